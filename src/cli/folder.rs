@@ -1,0 +1,111 @@
+//! An output folder. It keeps a list of the files that lagsim wrote, and touches no others.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Problem};
+use crate::render::File;
+
+const LIST: &str = ".lagsim-files";
+
+pub struct Folder {
+    pub path: PathBuf,
+    own: BTreeSet<String>,
+}
+
+pub fn unwritable(path: &Path, error: &io::Error) -> Error {
+    let fix = match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+            "free some space, or write elsewhere"
+        }
+        _ => "choose a place that you can write to",
+    };
+    Problem::new(format!("cannot write: {error}"), fix).at(path.display())
+}
+
+/// Writes a file whole or not at all.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    let write = || {
+        // A device such as /dev/stdout is written to, not replaced.
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            return std::fs::write(path, bytes);
+        }
+        let folder =
+            path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".lagsim-")
+            .make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.as_file_mut().write_all(bytes)?;
+        file.persist(path).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| unwritable(path, &error))
+}
+
+impl Folder {
+    /// Makes the folder and proves it writable, so that a long run does not find out at its end.
+    pub fn open(path: PathBuf) -> Result<Folder, Error> {
+        std::fs::create_dir_all(&path).map_err(|error| unwritable(&path, &error))?;
+        let listed = std::fs::read_to_string(path.join(LIST)).unwrap_or_default();
+        let is_plain = |name: &&str| Path::new(name).file_name().is_some_and(|last| last == *name);
+        let folder =
+            Folder { own: listed.lines().filter(is_plain).map(str::to_owned).collect(), path };
+        folder.save_list()?;
+        Ok(folder)
+    }
+
+    /// Takes these names for lagsim, unless one is a file of the user's.
+    pub fn claim<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) -> Result<(), Error> {
+        for name in names {
+            let path = self.path.join(name);
+            if self.own.insert(name.to_owned()) && path.symlink_metadata().is_ok() {
+                return Err(Problem::new(
+                    "lagsim did not write this file, and will not replace it",
+                    "move it, or choose another --out",
+                )
+                .at(path.display()));
+            }
+        }
+        self.save_list()
+    }
+
+    /// Writes `files`, and removes what an earlier run left, but for the names to `keep`.
+    pub fn replace(&mut self, files: &[File], keep: &[&str]) -> Result<(), Error> {
+        self.claim(files.iter().map(|file| file.0.as_str()))?;
+        let is_stale = |name: &String| {
+            !keep.contains(&name.as_str()) && !files.iter().any(|file| file.0 == *name)
+        };
+        for name in self.own.extract_if(.., is_stale) {
+            let path = self.path.join(name);
+            match std::fs::remove_file(&path) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    return Err(unwritable(&path, &error));
+                }
+                _ => {}
+            }
+        }
+        files.iter().try_for_each(|(name, bytes)| write_whole(&self.path.join(name), bytes))?;
+        self.save_list()
+    }
+
+    fn save_list(&self) -> Result<(), Error> {
+        write_whole(
+            &self.path.join(LIST),
+            self.own.iter().map(|name| format!("{name}\n")).collect::<String>().as_bytes(),
+        )
+    }
+}
+
+/// Writes a JUnit report, over an older one but over nothing else.
+pub fn write_junit(path: &Path, xml: &str) -> Result<(), Error> {
+    let old = if path.is_file() { crate::text::read_file(path, 1 << 26)? } else { String::new() };
+    if !old.trim().is_empty() && !old.contains("<testsuite") {
+        return Err(Problem::new(
+            "this file is no JUnit report, and will not be replaced",
+            "give --junit another name",
+        )
+        .at(path.display()));
+    }
+    write_whole(path, xml.as_bytes())
+}

@@ -1,0 +1,31 @@
+//! A progress bar on stderr. It shows only at a terminal, and only once the work proves long.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+const QUIET_FOR: Duration = Duration::from_millis(400);
+
+pub struct Progress {
+    bar: ProgressBar,
+    began: Instant,
+}
+
+impl Progress {
+    /// `count` is how the position is shown, in indicatif's terms.
+    pub fn new(length: u64, count: &str) -> Progress {
+        let style = ProgressStyle::with_template(&format!("{{bar:40}} {count}, {{eta}} left"))
+            .unwrap_or(ProgressStyle::default_bar());
+        let bar = ProgressBar::with_draw_target(Some(length), ProgressDrawTarget::stderr());
+        Progress {
+            bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
+            began: Instant::now(),
+        }
+    }
+
+    pub fn set(&self, position: u64) {
+        if self.began.elapsed() > QUIET_FOR {
+            self.bar.set_position(position);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Who gets which partition. Each assignor is a function of the topics and the last assignment.
+
+use super::Slot;
+use crate::scenario::settings::Assignor;
+
+/// `topics` lists each topic's partitions, and `previous` has an entry for each member, in order.
+pub fn assign(assignor: Assignor, topics: &[Vec<Slot>], previous: &[Vec<Slot>]) -> Vec<Vec<Slot>> {
+    match assignor {
+        _ if previous.is_empty() => Vec::new(),
+        Assignor::Range => range(topics, previous.len()),
+        Assignor::RoundRobin => round_robin(topics, previous.len()),
+        Assignor::Sticky | Assignor::CooperativeSticky | Assignor::Uniform => {
+            sticky(topics, previous)
+        }
+    }
+}
+
+/// Each topic in consecutive blocks, the larger ones first. RocketMQ allocates the same way.
+fn range(topics: &[Vec<Slot>], members: usize) -> Vec<Vec<Slot>> {
+    let block = |slots: &[Slot], member: usize| {
+        let edge =
+            |member: usize| member * (slots.len() / members) + member.min(slots.len() % members);
+        slots[edge(member)..edge(member + 1)].to_vec()
+    };
+    (0..members)
+        .map(|member| topics.iter().flat_map(|slots| block(slots, member)).collect())
+        .collect()
+}
+
+fn round_robin(topics: &[Vec<Slot>], members: usize) -> Vec<Vec<Slot>> {
+    let all = topics.concat();
+    (0..members).map(|member| all.iter().skip(member).step_by(members).copied().collect()).collect()
+}
+
+/// Owners keep their first partitions up to their quota, and the rest are dealt in turn.
+fn sticky(topics: &[Vec<Slot>], previous: &[Vec<Slot>]) -> Vec<Vec<Slot>> {
+    let all = topics.concat();
+    let (quota, mut extras) = (all.len() / previous.len(), all.len() % previous.len());
+    let mut is_free = vec![true; all.iter().max().map_or(0, |last| last + 1)];
+    let keep = |owned: &Vec<Slot>| {
+        let has_extra = owned.len() > quota && extras > 0;
+        extras -= usize::from(has_extra);
+        let mut kept = owned.clone();
+        kept.sort_unstable();
+        kept.truncate(quota + usize::from(has_extra));
+        kept.iter().for_each(|&slot| is_free[slot] = false);
+        kept
+    };
+    let mut next: Vec<_> = previous.iter().map(keep).collect();
+    let mut free = all.into_iter().filter(|&slot| is_free[slot]);
+    for limit in [quota, quota + 1] {
+        let mut short: Vec<_> = next.iter_mut().filter(|owned| owned.len() < limit).collect();
+        while !short.is_empty() {
+            short.retain_mut(|owned| {
+                free.next().map(|slot| owned.push(slot)).is_some() && owned.len() < limit
+            });
+        }
+    }
+    next.iter_mut().for_each(|owned| owned.sort_unstable());
+    next
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn a_third_member_moves_three_four_or_two_partitions() {
+        let joined = |assignor| {
+            assign(assignor, &[(0..6).collect()], &[vec![0, 1, 2], vec![3, 4, 5], vec![]])
+        };
+        assert_eq!(joined(Assignor::Range), [[0, 1], [2, 3], [4, 5]]);
+        assert_eq!(joined(Assignor::RoundRobin), [[0, 3], [1, 4], [2, 5]]);
+        assert_eq!(joined(Assignor::Sticky), [[0, 1], [3, 4], [2, 5]]);
+    }
+
+    #[test]
+    fn range_piles_the_remainder_of_every_topic_on_the_first_member() {
+        let topics = [vec![0, 1, 2], vec![3, 4, 5]];
+        assert_eq!(
+            assign(Assignor::Range, &topics, &[vec![], vec![]]),
+            [vec![0, 1, 3, 4], vec![2, 5]]
+        );
+        assert_eq!(
+            assign(Assignor::RoundRobin, &topics, &[vec![], vec![]]),
+            [[0, 2, 4], [1, 3, 5]]
+        );
+    }
+
+    #[test]
+    #[ignore = "needs LAGSIM_VECTORS, a folder with assignments made by Kafka's and RocketMQ's own code"]
+    fn assignments_agree_with_the_vectors() {
+        let text =
+            std::fs::read_to_string(std::env::var("LAGSIM_VECTORS").unwrap() + "/assignors.json")
+                .unwrap();
+        let vectors: Value = serde_json::from_str(&text).unwrap();
+        let numbers = |list: &Value| {
+            list.as_array()
+                .into_iter()
+                .flatten()
+                .map(|n| n.as_u64().unwrap() as usize)
+                .collect::<Vec<_>>()
+        };
+        let mut compared = 0;
+        for (key, assignor) in [
+            ("range", Assignor::Range),
+            ("roundrobin", Assignor::RoundRobin),
+            ("cooperative_sticky", Assignor::Sticky),
+        ] {
+            for case in vectors[key].as_array().unwrap() {
+                let mut topics: Vec<_> = case["topics"].as_object().unwrap().iter().collect();
+                topics.sort_by_key(|topic| topic.0);
+                let mut members = case["members"].as_array().unwrap().clone();
+                // A group's members all read the same topics here.
+                if members
+                    .iter()
+                    .any(|member| member["topics"].as_array().unwrap().len() != topics.len())
+                {
+                    continue;
+                }
+                members.sort_by_key(|m| {
+                    (
+                        m["instance_id"].is_null(),
+                        m["instance_id"].to_string(),
+                        m["id"].as_str().map(str::to_owned),
+                    )
+                });
+                let slots = |by_topic: &Value| -> Vec<_> {
+                    topics
+                        .iter()
+                        .enumerate()
+                        .flat_map(|(t, topic)| {
+                            numbers(&by_topic[topic.0]).into_iter().map(move |p| t * 1000 + p)
+                        })
+                        .collect()
+                };
+                let all: Vec<_> = topics
+                    .iter()
+                    .enumerate()
+                    .map(|(t, topic)| {
+                        (t * 1000..).take(topic.1.as_u64().unwrap() as usize).collect()
+                    })
+                    .collect();
+                let previous: Vec<_> =
+                    members.iter().map(|member| slots(&member["owned"])).collect();
+                let expected: Vec<_> = members
+                    .iter()
+                    .map(|member| slots(&case["expected"][member["id"].as_str().unwrap()]))
+                    .collect();
+                assert_eq!(assign(assignor, &all, &previous), expected, "{key}: {}", case["name"]);
+                compared += 1;
+            }
+        }
+        for case in vectors["rocketmq_averagely"].as_array().unwrap() {
+            let mut clients: Vec<_> = case["expected"].as_object().unwrap().iter().collect();
+            clients.sort_by_key(|client| client.0);
+            let queues = (0..case["queues"].as_u64().unwrap() as usize).collect();
+            assert_eq!(
+                range(&[queues], clients.len()),
+                clients.iter().map(|client| numbers(client.1)).collect::<Vec<_>>()
+            );
+            compared += 1;
+        }
+        println!("{compared} cases compared");
+        assert!(compared >= 50);
+    }
+}

@@ -1,0 +1,172 @@
+//! Fetching as the 4.x Java client does it from one broker: a chunk from each partition that has
+//! data, and no new request until all chunks have been handed out.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::Slot;
+use super::cursor::{Cursor, Piece};
+use super::member::Turn;
+use super::pile::Pile;
+use crate::engine::log::Log;
+use crate::scenario::settings::OffsetReset;
+use crate::units::Time;
+
+/// `fetch.max.wait.ms`: after this long the broker answers a fetch with nothing.
+const MAX_WAIT: Time = Time::millis(500);
+/// RocketMQ stops pulling from a queue with more messages cached, or a wider span of offsets.
+const ROCKETMQ_FLOW: (u64, u64) = (1_000, 2_000);
+
+#[derive(Default)]
+pub struct Fetcher {
+    /// The partitions with unfetched messages, by the time of the first. Idle ones cost nothing.
+    ready: BinaryHeap<Reverse<(Time, Slot)>>,
+    pub buffer: Pile,
+    /// When the outstanding fetch was sent. Its answer is worked out when it is needed.
+    sent_at: Option<Time>,
+    turns: u64,
+    answered: Vec<Slot>,
+}
+
+impl Fetcher {
+    #[inline]
+    pub fn next_arrival(&self) -> Time {
+        if self.buffer.is_empty() {
+            self.first_ready().map_or(Time::NEVER, |ready| ready.0)
+        } else {
+            Time::ZERO
+        }
+    }
+
+    #[inline]
+    pub fn first_ready(&self) -> Option<(Time, Slot)> {
+        self.ready.peek().map(|ready| ready.0)
+    }
+
+    #[inline]
+    pub fn send_if_drained(&mut self, now: Time) {
+        self.sent_at = self.buffer.is_empty().then_some(now);
+    }
+
+    /// Puts a partition in line for fetching, if it has unfetched messages.
+    #[inline]
+    pub fn list(&mut self, slot: Slot, cursor: &mut Cursor, log: &Log, is_rocketmq: bool) {
+        if cursor.is_listed || cursor.is_stalled || cursor.fetched >= cursor.end(log) {
+            return;
+        }
+        let span = |first| cursor.delivered - first;
+        if is_rocketmq
+            && cursor.in_hand.first().is_some_and(|first| {
+                span(first) > ROCKETMQ_FLOW.1 || cursor.in_hand.count() > ROCKETMQ_FLOW.0
+            })
+        {
+            return;
+        }
+        cursor.is_listed = true;
+        self.ready.push(Reverse((log.time_of(cursor.fetched), slot)));
+    }
+
+    pub fn unlist_first(&mut self) {
+        self.ready.pop();
+    }
+
+    /// Drops what it holds of the partitions that have restarted.
+    pub fn purge(&mut self, cursors: &[Cursor]) {
+        self.ready.retain(|ready| cursors[ready.0.1].is_listed);
+        self.buffer.extract(|piece| piece.epoch != cursors[piece.slot].epoch);
+        self.sent_at = None;
+    }
+}
+
+impl Turn<'_> {
+    #[inline]
+    pub fn list(&mut self, slot: Slot) {
+        let cursor = &mut self.core.cursors[slot];
+        self.member.fetcher.list(
+            slot,
+            cursor,
+            self.shared.log_of(cursor),
+            self.core.rules.is_rocketmq,
+        );
+    }
+
+    /// Fills the buffer with the answer to the outstanding fetch, or to one sent now.
+    #[inline]
+    pub fn fetch(&mut self, now: Time) {
+        let fetcher = &mut self.member.fetcher;
+        let Some((first, _)) = fetcher.first_ready().filter(|ready| ready.0 <= now) else { return };
+        let at = fetcher
+            .sent_at
+            .filter(|&sent| first <= sent + MAX_WAIT)
+            .map_or(now, |sent| sent.max(first));
+        let mut answered = std::mem::take(&mut fetcher.answered);
+        while let Some((_, slot)) = fetcher.first_ready().filter(|ready| ready.0 <= at) {
+            fetcher.ready.pop();
+            answered.push(slot);
+        }
+        if answered.len() > 1 {
+            answered.sort_unstable_by_key(|&slot| (self.core.cursors[slot].fetch_turn, slot));
+        }
+        let mut budget = self.core.rules.fetch_max_bytes;
+        for slot in answered.drain(..) {
+            self.fetch_partition(slot, at, &mut budget);
+            self.core.cursors[slot].is_listed = false;
+            self.list(slot);
+        }
+        self.member.fetcher.answered = answered;
+    }
+
+    #[inline]
+    fn fetch_partition(&mut self, slot: Slot, at: Time, budget: &mut f64) {
+        let cursor = &self.core.cursors[slot];
+        if cursor.fetched < self.shared.log_of(cursor).start {
+            self.reset_out_of_range(slot);
+        }
+        let (cursor, rules, fetcher) =
+            (&mut self.core.cursors[slot], &self.core.rules, &mut self.member.fetcher);
+        let (log, size) =
+            (self.shared.log_of(cursor), self.shared.topics[cursor.topic].rules.message_size);
+        let from = cursor.fetched;
+        // A bundle is seen whole as soon as its first message is.
+        let end = log
+            .end_at(at, from)
+            .max(if rules.grain > 1 { from + rules.grain } else { 0 })
+            .min(cursor.end(log));
+        // The first message of an answer is sent however large it is.
+        let fitting = ((rules.max_partition_fetch_bytes.min(*budget) / size) as u64)
+            .max(u64::from(fetcher.buffer.is_empty()));
+        let to = end.min(
+            from + if rules.is_rocketmq { fitting.min(rules.max_poll_records) } else { fitting },
+        );
+        if to > from && !cursor.is_stalled {
+            *budget -= (to - from) as f64 * size;
+            fetcher.turns += 1;
+            (cursor.fetched, cursor.fetch_turn) = (to, fetcher.turns);
+            fetcher.buffer.push(Piece {
+                slot,
+                from,
+                to,
+                epoch: cursor.epoch,
+                attempt: 0,
+                reaches_end: to == end,
+            });
+        }
+    }
+
+    #[cold]
+    fn reset_out_of_range(&mut self, slot: Slot) {
+        let (cursor, now) = (&mut self.core.cursors[slot], self.member.clock);
+        let (log, from) = (self.shared.log_of(cursor), cursor.fetched);
+        let (to, why) = match self.core.rules.auto_offset_reset {
+            OffsetReset::Earliest => (log.start, "deleted before they were read"),
+            OffsetReset::Latest => (log.end_at(now, log.start), "skipped by the reset to `latest`"),
+            OffsetReset::Stop => return cursor.is_stalled = true,
+        };
+        let to = to.min(cursor.stop);
+        (cursor.fetched, cursor.delivered) = (to, to);
+        cursor.note_begun(to, log, true, now);
+        let count = cursor.pass_over(from..to);
+        self.core.note_passed(count, why, now, &mut self.shared.journal);
+        self.mark_uncommitted(slot);
+    }
+}

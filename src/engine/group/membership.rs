@@ -1,0 +1,356 @@
+//! The group coordinator and its protocols, as a state machine. It is told who joins, leaves, falls
+//! silent and polls, and answers with [`Order`]s. It knows nothing of offsets or messages.
+
+use std::collections::BTreeSet;
+
+use super::{MemberId, Slot, assignor};
+use crate::scenario::settings::{Assignor, Client, Group};
+use crate::units::Time;
+
+/// `group.initial.rebalance.delay.ms`.
+const INITIAL_DELAY: Time = Time::secs(3);
+
+pub struct Membership {
+    protocol: Protocol,
+    assignor: Assignor,
+    seats: Vec<Seat>,
+    /// The partitions that the group knows of, by topic.
+    topics: Vec<Vec<Slot>>,
+    is_owned: Vec<bool>,
+    /// The rebalance in progress, under the classic protocols.
+    round: Option<Round>,
+    /// How many seats have yet to act on a rebalance.
+    attending: usize,
+    timers: BTreeSet<(Time, Timer)>,
+    pub orders: Vec<Order>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Protocol {
+    Eager,
+    Cooperative,
+    /// KIP-848.
+    Incremental,
+    /// Each client works out its own share, with no barrier.
+    RocketMq,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Order {
+    Grant(MemberId, Vec<Slot>),
+    Revoke(MemberId, Vec<Slot>),
+    /// The member has group work to do at a poll.
+    Notify(MemberId),
+    /// A silent member's session has ended.
+    Expired(MemberId),
+    Rebalanced {
+        since: Time,
+        members: usize,
+    },
+}
+
+#[derive(Clone)]
+struct Seat {
+    presence: Presence,
+    /// Its place in the assignor's order.
+    rank: (usize, usize),
+    /// The moment of one of its heartbeats.
+    beat: Time,
+    /// From this moment on, its next poll acts on the rebalance.
+    hears_at: Time,
+    /// Whether it has rejoined in this round, and waits for the rest.
+    has_joined: bool,
+    owned: Vec<Slot>,
+    /// Sorted.
+    target: Vec<Slot>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    Out,
+    In,
+    Silent { until: Time },
+}
+
+struct Round {
+    since: Time,
+    /// The end of the initial delay.
+    not_before: Time,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Timer {
+    Expire(MemberId),
+    /// Changes at one instant share one rebalance.
+    Rebalance,
+    Take(MemberId),
+}
+
+impl Membership {
+    pub fn new(rules: &Group) -> Membership {
+        let protocol = match rules.assignor {
+            _ if rules.client == Client::RocketMq => Protocol::RocketMq,
+            Assignor::CooperativeSticky => Protocol::Cooperative,
+            Assignor::Uniform => Protocol::Incremental,
+            _ => Protocol::Eager,
+        };
+        Membership {
+            protocol,
+            assignor: rules.assignor,
+            seats: Vec::new(),
+            topics: Vec::new(),
+            is_owned: Vec::new(),
+            round: None,
+            attending: 0,
+            timers: BTreeSet::new(),
+            orders: Vec::new(),
+        }
+    }
+
+    pub fn is_classic(&self) -> bool {
+        matches!(self.protocol, Protocol::Eager | Protocol::Cooperative)
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.round.is_none() && self.attending == 0 && self.timers.is_empty()
+    }
+
+    pub fn due(&self) -> Time {
+        self.timers.first().map_or(Time::NEVER, |timer| timer.0)
+    }
+
+    #[inline]
+    pub fn hears_at(&self, member: MemberId) -> Time {
+        self.seats[member].hears_at
+    }
+
+    /// A commit between a member's rejoin and the end of the round is refused.
+    #[inline]
+    pub fn may_commit(&self, member: MemberId) -> bool {
+        !self.seats[member].has_joined
+    }
+
+    pub fn is_out(&self, member: MemberId) -> bool {
+        self.seats[member].presence == Presence::Out
+    }
+
+    pub fn set_topics(&mut self, topics: Vec<Vec<Slot>>, now: Time) {
+        if topics != self.topics {
+            self.is_owned.resize(topics.iter().map(Vec::len).sum(), false);
+            self.topics = topics;
+            self.timers.insert((now, Timer::Rebalance));
+        }
+    }
+
+    pub fn join(&mut self, member: MemberId, rank: (usize, usize), now: Time) {
+        let (owned, target) = (Vec::new(), Vec::new());
+        let seat = Seat {
+            presence: Presence::Out,
+            rank,
+            beat: now,
+            hears_at: Time::NEVER,
+            has_joined: false,
+            owned,
+            target,
+        };
+        self.seats.resize(self.seats.len().max(member + 1), seat.clone());
+        if let Presence::Silent { until } = self.seats[member].presence {
+            // A static member is back in time, and takes up its place.
+            self.timers.remove(&(until, Timer::Expire(member)));
+            self.timers.extend(
+                (self.protocol == Protocol::Incremental).then_some((now, Timer::Take(member))),
+            );
+            self.seats[member].presence = Presence::In;
+            return self.orders.push(Order::Grant(member, self.seats[member].owned.clone()));
+        }
+        if self.is_classic() {
+            match &mut self.round {
+                None if self.seats.iter().all(|seat| seat.presence == Presence::Out) => {
+                    self.round = Some(Round { since: now, not_before: now + INITIAL_DELAY });
+                }
+                Some(round) if round.not_before > now && round.not_before < now + INITIAL_DELAY => {
+                    round.not_before += INITIAL_DELAY
+                }
+                _ => {}
+            }
+        }
+        self.seats[member] = Seat { presence: Presence::In, has_joined: self.is_classic(), ..seat };
+        self.timers.insert((now, Timer::Rebalance));
+    }
+
+    /// Assigns at once, for a group that was running before the run began.
+    pub fn settle(&mut self) {
+        self.timers.clear();
+        self.round = None;
+        self.retarget();
+        for member in self.members() {
+            self.seats[member].has_joined = false;
+            self.take(member);
+        }
+    }
+
+    pub fn leave(&mut self, member: MemberId, now: Time) {
+        self.revoke(member, |_| true);
+        self.set_hears_at(member, Time::NEVER);
+        let seat = &mut self.seats[member];
+        (seat.presence, seat.has_joined, seat.target) = (Presence::Out, false, Vec::new());
+        self.timers.insert((now, Timer::Rebalance));
+    }
+
+    /// The member stops, but keeps its partitions until its session ends.
+    pub fn fall_silent(&mut self, member: MemberId, session: Time, now: Time) {
+        if self.seats[member].presence == Presence::In {
+            let period = self.heartbeat();
+            let last_beat = (now + Time::TICK).next_beat(self.seats[member].beat, period) - period;
+            let until = (last_beat + session).max(now);
+            self.seats[member].presence = Presence::Silent { until };
+            self.timers.insert((until, Timer::Expire(member)));
+            self.orders.push(Order::Revoke(member, self.seats[member].owned.clone()));
+        }
+    }
+
+    /// The group work of a poll made at or after [`Membership::hears_at`].
+    pub fn attend(&mut self, member: MemberId, now: Time) {
+        self.set_hears_at(member, Time::NEVER);
+        let (target, is_eager) =
+            (self.seats[member].target.clone(), self.protocol == Protocol::Eager);
+        self.revoke(member, |slot| is_eager || target.binary_search(slot).is_err());
+        if self.is_classic() {
+            self.seats[member].has_joined = true;
+            self.timers.extend(
+                (self.round.is_none() || self.attending == 0).then_some((now, Timer::Rebalance)),
+            );
+        } else {
+            self.offer_free_partitions(now);
+        }
+    }
+
+    pub fn tick(&mut self, now: Time) {
+        while let Some((_, timer)) = self.timers.first().copied().filter(|timer| timer.0 <= now) {
+            self.timers.pop_first();
+            match timer {
+                Timer::Expire(member) => {
+                    self.leave(member, now);
+                    self.orders.push(Order::Expired(member));
+                }
+                Timer::Rebalance if self.members().is_empty() => self.round = None,
+                Timer::Rebalance if self.is_classic() => self.advance_round(now),
+                Timer::Rebalance => self.rebalance_without_barrier(now),
+                Timer::Take(member) => self.take(member),
+            }
+        }
+    }
+
+    fn advance_round(&mut self, now: Time) {
+        let Round { since, not_before } =
+            *self.round.get_or_insert(Round { since: now, not_before: now });
+        for member in self.members() {
+            if !self.seats[member].has_joined {
+                self.set_hears_at(
+                    member,
+                    self.hears_at(member).min(self.next_heartbeat(member, now)),
+                );
+            }
+        }
+        if self.attending > 0 || now < not_before {
+            self.timers.extend((now < not_before).then_some((not_before, Timer::Rebalance)));
+            return;
+        }
+        self.round = None;
+        self.retarget();
+        let members = self.members();
+        for &member in &members {
+            (self.seats[member].has_joined, self.seats[member].beat) = (false, now);
+            self.take(member);
+            // In a cooperative group, giving up the surplus starts the second round.
+            self.set_hears_at(member, if self.has_surplus(member) { now } else { Time::NEVER });
+        }
+        self.orders.push(Order::Rebalanced { since, members: members.len() });
+    }
+
+    fn rebalance_without_barrier(&mut self, now: Time) {
+        self.retarget();
+        let members = self.members();
+        for &member in &members {
+            if self.protocol == Protocol::Incremental {
+                let at = self.hears_at(member).min(self.next_heartbeat(member, now));
+                self.set_hears_at(member, if self.has_surplus(member) { at } else { Time::NEVER });
+            } else {
+                let target = self.seats[member].target.clone();
+                self.revoke(member, |slot| target.binary_search(slot).is_err());
+            }
+        }
+        self.offer_free_partitions(now);
+        self.orders.push(Order::Rebalanced { since: now, members: members.len() });
+    }
+
+    fn offer_free_partitions(&mut self, now: Time) {
+        for member in self.members() {
+            if self.seats[member].target.iter().any(|&slot| !self.is_owned[slot]) {
+                let at = if self.protocol == Protocol::RocketMq {
+                    now
+                } else {
+                    self.next_heartbeat(member, now)
+                };
+                self.timers.insert((at, Timer::Take(member)));
+            }
+        }
+    }
+
+    fn retarget(&mut self) {
+        let mut members = self.members();
+        members.sort_by_key(|&member| self.seats[member].rank);
+        let previous: Vec<_> =
+            members.iter().map(|&member| self.seats[member].target.clone()).collect();
+        for (member, mut target) in
+            members.into_iter().zip(assignor::assign(self.assignor, &self.topics, &previous))
+        {
+            target.sort_unstable();
+            self.seats[member].target = target;
+        }
+    }
+
+    /// Gives the member the partitions of its target that nobody holds.
+    fn take(&mut self, member: MemberId) {
+        let seat = &mut self.seats[member];
+        let free = seat
+            .target
+            .iter()
+            .copied()
+            .filter(|&slot| !std::mem::replace(&mut self.is_owned[slot], true));
+        let slots: Vec<_> = free.collect();
+        seat.owned.extend(&slots);
+        self.orders.extend((seat.presence == Presence::In).then_some(Order::Grant(member, slots)));
+    }
+
+    fn revoke(&mut self, member: MemberId, goes: impl Fn(&Slot) -> bool) {
+        let seat = &mut self.seats[member];
+        let slots: Vec<_> = seat.owned.extract_if(.., |slot| goes(slot)).collect();
+        slots.iter().for_each(|&slot| self.is_owned[slot] = false);
+        self.orders.extend((seat.presence == Presence::In).then_some(Order::Revoke(member, slots)));
+    }
+
+    fn has_surplus(&self, member: MemberId) -> bool {
+        let seat = &self.seats[member];
+        seat.owned.iter().any(|slot| seat.target.binary_search(slot).is_err())
+    }
+
+    fn set_hears_at(&mut self, member: MemberId, at: Time) {
+        let before = std::mem::replace(&mut self.seats[member].hears_at, at);
+        self.attending =
+            self.attending + usize::from(at != Time::NEVER) - usize::from(before != Time::NEVER);
+        self.orders.extend((at < before).then_some(Order::Notify(member)));
+    }
+
+    fn members(&self) -> Vec<MemberId> {
+        (0..self.seats.len()).filter(|&member| !self.is_out(member)).collect()
+    }
+
+    fn heartbeat(&self) -> Time {
+        Time::secs(if self.protocol == Protocol::Incremental { 5 } else { 3 })
+    }
+
+    fn next_heartbeat(&self, member: MemberId, now: Time) -> Time {
+        now.next_beat(self.seats[member].beat, self.heartbeat())
+    }
+}

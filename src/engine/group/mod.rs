@@ -1,0 +1,407 @@
+//! A consumer group: its members, and the state that they share.
+
+mod assignor;
+mod breaker;
+mod cursor;
+mod fetcher;
+mod finish;
+mod gauges;
+mod job;
+mod member;
+mod membership;
+mod offsets;
+mod pile;
+mod plain;
+mod pods;
+mod pool;
+mod retry;
+mod rules;
+mod tally;
+
+pub use cursor::Cursor;
+pub use tally::{End, Finishes};
+
+use self::cursor::Piece;
+use self::gauges::Gauges;
+use self::member::{Member, Notice, Thread, Turn};
+use self::membership::{Membership, Order};
+use self::pods::Pods;
+use self::rules::Rules;
+use self::tally::Tally;
+use super::Shared;
+use super::histogram::Histogram;
+use super::journal::{Happening, Journal};
+use crate::scenario::settings::Settings;
+use crate::units::{Time, show};
+
+/// A partition, as an index into the group's cursors.
+pub type Slot = usize;
+pub type MemberId = usize;
+
+pub struct Group {
+    pub core: Core,
+    pub members: Vec<Member>,
+    pub gauges: Gauges,
+    pub has_started: bool,
+    pub has_stopped: bool,
+    /// The members that have something to do. The rest cost nothing.
+    pub awake: Vec<MemberId>,
+    /// The members whose next time may have come nearer since this was last emptied.
+    pub stirred: Vec<MemberId>,
+    pub live_members: u64,
+    /// How many members hold a partition.
+    owners: u64,
+    /// Seats that a new member may take.
+    vacant: Vec<MemberId>,
+    /// By topic and partition.
+    slots: Vec<Vec<Slot>>,
+    topics_by_name: Vec<usize>,
+    /// How many cursors it started with. Later ones are for added partitions.
+    known_cursors: usize,
+    /// The partitions with lag or backlog.
+    behind: Vec<Slot>,
+    seed: u64,
+}
+
+/// The part of a group that a running member can touch.
+pub struct Core {
+    pub name: String,
+    pub rules: Rules,
+    pub cursors: Vec<Cursor>,
+    pub membership: Membership,
+    pub pods: Pods,
+    pub tally: Tally,
+    /// The next free turn under `limit`.
+    next_turn: Time,
+    /// How many members are evicted and have yet to rejoin.
+    evicted: usize,
+    notices: Vec<Notice>,
+    /// Partitions whose commit a rebalance refused. It is made again afterwards.
+    refused_commits: Vec<Slot>,
+    /// Requeued messages whose member has gone.
+    orphans: Vec<(Time, Piece)>,
+    scratch: Vec<Time>,
+}
+
+impl Core {
+    #[inline]
+    fn has_news(&self) -> bool {
+        !self.notices.is_empty() || !self.membership.orders.is_empty()
+    }
+
+    fn note_passed(&mut self, count: u64, why: &str, now: Time, journal: &mut Journal) {
+        if count > 0 {
+            self.tally.first_pass_at.get_or_insert(now);
+            let kind =
+                if self.rules.shared_work.is_some() { Happening::Pass } else { Happening::Loss };
+            journal.note(
+                now,
+                kind,
+                &self.name,
+                format!("{}: {why}", show::counted(count as f64, "message")),
+            );
+        }
+    }
+
+    /// Messages have vanished from a member's memory. Those already committed will not come again.
+    fn drop_pieces(&mut self, pieces: Vec<Piece>, now: Time, shared: &mut Shared) {
+        let mut count = 0;
+        for piece in pieces {
+            let cursor = &mut self.cursors[piece.slot];
+            if piece.epoch == Piece::REQUEUED {
+                self.orphans.push((now, piece));
+            } else {
+                count += cursor.pass_over(piece.from..piece.to.min(cursor.committed));
+            }
+        }
+        self.note_passed(count, "committed, then dropped unfinished", now, &mut shared.journal);
+    }
+}
+
+impl Group {
+    pub fn new(index: usize, settings: &Settings, is_later_stage: bool) -> Group {
+        let rules = Rules::new(index, settings);
+        let mut topics_by_name = rules.topic.clone();
+        topics_by_name.sort_by_key(|&topic| &settings.topic[topic].name);
+        let mut pods = Pods::default();
+        pods.wanted = rules.consumers;
+        let tally = Tally {
+            latency: vec![None; settings.producer.len() + 1],
+            end_to_end: is_later_stage.then(Histogram::default),
+            call_seconds: vec![0.0; settings.downstream.len()],
+            ..Tally::default()
+        };
+        let core = Core {
+            name: settings.group[index].name.clone(),
+            cursors: Vec::new(),
+            membership: Membership::new(&rules),
+            next_turn: Time::ZERO,
+            evicted: 0,
+            notices: Vec::new(),
+            refused_commits: Vec::new(),
+            orphans: Vec::new(),
+            scratch: Vec::new(),
+            rules,
+            pods,
+            tally,
+        };
+        Group {
+            core,
+            members: Vec::new(),
+            gauges: Gauges::default(),
+            has_started: false,
+            has_stopped: false,
+            awake: Vec::new(),
+            stirred: Vec::new(),
+            live_members: 0,
+            owners: 0,
+            vacant: Vec::new(),
+            slots: vec![Vec::new(); settings.topic.len()],
+            topics_by_name,
+            known_cursors: 0,
+            behind: Vec::new(),
+            seed: settings.seed,
+        }
+    }
+
+    pub fn apply(&mut self, index: usize, settings: &Settings, now: Time, shared: &mut Shared) {
+        let old = std::mem::replace(&mut self.core.rules, Rules::new(index, settings));
+        if old.consumers != self.core.rules.consumers {
+            self.scale_to(self.core.rules.consumers, now, shared);
+        }
+        if old.concurrency != self.core.rules.concurrency {
+            self.deploy(now);
+        }
+        if old.queue != self.core.rules.queue {
+            for id in self.awake.clone() {
+                self.members[id].clock = now;
+                self.turn(id, shared).feed_pool();
+            }
+            self.act_on_news(now, shared);
+        }
+        if old.auto_offset_reset != self.core.rules.auto_offset_reset {
+            for slot in 0..self.core.cursors.len() {
+                self.core.cursors[slot].is_stalled = false;
+                self.offer(slot, shared);
+            }
+        }
+        self.prod_all(now);
+    }
+
+    pub fn cursor(&self, topic: usize, partition: usize) -> Option<&Cursor> {
+        self.slots[topic].get(partition).map(|&slot| &self.core.cursors[slot])
+    }
+
+    /// Whether its members must take turns in time order.
+    pub fn takes_turns(&self) -> bool {
+        let core = &self.core;
+        let is_changing = core.evicted > 0
+            || core.pods.are_changing
+            || core.pods.due.is_some()
+            || !core.membership.is_settled();
+        self.has_started && (core.rules.is_coupled() || is_changing)
+    }
+
+    /// Messages have been appended to these partitions.
+    pub fn hear_of(&mut self, topic: usize, partitions: &[usize], shared: &Shared) {
+        for &partition in partitions {
+            if let Some(&slot) = self.slots[topic].get(partition) {
+                self.mark_behind(slot);
+                self.offer(slot, shared);
+            }
+        }
+    }
+
+    /// Puts a partition in its owner's line for fetching.
+    #[inline]
+    fn offer(&mut self, slot: Slot, shared: &Shared) {
+        let cursor = &mut self.core.cursors[slot];
+        if let Some(id) = cursor.owner.filter(|_| !cursor.is_listed) {
+            self.members[id].fetcher.list(
+                slot,
+                cursor,
+                shared.log_of(cursor),
+                self.core.rules.is_rocketmq,
+            );
+            self.wake(id);
+        }
+    }
+
+    #[inline]
+    fn wake(&mut self, id: MemberId) {
+        self.stirred.push(id);
+        if !std::mem::replace(&mut self.members[id].is_awake, true) {
+            self.awake.push(id);
+        }
+    }
+
+    /// Something has changed at `now`, so a member that waits in a poll looks again.
+    fn prod(&mut self, id: MemberId, now: Time) {
+        let member = &mut self.members[id];
+        member.clock = member.clock.max(now);
+        if member.thread == Thread::Idle {
+            member.thread = Thread::Polling;
+        }
+        self.wake(id);
+    }
+
+    pub fn prod_all(&mut self, now: Time) {
+        (0..self.members.len()).for_each(|id| self.prod(id, now));
+    }
+
+    fn turn<'a>(&'a mut self, id: MemberId, shared: &'a mut Shared) -> Turn<'a> {
+        Turn { id, member: &mut self.members[id], core: &mut self.core, shared }
+    }
+
+    #[inline]
+    pub fn next_time(&self, id: MemberId, shared: &Shared) -> Time {
+        self.members[id].next_time(id, &self.core, shared.is_broker_up)
+    }
+
+    #[inline]
+    pub fn run_member(&mut self, id: MemberId, horizon: Time, shared: &mut Shared) {
+        self.turn(id, shared).run(horizon);
+        if self.core.has_news() {
+            self.act_on_news(self.members[id].clock, shared);
+        }
+    }
+
+    /// Runs each member up to `horizon` on its own.
+    pub fn run_ahead(&mut self, horizon: Time, shared: &mut Shared) {
+        for index in 0..self.awake.len() {
+            self.run_member(self.awake[index], horizon, shared);
+        }
+    }
+
+    /// Ends a window: evicts members that are overdue, lets idle ones sleep, and returns the next
+    /// moment at which one could be overdue.
+    pub fn end_window(&mut self, now: Time, shared: &mut Shared) -> Time {
+        let (mut next, mut overdue) = (now + self.core.rules.max_poll_interval, Vec::new());
+        self.stirred.clear();
+        self.awake.retain(|&id| {
+            let member = &mut self.members[id];
+            match member.deadline(&self.core) {
+                deadline if deadline <= now => overdue.push(id),
+                deadline => next = next.min(deadline),
+            }
+            member.is_awake = member.thread == Thread::Busy
+                || !member.jobs.is_empty()
+                || member.next_time(id, &self.core, shared.is_broker_up) < Time::NEVER;
+            member.is_awake
+        });
+        for id in overdue {
+            self.evict(id, now, shared);
+        }
+        next
+    }
+
+    fn evict(&mut self, id: MemberId, now: Time, shared: &mut Shared) {
+        let core = &mut self.core;
+        self.members[id].is_evicted = true;
+        core.evicted += 1;
+        core.tally.evictions += 1;
+        let detail = format!(
+            "pod {} has not polled for {}",
+            self.members[id].rank.0,
+            show::time(core.rules.max_poll_interval.seconds())
+        );
+        shared.journal.note(now, Happening::Eviction, &core.name, detail);
+        if core.rules.static_membership {
+            core.membership.fall_silent(id, core.rules.session_timeout, now);
+        } else {
+            core.membership.leave(id, now);
+        }
+        self.act_on_news(now, shared);
+    }
+
+    /// When the coordinator or the pods next need [`Group::control`].
+    #[inline]
+    pub fn control_time(&self) -> Time {
+        self.core.membership.due().min(self.core.pods.due.unwrap_or(Time::NEVER))
+    }
+
+    pub fn control(&mut self, now: Time, shared: &mut Shared) {
+        self.reconcile(self.core.rules.startup, now);
+        self.core.membership.tick(now);
+        self.act_on_news(now, shared);
+    }
+
+    fn act_on_news(&mut self, now: Time, shared: &mut Shared) {
+        for notice in std::mem::take(&mut self.core.notices) {
+            match notice {
+                Notice::Left(id) => self.depart(id, false, now),
+                Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, shared),
+            }
+        }
+        for order in std::mem::take(&mut self.core.membership.orders) {
+            match order {
+                Order::Grant(id, slots) => self.grant(id, &slots, now, shared),
+                Order::Revoke(id, slots) => self.revoke(id, &slots, now, shared),
+                Order::Notify(id) => self.prod(id, now),
+                Order::Expired(id) => self.free_seat(id),
+                Order::Rebalanced { since, members } => {
+                    self.core.tally.rebalances += 1;
+                    let detail = format!(
+                        "{} after {}",
+                        show::counted(members as f64, "member"),
+                        show::time((now - since).seconds())
+                    );
+                    shared.journal.note(now, Happening::Rebalance, &self.core.name, detail);
+                    for slot in std::mem::take(&mut self.core.refused_commits) {
+                        self.core.cursors[slot]
+                            .owner
+                            .into_iter()
+                            .for_each(|id| self.turn(id, shared).mark_uncommitted(slot));
+                    }
+                }
+            }
+        }
+        // A deploy may have been waiting for the group to settle.
+        if self.core.pods.awaits_settling && self.core.membership.is_settled() {
+            self.core.pods.due = Some(now);
+        }
+    }
+
+    fn grant(&mut self, id: MemberId, slots: &[Slot], now: Time, shared: &mut Shared) {
+        self.set_partitions(id, self.members[id].partitions + slots.len());
+        for &slot in slots {
+            assert!(
+                self.core.cursors[slot].owner.replace(id).is_none(),
+                "a partition has one owner at most"
+            );
+            self.open_if_new(slot, now, shared);
+            self.core.cursors[slot].fetch_turn = 0;
+            self.offer(slot, shared);
+        }
+        self.prod(id, now);
+    }
+
+    fn revoke(&mut self, id: MemberId, slots: &[Slot], now: Time, shared: &mut Shared) {
+        let leaves_at_once = self.core.rules.is_rocketmq && self.members[id].thread != Thread::Gone;
+        if leaves_at_once {
+            self.turn(id, shared).commit();
+        }
+        for &slot in slots {
+            let cursor = &mut self.core.cursors[slot];
+            assert_eq!(cursor.owner.take(), Some(id), "only an owner gives up a partition");
+            cursor.is_uncommitted = false;
+            cursor.restart();
+        }
+        self.set_partitions(id, self.members[id].partitions - slots.len());
+        let (member, cursors) = (&mut self.members[id], &self.core.cursors);
+        member.fetcher.purge(cursors);
+        member.uncommitted.retain(|&slot| cursors[slot].is_uncommitted);
+        if leaves_at_once {
+            let dropped = member.queue.extract(|piece| {
+                piece.epoch != Piece::REQUEUED && cursors[piece.slot].owner != Some(id)
+            });
+            self.core.drop_pieces(dropped, now, shared);
+        }
+        self.prod(id, now);
+    }
+
+    fn set_partitions(&mut self, id: MemberId, count: usize) {
+        let before = std::mem::replace(&mut self.members[id].partitions, count);
+        self.owners = self.owners + u64::from(count > 0) - u64::from(before > 0);
+    }
+}

@@ -1,0 +1,34 @@
+//! What becomes of a message whose attempt has failed.
+
+use crate::scenario::settings::{Errors, Retry};
+use crate::units::Time;
+
+/// From this attempt on, a failure holds its thread for [`LEAST_COST`], about a round trip to the
+/// broker. Without that, free retries would never let the clock move.
+const FREE_ATTEMPTS: u64 = 20;
+const LEAST_COST: Time = Time::millis(1);
+
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    RetryAfter(Time),
+    RequeueFor(Time),
+    DeadLetter(usize),
+    Skip,
+}
+
+/// `attempt` counts from 0.
+pub fn verdict(rules: &Errors, attempt: u64) -> Verdict {
+    if attempt >= rules.retries {
+        return rules.dead_letter.map_or(Verdict::Skip, Verdict::DeadLetter);
+    }
+    let backoff =
+        rules.backoff.get(attempt as usize).or(rules.backoff.last()).copied().unwrap_or_default();
+    match rules.retry {
+        Retry::InPlace => Verdict::RetryAfter(backoff),
+        Retry::Requeue => Verdict::RequeueFor(backoff),
+    }
+}
+
+pub fn least_cost(attempt: u64) -> Time {
+    if attempt >= FREE_ATTEMPTS { LEAST_COST } else { Time::ZERO }
+}

@@ -1,0 +1,84 @@
+//! A group's settings, in the form that the poll loop reads them.
+
+use crate::engine::random::Totals;
+use crate::scenario::settings::{self, Client, Settings, StopAt};
+use crate::scenario::values::Distribution;
+use crate::units::Time;
+
+pub struct Rules {
+    group: settings::Group,
+    /// Each call that is enabled, with its downstream's index.
+    pub calls: Vec<(usize, settings::Call)>,
+    pub in_batches: bool,
+    /// Whether a message only takes its service time, so that a tight loop can do the work.
+    pub is_plain: bool,
+    /// The most messages in one job.
+    pub bundle: u64,
+    pub grain: u64,
+    pub service_totals: Totals,
+    /// The time between attempts under `limit`, and under `limit_per_consumer`.
+    pub group_gap: Option<Time>,
+    pub pod_gap: Option<Time>,
+    /// Whether something asks when each partition last had no message waiting.
+    pub is_always_watched: bool,
+    pub is_rocketmq: bool,
+    pub step: Time,
+    /// The index of the main group, if several groups share this one's work.
+    pub shared_work: Option<usize>,
+}
+
+impl std::ops::Deref for Rules {
+    type Target = settings::Group;
+
+    fn deref(&self) -> &settings::Group {
+        &self.group
+    }
+}
+
+impl Rules {
+    pub fn new(index: usize, settings: &Settings) -> Rules {
+        let group = &settings.group[index].value;
+        let downstream =
+            |name: &str| settings.downstream.iter().position(|known| known.name == name);
+        let calls: Vec<_> = group
+            .calls()
+            .filter_map(|call| Some((downstream(&call.name)?, call.value.clone())))
+            .collect();
+        let is_helped = settings.group.iter().any(|other| other.helps == Some(index));
+        let shared_work = group.helps.or(is_helped.then_some(index));
+        let errors = &group.errors;
+        let one_by_one = errors.poison + errors.slow + errors.transient > 0.0
+            || group.idempotent
+            || calls.iter().any(|(_, call)| call.per == settings::Per::Message);
+        let is_limited = group.limit.is_some() || group.limit_per_consumer.is_some();
+        let gap = |limit: Option<f64>| limit.map(|rate| Time::from_seconds(1.0 / rate));
+        Rules {
+            in_batches: group.works_in_batches(),
+            is_plain: !one_by_one && !is_limited && group.queue.is_none() && settings.grain == 1,
+            bundle: if one_by_one { 1 } else { settings.grain },
+            grain: settings.grain,
+            service_totals: Totals::of(&group.service),
+            group_gap: gap(group.limit),
+            pod_gap: gap(group.limit_per_consumer),
+            is_always_watched: shared_work.is_some() || group.stop_at == StopAt::CaughtUp,
+            is_rocketmq: group.client == Client::RocketMq,
+            step: settings.step,
+            group: group.clone(),
+            calls,
+            shared_work,
+        }
+    }
+
+    /// Whether members can affect each other, or other groups, inside a window.
+    pub fn is_coupled(&self) -> bool {
+        !self.calls.is_empty()
+            || self.group_gap.is_some()
+            || self.pod_gap.is_some() && self.concurrency > 1
+            || self.shared_work.is_some()
+            || self.queue.as_ref().is_some_and(|queue| queue.memory_limit.is_some())
+    }
+
+    pub fn has_free_polls(&self) -> bool {
+        self.linger == Time::ZERO && self.poll_time == Distribution::Constant(Time::ZERO)
+    }
+}

@@ -1,0 +1,99 @@
+//! What happened during a run, for `events.csv`, the timeline and the charts' labels.
+
+use crate::units::Time;
+
+/// A storm can log without end; past this many entries of one kind, the rest are dropped.
+const MOST_OF_A_KIND: usize = 20_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Happening {
+    Event,
+    Undo,
+    Start,
+    Stop,
+    Scale,
+    Rebalance,
+    Eviction,
+    Crash,
+    PodKill,
+    Reset,
+    /// Messages are passed over in a shared work, where another group may yet finish them.
+    Pass,
+    Loss,
+    OomKill,
+    BrokerDown,
+    BrokerUp,
+    Shedding,
+    Collapse,
+    Recovery,
+    Breaker,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub at: Time,
+    pub kind: Happening,
+    /// The name of the event, group or downstream.
+    pub subject: String,
+    pub detail: String,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    entries: Vec<Entry>,
+    counts: [usize; Happening::NAMES.len()],
+}
+
+impl Happening {
+    const NAMES: [&str; 19] = [
+        "event",
+        "undo",
+        "start",
+        "stop",
+        "scale",
+        "rebalance",
+        "eviction",
+        "crash",
+        "pod-oom-kill",
+        "reset",
+        "pass-over",
+        "loss",
+        "oom-kill",
+        "broker-down",
+        "broker-up",
+        "shedding",
+        "collapse",
+        "recovery",
+        "breaker",
+    ];
+
+    pub fn name(self) -> &'static str {
+        Happening::NAMES[self as usize]
+    }
+}
+
+impl Journal {
+    pub fn note(&mut self, at: Time, kind: Happening, subject: &str, detail: impl Into<String>) {
+        let count = &mut self.counts[kind as usize];
+        *count += 1;
+        if *count <= MOST_OF_A_KIND {
+            let last = if *count == MOST_OF_A_KIND {
+                " (later ones of this kind are not listed)"
+            } else {
+                ""
+            };
+            self.entries.push(Entry {
+                at,
+                kind,
+                subject: subject.to_owned(),
+                detail: detail.into() + last,
+            });
+        }
+    }
+
+    /// In time order, which parts that run ahead do not keep.
+    pub fn into_entries(mut self) -> Vec<Entry> {
+        self.entries.sort_by_key(|entry| entry.at);
+        self.entries
+    }
+}

@@ -1,0 +1,60 @@
+//! Kafka's segments: when they roll, and when retention deletes them.
+
+use std::collections::VecDeque;
+
+use super::Log;
+use crate::scenario::settings::Topic;
+use crate::units::Time;
+
+#[derive(Clone, Debug, Default)]
+pub struct Segments {
+    /// The end offset and the newest time of each closed segment.
+    closed: VecDeque<(u64, Time)>,
+    active_base: u64,
+    active_since: Option<Time>,
+}
+
+impl Segments {
+    /// Closes every segment that the messages appended so far have outgrown.
+    pub fn roll(&mut self, log: &Log, rules: &Topic) {
+        let capacity = ((rules.segment_bytes / rules.message_size) as u64).max(1);
+        while self.active_base < log.end() {
+            let since = *self.active_since.get_or_insert_with(|| log.time_of(self.active_base));
+            // The forgotten part of the log was judged when it was still known.
+            let floor =
+                (self.active_base + 1).max(log.first_known() + u64::from(log.first_known() > 0));
+            let cut = (self.active_base + capacity)
+                .min(log.end_at(since + rules.segment_time, floor))
+                .max(floor);
+            if cut >= log.end() {
+                return;
+            }
+            self.close(cut, log);
+        }
+    }
+
+    fn close(&mut self, end: u64, log: &Log) {
+        self.closed.push_back((end, log.time_of(end - 1)));
+        (self.active_base, self.active_since) = (end, None);
+    }
+
+    /// One deletion pass. Returns the new log start.
+    pub fn delete(&mut self, log: &Log, rules: &Topic, now: Time) -> u64 {
+        self.roll(log, rules);
+        let is_expired = |newest: Time| now - newest > rules.retention;
+        // Even the active segment goes, once all of it has expired.
+        if self.active_base < log.end() && is_expired(log.time_of(log.end() - 1)) {
+            self.close(log.end(), log);
+        }
+        let mut start = log.start;
+        while let Some(&(end, newest)) = self.closed.front() {
+            let remaining = (log.end() - end) as f64 * rules.message_size;
+            if !is_expired(newest) && rules.retention_bytes.is_none_or(|floor| remaining < floor) {
+                break;
+            }
+            start = end;
+            self.closed.pop_front();
+        }
+        start
+    }
+}

@@ -1,0 +1,100 @@
+//! Open-loop traffic. A stream of unit rate is stretched by the rate curve, so the same draws
+//! serve every shape and every `step`.
+
+use crate::engine::random::{self, Stream};
+use crate::scenario::values::Curve;
+use crate::units::Time;
+
+#[derive(Clone)]
+pub struct Arrivals {
+    curve: Curve,
+    scale: f64,
+    is_even: bool,
+    /// Nothing is searched for past this: the end of the run.
+    horizon: Time,
+    pub pace: Pace,
+}
+
+/// The state that changes with every arrival, apart so that a loop can keep it in registers.
+#[derive(Clone)]
+pub struct Pace {
+    pub next: Time,
+    stream: Stream,
+    slice_start: Time,
+    /// Messages a nanosecond in this slice, and its inverse.
+    rate: f64,
+    gap: f64,
+    /// The messages expected in the whole slice, and from its start to the next arrival.
+    slice_work: f64,
+    work: f64,
+    slice_end: Time,
+}
+
+impl Arrivals {
+    pub fn new(
+        curve: &Curve,
+        scale: f64,
+        is_even: bool,
+        now: Time,
+        horizon: Time,
+        mut stream: Stream,
+    ) -> Arrivals {
+        // Even arrivals fall in the middle of their turns, which makes their count the rounded area.
+        let work = if is_even { 0.5 } else { random::exponential(&mut stream) };
+        let pace = Pace {
+            next: now,
+            stream,
+            slice_start: now,
+            rate: 0.0,
+            gap: 0.0,
+            slice_work: 0.0,
+            work,
+            slice_end: now,
+        };
+        let mut arrivals = Arrivals { curve: curve.clone(), scale, is_even, horizon, pace };
+        arrivals.pace = arrivals.in_later_slice(arrivals.pace.clone());
+        arrivals
+    }
+
+    /// Follows another curve from `now` on.
+    pub fn change(&mut self, curve: &Curve, scale: f64, is_even: bool, now: Time) {
+        if (curve, scale, is_even) != (&self.curve, self.scale, self.is_even) {
+            *self =
+                Arrivals::new(curve, scale, is_even, now, self.horizon, self.pace.stream.clone());
+        }
+    }
+
+    /// Moves `pace` on to the arrival after its `next`.
+    #[inline(always)]
+    pub fn advance(&self, pace: &mut Pace) {
+        pace.work += if self.is_even { 1.0 } else { random::exponential(&mut pace.stream) };
+        if pace.work < pace.slice_work {
+            pace.next = Time(pace.slice_start.0.wrapping_add((pace.work * pace.gap) as i64));
+        } else {
+            *pace = self.in_later_slice(pace.clone());
+        }
+    }
+
+    pub fn pop(&mut self) {
+        let mut pace = self.pace.clone();
+        self.advance(&mut pace);
+        self.pace = pace;
+    }
+
+    #[cold]
+    fn in_later_slice(&self, mut pace: Pace) -> Pace {
+        while pace.work >= pace.slice_work {
+            pace.work -= pace.slice_work;
+            pace.slice_start = pace.slice_end;
+            if pace.slice_start > self.horizon {
+                return Pace { next: Time::NEVER, slice_work: 0.0, ..pace };
+            }
+            let (end, level) = self.curve.slice(pace.slice_start);
+            pace.slice_end = end.min(self.horizon + Time::TICK);
+            pace.rate = level * self.scale / 1e9;
+            pace.slice_work = pace.rate * (pace.slice_end - pace.slice_start).0 as f64;
+        }
+        pace.gap = 1.0 / pace.rate;
+        Pace { next: pace.slice_start + Time((pace.work * pace.gap) as i64), ..pace }
+    }
+}

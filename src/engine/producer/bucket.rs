@@ -1,0 +1,48 @@
+//! A token bucket one second deep.
+
+use crate::units::Time;
+
+#[derive(Clone, Debug)]
+pub struct Bucket {
+    rate: f64,
+    tokens: f64,
+    filled_at: Time,
+}
+
+impl Bucket {
+    /// The bucket for a limit that may have changed. A new one starts full.
+    pub fn for_limit(old: Option<Bucket>, limit: Option<f64>, now: Time) -> Option<Bucket> {
+        let tokens = old.map_or(f64::INFINITY, |old| old.level(now));
+        limit.map(|rate| Bucket { rate, tokens, filled_at: now })
+    }
+
+    fn depth(&self) -> f64 {
+        self.rate.max(1.0)
+    }
+
+    fn level(&self, now: Time) -> f64 {
+        (self.tokens + self.rate * (now - self.filled_at).seconds()).min(self.depth())
+    }
+
+    /// The tokens that a taker must leave, if it leaves the share `reserve` to higher priorities.
+    fn floor(&self, reserve: f64) -> f64 {
+        reserve * (self.depth() - 1.0)
+    }
+
+    pub fn available(&self, reserve: f64, now: Time) -> u64 {
+        // The margin keeps rounding from refusing a token at the moment that `ready_at` named.
+        (self.level(now) - self.floor(reserve) + 1e-6) as u64
+    }
+
+    pub fn take(&mut self, count: u64, now: Time) {
+        (self.tokens, self.filled_at) = (self.level(now) - count as f64, now);
+    }
+
+    pub fn ready_at(&self, reserve: f64, now: Time) -> Time {
+        if self.available(reserve, now) > 0 {
+            return now;
+        }
+        let missing = self.floor(reserve) + 1.0 - self.tokens;
+        (self.filled_at + Time((missing / self.rate * 1e9).ceil() as i64)).max(now + Time::TICK)
+    }
+}

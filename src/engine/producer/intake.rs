@@ -1,0 +1,166 @@
+//! All that writes to one topic, merged in time order.
+
+use super::{Bucket, Gate, Producer};
+use crate::engine::log::Tag;
+use crate::engine::topic::{Tagging, Topic};
+use crate::scenario::settings::Settings;
+use crate::units::Time;
+
+pub struct Intake {
+    topic: usize,
+    /// Highest priority first, which settles ties.
+    pub producers: Vec<Producer>,
+    pub gate: Gate,
+    /// Nothing is appended before this moment any more.
+    pub clock: Time,
+    bundling: Option<Bundling>,
+}
+
+/// Under `grain`, a tick's messages become one chunk in each partition.
+struct Bundling {
+    tick: Time,
+    last_tick: Time,
+    counts: Vec<u64>,
+    tags: Vec<Vec<(Tag, u64)>>,
+    filled: Vec<usize>,
+}
+
+impl Intake {
+    pub fn new(topic: usize, settings: &Settings) -> Intake {
+        let own =
+            (0..settings.producer.len()).filter(|&index| settings.producer[index].topic == topic);
+        let bundling = Bundling {
+            tick: Time::NEVER,
+            last_tick: Time::ZERO,
+            counts: Vec::new(),
+            tags: Vec::new(),
+            filled: Vec::new(),
+        };
+        let mut intake = Intake {
+            topic,
+            producers: own.map(|index| Producer::new(index, settings)).collect(),
+            gate: Gate { is_up: true, is_shedding: false, backlog: 0, bucket: None },
+            clock: Time::ZERO,
+            bundling: (settings.grain > 1).then_some(bundling),
+        };
+        intake.apply(settings, Time::ZERO);
+        intake
+    }
+
+    pub fn apply(&mut self, settings: &Settings, now: Time) {
+        let topic = &settings.topic[self.topic];
+        self.gate.bucket = Bucket::for_limit(self.gate.bucket.take(), topic.limit, now);
+        self.producers.iter_mut().for_each(|producer| producer.apply(settings, now));
+        self.producers.sort_by_key(|producer| (u64::MAX - producer.rules.priority, producer.index));
+        let ranks = self.producers.chunk_by(|a, b| a.rules.priority == b.rules.priority).count();
+        for (rank, equals) in
+            self.producers.chunk_by_mut(|a, b| a.rules.priority == b.rules.priority).enumerate()
+        {
+            equals.iter_mut().for_each(|producer| producer.reserve = rank as f64 / ranks as f64);
+        }
+        let is_limited = self.gate.bucket.is_some()
+            || self.producers.iter().any(|producer| producer.bucket.is_some());
+        if let Some(bundling) = &mut self.bundling {
+            let rate: f64 = self.producers.iter().map(|producer| producer.rules.peak_rate()).sum();
+            let one_bundle_each = (settings.grain * topic.partitions) as f64 / rate;
+            // A bucket must be visited well within its depth, or it would overflow between ticks.
+            let longest = if is_limited { 0.1 } else { settings.step.seconds() };
+            bundling.tick = Time::from_seconds(one_bundle_each.min(longest).max(1e-3));
+            bundling.counts.resize(bundling.counts.len().max(topic.partitions as usize), 0);
+            bundling.tags.resize(bundling.counts.len(), Vec::new());
+        }
+    }
+
+    pub fn watches_backlog(&self) -> bool {
+        self.producers.iter().any(|producer| producer.rules.max_backlog.is_some())
+    }
+
+    pub fn next_time(&self, topic: &Topic) -> Time {
+        match &self.bundling {
+            Some(bundling) => bundling.last_tick + bundling.tick,
+            None => self.next_writer(topic).0,
+        }
+    }
+
+    /// When the next write may come, and from which producer, if not from the inbox.
+    fn next_writer(&self, topic: &Topic) -> (Time, Option<usize>) {
+        let letter = topic
+            .inbox
+            .peek()
+            .filter(|_| self.gate.is_up)
+            .map_or(Time::NEVER, |letter| letter.0.at);
+        let producers = self.producers.iter().enumerate();
+        let next = producers
+            .map(|(index, producer)| (producer.next_time(&self.gate, self.clock), Some(index)));
+        let (time, writer) = next.fold((letter, None), Ord::min);
+        (time.max(self.clock), writer)
+    }
+
+    pub fn run(&mut self, topic: &mut Topic, horizon: Time) {
+        while let Some(bundling) =
+            self.bundling.as_ref().filter(|bundling| bundling.last_tick < horizon)
+        {
+            self.tick(topic, (bundling.last_tick + bundling.tick).min(horizon));
+        }
+        if let ([producer], true) = (&mut self.producers[..], topic.inbox.is_empty()) {
+            producer.run_freely(&self.gate, topic, horizon);
+        }
+        while self.bundling.is_none() {
+            let (now, writer) = self.next_writer(topic);
+            if now > horizon {
+                break;
+            }
+            self.clock = now;
+            if let Some(producer) = writer.map(|index| &mut self.producers[index]) {
+                for _ in 0..producer.act(&mut self.gate, topic.rules.message_size, now) {
+                    let (partition, key) = producer.partitioner.pick();
+                    topic.append(partition, now, producer.tag(key));
+                }
+            } else if let Some(std::cmp::Reverse(letter)) = topic.inbox.pop() {
+                let transit = letter.tag.transit + (now - letter.at);
+                topic.append(letter.partition, now, Tag { transit, ..letter.tag });
+            }
+        }
+        self.clock = horizon;
+    }
+
+    fn tick(&mut self, topic: &mut Topic, now: Time) {
+        let Some(Bundling { last_tick, counts, tags, filled, .. }) = &mut self.bundling else {
+            return;
+        };
+        let is_tagged = !matches!(topic.tagging, Tagging::Sole(_));
+        let mut add = |partition: usize, tag: Tag, count: u64| {
+            if count > 0 {
+                filled.extend((counts[partition] == 0).then_some(partition));
+                counts[partition] += count;
+                tags[partition].extend(is_tagged.then_some((tag, count)));
+            }
+        };
+        for producer in &mut self.producers {
+            let (accepted, tag) = (
+                producer.act(&mut self.gate, topic.rules.message_size, now),
+                producer.tag(Tag::NO_KEY),
+            );
+            producer.partitioner.split(accepted, |partition, count| add(partition, tag, count));
+        }
+        while let Some(letter) =
+            topic.inbox.peek().map(|letter| letter.0).filter(|l| l.at <= now && self.gate.is_up)
+        {
+            add(letter.partition, letter.tag, letter.count);
+            topic.inbox.pop();
+        }
+        let from = std::mem::replace(last_tick, now);
+        for partition in filled.drain(..) {
+            let count = std::mem::take(&mut counts[partition]);
+            let margin = (now - from).times(0.5 / count as f64);
+            topic.touch(partition).push_chunk(
+                count,
+                from + margin,
+                now - margin,
+                &mut tags[partition],
+            );
+            topic.count(count);
+            tags[partition].clear();
+        }
+    }
+}

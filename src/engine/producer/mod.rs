@@ -1,0 +1,294 @@
+//! Producers: what they offer, and what becomes of it.
+
+mod arrivals;
+mod bucket;
+mod flow;
+mod intake;
+mod outage;
+mod partitioner;
+mod users;
+
+pub use intake::Intake;
+
+use self::arrivals::Arrivals;
+use self::bucket::Bucket;
+use self::flow::Flow;
+use self::outage::Outage;
+use self::partitioner::Partitioner;
+use self::users::Users;
+use super::log::Tag;
+use super::random::{self, Stream};
+use super::topic::Topic;
+use crate::scenario::settings::{self, OverLimit, Settings};
+use crate::units::Time;
+
+pub struct Producer {
+    pub index: usize,
+    rules: settings::Producer,
+    traffic: Traffic,
+    traffic_stream: Stream,
+    partitioner: Partitioner,
+    bucket: Option<Bucket>,
+    /// The share of the topic's bucket that it leaves to higher priorities.
+    reserve: f64,
+    /// Messages that wait for a limit to let them through.
+    throttled: u64,
+    outage: Outage,
+    pub counts: Counts,
+    /// The moment up to which `counts.blocked` has been added up.
+    clock: Time,
+}
+
+enum Traffic {
+    NotStarted,
+    Open(Arrivals),
+    Closed(Users),
+    Bundled(Flow),
+    Stopped,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub offered: u64,
+    pub accepted: u64,
+    pub rejected: u64,
+    pub failed: u64,
+    blocked: Time,
+}
+
+/// What stands between a topic's producers and its log.
+pub struct Gate {
+    pub is_up: bool,
+    pub is_shedding: bool,
+    /// The slowest group's backlog. Kept current only where a producer has `max_backlog`.
+    pub backlog: u64,
+    bucket: Option<Bucket>,
+}
+
+impl Producer {
+    fn new(index: usize, settings: &Settings) -> Producer {
+        let (rules, seed) = (&settings.producer[index], settings.seed);
+        let topic = &settings.topic[rules.topic];
+        let key_stream = random::stream(seed, &["producer", &rules.name, "keys"]);
+        Producer {
+            index,
+            rules: rules.value.clone(),
+            traffic: Traffic::NotStarted,
+            traffic_stream: random::stream(seed, &["producer", &rules.name, "arrivals"]),
+            partitioner: Partitioner::new(
+                &rules.keys,
+                rules.salt,
+                topic.message_size,
+                topic.partitions as usize,
+                key_stream,
+            ),
+            bucket: None,
+            reserve: 0.0,
+            throttled: 0,
+            outage: Outage::default(),
+            counts: Counts::default(),
+            clock: Time::ZERO,
+        }
+    }
+
+    fn apply(&mut self, settings: &Settings, now: Time) {
+        let rules = &settings.producer[self.index].value;
+        let topic = &settings.topic[rules.topic];
+        if (&rules.keys, rules.salt) != (&self.rules.keys, self.rules.salt) {
+            let (partitions, stream) = (
+                self.partitioner.partitions.max(topic.partitions as usize),
+                self.partitioner.stream.clone(),
+            );
+            self.partitioner =
+                Partitioner::new(&rules.keys, rules.salt, topic.message_size, partitions, stream);
+        }
+        self.bucket = Bucket::for_limit(self.bucket.take(), rules.limit, now);
+        self.rules = rules.clone();
+        match (&mut self.traffic, &rules.rate) {
+            (Traffic::Open(arrivals), Some(rate)) => {
+                arrivals.change(
+                    &rate.0,
+                    rules.scale,
+                    rules.arrivals == settings::Arrivals::Even,
+                    now,
+                );
+            }
+            (Traffic::Closed(users), None) => users.recount(now),
+            (Traffic::Open(_) | Traffic::Closed(_), _) => self.begin_traffic(settings, now),
+            _ => {}
+        }
+    }
+
+    pub fn start(&mut self, settings: &Settings, now: Time) {
+        if matches!(self.traffic, Traffic::NotStarted) {
+            self.begin_traffic(settings, now);
+        }
+    }
+
+    fn begin_traffic(&mut self, settings: &Settings, now: Time) {
+        let (rules, stream) = (&self.rules, self.traffic_stream.clone());
+        self.traffic_stream.jump();
+        let is_even = rules.arrivals == settings::Arrivals::Even;
+        self.traffic = match &rules.rate {
+            _ if settings.grain > 1 => Traffic::Bundled(Flow::new(now, stream)),
+            Some(rate) => Traffic::Open(Arrivals::new(
+                &rate.0,
+                rules.scale,
+                is_even,
+                now,
+                settings.duration,
+                stream,
+            )),
+            None => Traffic::Closed(Users::new(now, stream)),
+        };
+    }
+
+    pub fn stop(&mut self) {
+        self.traffic = Traffic::Stopped;
+    }
+
+    pub fn learn_partitions(&mut self, topic: &Topic) {
+        self.partitioner.learn(topic.logs.len());
+    }
+
+    /// Messages that are offered, and neither written nor refused yet.
+    pub fn waiting(&self) -> u64 {
+        self.throttled + self.outage.held()
+    }
+
+    fn blocked(&self) -> u64 {
+        self.throttled + self.outage.blocked()
+    }
+
+    /// For how long at least one send has been blocked.
+    pub fn blocked_time(&self, now: Time) -> Time {
+        self.counts.blocked + if self.blocked() > 0 { now - self.clock } else { Time::ZERO }
+    }
+
+    pub fn clients(&self, now: Time) -> u64 {
+        match (&self.traffic, &self.rules.users) {
+            (Traffic::NotStarted | Traffic::Stopped, _) => 0,
+            (_, Some(users)) => (users.0.slice(now).1 * self.rules.scale).round() as u64,
+            (_, None) => 1,
+        }
+    }
+
+    fn tag(&self, key: u32) -> Tag {
+        Tag { key, ..Tag::from(self.index as u16 + 1) }
+    }
+
+    /// How many more messages it may offer.
+    fn allowance(&self) -> u64 {
+        self.rules.messages.map_or(u64::MAX, |most| most.saturating_sub(self.counts.offered))
+    }
+
+    fn next_offer(&self) -> Time {
+        match &self.traffic {
+            _ if self.allowance() == 0 => Time::NEVER,
+            Traffic::Open(arrivals) => arrivals.pace.next,
+            Traffic::Closed(users) => users.next(),
+            _ => Time::NEVER,
+        }
+    }
+
+    fn next_time(&self, gate: &Gate, now: Time) -> Time {
+        let release = if !gate.is_up {
+            self.outage.next_deadline()
+        } else if self.outage.held() > 0
+            || self.throttled > 0 && self.rules.over_limit == OverLimit::Reject
+        {
+            now
+        } else if self.throttled == 0
+            || gate.is_shedding
+            || self.rules.max_backlog.is_some_and(|most| gate.backlog >= most)
+        {
+            Time::NEVER
+        } else {
+            let ready = |bucket: &Option<Bucket>, reserve| {
+                bucket.as_ref().map_or(now, |bucket| bucket.ready_at(reserve, now))
+            };
+            ready(&self.bucket, 0.0).max(ready(&gate.bucket, self.reserve))
+        };
+        self.next_offer().min(release)
+    }
+
+    /// Does what is due at `now`, and returns how many messages are to be appended.
+    fn act(&mut self, gate: &mut Gate, message_size: f64, now: Time) -> u64 {
+        (self.counts.blocked, self.clock) = (self.blocked_time(now), now);
+        let (blocked, allowance, is_due) =
+            (self.blocked(), self.allowance(), self.next_offer() <= now);
+        let offered = match &mut self.traffic {
+            Traffic::Bundled(flow) => flow.count(&self.rules, blocked, now).min(allowance),
+            Traffic::Open(arrivals) if is_due => {
+                arrivals.pop();
+                1
+            }
+            Traffic::Closed(users) if is_due => u64::from(users.pop(&self.rules, now)),
+            _ => 0,
+        };
+        self.counts.offered += offered;
+        let accepted = if gate.is_up {
+            let held =
+                if self.outage.held() > 0 { std::mem::take(&mut self.outage).held() } else { 0 };
+            self.admit(offered + held, gate, now)
+        } else {
+            self.outage.hold(offered, &self.rules, now);
+            self.counts.failed += self.outage.advance(&self.rules, message_size, now);
+            0
+        };
+        let still_blocked = self.blocked();
+        if let Traffic::Closed(users) = &mut self.traffic {
+            users.resume(still_blocked, &self.rules, now);
+        }
+        accepted
+    }
+
+    fn admit(&mut self, count: u64, gate: &mut Gate, now: Time) -> u64 {
+        let is_patient = self.rules.over_limit == OverLimit::Wait;
+        if gate.is_shedding {
+            self.counts.rejected +=
+                count + if is_patient { 0 } else { std::mem::take(&mut self.throttled) };
+            return 0;
+        }
+        let available = |bucket: &Option<Bucket>, reserve| {
+            bucket.as_ref().map_or(u64::MAX, |bucket| bucket.available(reserve, now))
+        };
+        let room =
+            self.rules.max_backlog.map_or(u64::MAX, |most| most.saturating_sub(gate.backlog));
+        let wanting = count + std::mem::take(&mut self.throttled);
+        let accepted = wanting
+            .min(room)
+            .min(available(&self.bucket, 0.0))
+            .min(available(&gate.bucket, self.reserve));
+        for bucket in [&mut self.bucket, &mut gate.bucket].into_iter().flatten() {
+            bucket.take(accepted, now);
+        }
+        *(if is_patient { &mut self.throttled } else { &mut self.counts.rejected }) +=
+            wanting - accepted;
+        self.counts.accepted += accepted;
+        gate.backlog += accepted;
+        accepted
+    }
+
+    /// Appends every arrival up to `horizon`, if nothing can refuse or delay one.
+    fn run_freely(&mut self, gate: &Gate, topic: &mut Topic, horizon: Time) {
+        let is_limited =
+            self.bucket.is_some() || gate.bucket.is_some() || self.rules.max_backlog.is_some();
+        let is_free = gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0;
+        let (allowance, tag) = (self.allowance(), self.tag(Tag::NO_KEY));
+        let (Traffic::Open(arrivals), true) = (&mut self.traffic, is_free) else { return };
+        let (mut pace, mut stream, mut count) =
+            (arrivals.pace.clone(), self.partitioner.stream.clone(), 0);
+        while pace.next <= horizon && count < allowance {
+            let (partition, key) = self.partitioner.pick_with(&mut stream);
+            let tag = topic.kept(Tag { key, ..tag });
+            topic.touch(partition).push(pace.next, tag);
+            arrivals.advance(&mut pace);
+            count += 1;
+        }
+        (arrivals.pace, self.partitioner.stream) = (pace, stream);
+        topic.count(count);
+        self.counts.offered += count;
+        self.counts.accepted += count;
+    }
+}

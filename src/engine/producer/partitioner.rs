@@ -1,0 +1,207 @@
+//! Which partition a message goes to.
+
+use rand::Rng;
+use rand_distr::Distribution;
+use rand_distr::weighted::WeightedAliasIndex;
+
+use crate::engine::log::Tag;
+use crate::engine::random::{self, Stream};
+use crate::scenario::values::Keys;
+
+/// The Java producer's `batch.size`: how much a keyless producer writes before it moves on.
+const STICKY_BYTES: f64 = 16_384.0;
+
+pub struct Partitioner {
+    /// How many partitions the producer knows of.
+    pub partitions: usize,
+    rule: Rule,
+    /// Each partition's share of what the ones before it leave, worked out when first needed.
+    shares: Vec<f64>,
+    pub stream: Stream,
+}
+
+enum Rule {
+    Random,
+    /// Stays on a partition for `length` messages, then takes the next or a random one.
+    Runs {
+        length: u64,
+        left: u64,
+        current: usize,
+        is_random: bool,
+    },
+    /// Draws a partition, or if there are `hashes`, a key with `salt` hashes to choose from.
+    Weighted {
+        weights: Vec<f64>,
+        table: WeightedAliasIndex<f64>,
+        hashes: Vec<u32>,
+        salt: usize,
+    },
+}
+
+impl Partitioner {
+    pub fn new(
+        keys: &Keys,
+        salt: u64,
+        message_size: f64,
+        partitions: usize,
+        stream: Stream,
+    ) -> Partitioner {
+        let salted = |key: String| {
+            (0..salt).map(move |n| if salt == 1 { key.clone() } else { format!("{key}-{n}") })
+        };
+        let weighted =
+            |weights: Vec<f64>, names: &mut dyn Iterator<Item = String>| Rule::Weighted {
+                table: WeightedAliasIndex::new(weights.clone()).expect("weights were validated"),
+                hashes: names.flat_map(salted).map(|key| key_hash(key.as_bytes())).collect(),
+                salt: salt as usize,
+                weights,
+            };
+        let rule = match keys {
+            Keys::Random => Rule::Random,
+            Keys::RoundRobin => Rule::Runs { length: 1, left: 1, current: 0, is_random: false },
+            Keys::Sticky => Rule::Runs {
+                length: (STICKY_BYTES / message_size).ceil() as u64,
+                left: 0,
+                current: 0,
+                is_random: true,
+            },
+            Keys::Weights(weights) => weighted(weights.clone(), &mut std::iter::empty()),
+            Keys::Shares(shares) => weighted(
+                shares.iter().map(|share| share.1).collect(),
+                &mut shares.iter().map(|share| share.0.clone()),
+            ),
+            &Keys::Zipf { exponent, count } => weighted(
+                (1..=count).map(|rank| (rank as f64).powf(-exponent)).collect(),
+                &mut (1..=count).map(|rank| format!("key-{rank}")),
+            ),
+        };
+        Partitioner { partitions, rule, shares: Vec::new(), stream }
+    }
+
+    pub fn learn(&mut self, partitions: usize) {
+        self.partitions = partitions;
+        self.shares.clear();
+    }
+
+    /// A partition and a key's hash. `stream` is this partitioner's, lent out for speed.
+    #[inline(always)]
+    pub fn pick_with(&mut self, stream: &mut Stream) -> (usize, u32) {
+        match &mut self.rule {
+            Rule::Random => (random::below(stream.next_u64(), self.partitions), Tag::NO_KEY),
+            Rule::Runs { length, left, current, is_random } => {
+                if *left == 0 {
+                    *left = *length;
+                    let next = if *current + 1 == self.partitions { 0 } else { *current + 1 };
+                    *current = if *is_random {
+                        random::below(stream.next_u64(), self.partitions)
+                    } else {
+                        next
+                    };
+                }
+                *left -= 1;
+                (*current, Tag::NO_KEY)
+            }
+            Rule::Weighted { table, hashes, .. } if hashes.is_empty() => {
+                (table.sample(stream), Tag::NO_KEY)
+            }
+            Rule::Weighted { table, hashes, salt, .. } => {
+                let hash =
+                    hashes[table.sample(stream) * *salt + random::below(stream.next_u64(), *salt)];
+                (hash as usize % self.partitions, hash)
+            }
+        }
+    }
+
+    pub fn pick(&mut self) -> (usize, u32) {
+        let mut stream = self.stream.clone();
+        let picked = self.pick_with(&mut stream);
+        self.stream = stream;
+        picked
+    }
+
+    /// Deals `count` messages out to partitions at once.
+    pub fn split(&mut self, mut count: u64, mut give: impl FnMut(usize, u64)) {
+        let partitions = self.partitions as u64;
+        if count < partitions {
+            return (0..count).for_each(|_| give(self.pick().0, 1));
+        }
+        if let Rule::Runs { is_random: false, .. } = self.rule {
+            (0..self.partitions).for_each(|partition| give(partition, count / partitions));
+            return (0..count % partitions).for_each(|_| give(self.pick().0, 1));
+        }
+        if self.shares.is_empty() {
+            self.shares = self.conditional_shares();
+        }
+        for (partition, &share) in self.shares.iter().enumerate() {
+            let part =
+                if share >= 1.0 { count } else { random::binomial(count, share, &mut self.stream) };
+            count -= part;
+            give(partition, part);
+        }
+    }
+
+    fn conditional_shares(&self) -> Vec<f64> {
+        let mut shares = vec![0.0; self.partitions];
+        match &self.rule {
+            Rule::Weighted { weights, hashes, .. } if hashes.is_empty() => {
+                shares[..weights.len()].copy_from_slice(weights)
+            }
+            Rule::Weighted { weights, hashes, salt, .. } => {
+                for (index, &hash) in hashes.iter().enumerate() {
+                    shares[hash as usize % self.partitions] += weights[index / salt];
+                }
+            }
+            _ => shares.fill(1.0),
+        }
+        let mut rest = 0.0;
+        for share in shares.iter_mut().rev() {
+            rest += *share;
+            *share = if rest > 0.0 { *share / rest } else { 0.0 };
+        }
+        shares
+    }
+}
+
+/// MurmurHash2 with Kafka's seed, and the sign bit masked off as Kafka does.
+pub fn key_hash(key: &[u8]) -> u32 {
+    const M: u32 = 0x5bd1_e995;
+    let (words, rest) = key.as_chunks::<4>();
+    let mut hash = words.iter().fold(0x9747_b28c ^ key.len() as u32, |hash, word| {
+        let word = u32::from_le_bytes(*word).wrapping_mul(M);
+        hash.wrapping_mul(M) ^ (word ^ word >> 24).wrapping_mul(M)
+    });
+    if !rest.is_empty() {
+        hash = (hash ^ rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)))
+            .wrapping_mul(M);
+    }
+    hash = (hash ^ hash >> 13).wrapping_mul(M);
+    (hash ^ hash >> 15) & 0x7fff_ffff
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_hash_as_in_kafka() {
+        assert_eq!(key_hash(b"foobar"), -790_332_482i32 as u32 & 0x7fff_ffff);
+        let partitions: Vec<_> =
+            (0..6).map(|n| key_hash(format!("tenant-{n}").as_bytes()) % 6).collect();
+        assert_eq!(partitions, [4, 1, 0, 3, 0, 2]);
+    }
+
+    #[test]
+    #[ignore = "needs LAGSIM_VECTORS, a folder with hashes made by Kafka's own code"]
+    fn keys_hash_as_in_the_vectors() {
+        let file = std::env::var("LAGSIM_VECTORS").unwrap() + "/murmur2.csv";
+        let rows: Vec<_> =
+            csv::Reader::from_path(file).unwrap().into_records().map(Result::unwrap).collect();
+        assert!(rows.len() >= 100);
+        for row in rows {
+            let byte = |at| u8::from_str_radix(&row[0][at..at + 2], 16).unwrap();
+            let hash = key_hash(&(0..row[0].len()).step_by(2).map(byte).collect::<Vec<_>>());
+            assert_eq!(hash, row[1].parse::<i32>().unwrap() as u32 & 0x7fff_ffff);
+            assert_eq!((hash % 6).to_string(), row[2]);
+        }
+    }
+}

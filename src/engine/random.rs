@@ -1,0 +1,124 @@
+//! Random streams, and draws from the scenario's distributions.
+
+use rand::{RngExt, SeedableRng};
+use rand_distr::{Binomial, Distribution as _, Exp1, Gamma, Poisson, StandardNormal};
+
+use crate::scenario::values::Distribution;
+use crate::units::Time;
+
+pub type Stream = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// Above this variance a count is drawn from a normal curve, which is far quicker.
+const NORMAL_FROM: f64 = 50.0;
+
+/// The stream of one named source. No other source's draws depend on it.
+pub fn stream(seed: u64, name: &[&str]) -> Stream {
+    Stream::seed_from_u64(label(seed, name))
+}
+
+pub fn label(seed: u64, name: &[&str]) -> u64 {
+    let bytes = name.iter().flat_map(|part| part.bytes().chain([0xff]));
+    bytes.fold(scramble(seed), |hash, byte| scramble(hash ^ u64::from(byte)))
+}
+
+/// SplitMix64's step (Steele, Lea and Flood, 2014).
+pub fn scramble(value: u64) -> u64 {
+    let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    value ^ (value >> 31)
+}
+
+/// A number below `count` from 64 random bits.
+#[inline]
+pub fn below(bits: u64, count: usize) -> usize {
+    ((u128::from(bits) * count as u128) >> 64) as usize
+}
+
+#[inline(always)]
+pub fn exponential(stream: &mut Stream) -> f64 {
+    Exp1.sample(stream)
+}
+
+fn normal(stream: &mut Stream) -> f64 {
+    StandardNormal.sample(stream)
+}
+
+#[inline(always)]
+pub fn draw(time: &Distribution, stream: &mut Stream) -> Time {
+    match *time {
+        Distribution::Constant(time) => time,
+        Distribution::Exponential { mean } => Time((mean * exponential(stream)) as i64),
+        _ => draw_other(time, stream),
+    }
+}
+
+fn draw_other(time: &Distribution, stream: &mut Stream) -> Time {
+    let nanos = match *time {
+        Distribution::LogNormal { median, sigma } => median * (sigma * normal(stream)).exp(),
+        Distribution::Uniform { low, high } => low + (high - low) * stream.random::<f64>(),
+        Distribution::Normal { mean, sd } => (mean + sd * normal(stream)).max(0.0),
+        Distribution::Pareto { least, shape } => least * (exponential(stream) / shape).exp(),
+        Distribution::Samples(ref times) => return times[below(stream.random(), times.len())],
+        Distribution::Mix(ref parts) => {
+            let mut left: f64 = stream.random();
+            let chosen = parts.iter().find(|(share, _)| {
+                left -= share;
+                left < 0.0
+            });
+            return draw(&chosen.unwrap_or(&parts[0]).1, stream);
+        }
+        Distribution::Constant(_) | Distribution::Exponential { .. } => return draw(time, stream),
+    };
+    Time(nanos as i64)
+}
+
+/// Draws the total of many times in one step, with the right mean and variance.
+#[derive(Clone, Debug)]
+pub struct Totals {
+    mean: f64,
+    variance: f64,
+}
+
+impl Totals {
+    pub fn of(time: &Distribution) -> Totals {
+        let (mean, variance) = time.moments();
+        Totals { mean, variance }
+    }
+
+    pub fn draw(&self, time: &Distribution, count: u64, stream: &mut Stream) -> Time {
+        if count <= 4 || self.variance.is_infinite() {
+            return sum(time, count, stream);
+        }
+        let (mean, variance) = (self.mean * count as f64, self.variance * count as f64);
+        let nanos = if mean * mean >= NORMAL_FROM * variance {
+            mean + variance.sqrt() * normal(stream)
+        } else {
+            Gamma::new(mean * mean / variance, variance / mean)
+                .map_or(mean, |gamma| gamma.sample(stream))
+        };
+        Time(nanos.max(0.0) as i64)
+    }
+}
+
+pub fn sum(time: &Distribution, count: u64, stream: &mut Stream) -> Time {
+    match *time {
+        Distribution::Constant(time) => Time(time.0.saturating_mul(count as i64)),
+        _ => (0..count).fold(Time::ZERO, |total, _| total + draw(time, stream)),
+    }
+}
+
+pub fn poisson(mean: f64, stream: &mut Stream) -> u64 {
+    if mean >= NORMAL_FROM {
+        return (mean + mean.sqrt() * normal(stream) + 0.5) as u64;
+    }
+    Poisson::new(mean).map_or(0, |poisson| poisson.sample(stream) as u64)
+}
+
+pub fn binomial(trials: u64, share: f64, stream: &mut Stream) -> u64 {
+    let mean = trials as f64 * share;
+    if mean * (1.0 - share) >= NORMAL_FROM {
+        return ((mean + (mean * (1.0 - share)).sqrt() * normal(stream) + 0.5) as u64).min(trials);
+    }
+    Binomial::new(trials, share.min(1.0)).map_or(0, |binomial| binomial.sample(stream))
+}

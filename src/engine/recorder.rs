@@ -1,0 +1,229 @@
+//! Readings over time, and what a run leaves behind.
+
+use std::sync::Arc;
+
+use super::World;
+use super::histogram::Histogram;
+use super::journal::Entry;
+use crate::scenario::measure::{Measure, Nature, Probe};
+use crate::scenario::settings::Settings;
+use crate::units::Time;
+
+/// How much of a run's course to keep. Summaries are exact either way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Full,
+    /// A few hundred rows of the gauges, for sweeps.
+    Outline,
+}
+
+const MOST_ROWS: u64 = 10_000;
+const OUTLINE_ROWS: u64 = 240;
+/// Bounds the memory of the rows when there are many partitions or groups.
+const MOST_CELLS: u64 = 2_000_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The time of each row, in seconds.
+    pub times: Vec<f64>,
+    pub gauges: Vec<Gauge>,
+    /// Every counter and moment.
+    pub totals: Vec<(Probe, Option<f64>)>,
+    pub latencies: Vec<(Probe, Histogram)>,
+    pub groups: Vec<GroupOutcome>,
+    pub journal: Vec<Entry>,
+    /// The settings in force at the end.
+    pub last_settings: Arc<Settings>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Gauge {
+    pub probe: Probe,
+    /// Each row holds the highest reading since the row before. NaN is none.
+    pub rows: Vec<f64>,
+    /// The mean of each row's readings.
+    pub means: Vec<f64>,
+    /// The highest reading, and when it was first made.
+    pub peak: Option<(f64, f64)>,
+    pub end: Option<f64>,
+    /// The area under the readings, and the seconds that it covers.
+    area: (f64, f64),
+    /// The highest, the sum and the count of this row's readings.
+    row: Option<(f64, f64, f64)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct GroupOutcome {
+    pub partitions: Vec<PartitionOutcome>,
+    /// By producer.
+    pub by_producer: Vec<Option<Histogram>>,
+    /// The time, p50 and p99 of each stretch in which something finished.
+    pub latency_rows: Vec<(f64, f64, f64)>,
+    pub service_seconds: f64,
+    pub call_seconds: Vec<f64>,
+    pub most_failures: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PartitionOutcome {
+    pub topic: usize,
+    pub partition: usize,
+    /// Rows as in a gauge. Empty in an outline.
+    pub lag: Vec<f64>,
+    pub given: u64,
+    pub backlog: u64,
+}
+
+pub struct Recorder {
+    outcome: Outcome,
+    detail: Detail,
+    steps: u64,
+    /// The steps in a row, and in a stretch of latency.
+    strides: (u64, u64),
+    /// By group: each partition's highest lag in this row, and the latencies before this stretch.
+    lags: Vec<Vec<f64>>,
+    latencies: Vec<Histogram>,
+}
+
+impl Gauge {
+    pub fn mean(&self) -> Option<f64> {
+        if self.area.1 > 0.0 { Some(self.area.0 / self.area.1) } else { self.end }
+    }
+}
+
+/// Every result of this nature that the scenario has.
+fn probes(settings: &Settings, natures: &[Nature]) -> Vec<Probe> {
+    settings
+        .probes()
+        .into_iter()
+        .filter(|probe| natures.contains(&probe.measure.nature()))
+        .collect()
+}
+
+impl Recorder {
+    pub fn new(settings: &Settings, detail: Detail) -> Recorder {
+        let gauge = |probe| Gauge {
+            probe,
+            rows: Vec::new(),
+            means: Vec::new(),
+            peak: None,
+            end: None,
+            area: (0.0, 0.0),
+            row: None,
+        };
+        let gauges: Vec<_> = probes(settings, &[Nature::Gauge]).into_iter().map(gauge).collect();
+        let partitions: u64 = settings
+            .group
+            .iter()
+            .flat_map(|group| &group.topic)
+            .map(|&topic| settings.topic[topic].partitions)
+            .sum();
+        let rows = match detail {
+            Detail::Full => (MOST_CELLS / (partitions + gauges.len() as u64)).clamp(10, MOST_ROWS),
+            Detail::Outline => OUTLINE_ROWS,
+        };
+        let (steps, groups) =
+            ((settings.duration.0 as u64).div_ceil(settings.step.0 as u64), settings.group.len());
+        Recorder {
+            outcome: Outcome {
+                gauges,
+                groups: vec![GroupOutcome::default(); groups],
+                ..Outcome::default()
+            },
+            detail,
+            steps: 0,
+            strides: (steps.div_ceil(rows), steps.div_ceil(OUTLINE_ROWS)),
+            lags: vec![Vec::new(); groups],
+            latencies: if detail == Detail::Full {
+                vec![Histogram::default(); groups]
+            } else {
+                Vec::new()
+            },
+        }
+    }
+
+    pub fn record(&mut self, world: &World<'_>, elapsed: Time) {
+        let (now, seconds) = (world.now.seconds(), elapsed.seconds());
+        for gauge in &mut self.outcome.gauges {
+            gauge.end = world.read(gauge.probe);
+            let Some(value) = gauge.end else { continue };
+            if gauge.peak.is_none_or(|(peak, _)| value > peak) {
+                gauge.peak = Some((value, now));
+            }
+            gauge.area = (gauge.area.0 + value * seconds, gauge.area.1 + seconds);
+            let (high, sum, count) = gauge.row.unwrap_or((value, 0.0, 0.0));
+            gauge.row = Some((if high > value { high } else { value }, sum + value, count + 1.0));
+        }
+        for (group, lags) in
+            world.groups.iter().zip(&mut self.lags).filter(|_| self.detail == Detail::Full)
+        {
+            lags.resize(group.core.cursors.len(), 0.0);
+            group
+                .lags(&world.shared)
+                .for_each(|(slot, lag)| lags[slot] = lags[slot].max(lag as f64));
+        }
+        let is_last = world.now == world.settings.duration;
+        if self.steps.is_multiple_of(self.strides.0) || is_last {
+            self.end_row(now);
+        }
+        if self.steps.is_multiple_of(self.strides.1) || is_last {
+            for (index, before) in self.latencies.iter_mut().enumerate() {
+                let total = world.histogram(Measure::Latency.of(index));
+                let recent = total.since(&std::mem::replace(before, total.clone()));
+                let row = recent.quantile(0.5).zip(recent.quantile(0.99));
+                self.outcome.groups[index]
+                    .latency_rows
+                    .extend(row.map(|(p50, p99)| (now, p50, p99)));
+            }
+        }
+        self.steps += 1;
+    }
+
+    fn end_row(&mut self, now: f64) {
+        for gauge in &mut self.outcome.gauges {
+            let (high, sum, count) = gauge.row.take().unwrap_or((f64::NAN, 0.0, 0.0));
+            gauge.rows.push(high);
+            gauge.means.push(sum / count);
+        }
+        for (group, lags) in self.outcome.groups.iter_mut().zip(&mut self.lags) {
+            let absent = || PartitionOutcome {
+                lag: vec![f64::NAN; self.outcome.times.len()],
+                ..Default::default()
+            };
+            group.partitions.resize_with(lags.len(), absent);
+            group
+                .partitions
+                .iter_mut()
+                .zip(lags)
+                .for_each(|(partition, lag)| partition.lag.push(std::mem::take(lag)));
+        }
+        self.outcome.times.push(now);
+    }
+
+    pub fn finish(self, world: World<'_>) -> Outcome {
+        let (mut outcome, settings) = (self.outcome, &world.scenario.settings);
+        outcome.totals = probes(settings, &[Nature::Counter, Nature::Moment])
+            .into_iter()
+            .map(|probe| (probe, world.read(probe)))
+            .collect();
+        outcome.latencies = probes(settings, &[Nature::Latency])
+            .into_iter()
+            .map(|probe| (probe, world.histogram(probe)))
+            .collect();
+        for (own, group) in outcome.groups.iter_mut().zip(world.groups) {
+            own.partitions.resize_with(group.core.cursors.len(), PartitionOutcome::default);
+            for (partition, cursor) in own.partitions.iter_mut().zip(&group.core.cursors) {
+                let log = world.shared.log_of(cursor);
+                (partition.topic, partition.partition) = (cursor.topic, cursor.partition);
+                (partition.given, partition.backlog) = (cursor.given(log), cursor.backlog(log));
+            }
+            let tally = group.core.tally;
+            own.by_producer = tally.latency.into_iter().skip(1).collect();
+            (own.service_seconds, own.call_seconds, own.most_failures) =
+                (tally.service_seconds, tally.call_seconds, tally.most_failures);
+        }
+        outcome.last_settings = world.settings;
+        outcome.journal = world.shared.journal.into_entries();
+        outcome
+    }
+}

@@ -1,0 +1,124 @@
+//! A topic: its partitions' logs, and the messages that groups have sent to it.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::log::{Log, Tag};
+use crate::scenario::settings;
+use crate::units::Time;
+
+/// The exact times that a topic keeps over all its partitions, and the fewest for each.
+const EXACT_MESSAGES: (usize, usize) = (1 << 20, 2_048);
+
+pub struct Topic {
+    pub rules: settings::Topic,
+    pub logs: Vec<Log>,
+    /// The partitions appended to since readers were last told.
+    pub touched: Vec<usize>,
+    /// Messages from groups, which the topic's intake merges with its producers' by time.
+    pub inbox: BinaryHeap<Reverse<Letter>>,
+    pub tagging: Tagging,
+    /// Messages appended during the run.
+    pub written: u64,
+    pub retained: u64,
+}
+
+/// How much a topic must remember of each message.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tagging {
+    /// Nothing: all come from this one source.
+    Sole(u16),
+    Source,
+    SourceAndKey,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Letter {
+    pub at: Time,
+    pub partition: usize,
+    pub tag: Tag,
+    pub count: u64,
+}
+
+impl Topic {
+    pub fn new(rules: &settings::Topic, tagging: Tagging) -> Topic {
+        let log = |partition| Log::with_backlog(rules.backlog_of(partition), rules.backlog_age);
+        Topic {
+            rules: rules.clone(),
+            logs: (0..rules.partitions).map(log).collect(),
+            touched: Vec::new(),
+            inbox: BinaryHeap::new(),
+            tagging,
+            written: 0,
+            retained: rules.total_backlog(),
+        }
+    }
+
+    pub fn apply(&mut self, rules: &settings::Topic) {
+        if *rules != self.rules {
+            self.logs.iter_mut().for_each(|log| log.roll(&self.rules));
+            self.logs.resize_with(self.logs.len().max(rules.partitions as usize), Log::default);
+            self.rules = rules.clone();
+        }
+    }
+
+    /// The part of a tag that this topic keeps.
+    #[inline(always)]
+    pub fn kept(&self, tag: Tag) -> Option<Tag> {
+        match self.tagging {
+            Tagging::Sole(_) => None,
+            Tagging::Source => Some(Tag { key: Tag::NO_KEY, ..tag }),
+            Tagging::SourceAndKey => Some(tag),
+        }
+    }
+
+    /// A partition to append to. The caller then reports the messages to [`Topic::count`].
+    #[inline(always)]
+    pub fn touch(&mut self, partition: usize) -> &mut Log {
+        let log = &mut self.logs[partition];
+        if !log.is_touched {
+            log.is_touched = true;
+            self.touched.push(partition);
+        }
+        log
+    }
+
+    pub fn count(&mut self, messages: u64) {
+        self.written += messages;
+        self.retained += messages;
+    }
+
+    pub fn append(&mut self, partition: usize, time: Time, tag: Tag) {
+        let tag = self.kept(tag);
+        self.touch(partition).push(time, tag);
+        self.count(1);
+    }
+
+    #[inline]
+    pub fn tag_of(&self, partition: usize, offset: u64) -> Tag {
+        let log = &self.logs[partition];
+        match self.tagging {
+            _ if offset < log.initial => Tag::from(0),
+            Tagging::Sole(source) => Tag::from(source),
+            _ => log.tag_of(offset).unwrap_or(Tag::from(0)),
+        }
+    }
+
+    pub fn exact_messages(&self) -> usize {
+        (EXACT_MESSAGES.0 / self.logs.len()).max(EXACT_MESSAGES.1)
+    }
+
+    /// One retention pass. Returns the partitions that lost segments.
+    pub fn delete_expired(&mut self, now: Time) -> Vec<usize> {
+        let mut shortened = Vec::new();
+        for (partition, log) in
+            self.logs.iter_mut().enumerate().filter(|(_, log)| log.start < log.end())
+        {
+            let before = log.start;
+            log.delete_expired(&self.rules, now);
+            self.retained -= log.start - before;
+            shortened.extend((log.start > before).then_some(partition));
+        }
+        shortened
+    }
+}

@@ -1,0 +1,225 @@
+//! One window, between two control events. Parts that cannot affect each other run ahead to its
+//! end, upstream first. The rest take turns in time order, through the same code.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::World;
+use crate::units::Time;
+
+/// At one instant, writes come first, then the coordinator, then members in order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Actor {
+    Intake(usize),
+    Control(usize),
+    Member(usize, usize),
+}
+
+/// An actor and its time in one number, which makes the queue's comparisons cheap.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Ticket(u128);
+
+#[derive(Default)]
+pub struct Turns {
+    queue: BinaryHeap<Reverse<Ticket>>,
+    topics: Vec<usize>,
+    groups: Vec<usize>,
+    /// The time of each intake's and each coordinator's ticket. Any other ticket of theirs is stale.
+    intake_at: Vec<Time>,
+    control_at: Vec<Time>,
+}
+
+impl Ticket {
+    #[inline]
+    fn new(time: Time, actor: Actor) -> Ticket {
+        let (kind, major, minor) = match actor {
+            Actor::Intake(topic) => (0, topic, 0),
+            Actor::Control(group) => (1, group, 0),
+            Actor::Member(group, id) => (2, group, id),
+        };
+        Ticket((time.0 as u128) << 64 | kind << 60 | (major as u128) << 32 | minor as u128)
+    }
+
+    #[inline]
+    fn open(self) -> (Time, Actor) {
+        let (major, minor) = ((self.0 >> 32) as usize & 0xfff_ffff, self.0 as u32 as usize);
+        let actor = match self.0 as u64 >> 60 {
+            0 => Actor::Intake(major),
+            1 => Actor::Control(major),
+            _ => Actor::Member(major, minor),
+        };
+        (Time((self.0 >> 64) as i64), actor)
+    }
+}
+
+impl World<'_> {
+    pub(super) fn run_window(&mut self, horizon: Time) {
+        let turn_depth = self.choose_turns();
+        for depth in 0..=self.wiring.deepest {
+            for topic in 0..self.intakes.len() {
+                if self.wiring.topic_depth[topic] == depth && !self.turns.topics.contains(&topic) {
+                    self.run_intake(topic, horizon);
+                }
+            }
+            for (index, group) in self.groups.iter_mut().enumerate() {
+                if self.wiring.group_depth[index] == depth && !self.turns.groups.contains(&index) {
+                    group.run_ahead(horizon, &mut self.shared);
+                }
+            }
+            if turn_depth == Some(depth) {
+                self.take_turns(horizon);
+            }
+        }
+        self.now = horizon;
+    }
+
+    /// Lists who takes turns: the coupled groups, and every stage between them. Returns the depth
+    /// of the first.
+    fn choose_turns(&mut self) -> Option<usize> {
+        let (turns, wiring) = (&mut self.turns, &self.wiring);
+        turns.topics.clear();
+        turns.groups.clear();
+        turns
+            .topics
+            .extend((0..self.intakes.len()).filter(|&topic| self.intakes[topic].watches_backlog()));
+        let reads_turns = |group: usize, topics: &[usize]| {
+            topics.iter().any(|&topic| wiring.readers[topic].contains(&group))
+        };
+        let coupled = (0..self.groups.len())
+            .filter(|&group| self.groups[group].takes_turns() || reads_turns(group, &turns.topics));
+        let depths = coupled
+            .map(|group| wiring.group_depth[group])
+            .chain(turns.topics.iter().map(|&topic| wiring.topic_depth[topic]));
+        let (first, last) = depths.fold(None, |range: Option<(usize, usize)>, depth| {
+            Some(range.map_or((depth, depth), |(first, last)| (first.min(depth), last.max(depth))))
+        })?;
+        let is_between = |topic: &usize| {
+            (first + 1..=last).contains(&wiring.topic_depth[*topic])
+                && !self.intakes[*topic].watches_backlog()
+        };
+        turns.topics.extend((0..self.intakes.len()).filter(is_between));
+        let joins = |&group: &usize| {
+            self.groups[group].takes_turns()
+                || wiring.group_depth[group] <= last && reads_turns(group, &turns.topics)
+        };
+        turns.groups.extend((0..self.groups.len()).filter(joins));
+        Some(first)
+    }
+
+    fn take_turns(&mut self, horizon: Time) {
+        self.turns.intake_at = vec![Time::NEVER; self.intakes.len()];
+        self.turns.control_at = vec![Time::NEVER; self.groups.len()];
+        for &index in &self.turns.groups {
+            let group = &mut self.groups[index];
+            group.stirred.clone_from(&group.awake);
+        }
+        self.book_all(self.now, horizon);
+        while let Some(Reverse(ticket)) = self.turns.queue.pop() {
+            let (now, actor) = ticket.open();
+            let booked = self.booking(actor);
+            if *booked != now {
+                continue;
+            }
+            *booked = Time::NEVER;
+            match actor {
+                Actor::Intake(topic) => self.run_intake(topic, now),
+                Actor::Control(group) => self.groups[group].control(now, &mut self.shared),
+                Actor::Member(group, id) => {
+                    self.groups[group].run_member(id, now, &mut self.shared);
+                    self.book(actor, self.groups[group].next_time(id, &self.shared), horizon);
+                }
+            }
+            self.book_all(now, horizon);
+        }
+        // Under `grain` an intake still holds the messages since its last tick.
+        for index in 0..self.turns.topics.len() {
+            self.run_intake(self.turns.topics[index], horizon);
+        }
+    }
+
+    /// Books a turn for whoever the last turn may have given something to do.
+    #[inline]
+    fn book_all(&mut self, now: Time, horizon: Time) {
+        for index in 0..self.turns.topics.len() {
+            let topic = self.turns.topics[index];
+            if self.intakes[topic].watches_backlog() {
+                let backlogs = self.wiring.readers[topic]
+                    .iter()
+                    .map(|&group| self.groups[group].backlog_on(topic, &self.shared));
+                self.intakes[topic].gate.backlog = backlogs.max().unwrap_or(0);
+            }
+            self.intakes[topic].clock = now;
+            self.book(
+                Actor::Intake(topic),
+                self.intakes[topic].next_time(&self.shared.topics[topic]).max(now),
+                horizon,
+            );
+        }
+        for index in 0..self.turns.groups.len() {
+            let group = self.turns.groups[index];
+            self.book(Actor::Control(group), self.groups[group].control_time().max(now), horizon);
+            while let Some(id) = self.groups[group].stirred.pop() {
+                let member = &mut self.groups[group].members[id];
+                member.clock = member.clock.max(now);
+                self.book(
+                    Actor::Member(group, id),
+                    self.groups[group].next_time(id, &self.shared),
+                    horizon,
+                );
+            }
+        }
+    }
+
+    #[inline]
+    fn book(&mut self, actor: Actor, time: Time, horizon: Time) {
+        if time <= horizon && time < *self.booking(actor) {
+            *self.booking(actor) = time;
+            self.turns.queue.push(Reverse(Ticket::new(time, actor)));
+        }
+    }
+
+    #[inline]
+    fn booking(&mut self, actor: Actor) -> &mut Time {
+        match actor {
+            Actor::Intake(topic) => &mut self.turns.intake_at[topic],
+            Actor::Control(group) => &mut self.turns.control_at[group],
+            Actor::Member(group, id) => &mut self.groups[group].members[id].turn_at,
+        }
+    }
+
+    fn run_intake(&mut self, index: usize, horizon: Time) {
+        let topic = &mut self.shared.topics[index];
+        self.intakes[index].run(topic, horizon);
+        let mut touched = std::mem::take(&mut topic.touched);
+        for &partition in &touched {
+            let log = &mut topic.logs[partition];
+            log.is_touched = false;
+            if log.is_untidy() {
+                self.untidy.push((index, partition));
+            }
+        }
+        for &group in &self.wiring.readers[index] {
+            self.groups[group].hear_of(index, &touched, &self.shared);
+        }
+        touched.clear();
+        self.shared.topics[index].touched = touched;
+    }
+
+    /// Forgets and shrinks the parts of logs that nobody needs exactly.
+    pub(super) fn tidy_logs(&mut self) {
+        for (index, partition) in self.untidy.drain(..) {
+            let topic = &mut self.shared.topics[index];
+            let (exact, log) = (topic.exact_messages(), &mut topic.logs[partition]);
+            if !log.is_untidy() {
+                continue;
+            }
+            let cursors = self.wiring.readers[index]
+                .iter()
+                .filter_map(|&group| self.groups[group].cursor(index, partition));
+            let unread = cursors.map(|cursor| cursor.oldest_needed(log)).fold(log.end(), u64::min);
+            let needed =
+                if self.wiring.is_replayed[index] { unread.min(log.start) } else { unread };
+            log.tidy(needed, unread, exact, &topic.rules, self.now);
+        }
+    }
+}

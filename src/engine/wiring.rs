@@ -1,0 +1,88 @@
+//! Which groups read and write which topics, over every setting that events can bring.
+
+use super::topic::Tagging;
+use crate::scenario::Scenario;
+use crate::scenario::settings::{OffsetReset, Settings};
+use crate::scenario::values::Position;
+
+pub struct Wiring {
+    /// By topic.
+    pub readers: Vec<Vec<usize>>,
+    pub tagging: Vec<Tagging>,
+    /// Whether a group may come back for messages that all groups have finished.
+    pub is_replayed: Vec<bool>,
+    /// How many stages of a pipeline come before each topic, and each group.
+    pub topic_depth: Vec<usize>,
+    pub group_depth: Vec<usize>,
+    pub deepest: usize,
+}
+
+impl Wiring {
+    pub fn new(scenario: &Scenario) -> Wiring {
+        let settings: &Settings = &scenario.settings;
+        let (topics, groups) = (0..settings.topic.len(), 0..settings.group.len());
+        let phases = || scenario.phases.iter().chain([&scenario.settings]);
+        let written_by = |group: usize| {
+            phases().flat_map(|phase| phase.group[group].writes()).map(|write| write.0).collect()
+        };
+        let writes: Vec<Vec<usize>> = groups.clone().map(written_by).collect();
+        let reads = |group: usize| &settings.group[group].topic;
+        let readers: Vec<Vec<_>> = topics
+            .clone()
+            .map(|topic| groups.clone().filter(|&group| reads(group).contains(&topic)).collect())
+            .collect();
+
+        let (mut topic_depth, mut group_depth) = (vec![0; topics.len()], vec![0; groups.len()]);
+        let mut is_moving = true;
+        while std::mem::take(&mut is_moving) {
+            for group in groups.clone() {
+                group_depth[group] =
+                    reads(group).iter().map(|&topic| topic_depth[topic]).max().unwrap_or(0);
+                for &topic in &writes[group] {
+                    is_moving |= topic_depth[topic] <= group_depth[group];
+                    topic_depth[topic] = topic_depth[topic].max(group_depth[group] + 1);
+                }
+            }
+        }
+
+        let has_keys = phases()
+            .any(|phase| phase.producer.iter().any(|producer| producer.keys.named().is_some()));
+        let tagging = |topic: usize| {
+            let mut sources = (0..settings.producer.len())
+                .filter(|&index| settings.producer[index].topic == topic);
+            match (sources.next(), sources.next()) {
+                _ if has_keys && readers[topic].iter().any(|&group| !writes[group].is_empty()) => {
+                    Tagging::SourceAndKey
+                }
+                (sole, None) if topic_depth[topic] == 0 => {
+                    Tagging::Sole(sole.map_or(0, |index| index as u16 + 1))
+                }
+                _ => Tagging::Source,
+            }
+        };
+        let goes_back = |&group: &usize| {
+            let rules = &settings.group[group];
+            let starts_at_the_end = rules.start_from.map_or_else(
+                || {
+                    phases()
+                        .all(|phase| phase.group[group].auto_offset_reset == OffsetReset::Latest)
+                },
+                |position| position == Position::Latest,
+            );
+            let is_reset = settings
+                .event
+                .iter()
+                .filter_map(|event| event.reset.as_ref())
+                .any(|reset| reset.group == group && reset.to != Position::Latest);
+            is_reset || rules.start != Default::default() && !starts_at_the_end
+        };
+        Wiring {
+            tagging: topics.map(tagging).collect(),
+            is_replayed: readers.iter().map(|readers| readers.iter().any(goes_back)).collect(),
+            deepest: topic_depth.iter().copied().max().unwrap_or(0),
+            readers,
+            topic_depth,
+            group_depth,
+        }
+    }
+}

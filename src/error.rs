@@ -1,0 +1,109 @@
+//! Mistakes in what the user gave us: where, what, and the fix.
+
+use std::fmt;
+
+/// Everything that is wrong with an input. Printing it gives each mistake's place and fix.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Error {
+    pub(crate) mistakes: Vec<Mistake>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mistake {
+    /// `file:line`, a file, or the flag that gave the value.
+    pub place: String,
+    pub key: String,
+    /// The offending line, where it is safe and useful to repeat.
+    pub quote: Option<String>,
+    pub problem: Problem,
+}
+
+/// A mistake whose place the caller knows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub what: String,
+    pub fix: String,
+}
+
+impl Problem {
+    pub fn new(what: impl Into<String>, fix: impl Into<String>) -> Problem {
+        Problem { what: what.into(), fix: fix.into() }
+    }
+
+    /// `word` is not among the `known` names of its kind.
+    pub fn unknown<S: AsRef<str>>(kind: &str, word: &str, known: &[S]) -> Problem {
+        let fix = match closest(word, known) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if known.is_empty() => format!("there is no {kind} to choose from; add one"),
+            None => format!("choose from {}", listed(known)),
+        };
+        Problem::new(format!("unknown {kind} `{word}`"), fix)
+    }
+
+    pub fn at(self, place: impl fmt::Display) -> Error {
+        let place = place.to_string();
+        Error { mistakes: vec![Mistake { place, key: String::new(), quote: None, problem: self }] }
+    }
+}
+
+impl Error {
+    /// Adds the mistakes of `other` that are not here yet.
+    pub(crate) fn absorb(&mut self, other: Error) {
+        for mistake in other.mistakes {
+            if !self.mistakes.contains(&mistake) {
+                self.mistakes.push(mistake);
+            }
+        }
+    }
+}
+
+/// The known name that `word` most likely stands for, Kafka's dotted spellings included.
+pub fn closest<'a, S: AsRef<str>>(word: &str, known: &'a [S]) -> Option<&'a str> {
+    let plain = |name: &str| {
+        let name = name.to_lowercase().replace(['.', '-', ' '], "_");
+        name.strip_suffix("_ms").unwrap_or(&name).replace('_', "")
+    };
+    let word = plain(&word.chars().take(100).collect::<String>());
+    let scored = known.iter().map(|name| {
+        let other = plain(name.as_ref());
+        let begins = word.len().min(other.len()) >= 4
+            && (other.starts_with(&word) || word.starts_with(&other));
+        let distance = strsim::osa_distance(&word, &other);
+        let near = distance <= word.len().max(other.len()) / 3;
+        ((!near, distance), near || begins, name.as_ref())
+    });
+    scored.filter(|(_, fits, _)| *fits).min_by_key(|(rank, ..)| *rank).map(|(.., name)| name)
+}
+
+/// Names in backquotes, cut short when there are very many.
+pub fn listed<S: AsRef<str>>(names: &[S]) -> String {
+    const MOST: usize = 40;
+    let mut shown: Vec<_> = names.iter().take(MOST).map(|n| format!("`{}`", n.as_ref())).collect();
+    if names.len() > MOST {
+        shown.push(format!("and {} more", names.len() - MOST));
+    }
+    shown.join(", ")
+}
+
+/// `text` on one line, with nothing in it that a terminal or XML would act on.
+pub fn printable(text: &str) -> String {
+    let unsafe_letter = |letter: char| letter.is_control() || "\u{fffe}\u{ffff}".contains(letter);
+    text.replace(unsafe_letter, " ")
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, Mistake { place, key, quote, problem }) in self.mistakes.iter().enumerate() {
+            let gap = if index == 0 { "" } else { "\n\n" };
+            let key = if key.is_empty() { String::new() } else { format!("{key}: ") };
+            write!(out, "{gap}error: {}", printable(&format!("{place}: {key}{}", problem.what)))?;
+            if let Some(quote) = quote {
+                write!(out, "\n     | {}", printable(quote))?;
+            }
+            write!(out, "\n  fix: {}", printable(&problem.fix))?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Error {}

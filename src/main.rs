@@ -1,0 +1,5 @@
+//! The `lagsim` command.
+
+fn main() -> std::process::ExitCode {
+    lagsim::__main()
+}

@@ -1,0 +1,154 @@
+//! Drawing in points, on any plotters backend.
+
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use super::look::{Colours, Look};
+use super::raster;
+use crate::error::printable;
+
+/// Backend pixels to a point.
+pub const SCALE: f64 = 2.0;
+/// plotters' font sizes are this much larger than an em.
+pub const EM: f64 = 1.24;
+/// Verdana has nearly DejaVu's widths, so the layout holds where DejaVu is missing.
+const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
+
+pub type Point = (f64, f64);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rect {
+    pub left: f64,
+    pub top: f64,
+    pub right: f64,
+    pub bottom: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Font {
+    pub size: f64,
+    pub is_bold: bool,
+}
+
+/// Both backends draw into memory and cannot fail, so results are not passed on.
+pub struct Canvas<Backend: DrawingBackend> {
+    area: DrawingArea<Backend, Shift>,
+    pub colours: &'static Colours,
+    pub width: f64,
+    pub height: f64,
+}
+
+impl Rect {
+    pub fn overlaps(&self, other: &Rect) -> bool {
+        self.left < other.right
+            && other.left < self.right
+            && self.top < other.bottom
+            && other.top < self.bottom
+    }
+
+    pub fn around((x, y): Point, reach: f64) -> Rect {
+        Rect { left: x - reach, top: y - reach, right: x + reach, bottom: y + reach }
+    }
+}
+
+impl Font {
+    pub const SMALL: Font = Font { size: 12.0, is_bold: false };
+    pub const NOTE: Font = Font { size: 12.0, is_bold: true };
+
+    pub fn width(self, text: &str) -> f64 {
+        raster::text_width(&printable(text), self.size, self.is_bold)
+    }
+
+    /// `text`, cut short with an ellipsis if it is wider than `width`.
+    pub fn fit(self, text: &str, width: f64) -> String {
+        let mut fitted: String = text.chars().take(400).collect();
+        if self.width(&fitted) <= width {
+            return fitted;
+        }
+        while self.width(&fitted) + self.size > width && fitted.pop().is_some() {}
+        fitted + "…"
+    }
+
+    pub fn wrap(self, text: &str, width: f64, most_lines: usize) -> Vec<String> {
+        let mut lines: Vec<String> = Vec::new();
+        for word in text.split_whitespace().take(200) {
+            let is_last = lines.len() == most_lines;
+            match lines.last_mut() {
+                Some(line) if is_last || self.width(&format!("{line} {word}")) <= width => {
+                    *line += &format!(" {word}")
+                }
+                _ => lines.push(word.to_owned()),
+            }
+        }
+        lines.iter().map(|line| self.fit(line, width)).collect()
+    }
+}
+
+fn pixel((x, y): Point) -> (i32, i32) {
+    ((x * SCALE).round() as i32, (y * SCALE).round() as i32)
+}
+
+impl<Backend: DrawingBackend> Canvas<Backend> {
+    pub fn new(area: DrawingArea<Backend, Shift>, look: &Look) -> Self {
+        let _ = area.fill(&look.colours().paper);
+        Canvas {
+            area,
+            colours: look.colours(),
+            width: f64::from(look.size.0),
+            height: f64::from(look.size.1),
+        }
+    }
+
+    /// `at` is level with the middle of the small letters.
+    pub fn text(&self, text: &str, at: Point, font: Font, colour: RGBColor, align: HPos) {
+        let weight = if font.is_bold { FontStyle::Bold } else { FontStyle::Normal };
+        let style =
+            FontDesc::new(FontFamily::Name(FAMILY), font.size * SCALE * EM, weight).color(&colour);
+        let _ = self.area.draw_text(
+            &printable(text),
+            &style.pos(Pos::new(align, VPos::Center)),
+            pixel(at),
+        );
+    }
+
+    pub fn line(&self, points: &[Point], width: f64, colour: RGBAColor) {
+        let mut pixels: Vec<_> = points.iter().copied().map(pixel).collect();
+        pixels.dedup();
+        let _ =
+            self.area.draw(&PathElement::new(pixels, colour.stroke_width((width * SCALE) as u32)));
+    }
+
+    pub fn polygon(&self, points: &[Point], colour: RGBAColor) {
+        let _ = self.area.draw(&Polygon::new(
+            points.iter().copied().map(pixel).collect::<Vec<_>>(),
+            colour.filled(),
+        ));
+    }
+
+    pub fn rect(&self, rect: Rect, colour: RGBAColor) {
+        let _ = self.area.draw(&Rectangle::new(
+            [pixel((rect.left, rect.top)), pixel((rect.right, rect.bottom))],
+            colour.filled(),
+        ));
+    }
+
+    pub fn dot(&self, at: Point, radius: f64, colour: RGBColor) {
+        let _ = self.area.draw(&Circle::new(pixel(at), (radius * SCALE) as i32, colour.filled()));
+    }
+
+    /// The nth of five shapes, which with seven colours tell 35 series apart.
+    pub fn marker(&self, (x, y): Point, nth: usize, colour: RGBColor) {
+        let corners: &[Point] = match nth % 5 {
+            0 => return self.dot((x, y), 4.0, colour),
+            1 => &[(-3.5, -3.5), (3.5, -3.5), (3.5, 3.5), (-3.5, 3.5)],
+            2 => &[(0.0, -5.0), (5.0, 4.0), (-5.0, 4.0)],
+            3 => &[(0.0, -5.0), (5.0, 0.0), (0.0, 5.0), (-5.0, 0.0)],
+            _ => &[(0.0, 5.0), (5.0, -4.0), (-5.0, -4.0)],
+        };
+        self.polygon(
+            &corners.iter().map(|(dx, dy)| (x + dx, y + dy)).collect::<Vec<_>>(),
+            colour.into(),
+        );
+    }
+}

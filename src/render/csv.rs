@@ -1,0 +1,44 @@
+//! CSV in which users' text stays text.
+
+use std::fmt::Write;
+
+pub struct Csv {
+    writer: csv::Writer<Vec<u8>>,
+    number: String,
+}
+
+const IN_MEMORY: &str = "rows of equal length are written to memory";
+
+impl Csv {
+    pub fn new<S: AsRef<str>>(header: impl IntoIterator<Item = S>) -> Csv {
+        let mut csv = Csv { writer: csv::Writer::from_writer(Vec::new()), number: String::new() };
+        header.into_iter().for_each(|name| csv.text(name.as_ref()));
+        csv.end_row();
+        csv
+    }
+
+    /// A leading apostrophe keeps a spreadsheet from taking the text for a formula.
+    pub fn text(&mut self, text: &str) {
+        let guard = if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" };
+        self.writer.write_field(format!("{guard}{text}")).expect(IN_MEMORY);
+    }
+
+    /// An empty cell for what is not finite.
+    pub fn number(&mut self, value: f64) {
+        self.number.clear();
+        if value.fract() == 0.0 && value.abs() < 9e15 {
+            let _ = write!(self.number, "{}", value as i64);
+        } else if value.is_finite() {
+            let _ = write!(self.number, "{value}");
+        }
+        self.writer.write_field(&self.number).expect(IN_MEMORY);
+    }
+
+    pub fn end_row(&mut self) {
+        self.writer.write_record(None::<&[u8]>).expect(IN_MEMORY);
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.writer.into_inner().expect(IN_MEMORY)
+    }
+}

@@ -1,0 +1,216 @@
+//! A report's content, shown as terminal text, as `report.md` and as `report.html`.
+
+use minijinja::{Environment, Value, context};
+use serde::Serialize;
+
+use super::chart::{Chart, Look};
+use super::table::{Table, markdown, wrapped};
+use crate::error::printable;
+use crate::report::{Finding, Judgement, VERSION};
+use crate::scenario::Scenario;
+
+#[derive(Default, Serialize)]
+pub struct Page {
+    pub title: String,
+    pub description: Option<String>,
+    /// What was run, in a few words.
+    pub setup: String,
+    pub verdict: String,
+    pub findings: Vec<Finding>,
+    pub checks: Vec<Check>,
+    pub tables: Vec<Table>,
+    pub notes: Vec<String>,
+    pub timeline: Table,
+    /// The settings that were given, and those left at their defaults.
+    given: Table,
+    defaults: Table,
+    pub command: String,
+    file: String,
+    source: String,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    kind: &'static str,
+    text: String,
+    has_passed: bool,
+    value: String,
+}
+
+impl Check {
+    pub fn of(kind: &'static str, judgement: &Judgement) -> Check {
+        Check {
+            kind,
+            text: judgement.text.clone(),
+            has_passed: judgement.has_passed,
+            value: judgement.shown(),
+        }
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let mark = if self.has_passed { "✓" } else { "✗" };
+        vec![format!("{mark} {}", self.kind), self.text.clone(), self.value.clone()]
+    }
+}
+
+/// `word` as one argument of a POSIX shell.
+pub fn shell_word(word: &str) -> String {
+    let is_plain =
+        word.chars().all(|letter| letter.is_alphanumeric() || "-_./=,:%+".contains(letter));
+    if is_plain && !word.is_empty() {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+impl Page {
+    /// The parts that describe the scenario, for a run of the subcommand `verb`.
+    pub fn about(scenario: &Scenario, verb: &str) -> Page {
+        let (mut given, mut defaults) =
+            (Table::new(&["setting", "value"], 2), Table::new(&["setting", "default"], 2));
+        for assumption in scenario.assumptions() {
+            let key = assumption.path.0.first().map_or("", String::as_str);
+            if !matches!(key, "title" | "description" | "checks" | "expect") {
+                let table = if assumption.is_default { &mut defaults } else { &mut given };
+                table.rows.push(vec![
+                    assumption.path.to_string(),
+                    assumption.value.chars().take(300).collect(),
+                ]);
+            }
+        }
+        // The name alone, so that the page is the same wherever the file lies.
+        let file = std::path::Path::new(&scenario.document.file)
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        let mut command = format!("lagsim {verb} {}", shell_word(&file));
+        if scenario.variant != crate::scenario::BASELINE {
+            command += &format!(" --variant {}", shell_word(&scenario.variant));
+        }
+        for one in &scenario.overrides {
+            command +=
+                &format!(" --set {}", shell_word(&format!("{}={}", one.path, one.value.plain())));
+        }
+        let (title, description) =
+            (scenario.title().to_owned(), scenario.settings.description.clone());
+        Page {
+            title,
+            description,
+            given,
+            defaults,
+            command,
+            file,
+            source: scenario.document.text.clone(),
+            ..Page::default()
+        }
+    }
+
+    pub fn to_text(&self, has_colour: bool) -> String {
+        let styled = |code: &str, text: &str| {
+            if has_colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() }
+        };
+        let mut text =
+            styled("2", &printable(&format!("{} ({})", self.title, self.setup))) + "\n\n";
+        text += &styled("1", &wrapped(&self.verdict, ""));
+        self.tables
+            .iter()
+            .filter(|table| !table.rows.is_empty())
+            .for_each(|table| text += &format!("\n{}", table.to_text()));
+        for finding in &self.findings {
+            text += &format!(
+                "\n{}{}",
+                styled("1", &wrapped(&finding.title, "")),
+                wrapped(&finding.evidence, "  ")
+            );
+            if let (Some(setting), Some(advice)) = (&finding.setting, &finding.advice) {
+                text += &wrapped(&format!("Try {setting}: {advice}."), "  ");
+            }
+        }
+        if !self.checks.is_empty() {
+            let table = Table {
+                head: vec![String::new(); 3],
+                rows: self.checks.iter().map(Check::cells).collect(),
+                words: 3,
+            };
+            text += &table
+                .to_text()
+                .replace("  ✓", &format!("  {}", styled("32", "✓")))
+                .replace("  ✗", &format!("  {}", styled("31", "✗")));
+        }
+        self.notes.iter().fold(text, |text, note| text + "\n" + &wrapped(note, ""))
+    }
+
+    /// The verdict, the checks and the tables, without the charts and the scenario.
+    pub fn to_short_markdown(&self) -> String {
+        let mut parts = vec![
+            format!("# {}\n", markdown(&self.title)),
+            format!("**{}**\n", markdown(&self.verdict)),
+        ];
+        if !self.checks.is_empty() {
+            parts.push(
+                Table {
+                    rows: self.checks.iter().map(Check::cells).collect(),
+                    ..Table::new(&["", "condition", "value"], 2)
+                }
+                .to_markdown(),
+            );
+        }
+        for finding in &self.findings {
+            let next = finding
+                .setting
+                .iter()
+                .zip(&finding.advice)
+                .map(|(setting, advice)| format!(" Try {setting}: {advice}."));
+            let body = finding.evidence.clone() + &next.collect::<String>().replace('`', "");
+            parts.push(format!("**{}.** {}\n", markdown(&finding.title), markdown(&body)));
+        }
+        parts.extend(
+            self.tables.iter().filter(|table| !table.rows.is_empty()).map(Table::to_markdown),
+        );
+        parts.extend(self.notes.iter().map(|note| markdown(note) + "\n"));
+        parts.join("\n")
+    }
+
+    pub fn to_markdown(&self, charts: &[Chart]) -> String {
+        let fenced = |language: &str, text: &str| {
+            let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+            format!("{0}{language}\n{1}\n{0}\n", "`".repeat(longest.max(2) + 1), text.trim_end())
+        };
+        let folded = |summary: &str, body: String| {
+            format!("<details><summary>{summary}</summary>\n\n{body}\n</details>\n")
+        };
+        let mut parts = vec![self.to_short_markdown()];
+        parts.extend(self.description.iter().map(|text| markdown(text) + "\n"));
+        parts.extend(
+            charts
+                .iter()
+                .map(|chart| format!("![{}]({}.png)\n", markdown(&chart.title), chart.name)),
+        );
+        if !self.timeline.rows.is_empty() {
+            parts.push(format!("## Timeline\n\n{}", self.timeline.to_markdown()));
+        }
+        parts.push(format!("## Assumptions\n\n{}", self.given.to_markdown()));
+        parts.push(folded("Left at their defaults", self.defaults.to_markdown()));
+        parts.push(format!("## Run it again\n\n{}", fenced("sh", &self.command)));
+        parts.push(folded("The scenario", fenced("toml", &self.source)));
+        parts.push(format!("{} · lagsim {VERSION}\n", markdown(&self.setup)));
+        parts.join("\n")
+    }
+
+    pub fn to_html(&self, charts: &[Chart], look: &Look) -> String {
+        let figure = |chart: &Chart| {
+            let views = [look.clone(), look.for_phone()].map(|look| {
+                let drawn = chart.to_svg(&look);
+                context! { svg => Value::from_safe_string(drawn.svg), frame => drawn.frame.map(|edge| format!("{edge:.4}")).join(" ") }
+            });
+            context! { title => chart.title.clone(), views => Vec::from(views), hover => chart.hover().to_string() }
+        };
+        let figures: Vec<_> = charts.iter().map(figure).collect();
+        let values = context! { page => Value::from(minijinja::value::Serde(self)), figures, is_dark => look.is_dark, version => VERSION };
+        Environment::new()
+            .render_named_str("report.html", include_str!("report.html"), values)
+            .expect("the template is tested")
+    }
+}

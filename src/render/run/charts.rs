@@ -1,0 +1,481 @@
+//! The charts of one run. Each is drawn only where the scenario makes it meaningful.
+
+use super::context::backdrop;
+use crate::engine::Histogram;
+use crate::render::chart::{Axis, Chart, Heat, Series, Stroke};
+use crate::report::Report;
+use crate::scenario::measure::{Measure, Probe};
+use crate::units::{Unit, show};
+
+const MOST_LINES: usize = 12;
+const HEAT_CELLS: (usize, usize) = (90, 32);
+
+struct Charts<'a> {
+    report: &'a Report,
+    backdrop: Chart,
+    /// The group with the largest backlog.
+    main: Option<usize>,
+}
+
+/// `lag` comes first, and `latency` is always among them.
+pub fn charts(report: &Report) -> Vec<Chart> {
+    let all =
+        Charts { report, backdrop: backdrop(report), main: report.main_groups().first().copied() };
+    let optional = [
+        all.memory(),
+        all.rates(),
+        all.partitions(),
+        Some(all.latency()),
+        all.distribution(),
+        all.consumers(),
+        all.queue(),
+        all.downstream(),
+    ];
+    [all.lag()].into_iter().chain(optional.into_iter().flatten()).collect()
+}
+
+impl Charts<'_> {
+    fn chart(
+        &self,
+        name: &str,
+        title: String,
+        subtitle: &str,
+        y: Axis,
+        mut series: Vec<Series>,
+    ) -> Chart {
+        let more = if series.len() > MOST_LINES {
+            format!("; the first {MOST_LINES} of {}", series.len())
+        } else {
+            String::new()
+        };
+        series.truncate(MOST_LINES);
+        if let [only] = &mut series[..] {
+            only.stroke = Stroke::Area;
+        }
+        Chart {
+            name: name.to_owned(),
+            title,
+            subtitle: format!("{subtitle}{more}"),
+            y,
+            series,
+            ..self.backdrop.clone()
+        }
+    }
+
+    fn name(&self, probe: Probe) -> &str {
+        self.report.settings().names(probe.measure.scope())[probe.owner]
+    }
+
+    fn line(&self, probe: Probe) -> Series {
+        Series::line(self.name(probe), self.report.over_time(&self.report.gauge(probe).rows))
+    }
+
+    /// A rate, averaged over a few readings so that its noise does not hide its level.
+    fn rate(&self, label: String, probes: &[Probe]) -> Series {
+        let times = &self.report.outcome.times[1..];
+        let stride = times.len().div_ceil(300);
+        let points = times.chunks(stride).enumerate().map(|(index, times)| {
+            let sum = |&probe: &Probe| {
+                self.report.gauge(probe).means[1 + index * stride..][..times.len()]
+                    .iter()
+                    .sum::<f64>()
+            };
+            (times[times.len() / 2], probes.iter().map(sum).sum::<f64>() / times.len() as f64)
+        });
+        Series::line(label, points.collect())
+    }
+
+    fn groups(&self) -> impl Iterator<Item = usize> {
+        self.main.into_iter().chain(
+            (0..self.report.settings().group.len()).filter(|&group| Some(group) != self.main),
+        )
+    }
+
+    fn peak_note(&self, probe: Probe) -> Option<(f64, f64, String)> {
+        let (peak, at) = self.report.gauge(probe).peak.filter(|peak| peak.0 > 0.0)?;
+        Some((
+            at,
+            peak,
+            format!("peak {} at {}", show::quantity(peak, probe.measure.unit()), show::time(at)),
+        ))
+    }
+
+    fn lag(&self) -> Chart {
+        let report = self.report;
+        let mut series: Vec<_> =
+            self.groups().map(|group| self.line(Measure::Lag.of(group))).collect();
+        let mut notes = Vec::new();
+        if let Some(main) = self.main {
+            let probe =
+                if report.is_helped(main) { Measure::WorkBacklog } else { Measure::Lag }.of(main);
+            if report.is_helped(main) {
+                series.insert(
+                    0,
+                    Series { label: "unfinished by any group".to_owned(), ..self.line(probe) },
+                );
+            }
+            let height = |at: f64| {
+                report.gauge(probe).rows[report
+                    .outcome
+                    .times
+                    .partition_point(|&time| time < at)
+                    .min(report.outcome.times.len() - 1)]
+            };
+            let lost_at = report.moment(Measure::FirstLossAt.of(main));
+            let drained_at = report
+                .moment(Measure::WorkDrainedAt.of(main))
+                .filter(|&at| at > 0.0 && lost_at.is_none() && !report.keeps_up(main));
+            notes.extend(self.peak_note(probe));
+            notes.extend(
+                lost_at.map(|at| (at, height(at), format!("first loss at {}", show::time(at)))),
+            );
+            notes.extend(
+                drained_at.map(|at| (at, height(at), format!("drained at {}", show::time(at)))),
+            );
+        }
+        let subtitle = format!("{}: consumer lag, in messages", report.scenario.title());
+        Chart {
+            notes,
+            ..self.chart("lag", report.headline(), &subtitle, Axis::of(Unit::Count), series)
+        }
+    }
+
+    fn partitions(&self) -> Option<Chart> {
+        let (report, main) = (self.report, self.main?);
+        let (partitions, group) =
+            (&report.outcome.groups[main].partitions, &report.settings().group[main]);
+        let peaks: Vec<_> =
+            partitions.iter().map(|one| one.lag.iter().copied().fold(0.0, f64::max)).collect();
+        let worst = (0..peaks.len())
+            .max_by(|&a, &b| peaks[a].total_cmp(&peaks[b]))
+            .filter(|_| peaks.len() > 1 && !report.keeps_up(main))?;
+        let name = |index: usize| match &partitions[index] {
+            one if group.topic.len() > 1 => {
+                format!("{}/{}", report.settings().topic[one.topic].name, one.partition)
+            }
+            one => one.partition.to_string(),
+        };
+        let share = peaks[worst] / peaks.iter().sum::<f64>();
+        let title = if share * peaks.len() as f64 > 1.3 {
+            format!(
+                "Partition {} carries the most lag: {} at its peak",
+                name(worst),
+                show::count(peaks[worst])
+            )
+        } else {
+            format!(
+                "Lag is spread over all {} partitions, up to {} on one",
+                show::count(peaks.len() as f64),
+                show::count(peaks[worst])
+            )
+        };
+        let subtitle = format!("Lag of {} by partition, in messages", group.name);
+        if partitions.len() <= 7 {
+            let line = |index: usize| {
+                Series::line(
+                    format!("partition {}", name(index)),
+                    report.over_time(&partitions[index].lag),
+                )
+            };
+            return Some(self.chart(
+                "lag-by-partition",
+                title,
+                &subtitle,
+                Axis::of(Unit::Count),
+                (0..partitions.len()).map(line).collect(),
+            ));
+        }
+        let (rows, across) = (report.outcome.times.len(), partitions.len().div_ceil(HEAT_CELLS.1));
+        let columns = rows.min(HEAT_CELLS.0);
+        let cell = |band: &[crate::engine::PartitionOutcome], column: usize| {
+            band.iter()
+                .flat_map(|one| &one.lag[column * rows / columns..(column + 1) * rows / columns])
+                .copied()
+                .fold(f64::NAN, f64::max)
+        };
+        let cells = partitions
+            .chunks(across)
+            .map(|band| (0..columns).map(|column| cell(band, column)).collect())
+            .collect();
+        let y = Axis::named((0..partitions.len()).step_by(across).map(name).collect());
+        let subtitle = if across > 1 {
+            format!("{subtitle}; a row shows the highest of {across} partitions")
+        } else {
+            subtitle
+        };
+        let heat = Some(Heat { cells, unit: Unit::Count, blank: String::new() });
+        Some(Chart {
+            heat,
+            shades: Vec::new(),
+            ..self.chart("lag-by-partition", title, &subtitle, y, Vec::new())
+        })
+    }
+
+    fn latency(&self) -> Chart {
+        let report = self.report;
+        let Some(main) = self.main else {
+            return self.chart(
+                "latency",
+                "No group reads the messages".to_owned(),
+                "Latency",
+                Axis::of(Unit::Time),
+                Vec::new(),
+            );
+        };
+        let (rows, settings) = (&report.outcome.groups[main].latency_rows, report.settings());
+        let longest_gap = (settings.duration.seconds() / 40.0).max(2.0 * settings.step.seconds());
+        let percentile = |label: &str, pick: fn(&(f64, f64, f64)) -> f64| {
+            let points = rows.iter().enumerate().flat_map(|(index, row)| {
+                let follows_gap = index > 0 && row.0 - rows[index - 1].0 > longest_gap;
+                follows_gap.then_some((row.0, f64::NAN)).into_iter().chain([(row.0, pick(row))])
+            });
+            Series::line(label, points.collect())
+        };
+        // Below the fastest finishes, the age of a message in service is only noise.
+        let floor = rows.iter().map(|row| row.2).reduce(f64::min).unwrap_or(0.0);
+        let mut age = Series {
+            label: "oldest unfinished message".to_owned(),
+            ..self.line(Measure::Age.of(main))
+        };
+        age.points.iter_mut().filter(|point| point.1 < floor).for_each(|point| point.1 = f64::NAN);
+        let mut series = vec![percentile("p99", |row| row.2), percentile("p50", |row| row.1)];
+        series.extend((!report.keeps_up(main)).then_some(age));
+        let (histogram, oldest) =
+            (report.histogram(Measure::Latency.of(main)), report.peak(Measure::Age.of(main)));
+        let title = match histogram.quantile(0.99).zip(histogram.quantile(0.5)) {
+            None if oldest == 0.0 => "No message was read".to_owned(),
+            None => {
+                format!("No message finishes, and the oldest has waited {}", show::time(oldest))
+            }
+            Some((p99, p50)) if report.keeps_up(main) => format!(
+                "Latency is {} at the median and {} at p99",
+                show::time(p50),
+                show::time(p99)
+            ),
+            Some((p99, _)) => format!(
+                "Messages wait up to {}; p99 of those finished is {}",
+                show::time(oldest.max(histogram.max().unwrap_or(0.0))),
+                show::time(p99)
+            ),
+        };
+        let subtitle = format!("Time from append to finish in {}", settings.group[main].name);
+        self.chart("latency", title, &subtitle, Axis::log(Unit::Time), series)
+    }
+
+    fn distribution(&self) -> Option<Chart> {
+        let (report, main) = (self.report, self.main?);
+        let by_producer = |group: usize| {
+            report.settings().producer.iter().zip(&report.outcome.groups[group].by_producer)
+        };
+        let mut parts: Vec<(&str, &Histogram)> = by_producer(main)
+            .filter_map(|(producer, one)| Some((producer.name.as_str(), one.as_ref()?)))
+            .collect();
+        if parts.len() < 2 {
+            parts = self
+                .groups()
+                .map(|group| Measure::Latency.of(group))
+                .map(|probe| (self.name(probe), report.histogram(probe)))
+                .collect();
+        }
+        let overall = report.histogram(Measure::Latency.of(main));
+        let (p50, p99) = (overall.quantile(0.5)?, overall.quantile(0.99)?);
+        let curve = |(label, histogram): &(&str, &Histogram)| {
+            let (total, mut seen) = (histogram.count() as f64, 0.0);
+            let steps = histogram.buckets().flat_map(|(latency, count)| {
+                seen += count as f64;
+                [(latency, (seen - count as f64) / total), (latency, seen / total)]
+            });
+            Series::line(*label, steps.filter(|point| point.1 >= 0.002 || total < 500.0).collect())
+        };
+        let title = format!(
+            "Half of {}'s messages finish within {}, and 99% within {}",
+            self.name(Measure::Lag.of(main)),
+            show::time(p50),
+            show::time(p99)
+        );
+        let y = Axis { end: Some(1.0), ..Axis::of(Unit::Share) };
+        let chart = self.chart(
+            "latency-distribution",
+            title,
+            "Share of finished messages that took at most this long",
+            y,
+            parts.iter().map(curve).collect(),
+        );
+        (p99 > p50).then(|| Chart {
+            x: Axis::log(Unit::Time),
+            marks: Vec::new(),
+            shades: Vec::new(),
+            ..chart
+        })
+    }
+
+    fn rates(&self) -> Option<Chart> {
+        let (report, main) = (self.report, self.main?);
+        let topics = &report.settings().group[main].topic;
+        let written: Vec<_> = topics.iter().map(|&topic| Measure::WriteRate.of(topic)).collect();
+        let mut series = vec![self.rate("written".to_owned(), &written)];
+        let readers = self.groups().filter(|&group| {
+            report.settings().group[group].topic.iter().any(|topic| topics.contains(topic))
+        });
+        series.extend(
+            readers
+                .map(|group| Measure::Throughput.of(group))
+                .map(|probe| self.rate(format!("finished by {}", self.name(probe)), &[probe])),
+        );
+        let [most_in, most_out] = [0, 1]
+            .map(|index| series[index].points.iter().map(|point| point.1).fold(0.0, f64::max));
+        let name = self.name(Measure::Lag.of(main));
+        let title = match most_in {
+            0.0 => {
+                format!("Nothing new comes in, and {name} finishes up to {}", show::rate(most_out))
+            }
+            _ => format!(
+                "Up to {} come in, and {name} finishes up to {}",
+                show::rate(most_in),
+                show::rate(most_out)
+            ),
+        };
+        (most_in + most_out > 0.0).then(|| {
+            self.chart(
+                "rates",
+                title,
+                "Messages a second, in and out",
+                Axis::of(Unit::Rate),
+                series,
+            )
+        })
+    }
+
+    fn consumers(&self) -> Option<Chart> {
+        let report = self.report;
+        let low = |group: usize| {
+            report.gauge(Measure::Consumers.of(group)).rows.iter().copied().fold(f64::NAN, f64::min)
+        };
+        let peak = |measure: Measure, group: usize| report.peak(measure.of(group));
+        let changing = self.groups().find(|&group| low(group) < peak(Measure::Consumers, group));
+        let idle =
+            |group: usize| report.gauge(Measure::Idle.of(group)).end.filter(|&idle| idle > 0.0);
+        let group = changing.or(self.groups().find(|&group| idle(group).is_some()))?;
+        let name = self.name(Measure::Lag.of(group));
+        let mut series: Vec<_> =
+            self.groups().map(|group| self.line(Measure::Consumers.of(group))).collect();
+        series.extend(idle(group).map(|_| Series {
+            label: format!("idle members of {name}"),
+            ..self.line(Measure::Idle.of(group))
+        }));
+        let hours = show::figures(report.count(Measure::ConsumerSeconds.of(group)) / 3_600.0);
+        let title = match changing {
+            Some(_) => format!(
+                "{name} runs {} to {} consumers, for {hours} consumer-hours",
+                low(group),
+                peak(Measure::Consumers, group)
+            ),
+            None => {
+                format!("{name} has {} with no partition", show::counted(idle(group)?, "member"))
+            }
+        };
+        Some(self.chart("consumers", title, "Pods running", Axis::of(Unit::Count), series))
+    }
+
+    fn queue(&self) -> Option<Chart> {
+        let report = self.report;
+        let group = self.groups().find(|&group| report.peak(Measure::Queue.of(group)) > 0.0)?;
+        let (probe, queue) =
+            (Measure::Queue.of(group), report.settings().group[group].queue.as_ref()?);
+        let members = (report.peak(Measure::Consumers.of(group))
+            * report.settings().group[group].concurrency as f64)
+            .min(report.outcome.groups[group].partitions.len() as f64);
+        let marks = [
+            ("capacity", Some(queue.capacity).filter(|&capacity| capacity < u64::MAX)),
+            ("pause above", queue.pause_above),
+            ("resume below", queue.resume_below),
+        ];
+        let each = if members > 1.0 { format!(" in each of {members}") } else { String::new() };
+        let levels = marks.into_iter().filter_map(|(name, mark)| {
+            Some((mark? as f64 * members, format!("{name} {}{each}", show::count(mark? as f64))))
+        });
+        let pauses = Some(report.count(Measure::Pauses.of(group))).filter(|&pauses| pauses > 0.0);
+        let paused = pauses.map_or(String::new(), |pauses| {
+            format!(", and fetching pauses {}", show::counted(pauses, "time"))
+        });
+        let title = format!(
+            "The queue of {} reaches {}{paused}",
+            self.name(probe),
+            show::count(report.peak(probe))
+        );
+        Some(Chart {
+            levels: levels.collect(),
+            ..self.chart(
+                "queue",
+                title,
+                "Messages waiting for a worker",
+                Axis::of(Unit::Count),
+                vec![self.line(probe)],
+            )
+        })
+    }
+
+    fn memory(&self) -> Option<Chart> {
+        let (probe, rules) = (Measure::Memory.of(0), &self.report.settings().broker);
+        let note = self.peak_note(probe)?;
+        let mut levels: Vec<_> = rules
+            .memory_limit
+            .iter()
+            .map(|&limit| (limit, format!("limit {}", show::size(limit))))
+            .collect();
+        levels.extend(rules.memory_limit.zip(rules.shed_above).map(|(limit, share)| {
+            (limit * share, format!("sheds above {}", show::size(limit * share)))
+        }));
+        let title = match self.report.moment(Measure::OomAt.of(0)) {
+            Some(at) => format!("The broker runs out of memory at {}", show::time(at)),
+            None => format!("Broker memory peaks at {}", show::size(note.1)),
+        };
+        Some(Chart {
+            levels,
+            notes: vec![note],
+            ..self.chart(
+                "memory",
+                title,
+                "Broker memory",
+                Axis::of(Unit::Size),
+                vec![self.line(probe)],
+            )
+        })
+    }
+
+    fn downstream(&self) -> Option<Chart> {
+        let (report, downstreams) = (self.report, &self.report.settings().downstream);
+        let probes: Vec<_> = (0..downstreams.len())
+            .map(|index| Measure::CallRate.of(index))
+            .filter(|&probe| report.peak(probe) > 0.0)
+            .collect();
+        let collapsed = probes
+            .iter()
+            .find_map(|probe| Some((*probe, report.moment(Measure::CollapsedAt.of(probe.owner))?)));
+        let busiest =
+            probes.iter().copied().max_by(|&a, &b| report.peak(a).total_cmp(&report.peak(b)))?;
+        let title = match collapsed {
+            Some((probe, at)) => format!(
+                "{} takes {} and collapses at {}",
+                self.name(probe),
+                show::rate(report.peak(probe)),
+                show::time(at)
+            ),
+            None => format!(
+                "The load on {} peaks at {}",
+                self.name(busiest),
+                show::rate(report.peak(busiest))
+            ),
+        };
+        let bears = downstreams.iter().filter_map(|one| {
+            one.collapse.as_ref().map(|collapse| {
+                (collapse.above, format!("{} bears {}", one.name, show::rate(collapse.above)))
+            })
+        });
+        let series = probes.iter().map(|&probe| self.line(probe)).collect();
+        Some(Chart {
+            levels: bears.collect(),
+            ..self.chart("downstream", title, "Calls served a second", Axis::of(Unit::Rate), series)
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! What every chart of a run's course shares: the clock, the events, the outages and the footer.
+
+use crate::engine::{Entry, Happening};
+use crate::render::chart::{Axis, Chart};
+use crate::report::{Report, VERSION};
+use crate::scenario::BASELINE;
+
+const MOST_MARKS: usize = 24;
+
+/// A chart over the run's time, with nothing drawn on it yet.
+pub fn backdrop(report: &Report) -> Chart {
+    let (scenario, settings) = (&report.scenario, report.settings());
+    let variant = if scenario.variant == BASELINE {
+        String::new()
+    } else {
+        format!(" · {}", scenario.variant)
+    };
+    let grain =
+        if settings.grain > 1 { format!(" · grain {}", settings.grain) } else { String::new() };
+    let name: String = scenario.document.name.chars().take(40).collect();
+    Chart {
+        footer: format!("{name}{variant} · seed {}{grain} · lagsim {VERSION}", settings.seed),
+        x: Axis::clock(settings.duration.seconds()),
+        marks: marks(report),
+        shades: outages(report),
+        ..Chart::default()
+    }
+}
+
+fn marks(report: &Report) -> Vec<(f64, String)> {
+    let text = |entry: &Entry| match entry.kind {
+        Happening::Event => Some(entry.subject.clone()),
+        Happening::OomKill => Some("broker OOM kill".to_owned()),
+        Happening::PodKill => Some("pod OOM kill".to_owned()),
+        Happening::Eviction => Some("eviction".to_owned()),
+        Happening::Shedding => Some("shedding".to_owned()),
+        Happening::Collapse => Some(format!("{} collapses", entry.subject)),
+        _ => None,
+    };
+    let all: Vec<_> = report
+        .outcome
+        .journal
+        .iter()
+        .filter_map(|entry| Some((entry.at.seconds(), text(entry)?)))
+        .collect();
+    let mut counts = std::collections::BTreeMap::new();
+    all.iter().for_each(|(_, text)| *counts.entry(text).or_insert(0) += 1);
+    let mut marks: Vec<(f64, String)> = Vec::new();
+    for (at, text) in &all {
+        // Something that keeps happening is marked once.
+        match counts.get(text).copied() {
+            Some(..=2) => marks.push((*at, text.clone())),
+            Some(count) => marks
+                .extend(counts.remove(text).map(|_| (*at, format!("{text} (first of {count})")))),
+            None => {}
+        }
+    }
+    marks.truncate(MOST_MARKS);
+    marks
+}
+
+fn outages(report: &Report) -> Vec<(f64, f64, String)> {
+    let (settings, journal) = (report.settings(), &report.outcome.journal);
+    let end = |from: usize, kind: Happening, subject: &str| {
+        let closing =
+            journal[from..].iter().find(|entry| entry.kind == kind && entry.subject == subject);
+        closing.map_or(settings.duration, |entry| entry.at).seconds()
+    };
+    let is_temporary =
+        |name: &str| settings.event.iter().any(|event| event.name == name && event.lasts.is_some());
+    let spans = journal.iter().enumerate().filter_map(|(index, entry)| {
+        let (closing, text) = match entry.kind {
+            Happening::BrokerDown => (Happening::BrokerUp, "broker down".to_owned()),
+            Happening::Collapse => (Happening::Recovery, format!("{} down", entry.subject)),
+            Happening::Event if is_temporary(&entry.subject) => (Happening::Undo, String::new()),
+            _ => return None,
+        };
+        Some((entry.at.seconds(), end(index, closing, &entry.subject), text))
+    });
+    let from_the_start = (!settings.broker.up)
+        .then(|| (0.0, end(0, Happening::BrokerUp, "broker"), "broker down".to_owned()));
+    from_the_start.into_iter().chain(spans).take(100).collect()
+}

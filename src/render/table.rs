@@ -1,0 +1,102 @@
+//! A table of text, for the terminal and for Markdown.
+
+use comfy_table::CellAlignment;
+use serde::Serialize;
+
+use crate::error::printable;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Table {
+    pub head: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    /// How many columns, from the left, hold words. The rest hold numbers and align right.
+    pub words: usize,
+}
+
+impl Table {
+    pub fn new(head: &[&str], words: usize) -> Table {
+        Table { head: head.iter().map(|&cell| cell.to_owned()).collect(), rows: Vec::new(), words }
+    }
+
+    /// Drops those of these columns in which no row has anything to say.
+    pub fn without_empty(mut self, optional: &[&str]) -> Table {
+        for column in (0..self.head.len()).rev() {
+            if optional.contains(&self.head[column].as_str())
+                && self.rows.iter().all(|row| matches!(row[column].as_str(), "0" | "-"))
+            {
+                self.head.remove(column);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+            }
+        }
+        self
+    }
+
+    pub fn to_text(&self) -> String {
+        let mut table = comfy_table::Table::new();
+        table.load_style(comfy_table::presets::NOTHING);
+        table.add_rows(
+            [&self.head]
+                .into_iter()
+                .chain(&self.rows)
+                .map(|row| row.iter().map(|cell| printable(cell))),
+        );
+        for (index, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((2, 0));
+            column.set_cell_alignment(if index < self.words {
+                CellAlignment::Left
+            } else {
+                CellAlignment::Right
+            });
+        }
+        table.trim_fmt() + "\n"
+    }
+
+    pub fn to_markdown(&self) -> String {
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let escaped = |row: &Vec<String>| line(row.iter().map(|cell| markdown(cell)).collect());
+        let rule = (0..self.head.len())
+            .map(|column| if column < self.words { "---" } else { "--:" }.to_owned());
+        escaped(&self.head)
+            + &line(rule.collect())
+            + &self.rows.iter().map(escaped).collect::<String>()
+    }
+}
+
+/// Text that Markdown shows as it is.
+pub fn markdown(text: &str) -> String {
+    let (mut escaped, text) = (String::new(), printable(text));
+    for (at, letter) in text.char_indices() {
+        let is_in_word = text[..at].ends_with(char::is_alphanumeric)
+            && text[at..].chars().nth(1).is_some_and(char::is_alphanumeric);
+        let starts_list = text[..at].trim().chars().all(|digit| digit.is_ascii_digit())
+            && text[at..].chars().nth(1) == Some(' ');
+        match letter {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            '_' if is_in_word => escaped.push(letter),
+            '-' | '+' | '.' | ')' if starts_list => escaped.extend(['\\', letter]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => {
+                escaped.extend(['\\', letter])
+            }
+            _ => escaped.push(letter),
+        }
+    }
+    escaped
+}
+
+/// Breaks a paragraph into indented lines that fit a terminal.
+pub fn wrapped(text: &str, indent: &str) -> String {
+    const WIDTH: usize = 96;
+    let mut lines = vec![String::new()];
+    for word in printable(text).split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.is_empty() => line.push_str(word),
+            Some(line) if line.chars().count() + word.chars().count() < WIDTH => {
+                *line += &format!(" {word}")
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines.iter().map(|line| format!("{indent}{line}\n")).collect()
+}

@@ -1,0 +1,92 @@
+//! A run in one sentence, and what that sentence rests on.
+
+use super::Report;
+use crate::error::listed;
+use crate::scenario::measure::Measure;
+use crate::units::show;
+
+impl Report {
+    pub(crate) fn headline(&self) -> String {
+        let refused = self.total(Measure::Rejected) + self.total(Measure::Failed);
+        let lost = self.total(Measure::WorkLost) + self.total(Measure::WorkSkipped);
+        let mut parts = vec![self.lag_story()];
+        parts.extend(
+            self.moment(Measure::OomAt.of(0))
+                .map(|at| format!("the broker is killed at {}", show::time(at))),
+        );
+        parts.extend((lost > 0.0).then(|| format!("{} lost", show::counted(lost, "message"))));
+        parts
+            .extend((refused > 0.0).then(|| format!("{} refused", show::counted(refused, "send"))));
+        parts.join("; ")
+    }
+
+    /// What becomes of the largest backlog.
+    pub(crate) fn lag_story(&self) -> String {
+        let mains = self.main_groups();
+        let Some(&group) = mains.first() else {
+            return format!(
+                "{} written, and no group reads them",
+                show::counted(self.total(Measure::Written), "message")
+            );
+        };
+        // A helper does not lower the main group's lag, so there the work's backlog tells the story.
+        let (measure, noun) = if self.is_helped(group) {
+            (Measure::WorkBacklog, "backlog")
+        } else {
+            (Measure::Lag, "lag")
+        };
+        let subject = match mains.len() {
+            1 => noun[..1].to_uppercase() + &noun[1..],
+            _ => format!("The {noun} of {}", self.settings().group[group].name),
+        };
+        let gauge = self.gauge(measure.of(group));
+        let (Some((peak, peak_at)), Some(end)) = (gauge.peak, gauge.end) else {
+            return format!("{} never starts", self.settings().group[group].name);
+        };
+        let (high, verb) = (show::count(peak), if peak_at == 0.0 { "starts" } else { "peaks" });
+        let has_lost = self.count(Measure::WorkLost.of(group)) >= peak / 2.0;
+        match self.moment(Measure::WorkDrainedAt.of(group)) {
+            _ if peak == 0.0 => format!("{subject} stays at zero"),
+            _ if self.keeps_up(group) => {
+                format!("{subject} never passes {high}: the group keeps up")
+            }
+            _ if has_lost => format!("{subject} {verb} at {high} and falls only by loss"),
+            Some(at) => format!(
+                "{subject} {verb} at {high} and drains in {}",
+                show::time((at - peak_at).max(self.settings().step.seconds()))
+            ),
+            None if self.course(group).is_growing() => {
+                format!("{subject} reaches {} and is still growing", show::count(end))
+            }
+            None if end == peak => format!("{subject} is stuck at {high}"),
+            None => format!(
+                "{subject} {verb} at {high}, and {} is left after {}",
+                show::count(end),
+                show::time(self.settings().duration.seconds())
+            ),
+        }
+    }
+
+    /// What a reader should know before trusting the figures.
+    pub(crate) fn caveats(&self) -> Vec<String> {
+        let (settings, mut caveats) = (self.settings(), Vec::new());
+        if settings.grain > 1 {
+            let bundle = |index: usize| {
+                let group = &settings.group[index];
+                settings.grain.min(group.max_poll_records) as f64 * group.service.mean_seconds()
+            };
+            let blur =
+                (0..settings.group.len()).map(bundle).fold(settings.step.seconds(), f64::max);
+            let (grain, blur) = (show::count(settings.grain as f64), show::time(blur));
+            caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}."));
+        }
+        let assumed = self.scenario.assumed();
+        if !assumed.is_empty() {
+            caveats.push(format!(
+                "This verdict rests on assumed values: {}. Measure them, and run it again.",
+                listed(&assumed)
+            ));
+        }
+        caveats
+    }
+}

@@ -1,0 +1,382 @@
+//! Settings that are each valid, but contradict one another or would do nothing together.
+
+use std::sync::Arc;
+
+use super::form::Named;
+use super::path::Path;
+use super::reader::Reader;
+use super::settings::{Backlog, Client, Group, OffsetReset, Policy, Producer, Settings, StopAt};
+use super::values::{Keys, Position};
+
+/// The rules of one table.
+struct Rules<'a, 'b> {
+    table: Path,
+    reader: &'a mut Reader<'b>,
+}
+
+impl Rules<'_, '_> {
+    fn path(&self, key: &str) -> Path {
+        key.split('.').fold(self.table.clone(), |path, part| path.join(part))
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.reader.is_given(&self.path(key))
+    }
+
+    /// If `is_broken`, reports `keys[0]`. The other keys are the ones that the rule also reads.
+    fn refuse(&mut self, is_broken: bool, keys: &[&str], what: &str, fix: &str) {
+        if is_broken {
+            let paths: Vec<_> = keys.iter().map(|key| self.path(key)).collect();
+            self.reader.conflict(&paths[0], &paths[1..].iter().collect::<Vec<_>>(), what, fix);
+        }
+    }
+
+    fn needs(&mut self, key: &str, other: &str) {
+        let (what, fix) = (
+            format!("`{key}` does nothing without `{other}`"),
+            format!("add `{other}`, or remove `{key}`"),
+        );
+        self.refuse(self.has(key) && !self.has(other), &[key, other], &what, &fix);
+    }
+
+    fn excludes(&mut self, key: &str, other: &str, why: &str) {
+        let what = format!("`{key}` does not go with `{other}`: {why}");
+        self.refuse(self.has(key) && self.has(other), &[key, other], &what, "keep one of them");
+    }
+}
+
+pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
+    let mut rules = Rules { table: Path::default(), reader };
+    rules.refuse(
+        settings.topic.is_empty(),
+        &["topic"],
+        "the scenario has no topic",
+        "add a table [topic.NAME]",
+    );
+    rules.needs("broker.shed_above", "broker.memory_limit");
+    for topic in &settings.topic {
+        rules.table = Path::of(&["topic", &topic.name]);
+        if let Backlog::ByPartition(counts) = &topic.backlog {
+            let what = format!(
+                "`backlog` lists {} partitions, and `partitions` is {}",
+                counts.len(),
+                topic.partitions
+            );
+            let is_added_later =
+                rules.reader.is_under_events && counts.len() < topic.partitions as usize;
+            let is_broken = counts.len() != topic.partitions as usize && !is_added_later;
+            rules.refuse(
+                is_broken,
+                &["backlog", "partitions"],
+                &what,
+                "give one number for each partition, or a total",
+            );
+        }
+        let what = "`segment_bytes` is smaller than `message_size`";
+        rules.refuse(
+            topic.segment_bytes < topic.message_size,
+            &["segment_bytes", "message_size"],
+            what,
+            "raise it",
+        );
+    }
+    for producer in &settings.producer {
+        rules.table = Path::of(&["producer", &producer.name]);
+        check_producer(producer, settings, &mut rules);
+    }
+    for group in &settings.group {
+        rules.table = Path::of(&["group", &group.name]);
+        check_group(group, &mut rules);
+        check_queue(group, &mut rules);
+        check_autoscale(group, &mut rules);
+        check_sharing(group, settings, &mut rules);
+        check_calls(group, &mut rules);
+    }
+    for event in &settings.event {
+        rules.table = Path::of(&["event", &event.name]);
+        if let Some(reset) = &event.reset {
+            check_position(reset.to, reset.group, "reset.to", settings, &mut rules);
+        }
+    }
+}
+
+fn check_producer(producer: &Producer, settings: &Settings, rules: &mut Rules<'_, '_>) {
+    let is_silent = !rules.has("rate") && !rules.has("users");
+    rules.refuse(
+        is_silent,
+        &["rate", "users"],
+        "the producer sends nothing",
+        r#"add `rate = "100/s"`, or `users` and `request_time`"#,
+    );
+    rules.excludes("rate", "users", "traffic is an open loop or a closed one");
+    rules.excludes("arrivals", "users", "users send when their last request is done");
+    rules.needs("users", "request_time");
+    rules.needs("request_time", "users");
+    let is_instant = producer.request_time.as_ref().is_some_and(|time| time.mean_seconds() < 1e-6);
+    rules.refuse(
+        is_instant,
+        &["request_time"],
+        "users would send without end",
+        "make it at least 1us",
+    );
+    let what = "`salt` splits named keys, and `keys` has none";
+    rules.refuse(
+        producer.salt > 1 && producer.keys.named().is_none(),
+        &["salt", "keys"],
+        what,
+        "set `keys` to `shares` or `zipf`",
+    );
+    let is_vast = producer.keys.named().is_some_and(|keys| keys * producer.salt > 10_000_000);
+    rules.refuse(
+        is_vast,
+        &["salt", "keys"],
+        "`keys` and `salt` make more than 10M keys",
+        "lower one, or use `random` keys",
+    );
+    let is_backward = producer.stop.is_some_and(|stop| {
+        stop.after == producer.start.after && stop.delay < producer.start.delay
+    });
+    rules.refuse(
+        is_backward,
+        &["stop", "start"],
+        "`stop` is before `start`",
+        "both count from the start of the run",
+    );
+    let Some(topic) = settings.topic.get(producer.topic) else { return };
+    if let Keys::Weights(weights) = &producer.keys {
+        let is_added_later =
+            rules.reader.is_under_events && weights.len() < topic.partitions as usize;
+        if weights.len() != topic.partitions as usize && !is_added_later {
+            let partitions = Path::of(&["topic", &topic.name, "partitions"]);
+            let what = format!(
+                "there are {} weights, and `{partitions}` is {}",
+                weights.len(),
+                topic.partitions
+            );
+            let others = [&partitions, &rules.path("topic")];
+            rules.reader.conflict(
+                &rules.path("keys"),
+                &others,
+                what,
+                "give one weight for each partition",
+            );
+        }
+    }
+}
+
+fn check_group(group: &Group, rules: &mut Rules<'_, '_>) {
+    let work = ["service", "batch_service", "call"];
+    let is_idle = !work.iter().any(|key| rules.has(key));
+    rules.refuse(
+        is_idle,
+        &work,
+        "the group has no `service` time",
+        r#"add `service = "5ms"`, the time to process one message"#,
+    );
+    let is_repeated =
+        (1..group.topic.len()).any(|index| group.topic[..index].contains(&group.topic[index]));
+    rules.refuse(
+        group.topic.is_empty() || is_repeated,
+        &["topic"],
+        "list one topic or more, each once",
+        r#"write ["a", "b"]"#,
+    );
+    let is_late = group.start != Default::default() && group.start_from.is_none();
+    let what = "a new group has no offsets, and `auto_offset_reset` is `none`";
+    rules.refuse(
+        is_late && group.auto_offset_reset == OffsetReset::Stop,
+        &["start", "start_from"],
+        what,
+        "add `start_from`",
+    );
+    let (errors, keys) = (&group.errors, ["errors.slow", "errors.slow_service"]);
+    rules.refuse(
+        errors.slow > 0.0 && errors.slow_service.is_none(),
+        &keys,
+        "`slow` needs `slow_service`",
+        "add how long a slow message takes",
+    );
+    rules.refuse(
+        errors.backoff.is_empty() && rules.has("errors.backoff"),
+        &["errors.backoff"],
+        "the list is empty",
+        r#"write "0s""#,
+    );
+    let what = "`poison` and `slow` add up to more than 100%";
+    rules.refuse(
+        errors.poison + errors.slow > 1.0 + 1e-9,
+        &["errors.poison", "errors.slow"],
+        what,
+        "lower one",
+    );
+    if group.client == Client::RocketMq {
+        for key in ["assignor", "static_membership", "max_poll_interval", "metadata_max_age"] {
+            rules.excludes(key, "client", "RocketMQ has no such setting");
+        }
+        rules.refuse(
+            group.queue.is_none(),
+            &["queue"],
+            "`client = \"rocketmq\"` always has a thread pool",
+            "set `queue.workers = 1`",
+        );
+    } else {
+        let what = "`linger` is not shorter than `max_poll_interval`";
+        rules.refuse(
+            group.linger >= group.max_poll_interval,
+            &["linger", "max_poll_interval"],
+            what,
+            "shorten `linger`",
+        );
+    }
+}
+
+fn check_queue(group: &Group, rules: &mut Rules<'_, '_>) {
+    let Some(queue) = &group.queue else { return };
+    let what = "workers behind a `queue` take single messages, but `batch_service` and calls `per = \"batch\"` need a whole poll";
+    rules.refuse(group.works_in_batches(), &["queue"], what, "keep one of them");
+    let what = "`demand` fetches what fits, and `capacity` is unbounded";
+    rules.refuse(
+        queue.demand && queue.capacity == u64::MAX,
+        &["queue.demand", "queue.capacity"],
+        what,
+        "set `capacity`",
+    );
+    let Some(pause) = queue.pause_above else { return };
+    let what = "`pause_above` is not below `capacity`, so it would never pause";
+    rules.refuse(
+        pause >= queue.capacity,
+        &["queue.pause_above", "queue.capacity"],
+        what,
+        "lower `pause_above`",
+    );
+    let is_crossed = queue.resume_below.is_some_and(|resume| resume > pause + 1);
+    rules.refuse(
+        is_crossed,
+        &["queue.resume_below", "queue.pause_above"],
+        "`resume_below` is above `pause_above`",
+        "swap them",
+    );
+}
+
+fn check_autoscale(group: &Group, rules: &mut Rules<'_, '_>) {
+    let Some(autoscale) = &group.autoscale else { return };
+    rules.refuse(
+        autoscale.min > autoscale.max,
+        &["autoscale.min", "autoscale.max"],
+        "`min` is above `max`",
+        "swap them",
+    );
+    let (foreign, policy): (&[&str], _) = match autoscale.policy {
+        Policy::Keda => (&["window", "drain_within"], "trend"),
+        Policy::Trend => (
+            &[
+                "activation_lag_threshold",
+                "polling_interval",
+                "cooldown_period",
+                "exclude_persistent_lag",
+                "limit_to_partitions_with_lag",
+            ],
+            "keda",
+        ),
+    };
+    for key in foreign {
+        let (path, what) =
+            (format!("autoscale.{key}"), format!("`{key}` belongs to `policy = \"{policy}\"`"));
+        rules.refuse(
+            rules.has(&path),
+            &[&path, "autoscale.policy"],
+            &what,
+            "remove it, or change `policy`",
+        );
+    }
+}
+
+fn check_sharing(group: &Named<Group>, settings: &Settings, rules: &mut Rules<'_, '_>) {
+    let index = settings.group.iter().position(|other| other.name == group.name).unwrap_or(0);
+    if let Some(position) = group.start_from {
+        check_position(position, index, "start_from", settings, rules);
+    }
+    let Some(main) = group.helps.map(|main| &settings.group[main]) else { return };
+    let what = format!("`{}` helps `{}`, which is itself a helper", group.name, main.name);
+    rules.refuse(main.helps.is_some(), &["helps"], &what, "name the group that owns the work");
+    let what = format!("`{}` reads a topic that `{}` does not", group.name, main.name);
+    let is_apart =
+        !main.topic.is_empty() && group.topic.iter().any(|topic| !main.topic.contains(topic));
+    rules.refuse(
+        is_apart,
+        &["helps", "topic"],
+        &what,
+        "a helper reads the topics of the group that it helps",
+    );
+}
+
+fn check_position(
+    position: Position,
+    group: usize,
+    key: &str,
+    settings: &Settings,
+    rules: &mut Rules<'_, '_>,
+) {
+    let (Position::Committed(other) | Position::StopOf(other)) = position else { return };
+    let (Some(group), other) = (settings.group.get(group), &settings.group[other]) else { return };
+    let is_apart =
+        !other.topic.is_empty() && !group.topic.iter().any(|topic| other.topic.contains(topic));
+    let what = format!("`{}` and `{}` have no topic in common", group.name, other.name);
+    rules.refuse(is_apart, &[key], &what, "name a group that reads the same topic");
+    let never_stops = matches!(position, Position::StopOf(_)) && other.stop_at == StopAt::Never;
+    let fix = format!("set `{}`", Path::of(&["group", &other.name, "stop_at"]));
+    rules.refuse(never_stops, &[key], &format!("`{}` never stops", other.name), &fix);
+}
+
+fn check_calls(group: &Named<Group>, rules: &mut Rules<'_, '_>) {
+    for call in &group.call {
+        rules.table = Path::of(&["group", &group.name, "call", &call.name]);
+        if let Err(problem) = rules.reader.index_of("downstream", &call.name) {
+            rules.reader.conflict(&rules.table, &[], problem.what, problem.fix);
+        }
+        let what = "`defer_to` goes on without the result, which `optional = false` forbids";
+        rules.refuse(
+            call.defer_to.is_some() && rules.has("optional") && !call.optional,
+            &["optional"],
+            what,
+            "remove `optional`",
+        );
+    }
+}
+
+/// Refuses topics that feed themselves, whichever events are in force.
+pub fn check_pipelines(settings: &Settings, phases: &[Arc<Settings>], reader: &mut Reader<'_>) {
+    let mut links: Vec<(usize, usize, Path)> = Vec::new();
+    for group in phases.iter().flat_map(|phase| &phase.group).chain(&settings.group) {
+        for (to, key) in group.writes() {
+            let key = Path::of(&[&["group", &group.name], &key[..]].concat());
+            links.extend(group.topic.iter().map(|&from| (from, to, key.clone())));
+        }
+    }
+    links.sort();
+    links.dedup();
+    // Peel off links that nothing feeds or that feed nothing. Whatever is left lies on a cycle.
+    loop {
+        let mut ends = vec![(false, false); settings.topic.len()];
+        links.iter().for_each(|link| (ends[link.0].0, ends[link.1].1) = (true, true));
+        let before = links.len();
+        links.retain(|link| ends[link.0].1 && ends[link.1].0);
+        if links.len() == before {
+            break;
+        }
+    }
+    let Some((_, to, key)) = links.first() else { return };
+    let name = |topic: usize| &settings.topic[topic].name;
+    let steps: Vec<_> = links
+        .iter()
+        .take(8)
+        .map(|(from, to, key)| format!("`{key}` leads from `{}` to `{}`", name(*from), name(*to)))
+        .collect();
+    let what = format!("messages would return to `{}`: {}", name(*to), steps.join(", and "));
+    reader.conflict(
+        key,
+        &[],
+        what,
+        "write to another topic; for retries, use `errors.retry = \"requeue\"`",
+    );
+}

@@ -1,0 +1,347 @@
+//! A scenario file as written: its baseline, its variants and its `[sweep]`.
+
+use std::path::Path as FilePath;
+use std::sync::Arc;
+
+use super::files::Files;
+use super::form::{Setting, key_names};
+use super::path::Path;
+use super::reader::{Fault, Reader};
+use super::settings::{self, ROCKETMQ_DEFAULTS, Settings};
+use super::tree::{Node, Origin, Value};
+use super::values::Whole;
+use super::{Scenario, builtin, consistency, form::Form, limits, timeline};
+use crate::error::{Error, Mistake, Problem};
+use crate::text;
+
+pub const BASELINE: &str = "baseline";
+const MOST_BYTES: u64 = 1 << 20;
+
+#[derive(Debug)]
+pub struct Document {
+    /// The file's name without its ending.
+    pub name: String,
+    /// The file as the user named it.
+    pub file: String,
+    pub text: String,
+    pub(super) files: Files,
+    base: Node,
+    variants: Node,
+    /// How many seeds `[sweep]` asks for.
+    pub seeds: Option<u64>,
+    /// The paths that `[sweep]` varies, each with its list of values or its range.
+    pub vary: Vec<(Path, Node)>,
+    /// Mistakes outside the settings.
+    faults: Vec<Fault>,
+}
+
+/// One setting changed from outside the file.
+#[derive(Clone, Debug)]
+pub struct Override {
+    pub path: Path,
+    pub value: Node,
+}
+
+impl Override {
+    pub fn seed(seed: u64) -> Override {
+        let value = Node {
+            value: Value::Integer(seed.into()),
+            origin: Origin::Flag(format!("--seed {seed}").into()),
+        };
+        Override { path: Path::of(&["seed"]), value }
+    }
+
+    /// Reads the `PATH=VALUE` that follows `flag`.
+    pub fn parse(flag: &str, text: &str) -> Result<Override, Error> {
+        let place = format!("{flag} {text}");
+        let split = Path::split(text.trim())
+            .and_then(|(path, rest)| Some((path, rest.trim().strip_prefix('=')?)));
+        let problem = || {
+            Problem::new(
+                "this is not PATH=VALUE",
+                format!("write it like {flag} group.billing.consumers=6"),
+            )
+        };
+        let (path, value) = split.ok_or_else(|| problem().at(&place))?;
+        Ok(Override { path, value: Node::typed(value, &Origin::Flag(place.into())) })
+    }
+}
+
+impl Document {
+    pub fn open(file: &FilePath) -> Result<Arc<Document>, Error> {
+        let name = file.to_string_lossy();
+        match builtin::find(&name) {
+            Some(text) if !file.is_file() => Document::parse(text, &name, FilePath::new("")),
+            _ if !file.exists() && file.extension().is_none() => {
+                let mut problem = Problem::unknown("built-in scenario", &name, &builtin::names());
+                problem.what = "there is no such file or built-in scenario".to_owned();
+                Err(problem.at(name))
+            }
+            _ => Document::parse(
+                &text::read_file(file, MOST_BYTES)?,
+                &name,
+                file.parent().unwrap_or(file),
+            ),
+        }
+    }
+
+    pub fn parse(text: &str, file: &str, folder: &FilePath) -> Result<Arc<Document>, Error> {
+        let text = text::read(text.as_bytes(), MOST_BYTES).map_err(|problem| problem.at(file))?;
+        let mut document = Document {
+            name: FilePath::new(file)
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            file: file.to_owned(),
+            text,
+            files: Files::beside(folder.to_owned()),
+            base: Node::default(),
+            variants: Node::default(),
+            seeds: None,
+            vary: Vec::new(),
+            faults: Vec::new(),
+        };
+        let mut base = Node::parse(&document.text).map_err(|found| {
+            let fault = |(origin, problem)| Fault { origin, path: Path::default(), problem };
+            document.error(found.into_iter().map(fault).collect())
+        })?;
+        let empty = Node::default();
+        let mut reader = Reader::new(&empty, &document.files);
+        let mut variants = base.remove("variant").unwrap_or_default();
+        let sweep = base.remove("sweep").unwrap_or_default();
+        // Taken out here so that a misspelt `variant` or `sweep` is recognised as one.
+        let known = [key_names(settings::shape()), vec!["variant", "sweep"]].concat();
+        for (key, _) in base.clone().entries() {
+            if matches!(crate::error::closest(key, &known), Some("variant" | "sweep")) {
+                reader.only(
+                    &base.remove(key).unwrap_or_default().nested(std::slice::from_ref(key)),
+                    &known,
+                );
+            }
+        }
+        let mut unnamed = 0;
+        timeline::name_events(&mut base, &mut unnamed, &mut reader);
+        reader.under("variant", |reader| read_variants(&mut variants, &mut unnamed, reader));
+        (document.seeds, document.vary) =
+            reader.under("sweep", |reader| read_sweep(&sweep, reader));
+        (document.faults, document.base, document.variants) = (reader.faults, base, variants);
+        Ok(Arc::new(document))
+    }
+
+    /// `baseline`, then the variants in the file's order.
+    pub fn variants(&self) -> Vec<&str> {
+        [BASELINE]
+            .into_iter()
+            .chain(self.variants.entries().iter().map(|entry| entry.0.as_str()))
+            .collect()
+    }
+
+    /// Like [`Document::scenario`], but also reports the mistakes of the other variants.
+    pub fn checked(
+        self: &Arc<Self>,
+        variant: &str,
+        overrides: Vec<Override>,
+    ) -> Result<Scenario, Error> {
+        // Overrides may complete a file that is not valid alone.
+        let stands_alone = overrides.is_empty() || self.scenario(BASELINE, Vec::new()).is_ok();
+        let chosen = self.scenario(variant, overrides);
+        let mut error = chosen.as_ref().err().cloned().unwrap_or(Error { mistakes: Vec::new() });
+        let mut faults = self.faults.clone();
+        for other in self.variants().into_iter().filter(|_| stands_alone) {
+            faults.extend(self.build(other, Vec::new()).err().unwrap_or_default());
+        }
+        error.absorb(self.error(faults));
+        if error.mistakes.is_empty() { chosen } else { Err(error) }
+    }
+
+    pub fn scenario(
+        self: &Arc<Self>,
+        variant: &str,
+        overrides: Vec<Override>,
+    ) -> Result<Scenario, Error> {
+        if !self.variants().contains(&variant) {
+            return Err(Problem::unknown("variant", variant, &self.variants()).at(&self.file));
+        }
+        self.build(variant, overrides).map_err(|faults| self.error(faults))
+    }
+
+    fn build(
+        self: &Arc<Self>,
+        variant: &str,
+        overrides: Vec<Override>,
+    ) -> Result<Scenario, Vec<Fault>> {
+        let mut tree = self.base.clone();
+        let mut lineage = Vec::new();
+        self.trace_lineage(variant, &mut Vec::new(), &mut lineage)?;
+        for name in lineage {
+            let mut patch = self.variants.get(&name).cloned().unwrap_or_default();
+            patch.remove("extends");
+            tree.remove("expect");
+            if let (Some(own), Some(more)) = (tree.get("checks"), patch.get("checks"))
+                && !more.is_word("none")
+            {
+                let value = Value::List([own.items(), more.items()].concat());
+                patch.insert("checks", Node { value, origin: more.origin.clone() });
+            }
+            settings::shape().merge(&mut tree, &patch);
+        }
+        if !overrides.is_empty() {
+            tree.remove("expect");
+        }
+        let mut reader = Reader::new(&self.base, &self.files);
+        for Override { path, value } in &overrides {
+            let mut whole = value.clone().nested(&path.0);
+            timeline::name_events(&mut whole, &mut 1_000, &mut reader);
+            settings::shape().set(&mut tree, &path.0, whole.at(&path.0).unwrap_or(value).clone());
+        }
+        apply_client_defaults(&mut tree);
+        let mut faults = reader.faults;
+        let mut reader = Reader::new(&tree, &self.files);
+        let settings = read_settings(&mut reader);
+        let phases = timeline::check(&settings, &mut reader);
+        consistency::check_pipelines(&settings, &phases, &mut reader);
+        limits::check(&settings, &phases, &mut reader);
+        faults.extend(reader.faults);
+        if !faults.is_empty() {
+            return Err(faults);
+        }
+        let (document, variant) = (Arc::clone(self), variant.to_owned());
+        Ok(Scenario {
+            document,
+            variant,
+            overrides,
+            tree: Arc::new(tree),
+            settings: Arc::new(settings),
+            phases,
+        })
+    }
+
+    /// Lists the variants that `name` extends, ancestors first, and then `name`.
+    fn trace_lineage(
+        &self,
+        name: &str,
+        trail: &mut Vec<String>,
+        lineage: &mut Vec<String>,
+    ) -> Result<(), Vec<Fault>> {
+        let Some(variant) =
+            self.variants.get(name).filter(|_| !lineage.iter().any(|seen| seen == name))
+        else {
+            return Ok(());
+        };
+        trail.push(name.to_owned());
+        for node in variant.get("extends").map_or(&[][..], Node::items) {
+            let parent = node.plain();
+            let problem = if trail.contains(&parent) {
+                Problem::new(
+                    format!("`{name}` extends `{parent}`, which leads back to `{name}`"),
+                    "remove one `extends`",
+                )
+            } else if !self.variants().contains(&parent.as_str()) {
+                Problem::unknown("variant", &parent, &self.variants())
+            } else {
+                self.trace_lineage(&parent, trail, lineage)?;
+                continue;
+            };
+            return Err(vec![Fault {
+                origin: node.origin.clone(),
+                path: Path::of(&["variant", name, "extends"]),
+                problem,
+            }]);
+        }
+        lineage.extend(trail.pop());
+        Ok(())
+    }
+
+    /// Gives each fault its file and line, in the order of the file.
+    pub(super) fn error(&self, mut faults: Vec<Fault>) -> Error {
+        faults.sort_by(|a, b| a.origin.cmp(&b.origin));
+        let mut error = Error { mistakes: Vec::new() };
+        for Fault { origin, path, problem } in faults.into_iter().take(1_000) {
+            error.absorb(self.error_at(&origin, &path, problem));
+        }
+        error
+    }
+
+    pub fn error_at(&self, origin: &Origin, path: &Path, problem: Problem) -> Error {
+        let (place, quote) = match origin {
+            Origin::File(offset) => {
+                let line = self.text[..*offset].matches('\n').count();
+                let quote =
+                    self.text.lines().nth(line).map(|text| text.trim().chars().take(160).collect());
+                (format!("{}:{}", self.file, line + 1), quote)
+            }
+            Origin::Flag(flag) => (flag.to_string(), None),
+            Origin::Default => (self.file.clone(), None),
+        };
+        Error { mistakes: vec![Mistake { place, key: path.to_string(), quote, problem }] }
+    }
+}
+
+fn read_settings(reader: &mut Reader<'_>) -> Settings {
+    let settings = Settings::read(reader.root, reader).unwrap_or_default();
+    consistency::check(&settings, reader);
+    settings
+}
+
+/// The settings in a tree that events have been laid on.
+pub(super) fn read(tree: &Node, files: &Files) -> Result<Settings, Vec<Fault>> {
+    let mut reader = Reader::new(tree, files);
+    reader.is_under_events = true;
+    let settings = read_settings(&mut reader);
+    if reader.faults.is_empty() { Ok(settings) } else { Err(reader.faults) }
+}
+
+fn apply_client_defaults(tree: &mut Node) {
+    let groups = tree.get("group").map_or(&[][..], Node::entries);
+    let is_rocketmq =
+        |group: &Node| group.get("client").is_some_and(|client| client.is_word("rocketmq"));
+    let paths: Vec<_> = groups
+        .iter()
+        .filter(|entry| is_rocketmq(&entry.1))
+        .map(|e| Path::of(&["group", &e.0]))
+        .collect();
+    for path in paths {
+        if let (Some(group), Some(shape)) = (tree.at_mut(&path.0), settings::shape().at(&path.0)) {
+            let mut filled = Node::typed(ROCKETMQ_DEFAULTS, &Origin::Default);
+            shape.merge(&mut filled, group);
+            group.value = filled.value;
+        }
+    }
+}
+
+fn read_variants(variants: &mut Node, unnamed: &mut usize, reader: &mut Reader<'_>) {
+    const MOST: usize = 200;
+    if variants.entries().len() > MOST {
+        reader.fail::<()>(
+            variants,
+            format!("there are more than {MOST} variants"),
+            "use `[sweep]` for a grid",
+        );
+        *variants = Node::default();
+    }
+    let Value::Table(entries) = &mut variants.value else {
+        reader.fail::<()>(variants, "a variant needs a name", "write [variant.NAME]");
+        return;
+    };
+    entries.retain_mut(|(name, variant)| {
+        timeline::name_events(variant, unnamed, reader);
+        let (what, fix) = match name.as_str() {
+            BASELINE => ("`baseline` is the name of the unchanged scenario", "choose another name"),
+            _ if !variant.is_table() => {
+                ("this is not a table of overrides", "put it under [variant.NAME]")
+            }
+            _ => return true,
+        };
+        reader.under(name, |reader| reader.fail::<()>(variant, what, fix)).is_some()
+    });
+}
+
+fn read_sweep(sweep: &Node, reader: &mut Reader<'_>) -> (Option<u64>, Vec<(Path, Node)>) {
+    super::form::expect_table(sweep, reader);
+    reader.only(sweep, &["seeds", "vary"]);
+    let seeds = Whole(1, 100_000).optional().take(sweep, "seeds", reader);
+    let vary = sweep.get("vary").filter(|vary| super::form::expect_table(vary, reader).is_some());
+    let leaves = vary.map(Node::leaves).unwrap_or_default();
+    (seeds, leaves.into_iter().map(|(path, values)| (path, values.clone())).collect())
+}

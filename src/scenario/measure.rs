@@ -1,0 +1,293 @@
+//! The catalogue of results: every path that a check, a condition or a CSV column can name.
+
+use super::form::Named;
+use super::path::Path;
+use super::reader::Reader;
+use super::settings::Settings;
+use crate::error::Problem;
+use crate::units::Unit;
+
+/// What a result is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Group,
+    Work,
+    Producer,
+    Topic,
+    Broker,
+    Downstream,
+    Event,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nature {
+    /// Read at each step, and summarised by [`GAUGE_PARTS`].
+    Gauge,
+    Counter,
+    /// A time that may never come.
+    Moment,
+    /// Summarised by [`LATENCY_PARTS`].
+    Latency,
+}
+
+pub const GAUGE_PARTS: [&str; 4] = ["peak", "peak_at", "mean", "end"];
+pub const LATENCY_PARTS: [&str; 6] = ["mean", "p50", "p95", "p99", "p999", "max"];
+
+macro_rules! measures {
+    ($($scope:ident { $($variant:ident $name:literal $nature:ident $unit:ident,)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Measure { $($($variant,)*)* }
+
+        impl Measure {
+            pub const ALL: &[Measure] = &[$($(Measure::$variant,)*)*];
+
+            fn entry(self) -> (Scope, &'static str, Nature, Unit) {
+                match self {
+                    $($(Measure::$variant => (Scope::$scope, $name, Nature::$nature, Unit::$unit),)*)*
+                }
+            }
+        }
+    };
+}
+
+measures! {
+    Group {
+        Lag "lag" Gauge Count,
+        Backlog "backlog" Gauge Count,
+        Age "age" Gauge Time,
+        Throughput "throughput" Gauge Rate,
+        Consumers "consumers" Gauge Count,
+        Idle "idle" Gauge Count,
+        Queue "queue" Gauge Count,
+        Latency "latency" Latency Time,
+        EndToEnd "end_to_end" Latency Time,
+        DrainedAt "drained_at" Moment Time,
+        Given "given" Counter Count,
+        Processed "processed" Counter Count,
+        DeadLettered "dead_lettered" Counter Count,
+        Skipped "skipped" Counter Count,
+        HandedOver "handed_over" Counter Count,
+        Lost "lost" Counter Count,
+        FirstLossAt "first_loss_at" Moment Time,
+        Duplicates "duplicates" Counter Count,
+        DoubleEffects "double_effects" Counter Count,
+        Retries "retries" Counter Count,
+        Deferred "deferred" Counter Count,
+        Rebalances "rebalances" Counter Count,
+        Evictions "evictions" Counter Count,
+        Crashes "crashes" Counter Count,
+        Pauses "pauses" Counter Count,
+        ConsumerSeconds "consumer_seconds" Counter Time,
+    }
+    Work {
+        WorkBacklog "backlog" Gauge Count,
+        WorkAge "age" Gauge Time,
+        WorkLatency "latency" Latency Time,
+        WorkDrainedAt "drained_at" Moment Time,
+        WorkProcessed "processed" Counter Count,
+        WorkDeadLettered "dead_lettered" Counter Count,
+        WorkSkipped "skipped" Counter Count,
+        WorkLost "lost" Counter Count,
+        WorkDuplicates "duplicates" Counter Count,
+        WorkDoubleEffects "double_effects" Counter Count,
+    }
+    Producer {
+        Offered "offered" Counter Count,
+        Accepted "accepted" Counter Count,
+        Rejected "rejected" Counter Count,
+        Failed "failed" Counter Count,
+        Waiting "waiting" Gauge Count,
+        BlockedSeconds "blocked_seconds" Counter Time,
+    }
+    Topic {
+        Written "written" Counter Count,
+        WriteRate "rate" Gauge Rate,
+        Bytes "bytes" Gauge Size,
+    }
+    Broker {
+        Memory "memory" Gauge Size,
+        OomAt "oom_at" Moment Time,
+        Restarts "restarts" Counter Count,
+    }
+    Downstream {
+        CallRate "rate" Gauge Rate,
+        Calls "calls" Counter Count,
+        FailedCalls "failed" Counter Count,
+        CollapsedAt "collapsed_at" Moment Time,
+    }
+    Event {
+        FiredAt "at" Moment Time,
+        Fired "count" Counter Count,
+    }
+}
+
+impl Scope {
+    const ALL: [Scope; 7] = [
+        Scope::Group,
+        Scope::Work,
+        Scope::Producer,
+        Scope::Topic,
+        Scope::Broker,
+        Scope::Downstream,
+        Scope::Event,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["group", "work", "producer", "topic", "broker", "downstream", "event"][self as usize]
+    }
+
+    pub fn measures(self) -> impl Iterator<Item = Measure> {
+        Measure::ALL.iter().copied().filter(move |measure| measure.entry().0 == self)
+    }
+}
+
+impl Measure {
+    pub fn scope(self) -> Scope {
+        self.entry().0
+    }
+
+    pub fn name(self) -> &'static str {
+        self.entry().1
+    }
+
+    pub fn nature(self) -> Nature {
+        self.entry().2
+    }
+
+    pub fn unit(self) -> Unit {
+        self.entry().3
+    }
+
+    /// Its path for the group, topic or other thing of this name.
+    pub fn path(self, owner: &str) -> Path {
+        match self.scope() {
+            Scope::Broker => Path::of(&["broker", self.name()]),
+            scope => Path::of(&[scope.name(), owner, self.name()]),
+        }
+    }
+
+    pub fn of(self, owner: usize) -> Probe {
+        Probe { measure: self, owner }
+    }
+}
+
+/// A measure of one thing, given by its index. A work has the index of its main group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Probe {
+    pub measure: Measure,
+    pub owner: usize,
+}
+
+impl Settings {
+    /// Every result that a run of these settings has, but for latency by producer.
+    pub fn probes(&self) -> Vec<Probe> {
+        let of_scope = |scope: Scope| {
+            let exists =
+                move |&owner: &usize| scope != Scope::Work || self.group[owner].helps.is_none();
+            (0..self.names(scope).len())
+                .filter(exists)
+                .flat_map(move |owner| scope.measures().map(move |measure| measure.of(owner)))
+        };
+        Scope::ALL.into_iter().flat_map(of_scope).collect()
+    }
+
+    pub fn names(&self, scope: Scope) -> Vec<&str> {
+        fn of<T>(list: &[Named<T>]) -> Vec<&str> {
+            list.iter().map(|named| named.name.as_str()).collect()
+        }
+        match scope {
+            Scope::Group | Scope::Work => of(&self.group),
+            Scope::Producer => of(&self.producer),
+            Scope::Topic => of(&self.topic),
+            Scope::Broker => vec!["broker"],
+            Scope::Downstream => of(&self.downstream),
+            Scope::Event => of(&self.event),
+        }
+    }
+
+    pub fn path_of(&self, probe: Probe) -> Path {
+        probe.measure.path(self.names(probe.measure.scope())[probe.owner])
+    }
+}
+
+/// A path that names a result of this scenario.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    pub path: Path,
+    pub probe: Probe,
+    pub unit: Unit,
+}
+
+impl Reading {
+    /// Looks `path` up among the results of a finished run, or if `is_live`, of a running one.
+    pub fn resolve(path: Path, is_live: bool, reader: &Reader<'_>) -> Result<Reading, Problem> {
+        let parts = path.parts();
+        let word = |index: usize| parts.get(index).copied().unwrap_or("");
+        let scopes = Scope::ALL.map(Scope::name);
+        let scope = scopes.iter().position(|name| *name == word(0)).map(|index| Scope::ALL[index]);
+        let scope = scope.ok_or_else(|| Problem::unknown("kind of result", word(0), &scopes))?;
+        let (owner, mut next) = match scope {
+            Scope::Broker => (0, 1),
+            Scope::Work => (reader.index_of("group", word(1))?, 2),
+            _ => (reader.index_of(scope.name(), word(1))?, 2),
+        };
+        let helps = Path::of(&["group", word(1), "helps"]);
+        if scope == Scope::Work && reader.is_given(&helps) {
+            let main = reader.root.at(&helps.0).map(|node| node.plain()).unwrap_or_default();
+            let fix = format!("use `{}`", Path::of(&["work", &main]));
+            return Err(Problem::new(
+                format!("`{}` helps `{main}`, and has no work of its own", word(1)),
+                fix,
+            ));
+        }
+        let mut measures: Vec<_> = scope.measures().collect();
+        if scope == Scope::Group && word(next) == "by_producer" {
+            reader.index_of("producer", word(next + 1))?;
+            (measures, next) = (vec![Measure::Latency], next + 2);
+        }
+        let names: Vec<_> = measures.iter().map(|measure| measure.name()).collect();
+        let found = measures.iter().find(|measure| measure.name() == word(next));
+        let &measure = found.ok_or_else(|| Problem::unknown("result", word(next), &names))?;
+
+        let stem = Path(path.0[..=next].to_vec());
+        let is_final = matches!(measure, Measure::DrainedAt | Measure::WorkDrainedAt);
+        let endings: &[&str] = match measure.nature() {
+            nature if is_live && (is_final || nature == Nature::Latency) => {
+                let what = format!("`{stem}` is known only when the run ends");
+                return Err(Problem::new(
+                    what,
+                    "in `when`, use a gauge such as `age` or `backlog`",
+                ));
+            }
+            Nature::Gauge if !is_live => &GAUGE_PARTS,
+            Nature::Latency => &LATENCY_PARTS,
+            _ => &[],
+        };
+        let unit = match (&parts[next + 1..], endings) {
+            ([], []) => measure.unit(),
+            ([ending], _) if endings.contains(ending) => {
+                if *ending == "peak_at" {
+                    Unit::Time
+                } else {
+                    measure.unit()
+                }
+            }
+            (_, []) => {
+                return Err(Problem::new(
+                    format!("`{path}` is not a result here"),
+                    format!("write `{stem}`"),
+                ));
+            }
+            ([], _) => {
+                let fix = format!(
+                    "add one of {}, as in `{}`",
+                    crate::error::listed(endings),
+                    stem.join(endings[0])
+                );
+                return Err(Problem::new(format!("`{stem}` has several values"), fix));
+            }
+            (rest, _) => return Err(Problem::unknown("result", &rest.join("."), endings)),
+        };
+        Ok(Reading { probe: measure.of(owner), unit, path })
+    }
+}

@@ -1,0 +1,106 @@
+//! From a scenario's text to validated settings.
+
+pub mod builtin;
+mod consistency;
+pub mod describe;
+mod document;
+pub mod expr;
+mod files;
+mod form;
+mod limits;
+pub mod measure;
+pub mod path;
+mod reader;
+pub mod settings;
+mod shape;
+mod timeline;
+pub mod tree;
+pub mod values;
+
+use std::path::Path as FilePath;
+use std::sync::Arc;
+
+pub use document::{BASELINE, Document, Override};
+pub use limits::expected_work;
+
+use crate::error::Error;
+use crate::units::Unit;
+use expr::Expr;
+use reader::Reader;
+use settings::Settings;
+use tree::Node;
+
+/// A pipeline to simulate, known to be valid.
+///
+/// It is cheap to derive one scenario from another, and the first is left as it was.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub(crate) document: Arc<Document>,
+    pub(crate) variant: String,
+    pub(crate) overrides: Vec<Override>,
+    /// The document's tree with the variant and the overrides laid on.
+    tree: Arc<Node>,
+    pub(crate) settings: Arc<Settings>,
+    /// The settings under each event that has a `set`.
+    pub(crate) phases: Vec<Arc<Settings>>,
+}
+
+impl Scenario {
+    /// Reads a scenario from TOML. Files that it names are looked for in the current folder.
+    pub fn parse(toml: &str) -> Result<Scenario, Error> {
+        Document::parse(toml, "scenario", FilePath::new(""))?.checked(BASELINE, Vec::new())
+    }
+
+    /// Reads a scenario file, or the built-in scenario of this name if there is no such file.
+    pub fn open(file: impl AsRef<FilePath>) -> Result<Scenario, Error> {
+        Document::open(file.as_ref())?.checked(BASELINE, Vec::new())
+    }
+
+    /// The variant of this name, with the overrides made so far. `baseline` is the plain scenario.
+    pub fn variant(&self, name: &str) -> Result<Scenario, Error> {
+        self.document.scenario(name, self.overrides.clone())
+    }
+
+    /// This scenario with one setting changed, as by `--set PATH=VALUE`.
+    pub fn set(&self, path: &str, value: &str) -> Result<Scenario, Error> {
+        self.with([Override::parse("--set", &format!("{path}={value}"))?])
+    }
+
+    pub(crate) fn with(&self, more: impl IntoIterator<Item = Override>) -> Result<Scenario, Error> {
+        self.document.scenario(&self.variant, self.overrides.iter().cloned().chain(more).collect())
+    }
+
+    /// The settings while the `set` of these events is in force, laid on in this order.
+    pub(crate) fn settings_under(&self, events: &[usize]) -> Result<Settings, Error> {
+        let tree = timeline::laid(&self.tree, &self.settings, events);
+        document::read(&tree, &self.document.files).map_err(|faults| {
+            let names: Vec<_> =
+                events.iter().map(|&event| &self.settings.event[event].name).collect();
+            let mut error = self.document.error(faults);
+            for mistake in &mut error.mistakes {
+                mistake.problem.what +=
+                    &format!(", under the events {}", crate::error::listed(&names));
+            }
+            error
+        })
+    }
+
+    /// Reads an amount worked out from this scenario's results, as given after `flag`.
+    pub(crate) fn formula(&self, flag: &str, text: &str) -> Result<(Expr, Unit), Error> {
+        let reader = Reader::new(&self.tree, &self.document.files);
+        expr::parse_number(text, &reader).map_err(|problem| problem.at(format!("{flag} {text}")))
+    }
+
+    /// Whether the topic, group or other named table that `path` lies in exists.
+    pub(crate) fn has_owner_of(&self, path: &path::Path) -> bool {
+        let is_named = |depth: &usize| {
+            matches!(settings::shape().at(&path.0[..*depth]), Some(shape::Shape::Named(_)))
+        };
+        let is_there = |depth: usize| self.tree.at(&path.0[..=depth]).is_some_and(Node::is_table);
+        (1..path.0.len().saturating_sub(1)).filter(is_named).all(is_there)
+    }
+
+    pub(crate) fn title(&self) -> &str {
+        self.settings.title.as_deref().unwrap_or(&self.document.name)
+    }
+}

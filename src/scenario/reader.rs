@@ -1,0 +1,181 @@
+//! The state of one pass over a scenario's tree: where it is, and the mistakes so far.
+
+use super::files::Files;
+use super::path::Path;
+use super::tree::{Node, Origin};
+use crate::error::{Problem, closest, listed};
+
+pub struct Reader<'a> {
+    pub root: &'a Node,
+    pub files: &'a Files,
+    pub path: Path,
+    pub faults: Vec<Fault>,
+    /// Whether the tree describes the middle of a run, and not its start.
+    pub is_under_events: bool,
+    /// Settings that are misspelt or wrong. More complaints about them would only be noise.
+    spoilt: Vec<Path>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub origin: Origin,
+    pub path: Path,
+    pub problem: Problem,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(root: &'a Node, files: &'a Files) -> Reader<'a> {
+        Reader {
+            root,
+            files,
+            path: Path::default(),
+            faults: Vec::new(),
+            is_under_events: false,
+            spoilt: Vec::new(),
+        }
+    }
+
+    /// The names of the scenario's topics, groups and so on, in order.
+    pub fn names(&self, kind: &str) -> Vec<&'a str> {
+        let entries = self.root.get(kind).map_or(&[][..], Node::entries);
+        entries.iter().filter(|(_, node)| !node.is_word("none")).map(|e| e.0.as_str()).collect()
+    }
+
+    pub fn index_of(&self, kind: &str, name: &str) -> Result<usize, Problem> {
+        let names = self.names(kind);
+        names.iter().position(|&known| known == name).ok_or_else(|| {
+            let mut problem = Problem::unknown(kind, name, &names);
+            if closest(name, &names).is_none() && kind != "event" {
+                problem.fix = format!("add a table [{}]", Path::of(&[kind, name]));
+                if !names.is_empty() {
+                    problem.fix += &format!(", or choose from {}", listed(&names));
+                }
+            }
+            problem
+        })
+    }
+
+    pub fn under<T>(&mut self, key: &str, read: impl FnOnce(&mut Self) -> T) -> T {
+        self.path.0.push(key.to_owned());
+        let value = read(self);
+        self.path.0.pop();
+        value
+    }
+
+    pub fn fail<T>(
+        &mut self,
+        node: &Node,
+        what: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Option<T> {
+        self.check(node, Err(Problem::new(what, fix)))
+    }
+
+    pub fn check<T>(&mut self, node: &Node, result: Result<T, Problem>) -> Option<T> {
+        let note = |problem| {
+            self.spoilt.push(self.path.clone());
+            self.faults.push(Fault {
+                origin: node.origin.clone(),
+                path: self.path.clone(),
+                problem,
+            });
+        };
+        result.map_err(note).ok()
+    }
+
+    /// Reports every key of `table` that is not `known`.
+    pub fn only(&mut self, table: &Node, known: &[&str]) {
+        for (key, node) in table.entries().iter().filter(|(key, _)| !known.contains(&key.as_str()))
+        {
+            // TOML reads Kafka's `max.poll.records = 5` as three nested tables.
+            let dotted: Vec<_> = (node.leaves().into_iter().take(100))
+                .map(|(rest, leaf)| ([vec![key.clone()], rest.0].concat().join("."), leaf))
+                .collect();
+            let is_dotted = !known.iter().any(|name| strsim::osa_distance(name, key) <= 2)
+                && dotted.iter().any(|(word, _)| meant(word, known).is_some());
+            for (word, node) in if is_dotted { dotted } else { vec![(key.clone(), node)] } {
+                let mut problem = Problem::unknown("key", &word, known);
+                if let Some(name) = meant(&word, known) {
+                    self.spoil(name);
+                    problem.fix = format!("did you mean `{name}`?");
+                    if word.ends_with(".ms") {
+                        problem.fix += &format!(" It takes a unit: \"{}ms\"", node.plain());
+                    }
+                }
+                self.faults.push(Fault {
+                    origin: node.origin.clone(),
+                    path: self.path.clone(),
+                    problem,
+                });
+            }
+        }
+    }
+
+    /// Which of several `forms` (lists of keys) a table takes, named by the form's first key.
+    pub fn form_of(
+        &mut self,
+        table: &Node,
+        forms: &[&[&'static str]],
+        fix: &str,
+    ) -> Option<&'static str> {
+        if let Some(form) = forms.iter().find(|form| table.get(form[0]).is_some()) {
+            self.only(table, form);
+            return Some(form[0]);
+        }
+        let faults = self.faults.len();
+        self.only(table, &forms.concat());
+        if self.faults.len() > faults {
+            self.spoilt.push(self.path.clone());
+            return None;
+        }
+        self.fail(table, format!("{table} is incomplete"), fix)
+    }
+
+    /// Reports a mistake between settings at `path`, unless one of `others` is already at fault.
+    pub fn conflict(
+        &mut self,
+        path: &Path,
+        others: &[&Path],
+        what: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
+        let is_spoilt = |path: &Path| self.spoilt.iter().any(|bad| path.0.starts_with(&bad.0));
+        if is_spoilt(path) || others.iter().any(|other| is_spoilt(other)) {
+            return;
+        }
+        let written = (0..=path.0.len()).rev().filter_map(|depth| self.root.at(&path.0[..depth]));
+        let origin = written.map(|node| &node.origin).find(|origin| **origin != Origin::Default);
+        let (origin, problem) = (origin.cloned().unwrap_or_default(), Problem::new(what, fix));
+        self.faults.push(Fault { origin, path: path.clone(), problem });
+    }
+
+    pub fn spoil(&mut self, key: &str) {
+        self.spoilt.push(self.path.join(key));
+    }
+
+    /// Whether the user wrote this setting.
+    pub fn is_given(&self, path: &Path) -> bool {
+        self.root
+            .at(&path.0)
+            .is_some_and(|node| !node.is_word("none") && node.origin != Origin::Default)
+    }
+}
+
+fn meant<'k>(word: &str, known: &'k [&'k str]) -> Option<&'k str> {
+    const OTHER_NAMES: [(&str, &str); 12] = [
+        ("enable.auto.commit", "commit"),
+        ("auto.commit.interval.ms", "commit"),
+        ("partition.assignment.strategy", "assignor"),
+        ("group.protocol", "assignor"),
+        ("group.instance.id", "static_membership"),
+        ("segment.ms", "segment_time"),
+        ("num.partitions", "partitions"),
+        ("log.retention.check.interval.ms", "retention_check"),
+        ("log.retention.hours", "retention"),
+        ("replicas", "consumers"),
+        ("pods", "consumers"),
+        ("name", "title"),
+    ];
+    let other = OTHER_NAMES.iter().find(|(other, name)| *other == word && known.contains(name));
+    other.map(|(_, name)| *name).or_else(|| closest(word, known))
+}

@@ -1,0 +1,242 @@
+//! Consumer groups, and the tables inside them.
+
+use super::Call;
+use crate::scenario::form::{Form, List, Named, Setting, choice, of, table};
+use crate::scenario::reader::Reader;
+use crate::scenario::tree::Node;
+use crate::scenario::values::{
+    Distribution, LIMIT, MESSAGES, Moment, Name, OrWord, PERIOD, PODS, POSITIVE_SIZE, Position,
+    SHARE, Span, TIME, Whole,
+};
+use crate::units::{self, Time, Unit};
+
+const IDENTITY: &str =
+    "a running group cannot change it; start a second group that `helps` this one";
+const AT_START: &str =
+    "it is used once, when the group starts; write `start = \"event.NAME.at\"` in the group";
+/// Shorter deadlines would cut a run into too many windows.
+const DEADLINE: Span = Span(Time::millis(100));
+
+table! {
+    pub struct Group {
+        /// The topic that it reads, or a list of them.
+        topic: Vec<usize> = List(Name("topic")).required().fixed(IDENTITY),
+        /// How many pods run.
+        consumers: u64 = PODS.or("1"),
+        /// Members in each pod. A change mid-run restarts the pods one by one.
+        concurrency: u64 = Whole(1, 1_000).or("1"),
+        /// The time to process one message.
+        service: Distribution = of::<Distribution>().or("0s"),
+        /// Time spent once for each poll. The poll's messages then finish together.
+        batch_service: Option<Distribution> = of::<Distribution>().optional(),
+        /// How long to wait for `max_poll_records` messages before starting on fewer.
+        linger: Time = TIME.or("0s"),
+        /// The cost of a poll that returns messages, paid before work on them starts.
+        poll_time: Distribution = of::<Distribution>().or("0s"),
+        /// The most messages that one poll returns.
+        max_poll_records: u64 = Whole(1, 1_000_000_000).or("500"),
+        /// The most that one fetch takes from one partition.
+        max_partition_fetch_bytes: f64 = POSITIVE_SIZE.or("1MiB"),
+        /// The most that one fetch takes in all.
+        fetch_max_bytes: f64 = POSITIVE_SIZE.or("50MiB"),
+        /// When offsets are committed: after each `batch`, each `record`, or at an interval.
+        commit: Commit = of::<Commit>().or("batch"),
+        /// Where to go on when the position is deleted or unknown. With `none`, reading stops.
+        auto_offset_reset: OffsetReset = of::<OffsetReset>().or("latest"),
+        /// True stops fetching, with no rebalance.
+        paused: bool = of::<bool>().or("false"),
+        /// Attempts a second for the whole group, evenly paced.
+        limit: Option<f64> = LIMIT.optional(),
+        /// Attempts a second for each pod, evenly paced.
+        limit_per_consumer: Option<f64> = LIMIT.optional(),
+        /// How partitions are dealt out, which also chooses the rebalance protocol.
+        assignor: Assignor = of::<Assignor>().or("range").fixed(IDENTITY),
+        /// A member that does not poll for this long is evicted.
+        max_poll_interval: Time = DEADLINE.or("5m"),
+        /// A silent member keeps its partitions for this long after its last heartbeat.
+        session_timeout: Time = DEADLINE.or("45s"),
+        /// A member that is back within `session_timeout` gets its partitions with no rebalance.
+        static_membership: bool = of::<bool>().or("false").fixed(IDENTITY),
+        /// The time from ordering a pod to its joining.
+        startup: Time = TIME.or("0s"),
+        /// A classic group notices added partitions at the next multiple of this.
+        metadata_max_age: Time = PERIOD.or("5m"),
+        /// Whose rules the consumers follow. `rocketmq` brings its own defaults.
+        client: Client = of::<Client>().or("kafka").fixed(IDENTITY),
+        /// When the group starts. At `0s` it is already running.
+        start: Moment = of::<Moment>().or("0s").fixed(AT_START),
+        /// Where it starts: by default at the backlog's start at `0s`, else by `auto_offset_reset`.
+        start_from: Option<Position> = of::<Position>().optional().fixed(AT_START),
+        /// The group whose work this one shares.
+        helps: Option<usize> = Name("group").optional().fixed(IDENTITY),
+        /// When it shuts down: at the log's end as of its start, or once it has caught up.
+        stop_at: StopAt = of::<StopAt>().or("never").fixed(IDENTITY),
+        /// A topic that gets each finished message, with its key and producer.
+        output: Option<usize> = Name("topic").optional(),
+        /// True: a message that is already finished is recognised, and has no second effect.
+        idempotent: bool = of::<bool>().or("false"),
+        /// What an `idempotent` group spends on a message that is already finished.
+        duplicate_service: Distribution = of::<Distribution>().or("0s"),
+        /// A worker pool behind the poll loop, in each member.
+        queue: Option<Queue> = of::<Queue>().optional(),
+        /// Failures, retries and dead letters.
+        errors: Errors = of::<Errors>().or("{}"),
+        /// Calls on top of `service`, by the name of the downstream.
+        call: Vec<Named<Call>> = of::<Vec<Named<Call>>>().or_empty(),
+        /// Sets `consumers` by lag.
+        autoscale: Option<Autoscale> = of::<Autoscale>().optional(),
+    }
+}
+
+table! {
+    pub struct Queue {
+        /// Threads that process messages.
+        workers: u64 = Whole(1, 100_000).or("1"),
+        /// Room for waiting messages, or `unbounded`. The poll thread blocks when it is full.
+        capacity: u64 = OrWord(Whole(1, MESSAGES.1), "unbounded", u64::MAX).or("unbounded"),
+        /// The member pauses its partitions, and keeps polling, when more than this many wait.
+        pause_above: Option<u64> = MESSAGES.optional(),
+        /// It resumes when fewer than this many wait. By default, half of `pause_above`.
+        resume_below: Option<u64> = Whole(1, MESSAGES.1).optional(),
+        /// True: a poll takes only what fits in `capacity`.
+        demand: bool = of::<bool>().or("false"),
+        /// The pod is killed when the waiting messages are larger than this.
+        memory_limit: Option<f64> = POSITIVE_SIZE.optional(),
+        /// What is committed: the lowest offset yet to `finish`, or all that a `poll` returned.
+        commit_on: CommitOn = of::<CommitOn>().or("finish"),
+    }
+}
+
+table! {
+    pub struct Errors {
+        /// The share of messages that always fail.
+        poison: f64 = SHARE.or("0%"),
+        /// The share of messages that take `slow_service`.
+        slow: f64 = SHARE.or("0%"),
+        /// What a slow message takes in place of `service`.
+        slow_service: Option<Distribution> = of::<Distribution>().optional(),
+        /// The share of attempts that fail by chance.
+        transient: f64 = SHARE.or("0%"),
+        /// Further attempts after the first, or `forever`.
+        retries: u64 = OrWord(Whole(0, 1_000_000), "forever", u64::MAX).or("9"),
+        /// The wait before a retry, or a list by retry whose last value holds.
+        backoff: Vec<Time> = List(TIME).or("0s"),
+        /// `in-place` holds up the thread; `requeue` lets later messages pass.
+        retry: Retry = of::<Retry>().or("in-place"),
+        /// The topic for messages that are out of retries. Without one they are skipped.
+        dead_letter: Option<usize> = Name("topic").optional(),
+    }
+}
+
+table! {
+    pub struct Autoscale {
+        /// `keda` sizes by lag as KEDA and the HPA do; `trend` by the rates in and out.
+        policy: Policy = of::<Policy>().or("keda"),
+        /// The fewest pods.
+        min: u64 = PODS.or("0"),
+        /// The most pods.
+        max: u64 = Whole(1, PODS.1).or("100"),
+        /// For `keda`, the lag that asks for one pod. For `trend`, the lag below which it rests.
+        lag_threshold: u64 = Whole(1, MESSAGES.1).or("10"),
+        /// Lag above this wakes a group of no pods.
+        activation_lag_threshold: u64 = MESSAGES.or("0"),
+        /// How often KEDA looks whether to wake the group, or take it to no pods.
+        polling_interval: Time = PERIOD.or("30s"),
+        /// How long the group must be inactive before it goes to no pods.
+        cooldown_period: Time = TIME.or("5m"),
+        /// True lets pods outnumber partitions.
+        allow_idle_consumers: bool = of::<bool>().or("false"),
+        /// True ignores the lag of partitions whose commit has not moved since the last look.
+        exclude_persistent_lag: bool = of::<bool>().or("false"),
+        /// True caps pods at the number of partitions that have lag.
+        limit_to_partitions_with_lag: bool = of::<bool>().or("false"),
+        /// True rounds pods up to a divisor of the partition count.
+        ensure_even_distribution_of_partitions: bool = of::<bool>().or("false"),
+        /// How often the number of pods is decided.
+        sync_period: Time = PERIOD.or("15s"),
+        /// No change is made while the measure is within this of its target.
+        tolerance: f64 = SHARE.or("10%"),
+        /// Scaling up takes the lowest wish of this long.
+        scale_up_stabilization: Option<Time> = TIME.optional(),
+        /// Scaling down takes the highest wish of this long: 5 minutes if not given.
+        scale_down_stabilization: Option<Time> = TIME.optional(),
+        /// For `trend`: how far back it looks for the rates.
+        window: Time = PERIOD.or("1m"),
+        /// For `trend`: the time in which it aims to work off the lag.
+        drain_within: Time = PERIOD.or("5m"),
+    }
+}
+
+choice! { pub enum OffsetReset { Latest = "latest", Earliest = "earliest", Stop = "none", } }
+choice! { pub enum Client { Kafka = "kafka", RocketMq = "rocketmq", } }
+choice! { pub enum StopAt { Never = "never", Snapshot = "snapshot", CaughtUp = "caught-up", } }
+choice! { pub enum CommitOn { Finish = "finish", Poll = "poll", } }
+choice! { pub enum Retry { InPlace = "in-place", Requeue = "requeue", } }
+choice! { pub enum Policy { Keda = "keda", Trend = "trend", } }
+choice! {
+    pub enum Assignor {
+        Range = "range",
+        RoundRobin = "round-robin",
+        Sticky = "sticky",
+        CooperativeSticky = "cooperative-sticky",
+        Uniform = "uniform",
+    }
+}
+
+/// What `client = "rocketmq"` lays under the group's own settings: the 5.3 push consumer's defaults.
+pub const ROCKETMQ_DEFAULTS: &str = r#"{
+    max_poll_records = 32, commit = "5s", auto_offset_reset = "earliest", session_timeout = "120s",
+    queue = { workers = 20 },
+    errors = { retries = 16, retry = "requeue", backoff = [
+        "10s", "30s", "1m", "2m", "3m", "4m", "5m", "6m", "7m", "8m", "9m", "10m", "20m", "30m", "1h", "2h",
+    ] },
+}"#;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Commit {
+    #[default]
+    Batch,
+    Record,
+    Every(Time),
+}
+
+impl Setting for Commit {
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Commit> {
+        match node.plain() {
+            _ if node.is_word("batch") => Some(Commit::Batch),
+            _ if node.is_word("record") => Some(Commit::Record),
+            text if units::parse_any(&text)
+                .is_some_and(|(_, u)| matches!(u, Unit::Time | Unit::Count)) =>
+            {
+                PERIOD.read(node, reader).map(Commit::Every)
+            }
+            text => reader.fail(
+                node,
+                format!("`{text}` is not a way to commit"),
+                r#"write "batch", "record", or an interval such as "5s""#,
+            ),
+        }
+    }
+}
+
+impl Group {
+    /// Whether a poll's messages finish together.
+    pub fn works_in_batches(&self) -> bool {
+        self.batch_service.is_some() || self.calls().any(|call| call.per == super::Per::Batch)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Named<Call>> {
+        self.call.iter().filter(|call| call.enabled)
+    }
+
+    /// Each topic that the group writes to, with the path of the key that says so.
+    pub fn writes(&self) -> Vec<(usize, Vec<&str>)> {
+        let own = [
+            (self.output, vec!["output"]),
+            (self.errors.dead_letter, vec!["errors", "dead_letter"]),
+        ];
+        let deferred =
+            self.call.iter().map(|call| (call.defer_to, vec!["call", &call.name, "defer_to"]));
+        own.into_iter().chain(deferred).filter_map(|(topic, key)| Some((topic?, key))).collect()
+    }
+}

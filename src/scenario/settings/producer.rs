@@ -1,0 +1,87 @@
+use crate::scenario::form::{Form, choice, of, table};
+use crate::scenario::values::{
+    Amount, Curve, Distribution, Keys, LIMIT, MESSAGES, Moment, Name, PERIOD, Rate, SIZE, TIME,
+    Users, Whole,
+};
+use crate::units::{Time, Unit};
+
+const SCHEDULE: &str = "the schedule is made at the start; write `\"event.NAME.at\"` there instead";
+
+table! {
+    pub struct Producer {
+        /// The topic that it writes to.
+        topic: usize = Name("topic").required()
+            .fixed("a producer keeps its topic; stop it, and start a second producer"),
+        /// Open-loop traffic: a rate, points over time, a wave or a trace.
+        rate: Option<Rate> = of::<Rate>().optional(),
+        /// Closed-loop traffic: how many users send one request after another, or points over time.
+        users: Option<Users> = of::<Users>().optional(),
+        /// The time that one user's request takes when nothing blocks it.
+        request_time: Option<Distribution> = of::<Distribution>().optional(),
+        /// Multiplies `rate` or `users`.
+        scale: f64 = Amount(Unit::Count, 0.0, 1e9).or("1"),
+        /// How the messages of a `rate` are spaced.
+        arrivals: Arrivals = of::<Arrivals>().or("poisson"),
+        /// When it starts to send.
+        start: Moment = of::<Moment>().or("0s").fixed(SCHEDULE),
+        /// When it stops.
+        stop: Option<Moment> = of::<Moment>().optional().fixed(SCHEDULE),
+        /// It stops after offering this many messages.
+        messages: Option<u64> = MESSAGES.optional(),
+        /// How messages spread over partitions.
+        keys: Keys = of::<Keys>().or("random"),
+        /// Splits each key into this many, `KEY-0` and up, before hashing.
+        salt: u64 = Whole(1, 10_000).or("1"),
+        /// The most it may write: a token bucket one second deep.
+        limit: Option<f64> = LIMIT.optional(),
+        /// Under the topic's `limit`, a higher number is served first.
+        priority: u64 = Whole(0, 1_000_000).or("0"),
+        /// It writes only while the slowest group's backlog on the topic is below this.
+        max_backlog: Option<u64> = Whole(1, MESSAGES.1).optional(),
+        /// What happens to a message over a limit. One that waits has no deadline.
+        over_limit: OverLimit = of::<OverLimit>().or("reject"),
+        /// With the broker down, sends `block` as in 4.x clients, or `buffer` as in 3.x.
+        on_outage: OnOutage = of::<OnOutage>().or("block"),
+        /// A send blocked by an outage fails after this long.
+        max_block: Time = TIME.or("60s"),
+        /// The room for messages buffered in an outage.
+        buffer_memory: f64 = SIZE.or("32MiB"),
+        /// A buffered message fails after this long.
+        delivery_timeout: Time = TIME.or("120s"),
+        /// It notices added partitions at the next multiple of this.
+        metadata_max_age: Time = PERIOD.or("5m"),
+    }
+}
+
+choice! { pub enum Arrivals { Poisson = "poisson", Even = "even", } }
+choice! { pub enum OverLimit { Reject = "reject", Wait = "wait", } }
+choice! { pub enum OnOutage { Block = "block", Buffer = "buffer", } }
+
+impl Producer {
+    /// The most messages a second that it offers.
+    pub fn peak_rate(&self) -> f64 {
+        self.traffic().map_or(0.0, |(curve, factor)| curve.peak() * factor)
+    }
+
+    /// Roughly how many messages it offers in a run of this length.
+    pub fn expected_messages(&self, duration: Time) -> f64 {
+        let fixed = |moment: Moment| moment.after.is_none().then_some(moment.delay.min(duration));
+        let start = fixed(self.start).unwrap_or_default();
+        let stop = self.stop.and_then(fixed).unwrap_or(duration).max(start);
+        let total = self
+            .traffic()
+            .map_or(0.0, |(curve, factor)| (curve.area(stop) - curve.area(start)) * factor);
+        self.messages.map_or(total, |most| total.min(most as f64))
+    }
+
+    /// Its curve, and the messages a second for each unit of that.
+    fn traffic(&self) -> Option<(&Curve, f64)> {
+        match (&self.rate, &self.users, &self.request_time) {
+            (Some(rate), ..) => Some((&rate.0, self.scale)),
+            (_, Some(users), Some(time)) => {
+                Some((&users.0, self.scale / time.mean_seconds().max(1e-9)))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The catalogue of settings as data, and the one rule for laying overrides on a scenario.
+
+use super::tree::{Node, Origin, Value};
+use crate::units::Unit;
+
+pub enum Shape {
+    /// A table with these keys.
+    Table(Vec<Key>),
+    /// Tables under names that the user chooses.
+    Named(Box<Shape>),
+    /// Overrides of the whole scenario, as in an event's `set`.
+    Patch,
+    Value(Kind),
+}
+
+/// What a value looks like. Whatever it holds, an override replaces it whole.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Flag,
+    Whole,
+    Quantity(Unit),
+    Text,
+    /// One name or expression, or a list of them.
+    Texts,
+    Choice(&'static [&'static str]),
+    /// A value with several forms, such as a distribution.
+    Mixed,
+}
+
+pub struct Key {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub shape: Shape,
+    /// As it would be typed after `--set`.
+    pub default: Option<&'static str>,
+    /// Why an event cannot change it, if it cannot.
+    pub fixed: Option<&'static str>,
+}
+
+impl Key {
+    /// `"none"` unsets every setting but one that has a choice of that name.
+    pub fn is_unset_by(&self, node: &Node) -> bool {
+        let has_none = matches!(self.shape, Shape::Value(Kind::Choice(c)) if c.contains(&"none"));
+        node.is_word("none") && !has_none
+    }
+
+    pub fn default_node(&self) -> Option<Node> {
+        self.default.map(|text| Node::typed(text, &Origin::Default))
+    }
+}
+
+impl Shape {
+    pub fn keys(&self) -> &[Key] {
+        match self {
+            Shape::Table(keys) => keys,
+            _ => &[],
+        }
+    }
+
+    pub fn child(&self, name: &str) -> Option<&Shape> {
+        match self {
+            Shape::Table(keys) => keys.iter().find(|key| key.name == name).map(|key| &key.shape),
+            Shape::Named(inner) => Some(inner),
+            Shape::Patch => super::settings::shape().child(name),
+            Shape::Value(_) => None,
+        }
+    }
+
+    pub fn at(&self, path: &[String]) -> Option<&Shape> {
+        path.iter().try_fold(self, |shape, name| shape.child(name))
+    }
+
+    /// Lays `patch` on `base`: tables merge and values are replaced. A `"none"` stays in the
+    /// tree, where readers take it for an absent key.
+    pub fn merge(&self, base: &mut Node, patch: &Node) {
+        let (Value::Table(entries), true) = (&mut base.value, patch.is_table()) else {
+            return *base = patch.clone();
+        };
+        if matches!(self, Shape::Value(_)) {
+            return *base = patch.clone();
+        }
+        for (name, node) in patch.entries() {
+            match (entries.iter_mut().find(|(key, _)| key == name), self.child(name)) {
+                (Some((_, old)), Some(shape)) => shape.merge(old, node),
+                (Some((_, old)), None) => *old = node.clone(),
+                (None, _) => entries.push((name.clone(), node.clone())),
+            }
+        }
+    }
+
+    /// Sets one path. A path to a part that a value already has, such as the `mean` of a wave,
+    /// changes that part alone.
+    pub fn set(&self, base: &mut Node, path: &[String], value: Node) {
+        match base.at_mut(path) {
+            Some(part) if self.at(path).is_none() => *part = value,
+            _ => self.merge(base, &value.nested(path)),
+        }
+    }
+}

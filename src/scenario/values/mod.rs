@@ -1,0 +1,13 @@
+//! The values that settings take, each with its reader.
+
+mod distribution;
+mod keys;
+mod position;
+mod scalar;
+mod traffic;
+
+pub use distribution::Distribution;
+pub use keys::Keys;
+pub use position::{Moment, Position};
+pub use scalar::*;
+pub use traffic::{Curve, Rate, Users};

@@ -1,0 +1,99 @@
+//! Numbers in the units that people read: `67,071`, `1.2M`, `15.9 h`, `250 ms`.
+
+use super::Unit;
+
+pub fn quantity(value: f64, unit: Unit) -> String {
+    match unit {
+        Unit::Count => count(value),
+        Unit::Time => time(value),
+        Unit::Rate => rate(value),
+        Unit::Size => size(value),
+        Unit::SizeRate => format!("{}/s", size(value)),
+        Unit::Share => format!("{}%", figures(value * 100.0)),
+    }
+}
+
+/// In full below a million, and rounded from there on.
+pub fn count(value: f64) -> String {
+    match value.abs() {
+        100.0..999_999.5 => grouped(value),
+        _ => short(value),
+    }
+}
+
+/// `count` of a thing whose plural takes an s.
+pub fn counted(value: f64, noun: &str) -> String {
+    format!("{} {noun}{}", count(value), if value == 1.0 { "" } else { "s" })
+}
+
+pub fn short(value: f64) -> String {
+    scaled(value, &[(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, "")])
+}
+
+pub fn rate(value: f64) -> String {
+    format!("{}/s", count(value))
+}
+
+pub fn size(bytes: f64) -> String {
+    let power = |power: i32| 1024f64.powi(power);
+    let units =
+        [(power(4), " TiB"), (power(3), " GiB"), (power(2), " MiB"), (1024.0, " KiB"), (1.0, " B")];
+    scaled(bytes, &units)
+}
+
+pub fn time(seconds: f64) -> String {
+    let (unit, name) = time_unit(seconds);
+    format!("{} {name}", figures(seconds / unit))
+}
+
+/// The unit, in seconds, that suits a time of this length, and its name.
+pub fn time_unit(seconds: f64) -> (f64, &'static str) {
+    match seconds.abs() {
+        0.0 => (1.0, "s"),
+        ..1e-6 => (1e-9, "ns"),
+        ..0.000_999_5 => (1e-6, "µs"),
+        ..0.999_5 => (1e-3, "ms"),
+        ..120.0 => (1.0, "s"),
+        ..7_200.0 => (60.0, "min"),
+        ..259_200.0 => (3_600.0, "h"),
+        _ => (86_400.0, "d"),
+    }
+}
+
+/// Three significant figures, with no trailing zeros.
+pub fn figures(value: f64) -> String {
+    if value == 0.0 {
+        return "0".to_owned();
+    }
+    let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 12.0) as usize;
+    if decimals == 0 {
+        return grouped(value);
+    }
+    format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+fn scaled(value: f64, units: &[(f64, &str)]) -> String {
+    let fitting = units.iter().find(|(unit, _)| value.abs() >= unit * 0.9995);
+    let (unit, name) = fitting.unwrap_or(&units[units.len() - 1]);
+    format!("{}{name}", figures(value / unit))
+}
+
+fn grouped(value: f64) -> String {
+    let mut digits = format!("{:.0}", value.abs());
+    for at in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(at, ',');
+    }
+    if value < 0.0 { format!("-{digits}") } else { digits }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_take_the_unit_that_suits_them() {
+        assert_eq!([count(67_071.0), count(1.2e6), count(999.0)], ["67,071", "1.2M", "999"]);
+        assert_eq!([time(0.25), time(57_300.0), time(0.999_9)], ["250 ms", "15.9 h", "1 s"]);
+        assert_eq!([size(536_870_912.0), short(999_999.0)], ["512 MiB", "1M"]);
+    }
+}
