@@ -47,13 +47,15 @@ impl Problem {
 }
 
 impl Error {
-    /// Adds the mistakes of `other` that are not here yet.
-    pub(crate) fn absorb(&mut self, other: Error) {
-        for mistake in other.mistakes {
-            if !self.mistakes.contains(&mistake) {
-                self.mistakes.push(mistake);
+    /// The different mistakes in these errors, up to a hundred, if there are any.
+    pub(crate) fn all_of(errors: impl IntoIterator<Item = Error>) -> Option<Error> {
+        let mut mistakes = Vec::new();
+        for mistake in errors.into_iter().flat_map(|error| error.mistakes) {
+            if mistakes.len() < 100 && !mistakes.contains(&mistake) {
+                mistakes.push(mistake);
             }
         }
+        (!mistakes.is_empty()).then_some(Error { mistakes })
     }
 }
 

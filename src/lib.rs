@@ -27,6 +27,7 @@ mod render;
 mod report;
 mod scenario;
 mod series;
+mod sweep;
 mod text;
 mod units;
 

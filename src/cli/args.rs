@@ -7,6 +7,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use crate::error::Error;
 use crate::render::chart::Look;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
+use crate::sweep::MOST_RUNS;
+use crate::sweep::record::Shard;
 
 /// Simulates Kafka-style pipelines: how high lag goes, when it drains, and what is lost.
 #[derive(Parser)]
@@ -24,6 +26,13 @@ pub struct Cli {
 pub enum Command {
     /// Run a scenario once, print the verdict, and write charts and a report
     Run(Run),
+    /// Run every variant, over a grid of values and several seeds, and rank them
+    #[command(visible_alias = "compare")]
+    Sweep(Sweep),
+    /// Join the shards of a sweep into the result that one machine would have written
+    Merge(Merge),
+    /// Find the least or the greatest value of a setting that passes the checks
+    Plan(Plan),
     /// Validate a scenario and all its variants without running them
     Check(Check),
     /// List the built-in scenarios
@@ -91,6 +100,98 @@ pub struct Run {
 }
 
 #[derive(Args)]
+pub struct Parallel {
+    /// How many seeds to run, counting up from the scenario's [default: as in [sweep], or 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100_000))]
+    pub seeds: Option<u64>,
+    /// How many runs to do at once [default: one for each core]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1_024))]
+    jobs: Option<u16>,
+}
+
+#[derive(Args)]
+pub struct Ranking {
+    /// Rank by this result or expression, the least first; negate it for the greatest first
+    #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
+    pub rank_by: Option<String>,
+    /// How to print the ranking
+    #[arg(long, value_enum, default_value = "table")]
+    pub format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    pub json: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Table,
+    Markdown,
+    Csv,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Sweep {
+    #[command(flatten)]
+    pub source: Source,
+    /// Try these values of a setting: a list such as 2,4,8 or a range such as 1h..6h:30m
+    #[arg(long, value_name = "PATH=VALUES")]
+    pub vary: Vec<String>,
+    /// Run only the baseline and the variants named
+    #[arg(long, value_name = "NAME")]
+    pub variant: Vec<String>,
+    #[command(flatten)]
+    pub parallel: Parallel,
+    /// Do only part I of N, counting from 0, for `lagsim merge` to join and rank
+    #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with_all = ["rank_by", "format", "json", "theme", "size", "junit"])]
+    pub shard: Option<Shard>,
+    /// The folder to write to [default: output/NAME-sweep]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Validate every point and print the number of runs
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub ranking: Ranking,
+}
+
+#[derive(Args)]
+pub struct Merge {
+    /// The folder of each shard
+    #[arg(value_name = "DIR", required = true)]
+    pub shards: Vec<PathBuf>,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    #[command(flatten)]
+    pub ranking: Ranking,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    #[command(flatten)]
+    pub choice: Choice,
+    /// Find the least value in a range, as in group.billing.consumers=1..24
+    #[arg(
+        long,
+        value_name = "PATH=A..B",
+        required_unless_present = "most",
+        conflicts_with = "most"
+    )]
+    pub least: Option<String>,
+    /// Find the greatest value in a range, as in producer.checkout.rate=100/s..5000/s
+    #[arg(long, value_name = "PATH=A..B")]
+    pub most: Option<String>,
+    #[command(flatten)]
+    pub parallel: Parallel,
+    /// Print the answer as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
 pub struct Check {
     #[command(flatten)]
     pub choice: Choice,
@@ -108,15 +209,18 @@ pub struct New {
     pub from: Option<String>,
 }
 
-impl Source {
-    pub fn overrides(&self) -> Result<Vec<Override>, Error> {
-        self.set.iter().map(|text| Override::parse("--set", text)).collect()
+impl Parallel {
+    pub fn start_threads(&self) {
+        // If the threads cannot be had, rayon's default pool does the same work.
+        let _ = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.jobs.map_or(0, usize::from))
+            .build_global();
     }
 }
 
 impl Choice {
     pub fn scenario(&self) -> Result<Scenario, Error> {
-        let mut overrides = self.source.overrides()?;
+        let mut overrides = Override::parse_all(&self.source.set)?;
         overrides.extend(self.seed.map(Override::seed));
         Document::open(&self.source.scenario)?.checked(&self.variant, overrides)
     }
@@ -133,5 +237,16 @@ fn size(text: &str) -> Result<(u32, u32), String> {
     match (width.trim().parse(), height.trim().parse()) {
         (Ok(width @ 400..=4_000), Ok(height @ 300..=4_000)) => Ok((width, height)),
         _ => Err("write it like 1280x720, from 400x300 to 4000x4000".to_owned()),
+    }
+}
+
+fn shard(text: &str) -> Result<Shard, String> {
+    let (index, count) = text.split_once('/').unwrap_or_default();
+    match (index.parse(), count.parse()) {
+        (Ok(index), Ok(count @ 1..=MOST_RUNS)) if index < count => Ok(Shard { index, count }),
+        _ => {
+            Err("write it like 0/4: the first number is from 0 to one less than the second"
+                .to_owned())
+        }
     }
 }

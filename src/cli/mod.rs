@@ -3,8 +3,10 @@
 mod args;
 mod folder;
 mod inspect;
+mod plan;
 mod progress;
 mod run;
+mod sweep;
 
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -21,6 +23,9 @@ type Outcome = Result<bool, Error>;
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(&args),
+        Command::Sweep(args) => sweep::sweep(&args),
+        Command::Merge(args) => sweep::merge(&args),
+        Command::Plan(args) => plan::plan(&args),
         Command::Check(args) => inspect::check(&args),
         Command::List => inspect::list(),
         Command::New(args) => inspect::new(&args),

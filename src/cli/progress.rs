@@ -14,9 +14,17 @@ pub struct Progress {
 impl Progress {
     /// `count` is how the position is shown, in indicatif's terms.
     pub fn new(length: u64, count: &str) -> Progress {
-        let style = ProgressStyle::with_template(&format!("{{bar:40}} {count}, {{eta}} left"))
-            .unwrap_or(ProgressStyle::default_bar());
-        let bar = ProgressBar::with_draw_target(Some(length), ProgressDrawTarget::stderr());
+        Progress::styled(Some(length), &format!("{{bar:40}} {count}, {{eta}} left"))
+    }
+
+    /// For work whose length is not known.
+    pub fn counter(what: &str) -> Progress {
+        Progress::styled(None, &format!("{{pos}} {what} in {{elapsed}}"))
+    }
+
+    fn styled(length: Option<u64>, template: &str) -> Progress {
+        let style = ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar());
+        let bar = ProgressBar::with_draw_target(length, ProgressDrawTarget::stderr());
         Progress {
             bar: bar.with_style(style).with_finish(ProgressFinish::AndClear),
             began: Instant::now(),

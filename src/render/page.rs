@@ -79,12 +79,7 @@ impl Page {
                 ]);
             }
         }
-        // The name alone, so that the page is the same wherever the file lies.
-        let file = std::path::Path::new(&scenario.document.file)
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
+        let file = scenario.document.file_name();
         let mut command = format!("lagsim {verb} {}", shell_word(&file));
         if scenario.variant != crate::scenario::BASELINE {
             command += &format!(" --variant {}", shell_word(&scenario.variant));

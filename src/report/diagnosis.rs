@@ -76,8 +76,8 @@ impl Report {
             };
             let cause = case
                 .pod_memory()
-                .or_else(|| case.storm())
                 .or_else(|| case.poison())
+                .or_else(|| case.storm())
                 .or_else(|| case.why_behind());
             let explains_loss =
                 cause.as_ref().is_some_and(|cause| cause.kind == "structural-imbalance");
@@ -112,7 +112,7 @@ impl Report {
         let group = &self.settings().group[index];
         let cycle = group.linger.seconds()
             + group.batch_service.as_ref().map_or(0.0, |time| time.mean_seconds());
-        let allowed = 2.0 * self.settings().step.seconds().min(30.0)
+        let allowed = 2.0 * self.settings().step.seconds().clamp(1.0, 30.0)
             + 3.0 * cycle
             + 10.0 * group.service.mean_seconds();
         let is_prompt = self.moment(Measure::WorkDrainedAt.of(index)) == Some(0.0)
@@ -287,7 +287,7 @@ impl Case<'_> {
 
     fn storm(&self) -> Option<Finding> {
         let evictions =
-            Some(self.count(Measure::Evictions)).filter(|&evictions| evictions >= 2.0)?;
+            Some(self.count(Measure::Evictions)).filter(|&evictions| evictions > 0.0)?;
         let deadline = self.rules.max_poll_interval.seconds();
         let evidence = format!(
             "Polls outlast the deadline of {}: {}, {}, and {} done again.",
@@ -306,7 +306,12 @@ impl Case<'_> {
             ),
             None => (&["max_poll_records"], format!("lower it to about {}", fitting.floor())),
         };
-        Some(self.finding("rebalance-storm", "is in a rebalance storm", evidence, key, advice))
+        let (kind, title) = if evictions >= 3.0 {
+            ("rebalance-storm", "is in a rebalance storm")
+        } else {
+            ("eviction", "misses its poll deadline")
+        };
+        Some(self.finding(kind, title, evidence, key, advice))
     }
 
     fn poison(&self) -> Option<Finding> {

@@ -2,6 +2,7 @@
 
 use super::Report;
 use crate::error::listed;
+use crate::scenario::Scenario;
 use crate::scenario::measure::Measure;
 use crate::units::show;
 
@@ -66,10 +67,12 @@ impl Report {
             ),
         }
     }
+}
 
+impl Scenario {
     /// What a reader should know before trusting the figures.
     pub(crate) fn caveats(&self) -> Vec<String> {
-        let (settings, mut caveats) = (self.settings(), Vec::new());
+        let (settings, mut caveats) = (&self.settings, Vec::new());
         if settings.grain > 1 {
             let bundle = |index: usize| {
                 let group = &settings.group[index];
@@ -80,7 +83,7 @@ impl Report {
             let (grain, blur) = (show::count(settings.grain as f64), show::time(blur));
             caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}."));
         }
-        let assumed = self.scenario.assumed();
+        let assumed = self.assumed();
         if !assumed.is_empty() {
             caveats.push(format!(
                 "This verdict rests on assumed values: {}. Measure them, and run it again.",

@@ -115,7 +115,7 @@ impl Report {
             "grain": settings.grain,
             "verdict": self.headline(),
             "diagnosis": self.findings(),
-            "caveats": self.caveats(),
+            "caveats": self.scenario.caveats(),
             "checks": judgements(&self.checks),
             "expect": judgements(&self.expect),
         });
@@ -195,7 +195,7 @@ impl Report {
             .fold(0.0, |a, b| a + b)
     }
 
-    /// The groups that own a work, the one with the largest backlog first.
+    /// The groups that own a work: those that run from the start first, then by largest backlog.
     pub(crate) fn main_groups(&self) -> Vec<usize> {
         let groups = &self.settings().group;
         let mut mains: Vec<_> =
@@ -203,6 +203,7 @@ impl Report {
         mains.sort_by(|&a, &b| {
             self.peak(Measure::WorkBacklog.of(b)).total_cmp(&self.peak(Measure::WorkBacklog.of(a)))
         });
+        mains.sort_by_key(|&group| groups[group].start != Default::default());
         mains
     }
 
@@ -282,16 +283,7 @@ impl Results {
     }
 
     pub fn judge(&self, conditions: &[Condition]) -> Vec<Judgement> {
-        let judge = |condition: &Condition| {
-            let (value, unit) = condition.value(self);
-            Judgement {
-                text: condition.text.clone(),
-                has_passed: condition.holds(self),
-                value,
-                unit,
-            }
-        };
-        conditions.iter().map(judge).collect()
+        conditions.iter().map(|condition| Judgement::of(condition, self)).collect()
     }
 }
 
@@ -302,6 +294,11 @@ impl Values for Results {
 }
 
 impl Judgement {
+    pub fn of(condition: &Condition, values: &dyn Values) -> Judgement {
+        let (value, unit) = condition.value(values);
+        Judgement { text: condition.text.clone(), has_passed: condition.holds(values), value, unit }
+    }
+
     pub fn shown(&self) -> String {
         match self.value {
             f64::INFINITY if self.unit == Unit::Time => "never".to_owned(),

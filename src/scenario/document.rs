@@ -51,6 +51,10 @@ impl Override {
         Override { path: Path::of(&["seed"]), value }
     }
 
+    pub fn parse_all(sets: &[String]) -> Result<Vec<Override>, Error> {
+        sets.iter().map(|text| Override::parse("--set", text)).collect()
+    }
+
     /// Reads the `PATH=VALUE` that follows `flag`.
     pub fn parse(flag: &str, text: &str) -> Result<Override, Error> {
         let place = format!("{flag} {text}");
@@ -146,13 +150,13 @@ impl Document {
         // Overrides may complete a file that is not valid alone.
         let stands_alone = overrides.is_empty() || self.scenario(BASELINE, Vec::new()).is_ok();
         let chosen = self.scenario(variant, overrides);
-        let mut error = chosen.as_ref().err().cloned().unwrap_or(Error { mistakes: Vec::new() });
+
         let mut faults = self.faults.clone();
         for other in self.variants().into_iter().filter(|_| stands_alone) {
             faults.extend(self.build(other, Vec::new()).err().unwrap_or_default());
         }
-        error.absorb(self.error(faults));
-        if error.mistakes.is_empty() { chosen } else { Err(error) }
+        Error::all_of([self.error(faults)].into_iter().chain(chosen.as_ref().err().cloned()))
+            .map_or(chosen, Err)
     }
 
     pub fn scenario(
@@ -166,11 +170,41 @@ impl Document {
         self.build(variant, overrides).map_err(|faults| self.error(faults))
     }
 
+    /// The scenario as far as it can be read, whatever its mistakes. It must not be simulated.
+    pub fn outline(
+        self: &Arc<Self>,
+        variant: &str,
+        overrides: Vec<Override>,
+    ) -> Result<Scenario, Error> {
+        self.read_all(variant, overrides)
+            .map(|(scenario, _)| scenario)
+            .map_err(|faults| self.error(faults))
+    }
+
+    /// The file's name without its folder, so that results do not depend on where it lies.
+    pub fn file_name(&self) -> String {
+        FilePath::new(&self.file).file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// A hash of the data files that have been read for it.
+    pub fn data_hash(&self) -> String {
+        self.files.hash()
+    }
+
     fn build(
         self: &Arc<Self>,
         variant: &str,
         overrides: Vec<Override>,
     ) -> Result<Scenario, Vec<Fault>> {
+        let (scenario, faults) = self.read_all(variant, overrides)?;
+        if faults.is_empty() { Ok(scenario) } else { Err(faults) }
+    }
+
+    fn read_all(
+        self: &Arc<Self>,
+        variant: &str,
+        overrides: Vec<Override>,
+    ) -> Result<(Scenario, Vec<Fault>), Vec<Fault>> {
         let mut tree = self.base.clone();
         let mut lineage = Vec::new();
         self.trace_lineage(variant, &mut Vec::new(), &mut lineage)?;
@@ -203,18 +237,9 @@ impl Document {
         consistency::check_pipelines(&settings, &phases, &mut reader);
         limits::check(&settings, &phases, &mut reader);
         faults.extend(reader.faults);
-        if !faults.is_empty() {
-            return Err(faults);
-        }
         let (document, variant) = (Arc::clone(self), variant.to_owned());
-        Ok(Scenario {
-            document,
-            variant,
-            overrides,
-            tree: Arc::new(tree),
-            settings: Arc::new(settings),
-            phases,
-        })
+        let (tree, settings) = (Arc::new(tree), Arc::new(settings));
+        Ok((Scenario { document, variant, overrides, tree, settings, phases }, faults))
     }
 
     /// Lists the variants that `name` extends, ancestors first, and then `name`.
@@ -256,11 +281,11 @@ impl Document {
     /// Gives each fault its file and line, in the order of the file.
     pub(super) fn error(&self, mut faults: Vec<Fault>) -> Error {
         faults.sort_by(|a, b| a.origin.cmp(&b.origin));
-        let mut error = Error { mistakes: Vec::new() };
-        for Fault { origin, path, problem } in faults.into_iter().take(1_000) {
-            error.absorb(self.error_at(&origin, &path, problem));
-        }
-        error
+        let errors = faults
+            .into_iter()
+            .take(1_000)
+            .map(|fault| self.error_at(&fault.origin, &fault.path, fault.problem));
+        Error::all_of(errors).unwrap_or(Error { mistakes: Vec::new() })
     }
 
     pub fn error_at(&self, origin: &Origin, path: &Path, problem: Problem) -> Error {

@@ -79,6 +79,25 @@ impl Files {
         })
     }
 
+    /// FNV-1a over all that has been read.
+    pub fn hash(&self) -> String {
+        let traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
+        let samples = self.samples.lock().unwrap_or_else(PoisonError::into_inner);
+        let points = traces
+            .values()
+            .flatten()
+            .flat_map(|points| points.iter())
+            .flat_map(|(at, rate)| [at.0 as u64, rate.to_bits()]);
+        let words = points.chain(
+            samples.values().flatten().flat_map(|times| times.iter()).map(|time| time.0 as u64),
+        );
+        let hash =
+            words.flat_map(u64::to_le_bytes).fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
+                (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+            });
+        format!("{hash:016x}")
+    }
+
     fn cached<T>(
         &self,
         cache: &Cache<T>,

@@ -62,6 +62,8 @@ impl Scenario {
     }
 
     /// This scenario with one setting changed, as by `--set PATH=VALUE`.
+    ///
+    /// The result must be valid, so add a topic before the group that reads it.
     pub fn set(&self, path: &str, value: &str) -> Result<Scenario, Error> {
         self.with([Override::parse("--set", &format!("{path}={value}"))?])
     }
@@ -73,16 +75,19 @@ impl Scenario {
     /// The settings while the `set` of these events is in force, laid on in this order.
     pub(crate) fn settings_under(&self, events: &[usize]) -> Result<Settings, Error> {
         let tree = timeline::laid(&self.tree, &self.settings, events);
-        document::read(&tree, &self.document.files).map_err(|faults| {
-            let names: Vec<_> =
-                events.iter().map(|&event| &self.settings.event[event].name).collect();
-            let mut error = self.document.error(faults);
-            for mistake in &mut error.mistakes {
-                mistake.problem.what +=
-                    &format!(", under the events {}", crate::error::listed(&names));
-            }
-            error
-        })
+        let seed = self.settings.seed;
+        document::read(&tree, &self.document.files)
+            .map(|settings| Settings { seed, ..settings })
+            .map_err(|faults| {
+                let names: Vec<_> =
+                    events.iter().map(|&event| &self.settings.event[event].name).collect();
+                let mut error = self.document.error(faults);
+                for mistake in &mut error.mistakes {
+                    mistake.problem.what +=
+                        &format!(", under the events {}", crate::error::listed(&names));
+                }
+                error
+            })
     }
 
     /// Reads an amount worked out from this scenario's results, as given after `flag`.
@@ -91,13 +96,23 @@ impl Scenario {
         expr::parse_number(text, &reader).map_err(|problem| problem.at(format!("{flag} {text}")))
     }
 
-    /// Whether the topic, group or other named table that `path` lies in exists.
-    pub(crate) fn has_owner_of(&self, path: &path::Path) -> bool {
-        let is_named = |depth: &usize| {
-            matches!(settings::shape().at(&path.0[..*depth]), Some(shape::Shape::Named(_)))
+    /// How many of the tables that `path` lies in this scenario has, from the outermost.
+    pub(crate) fn tables_along(&self, path: &path::Path) -> usize {
+        let parents = &path.0[..path.0.len() - 1];
+        let filled = self.to_json();
+        parents
+            .iter()
+            .scan(&filled, |table, key| table.get(key).map(|inner| *table = inner))
+            .count()
+    }
+
+    /// The same scenario with the nth seed after its own.
+    pub(crate) fn with_nth_seed(&self, nth: usize) -> Scenario {
+        let settings = Settings {
+            seed: self.settings.seed.wrapping_add(nth as u64),
+            ..Settings::clone(&self.settings)
         };
-        let is_there = |depth: usize| self.tree.at(&path.0[..=depth]).is_some_and(Node::is_table);
-        (1..path.0.len().saturating_sub(1)).filter(is_named).all(is_there)
+        Scenario { settings: Arc::new(settings), ..self.clone() }
     }
 
     pub(crate) fn title(&self) -> &str {

@@ -6,7 +6,7 @@ use crate::error::Problem;
 /// Reads `text` as a quantity of the given unit.
 pub fn parse(text: &str, unit: Unit) -> Result<f64, Problem> {
     let text = text.trim();
-    if let Some(value) = read(text, unit).filter(|value| value.is_finite()) {
+    if let Some(value) = read(text, unit) {
         return Ok(value);
     }
     let what = format!("`{text}` is not {}", unit.noun());
@@ -34,7 +34,7 @@ pub fn parse(text: &str, unit: Unit) -> Result<f64, Problem> {
 pub fn parse_any(text: &str) -> Option<(f64, Unit)> {
     [Unit::Count, Unit::Time, Unit::Rate, Unit::Size, Unit::SizeRate, Unit::Share]
         .into_iter()
-        .find_map(|unit| Some((read(text.trim(), unit).filter(|value| value.is_finite())?, unit)))
+        .find_map(|unit| Some((read(text.trim(), unit)?, unit)))
 }
 
 /// Takes a number off the front of `text`. A comma or a space must set off three digits.
@@ -78,7 +78,7 @@ fn swap_m(letter: char) -> char {
 }
 
 fn read(text: &str, unit: Unit) -> Option<f64> {
-    match unit {
+    let value = match unit {
         Unit::Count => count(text),
         Unit::Time => time(text),
         Unit::Size => size(text),
@@ -87,7 +87,8 @@ fn read(text: &str, unit: Unit) -> Option<f64> {
         Unit::Share => {
             split_number(text).filter(|(_, rest)| *rest == "%").map(|(share, _)| share / 100.0)
         }
-    }
+    };
+    value.filter(|value| value.is_finite())
 }
 
 fn count(text: &str) -> Option<f64> {

@@ -54,13 +54,12 @@ impl Fetcher {
         if cursor.is_listed || cursor.is_stalled || cursor.fetched >= cursor.end(log) {
             return;
         }
-        let span = |first| cursor.delivered - first;
-        if is_rocketmq
-            && cursor.in_hand.first().is_some_and(|first| {
-                span(first) > ROCKETMQ_FLOW.1 || cursor.in_hand.count() > ROCKETMQ_FLOW.0
-            })
-        {
-            return;
+        if is_rocketmq {
+            let span = cursor.fetched - cursor.in_hand.first().unwrap_or(cursor.delivered);
+            let cached = cursor.in_hand.count() + cursor.fetched - cursor.delivered;
+            if cached > ROCKETMQ_FLOW.0 || span > ROCKETMQ_FLOW.1 {
+                return;
+            }
         }
         cursor.is_listed = true;
         self.ready.push(Reverse((log.time_of(cursor.fetched), slot)));

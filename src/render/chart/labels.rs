@@ -11,14 +11,14 @@ pub struct Lanes {
     /// The mark's x, the label's left edge, its lane from the bottom, and its text.
     pub labels: Vec<(f64, f64, usize, String)>,
     pub count: usize,
-    /// What each number stands for, when the names did not fit.
+    /// What each letter stands for, when the names did not fit.
     pub key: Vec<String>,
 }
 
 impl Lanes {
     pub fn new(marks: &[(f64, &str)], left: f64, right: f64) -> Lanes {
         let named = marks.iter().map(|&(x, text)| (x, Font::SMALL.fit(text, 220.0)));
-        Lanes::stack(named.collect(), left, right).unwrap_or_else(|| Lanes::numbered(marks, right))
+        Lanes::stack(named.collect(), left, right).unwrap_or_else(|| Lanes::lettered(marks, right))
     }
 
     /// A label goes beside its mark, in the lowest lane where no label or taller mark is in its way.
@@ -47,23 +47,24 @@ impl Lanes {
         Some(lanes)
     }
 
-    /// Numbers in one lane. Marks too close to tell apart share a label.
-    fn numbered(marks: &[(f64, &str)], right: f64) -> Lanes {
+    /// Letters in one lane. Marks too close to tell apart share a label.
+    fn lettered(marks: &[(f64, &str)], right: f64) -> Lanes {
+        let letter = |index: usize| char::from(b'A' + (index % 26) as u8);
         let key = marks
             .iter()
             .enumerate()
-            .map(|(index, (_, text))| format!("{} {text}", index + 1))
+            .map(|(index, (_, text))| format!("{}: {text}", letter(index)))
             .collect();
         let mut lanes = Lanes { count: 1, key, labels: Vec::new() };
         let mut first = 0;
         for (index, &(x, _)) in marks.iter().enumerate() {
             match lanes.labels.last_mut() {
                 Some((_, from, _, text)) if x < *from + Font::SMALL.width(text) + 2.0 => {
-                    *text = format!("{}–{}", first + 1, index + 1)
+                    *text = format!("{}–{}", letter(first), letter(index))
                 }
                 _ => {
                     first = index;
-                    lanes.labels.push((x, x + 3.0, 0, (index + 1).to_string()));
+                    lanes.labels.push((x, x + 3.0, 0, letter(index).to_string()));
                 }
             }
         }

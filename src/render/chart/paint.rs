@@ -173,7 +173,7 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         self.plot.top += places.last().map_or(0.0, |place| (place.1 + 1) as f64 * LINE);
     }
 
-    /// The names of numbered marks, cut shorter until they fit in four rows.
+    /// The names of lettered marks, cut shorter until they fit in four rows.
     fn key(&mut self, key: &[String]) {
         let laid_out = |most: f64| {
             let texts: Vec<_> = key.iter().map(|text| Font::SMALL.fit(text, most)).collect();

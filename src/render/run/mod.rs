@@ -50,7 +50,7 @@ pub fn page(report: &Report) -> Page {
     page.checks.extend(report.checks.iter().map(|check| Check::of("check", check)));
     page.checks.extend(report.expect.iter().map(|check| Check::of("expect", check)));
     page.tables = vec![groups(report), producers(report), alerts(report)];
-    page.notes = report.caveats();
+    page.notes = scenario.caveats();
     page.timeline = timeline(report);
     page
 }

@@ -1,0 +1,202 @@
+//! `lagsim sweep` and `lagsim merge`.
+
+use std::fs::File;
+use std::io::{BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+use super::args::{self, Format};
+use super::folder::{self, Folder, unwritable};
+use super::progress::Progress;
+use super::{Outcome, has_colour, print, tell};
+use crate::error::{Error, Problem, listed};
+use crate::render::{chart, junit::junit};
+use crate::scenario::Document;
+use crate::scenario::expr::Expr;
+use crate::sweep::rank::Ranking;
+use crate::sweep::record::{FILE, Records, Shard};
+use crate::sweep::{Design, Request, Sweep, render};
+use crate::units::{Unit, show};
+
+pub fn sweep(args: &args::Sweep) -> Outcome {
+    args.parallel.start_threads();
+    let request = Request {
+        sets: &args.source.set,
+        vary: &args.vary,
+        variants: &args.variant,
+        seeds: args.parallel.seeds,
+    };
+    let sweep = Sweep::new(&Document::open(&args.source.scenario)?, &request)?;
+    rank_by(&sweep.design, &args.ranking)?;
+    let shard = args.shard.unwrap_or(Shard::WHOLE);
+    let mut records = Records::new(sweep.design.clone(), shard);
+    let total = records.missing().len();
+    if args.dry_run {
+        return print(format!("{total} run{}\n", if total == 1 { "" } else { "s" })).map(|()| true);
+    }
+    let mut path = Path::new("output").join(format!("{}-sweep", sweep.baseline.document.name));
+    path.extend(args.shard.map(|shard| format!("shard-{}", shard.index)));
+    let mut folder = Folder::open(args.out.clone().unwrap_or(path))?;
+    folder.claim([
+        FILE,
+        "results.csv",
+        "ranking.csv",
+        "ranking.json",
+        "report.md",
+        "report.html",
+    ])?;
+    let path = folder.path.join(FILE);
+    if let Some(earlier) = read(&path)
+        .ok()
+        .filter(|earlier| (&earlier.design, earlier.shard) == (&records.design, shard))
+    {
+        records = earlier;
+        tell(&format!("Resuming: {} of {total} runs are done.", total - records.missing().len()));
+    }
+    folder.replace(&[(FILE.to_owned(), records.to_text().into_bytes())], &[])?;
+    super::run::warn_if_long(&sweep.baseline, records.missing().len());
+    let records = run_missing(&sweep, records, &path)?;
+    if args.shard.is_some() {
+        tell(&format!(
+            "Shard {}/{} is in {}. Join all with `lagsim merge`.",
+            shard.index,
+            shard.count,
+            folder.path.display()
+        ));
+        return Ok(true);
+    }
+    conclude(records, &mut folder, &args.ranking)
+}
+
+/// Each run is appended to the file as it ends, so that a kill loses only those under way.
+fn run_missing(sweep: &Sweep, records: Records, path: &Path) -> Result<Records, Error> {
+    let missing = records.missing();
+    let file = File::options().append(true).open(path).map_err(|error| unwritable(path, &error))?;
+    let (bar, state) =
+        (Progress::new(missing.len() as u64, "{pos}/{len} runs"), Mutex::new((records, file, 0)));
+    missing.into_iter().par_bridge().try_for_each(|index| {
+        let run = sweep.run(index)?;
+        let (records, file, done) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
+        records.add(run);
+        *done += 1;
+        bar.set(*done);
+        file.write_all(records.lines_of(index).as_bytes()).map_err(|error| unwritable(path, &error))
+    })?;
+    Ok(state.into_inner().unwrap_or_else(PoisonError::into_inner).0)
+}
+
+pub fn merge(args: &args::Merge) -> Outcome {
+    let mut merged: Option<(Records, &PathBuf)> = None;
+    let mut owners: Vec<Option<&PathBuf>> = Vec::new();
+    for dir in &args.shards {
+        let refuse = |what: String, fix: &str| Err(Problem::new(what, fix).at(dir.display()));
+        let records = read(&dir.join(FILE))?;
+        let (Shard { index, count }, missing) = (records.shard, records.missing().len());
+        let (all, first) =
+            merged.get_or_insert_with(|| (Records::new(records.design.clone(), Shard::WHOLE), dir));
+        if records.design != all.design || !owners.is_empty() && owners.len() != count {
+            return refuse(
+                format!("this shard is of another sweep than {}", first.display()),
+                "run every shard with the same version, file and flags",
+            );
+        }
+        owners.resize(count, None);
+        if let Some(other) = owners[index].replace(dir) {
+            return refuse(
+                format!("shard {index}/{count} is repeated: it is also in {}", other.display()),
+                "name each shard once",
+            );
+        }
+        if missing > 0 {
+            return refuse(
+                format!("shard {index}/{count} lacks {}", show::counted(missing as f64, "run")),
+                "run its command again; it resumes",
+            );
+        }
+        records.runs.into_iter().flatten().for_each(|run| all.add(run));
+    }
+    let absent: Vec<_> = (0..owners.len())
+        .filter(|&index| owners[index].is_none())
+        .map(|index| format!("{index}/{}", owners.len()))
+        .collect();
+    let (Some((records, _)), true) = (merged, absent.is_empty()) else {
+        return Err(Problem::new(
+            format!("shards are missing: {}", listed(&absent)),
+            "run them, and name their folders too",
+        )
+        .at("merge"));
+    };
+    if args.shards.iter().any(|dir| dir.canonicalize().ok() == args.out.canonicalize().ok()) {
+        return Err(Problem::new("this folder holds one of the shards", "choose another --out")
+            .at(args.out.display()));
+    }
+    conclude(records, &mut Folder::open(args.out.clone())?, &args.ranking)
+}
+
+fn read(path: &Path) -> Result<Records, Error> {
+    let absent = |error| {
+        Problem::new(
+            format!("cannot read the shard: {error}"),
+            "name the folders that `lagsim sweep --shard` wrote",
+        )
+    };
+    File::open(path)
+        .map_err(absent)
+        .and_then(|file| Records::read(BufReader::new(file)))
+        .map_err(|problem| problem.at(path.display()))
+}
+
+/// The expression need only make sense in one variant. Where it has no value, a row ranks last.
+fn rank_by<'a>(
+    design: &Design,
+    args: &'a args::Ranking,
+) -> Result<Option<(&'a str, Expr, Unit)>, Error> {
+    let Some(text) = &args.rank_by else { return Ok(None) };
+    let attempts = design
+        .variants
+        .iter()
+        .map(|(variant, _)| design.outline(variant)?.formula("--rank-by", text));
+    attempts
+        .min_by_key(Result::is_err)
+        .transpose()
+        .map(|formula| formula.map(|(expr, unit)| (text.as_str(), expr, unit)))
+}
+
+fn conclude(mut records: Records, folder: &mut Folder, args: &args::Ranking) -> Outcome {
+    folder.replace(&[(FILE.to_owned(), records.to_text().into_bytes())], &[])?;
+    let (ranking, look) =
+        (Ranking::new(&records, rank_by(&records.design, args)?), args.output.look());
+    let page = render::page(&ranking)?;
+    let (charts, csv, json) = (
+        render::charts(&ranking, &page.title),
+        render::ranking_csv(&ranking),
+        render::ranking_json(&ranking).into_bytes(),
+    );
+    let shown = match if args.json { Format::Json } else { args.format } {
+        Format::Table => format!(
+            "{}\nCharts and report: {}\n",
+            page.to_text(has_colour()),
+            folder.path.join("report.html").display()
+        )
+        .into_bytes(),
+        Format::Markdown => page.to_short_markdown().into_bytes(),
+        Format::Csv => csv.clone(),
+        Format::Json => json.clone(),
+    };
+    let texts = [
+        ("results.csv", render::results_csv(&records)),
+        ("ranking.csv", csv),
+        ("ranking.json", json),
+        ("report.md", page.to_markdown(&charts).into_bytes()),
+        ("report.html", page.to_html(&charts, &look).into_bytes()),
+    ];
+    let mut files = chart::files(&charts, &look);
+    files.extend(texts.map(|(name, bytes)| (name.to_owned(), bytes)));
+    folder.replace(&files, &[FILE])?;
+    if let Some(path) = &args.output.junit {
+        folder::write_junit(path, &junit(&render::suites(&ranking)?))?;
+    }
+    print(shown).map(|()| true)
+}

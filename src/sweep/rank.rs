@@ -1,0 +1,262 @@
+//! Ranking a sweep's points by what a design review asks.
+
+use super::record::{Records, Run};
+use super::{Estimate, Point};
+use crate::scenario::BASELINE;
+use crate::scenario::expr::Expr;
+use crate::units::Unit;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Metric {
+    Lost,
+    Refused,
+    Drain,
+    Left,
+    Peak,
+    P99,
+    Duplicates,
+    DeadLettered,
+    ConsumerHours,
+    Downstream,
+    /// The value of `--rank-by`.
+    Chosen,
+}
+
+pub struct Ranking<'a> {
+    pub records: &'a Records,
+    /// The best first.
+    pub rows: Vec<Row<'a>>,
+    /// The text and the unit of `--rank-by`.
+    pub chosen: Option<(String, Unit)>,
+}
+
+pub struct Row<'a> {
+    pub point: Point,
+    /// By seed.
+    pub runs: Vec<&'a Run>,
+    /// By [`Metric`], then by seed.
+    values: Vec<Vec<f64>>,
+    estimates: Vec<Estimate>,
+    /// How many checks pass on every seed, and how many there are.
+    pub checks: (usize, usize),
+    /// Whether the seeds cannot tell it from the row above.
+    pub is_tied: bool,
+    pub versus: Option<(Metric, f64)>,
+}
+
+impl Metric {
+    /// Each with its name in CSV and JSON, its heading, and its unit.
+    pub const ALL: [(Metric, &str, &str, Unit); 10] = [
+        (Metric::Lost, "lost", "lost", Unit::Count),
+        (Metric::Refused, "refused", "refused", Unit::Count),
+        (Metric::Drain, "drained_at", "drained at", Unit::Time),
+        (Metric::Left, "left", "left", Unit::Count),
+        (Metric::Peak, "peak_lag", "peak lag", Unit::Count),
+        (Metric::P99, "p99", "p99", Unit::Time),
+        (Metric::Duplicates, "duplicates", "duplicates", Unit::Count),
+        (Metric::DeadLettered, "dead_lettered", "dead letters", Unit::Count),
+        (Metric::ConsumerHours, "consumer_hours", "consumer-h", Unit::Count),
+        (Metric::Downstream, "peak_downstream", "downstream", Unit::Rate),
+    ];
+
+    fn of(self, run: &Run) -> f64 {
+        let worst =
+            |scope, result| run.all(scope, result).into_iter().flatten().fold(0.0, f64::max);
+        let sum = |scope, result| {
+            run.all(scope, result).into_iter().flatten().fold(0.0, |sum, value| sum + value)
+        };
+        let works = |one, other| run.all("work", one).into_iter().zip(run.all("work", other));
+        match self {
+            Metric::Lost => works("lost", "skipped")
+                .filter_map(|(lost, skipped)| Some(lost? + skipped?))
+                .fold(0.0, f64::max),
+            // A send that is still held back at the end has only moved the backlog upstream.
+            Metric::Refused => {
+                sum("producer", "rejected")
+                    + sum("producer", "failed")
+                    + sum("producer", "waiting.end")
+            }
+            Metric::Drain => works("drained_at", "backlog.peak")
+                .filter(|work| work.1.is_some())
+                .map(|work| work.0.unwrap_or(f64::INFINITY))
+                .fold(0.0, f64::max),
+            Metric::Left => worst("work", "backlog.end"),
+            Metric::Peak => worst("work", "backlog.peak"),
+            Metric::P99 => {
+                run.all("work", "latency.p99").into_iter().flatten().fold(f64::NAN, f64::max)
+            }
+            Metric::Duplicates => worst("work", "duplicates"),
+            Metric::DeadLettered => worst("work", "dead_lettered"),
+            Metric::ConsumerHours => sum("group", "consumer_seconds") / 3_600.0,
+            Metric::Downstream => worst("downstream", "rate.peak"),
+            Metric::Chosen => f64::NAN,
+        }
+    }
+}
+
+impl Row<'_> {
+    pub fn get(&self, metric: Metric) -> Estimate {
+        self.estimates[metric as usize]
+    }
+
+    pub fn seeds_drained(&self) -> usize {
+        self.values[Metric::Drain as usize].iter().filter(|at| at.is_finite()).count()
+    }
+
+    /// 0 if every message is kept, 1 if some are refused, and 2 if some are lost.
+    pub fn harm(&self) -> u8 {
+        if self.get(Metric::Lost).mean > 0.0 {
+            2
+        } else {
+            u8::from(self.get(Metric::Refused).mean > 0.0)
+        }
+    }
+
+    /// What orders it before any measure does.
+    fn class(&self) -> (u8, usize, bool) {
+        (self.harm(), self.checks.1 - self.checks.0, self.get(Metric::Drain).mean.is_infinite())
+    }
+
+    /// What orders it within its class. Among those that never fall behind, cost does.
+    fn deciding(&self) -> Metric {
+        if self.get(Metric::Drain).mean.is_finite() { Metric::Drain } else { Metric::Left }
+    }
+
+    /// Rivals meet the same traffic for a seed, so their differences are taken seed by seed.
+    fn is_level_with(&self, other: &Row<'_>, metric: Metric) -> bool {
+        let pairs = self.values[metric as usize].iter().zip(&other.values[metric as usize]);
+        Estimate::of(pairs.map(|(own, theirs)| if own == theirs { 0.0 } else { own - theirs }))
+            .may_be_zero()
+    }
+}
+
+impl<'a> Ranking<'a> {
+    /// Every run must be there. `by` is the text, the expression and the unit of `--rank-by`.
+    pub fn new(records: &'a Records, by: Option<(&str, Expr, Unit)>) -> Ranking<'a> {
+        let row = |(point, runs): (Point, &'a [Option<Run>])| {
+            let runs: Vec<_> = runs.iter().flatten().collect();
+            let mut values: Vec<Vec<_>> = Metric::ALL
+                .iter()
+                .map(|entry| runs.iter().map(|run| entry.0.of(run)).collect())
+                .collect();
+            values.push(
+                runs.iter().map(|&run| by.as_ref().map_or(f64::NAN, |by| by.1.eval(run))).collect(),
+            );
+            let total = runs[0].checks.len();
+            let passed = (0..total)
+                .filter(|&check| runs.iter().all(|run| run.checks.get(check) == Some(&true)))
+                .count();
+            let estimates =
+                values.iter().map(|values| Estimate::of(values.iter().copied())).collect();
+            Row {
+                point,
+                runs,
+                values,
+                estimates,
+                checks: (passed, total),
+                is_tied: false,
+                versus: None,
+            }
+        };
+        let mut rows: Vec<_> = records
+            .design
+            .points()
+            .into_iter()
+            .zip(records.runs.chunks(records.design.seeds))
+            .map(row)
+            .collect();
+        compare_with_baseline(&mut rows, by.is_some());
+
+        let class = |row: &Row<'_>| if by.is_some() { Default::default() } else { row.class() };
+        let deciding = |row: &Row<'_>| if by.is_some() { Metric::Chosen } else { row.deciding() };
+        let key = |row: &Row<'_>| {
+            [deciding(row), Metric::ConsumerHours, Metric::Peak]
+                .map(|metric| row.get(metric).mean)
+                .map(|mean| if mean.is_nan() { f64::INFINITY } else { mean })
+        };
+        rows.sort_by(|a, b| {
+            class(a)
+                .cmp(&class(b))
+                .then(key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal))
+        });
+        for index in 1..rows.len() {
+            let (above, row) = (&rows[index - 1], &rows[index]);
+            rows[index].is_tied =
+                class(above) == class(row) && row.is_level_with(above, deciding(row));
+        }
+        Ranking { records, rows, chosen: by.map(|(text, _, unit)| (text.to_owned(), unit)) }
+    }
+
+    /// The metric that best tells all rows apart, with its name and unit.
+    pub fn telling(&self) -> (Metric, String, Unit) {
+        let drained = self.rows.iter().filter(|row| row.get(Metric::Drain).mean.is_finite());
+        match (&self.chosen, drained.filter(|row| row.get(Metric::Drain).mean > 0.0).count()) {
+            (Some((text, unit)), _) => (Metric::Chosen, text.clone(), *unit),
+            (None, 2..) => (Metric::Drain, "Time to drain".to_owned(), Unit::Time),
+            (None, _) => (Metric::Peak, "Peak lag".to_owned(), Unit::Count),
+        }
+    }
+
+    /// A row's variant and values, as far as they differ between rows.
+    pub fn label(&self, row: &Row<'_>) -> String {
+        let design = &self.records.design;
+        let values = design
+            .axes
+            .iter()
+            .zip(design.values_at(&row.point))
+            .filter(|(_, value)| !value.is_empty());
+        let mut parts: Vec<_> = values
+            .map(|(axis, value)| format!("{} = {value}", self.short_name(&axis.path)))
+            .collect();
+        if design.variants.len() > 1 || parts.is_empty() {
+            parts.insert(0, row.point.variant.clone());
+        }
+        parts.join(", ")
+    }
+
+    /// A varied path's last key, if no other varied path ends in it.
+    pub fn short_name<'p>(&self, path: &'p str) -> &'p str {
+        let last = path.rsplit('.').next().unwrap_or(path);
+        if self.records.design.axes.iter().filter(|axis| axis.path.ends_with(last)).count() > 1 {
+            path
+        } else {
+            last
+        }
+    }
+}
+
+/// Each row is held against the baseline at the same values, or in a plain grid, against the first row.
+fn compare_with_baseline(rows: &mut [Row<'_>], is_chosen: bool) {
+    let baselines = rows.iter().take_while(|row| row.point.variant == BASELINE).count();
+    let applies: Vec<_> = rows[0].point.values.iter().map(Option::is_some).collect();
+    let by_values: std::collections::BTreeMap<_, _> =
+        (0..baselines).map(|index| (rows[index].point.values.clone(), index)).collect();
+    for index in 0..rows.len() {
+        let shared: Vec<_> = rows[index]
+            .point
+            .values
+            .iter()
+            .zip(&applies)
+            .map(|(value, &applies)| applies.then_some(value.unwrap_or(0)))
+            .collect();
+        let base = &rows[if baselines == rows.len() {
+            0
+        } else {
+            by_values.get(&shared).copied().unwrap_or(0)
+        }];
+        let metrics: &[Metric] = if is_chosen {
+            &[Metric::Chosen]
+        } else {
+            &[Metric::Drain, Metric::Left, Metric::Peak]
+        };
+        let is_usable =
+            |metric: &Metric| *metric != Metric::Left || base.deciding() == Metric::Left;
+        let mut ratios = metrics
+            .iter()
+            .copied()
+            .filter(is_usable)
+            .filter(|&metric| base.get(metric).mean.is_finite())
+            .map(|metric| (metric, rows[index].get(metric).mean / base.get(metric).mean));
+        rows[index].versus = ratios.find(|(_, ratio)| ratio.is_finite());
+    }
+}

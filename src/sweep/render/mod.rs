@@ -1,0 +1,289 @@
+//! What a sweep shows and writes.
+
+mod charts;
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value as Json, json};
+
+pub use charts::charts;
+
+use super::Estimate;
+use super::rank::{Metric, Ranking, Row};
+use super::record::Records;
+use crate::error::Error;
+use crate::render::csv::Csv;
+use crate::render::page::{Page, shell_word};
+use crate::render::table::Table;
+use crate::report::{Judgement, VERSION};
+use crate::scenario::BASELINE;
+use crate::scenario::describe::json_number;
+use crate::units::{Unit, show};
+
+const SHOWN_ROWS: usize = 30;
+
+pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
+    let design = &ranking.records.design;
+    let baseline = design.outline(BASELINE)?;
+    let mut page = Page::about(&baseline, "sweep");
+    for axis in &design.axes {
+        page.command += &format!(
+            " --vary {}",
+            shell_word(&format!("{}={}", axis.path, axis.values.join(", ")))
+        );
+    }
+    if design.variants.len() < baseline.document.variants().len() {
+        design
+            .variants
+            .iter()
+            .for_each(|(name, _)| page.command += &format!(" --variant {}", shell_word(name)));
+    }
+    page.command += &format!(" --seeds {}", design.seeds);
+    page.command
+        .extend(ranking.chosen.iter().map(|(text, _)| format!(" --rank-by={}", shell_word(text))));
+    page.setup = format!(
+        "{}, {}",
+        show::counted(design.runs() as f64, "run"),
+        show::counted(design.seeds as f64, "seed")
+    );
+    page.verdict = headline(ranking);
+    page.tables = vec![table(ranking)];
+    page.notes.push(match &ranking.chosen {
+        Some((text, _)) => format!("Ranked by {text}, the least first."),
+        None => "Ranked by keeping every message, then checks passed, then time to drain or backlog left, then cost.".to_owned(),
+    });
+    page.notes[0] += if design.seeds > 1 {
+        " ± is a 95% interval over seeds, shown where it reaches 0.5%."
+    } else {
+        " With one seed there are no intervals; add --seeds 5."
+    };
+    if ranking.rows.iter().take(SHOWN_ROWS).any(|row| row.is_tied) {
+        page.notes[0] +=
+            " ≈ marks a row that cannot be told apart from the one above on that measure.";
+    }
+    let more = ranking.rows.len().saturating_sub(SHOWN_ROWS);
+    page.notes.extend(
+        (more > 0).then(|| format!("{} more rows are in ranking.csv.", show::count(more as f64))),
+    );
+    page.notes.extend(baseline.caveats());
+    Ok(page)
+}
+
+pub fn headline(ranking: &Ranking<'_>) -> String {
+    let best = &ranking.rows[0];
+    let (name, drain) = (ranking.label(best), best.get(Metric::Drain).mean);
+    let outcome = match (&ranking.chosen, drain) {
+        (Some((text, unit)), _) => {
+            return format!(
+                "{name} has the least {text}: {}",
+                estimate(best.get(Metric::Chosen), *unit)
+            );
+        }
+        (None, 0.0) => "never falls behind".to_owned(),
+        (None, f64::INFINITY) => format!(
+            "has {} left after {}",
+            show::count(best.get(Metric::Left).mean),
+            show::time(best.runs[0].duration)
+        ),
+        (None, at) => format!("drains in {}", show::time(at)),
+    };
+    let cost = ["and keeps every message", "but refuses messages", "but loses messages"]
+        [usize::from(best.harm())];
+    let ties = ranking.rows[1..].iter().take_while(|row| row.is_tied).count();
+    let level = match ties {
+        0 => String::new(),
+        1 => format!("; {} does as well", ranking.label(&ranking.rows[1])),
+        _ => format!("; {ties} others do as well"),
+    };
+    let failing = if best.checks.0 < best.checks.1 { ", though it fails a check" } else { "" };
+    format!("{name} ranks first: it {outcome} {cost}{failing}{level}")
+}
+
+fn estimate(Estimate { mean, margin }: Estimate, unit: Unit) -> String {
+    let text = match unit {
+        _ if mean.is_nan() => return "-".to_owned(),
+        _ if mean.is_infinite() => return "never".to_owned(),
+        Unit::Count => show::short(mean),
+        unit => show::quantity(mean, unit),
+    };
+    let percent = margin / mean.abs() * 100.0;
+    if percent >= 0.5 { format!("{text} ±{percent:.0}%") } else { text }
+}
+
+fn table(ranking: &Ranking<'_>) -> Table {
+    let design = &ranking.records.design;
+    let mut head = vec!["#", "variant"];
+    head.extend(design.axes.iter().map(|axis| ranking.short_name(&axis.path)));
+    let words = head.len();
+    head.extend(
+        ranking
+            .chosen
+            .iter()
+            .map(|chosen| chosen.0.as_str())
+            .chain(["checks"])
+            .chain(Metric::ALL.map(|entry| entry.2))
+            .chain(["vs baseline"]),
+    );
+    let mut table = Table::new(&head, words);
+    for (index, row) in ranking.rows.iter().enumerate().take(SHOWN_ROWS) {
+        let mut cells = vec![
+            format!("{}{}", index + 1, if row.is_tied { "≈" } else { "" }),
+            row.point.variant.clone(),
+        ];
+        cells.extend(
+            design
+                .values_at(&row.point)
+                .map(|value| if value.is_empty() { "-" } else { value }.to_owned()),
+        );
+        cells.extend(
+            ranking.chosen.iter().map(|chosen| estimate(row.get(Metric::Chosen), chosen.1)),
+        );
+        cells.push(if row.checks.1 == 0 {
+            "-".to_owned()
+        } else {
+            format!("{}/{}", row.checks.0, row.checks.1)
+        });
+        cells.extend(Metric::ALL.map(|(metric, .., unit)| {
+            if metric == Metric::Drain { drain(row) } else { estimate(row.get(metric), unit) }
+        }));
+        cells.push(row.versus.map_or("-".to_owned(), |(metric, ratio)| {
+            let of = Metric::ALL
+                .iter()
+                .find(|entry| entry.0 == metric)
+                .map_or("", |entry| if metric == Metric::Drain { "time" } else { entry.2 });
+            format!("{ratio:.2}× {of}").trim_end().to_owned()
+        }));
+        table.rows.push(cells);
+    }
+    table.without_empty(&["checks", "duplicates", "dead letters", "downstream"])
+}
+
+fn drain(row: &Row<'_>) -> String {
+    let duration = show::time(row.runs[0].duration);
+    match row.seeds_drained() {
+        0 => format!("not within {duration}"),
+        some if some < row.runs.len() => format!("in {some} of {} seeds", row.runs.len()),
+        _ if row.get(Metric::Drain).mean == 0.0 => "keeps up".to_owned(),
+        _ => estimate(row.get(Metric::Drain), Unit::Time),
+    }
+}
+
+/// A row's figures by their names in CSV and JSON.
+fn figures(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<(String, f64)> {
+    let mut figures = vec![
+        ("checks_passed".to_owned(), row.checks.0 as f64),
+        ("checks".to_owned(), row.checks.1 as f64),
+    ];
+    for (metric, name) in Metric::ALL
+        .iter()
+        .map(|entry| (entry.0, entry.1))
+        .chain(ranking.chosen.iter().map(|_| (Metric::Chosen, "rank_by")))
+    {
+        figures.extend([
+            (name.to_owned(), row.get(metric).mean),
+            (format!("{name}_margin"), row.get(metric).margin),
+        ]);
+    }
+    figures.push(("ratio".to_owned(), row.versus.map_or(f64::NAN, |versus| versus.1)));
+    figures
+}
+
+fn ratio_of(row: &Row<'_>) -> &'static str {
+    row.versus.map_or("", |(metric, _)| {
+        Metric::ALL.iter().find(|entry| entry.0 == metric).map_or("rank_by", |entry| entry.1)
+    })
+}
+
+pub fn ranking_csv(ranking: &Ranking<'_>) -> Vec<u8> {
+    let design = &ranking.records.design;
+    let names = figures(ranking, &ranking.rows[0]);
+    let axes = design.axes.iter().map(|axis| axis.path.as_str());
+    let mut csv = Csv::new(
+        ["rank", "variant"]
+            .into_iter()
+            .chain(axes)
+            .chain(names.iter().map(|name| name.0.as_str()))
+            .chain(["ratio_of", "tied_with_above"]),
+    );
+    for (index, row) in ranking.rows.iter().enumerate() {
+        csv.number(index as f64 + 1.0);
+        [row.point.variant.as_str()]
+            .into_iter()
+            .chain(design.values_at(&row.point))
+            .for_each(|text| csv.text(text));
+        figures(ranking, row).into_iter().for_each(|(_, value)| csv.number(value));
+        csv.text(ratio_of(row));
+        csv.text(&row.is_tied.to_string());
+        csv.end_row();
+    }
+    csv.into_bytes()
+}
+
+pub fn ranking_json(ranking: &Ranking<'_>) -> String {
+    let design = &ranking.records.design;
+    let rows = ranking.rows.iter().enumerate().map(|(index, row)| {
+        let values = design.axes.iter().zip(design.values_at(&row.point)).filter(|(_, value)| !value.is_empty());
+        let mut object = json!({ "rank": index + 1, "variant": row.point.variant, "values": values.map(|(axis, value)| (axis.path.clone(), value)).collect::<Json>() });
+        figures(ranking, row).into_iter().for_each(|(name, value)| object[name] = json_number(value));
+        (object["ratio_of"], object["tied_with_above"]) = (json!(ratio_of(row)), json!(row.is_tied));
+        format!("    {object}")
+    });
+    let rows = rows.collect::<Vec<_>>().join(",\n");
+    let (verdict, seeds) = (json!(headline(ranking)), design.seeds);
+    format!(
+        "{{\n  \"format\": 1,\n  \"version\": \"{VERSION}\",\n  \"verdict\": {verdict},\n  \"seeds\": {seeds},\n  \"ranking\": [\n{rows}\n  ]\n}}\n"
+    )
+}
+
+/// A row for each run, and a column for each result that any run has.
+pub fn results_csv(records: &Records) -> Vec<u8> {
+    let (design, points) = (&records.design, records.design.points());
+    let (mut columns, mut places) = (Vec::new(), BTreeMap::new());
+    for path in records.runs.iter().flatten().flat_map(|run| run.paths.iter()) {
+        places.entry(path.as_str()).or_insert_with(|| {
+            columns.push(path.as_str());
+            columns.len() - 1
+        });
+    }
+    let axes = design.axes.iter().map(|axis| axis.path.as_str());
+    let mut csv = Csv::new(
+        ["variant"].into_iter().chain(axes).chain(["seed"]).chain(columns.iter().copied()),
+    );
+    for run in records.runs.iter().flatten() {
+        let point = &points[run.run / design.seeds];
+        [point.variant.as_str()]
+            .into_iter()
+            .chain(design.values_at(point))
+            .for_each(|text| csv.text(text));
+        csv.text(&run.seed.to_string());
+        let mut cells = vec![f64::NAN; columns.len()];
+        run.paths
+            .iter()
+            .zip(&run.values)
+            .for_each(|(path, value)| cells[places[path.as_str()]] = value.unwrap_or(f64::NAN));
+        cells.into_iter().for_each(|value| csv.number(value));
+        csv.end_row();
+    }
+    csv.into_bytes()
+}
+
+/// Each row's checks, as judged on the first seed that fails them, or else on the first.
+pub fn suites(ranking: &Ranking<'_>) -> Result<Vec<(String, Vec<Judgement>)>, Error> {
+    let mut suites = Vec::new();
+    for (variant, _) in &ranking.records.design.variants {
+        let scenario = ranking.records.design.outline(variant)?;
+        for row in ranking.rows.iter().filter(|row| row.point.variant == *variant) {
+            let judge = |check| {
+                row.runs
+                    .iter()
+                    .map(|&run| Judgement::of(check, run))
+                    .min_by_key(|judgement| judgement.has_passed)
+            };
+            suites.push((
+                ranking.label(row),
+                scenario.settings.checks.iter().filter_map(judge).collect(),
+            ));
+        }
+    }
+    Ok(suites)
+}

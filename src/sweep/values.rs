@@ -1,0 +1,177 @@
+//! The values to try for a path: lists such as `2,4,8`, and ranges such as `1h..6h:30m`.
+
+use crate::error::{Error, Problem};
+use crate::scenario::path::Path;
+use crate::scenario::tree::{Node, Origin};
+use crate::scenario::{Document, Override};
+use crate::units::{self, Unit};
+
+/// From `low` to `high`, both included, in multiples of the unit that the user typed.
+#[derive(Clone, Debug)]
+pub struct Range {
+    pub low: f64,
+    pub high: f64,
+    pub step: Option<f64>,
+    pub unit: Unit,
+    suffix: String,
+    /// The size of one `suffix`.
+    pub factor: f64,
+}
+
+impl Range {
+    pub fn parse(text: &str) -> Result<Range, Problem> {
+        let problem = |what: &str| {
+            Problem::new(
+                format!("`{text}` {what}"),
+                "write a range like 2..12, or with a step like 1h..6h:30m",
+            )
+        };
+        let (low, rest) = text.split_once("..").ok_or_else(|| problem("is not a range"))?;
+        let (high, step) = rest
+            .split_once(':')
+            .or_else(|| rest.split_once("step"))
+            .map_or((rest, None), |(high, step)| (high, Some(step)));
+        let texts: Vec<_> =
+            [low, high.trim_start_matches('=')].into_iter().chain(step).map(str::trim).collect();
+        let unit =
+            units::parse_any(texts[1]).ok_or_else(|| problem("does not end in a quantity"))?.1;
+        let read = |text: &&str| if *text == "0" { Ok(0.0) } else { units::parse(text, unit) };
+        let values: Vec<_> = texts.iter().map(read).collect::<Result<_, _>>()?;
+        if values[0] > values[1] || values.get(2) == Some(&0.0) {
+            return Err(problem("does not go upward"));
+        }
+        let typed = texts.iter().filter(|_| unit != Unit::Count).filter_map(|text| {
+            let suffix = units::split_number(text).filter(|(number, _)| *number > 0.0)?.1;
+            Some((
+                units::parse(&format!("1{suffix}"), unit)
+                    .ok()
+                    .filter(|_| !suffix.contains(char::is_numeric))?,
+                suffix,
+            ))
+        });
+        let base = (units::parse(&format!("1{}", unit.suffix()), unit)?, unit.suffix());
+        let (factor, suffix) = typed.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or(base);
+        let typed = |value: f64| rounded(value / factor, 12);
+        Ok(Range {
+            low: typed(values[0]),
+            high: typed(values[1]),
+            step: values.get(2).copied().map(typed),
+            unit,
+            suffix: suffix.to_owned(),
+            factor,
+        })
+    }
+
+    pub fn text(&self, value: f64) -> String {
+        format!("{value}{}", self.suffix)
+    }
+
+    pub fn by(&self, step: f64) -> Result<Vec<f64>, Problem> {
+        let count = ((self.high - self.low) / step + 1e-9).floor() + 1.0;
+        if count > super::MOST_RUNS as f64 {
+            return Err(Problem::new(
+                format!("the range has more than {} values", super::MOST_RUNS),
+                "take a longer step",
+            ));
+        }
+        Ok((0..count as usize).map(|index| rounded(self.low + index as f64 * step, 12)).collect())
+    }
+}
+
+pub fn rounded(value: f64, figures: usize) -> f64 {
+    format!("{value:.*e}", figures - 1).parse().unwrap_or(value)
+}
+
+/// The file's `[sweep.vary]`, with each `--vary` in place of the same path or after the rest.
+pub fn axes(document: &Document, flags: &[String]) -> Result<Vec<(Path, Vec<Node>)>, Error> {
+    let mut lists: Vec<_> = document
+        .vary
+        .iter()
+        .map(|(path, list)| (path.clone(), list.origin.clone(), list.items().to_vec()))
+        .collect();
+    for flag in flags {
+        let Override { path, value } = Override::parse("--vary", flag)?;
+        let text = Path::split(flag.trim()).map_or("", |(_, rest)| rest.trim()[1..].trim());
+        let items = split_list(text).iter().map(|item| Node::typed(item, &value.origin)).collect();
+        lists.retain(|(other, ..)| *other != path);
+        lists.push((path, value.origin, items));
+    }
+    let axis = |(path, origin, items): (Path, Origin, Vec<Node>)| match expand(&path, &items) {
+        Ok(values) => Ok((path, values)),
+        Err(problem) => Err(document.error_at(&origin, &path, problem)),
+    };
+    lists.into_iter().map(axis).collect()
+}
+
+fn expand(path: &Path, items: &[Node]) -> Result<Vec<Node>, Problem> {
+    let mut values: Vec<Node> = Vec::new();
+    for item in items {
+        let Some(text) = item
+            .text()
+            .filter(|text| text.contains("..") && text.starts_with(|c: char| c.is_ascii_digit()))
+        else {
+            values.push(item.clone());
+            continue;
+        };
+        let range = Range::parse(text)?;
+        let is_whole = range.unit == Unit::Count && range.low.fract() + range.high.fract() == 0.0;
+        let step = range.step.or(is_whole.then_some(1.0)).ok_or_else(|| {
+            Problem::new(
+                format!("`{text}` has no step"),
+                format!("add one, as in {text}:{}", range.text(1.0)),
+            )
+        })?;
+        values.extend(
+            range.by(step)?.into_iter().map(|value| Node::typed(&range.text(value), &item.origin)),
+        );
+    }
+    let mut seen = std::collections::BTreeSet::new();
+    match values.iter().find(|value| !seen.insert(value.plain())) {
+        _ if path.parts() == ["seed"] => Err(Problem::new(
+            "seeds are not varied by path",
+            "use --seeds N, or `seeds` in [sweep]",
+        )),
+        _ if values.is_empty() => {
+            Err(Problem::new("there are no values to try", "list some, as in 2,4,8"))
+        }
+        Some(twice) => Err(Problem::new(
+            format!("`{}` is listed twice", twice.plain()),
+            "list each value once",
+        )),
+        None => Ok(values),
+    }
+}
+
+/// Splits at commas, but not those in brackets or quotes, or that mark thousands as in `1,600/s`.
+fn split_list(text: &str) -> Vec<String> {
+    let (mut items, mut depth, mut quote) = (vec![String::new()], 0, None);
+    for (at, letter) in text.char_indices() {
+        let item = items.last_mut().expect("there is always an item");
+        match letter {
+            _ if quote == Some(letter) => quote = None,
+            '"' | '\'' if quote.is_none() => quote = Some(letter),
+            '[' | '{' if quote.is_none() => depth += 1,
+            ']' | '}' if quote.is_none() => depth -= 1,
+            ',' if quote.is_none() && depth == 0 && !marks_thousands(item, &text[at + 1..]) => {
+                items.push(String::new());
+                continue;
+            }
+            _ => {}
+        }
+        item.push(letter);
+    }
+    items.retain(|item| !item.trim().is_empty());
+    items
+}
+
+/// `50,500` is two values, but a bare number cannot stand beside a unit or before a leading zero.
+fn marks_thousands(before: &str, after: &str) -> bool {
+    let digits = after.bytes().take_while(u8::is_ascii_digit).count();
+    let has_unit = units::parse_any(
+        after.split([',', ':']).next().unwrap_or("").split("..").next().unwrap_or(""),
+    )
+    .is_some_and(|(_, unit)| unit != Unit::Count);
+    before.ends_with(|letter: char| letter.is_ascii_digit())
+        && digits == 3
+        && (after.starts_with('0') || has_unit)
+}

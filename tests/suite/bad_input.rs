@@ -1,0 +1,117 @@
+//! Mistakes get their line, their key and the fix.
+
+use crate::help::{refusal, run};
+
+const BASE: &str = r#"duration = "1m"
+topic.t = { partitions = 2 }
+topic.u = {}
+[producer.p]
+topic = "t"
+rate = "10/s"
+[group.g]
+topic = "t"
+service = "1ms"
+"#;
+
+#[test]
+fn every_mistake_is_reported_in_one_go() {
+    insta::assert_snapshot!(refusal(
+        r#"duration = 60
+checks = ["group.billing.lag < 5", "group.billing.drained_at < 30"]
+
+[topic.orders]
+partitions = 0
+
+[producer.checkout]
+topic = "order"
+rate = "1.2m/s"
+
+[group.billing]
+topic = "orders"
+servce = "5ms"
+max.poll.records = 100
+"session.timeout.ms" = 10000
+
+[[event]]
+at = "1m"
+set.group.billing.assignor = "sticky"
+
+[variant.more]
+group.billing.consumer = 6
+"#
+    ));
+}
+
+#[test]
+fn contradictions_name_both_ends() {
+    for (more, words) in [
+        (
+            "output = 'u'\n[group.h]\ntopic = 'u'\nservice = '1ms'\noutput = 't'",
+            "`group.g.output` leads from `t` to `u`, and `group.h.output`",
+        ),
+        (
+            "[[event]]\nat = '1s'\nset.group.g.errors.dead_letter = 't'",
+            "messages would return to `t`",
+        ),
+        ("call.db = {}", "unknown downstream `db`"),
+        ("helps = 'g'", "itself a helper"),
+        ("queue = { capacity = 10, pause_above = 10 }", "`pause_above` is not below `capacity`"),
+        ("queue = {}\nbatch_service = '1ms'", "`batch_service`"),
+        ("client = 'rocketmq'\nassignor = 'sticky'", "RocketMQ has no such setting"),
+        ("autoscale = { min = 5, max = 2 }", "`min` is above `max`"),
+        ("[[event]]\nname = 'a'\nat = 'event.a.at'", "waits for itself"),
+        ("[[event]]\nat = '1s'\nset.topic.t.partitions = 1", "cannot remove partitions"),
+        ("[[event]]\nat = '1s'\nset.group.gg.consumers = 1", "an event cannot add it"),
+        ("[[event]]\nwhen = 'group.g.latency.p99 > 1s'", "known only when the run ends"),
+        ("[variant.a]\nextends = 'b'\n[variant.b]\nextends = 'a'", "leads back to"),
+        ("[topic.parcel.scans]\npartitions = 1", "[topic.\"parcel.scans\"]"),
+        ("linger = 5ms", "scenario:10: this is not TOML"),
+        ("[variants.a]\nseed = 1", "did you mean `variant`?"),
+    ] {
+        let message = refusal(&format!("{BASE}{more}"));
+        assert!(message.contains(words), "{message}");
+    }
+}
+
+#[test]
+fn events_that_contradict_each_other_end_the_run_with_an_error() {
+    let events = "queue = { capacity = 100, pause_above = 10 }\n[[event]]\nat = '1s'\nset.group.g.queue.capacity = 20\n[[event]]\nat = '2s'\nset.group.g.queue.pause_above = 50";
+    let error =
+        lagsim::Scenario::parse(&format!("{BASE}{events}")).unwrap().simulate().unwrap_err();
+    assert!(error.to_string().contains("under the events `event-1`, `event-2`"), "{error}");
+}
+
+#[test]
+fn what_is_too_large_is_refused_by_its_key() {
+    for (from, to, words) in [
+        ("partitions = 2", "partitions = 1e9", "topic.t.partitions"),
+        ("partitions = 2", "partitions = nan", "topic.t.partitions"),
+        ("\"1m\"", "\"1e30h\"", "duration"),
+        ("\"1m\"", "\"3000d\"", "step"),
+        ("\"1m\"", "\"1m\"\nstep = \"0s\"", "step"),
+        ("\"10/s\"", "\"-1/s\"", "producer.p.rate"),
+        ("\"10/s\"", "\"1G/s\"\nscale = 1e6", "producer.p.scale"),
+        ("\"1ms\"", "\"1ms\"\nconsumers = 90000\nconcurrency = 900", "group.g.consumers"),
+        ("\"1ms\"", &"[".repeat(100_000), "not TOML"),
+        ("\"1m\"", &format!("\"1m\"\nchecks = '{}'", "(".repeat(100_000)), "200 terms"),
+        ("\"1m\"", &format!("\"1m\"\n#{}", " ".repeat(2 << 20)), "larger than 1 MiB"),
+    ] {
+        let message = refusal(&BASE.replace(from, to));
+        assert!(message.contains(words), "{message}");
+    }
+    assert!(
+        refusal(&BASE.replace("\"1m\"", "\"1d\"").replace("10/s", "100M/s"))
+            .contains("raise `grain`")
+    );
+}
+
+#[test]
+fn an_unknown_result_is_an_error_and_not_a_null() {
+    assert!(
+        run(BASE, &[])
+            .value("group.g.lag.peek")
+            .unwrap_err()
+            .to_string()
+            .contains("`group.g.lag.peak`?")
+    );
+}

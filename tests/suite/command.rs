@@ -1,0 +1,127 @@
+//! The command line: exit status, files, and users' text.
+
+use crate::help::Desk;
+
+const SMALL: &str = r#"duration = "10s"
+checks = ["group.g.lag.peak < 100"]
+topic.t = { partitions = 2 }
+producer.p = { topic = "t", rate = "50/s" }
+group.g = { topic = "t", service = "1ms" }
+"#;
+
+#[test]
+fn the_verdict_reads_well() {
+    insta::assert_snapshot!(Desk::with(&[]).ok("run conveyor"));
+}
+
+#[test]
+fn the_same_seed_gives_the_same_bytes() {
+    let desk = Desk::with(&[("s.toml", SMALL)]);
+    for line in ["run s.toml --out a", "run s.toml --out b", "run s.toml --out c --seed 2"] {
+        desk.ok(line);
+    }
+    for name in [
+        "summary.json",
+        "timeseries.csv",
+        "events.csv",
+        "lag.svg",
+        "lag.png",
+        "latency.svg",
+        "latency.png",
+        "report.html",
+        "report.md",
+    ] {
+        assert_eq!(desk.read(&format!("a/{name}")), desk.read(&format!("b/{name}")), "{name}");
+    }
+    assert_ne!(desk.read("a/timeseries.csv"), desk.read("c/timeseries.csv"));
+    let series = desk.read("a/timeseries.csv");
+    assert!(
+        series.starts_with("time,group.g.lag,")
+            && series.contains("group.g.by_partition.t.1.lag")
+            && series.lines().count() == 12
+    );
+}
+
+#[test]
+fn the_exit_status_tells_failed_checks_from_bad_input() {
+    let desk = Desk::with(&[("s.toml", SMALL)]);
+    assert_eq!(desk.lagsim("run s.toml --set group.g.paused=true --junit j.xml").code, 1);
+    assert!(desk.read("j.xml").contains(r#"name="group.g.lag.peak &lt; 100"><failure"#));
+    desk.refuses("run s.toml --set group.g.servce=1ms", "did you mean `service`?");
+    desk.refuses("run burst-76k", "did you mean `burst-67k`?");
+    desk.refuses("run s.toml --variant nope", "unknown variant");
+    desk.refuses("run s.toml --out s.toml/x", "cannot write");
+}
+
+#[test]
+fn a_run_clears_its_own_stale_files_and_touches_no_others() {
+    let desk = Desk::with(&[("s.toml", SMALL), ("o/notes.txt", "mine"), ("p/report.md", "mine")]);
+    desk.ok("run s.toml --out o --set broker.memory_base=1MB");
+    assert!(desk.has("o/memory.png"));
+    desk.ok("run s.toml --out o");
+    assert!(!desk.has("o/memory.png"));
+    desk.refuses("run s.toml --out p", "did not write this file");
+    desk.refuses("run s.toml --junit o/notes.txt", "will not be replaced");
+    desk.refuses("new s.toml", "will not be replaced");
+    assert_eq!(
+        [desk.read("o/notes.txt"), desk.read("p/report.md"), desk.read("s.toml")],
+        ["mine", "mine", SMALL]
+    );
+}
+
+#[test]
+fn a_closed_pipe_gives_a_plain_message() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = Desk::with(&[]).command("schema").stdout(writer).output().unwrap();
+    assert!(
+        output.status.code() == Some(2)
+            && String::from_utf8_lossy(&output.stderr).contains("standard output: cannot write")
+    );
+}
+
+#[test]
+fn the_starter_runs_and_check_fills_in_defaults() {
+    let desk = Desk::with(&[]);
+    desk.ok("new mine.toml");
+    desk.ok("run mine.toml");
+    let group = &desk.json("check mine.toml --json")["group"]["billing"];
+    assert_eq!(
+        (&group["max_poll_interval"], &group["service"]["p50"]),
+        (&300.into(), &0.002.into())
+    );
+    assert_eq!(
+        desk.json("schema")["properties"]["group"]["additionalProperties"]["properties"]["max_poll_records"]
+            ["default"],
+        500
+    );
+    assert!(desk.ok("completions bash").contains("--variant"));
+}
+
+#[test]
+fn users_text_stays_text() {
+    let odd = r#"=<script>alert(1)</script>, \"x\" | *y* 日本 \u001b"#;
+    let scenario = format!(
+        "title = \"{odd}\"\nevent = [{{ name = \"{odd}\", at = \"1s\" }}]\n{SMALL}group.\"{odd}\" = {{ topic = \"t\", service = \"1s\" }}"
+    );
+    let desk = Desk::with(&[("s.toml", &scenario)]);
+    assert!(!desk.ok("run s.toml --out o").contains('\u{1b}'));
+    let markdown = desk.read("o/report.md");
+    for text in [
+        &desk.read("o/report.html"),
+        &desk.read("o/lag.svg"),
+        markdown.split("```toml").next().unwrap(),
+    ] {
+        assert!(text.contains("&lt;script&gt;") && !text.contains("<script>alert"));
+    }
+    assert!(!desk.read("o/lag.svg").contains('\u{1b}'));
+    assert!(desk.read("o/events.csv").contains("1,event,\"'=<script>"));
+}
+
+#[test]
+fn theme_and_size_change_the_charts() {
+    let desk = Desk::with(&[("s.toml", SMALL)]);
+    desk.ok("run s.toml --out o --theme dark --size 1280x720");
+    let svg = desk.read("o/lag.svg");
+    assert!(svg.contains(r#"width="1280" height="720""#) && svg.contains("#14181D"));
+}

@@ -1,0 +1,98 @@
+//! Each diagnosis on the scenario built for it.
+
+use lagsim::{Report, Scenario};
+
+use crate::help::run;
+
+const BASE: &str = r#"
+    duration = "10m"
+    topic.t = { partitions = 4, retention = "1h" }
+    producer.p = { topic = "t", rate = "300/s" }
+    group.g = { topic = "t", consumers = 4, service = { exponential = "10ms" } }
+"#;
+
+fn findings(report: &Report) -> Vec<String> {
+    let summary: serde_json::Value = serde_json::from_str(&report.to_json()).unwrap();
+    let brief = |finding: &serde_json::Value| {
+        format!(
+            "{} {}",
+            finding["kind"].as_str().unwrap(),
+            finding["setting"].as_str().unwrap_or("-")
+        )
+    };
+    summary["diagnosis"].as_array().unwrap().iter().map(brief).collect()
+}
+
+#[test]
+fn healthy_runs_raise_nothing() {
+    for set in [
+        "seed=1",
+        "seed=2",
+        "step=100ms",
+        "step=1m",
+        "group.g.commit=5s",
+        "group.g.consumers=9",
+        "producer.p.rate=0/s",
+        "group.g={ service = '1ms', batch_service = '50ms', linger = '3s' }",
+    ] {
+        assert_eq!(findings(&run(BASE, &[set])), ["healthy -"], "{set}");
+    }
+}
+
+#[test]
+fn each_trouble_is_named_with_its_setting() {
+    for (sets, expected) in [
+        (&["topic.t.backlog=20k"][..], "burst group.g.service"),
+        (&["topic.t.backlog=200k"], "still-draining group.g.service"),
+        (&["group.g.consumers=2"], "structural-imbalance group.g.consumers"),
+        (&["group.g.consumers=6", "producer.p.rate=500/s"], "partition-cap topic.t.partitions"),
+        (&["producer.p.keys={ weights = [7, 1, 1, 1] }"], "hot-partition producer.p.keys"),
+        (
+            &[
+                "group.g.errors={ poison = '0.1%', retries = 'forever', backoff = '1s' }",
+                "group.g.max_poll_interval=1h",
+            ],
+            "poison-message group.g.errors.retries",
+        ),
+        (
+            &["group.g.errors={ poison = '0.1%', retries = 'forever', backoff = '1s' }"],
+            "poison-message group.g.errors.retries",
+        ),
+        (&["group.g.errors={ poison = '0.1%', retries = 0 }"], "loss group.g.errors.dead_letter"),
+        (
+            &["downstream.db={ service = '10ms', connections = 1 }", "group.g.call.db={}"],
+            "downstream downstream.db.connections",
+        ),
+        (&["group.g.paused=true"], "stopped group.g.paused"),
+        (&["producer.p.limit=100/s"], "refused producer.p.over_limit"),
+    ] {
+        assert_eq!(findings(&run(BASE, sets)), [expected]);
+    }
+}
+
+#[test]
+fn the_shipped_incidents_get_their_diagnosis() {
+    for (name, expected) in [
+        ("conveyor", "structural-imbalance group.packer.consumers"),
+        ("burst-67k", "burst group.writer.consumers"),
+        ("hot-partition", "hot-partition producer.terminals.salt"),
+        ("rebalance-storm", "rebalance-storm group.mailer.max_poll_records"),
+        ("replay-stampede", "downstream group.replay.limit"),
+        ("drop-block-store", "broker-memory broker.shed_above"),
+    ] {
+        assert_eq!(findings(&Scenario::open(name).unwrap().simulate().unwrap())[0], expected);
+    }
+}
+
+#[test]
+fn an_imbalance_says_when_retention_bites() {
+    // A third of each second goes unworked, so the oldest message is an hour old after three.
+    let summary =
+        run(BASE, &["group.g={ consumers = 2, service = '10ms' }", "producer.p.arrivals=even"])
+            .to_json();
+    assert!(
+        summary.contains("300/s come in and 200/s go out")
+            && summary.contains("unread messages at 3 h"),
+        "{summary}"
+    );
+}

@@ -1,0 +1,124 @@
+//! What the tests share. Every simulation checks that each message is accounted for.
+
+use std::path::Path;
+
+use lagsim::{Report, Scenario};
+use tempfile::TempDir;
+
+pub fn run(text: &str, sets: &[&str]) -> Report {
+    let scenario = Scenario::parse(text).unwrap_or_else(|error| panic!("{error}"));
+    let set = |scenario: Scenario, pair: &&str| {
+        let (path, value) = pair.split_once('=').unwrap();
+        scenario.set(path, value).unwrap_or_else(|error| panic!("{error}"))
+    };
+    sets.iter().fold(scenario, set).simulate().unwrap()
+}
+
+pub fn value(report: &Report, path: &str) -> f64 {
+    report.value(path).unwrap().unwrap_or(f64::NAN)
+}
+
+/// Claims are `PATH VALUE`, `PATH VALUE 2%`, `PATH LOW..HIGH` or `PATH null`, parted by `;`.
+#[track_caller]
+pub fn claim(report: &Report, claims: &str) {
+    for claim in claims.split(';') {
+        let words: Vec<_> = claim.split_whitespace().collect();
+        let (found, number) = (value(report, words[0]), |text: &str| text.parse::<f64>().unwrap());
+        let holds = match (words[1], words[1].split_once("..")) {
+            ("null", _) => found.is_nan(),
+            (_, Some((low, high))) => (number(low)..=number(high)).contains(&found),
+            (wanted, None) => {
+                let percent =
+                    words.get(2).map_or(0.0, |within| number(within.trim_end_matches('%')));
+                (found - number(wanted)).abs() <= number(wanted) * percent / 100.0
+            }
+        };
+        assert!(holds, "{} is {found}", claim.trim());
+    }
+}
+
+/// Runs a scenario with overrides, and holds it to claims.
+#[track_caller]
+pub fn check(text: &str, sets: &[&str], claims: &str) {
+    claim(&run(text, sets), claims);
+}
+
+pub fn refusal(text: &str) -> String {
+    Scenario::parse(text).expect_err("the scenario is refused").to_string()
+}
+
+pub fn project() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// An empty folder in which to run the command.
+pub struct Desk(pub TempDir);
+
+pub struct Done {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Desk {
+    pub fn with(files: &[(&str, &str)]) -> Desk {
+        let desk = Desk(TempDir::new().unwrap());
+        files.iter().for_each(|(name, text)| desk.write(name, text));
+        desk
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.0.path().join(name)).unwrap()).into_owned()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.path().join(name).exists()
+    }
+
+    pub fn command(&self, line: &str) -> std::process::Command {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_lagsim"));
+        command.args(shlex::split(line).unwrap()).current_dir(self.0.path());
+        command
+    }
+
+    pub fn lagsim(&self, line: &str) -> Done {
+        let output = self.command(line).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Done {
+            code: output.status.code().unwrap(),
+            out: text(output.stdout),
+            err: text(output.stderr),
+        }
+    }
+
+    /// The standard output of a command that must succeed.
+    #[track_caller]
+    pub fn ok(&self, line: &str) -> String {
+        let done = self.lagsim(line);
+        assert_eq!(done.code, 0, "lagsim {line}\n{}{}", done.out, done.err);
+        done.out
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> serde_json::Value {
+        serde_json::from_str(&self.ok(line)).unwrap()
+    }
+
+    /// Asserts that a command exits 2, with these words in its message.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, words: &str) {
+        let done = self.lagsim(line);
+        assert!(
+            done.code == 2 && done.err.contains(words),
+            "lagsim {line} exits {}\n{}",
+            done.code,
+            done.err
+        );
+    }
+}

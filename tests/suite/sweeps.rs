@@ -1,0 +1,188 @@
+//! Sweeps, shards, resuming, ranking and `plan`.
+
+use crate::help::{Desk, project};
+
+const RIVALS: &str = r#"duration = "100s"
+checks = ["work.g.drained_at < 90s"]
+topic.t = { partitions = 12, backlog = 12000 }
+producer.p = { topic = "t", rate = "60/s" }
+group.g = { topic = "t", service = { exponential = "10ms" } }
+variant.six.group.g.consumers = 6
+variant.seven.group.g.consumers = 7
+variant.skip.event = [{ at = "1s", reset = { group = "g", to = "latest" } }]
+variant.pool.group.g.queue.workers = 12
+sweep.seeds = 3
+"#;
+
+#[test]
+fn results_are_the_same_bytes_however_they_are_made() {
+    let desk = Desk::with(&[("s.toml", RIVALS)]);
+    let sweep = "sweep s.toml --vary group.g.max_poll_records=50,500";
+    desk.ok(&format!("{sweep} --jobs 1 --out one"));
+    desk.ok(&format!("{sweep} --jobs 2 --out two"));
+    (0..3).for_each(|index| drop(desk.ok(&format!("{sweep} --shard {index}/3 --out s{index}"))));
+    desk.ok("merge s2 s0 s1 --out merged");
+    // A kill leaves the file of runs cut off anywhere.
+    let runs = desk.read("one/runs.jsonl");
+    desk.write("resumed/.lagsim-files", "runs.jsonl\n");
+    desk.write("resumed/runs.jsonl", &runs[..runs.len() / 2]);
+    assert!(desk.lagsim(&format!("{sweep} --out resumed")).err.starts_with("Resuming: 1"));
+    for other in ["two", "merged", "resumed"] {
+        for name in ["results.csv", "report.html"] {
+            assert_eq!(
+                desk.read(&format!("one/{name}")),
+                desk.read(&format!("{other}/{name}")),
+                "{other}/{name}"
+            );
+        }
+    }
+    let results = desk.read("one/results.csv");
+    assert!(
+        results.starts_with("variant,group.g.max_poll_records,seed,group.g.lag.peak,")
+            && results.lines().count() == 31
+    );
+    assert!(!desk.lagsim("sweep s.toml --out one").err.contains("Resuming"));
+}
+
+#[test]
+fn a_row_is_the_run_that_it_names_and_rivals_meet_the_same_traffic() {
+    let desk = Desk::with(&[("s.toml", RIVALS)]);
+    desk.ok("compare s.toml --out o");
+    let text = desk.read("o/results.csv");
+    let mut reader = csv::Reader::from_reader(text.as_bytes());
+    let column =
+        reader.headers().unwrap().iter().position(|name| name == "producer.p.offered").unwrap();
+    let offered: Vec<_> = reader
+        .records()
+        .map(Result::unwrap)
+        .filter(|row| &row[1] == "2")
+        .map(|row| row[column].to_owned())
+        .collect();
+    assert_eq!(
+        offered,
+        vec![
+            desk.json("run s.toml --seed 2 --variant six --json")["producer"]["p"]["offered"]
+                .to_string();
+            5
+        ]
+    );
+}
+
+#[test]
+fn draining_by_loss_ranks_last_and_equals_are_marked() {
+    let desk = Desk::with(&[("s.toml", RIVALS)]);
+    let order = |line: &str| {
+        let rows = desk.json(line)["ranking"].as_array().unwrap().clone();
+        rows.iter()
+            .map(|row| {
+                format!(
+                    "{}{}",
+                    row["variant"].as_str().unwrap(),
+                    if row["tied_with_above"] == true { "=" } else { "" }
+                )
+            })
+            .collect::<Vec<_>>()
+    };
+    // With seven consumers five still hold two partitions each, as all do with six.
+    let ranked = order("compare s.toml --json --out o");
+    assert!(
+        ranked == ["pool", "six", "seven=", "baseline", "skip"]
+            || ranked == ["pool", "seven", "six=", "baseline", "skip"],
+        "{ranked:?}"
+    );
+    assert_eq!(
+        order("compare s.toml --json --out o --rank-by -group.g.consumer_seconds")[..2],
+        ["seven", "six"]
+    );
+    assert!(
+        desk.ok("compare s.toml --out o --format markdown --junit j.xml")
+            .contains("| not within 100 s |")
+    );
+    assert_eq!(desk.read("j.xml").matches("<failure").count(), 1);
+    assert!(desk.ok("compare s.toml --out o --format csv").starts_with("rank,variant,"));
+}
+
+#[test]
+fn values_come_as_lists_and_ranges_and_skip_variants_that_lack_the_path() {
+    let desk = Desk::with(&[("s.toml", RIVALS)]);
+    for (vary, runs) in [
+        ("group.g.consumers=1..4", 20),
+        ("producer.p.rate=1,600/s,2,000/s", 10),
+        ("topic.t.retention=30m..2h:30m,1d", 25),
+        ("group.g.service=1ms,{ p50 = \"1ms\", p99 = \"5ms\" }", 10),
+        ("group.g.queue.workers=1,2,3", 7),
+    ] {
+        assert_eq!(
+            desk.ok(&format!("sweep s.toml --dry-run --seeds 1 --vary '{vary}'")),
+            format!("{runs} runs\n")
+        );
+    }
+    desk.refuses("sweep s.toml --vary topic.t.partitions=12,0", "too small");
+    desk.refuses("sweep s.toml --vary group.h.consumers=1,2", "group.h");
+    desk.refuses(
+        "sweep s.toml --vary group.g.consumers=1..1000 --vary topic.t.partitions=1..1000",
+        "the limit is 100,000",
+    );
+    assert!(!desk.has("output"));
+    desk.ok("sweep s.toml --variant baseline --out o --vary group.g.consumers=3,6 --vary group.g.service=1ms,2ms");
+    assert!(desk.has("o/heat-map.png") && desk.has("o/cost.svg") && !desk.has("o/varied.png"));
+}
+
+#[test]
+fn merge_names_missing_repeated_and_foreign_shards() {
+    let desk = Desk::with(&[("s.toml", RIVALS)]);
+    for line in [
+        "--shard 0/2 --out a",
+        "--shard 0/2 --out again",
+        "--shard 1/2 --out b",
+        "--shard 1/2 --out foreign --set seed=9",
+    ] {
+        desk.ok(&format!("sweep s.toml {line}"));
+    }
+    desk.refuses("merge a --out m", "missing: `1/2`");
+    desk.refuses("merge a b again --out m", "again: shard 0/2 is repeated");
+    desk.refuses("merge a foreign --out m", "foreign: this shard is of another sweep");
+    desk.refuses("merge a b --out a", "holds one of the shards");
+    desk.write("b/runs.jsonl", desk.read("b/runs.jsonl").lines().next().unwrap());
+    desk.refuses("merge a b --out m", "lacks 7 runs");
+}
+
+#[test]
+fn shards_of_format_1_still_merge() {
+    let (desk, stored) = (Desk::with(&[]), project().join("tests/stored/format-1"));
+    desk.ok(&format!("merge '{0}/shard-0' '{0}/shard-1' --out m", stored.display()));
+    assert_eq!(
+        desk.read("m/results.csv"),
+        std::fs::read_to_string(stored.join("results.csv")).unwrap()
+    );
+}
+
+const PLAN: &str = r#"duration = "300s"
+checks = ["group.g.drained_at < 130s"]
+topic.t = { partitions = 12, backlog = 48000 }
+downstream.db = { service = "10ms", collapse = { above = "650/s", after = "5s", down_for = "1h" } }
+group.g = { topic = "t", call.db = {}, errors = { retries = "forever", backoff = "1s" } }
+"#;
+
+#[test]
+fn plan_finds_a_narrow_band_that_bisection_would_miss() {
+    // Four consumers take 120 s, and seven or more bring the database down.
+    let desk = Desk::with(&[("s.toml", PLAN)]);
+    let least = desk.json("plan s.toml --least group.g.consumers=1..24 --json");
+    assert_eq!(
+        (&least["path"], &least["value"], &least["nearest_failing"]["value"]),
+        (&"group.g.consumers".into(), &4.into(), &3.into())
+    );
+    assert_eq!(desk.json("plan s.toml --most group.g.consumers=1..24 --json")["value"], 6);
+    let nothing = desk.lagsim("plan s.toml --least group.g.consumers=7..9");
+    assert!(nothing.code == 1 && nothing.out.starts_with("Nothing passes"));
+    desk.refuses("plan s.toml --set checks=none --least group.g.consumers=1..2", "no `checks`");
+}
+
+#[test]
+fn plan_narrows_a_quantity_to_three_figures() {
+    // 48,000 in under 130 s takes 369.2 a second.
+    let answer = Desk::with(&[("s.toml", PLAN)])
+        .json("plan s.toml --set group.g.consumers=6 --least group.g.limit=10/s..2000/s --json");
+    assert!(["370/s", "371/s"].contains(&answer["text"].as_str().unwrap()), "{answer}");
+}
