@@ -23,6 +23,7 @@
 mod cli;
 mod engine;
 mod error;
+mod import;
 mod render;
 mod report;
 mod scenario;

@@ -7,8 +7,10 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use crate::error::Error;
 use crate::render::chart::Look;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
+use crate::series::Hints;
 use crate::sweep::MOST_RUNS;
 use crate::sweep::record::Shard;
+use crate::units::{self, Unit};
 
 /// Simulates Kafka-style pipelines: how high lag goes, when it drains, and what is lost.
 #[derive(Parser)]
@@ -33,6 +35,8 @@ pub enum Command {
     Merge(Merge),
     /// Find the least or the greatest value of a setting that passes the checks
     Plan(Plan),
+    /// Print a scenario made from your own cluster's output and settings
+    Import(Import),
     /// Validate a scenario and all its variants without running them
     Check(Check),
     /// List the built-in scenarios
@@ -86,12 +90,67 @@ enum Theme {
 }
 
 #[derive(Args)]
+#[group(id = "table", multiple = true)]
+pub struct Table {
+    /// The column to read, where a CSV file has several
+    #[arg(long, value_name = "NAME")]
+    column: Option<String>,
+    /// The order of dates such as 01/02/2026 in a CSV file
+    #[arg(long, value_name = "ORDER", value_parser = ["day-first", "month-first"])]
+    dates: Option<String>,
+    /// The decimal mark of numbers such as 1,234 in a CSV file
+    #[arg(long, value_name = "MARK", value_parser = [".", ","])]
+    decimal: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// Output of kafka-consumer-groups --describe, rpk group describe or RocketMQ's
+    /// consumerProgress; Prometheus JSON; Grafana, k6 or plain CSV; consumer .properties; Spring's
+    /// application.yml; a KEDA ScaledObject. With none, or -, standard input
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The consumer group, where the files show several
+    #[arg(long, value_name = "NAME")]
+    pub group: Option<String>,
+    /// The rate at which messages come in, as in 1600/s
+    #[arg(long, value_parser = |text: &str| quantity(text, Unit::Rate))]
+    pub rate: Option<f64>,
+    /// The time to process one message, as in 5ms
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub service: Option<f64>,
+    /// How many members the group has
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=100_000))]
+    pub consumers: Option<u64>,
+    /// How many partitions the topic has, where the files do not show them
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100_000))]
+    pub partitions: Option<u64>,
+    /// The time between snapshots that carry no times
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub interval: Option<f64>,
+    /// What traffic with no unit is a count per: 1s for a rate, 5m for five-minute totals
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub per: Option<f64>,
+    /// The Spring profile whose settings apply
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    #[command(flatten)]
+    pub table: Table,
+}
+
+#[derive(Args)]
+#[command(mut_group("table", |group| group.requires("observed")))]
 pub struct Run {
     #[command(flatten)]
     pub choice: Choice,
     /// The folder to write to [default: output/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// Draw the lag measured in this CSV file over the simulated lag, and report the error
+    #[arg(long, value_name = "FILE")]
+    pub observed: Option<PathBuf>,
+    #[command(flatten)]
+    pub table: Table,
     /// Print the summary as JSON in place of the verdict
     #[arg(long)]
     pub json: bool,
@@ -226,10 +285,31 @@ impl Choice {
     }
 }
 
+impl Table {
+    pub fn hints(&self) -> Hints {
+        Hints {
+            column: self.column.clone(),
+            dates: self.dates.clone(),
+            decimal: self.decimal.clone(),
+            are_flags: true,
+        }
+    }
+}
+
 impl Output {
     pub fn look(&self) -> Look {
         Look { is_dark: self.theme == Theme::Dark, size: self.size }
     }
+}
+
+fn quantity(text: &str, unit: Unit) -> Result<f64, String> {
+    units::parse(text, unit).map_err(|problem| format!("{}; {}", problem.what, problem.fix))
+}
+
+fn time(text: &str) -> Result<f64, String> {
+    Some(quantity(text, Unit::Time)?)
+        .filter(|&seconds| seconds > 0.0)
+        .ok_or("make it more than zero".to_owned())
 }
 
 fn size(text: &str) -> Result<(u32, u32), String> {

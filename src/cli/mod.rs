@@ -2,6 +2,7 @@
 
 mod args;
 mod folder;
+mod import;
 mod inspect;
 mod plan;
 mod progress;
@@ -26,6 +27,7 @@ pub fn main() -> ExitCode {
         Command::Sweep(args) => sweep::sweep(&args),
         Command::Merge(args) => sweep::merge(&args),
         Command::Plan(args) => plan::plan(&args),
+        Command::Import(args) => import::import(&args),
         Command::Check(args) => inspect::check(&args),
         Command::List => inspect::list(),
         Command::New(args) => inspect::new(&args),

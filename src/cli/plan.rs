@@ -7,8 +7,7 @@ use super::{Outcome, args, print};
 use crate::render::table::wrapped;
 use crate::scenario::describe::json_number;
 use crate::sweep::plan::{Answer, Search};
-use crate::sweep::values::rounded;
-use crate::units::show;
+use crate::units::{rounded, show};
 
 pub fn plan(args: &args::Plan) -> Outcome {
     args.parallel.start_threads();

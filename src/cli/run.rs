@@ -7,15 +7,22 @@ use super::progress::Progress;
 use super::{Outcome, args, has_colour, print, tell};
 use crate::engine::Detail;
 use crate::render::{self, junit::junit};
-use crate::report::Report;
+use crate::report::{Observed, Report};
 use crate::scenario::{self, Scenario};
 use crate::units::show;
+use crate::{series, text};
 
 /// About this many messages take ten seconds or more.
 const LONG_RUN: f64 = 5e8;
 
 pub fn run(args: &args::Run) -> Outcome {
     let scenario = args.choice.scenario()?;
+    let observed = args.observed.as_ref().map(|path| {
+        let text = text::read_file(path, series::MOST_BYTES)?;
+        Observed::read(&text, &scenario.settings, &args.table.hints())
+            .map_err(|problem| problem.at(path.display()))
+    });
+    let observed = observed.transpose()?;
     let mut folder = Folder::open(
         args.out.clone().unwrap_or_else(|| Path::new("output").join(&scenario.document.name)),
     )?;
@@ -28,8 +35,15 @@ pub fn run(args: &args::Run) -> Outcome {
     })?;
     drop(bar);
 
-    let (page, charts, summary) =
-        (render::run::page(&report), render::run::charts(&report), report.to_json());
+    let (mut page, mut charts, mut summary) =
+        (render::run::page(&report), render::run::charts(&report), report.summary());
+    if let Some(observed) = &observed {
+        let fit = observed.fit(&report);
+        page.notes.insert(0, format!("{}. {}", fit.title(), fit.details()));
+        charts.insert(0, render::run::overlay(&report, observed, &fit));
+        summary["observed"] = fit.to_json();
+    }
+    let summary = format!("{summary:#}\n");
     let mut files = render::run::files(&report, &page, &charts, &args.output.look());
     files.push(("summary.json".to_owned(), summary.clone().into_bytes()));
     folder.replace(&files, &[])?;

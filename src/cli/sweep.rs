@@ -55,7 +55,7 @@ pub fn sweep(args: &args::Sweep) -> Outcome {
         records = earlier;
         tell(&format!("Resuming: {} of {total} runs are done.", total - records.missing().len()));
     }
-    folder.replace(&[(FILE.to_owned(), records.to_text().into_bytes())], &[])?;
+    folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[])?;
     super::run::warn_if_long(&sweep.baseline, records.missing().len());
     let records = run_missing(&sweep, records, &path)?;
     if args.shard.is_some() {
@@ -165,7 +165,7 @@ fn rank_by<'a>(
 }
 
 fn conclude(mut records: Records, folder: &mut Folder, args: &args::Ranking) -> Outcome {
-    folder.replace(&[(FILE.to_owned(), records.to_text().into_bytes())], &[])?;
+    folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[])?;
     let (ranking, look) =
         (Ranking::new(&records, rank_by(&records.design, args)?), args.output.look());
     let page = render::page(&ranking)?;

@@ -22,7 +22,7 @@ impl Table {
     pub fn without_empty(mut self, optional: &[&str]) -> Table {
         for column in (0..self.head.len()).rev() {
             if optional.contains(&self.head[column].as_str())
-                && self.rows.iter().all(|row| matches!(row[column].as_str(), "0" | "-"))
+                && self.rows.iter().all(|row| matches!(row[column].as_str(), "0" | "0/s" | "-"))
             {
                 self.head.remove(column);
                 self.rows.iter_mut().for_each(|row| drop(row.remove(column)));

@@ -465,7 +465,7 @@ impl Case<'_> {
         };
         let (traffic, backlog, fair) =
             (share(|one| one.given), share(|one| one.backlog), 1.0 / partitions.len() as f64);
-        if !(traffic > 1.4 * fair && backlog > (1.15 * traffic).max(0.3).min(0.95)) {
+        if !(traffic > 1.4 * fair && backlog > (1.15 * traffic).clamp(0.3, 0.95)) {
             return None;
         }
         let settings = self.report.settings();
@@ -603,6 +603,15 @@ impl Case<'_> {
             "{start} and is worked off by {}{pace}. The oldest message waits {oldest}.",
             show::time(at)
         );
+        let is_resize = |entry: &&crate::engine::Entry| {
+            entry.subject == self.name && entry.kind == Happening::Scale
+        };
+        let resizes = self.report.outcome.journal.iter().filter(is_resize).count();
+        let evidence = if resizes > 2 {
+            format!("{evidence} The group changes size {resizes} times.")
+        } else {
+            evidence
+        };
         self.finding("burst", "falls behind, then catches up", evidence, key, advice)
     }
 

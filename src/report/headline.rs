@@ -10,14 +10,14 @@ impl Report {
     pub(crate) fn headline(&self) -> String {
         let refused = self.total(Measure::Rejected) + self.total(Measure::Failed);
         let lost = self.total(Measure::WorkLost) + self.total(Measure::WorkSkipped);
+        let how = if self.total(Measure::Failed) > refused / 2.0 { "failed" } else { "refused" };
         let mut parts = vec![self.lag_story()];
         parts.extend(
             self.moment(Measure::OomAt.of(0))
                 .map(|at| format!("the broker is killed at {}", show::time(at))),
         );
         parts.extend((lost > 0.0).then(|| format!("{} lost", show::counted(lost, "message"))));
-        parts
-            .extend((refused > 0.0).then(|| format!("{} refused", show::counted(refused, "send"))));
+        parts.extend((refused > 0.0).then(|| format!("{} {how}", show::counted(refused, "send"))));
         parts.join("; ")
     }
 

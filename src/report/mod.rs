@@ -2,12 +2,14 @@
 
 mod diagnosis;
 mod headline;
+mod observed;
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value as Json, json};
 
 pub use diagnosis::Finding;
+pub use observed::{Fit, Observed};
 
 use crate::engine::{self, Detail, Gauge, Histogram, Outcome};
 use crate::error::{Error, Problem};

@@ -4,8 +4,8 @@ mod clock;
 mod number;
 mod sheet;
 
-pub use clock::{Stamp, stamp};
-pub use sheet::Sheet;
+pub use clock::{Stamp, seconds, stamp};
+pub use sheet::{Row, Sheet};
 
 use crate::error::{Problem, listed};
 use crate::units::Unit;
@@ -86,6 +86,6 @@ impl Series {
     }
 }
 
-fn on_line(line: usize, what: impl std::fmt::Display, fix: impl Into<String>) -> Problem {
+pub fn on_line(line: usize, what: impl std::fmt::Display, fix: impl Into<String>) -> Problem {
     Problem::new(format!("line {line}: {what}"), fix)
 }

@@ -179,7 +179,7 @@ impl Records {
     }
 
     /// The whole file, with the runs in order.
-    pub fn to_text(&mut self) -> String {
+    pub fn whole_file(&mut self) -> String {
         self.last_paths = Arc::default();
         let head = line(&Head { design: self.design.clone(), shard: self.shard });
         (0..self.runs.len()).fold(head, |text, index| text + &self.lines_of(index))

@@ -4,7 +4,7 @@ use crate::error::{Error, Problem};
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin};
 use crate::scenario::{Document, Override};
-use crate::units::{self, Unit};
+use crate::units::{self, Unit, rounded};
 
 /// From `low` to `high`, both included, in multiples of the unit that the user typed.
 #[derive(Clone, Debug)]
@@ -76,10 +76,6 @@ impl Range {
         }
         Ok((0..count as usize).map(|index| rounded(self.low + index as f64 * step, 12)).collect())
     }
-}
-
-pub fn rounded(value: f64, figures: usize) -> f64 {
-    format!("{value:.*e}", figures - 1).parse().unwrap_or(value)
 }
 
 /// The file's `[sweep.vary]`, with each `--vary` in place of the same path or after the rest.

@@ -53,3 +53,8 @@ impl Unit {
         }
     }
 }
+
+/// `value` to so many significant figures.
+pub fn rounded(value: f64, figures: usize) -> f64 {
+    format!("{value:.*e}", figures - 1).parse().unwrap_or(value)
+}

@@ -122,3 +122,26 @@ impl Desk {
         );
     }
 }
+
+/// Asserts that a file of the project holds `text`, or with `LAGSIM_UPDATE` set, makes it so.
+pub fn keep_current(name: &str, text: &str) {
+    let path = project().join(name);
+    if std::env::var_os("LAGSIM_UPDATE").is_some() {
+        std::fs::write(&path, text).unwrap();
+    }
+    let is_current = std::fs::read_to_string(path).is_ok_and(|old| old == text);
+    assert!(is_current, "{name} is stale; run: LAGSIM_UPDATE=1 cargo test");
+}
+
+/// The same for the part of a page between `<!-- MARK -->` and `<!-- end -->`.
+pub fn keep_section_current(name: &str, mark: &str, text: &str) {
+    static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
+    let (page, opening) =
+        (std::fs::read_to_string(project().join(name)).unwrap(), format!("<!-- {mark} -->\n"));
+    let (before, rest) = page.split_once(&opening).unwrap();
+    keep_current(
+        name,
+        &format!("{before}{opening}{text}{}", &rest[rest.find("<!-- end -->").unwrap()..]),
+    );
+}

@@ -55,9 +55,10 @@ fn moving_a_partition_takes_two_cooperative_rounds_or_a_heartbeat() {
 
 #[test]
 fn a_crashed_member_holds_its_partitions_until_its_session_ends() {
-    // Its last heartbeat was at 9 s.
-    check(LIVE, &[CRASH], "group.g.age.peak 43..44; group.g.crashes 1; group.g.lost 0");
-    check(LIVE, &[CRASH, "group.g.session_timeout=10s"], "group.g.age.peak 8..9");
+    // Its last heartbeat was at 9 s, and its last commit just before the crash.
+    check(LIVE, &[CRASH, "group.g.commit=1h"], "group.g.age.peak 43..44.1");
+    check(LIVE, &[CRASH], "group.g.age.peak 44..45.1; group.g.crashes 1; group.g.lost 0");
+    check(LIVE, &[CRASH, "group.g.session_timeout=10s"], "group.g.age.peak 9..10.1");
     check(
         LIVE,
         &[CRASH, "group.g={ static_membership = true, startup = '20s' }"],

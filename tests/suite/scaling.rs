@@ -32,6 +32,20 @@ fn the_hpa_steps_up_by_its_limits() {
 }
 
 #[test]
+fn policies_limit_the_steps_in_a_period() {
+    assert_eq!(
+        sizes("scale_up_policies = [{ pods = 5, period = '1m' }]", &[]),
+        [(0.0, 1.0), (1.0, 6.0), (61.0, 11.0)]
+    );
+    let down =
+        "scale_down_stabilization = '0s', scale_down_policies = [{ share = '50%', period = '2m' }]";
+    assert_eq!(
+        sizes(down, &["group.g.consumers=8", "topic.t.backlog=0"]),
+        [(0.0, 8.0), (1.0, 4.0), (121.0, 2.0), (241.0, 1.0)]
+    );
+}
+
+#[test]
 fn kedas_options_shape_the_metric() {
     assert_eq!(last("allow_idle_consumers = true, max = 30", &[]), 30.0);
     assert_eq!(last("", &["group.g.consumers=11"]), 11.0);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::scenario::settings::Autoscale;
+use crate::scenario::settings::{Autoscale, Policy, StepPolicy};
 use crate::units::Time;
 
 const DOWN_WINDOW: Time = Time::secs(300);
@@ -10,6 +10,8 @@ const DOWN_WINDOW: Time = Time::secs(300);
 #[derive(Default)]
 pub struct Stabiliser {
     wishes: VecDeque<(Time, u64)>,
+    /// The number of pods at each look.
+    sizes: VecDeque<(Time, u64)>,
 }
 
 impl Stabiliser {
@@ -27,13 +29,40 @@ impl Stabiliser {
         let recent = |window: Time| {
             self.wishes.iter().filter(move |(at, _)| now - *at < window).map(|(_, wish)| *wish)
         };
-        pods.max(recent(up).fold(wish, u64::min)).min(recent(down).fold(wish, u64::max))
+        let steady =
+            pods.max(recent(up).fold(wish, u64::min)).min(recent(down).fold(wish, u64::max));
+        self.limit(rules, pods, steady, now)
     }
-}
 
-/// The most pods that one step may go up to. Setting either window makes a `behavior` block, which
-/// has another default than the one that KEDA creates without it.
-pub fn step_limit(rules: &Autoscale, pods: u64) -> u64 {
-    let has_behavior = rules.scale_up_stabilization.or(rules.scale_down_stabilization).is_some();
-    (2 * pods).max(if has_behavior { pods + 4 } else { 4 })
+    /// Holds a change to the policies. Without any, the default is KEDA's `max(2R, 4)`, or where a
+    /// `behavior` block exists, `max(2R, R + 4)`.
+    fn limit(&mut self, rules: &Autoscale, pods: u64, wish: u64, now: Time) -> u64 {
+        let (up, down) = (&rules.scale_up_policies, &rules.scale_down_policies);
+        let longest = up.iter().chain(down).map(|policy| policy.period).max().unwrap_or_default();
+        self.sizes.push_back((now, pods));
+        while self.sizes.pop_front_if(|(at, _)| now - *at > longest).is_some() {}
+        let reach = |policy: &StepPolicy| {
+            let start = self
+                .sizes
+                .iter()
+                .find(|(at, _)| now - *at < policy.period)
+                .map_or(pods, |size| size.1);
+            (start, policy.pods.max((start as f64 * policy.share).ceil() as u64))
+        };
+        let has_behavior = !down.is_empty()
+            || rules.scale_up_stabilization.or(rules.scale_down_stabilization).is_some();
+        let usual = if rules.policy == Policy::Keda {
+            (2 * pods).max(if has_behavior { pods + 4 } else { 4 })
+        } else {
+            u64::MAX
+        };
+        let most = up.iter().map(reach).map(|(start, step)| start + step).max().unwrap_or(usual);
+        let least = down
+            .iter()
+            .map(reach)
+            .map(|(start, step)| start.saturating_sub(step))
+            .min()
+            .unwrap_or(0);
+        wish.clamp(least.min(pods), most.max(pods))
+    }
 }

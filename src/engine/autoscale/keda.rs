@@ -1,6 +1,6 @@
 //! KEDA 2.20's Kafka scaler: KEDA goes to and from zero, and the HPA does the rest.
 
-use super::hpa::{self, Stabiliser};
+use super::hpa::Stabiliser;
 use super::{Observation, Policy, next_divisor};
 use crate::scenario::settings::Autoscale;
 use crate::units::Time;
@@ -33,7 +33,7 @@ impl Policy for Keda {
                     (ratio * pods as f64 - 1e-9).ceil() as u64
                 };
                 let steady = self.stabiliser.steady(rules, pods, wish, now);
-                pods = steady.min(hpa::step_limit(rules, pods)).clamp(rules.min.max(1), rules.max);
+                pods = steady.clamp(rules.min.max(1), rules.max);
             }
         }
         if now >= self.next_poll {

@@ -68,7 +68,8 @@ impl Turn<'_> {
         {
             let cursor = &mut self.core.cursors[piece.slot];
             if cursor.epoch == piece.epoch {
-                cursor.committed = cursor.committed.max(piece.to);
+                (cursor.committed, self.member.last_commit) =
+                    (cursor.committed.max(piece.to), self.member.clock);
             }
         }
     }

@@ -19,6 +19,7 @@ pub struct Member {
     pub thread: Thread,
     pub clock: Time,
     pub last_poll: Time,
+    pub last_commit: Time,
     pub commit_due: Time,
     pub fetcher: Fetcher,
     /// What the last poll returned and the thread has yet to start on or to queue.
@@ -82,6 +83,7 @@ impl Member {
             thread: Thread::Polling,
             clock: now,
             last_poll: now,
+            last_commit: now,
             commit_due: if let Commit::Every(interval) = commit { now + interval } else { now },
             fetcher: Fetcher::default(),
             batch: Pile::default(),
@@ -266,7 +268,7 @@ impl Turn<'_> {
                     cursor.owner == Some(self.id) && offset >= cursor.committed,
                     "only a reset moves a commit back"
                 );
-                cursor.committed = offset;
+                (cursor.committed, self.member.last_commit) = (offset, self.member.clock);
             } else {
                 self.core.refused_commits.push(slot);
             }

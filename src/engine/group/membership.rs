@@ -76,6 +76,8 @@ struct Round {
     since: Time,
     /// The end of the initial delay.
     not_before: Time,
+    /// Whether all have joined, and the leader has been asked for the assignment.
+    is_syncing: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -166,9 +168,15 @@ impl Membership {
         if self.is_classic() {
             match &mut self.round {
                 None if self.seats.iter().all(|seat| seat.presence == Presence::Out) => {
-                    self.round = Some(Round { since: now, not_before: now + INITIAL_DELAY });
+                    self.round = Some(Round {
+                        since: now,
+                        not_before: now + INITIAL_DELAY,
+                        is_syncing: false,
+                    });
                 }
-                Some(round) if round.not_before > now && round.not_before < now + INITIAL_DELAY => {
+                Some(round)
+                    if round.not_before > now && round.not_before <= now + INITIAL_DELAY =>
+                {
                     round.not_before += INITIAL_DELAY
                 }
                 _ => {}
@@ -197,12 +205,14 @@ impl Membership {
         self.timers.insert((now, Timer::Rebalance));
     }
 
-    /// The member stops, but keeps its partitions until its session ends.
-    pub fn fall_silent(&mut self, member: MemberId, session: Time, now: Time) {
+    /// The member stops, but keeps its partitions until its session ends. Under the classic
+    /// protocols a commit renews the session as a heartbeat does.
+    pub fn fall_silent(&mut self, member: MemberId, session: Time, last_commit: Time, now: Time) {
         if self.seats[member].presence == Presence::In {
             let period = self.heartbeat();
             let last_beat = (now + Time::TICK).next_beat(self.seats[member].beat, period) - period;
-            let until = (last_beat + session).max(now);
+            let heard_at = if self.is_classic() { last_beat.max(last_commit) } else { last_beat };
+            let until = (heard_at + session).max(now);
             self.seats[member].presence = Presence::Silent { until };
             self.timers.insert((until, Timer::Expire(member)));
             self.orders.push(Order::Revoke(member, self.seats[member].owned.clone()));
@@ -242,8 +252,8 @@ impl Membership {
     }
 
     fn advance_round(&mut self, now: Time) {
-        let Round { since, not_before } =
-            *self.round.get_or_insert(Round { since: now, not_before: now });
+        let Round { since, not_before, is_syncing } =
+            *self.round.get_or_insert(Round { since: now, not_before: now, is_syncing: false });
         for member in self.members() {
             if !self.seats[member].has_joined {
                 self.set_hears_at(
@@ -256,6 +266,18 @@ impl Membership {
             self.timers.extend((now < not_before).then_some((not_before, Timer::Rebalance)));
             return;
         }
+        // A cooperative leader has gone back to its records, and assigns only at its next poll.
+        let present = self
+            .members()
+            .into_iter()
+            .filter(|&member| self.seats[member].presence == Presence::In);
+        let leader = present.min_by_key(|&member| self.seats[member].rank);
+        if let Some(leader) =
+            leader.filter(|_| self.protocol == Protocol::Cooperative && !is_syncing)
+        {
+            self.round = Some(Round { since, not_before, is_syncing: true });
+            return self.set_hears_at(leader, now + Time::TICK);
+        }
         self.round = None;
         self.retarget();
         let members = self.members();
@@ -263,7 +285,10 @@ impl Membership {
             (self.seats[member].has_joined, self.seats[member].beat) = (false, now);
             self.take(member);
             // In a cooperative group, giving up the surplus starts the second round.
-            self.set_hears_at(member, if self.has_surplus(member) { now } else { Time::NEVER });
+            self.set_hears_at(
+                member,
+                if self.has_surplus(member) { now + Time::TICK } else { Time::NEVER },
+            );
         }
         self.orders.push(Order::Rebalanced { since, members: members.len() });
     }

@@ -307,7 +307,12 @@ impl Group {
         );
         shared.journal.note(now, Happening::Eviction, &core.name, detail);
         if core.rules.static_membership {
-            core.membership.fall_silent(id, core.rules.session_timeout, now);
+            core.membership.fall_silent(
+                id,
+                core.rules.session_timeout,
+                self.members[id].last_commit,
+                now,
+            );
         } else {
             core.membership.leave(id, now);
         }

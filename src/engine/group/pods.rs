@@ -241,7 +241,7 @@ impl Group {
         core.pods.due = Some(now);
         self.live_members -= 1;
         if is_abrupt || core.rules.static_membership {
-            core.membership.fall_silent(id, core.rules.session_timeout, now);
+            core.membership.fall_silent(id, core.rules.session_timeout, member.last_commit, now);
         } else if !core.membership.is_out(id) {
             core.membership.leave(id, now);
         }

@@ -12,13 +12,13 @@ pub struct Arrivals {
     is_even: bool,
     /// Nothing is searched for past this: the end of the run.
     horizon: Time,
-    pub pace: Pace,
+    pace: Pace,
 }
 
-/// The state that changes with every arrival, apart so that a loop can keep it in registers.
+/// The next arrival, within a slice of constant rate.
 #[derive(Clone)]
-pub struct Pace {
-    pub next: Time,
+struct Pace {
+    next: Time,
     stream: Stream,
     slice_start: Time,
     /// Messages a nanosecond in this slice, and its inverse.
@@ -64,21 +64,29 @@ impl Arrivals {
         }
     }
 
-    /// Moves `pace` on to the arrival after its `next`.
-    #[inline(always)]
-    pub fn advance(&self, pace: &mut Pace) {
-        pace.work += if self.is_even { 1.0 } else { random::exponential(&mut pace.stream) };
-        if pace.work < pace.slice_work {
-            pace.next = Time(pace.slice_start.0.wrapping_add((pace.work * pace.gap) as i64));
-        } else {
-            *pace = self.in_later_slice(pace.clone());
-        }
+    pub fn next(&self) -> Time {
+        self.pace.next
     }
 
-    pub fn pop(&mut self) {
-        let mut pace = self.pace.clone();
-        self.advance(&mut pace);
-        self.pace = pace;
+    /// Fills `times` with the next arrivals up to `horizon`, and returns how many there were.
+    pub fn take(&mut self, times: &mut [Time], horizon: Time) -> usize {
+        let mut count = 0;
+        while count < times.len() && self.pace.next <= horizon {
+            // Copies, so that the loop runs in registers.
+            let Pace { mut next, mut stream, mut work, slice_start, slice_work, gap, .. } =
+                self.pace.clone();
+            while count < times.len() && next <= horizon && work < slice_work {
+                times[count] = next;
+                count += 1;
+                work += if self.is_even { 1.0 } else { random::exponential(&mut stream) };
+                next = Time(slice_start.0.wrapping_add((work * gap) as i64));
+            }
+            (self.pace.next, self.pace.stream, self.pace.work) = (next, stream, work);
+            if work >= slice_work {
+                self.pace = self.in_later_slice(self.pace.clone());
+            }
+        }
+        count
     }
 
     #[cold]

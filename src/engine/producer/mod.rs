@@ -185,7 +185,7 @@ impl Producer {
     fn next_offer(&self) -> Time {
         match &self.traffic {
             _ if self.allowance() == 0 => Time::NEVER,
-            Traffic::Open(arrivals) => arrivals.pace.next,
+            Traffic::Open(arrivals) => arrivals.next(),
             Traffic::Closed(users) => users.next(),
             _ => Time::NEVER,
         }
@@ -219,10 +219,7 @@ impl Producer {
             (self.blocked(), self.allowance(), self.next_offer() <= now);
         let offered = match &mut self.traffic {
             Traffic::Bundled(flow) => flow.count(&self.rules, blocked, now).min(allowance),
-            Traffic::Open(arrivals) if is_due => {
-                arrivals.pop();
-                1
-            }
+            Traffic::Open(arrivals) if is_due => arrivals.take(&mut [now], now) as u64,
             Traffic::Closed(users) if is_due => u64::from(users.pop(&self.rules, now)),
             _ => 0,
         };
@@ -277,16 +274,13 @@ impl Producer {
         let is_free = gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0;
         let (allowance, tag) = (self.allowance(), self.tag(Tag::NO_KEY));
         let (Traffic::Open(arrivals), true) = (&mut self.traffic, is_free) else { return };
-        let (mut pace, mut stream, mut count) =
-            (arrivals.pace.clone(), self.partitioner.stream.clone(), 0);
-        while pace.next <= horizon && count < allowance {
-            let (partition, key) = self.partitioner.pick_with(&mut stream);
-            let tag = topic.kept(Tag { key, ..tag });
-            topic.touch(partition).push(pace.next, tag);
-            arrivals.advance(&mut pace);
-            count += 1;
+        let (mut block, mut count) = ([Time::ZERO; 256], 0);
+        while arrivals.next() <= horizon && count < allowance {
+            let room = (allowance - count).min(block.len() as u64) as usize;
+            let taken = arrivals.take(&mut block[..room], horizon);
+            self.partitioner.deal(&block[..taken], tag, topic);
+            count += taken as u64;
         }
-        (arrivals.pace, self.partitioner.stream) = (pace, stream);
         topic.count(count);
         self.counts.offered += count;
         self.counts.accepted += count;

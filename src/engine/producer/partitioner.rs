@@ -6,7 +6,9 @@ use rand_distr::weighted::WeightedAliasIndex;
 
 use crate::engine::log::Tag;
 use crate::engine::random::{self, Stream};
+use crate::engine::topic::{Tagging, Topic};
 use crate::scenario::values::Keys;
+use crate::units::Time;
 
 /// The Java producer's `batch.size`: how much a keyless producer writes before it moves on.
 const STICKY_BYTES: f64 = 16_384.0;
@@ -83,9 +85,9 @@ impl Partitioner {
         self.shares.clear();
     }
 
-    /// A partition and a key's hash. `stream` is this partitioner's, lent out for speed.
-    #[inline(always)]
-    pub fn pick_with(&mut self, stream: &mut Stream) -> (usize, u32) {
+    /// A partition and a key's hash. #[inline]
+    pub fn pick(&mut self) -> (usize, u32) {
+        let stream = &mut self.stream;
         match &mut self.rule {
             Rule::Random => (random::below(stream.next_u64(), self.partitions), Tag::NO_KEY),
             Rule::Runs { length, left, current, is_random } => {
@@ -112,11 +114,21 @@ impl Partitioner {
         }
     }
 
-    pub fn pick(&mut self) -> (usize, u32) {
-        let mut stream = self.stream.clone();
-        let picked = self.pick_with(&mut stream);
-        self.stream = stream;
-        picked
+    /// Appends messages that arrive at these times.
+    pub fn deal(&mut self, times: &[Time], tag: Tag, topic: &mut Topic) {
+        if let (Rule::Random, Tagging::Sole(_)) = (&self.rule, topic.tagging) {
+            // The commonest case, with the stream in registers.
+            let mut stream = self.stream.clone();
+            for &time in times {
+                topic.touch(random::below(stream.next_u64(), self.partitions)).push(time, None);
+            }
+            return self.stream = stream;
+        }
+        for &time in times {
+            let (partition, key) = self.pick();
+            let tag = topic.kept(Tag { key, ..tag });
+            topic.touch(partition).push(time, tag);
+        }
     }
 
     /// Deals `count` messages out to partitions at once.

@@ -5,7 +5,7 @@ use crate::units::{Unit, show};
 #[derive(Clone)]
 pub struct Axis {
     pub unit: Unit,
-    /// Whether it turns logarithmic when its values span more than about two decades.
+    /// Whether it turns logarithmic when its values span more than three decades.
     pub may_be_log: bool,
     /// Its greatest value, if that is not to be rounded up.
     pub end: Option<f64>,
@@ -73,7 +73,7 @@ impl Axis {
             .fold((f64::INFINITY, 0.0), |(least, most): (f64, f64), value| {
                 (least.min(value), most.max(value))
             });
-        if self.may_be_log && most / least > 200.0 {
+        if self.may_be_log && most / least > 1_000.0 {
             return self.log_scale(least.max(most / 1e9), most, most_ticks);
         }
         let high = self.end.unwrap_or(if most > 0.0 { most * 1.12 } else { 1.0 });

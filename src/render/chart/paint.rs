@@ -412,6 +412,28 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
             canvas.line(&line, 1.0, colours.alarm.into());
             placer.trace(&line);
         }
+        for (from, to, text) in self.chart.shades.iter().filter(|shade| !shade.2.is_empty()) {
+            let (left, right) = (self.at(*from, 0.0).0, self.at(*to, 0.0).0);
+            let rect = Rect {
+                left,
+                right: left + Font::SMALL.width(text) + 8.0,
+                top: plot.top,
+                bottom: plot.top + LINE,
+            };
+            // A narrow shade keeps its name only where that covers nothing else.
+            if rect.right <= plot.right.min(right + 80.0)
+                && !placer.taken.iter().any(|taken| taken.overlaps(&rect))
+            {
+                canvas.text(
+                    text,
+                    (left + 4.0, plot.top + LINE / 2.0),
+                    Font::SMALL,
+                    colours.soft,
+                    HPos::Left,
+                );
+                placer.taken.push(rect);
+            }
+        }
         let mut label = |at: Point, text: &str, font: Font, colour: RGBColor| {
             let text = font.fit(text, (plot.right - plot.left) * 0.7);
             let rect = placer.place(at, font.width(&text) + 6.0)?;
@@ -442,13 +464,6 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         }
         for (level, text) in &self.chart.levels {
             label((plot.left, self.at(0.0, *level).1), text, Font::SMALL, colours.alarm);
-        }
-        let mut named = Vec::new();
-        for (from, _, text) in &self.chart.shades {
-            if !text.is_empty() && !named.contains(&text) {
-                label((self.at(*from, 0.0).0 - 6.0, plot.top), text, Font::SMALL, colours.soft);
-                named.push(text);
-            }
         }
     }
 }

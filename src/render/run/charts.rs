@@ -3,7 +3,7 @@
 use super::context::backdrop;
 use crate::engine::Histogram;
 use crate::render::chart::{Axis, Chart, Heat, Series, Stroke};
-use crate::report::Report;
+use crate::report::{Fit, Observed, Report};
 use crate::scenario::measure::{Measure, Probe};
 use crate::units::{Unit, show};
 
@@ -32,6 +32,21 @@ pub fn charts(report: &Report) -> Vec<Chart> {
         all.downstream(),
     ];
     [all.lag()].into_iter().chain(optional.into_iter().flatten()).collect()
+}
+
+/// Measured lag over simulated lag.
+pub fn overlay(report: &Report, observed: &Observed, fit: &Fit) -> Chart {
+    let simulated = report.over_time(&report.gauge(Measure::Lag.of(observed.group)).rows);
+    Chart {
+        name: "observed".to_owned(),
+        title: fit.title(),
+        subtitle: format!("{}. {}", report.scenario.title(), fit.details()),
+        series: vec![
+            Series::line("measured", observed.points.clone()),
+            Series::line("simulated", simulated),
+        ],
+        ..backdrop(report)
+    }
 }
 
 impl Charts<'_> {

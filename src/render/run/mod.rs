@@ -3,7 +3,7 @@
 mod charts;
 mod context;
 
-pub use charts::charts;
+pub use charts::{charts, overlay};
 
 use super::File;
 use super::chart::{self, Chart, Look};

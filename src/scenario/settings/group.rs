@@ -5,8 +5,8 @@ use crate::scenario::form::{Form, List, Named, Setting, choice, of, table};
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::scenario::values::{
-    Distribution, LIMIT, MESSAGES, Moment, Name, OrWord, PERIOD, PODS, POSITIVE_SIZE, Position,
-    SHARE, Span, TIME, Whole,
+    Amount, Distribution, LIMIT, MESSAGES, Moment, Name, OrWord, PERIOD, PODS, POSITIVE_SIZE,
+    Position, SHARE, Span, TIME, Whole,
 };
 use crate::units::{self, Time, Unit};
 
@@ -160,10 +160,25 @@ table! {
         scale_up_stabilization: Option<Time> = TIME.optional(),
         /// Scaling down takes the highest wish of this long: 5 minutes if not given.
         scale_down_stabilization: Option<Time> = TIME.optional(),
+        /// Limits on scaling up, such as `{ pods = 4, period = "1m" }`. The most generous applies.
+        scale_up_policies: Vec<StepPolicy> = List(of::<StepPolicy>()).or_empty(),
+        /// Limits on scaling down, such as `{ share = "25%", period = "2m" }`.
+        scale_down_policies: Vec<StepPolicy> = List(of::<StepPolicy>()).or_empty(),
         /// For `trend`: how far back it looks for the rates.
         window: Time = PERIOD.or("1m"),
         /// For `trend`: the time in which it aims to work off the lag.
         drain_within: Time = PERIOD.or("5m"),
+    }
+}
+
+table! {
+    pub struct StepPolicy {
+        /// So many pods in a period.
+        pods: u64 = PODS.or("0"),
+        /// This share of the pods at the start of the period.
+        share: f64 = Amount(Unit::Share, 0.0, 100.0).or("0%"),
+        /// The period.
+        period: Time = PERIOD.required(),
     }
 }
 

@@ -1,0 +1,50 @@
+package lab;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.TreeSet;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+
+/** Workers behind a poll loop. */
+final class Pool {
+  private final BlockingQueue<ConsumerRecord<byte[], byte[]>> queue = new LinkedBlockingQueue<>();
+  private final Map<Integer, TreeSet<Long>> unfinished = new HashMap<>();
+
+  Pool(int workers, double service, Clock clock, Ledger ledger) {
+    for (int worker = 0; worker < workers; worker++) {
+      Lab.spawn(() -> {
+        for (double deadline = 0; ; ) {
+          ConsumerRecord<byte[], byte[]> message = queue.poll();
+          if (message == null) {
+            message = queue.take();
+            deadline = clock.now();
+          }
+          deadline = Math.max(deadline, clock.now() - service) + service;
+          clock.waitUntil(deadline);
+          ledger.finish(message, clock.now());
+          release(message);
+        }
+      });
+    }
+  }
+
+  int waiting() {
+    return queue.size();
+  }
+
+  synchronized void add(ConsumerRecord<byte[], byte[]> message) {
+    unfinished.computeIfAbsent(message.partition(), partition -> new TreeSet<>()).add(message.offset());
+    queue.add(message);
+  }
+
+  synchronized long lowestUnfinished(int partition, long otherwise) {
+    TreeSet<Long> offsets = unfinished.get(partition);
+    return offsets == null || offsets.isEmpty() ? otherwise : offsets.first();
+  }
+
+  private synchronized void release(ConsumerRecord<byte[], byte[]> message) {
+    unfinished.get(message.partition()).remove(message.offset());
+  }
+}

@@ -1,0 +1,72 @@
+package lab;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import java.util.Random;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+
+/** The scenario's backlog and producer, on a real client with its defaults. */
+final class Traffic {
+  /** What Kafka stores beside a value that travels alone: a batch header and a record header. */
+  private static final int OVERHEAD_BYTES = 70;
+
+  private final Plan plan;
+  private final KafkaProducer<byte[], byte[]> client;
+  private final Random random;
+  private int sent;
+
+  Traffic(Plan plan, String broker) {
+    this.plan = plan;
+    random = new Random(plan.root.get("seed").asLong());
+    client = new KafkaProducer<>(Map.of("bootstrap.servers", broker), new ByteArraySerializer(), new ByteArraySerializer());
+    client.partitionsFor("t");
+  }
+
+  /** A backlog is written before the start, and stamped as of the start. */
+  void writeBacklog(Clock clock) {
+    for (long count = plan.topic.get("backlog").asLong(); count > 0; count--) {
+      send(0, null, System.currentTimeMillis() - Math.round(clock.now() * 1e3));
+    }
+    client.flush();
+    sent = 0;
+  }
+
+  void play(Clock clock, double duration) {
+    JsonNode producer = plan.producer;
+    boolean isEven = producer.path("arrivals").asText().equals("even");
+    double gap = 1 / producer.path("rate").asDouble();
+    double stop = Math.min(duration, producer.path("stop").asDouble(duration));
+    double at = producer.path("start").asDouble() + gap * (isEven ? 0.5 : random.nextExponential());
+    for (; at <= stop; at += gap * (isEven ? 1 : random.nextExponential())) {
+      clock.waitUntil(at);
+      send(at, key(producer.get("keys")), null);
+    }
+    client.close();
+  }
+
+  /** Keyless messages go round the partitions; `random` keys are random numbers. */
+  private byte[] key(JsonNode keys) {
+    if (keys.asText().equals("round-robin")) {
+      return null;
+    }
+    String key = Integer.toString(random.nextInt());
+    double total = 0;
+    for (Map.Entry<String, JsonNode> share : keys.path("shares").properties()) {
+      total += share.getValue().asDouble();
+      if (random.nextDouble() * total < share.getValue().asDouble()) {
+        key = share.getKey();
+      }
+    }
+    return key.getBytes(StandardCharsets.UTF_8);
+  }
+
+  private void send(double at, byte[] key, Long timestamp) {
+    int size = Math.max(Double.BYTES, plan.topic.get("message_size").asInt() - OVERHEAD_BYTES);
+    Integer partition = key == null ? Integer.valueOf(sent++ % plan.topic.get("partitions").asInt()) : null;
+    client.send(new ProducerRecord<>("t", partition, timestamp, key, ByteBuffer.allocate(size).putDouble(at).array()));
+  }
+}

@@ -1,0 +1,337 @@
+//! From observations to a model of the pipeline as of the last of them.
+
+use super::Given;
+use super::history::History;
+use super::observed::{Observed, Row};
+use crate::error::Problem;
+use crate::series::Series;
+use crate::units::show;
+
+const ASSUMED_SERVICE: f64 = 0.010;
+const ASSUMED_PARTITIONS: u64 = 6;
+
+/// A value, and how it is known: `read`, `inferred` or `assumed`, with the reason.
+#[derive(Clone)]
+pub struct Known<T> {
+    pub value: T,
+    pub how: String,
+}
+
+pub struct Model {
+    pub group: String,
+    pub topics: Vec<Topic>,
+    pub members: Known<u64>,
+    /// Seconds.
+    pub service: Known<f64>,
+    pub settings: Vec<(String, String, String)>,
+    /// Traffic to replay from its start, where no lag was observed.
+    pub trace: Option<Series>,
+    pub notes: Vec<String>,
+}
+
+pub struct Topic {
+    pub name: String,
+    pub partitions: Known<u64>,
+    /// By partition, or one total.
+    pub backlog: Known<Vec<f64>>,
+    /// A second: by partition, or one total.
+    pub rates: Known<Vec<f64>>,
+}
+
+fn known<T>(value: T, how: impl Into<String>) -> Known<T> {
+    Known { value, how: how.into() }
+}
+
+pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
+    let history = History::of(&mut observed, given)?;
+    let mut notes = std::mem::take(&mut observed.notes);
+    let mut topics = topics(&history, &observed, given, &mut notes)?;
+    let partitions: u64 = topics.iter().map(|topic| topic.partitions.value).max().unwrap_or(1);
+    let members = match (
+        given.consumers,
+        history.snapshots.iter().rev().find_map(|snapshot| snapshot.members),
+    ) {
+        (Some(count), _) => known(count, "read: --consumers"),
+        (None, Some(count)) => known(count, "read: the group's members"),
+        (None, None) => {
+            notes.push(format!("The number of consumers is unknown, so {partitions} are assumed. Give it with --consumers N."));
+            known(partitions, "assumed: one for each partition; --consumers gives it")
+        }
+    };
+    let busy = members.value.clamp(1, partitions);
+    let is_rocketmq = observed.settings.iter().any(|setting| setting.0 == "client");
+    let threads = (busy * if is_rocketmq { 20 } else { 1 }) as f64;
+    let growth = growth(&history, &observed);
+    let rate_in = given.rate.or(topics
+        .iter()
+        .filter(|topic| !topic.rates.how.starts_with("assumed"))
+        .map(|topic| topic.rates.value.iter().sum::<f64>())
+        .reduce(|a, b| a + b));
+    let service = match given.service {
+        Some(seconds) => known(seconds, "read: --service"),
+        None => service(&history, &observed, (busy, threads), rate_in.zip(growth)).unwrap_or_else(
+            || {
+                // Lag cannot fall faster than the group works.
+                let seconds = growth
+                    .filter(|growth| *growth < 0.0)
+                    .map_or(ASSUMED_SERVICE, |growth| ASSUMED_SERVICE.min(threads / -growth));
+                known(seconds, "assumed: nothing shows it; --service gives it")
+            },
+        ),
+    };
+    if service.how.starts_with("assumed") {
+        let why = if service.how.contains("upper bound") {
+            "is only an upper bound"
+        } else {
+            "is unknown"
+        };
+        notes.push(format!(
+            "The service time {why}, so {} is assumed. Give it with --service TIME.",
+            show::time(service.value)
+        ));
+    }
+    if let Some(rate) = given.rate {
+        spread(&mut topics, rate, "read: --rate");
+    } else if let (None, Some(growth)) = (rate_in, growth) {
+        let how = if service.how.starts_with("assumed") { "assumed" } else { "inferred" };
+        spread(
+            &mut topics,
+            (threads / service.value + growth).max(0.0),
+            &format!(
+                "{how}: what the group does at that service time, and lag's change of {}",
+                show::rate(growth)
+            ),
+        );
+    }
+    let trace = observed
+        .rate_in
+        .filter(|_| observed.lag.is_none() && history.rows.is_empty() && given.rate.is_none());
+    if topics.iter().all(|topic| topic.rates.how.starts_with("assumed")) {
+        let is_untimed = history.snapshots.len() > 1 && history.snapshots[0].time.is_none();
+        let more = if is_untimed {
+            "The snapshots have no times: give the time between them with --interval TIME, or"
+        } else {
+            "Add a later snapshot, or"
+        };
+        notes.push(format!(
+            "The rate in is unknown, so {} is assumed. {more} give it with --rate RATE.",
+            show::rate(topics.iter().flat_map(|topic| &topic.rates.value).sum())
+        ));
+    }
+    Ok(Model {
+        group: history.group.unwrap_or_else(|| "consumers".to_owned()),
+        topics,
+        members,
+        service,
+        settings: observed.settings,
+        trace,
+        notes,
+    })
+}
+
+fn topics(
+    history: &History,
+    observed: &Observed,
+    given: &Given,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Topic>, Problem> {
+    let unseen = |notes: &mut Vec<String>| {
+        given.partitions.map_or_else(
+            || {
+                let count = given.consumers.unwrap_or(ASSUMED_PARTITIONS).max(1);
+                notes.push(format!("The number of partitions is unknown, so {count} are assumed. Give it with --partitions N."));
+                known(count, "assumed: nothing shows it; --partitions gives it")
+            },
+            |count| known(count, "read: --partitions"),
+        )
+    };
+    let no_rate = || known(vec![0.0], "assumed: nothing new comes in; --rate gives it");
+    let (mut topics, mut first) = (Vec::new(), 0);
+    for rows in history.rows.chunk_by(|a, b| a.topic == b.topic) {
+        let indices = first..first + rows.len();
+        first = indices.end;
+        // Kafka leaves out partitions that have neither a commit nor an owner.
+        let is_numbered = rows.iter().all(|row| {
+            row.partition
+                .as_ref()
+                .is_some_and(|(broker, number)| broker.is_empty() && *number < 100_000)
+        });
+        let place = |nth: usize| {
+            rows[nth]
+                .partition
+                .as_ref()
+                .filter(|_| is_numbered)
+                .map_or(nth, |partition| partition.1 as usize)
+        };
+        let by_partition = |value: &dyn Fn(usize) -> Option<f64>| {
+            let mut values = vec![0.0; place(rows.len() - 1) + 1];
+            (0..rows.len()).for_each(|nth| values[place(nth)] = value(nth).unwrap_or(0.0));
+            values
+        };
+        let backlog = by_partition(&|nth| rows[nth].backlog());
+        let unknown = backlog.len() - rows.iter().filter(|row| row.backlog().is_some()).count();
+        let how = if unknown > 0 {
+            format!(
+                "read: the last lag; unknown for {}, taken as 0",
+                show::counted(unknown as f64, "partition")
+            )
+        } else {
+            "read: the last lag".to_owned()
+        };
+        notes.extend((unknown > 0).then(|| {
+            format!(
+                "The lag of {} of `{}` is unknown: there is no commit.",
+                show::counted(unknown as f64, "partition"),
+                rows[0].topic
+            )
+        }));
+        let expired: f64 = rows.iter().map(Row::expired).sum();
+        notes.extend((expired > 0.0).then(|| {
+            format!(
+                "{} of `{}` are already deleted unread, and are left out.",
+                show::counted(expired, "message"),
+                rows[0].topic
+            )
+        }));
+        let slopes: Vec<_> = indices.map(|row| history.slope(row, |row| row.end)).collect();
+        if slopes.iter().flatten().any(|slope| *slope < 0.0) {
+            return Err(Problem::new(
+                format!("the log end of `{}` goes back in time", rows[0].topic),
+                "check the snapshots' times, and that they are of one cluster",
+            ));
+        }
+        let rates = if slopes.iter().any(Option::is_some) {
+            known(by_partition(&|nth| slopes[nth]), "inferred: how fast the log ends rise")
+        } else {
+            no_rate()
+        };
+        let partitions = if rows[0].partition.is_some() {
+            known(backlog.len() as u64, "read")
+        } else {
+            unseen(notes)
+        };
+        topics.push(Topic {
+            name: rows[0].topic.clone(),
+            partitions,
+            backlog: known(backlog, how),
+            rates,
+        });
+    }
+    if topics.is_empty() {
+        let last = observed.lag.as_ref().and_then(|lag| {
+            Some(known(
+                vec![lag.points.last()?.1.max(0.0)],
+                format!("read: the last `{}`", lag.name),
+            ))
+        });
+        let backlog = last.unwrap_or_else(|| known(vec![0.0], "assumed: no lag was given"));
+        topics.push(Topic {
+            name: observed.topic.clone().unwrap_or_else(|| "topic".to_owned()),
+            partitions: unseen(notes),
+            backlog,
+            rates: no_rate(),
+        });
+    }
+    if let Some((series, last)) =
+        observed.rate_in.as_ref().and_then(|series| Some((series, series.points.last()?)))
+    {
+        spread(&mut topics, last.1.max(0.0), &format!("read: the last `{}`", series.name));
+    }
+    Ok(topics)
+}
+
+/// Shares a total rate out as the observed rates are, or else by backlog.
+fn spread(topics: &mut [Topic], total: f64, how: &str) {
+    let sum = |values: &[f64]| values.iter().sum::<f64>();
+    if topics.iter().all(|topic| sum(&topic.rates.value) == 0.0) {
+        topics.iter_mut().for_each(|topic| {
+            topic.rates.value = vec![if topic.name.starts_with("%RETRY%") {
+                1e-9
+            } else {
+                sum(&topic.backlog.value).max(1.0)
+            }]
+        });
+    }
+    let observed: f64 = topics.iter().map(|topic| sum(&topic.rates.value)).sum();
+    for topic in topics {
+        topic.rates =
+            known(topic.rates.value.iter().map(|rate| rate / observed * total).collect(), how);
+    }
+}
+
+/// How fast lag changes, if the group was behind throughout.
+fn growth(history: &History, observed: &Observed) -> Option<f64> {
+    let of_series = |lag: &Series| {
+        let recent = &lag.points[lag.points.len().saturating_sub(3)..];
+        let (first, last) = (recent.first()?, recent.last()?);
+        (last.0 > first.0 && recent.iter().all(|point| point.1 > 500.0))
+            .then(|| (last.1 - first.1) / (last.0 - first.0))
+    };
+    let was_behind = history
+        .snapshots
+        .iter()
+        .all(|snapshot| snapshot.rows.iter().filter_map(Row::backlog).sum::<f64>() > 500.0);
+    let of_rows = (0..history.rows.len())
+        .filter_map(|row| history.slope(row, Row::backlog))
+        .reduce(|a, b| a + b)
+        .filter(|_| was_behind);
+    of_rows.or(observed.lag.as_ref().and_then(of_series))
+}
+
+/// Only a consumer that was behind throughout shows its service time. Any other may have idled.
+fn service(
+    history: &History,
+    observed: &Observed,
+    (busy, threads): (u64, f64),
+    rates: Option<(f64, f64)>,
+) -> Option<Known<f64>> {
+    let is_split = history.rows.iter().all(|row| row.partition.is_some());
+    let owner = |(nth, row): (usize, &Row)| {
+        row.owner.clone().unwrap_or_else(|| {
+            if is_split { nth as u64 * busy / history.rows.len() as u64 } else { 0 }.to_string()
+        })
+    };
+    let paces = history.paces(&history.rows.iter().enumerate().map(owner).collect::<Vec<_>>());
+    let threads_each = if is_split { threads / busy as f64 } else { threads };
+    let behind: Vec<_> =
+        paces.iter().filter(|pace| pace.was_behind).map(|pace| pace.rate).collect();
+    let (rate, was_behind) = if !behind.is_empty() {
+        (behind.iter().sum::<f64>() / behind.len() as f64 / threads_each, true)
+    } else if let Some(fastest) = paces.iter().map(|pace| pace.rate).reduce(f64::max) {
+        (fastest / threads_each, false)
+    } else if let Some(out) = &observed.rate_out {
+        let lag_at = |time: f64| {
+            observed.lag.as_ref().and_then(|lag| {
+                Some(lag.points.get(lag.points.partition_point(|point| point.0 < time))?.1)
+            })
+        };
+        let behind: Vec<_> = out
+            .points
+            .iter()
+            .filter(|(time, rate)| lag_at(*time).is_some_and(|lag| lag > 500f64.max(6.0 * rate)))
+            .map(|point| point.1)
+            .collect();
+        let highest = out.points.iter().map(|point| point.1).fold(0.0, f64::max);
+        (
+            if behind.is_empty() {
+                highest
+            } else {
+                behind.iter().sum::<f64>() / behind.len() as f64
+            } / threads,
+            !behind.is_empty(),
+        )
+    } else if let Some(printed) = history.snapshots.last().and_then(|snapshot| snapshot.rate_out) {
+        (
+            printed / threads,
+            history.rows.iter().filter_map(Row::backlog).sum::<f64>() > 60.0 * printed,
+        )
+    } else {
+        (rates.map(|(rate_in, growth)| rate_in - growth)? / threads, true)
+    };
+    let how = if was_behind {
+        "inferred: the pace of consumers that were behind throughout"
+    } else {
+        "assumed: only an upper bound, since no consumer was behind throughout; --service gives it"
+    };
+    (rate > 0.0).then(|| known(1.0 / rate, how))
+}

@@ -1,0 +1,152 @@
+//! CSV: k6's results, and tables of lag and rates from Grafana or anywhere else.
+
+use std::collections::BTreeMap;
+
+use super::Given;
+use super::observed::Observed;
+use crate::error::{Problem, listed};
+use crate::series::{Series, Sheet};
+use crate::units::{Unit, show};
+
+const LAG: &[&str] = &["lag", "backlog", "behind"];
+const IN: &[&str] = &[
+    "in",
+    "incoming",
+    "input",
+    "accepted",
+    "produce",
+    "produced",
+    "producer",
+    "ingest",
+    "ingested",
+    "received",
+    "published",
+    "requests",
+];
+const OUT: &[&str] = &[
+    "out",
+    "output",
+    "written",
+    "consume",
+    "consumed",
+    "consumer",
+    "processed",
+    "throughput",
+    "finished",
+];
+
+pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Problem> {
+    let sheet = Sheet::timed(text).map_err(|problem| match problem.what.starts_with("line") {
+        true => problem,
+        false => Problem::new(
+            "this is none of the layouts that lagsim reads",
+            "see `lagsim import --help` for those",
+        ),
+    })?;
+    if let Some(metric) = sheet.column("metric_name") {
+        return read_k6(&sheet, metric, given, observed);
+    }
+    let columns = sheet.value_columns();
+    let names: Vec<_> = columns.iter().map(|&column| sheet.header[column].as_str()).collect();
+    let says = |index: usize, words: &[&str]| {
+        names[index]
+            .to_lowercase()
+            .split(|letter: char| !letter.is_alphabetic())
+            .any(|word| words.contains(&word))
+    };
+    let role = |index: usize| [LAG, IN, OUT].iter().position(|words| says(index, words));
+    let with_role = |wanted: usize| {
+        (0..names.len()).filter(|&index| role(index) == Some(wanted)).collect::<Vec<_>>()
+    };
+    let mut chosen = [with_role(0), with_role(1), with_role(2)];
+    if given.hints.column.is_some() || chosen[..2].iter().all(Vec::is_empty) {
+        let index = given.hints.choose(&names)?;
+        chosen.iter_mut().for_each(|indices| indices.retain(|&other| other != index));
+        chosen[usize::from(role(index) != Some(0))] = vec![index];
+    }
+    let unused: Vec<_> = (0..names.len())
+        .filter(|index| !chosen.iter().any(|indices| indices[..] == [*index]))
+        .map(|index| names[index])
+        .collect();
+    for (indices, (place, is_rate)) in chosen.iter().zip([
+        (&mut observed.lag, false),
+        (&mut observed.rate_in, true),
+        (&mut observed.rate_out, true),
+    ]) {
+        match indices[..] {
+            [index] => {
+                *place = Some(sheet.series(columns[index], &given.hints).and_then(|series| {
+                    if is_rate { per_second(series, given) } else { Ok(series) }
+                })?)
+            }
+            [_, _, ..] if given.hints.column.is_none() => drop(
+                given
+                    .hints
+                    .choose(&indices.iter().map(|&index| names[index]).collect::<Vec<_>>())?,
+            ),
+            _ => {}
+        }
+    }
+    observed.notes.extend(
+        (!unused.is_empty()).then(|| format!("These columns are not used: {}.", listed(&unused))),
+    );
+    Ok(())
+}
+
+fn per_second(mut series: Series, given: &Given) -> Result<Series, Problem> {
+    let seconds = match (series.unit, given.per) {
+        (Unit::Rate, _) => 1.0,
+        (Unit::Count, Some(per)) => per,
+        _ => {
+            let fix = "say what its values are a count per: --per 1s for a rate, --per 5m for five-minute totals";
+            return Err(Problem::new(
+                format!("the column `{}` has no unit of rate", series.name),
+                fix,
+            ));
+        }
+    };
+    series.points.iter_mut().for_each(|point| point.1 /= seconds);
+    Ok(series)
+}
+
+/// k6 writes a row for each metric of each request. A second with no row had no request.
+fn read_k6(
+    sheet: &Sheet,
+    metric: usize,
+    given: &Given,
+    observed: &mut Observed,
+) -> Result<(), Problem> {
+    let status = |row: &crate::series::Row| {
+        sheet.column("status").and_then(|column| row.cell(column).parse::<f64>().ok())
+    };
+    let (mut accepted, mut refused) = (BTreeMap::<i64, f64>::new(), 0.0);
+    for (row, time) in sheet
+        .rows
+        .iter()
+        .zip(sheet.times(&given.hints)?)
+        .filter(|(row, _)| row.cell(metric) == "http_reqs")
+    {
+        let is_accepted = status(row).is_none_or(|status| (200.0..400.0).contains(&status));
+        *accepted.entry(time as i64).or_default() += f64::from(u8::from(is_accepted));
+        refused += f64::from(u8::from(!is_accepted));
+    }
+    let span = accepted
+        .keys()
+        .next()
+        .zip(accepted.keys().next_back())
+        .filter(|(first, last)| *last - *first < 1_000_000);
+    let (&first, &last) = span.ok_or_else(|| {
+        Problem::new(
+            "there are no `http_reqs` rows of one test",
+            "export it with k6 run --out csv=FILE",
+        )
+    })?;
+    let points = (first..=last)
+        .map(|second| (second as f64, accepted.get(&second).copied().unwrap_or(0.0)))
+        .collect();
+    observed.rate_in = Some(Series { name: "http_reqs".to_owned(), points, unit: Unit::Rate });
+    observed.notes.extend((refused > 0.0).then(|| {
+        format!("{} failed, and never reached the queue.", show::counted(refused, "request"))
+    }));
+    Ok(())
+}

@@ -1,0 +1,245 @@
+//! A model as a commented scenario.
+
+use super::infer::{Model, Topic};
+use crate::error::printable;
+use crate::scenario::path::{Path, quoted};
+use crate::series::Series;
+use crate::units::rounded;
+
+const MOST_STEPS: usize = 1_000;
+const HOUR: f64 = 3_600.0;
+
+fn line(key: &str, value: impl std::fmt::Display, how: &str) -> String {
+    format!("{:<34}  # {}\n", format!("{key} = {value}"), printable(how))
+}
+
+fn list(values: &[f64]) -> String {
+    format!(
+        "[{}]",
+        values.iter().map(|&value| rounded(value, 15).to_string()).collect::<Vec<_>>().join(", ")
+    )
+}
+
+fn time(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => format!("\"{}ms\"", rounded(seconds * 1e3, 4)),
+        _ if seconds % HOUR == 0.0 => format!("\"{}h\"", seconds / HOUR),
+        _ if seconds % 60.0 == 0.0 => format!("\"{}m\"", seconds / 60.0),
+        _ => format!("\"{}s\"", rounded(seconds, 9)),
+    }
+}
+
+fn rate(rate: f64) -> String {
+    format!("\"{}/s\"", if rate < 1e-4 { 0.0 } else { rounded(rate, 5) })
+}
+
+impl Model {
+    fn setting(&self, key: &str) -> Option<u64> {
+        self.settings.iter().find(|setting| setting.0 == key)?.1.parse().ok()
+    }
+
+    fn rate_in(&self) -> f64 {
+        self.topics.iter().flat_map(|topic| &topic.rates.value).sum()
+    }
+
+    fn partitions(&self) -> u64 {
+        self.topics.iter().map(|topic| topic.partitions.value).max().unwrap_or(1)
+    }
+
+    fn is_rocketmq(&self) -> bool {
+        self.settings.iter().any(|setting| setting.0 == "client")
+    }
+
+    /// Long enough for the slowest member to drain, or if it never will, for the remedies to.
+    fn duration(&self) -> f64 {
+        if let Some(trace) = &self.trace {
+            let span = trace
+                .points
+                .last()
+                .zip(trace.points.first())
+                .map_or(0.0, |(last, first)| last.0 - first.0);
+            return (span + trace.usual_step().unwrap_or(1.0) + 60.0).ceil();
+        }
+        let capacity = if self.is_rocketmq() { 20.0 } else { 1.0 } / self.service.value;
+        let each = self.partitions().div_ceil(self.members.value.max(1)) as usize;
+        let busiest = |of: fn(&Topic) -> &Vec<f64>| -> f64 {
+            let of_topic = |topic: &Topic| match &of(topic)[..] {
+                [total] => total * each as f64 / topic.partitions.value as f64,
+                values => values
+                    .windows(each.min(values.len()))
+                    .map(|own| own.iter().sum())
+                    .fold(0.0, f64::max),
+            };
+            self.topics.iter().map(of_topic).sum()
+        };
+        let (backlog, spare) =
+            (busiest(|topic| &topic.backlog.value), capacity - busiest(|topic| &topic.rates.value));
+        let seconds = 1.5 * backlog / if spare > 0.0 { spare } else { capacity / 2.0 };
+        let unit = if seconds > 2.0 * HOUR { HOUR } else { 600.0 };
+        ((seconds / unit).ceil() * unit).clamp(600.0, 168.0 * HOUR)
+    }
+}
+
+pub fn scenario(model: &Model, files: &[&str]) -> String {
+    let (group, duration) = (Path::of(&["group", &model.group]), model.duration());
+    let names: Vec<_> = files
+        .iter()
+        .map(|file| printable(file.rsplit(['/', '\\']).next().unwrap_or(file)))
+        .collect();
+    let mut text = format!("# Made by `lagsim import` from {}.\n", names.join(", "));
+    text += "# Each value is read, inferred or assumed. Once you have measured an assumed one, remove its comment.\n";
+    text += &format!(
+        "title = {}\n",
+        quoted(&format!(
+            "{}, {}",
+            model.group,
+            if model.trace.is_some() {
+                "under the recorded traffic"
+            } else {
+                "from the last observation on"
+            }
+        ))
+    );
+    text += &format!("duration = {}\n", time(duration));
+    if model.rate_in() * duration
+        + model.topics.iter().flat_map(|topic| &topic.backlog.value).sum::<f64>()
+        > 5e7
+    {
+        text += &line("grain", 200, "messages move in bundles, since the run is large");
+    }
+    text += &format!(
+        "checks = [{}, {}]\n",
+        quoted(&format!("{group}.lost == 0")),
+        quoted(&format!("{group}.drained_at != never"))
+    );
+    model.topics.iter().for_each(|topic| text += &topic_and_producer(topic, model));
+
+    let topics: Vec<_> = model.topics.iter().map(|topic| quoted(&topic.name)).collect();
+    text += &format!(
+        "\n[{group}]\ntopic = {}\n",
+        if let [only] = &topics[..] { only.clone() } else { format!("[{}]", topics.join(", ")) }
+    );
+    let concurrency = model.setting("concurrency").unwrap_or(1).max(1);
+    let each = if concurrency > 1 { format!(", {concurrency} to a pod") } else { String::new() };
+    text += &line(
+        "consumers",
+        model.members.value.div_ceil(concurrency),
+        &format!("{}{each}", model.members.how),
+    );
+    text += &line("service", time(rounded(model.service.value, 4)), &model.service.how);
+    model
+        .settings
+        .iter()
+        .for_each(|(key, value, source)| text += &line(key, value, &format!("read: {source}")));
+    text + &variants(model, &group, concurrency)
+}
+
+fn topic_and_producer(topic: &Topic, model: &Model) -> String {
+    let (backlog, rates) = (&topic.backlog.value, &topic.rates.value);
+    let mut text = format!("\n[{}]\n", Path::of(&["topic", &topic.name]));
+    text += &line("partitions", topic.partitions.value, &topic.partitions.how);
+    let counts: Vec<_> = backlog.iter().map(|count| count.round()).collect();
+    text += &line(
+        "backlog",
+        if let [total] = counts[..] { total.to_string() } else { list(&counts) },
+        &topic.backlog.how,
+    );
+    text +=
+        &format!("\n[{}]\ntopic = {}\n", Path::of(&["producer", &topic.name]), quoted(&topic.name));
+    if let Some(trace) = &model.trace {
+        return text
+            + &format!("rate = [  # read: `{}`\n{}]\n", printable(&trace.name), steps(trace));
+    }
+    text += &line("rate", rate(rates.iter().sum()), &topic.rates.how);
+    if rates.len() > 1 && rates.iter().sum::<f64>() > 1e-4 {
+        let weights: Vec<_> = rates.iter().map(|&rate| rounded(rate, 4)).collect();
+        text += &line(
+            "keys",
+            format!("{{ weights = {} }}", list(&weights)),
+            "inferred: each partition's share",
+        );
+    }
+    text
+}
+
+/// A trace as level steps, averaged if there are many, with nothing sent in its gaps or after it.
+fn steps(trace: &Series) -> String {
+    let (step, start) =
+        (trace.usual_step().unwrap_or(1.0), trace.points.first().map_or(0.0, |point| point.0));
+    let end_of = |index: usize| {
+        trace
+            .points
+            .get(index + 1)
+            .map(|next| next.0)
+            .filter(|next| next - trace.points[index].0 < 1.5 * step)
+            .unwrap_or(trace.points[index].0 + step)
+    };
+    let (mut text, mut from, stride) =
+        (String::new(), start, trace.points.len().div_ceil(MOST_STEPS).max(1));
+    let mut level = |to: f64, messages: f64| {
+        let (shown, at) = (rate(messages.max(0.0) / (to - from)), |time: f64| {
+            format!("\"{}s\"", ((time - start) * 1e3).round() / 1e3)
+        });
+        text += &format!("    [{}, {shown}], [{}, {shown}],\n", at(from), at(to));
+        from = to;
+    };
+    for first in (0..trace.points.len()).step_by(stride) {
+        let last = (first + stride).min(trace.points.len()) - 1;
+        level(
+            end_of(last),
+            (first..=last)
+                .map(|index| trace.points[index].1 * (end_of(index) - trace.points[index].0))
+                .sum(),
+        );
+        let next = trace.points.get(last + 1).map_or(end_of(last) + step, |next| next.0);
+        if next > end_of(last) {
+            level(next, 0.0);
+        }
+    }
+    text
+}
+
+fn variants(model: &Model, group: &Path, concurrency: u64) -> String {
+    let remedy = |name: &str, set: String| {
+        format!("\n[variant.{name}]\nevent = [{{ name = \"{name}\", at = \"1m\", set.{set} }}]\n")
+    };
+    let mut text =
+        "\n# Remedies, each taking effect a minute in. Rank them with: lagsim compare THIS_FILE\n"
+            .to_owned();
+    let pods = model.partitions().div_ceil(concurrency);
+    if model.members.value < model.partitions() {
+        let has_autoscaler = model.settings.iter().any(|setting| setting.0 == "autoscale.policy");
+        text += &remedy(
+            "scale-out",
+            format!(
+                "{group} = {{ consumers = {pods}{} }}",
+                if has_autoscaler { ", autoscale = \"none\"" } else { "" }
+            ),
+        );
+    }
+    text += &remedy(
+        "twice-as-fast",
+        format!("{group}.service = {}", time(rounded(model.service.value / 2.0, 4))),
+    );
+    let total = |topic: &Topic| topic.rates.value.iter().sum::<f64>();
+    if let Some(topic) = model
+        .topics
+        .iter()
+        .max_by(|a, b| total(a).total_cmp(&total(b)))
+        .filter(|topic| total(topic) > 1.0 && model.trace.is_none())
+    {
+        text += &remedy(
+            "throttle",
+            format!(
+                "{}.limit = {}",
+                Path::of(&["producer", &topic.name]),
+                rate(rounded(total(topic) / 2.0, 2))
+            ),
+        );
+    }
+    let workers =
+        if model.is_rocketmq() { "64 }" } else { "4, capacity = 2000, pause_above = 1000 }" };
+    text + &format!(
+        "\n# As if it had always had more threads, which gives up order within a partition.\n[variant.worker-pool]\n{group}.queue = {{ workers = {workers}\n"
+    )
+}

@@ -1,0 +1,130 @@
+//! Measured lag beside simulated lag.
+
+use serde_json::{Value as Json, json};
+
+use super::Report;
+use crate::error::Problem;
+use crate::scenario::describe::json_number;
+use crate::scenario::measure::Measure;
+use crate::scenario::settings::Settings;
+use crate::series::{Hints, Series, Sheet};
+use crate::units::show;
+
+/// Lag counts as drained once it is back under this share of its peak.
+const DRAINED: f64 = 0.05;
+
+/// One group's measured lag, in seconds from the start of the run.
+pub struct Observed {
+    pub group: usize,
+    pub points: Vec<(f64, f64)>,
+}
+
+/// Each pair is measured, then simulated at the same moments.
+pub struct Fit {
+    /// As a share of the measured peak.
+    pub error: f64,
+    pub peak: (f64, f64),
+    pub drained_at: (Option<f64>, Option<f64>),
+}
+
+impl Observed {
+    /// Takes the column `group.G.lag`, the chosen one, or the only one.
+    pub fn read(text: &str, settings: &Settings, hints: &Hints) -> Result<Observed, Problem> {
+        let (sheet, groups) = (Sheet::timed(text)?, 0..settings.group.len());
+        let by_path = groups
+            .clone()
+            .find_map(|group| sheet.column(&settings.path_of(Measure::Lag.of(group)).to_string()));
+        let series = match by_path.filter(|_| hints.column.is_none()) {
+            Some(column) => sheet.series(column, hints)?,
+            None => Series::read(text, hints)?,
+        };
+        let is_named = |&group: &usize| {
+            settings.path_of(Measure::Lag.of(group)).to_string() == series.name
+                || settings.group[group].name == series.name
+        };
+        let group = groups.clone().find(is_named).or((groups.len() == 1).then_some(0));
+        let group = group.ok_or_else(|| {
+            Problem::new(
+                format!("`{}` is the lag of no group", series.name),
+                "head the column group.NAME.lag",
+            )
+        })?;
+        // Plain seconds count from the start of the run; dates, from the first row.
+        let first = series.points.first().map_or(0.0, |point| point.0);
+        let start = if first <= settings.duration.seconds() { 0.0 } else { first };
+        let points: Vec<_> = series
+            .points
+            .iter()
+            .map(|&(time, lag)| (time - start, lag))
+            .filter(|point| point.0 <= settings.duration.seconds())
+            .collect();
+        if points.len() < 2 || points.iter().all(|point| point.1 <= 0.0) {
+            return Err(Problem::new(
+                "it shows no lag within the run's `duration`",
+                "give two rows or more, with some lag",
+            ));
+        }
+        Ok(Observed { group, points })
+    }
+
+    pub fn fit(&self, report: &Report) -> Fit {
+        let (times, rows) =
+            (&report.outcome.times, &report.gauge(Measure::Lag.of(self.group)).means);
+        let at = |time: f64| {
+            let next = times.partition_point(|&other| other < time).clamp(1, times.len() - 1);
+            let [before, after] = [next - 1, next].map(|row| rows[row].max(0.0));
+            (
+                time,
+                before
+                    + (after - before) * (time - times[next - 1]) / (times[next] - times[next - 1]),
+            )
+        };
+        let simulated: Vec<_> = self.points.iter().map(|point| at(point.0)).collect();
+        let [(peak, drained_at), (own_peak, own_drained_at)] =
+            [&self.points, &simulated].map(|points| {
+                let peak = points.iter().map(|point| point.1).fold(0.0, f64::max);
+                let drained = points
+                    .iter()
+                    .skip_while(|point| point.1 < peak)
+                    .find(|point| point.1 < peak * DRAINED);
+                (peak, drained.map(|point| point.0))
+            });
+        let total: f64 = self
+            .points
+            .iter()
+            .zip(&simulated)
+            .map(|(measured, own)| (measured.1 - own.1).abs())
+            .sum();
+        Fit {
+            error: total / simulated.len() as f64 / peak,
+            peak: (peak, own_peak),
+            drained_at: (drained_at, own_drained_at),
+        }
+    }
+}
+
+impl Fit {
+    pub fn title(&self) -> String {
+        format!(
+            "Simulated lag is off by {:.1}% of the measured peak, on average",
+            self.error * 100.0
+        )
+    }
+
+    pub fn details(&self) -> String {
+        let [measured, own] = [self.drained_at.0, self.drained_at.1]
+            .map(|at| at.map_or("never".to_owned(), show::time));
+        let (peak, own_peak) = (show::count(self.peak.0), show::count(self.peak.1));
+        format!(
+            "Peak lag: {peak} measured, {own_peak} simulated. Back under 5% of the peak: {measured} measured, {own} simulated."
+        )
+    }
+
+    pub fn to_json(&self) -> Json {
+        json!({
+            "error": self.error,
+            "peak": { "measured": json_number(self.peak.0), "simulated": json_number(self.peak.1) },
+            "drained_at": { "measured": self.drained_at.0.map(json_number), "simulated": self.drained_at.1.map(json_number) },
+        })
+    }
+}

@@ -1,0 +1,126 @@
+//! The docs are held to the product. `LAGSIM_UPDATE=1` writes their generated parts again.
+
+use serde_json::Value;
+
+use crate::help::{Desk, keep_current, keep_section_current, project};
+
+fn settings_tables(schema: &Value, path: &str, text: &mut String) {
+    let mut inner = Vec::new();
+    let heading = if path.is_empty() { "The top level".to_owned() } else { format!("`{path}`") };
+    *text += &format!("### {heading}\n\n| Key | Default | Meaning |\n|---|---|---|\n");
+    for (key, entry) in schema["properties"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(key, _)| !["variant", "sweep"].contains(&key.as_str()))
+    {
+        let (entry, here) = (
+            entry["anyOf"].get(1).filter(|_| key == "event").unwrap_or(entry),
+            format!("{path}.{key}"),
+        );
+        let doc = entry["description"].as_str().unwrap();
+        let (doc, mark) =
+            doc.strip_suffix(" Events cannot change it.").map_or((doc, ""), |doc| (doc, " †"));
+        let default = entry
+            .get("default")
+            .map_or(String::new(), |value| format!("`{}`", value.to_string().trim_matches('"')));
+        let words = entry["enum"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|word| *word != "none" || key == "auto_offset_reset");
+        let words: Vec<_> = words.map(|word| format!("`{}`", word.as_str().unwrap())).collect();
+        let choices =
+            if words.is_empty() { String::new() } else { format!(" One of {}.", words.join(", ")) };
+        *text += &format!("| `{key}`{mark} | {default} | {doc}{choices} |\n");
+        inner.extend(entry.get("properties").map(|_| (entry, here.clone())));
+        inner.extend(
+            entry["additionalProperties"]
+                .get("properties")
+                .map(|_| (&entry["additionalProperties"], here + ".NAME")),
+        );
+    }
+    *text += "\n";
+    inner
+        .into_iter()
+        .for_each(|(table, path)| settings_tables(table, path.trim_start_matches('.'), text));
+}
+
+#[test]
+fn the_reference_lists_every_setting_and_result() {
+    let (desk, mut tables) = (Desk::with(&[]), String::new());
+    settings_tables(&desk.json("schema"), "", &mut tables);
+    keep_section_current("docs/reference.md", "settings", &tables);
+
+    let reference = std::fs::read_to_string(project().join("docs/reference.md")).unwrap();
+    let summary = desk.json("run conveyor --json --set downstream.d.service=1ms");
+    for scope in ["group", "work", "producer", "topic", "downstream", "event", "broker"] {
+        let named = summary[scope].as_object().unwrap();
+        let (results, letter) = match scope {
+            "broker" => (named, String::new()),
+            _ => (
+                named.values().next().unwrap().as_object().unwrap(),
+                scope.replace("work", "g")[..1].to_uppercase() + ".",
+            ),
+        };
+        for name in results.keys() {
+            let path = format!("`{scope}.{letter}{name}");
+            assert!(
+                reference.contains(&format!("{path}`")) || reference.contains(&format!("{path}.")),
+                "{path}` is not in the reference"
+            );
+        }
+    }
+}
+
+/// Blocks marked `sh` are run, and those marked `toml` are checked. Those marked `bash` need other tools.
+#[test]
+fn commands_and_scenarios_in_the_docs_work() {
+    let pages = project().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut tried = 0;
+    for page in pages.chain([project().join("README.md")]) {
+        let (text, desk) = (std::fs::read_to_string(&page).unwrap(), Desk::with(&[]));
+        for (language, block) in
+            text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+        {
+            if language == "toml" {
+                lagsim::Scenario::parse(block)
+                    .unwrap_or_else(|error| panic!("{}: {error}", page.display()));
+            }
+            for line in block.lines().filter(|_| language == "sh") {
+                let Some(line) =
+                    line.strip_prefix("lagsim ").or(line.strip_prefix("cargo run --release -- "))
+                else {
+                    continue;
+                };
+                let line = line.replace("tests/", &format!("'{}'/tests/", project().display()));
+                match line.split_once(" > ") {
+                    Some((command, file)) => desk.write(file, desk.ok(command)),
+                    None => drop(desk.ok(&line)),
+                }
+                tried += 1;
+            }
+        }
+    }
+    assert!(tried >= 15);
+}
+
+#[test]
+fn the_gallery_and_the_readmes_output_are_current() {
+    let desk = Desk::with(&[]);
+    for (name, command) in [("burst-67k", "run"), ("drain-strategies", "compare")] {
+        let printed = desk.ok(&format!("{command} {name} --out o"));
+        keep_current(&format!("output/gallery/{name}.svg"), &desk.read("o/lag.svg"));
+        let paragraphs: Vec<_> = printed
+            .split("\n\n")
+            .skip(1)
+            .filter(|part| !part.contains("producer  "))
+            .take(if command == "run" { 3 } else { 2 })
+            .collect();
+        keep_section_current(
+            "README.md",
+            name,
+            &format!("```text\n{}\n```\n", paragraphs.join("\n\n")),
+        );
+    }
+}
