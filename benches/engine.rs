@@ -1,6 +1,8 @@
 //! The engine's speed, as ratios to a floor that is measured in the same run.
+//! `cargo bench --bench engine -- peers` adds simcore and SimPy, which `python3` must have.
 
 use std::hint::black_box;
+use std::process::Command;
 use std::time::Instant;
 
 use lagsim::Scenario;
@@ -10,6 +12,13 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// Twelve M/M/1 queues at 80% load, whose mean latency is 5 ms.
 const QUEUES: &str = include_str!("queues.toml");
+const PEERS: [(&str, &str); 2] = [
+    (
+        "12 queues on simcore",
+        "cargo run -q --release --manifest-path benches/peers/simcore/Cargo.toml",
+    ),
+    ("12 queues on SimPy", "python3 benches/peers/simpy_queues.py"),
+];
 const ROUNDS: usize = 5;
 
 /// A workload returns how many messages it moved, and their mean latency in seconds.
@@ -43,6 +52,19 @@ fn lagsim(sets: &[(&str, &str)]) -> Workload {
         let value = |path| report.value(path).ok().flatten().unwrap_or(f64::NAN);
         (value("topic.t.written"), value("group.g.latency.mean"))
     })
+}
+
+/// Runs a program that prints its nanoseconds a message and its mean latency.
+fn peer(command: &str) -> (f64, f64) {
+    let mut words = command.split(' ');
+    let output = Command::new(words.next().unwrap_or_default())
+        .args(words)
+        .output()
+        .expect("the peer starts");
+    let numbers: Vec<f64> =
+        String::from_utf8_lossy(&output.stdout).split_whitespace().flat_map(str::parse).collect();
+    assert_eq!(numbers.len(), 2, "{command}: {}", String::from_utf8_lossy(&output.stderr));
+    (numbers[0], numbers[1])
 }
 
 fn main() {
@@ -80,7 +102,7 @@ fn main() {
         ),
         ("12 queues, worker pools", lagsim(&[("duration", "5m"), ("group.g.queue.workers", "1")])),
         ("a day at 2,000/s", lagsim(&day)),
-        ("the same at grain 1,000", lagsim(&[&day[..], &[("grain", "1000")]].concat())),
+        ("that day at grain 1,000", lagsim(&[&day[..], &[("grain", "1000")]].concat())),
     ];
     // Rounds are interleaved and the best is kept, so that a busy moment skews no ratio.
     let mut best = vec![(f64::INFINITY, 0.0); workloads.len()];
@@ -91,19 +113,25 @@ fn main() {
             *best = (best.0.min(began.elapsed().as_secs_f64() * 1e9 / messages), latency);
         }
     }
+    let mut rows: Vec<_> = workloads.iter().map(|workload| workload.0).zip(best).collect();
+    for (name, command) in
+        PEERS.into_iter().filter(|_| std::env::args().any(|word| word == "peers"))
+    {
+        let rounds = (0..3).map(|_| peer(command));
+        rows.extend(rounds.min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| (name, best)));
+    }
     println!(
         "{:<36}{:>14}{:>14}{:>16}",
         "workload", "ns a message", "of the floor", "mean latency"
     );
-    for ((name, _), (nanos, latency)) in workloads.iter().zip(&best) {
-        println!(
-            "{name:<36}{nanos:>14.2}{:>13.0}%{:>13.3} ms",
-            best[0].0 / nanos * 100.0,
-            latency * 1e3
-        );
+    for &(name, (nanos, latency)) in &rows {
+        let share = rows[0].1.0 / nanos * 100.0;
+        let shown = if latency < 1.0 {
+            format!("{:.3} ms", latency * 1e3)
+        } else {
+            format!("{latency:.0} s")
+        };
+        println!("{name:<36}{nanos:>14.2}{share:>13.1}%{shown:>16}");
+        assert!(name.contains("day") || (latency / 0.005 - 1.0).abs() < 0.03, "theory says 5 ms");
     }
-    assert!(
-        best[..6].iter().all(|(_, latency)| (latency / 0.005 - 1.0).abs() < 0.03),
-        "every queue workload gives 5 ms"
-    );
 }

@@ -97,7 +97,7 @@ impl Ranges {
             removed += cut.end - cut.start;
             match (run.start..cut.start, cut.end..run.end) {
                 (before, after) if before.is_empty() && after.is_empty() => {
-                    drop(self.0.remove(index))
+                    _ = self.0.remove(index)
                 }
                 (before, after) if before.is_empty() => *run = after,
                 (before, after) => {

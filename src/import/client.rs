@@ -6,7 +6,7 @@
 use super::Given;
 use super::observed::Observed;
 use super::yaml::{self, Pairs};
-use crate::error::Problem;
+use crate::error::{Problem, listed};
 use crate::units::{self, Unit};
 
 /// Kafka's name, lagsim's, and the unit of a bare number.
@@ -75,16 +75,22 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
             observed.set(key, number(name, text, unit)?, name);
         }
     }
-    let word = |name: &str| get(name).map(|word| word.to_lowercase());
-    if let Some(reset) = word("auto.offset.reset")
-        .filter(|word| ["earliest", "latest", "none"].contains(&word.as_str()))
-    {
+    let word = |name: &str, known: &[&str]| match get(name).map(|word| word.to_lowercase()) {
+        Some(word) if !known.contains(&word.as_str()) => Err(Problem::new(
+            format!("`{name}` has a value that lagsim does not know"),
+            format!("choose from {}", listed(known)),
+        )),
+        word => Ok(word),
+    };
+    if let Some(reset) = word("auto.offset.reset", &["earliest", "latest", "none"])? {
         observed.set("auto_offset_reset", format!("\"{reset}\""), "auto.offset.reset");
     }
     get("partition.assignment.strategy")
         .into_iter()
         .for_each(|names| set_assignor(&names, "partition.assignment.strategy", observed));
-    if word("group.protocol").is_some_and(|protocol| protocol == "consumer") {
+    if word("group.protocol", &["classic", "consumer"])?
+        .is_some_and(|protocol| protocol == "consumer")
+    {
         observed.set("assignor", "\"uniform\"", "group.protocol");
     }
     if get("group.instance.id").is_some_and(|id| !id.is_empty()) {
@@ -94,10 +100,12 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         settings.get(&format!("spring.kafka.listener.{name}")).map(|value| relaxed(&value))
     };
     // Spring turns auto-commit off unless it is asked for; a bare client has it on.
-    if word("enable.auto.commit").map_or(!is_spring, |flag| flag == "true") {
+    if word("enable.auto.commit", &["true", "false"])?.map_or(!is_spring, |flag| flag == "true") {
         let interval = get("auto.commit.interval.ms").map_or(Ok("\"5s\"".to_owned()), |text| {
             number("auto.commit.interval.ms", text, "ms")
         })?;
+        // Committing at every poll is what an interval of 0 comes to.
+        let interval = if interval == "\"0ms\"" { "\"batch\"".to_owned() } else { interval };
         observed.set("commit", interval, "enable.auto.commit");
     } else {
         let each = matches!(listener("ack-mode").as_deref(), Some("record" | "manualimmediate"))

@@ -2,9 +2,6 @@
 //! `consumerProgress`. Columns are found by their headers, whatever the version.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
 
 use super::Given;
 use super::observed::{Observed, Row, Snapshot};
@@ -239,12 +236,9 @@ fn time_in(words: &[&str]) -> Option<Stamp> {
     })
 }
 
-/// Numbered lines without colours or quote marks, with the rows that a terminal broke joined again.
+/// Numbered lines, with the rows that a terminal broke joined again.
 fn lines(text: &str) -> Vec<(usize, String)> {
-    static NOISE: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^(> ?)+").ok());
-    let text = NOISE.as_ref().map_or(text.into(), |noise| noise.replace_all(text, ""));
-    let lines: Vec<_> = text.lines().collect();
+    let lines: Vec<_> = text.lines().map(str::trim_end).collect();
     let is_heading = |line: &&&str| {
         line.contains(char::is_uppercase)
             && !line.contains(|letter: char| letter.is_lowercase() || letter.is_numeric())

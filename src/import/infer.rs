@@ -3,7 +3,7 @@
 use super::Given;
 use super::history::History;
 use super::observed::{Observed, Row};
-use crate::error::Problem;
+use crate::error::{Problem, listed};
 use crate::series::Series;
 use crate::units::show;
 
@@ -102,6 +102,26 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
                 show::rate(growth)
             ),
         );
+    }
+    let is_stuck = |&row: &usize| {
+        history.slope(row, |row| row.committed) == Some(0.0)
+            && history.rows[row].backlog().is_some_and(|lag| lag > 0.0)
+    };
+    let name = |row: &Row| {
+        format!("{}/{}", row.topic, row.partition.as_ref().map_or(0, |partition| partition.1))
+    };
+    let stuck: Vec<_> =
+        (0..history.rows.len()).filter(is_stuck).map(|row| name(&history.rows[row])).collect();
+    if !stuck.is_empty() {
+        notes.push(format!("No commit moved on {}, despite lag. The scenario has them read like the rest; look for a stuck consumer.", listed(&stuck)));
+    }
+    if let Some((rate, growth)) = rate_in.zip(growth).filter(|(rate, growth)| *growth > rate * 1.01)
+    {
+        notes.push(format!(
+            "Lag grows by {}, which is more than the {} said to come in. Check both.",
+            show::rate(growth),
+            show::rate(rate)
+        ));
     }
     let trace = observed
         .rate_in

@@ -12,6 +12,10 @@ mod table;
 mod write;
 mod yaml;
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
 use self::observed::Observed;
 use crate::error::{Error, Problem};
 use crate::scenario::Scenario;
@@ -41,7 +45,7 @@ pub struct Imported {
 pub fn import(files: &[(String, String)], given: &Given) -> Result<Imported, Error> {
     let mut observed = Observed::default();
     let errors = files.iter().filter_map(|(name, text)| {
-        read(text, given, &mut observed).err().map(|problem| problem.at(name))
+        read(&unpasted(text), given, &mut observed).err().map(|problem| problem.at(name))
     });
     if let Some(error) = Error::all_of(errors) {
         return Err(error);
@@ -57,6 +61,18 @@ pub fn import(files: &[(String, String)], given: &Given) -> Result<Imported, Err
         error
     })?;
     Ok(Imported { scenario, notes: model.notes })
+}
+
+/// Text without what terminals, chats and web pages add: colours, quote marks, fences, hard spaces.
+fn unpasted(text: &str) -> String {
+    static NOISE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^(> ?)+|^```\w*").ok());
+    let is_noisy = text.contains(['\x1b', '`', '>']);
+    NOISE
+        .as_ref()
+        .filter(|_| is_noisy)
+        .map_or(text.into(), |noise| noise.replace_all(text, ""))
+        .replace('\u{a0}', " ")
 }
 
 /// Files are told apart by their content.

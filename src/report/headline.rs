@@ -4,19 +4,29 @@ use super::Report;
 use crate::error::listed;
 use crate::scenario::Scenario;
 use crate::scenario::measure::Measure;
+use crate::scenario::values::Moment;
 use crate::units::show;
 
 impl Report {
     pub(crate) fn headline(&self) -> String {
         let refused = self.total(Measure::Rejected) + self.total(Measure::Failed);
-        let lost = self.total(Measure::WorkLost) + self.total(Measure::WorkSkipped);
+        let losses = [
+            (self.total(Measure::WorkLost), "lost"),
+            (self.total(Measure::WorkSkipped), "skipped"),
+            (self.unread().map_or(0.0, |unread| unread.1), "never read"),
+        ];
         let how = if self.total(Measure::Failed) > refused / 2.0 { "failed" } else { "refused" };
         let mut parts = vec![self.lag_story()];
         parts.extend(
             self.moment(Measure::OomAt.of(0))
                 .map(|at| format!("the broker is killed at {}", show::time(at))),
         );
-        parts.extend((lost > 0.0).then(|| format!("{} lost", show::counted(lost, "message"))));
+        parts.extend(
+            losses
+                .iter()
+                .filter(|loss| loss.0 > 0.0)
+                .map(|(count, how)| format!("{} {how}", show::counted(*count, "message"))),
+        );
         parts.extend((refused > 0.0).then(|| format!("{} {how}", show::counted(refused, "send"))));
         parts.join("; ")
     }
@@ -52,6 +62,16 @@ impl Report {
                 format!("{subject} never passes {high}: the group keeps up")
             }
             _ if has_lost => format!("{subject} {verb} at {high} and falls only by loss"),
+            Some(at) if self.drained_for_good_at(group).is_none() => format!(
+                "{subject} {verb} at {high} and drains by {}, but is back at {} by the end",
+                show::time(at),
+                show::count(end)
+            ),
+            Some(at) if peak_at > 0.05 * at => format!(
+                "{subject} peaks at {high} at {}, and has drained by {}",
+                show::time(peak_at),
+                show::time(at)
+            ),
             Some(at) => format!(
                 "{subject} {verb} at {high} and drains in {}",
                 show::time((at - peak_at).max(self.settings().step.seconds()))
@@ -82,6 +102,20 @@ impl Scenario {
                 (0..settings.group.len()).map(bundle).fold(settings.step.seconds(), f64::max);
             let (grain, blur) = (show::count(settings.grain as f64), show::time(blur));
             caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}."));
+        }
+        let is_late =
+            |at: &[Moment]| !at.is_empty() && at.iter().all(|at| at.delay >= settings.duration);
+        let late: Vec<_> = settings
+            .event
+            .iter()
+            .filter(|event| is_late(&event.at))
+            .map(|event| &event.name)
+            .collect();
+        if !late.is_empty() {
+            caveats.push(format!(
+                "These events never fire, because the run ends first: {}.",
+                listed(&late)
+            ));
         }
         let assumed = self.assumed();
         if !assumed.is_empty() {

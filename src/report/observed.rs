@@ -83,9 +83,10 @@ impl Observed {
         let [(peak, drained_at), (own_peak, own_drained_at)] =
             [&self.points, &simulated].map(|points| {
                 let peak = points.iter().map(|point| point.1).fold(0.0, f64::max);
+                // Counting from near the peak keeps two almost equal peaks from changing the answer.
                 let drained = points
                     .iter()
-                    .skip_while(|point| point.1 < peak)
+                    .skip_while(|point| point.1 < 0.9 * peak)
                     .find(|point| point.1 < peak * DRAINED);
                 (peak, drained.map(|point| point.0))
             });

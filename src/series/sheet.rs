@@ -42,8 +42,12 @@ impl Sheet {
         let layouts = separators(text).into_iter().filter_map(|separator| {
             let rows = split(text, separator, PROBE_ROWS);
             let columns = time_columns(&rows)?;
-            let is_data =
-                |row: &&Row| row.filled() > columns.len() && stamp(&row.joined(&columns)).is_some();
+            let is_data = |row: &&Row| {
+                let has_value = |column: usize| {
+                    !columns.contains(&column) && number::is_number(row.cell(column))
+                };
+                (0..row.cells.len()).any(has_value) && stamp(&row.joined(&columns)).is_some()
+            };
             let count = rows.iter().filter(is_data).count();
             (count > 0).then_some((count, separator, columns))
         });

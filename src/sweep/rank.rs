@@ -67,9 +67,12 @@ impl Metric {
         };
         let works = |one, other| run.all("work", one).into_iter().zip(run.all("work", other));
         match self {
-            Metric::Lost => works("lost", "skipped")
-                .filter_map(|(lost, skipped)| Some(lost? + skipped?))
-                .fold(0.0, f64::max),
+            Metric::Lost => {
+                works("lost", "skipped")
+                    .filter_map(|(lost, skipped)| Some(lost? + skipped?))
+                    .fold(0.0, f64::max)
+                    + run.unread
+            }
             // A send that is still held back at the end has only moved the backlog upstream.
             Metric::Refused => {
                 sum("producer", "rejected")

@@ -25,6 +25,8 @@ pub struct Run {
     pub values: Vec<Option<f64>>,
     /// Whether each check passed.
     pub checks: Vec<bool>,
+    /// The most messages of a topic that none of its groups was given.
+    pub unread: f64,
     /// The largest backlog of any work, at a few hundred times. The last is at `duration`.
     pub backlog: Vec<u64>,
     pub row_seconds: f64,
@@ -71,6 +73,7 @@ impl Run {
             paths: report.results.paths.iter().map(ToString::to_string).collect(),
             values: report.results.paths.iter().map(|path| report.results.get(path)).collect(),
             checks: report.checks.iter().map(|check| check.has_passed).collect(),
+            unread: report.unread().map_or(0.0, |unread| unread.1),
             backlog: (0..times.len()).map(|row| largest(row) as u64).collect(),
             row_seconds: times[1],
         }

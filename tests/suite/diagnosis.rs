@@ -64,6 +64,21 @@ fn each_trouble_is_named_with_its_setting() {
             "downstream downstream.db.connections",
         ),
         (&["group.g.paused=true"], "stopped group.g.paused"),
+        (
+            &["topic.t.backlog=20k", "event.off={ at = '9m', set.group.g.consumers = 0 }"],
+            "stopped group.g.consumers",
+        ),
+        (&["group.g.start=1m"], "loss group.g.start_from"),
+        (&["group.g.limit_per_consumer=20/s"], "structural-imbalance group.g.limit_per_consumer"),
+        (
+            &["group.g={ consumers = 2, autoscale.max = 2 }"],
+            "structural-imbalance group.g.autoscale.max",
+        ),
+        (&["group.g.batch_service=4m"], "structural-imbalance group.g.max_poll_records"),
+        (
+            &["group.g.errors={ transient = '100%', retries = 'forever' }"],
+            "failing group.g.errors.retries",
+        ),
         (&["producer.p.limit=100/s"], "refused producer.p.over_limit"),
     ] {
         assert_eq!(findings(&run(BASE, sets)), [expected]);

@@ -7,6 +7,7 @@ mod consumers;
 mod diagnosis;
 mod docs;
 mod failures;
+mod fuzz;
 mod help;
 mod imports;
 mod membership;

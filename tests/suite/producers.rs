@@ -167,6 +167,7 @@ fn retention_by_size_keeps_whole_segments() {
 
 #[test]
 fn an_overtaken_group_resets_or_stops() {
+    // Four members that start together get their partitions 6 s later, at 46 s.
     let old = [
         "topic.t={ backlog = 40000, backlog_age = '2h', retention = '1h', segment_time = '10m' }",
         "group.g.consumers=0",
@@ -178,7 +179,7 @@ fn an_overtaken_group_resets_or_stops() {
         &with("group.g.auto_offset_reset=earliest"),
         "group.g.lost 20000 0.1%; group.g.lag.end 0..5",
     );
-    check(BASE, &with("group.g.auto_offset_reset=latest"), "group.g.lost 83000 0.1%");
+    check(BASE, &with("group.g.auto_offset_reset=latest"), "group.g.lost 86000 0.1%");
     check(
         BASE,
         &with("group.g.auto_offset_reset=none"),

@@ -103,6 +103,13 @@ fn draining_by_loss_ranks_last_and_equals_are_marked() {
 }
 
 #[test]
+fn starting_after_the_backlog_is_no_way_to_win() {
+    let desk = Desk::with(&[("s.toml", &format!("{RIVALS}variant.late.group.g.start = '1s'"))]);
+    let rows = desk.json("compare s.toml --json --variant late")["ranking"].take();
+    assert!(rows[1]["variant"] == "late" && rows[1]["lost"].as_f64().unwrap() > 12_000.0, "{rows}");
+}
+
+#[test]
 fn values_come_as_lists_and_ranges_and_skip_variants_that_lack_the_path() {
     let desk = Desk::with(&[("s.toml", RIVALS)]);
     for (vary, runs) in [

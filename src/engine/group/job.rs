@@ -118,6 +118,7 @@ impl Turn<'_> {
     }
 
     /// Takes a job through its stages until one of them takes time, or the job is done.
+    #[inline(always)]
     fn advance(&mut self, mut job: Job) {
         let now = self.member.clock;
         while job.at <= now {

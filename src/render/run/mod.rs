@@ -76,6 +76,13 @@ fn groups(report: &Report) -> Table {
         let peak = |measure: Measure| report.gauge(measure.of(index)).peak.map(|peak| peak.0);
         let drained = match report.moment(Measure::DrainedAt.of(index)) {
             Some(0.0) => "keeps up".to_owned(),
+            None if peak(Measure::Lag).is_some()
+                && group.helps.is_none()
+                && !report.is_helped(index)
+                && report.keeps_up(index) =>
+            {
+                "keeps up".to_owned()
+            }
             None if peak(Measure::Lag).is_some() => "not yet".to_owned(),
             at => shown(at, show::time),
         };

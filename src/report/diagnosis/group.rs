@@ -1,34 +1,32 @@
-//! Why a run went as it did, with the evidence and the setting to try next.
+//! Why one group fell behind, or lost messages.
 
-use serde::Serialize;
-
-use super::Report;
-use crate::engine::{Happening, PartitionOutcome};
-use crate::scenario::measure::{Measure, Probe};
-use crate::scenario::path::Path;
-use crate::scenario::settings::{Group, Retry};
+use super::{Course, Finding};
+use crate::engine::{Entry, Happening, PartitionOutcome};
+use crate::report::Report;
+use crate::scenario::measure::Measure;
+use crate::scenario::settings::{CommitOn, Group, Retry};
 use crate::units::{Time, show};
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    pub kind: &'static str,
-    pub title: String,
-    pub evidence: String,
-    /// The path of the setting to try next, and what to do with it.
-    pub setting: Option<String>,
-    pub advice: Option<String>,
-}
-
-/// A group's rates over the last stretch in which it was behind.
-pub struct Course {
-    rate_in: f64,
-    rate_out: f64,
-}
-
-impl Course {
-    pub fn is_growing(&self) -> bool {
-        self.rate_in > self.rate_out * 1.005
-    }
+/// The first cause that fits, and any loss that it does not explain.
+pub fn examine(report: &Report, index: usize) -> Vec<Finding> {
+    let group = &report.outcome.last_settings.group[index];
+    let drained_at = report.drained_for_good_at(index);
+    let case = Case {
+        report,
+        index,
+        name: &group.name,
+        rules: group,
+        course: report.course(index),
+        drained_at,
+    };
+    let cause = case
+        .pod_memory()
+        .or_else(|| case.failing())
+        .or_else(|| case.poison())
+        .or_else(|| case.storm())
+        .or_else(|| case.why_behind());
+    let explains_loss = cause.as_ref().is_some_and(|cause| cause.kind == "structural-imbalance");
+    cause.into_iter().chain(case.loss().filter(|_| !explains_loss)).collect()
 }
 
 /// One group under examination.
@@ -36,201 +34,10 @@ struct Case<'a> {
     report: &'a Report,
     index: usize,
     name: &'a str,
-    /// As last set, by any event that has fired for good.
+    /// As they stand at the end of the run.
     rules: &'a Group,
     course: Course,
     drained_at: Option<f64>,
-}
-
-impl Finding {
-    fn new(
-        kind: &'static str,
-        title: String,
-        evidence: String,
-        setting: &[&str],
-        advice: impl Into<String>,
-    ) -> Finding {
-        Finding {
-            kind,
-            title,
-            evidence,
-            setting: Some(Path::of(setting).to_string()),
-            advice: Some(advice.into()),
-        }
-    }
-}
-
-impl Report {
-    pub(crate) fn findings(&self) -> Vec<Finding> {
-        let mut findings: Vec<_> = self.broker_memory().into_iter().collect();
-        for index in self.main_groups() {
-            let group = &self.outcome.last_settings.group[index];
-            let drained_at = self.moment(Measure::WorkDrainedAt.of(index));
-            let case = Case {
-                report: self,
-                index,
-                name: &group.name,
-                rules: group,
-                course: self.course(index),
-                drained_at,
-            };
-            let cause = case
-                .pod_memory()
-                .or_else(|| case.poison())
-                .or_else(|| case.storm())
-                .or_else(|| case.why_behind());
-            let explains_loss =
-                cause.as_ref().is_some_and(|cause| cause.kind == "structural-imbalance");
-            findings.extend(cause.into_iter().chain(case.loss().filter(|_| !explains_loss)));
-        }
-        if !findings.iter().any(|finding| finding.kind == "broker-memory") {
-            findings.extend(self.refusals());
-        }
-        if findings.is_empty() {
-            let oldest = self
-                .main_groups()
-                .iter()
-                .map(|&group| self.peak(Measure::WorkAge.of(group)))
-                .fold(0.0, f64::max);
-            let evidence = format!(
-                "No unfinished message was seen older than {}, and none was lost or refused.",
-                show::time(oldest)
-            );
-            findings.push(Finding {
-                kind: "healthy",
-                title: "Healthy".to_owned(),
-                evidence,
-                setting: None,
-                advice: None,
-            });
-        }
-        findings
-    }
-
-    /// Whether no message waited much longer than the group's own way of working makes it.
-    pub(crate) fn keeps_up(&self, index: usize) -> bool {
-        let group = &self.settings().group[index];
-        let cycle = group.linger.seconds()
-            + group.batch_service.as_ref().map_or(0.0, |time| time.mean_seconds());
-        let allowed = 2.0 * self.settings().step.seconds().clamp(1.0, 30.0)
-            + 3.0 * cycle
-            + 10.0 * group.service.mean_seconds();
-        let is_prompt = self.moment(Measure::WorkDrainedAt.of(index)) == Some(0.0)
-            && self.settings().step <= Time::secs(30);
-        is_prompt || self.peak(Measure::WorkAge.of(index)) <= allowed
-    }
-
-    pub(super) fn course(&self, index: usize) -> Course {
-        let (settings, times) = (self.settings(), &self.outcome.times);
-        let backlog = self.gauge(Measure::WorkBacklog.of(index));
-        // Up to the first loss or the drain, or else the end; and from the last event before that.
-        let end = self
-            .moment(Measure::FirstLossAt.of(index))
-            .or(self.moment(Measure::WorkDrainedAt.of(index)));
-        let end = end.filter(|&end| end > 0.0).unwrap_or(settings.duration.seconds());
-        let changes = self
-            .outcome
-            .journal
-            .iter()
-            .filter(|entry| matches!(entry.kind, Happening::Event | Happening::Undo));
-        let changed = changes
-            .map(|entry| entry.at.seconds())
-            .filter(|&at| at < end * 0.98)
-            .fold(0.0, f64::max);
-        let peak_at = backlog.peak.map_or(0.0, |peak| peak.1);
-        let from = if peak_at < end * 0.9 { peak_at } else { end / 2.0 }.max(changed);
-        let last = times.partition_point(|&time| time <= end).max(1);
-        let rows = times.partition_point(|&time| time <= from).min(last - 1)..last;
-        let mean = |probe: Probe| {
-            self.gauge(probe).means[rows.clone()].iter().filter(|rate| !rate.is_nan()).sum::<f64>()
-                / rows.len() as f64
-        };
-        let rate_in: f64 = settings.group[index]
-            .topic
-            .iter()
-            .map(|&topic| mean(Measure::WriteRate.of(topic)))
-            .sum();
-        let (first, seconds) =
-            (rows.start.saturating_sub(1), times[last - 1] - times[rows.start.saturating_sub(1)]);
-        let growth = (backlog.means[last - 1] - backlog.means[first]) / seconds;
-        let rate_out = if self.is_helped(index) && growth.is_finite() {
-            rate_in - growth
-        } else {
-            mean(Measure::Throughput.of(index))
-        };
-        Course { rate_in: rate_in.max(0.0), rate_out: rate_out.max(0.0) }
-    }
-
-    fn broker_memory(&self) -> Option<Finding> {
-        let limit = show::size(
-            self.outcome
-                .last_settings
-                .broker
-                .memory_limit
-                .or(self.settings().broker.memory_limit)?,
-        );
-        let (failed, rejected) = (self.total(Measure::Failed), self.total(Measure::Rejected));
-        if let Some(at) = self.moment(Measure::OomAt.of(0)) {
-            let evidence = format!(
-                "Memory passes its limit of {limit} at {}, and {} then time out.",
-                show::time(at),
-                show::counted(failed, "send")
-            );
-            let advice = "to about 80%, so that writes are refused before the kill; more memory only moves it";
-            return Some(Finding::new(
-                "broker-memory",
-                "The broker runs out of memory".to_owned(),
-                evidence,
-                &["broker", "shed_above"],
-                format!("set it {advice}"),
-            ));
-        }
-        let shed = self.outcome.journal.iter().find(|entry| entry.kind == Happening::Shedding)?;
-        let evidence = format!(
-            "Memory nears its limit of {limit} at {}, and {} are rejected.",
-            show::time(shed.at.seconds()),
-            show::counted(rejected, "send")
-        );
-        Some(Finding::new(
-            "broker-memory",
-            "The broker sheds load to stay alive".to_owned(),
-            evidence,
-            &["broker", "memory_limit"],
-            "raise it, or limit the producers",
-        ))
-    }
-
-    fn refusals(&self) -> Option<Finding> {
-        let producers = &self.settings().producer;
-        let held_back = |index: usize| {
-            self.count(Measure::Rejected.of(index))
-                + self.count(Measure::Failed.of(index))
-                + self.gauge(Measure::Waiting.of(index)).end.unwrap_or(0.0)
-        };
-        let index = (0..producers.len())
-            .max_by(|&a, &b| held_back(a).total_cmp(&held_back(b)))
-            .filter(|&index| held_back(index) > 0.0)?;
-        let (producer, offered) = (&producers[index], self.count(Measure::Offered.of(index)));
-        let evidence = format!(
-            "{} of its {} never reach the topic.",
-            show::count(held_back(index)),
-            show::counted(offered, "send")
-        );
-        let (key, advice) = match self.count(Measure::Failed.of(index)) {
-            0.0 if producer.max_backlog.is_some() => {
-                ("max_backlog", "raise it, or speed up the slowest group")
-            }
-            0.0 => ("over_limit", "choose between refusing and waiting, or raise the limit"),
-            _ => ("max_block", "raise it past the length of the outage"),
-        };
-        Some(Finding::new(
-            "refused",
-            format!("{} is held back", producer.name),
-            evidence,
-            &["producer", &producer.name, key],
-            advice,
-        ))
-    }
 }
 
 impl Case<'_> {
@@ -266,9 +73,8 @@ impl Case<'_> {
 
     fn pod_memory(&self) -> Option<Finding> {
         let limit = self.rules.queue.as_ref()?.memory_limit?;
-        let is_kill = |entry: &&crate::engine::Entry| {
-            entry.subject == self.name && entry.kind == Happening::PodKill
-        };
+        let is_kill =
+            |entry: &&Entry| entry.subject == self.name && entry.kind == Happening::PodKill;
         let kills = Some(self.report.outcome.journal.iter().filter(is_kill).count())
             .filter(|&kills| kills > 0)?;
         let evidence = format!(
@@ -314,6 +120,37 @@ impl Case<'_> {
         Some(self.finding(kind, title, evidence, key, advice))
     }
 
+    /// Most attempts fail, whatever the message.
+    fn failing(&self) -> Option<Finding> {
+        let (retries, processed) = (self.count(Measure::Retries), self.count(Measure::Processed));
+        let failed = |index: usize| self.report.count(Measure::FailedCalls.of(index));
+        let is_down = |index: usize| self.report.moment(Measure::CollapsedAt.of(index)).is_some();
+        let downstreams = &self.report.settings().downstream;
+        let call = self.rules.calls().find(|call| {
+            downstreams
+                .iter()
+                .position(|one| one.name == call.name)
+                .is_some_and(|index| failed(index) > retries / 2.0 && !is_down(index))
+        });
+        let evidence = format!(
+            "{} failed and were made again, against {} processed.",
+            show::counted(retries, "attempt"),
+            show::count(processed)
+        );
+        let (key, advice) = match call {
+            _ if retries <= processed.max(10.0) => return None,
+            Some(call) if call.timeout.is_some() => {
+                (vec!["call", &call.name, "timeout"], "raise it above what the call takes")
+            }
+            Some(call) => (vec!["call", &call.name, "breaker"], "set it, with `defer_to`"),
+            None if self.rules.errors.transient > 0.3 => {
+                (vec!["errors", "retries"], "make it a few, with a `dead_letter` topic")
+            }
+            None => return None,
+        };
+        Some(self.finding("failing", "fails most of its attempts", evidence, &key, advice))
+    }
+
     fn poison(&self) -> Option<Finding> {
         let (errors, failures) =
             (&self.rules.errors, self.report.outcome.groups[self.index].most_failures);
@@ -355,7 +192,7 @@ impl Case<'_> {
                 "name a topic",
             ));
         }
-        let is_loss = |entry: &&crate::engine::Entry| {
+        let is_loss = |entry: &&Entry| {
             entry.subject == self.name && matches!(entry.kind, Happening::Loss | Happening::Pass)
         };
         let first = self.report.outcome.journal.iter().find(is_loss).filter(|_| lost > 0.0)?;
@@ -366,7 +203,7 @@ impl Case<'_> {
             first.detail
         );
         let (key, advice): (&[&str], _) = match &self.rules.queue {
-            Some(queue) if queue.commit_on == crate::scenario::settings::CommitOn::Poll => {
+            Some(queue) if queue.commit_on == CommitOn::Poll => {
                 (&["queue", "commit_on"], "make it `finish`")
             }
             _ => (
@@ -465,7 +302,7 @@ impl Case<'_> {
         };
         let (traffic, backlog, fair) =
             (share(|one| one.given), share(|one| one.backlog), 1.0 / partitions.len() as f64);
-        if !(traffic > 1.4 * fair && backlog > (1.15 * traffic).clamp(0.3, 0.95)) {
+        if !(traffic > 1.2 * fair && backlog > (1.15 * traffic).clamp(0.3, 0.95)) {
             return None;
         }
         let settings = self.report.settings();
@@ -603,9 +440,8 @@ impl Case<'_> {
             "{start} and is worked off by {}{pace}. The oldest message waits {oldest}.",
             show::time(at)
         );
-        let is_resize = |entry: &&crate::engine::Entry| {
-            entry.subject == self.name && entry.kind == Happening::Scale
-        };
+        let is_resize =
+            |entry: &&Entry| entry.subject == self.name && entry.kind == Happening::Scale;
         let resizes = self.report.outcome.journal.iter().filter(is_resize).count();
         let evidence = if resizes > 2 {
             format!("{evidence} The group changes size {resizes} times.")
@@ -619,10 +455,13 @@ impl Case<'_> {
     fn more_capacity(&self, factor: f64) -> (&'static [&'static str], String) {
         let (members, partitions) = (self.members(), self.partitions().len() as f64);
         let is_limited = self.rules.limit.is_some_and(|limit| self.course.rate_out > limit * 0.9);
+        let pods = members / self.rules.concurrency as f64;
         // The busiest member sets the pace, so only a count that gives it fewer partitions helps.
         let each = ((partitions / members.max(1.0)).ceil() / factor).floor();
         match &self.rules.queue {
             _ if is_limited => (&["limit"], "raise it, as far as the downstream allows".to_owned()),
+            _ if self.rules.limit_per_consumer.is_some_and(|limit| self.course.rate_out > 0.9 * limit * pods.min(partitions)) => (&["limit_per_consumer"], "raise it".to_owned()),
+            _ if each >= 1.0 && self.rules.autoscale.as_ref().is_some_and(|rules| pods >= rules.max as f64) => (&["autoscale", "max"], "raise it".to_owned()),
             _ if each >= 1.0 && self.rules.autoscale.is_some() => (&["autoscale", "min"], "raise it, so that the pods are there in time".to_owned()),
             _ if each >= 1.0 => (&["consumers"], format!("raise it to {}", ((partitions / each).ceil() / self.rules.concurrency as f64).ceil())),
             Some(queue) if factor.is_finite() => (&["queue", "workers"], format!("raise it to {}", (queue.workers as f64 * factor).ceil())),
