@@ -43,9 +43,9 @@ impl Histogram {
     /// Records latencies that are known not to be negative.
     #[inline(always)]
     pub fn record_all(&mut self, latencies: impl Iterator<Item = Time>) {
-        let (mut sum, mut max) = (self.sum, self.max);
+        let (mut sum, mut max, counts) = (self.sum, self.max, &mut *self.counts);
         for latency in latencies {
-            self.counts[bucket(latency.0 as f64)] += 1;
+            counts[bucket(latency.0 as f64)] += 1;
             sum += latency.0 as f64;
             max = max.max(latency);
         }

@@ -74,7 +74,7 @@ struct World<'a> {
     shared: Shared,
     turns: Turns,
     untidy: Vec<(usize, usize)>,
-    longest_window: Time,
+
     last_step: Time,
     /// By topic, group and downstream.
     write_rates: Vec<Meter>,
@@ -136,7 +136,7 @@ pub fn run(
             world.groups.iter_mut().map(|group| group.end_window(world.now, &mut world.shared));
         let horizon = deadlines.fold(next_step, Time::min).min(world.agenda.next_time());
         let restart = world.broker.restart_at(&world.settings.broker).max(world.now + Time::TICK);
-        world.run_window(horizon.min(restart).min(world.now + world.longest_window));
+        world.run_window(horizon.min(restart).min(world.now + world.longest_window()));
         world.tidy_logs();
     }
 }
@@ -198,7 +198,7 @@ impl<'a> World<'a> {
             autoscalers: groups.clone().map(|_| None).collect(),
             turns: Turns::default(),
             untidy: Vec::new(),
-            longest_window: longest_window(settings),
+
             last_step: Time::ZERO,
             write_rates: vec![Meter::default(); topics.len()],
             throughputs: vec![Meter::default(); groups.len()],
@@ -249,6 +249,17 @@ impl<'a> World<'a> {
             .iter()
             .find(|producer| producer.index == index)
             .expect("each producer is in its topic's intake")
+    }
+
+    fn longest_window(&self) -> Time {
+        let rate: f64 = self
+            .intakes
+            .iter()
+            .flat_map(|intake| &intake.producers)
+            .map(Producer::peak_rate)
+            .fold(0.0, |sum, rate| sum + rate);
+        Time((WINDOW_MESSAGES * self.settings.grain as f64 / rate * 1e9) as i64)
+            .max(Time::millis(1))
     }
 
     fn start_group(&mut self, index: usize) {
@@ -306,7 +317,7 @@ impl<'a> World<'a> {
         for (downstream, rules) in self.shared.downstreams.iter_mut().zip(&settings.downstream) {
             downstream.rules = rules.value.clone();
         }
-        self.longest_window = longest_window(settings);
+
         self.settle_broker();
     }
 
@@ -342,9 +353,4 @@ fn find_producer<'a>(
         .iter_mut()
         .find(|producer| producer.index == index)
         .expect("each producer is in its topic's intake")
-}
-
-fn longest_window(settings: &Settings) -> Time {
-    let rate: f64 = settings.producer.iter().map(|producer| producer.peak_rate()).sum();
-    Time::from_seconds((WINDOW_MESSAGES * settings.grain as f64 / rate).max(1e-3))
 }

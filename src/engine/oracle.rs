@@ -227,7 +227,7 @@ fn simulate(settings: &Settings) -> (Vec<Time>, Vec<f64>) {
         (1.0 / (settings.producer[0].peak_rate() / 1e9), 0.0, Vec::new());
     let mut next_arrival = || {
         work += random::exponential(&mut arrivals);
-        Time((work * gap) as i64)
+        Time((work * gap).round_ties_even() as i64)
     };
     oracle.at(next_arrival(), Event::Arrival);
     oracle.at(settings.step, Event::Step);

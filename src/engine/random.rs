@@ -10,6 +10,8 @@ pub type Stream = rand_xoshiro::Xoshiro256PlusPlus;
 
 /// Above this variance a count is drawn from a normal curve, which is far quicker.
 const NORMAL_FROM: f64 = 50.0;
+/// Below this mean, in nanoseconds, no exponential draw is too large for [`whole`].
+pub const SHORT_MEAN: f64 = 1e12;
 
 /// The stream of one named source. No other source's draws depend on it.
 pub fn stream(seed: u64, name: &[&str]) -> Stream {
@@ -44,11 +46,21 @@ fn normal(stream: &mut Stream) -> f64 {
     StandardNormal.sample(stream)
 }
 
+/// The nearest whole number to a value from 0 to 2^52. Adding 2^52 leaves it in the low bits, which
+/// is quicker than a checked cast.
+#[inline(always)]
+pub fn whole(value: f64) -> i64 {
+    const SHIFT: f64 = (1u64 << 52) as f64;
+    (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i64
+}
+
 #[inline(always)]
 pub fn draw(time: &Distribution, stream: &mut Stream) -> Time {
     match *time {
         Distribution::Constant(time) => time,
-        Distribution::Exponential { mean } => Time((mean * exponential(stream)) as i64),
+        Distribution::Exponential { mean } if mean < SHORT_MEAN => {
+            Time(whole(mean * exponential(stream)))
+        }
         _ => draw_other(time, stream),
     }
 }
@@ -68,7 +80,8 @@ fn draw_other(time: &Distribution, stream: &mut Stream) -> Time {
             });
             return draw(&chosen.unwrap_or(&parts[0]).1, stream);
         }
-        Distribution::Constant(_) | Distribution::Exponential { .. } => return draw(time, stream),
+        Distribution::Exponential { mean } => mean * exponential(stream),
+        Distribution::Constant(time) => return time,
     };
     Time(nanos as i64)
 }

@@ -219,8 +219,9 @@ impl Recorder {
             }
             let tally = group.core.tally;
             own.by_producer = tally.latency.into_iter().skip(1).collect();
-            (own.service_seconds, own.call_seconds, own.most_failures) =
-                (tally.service_seconds, tally.call_seconds, tally.most_failures);
+            own.call_seconds = tally.call_time.iter().map(|time| time.seconds()).collect();
+            (own.service_seconds, own.most_failures) =
+                (tally.service_time.seconds(), tally.most_failures);
         }
         outcome.last_settings = world.settings;
         outcome.journal = world.shared.journal.into_entries();

@@ -142,7 +142,7 @@ impl World<'_> {
         if event.set.is_some() {
             self.script.in_force.retain(|&other| other != index);
             self.script.in_force.push(index);
-            self.apply(self.scenario.settings_under(&self.script.in_force)?);
+            self.apply(self.scenario.settings_under(&self.script.in_force, &self.settings)?);
         }
         // A helper that this event starts takes its place before the event moves anyone's offsets.
         for group in 0..self.groups.len() {
@@ -175,7 +175,7 @@ impl World<'_> {
                 "its settings are undone",
             );
             self.script.in_force.retain(|&other| other != index);
-            self.apply(self.scenario.settings_under(&self.script.in_force)?);
+            self.apply(self.scenario.settings_under(&self.script.in_force, &self.settings)?);
         }
         Ok(())
     }

@@ -125,7 +125,14 @@ impl World<'_> {
                 Actor::Intake(topic) => self.run_intake(topic, now),
                 Actor::Control(group) => self.groups[group].control(now, &mut self.shared),
                 Actor::Member(group, id) => {
-                    self.groups[group].run_member(id, now, &mut self.shared);
+                    // With no intake to wake, nothing can affect the member before the next ticket.
+                    let next = self
+                        .turns
+                        .queue
+                        .peek()
+                        .map_or(horizon, |next| next.0.open().0 - Time::TICK);
+                    let until = if self.turns.topics.is_empty() { next.max(now) } else { now };
+                    self.groups[group].run_member(id, until, &mut self.shared);
                     self.book(actor, self.groups[group].next_time(id, &self.shared), horizon);
                 }
             }
@@ -138,7 +145,7 @@ impl World<'_> {
     }
 
     /// Books a turn for whoever the last turn may have given something to do.
-    #[inline]
+    #[inline(always)]
     fn book_all(&mut self, now: Time, horizon: Time) {
         for index in 0..self.turns.topics.len() {
             let topic = self.turns.topics[index];
@@ -170,7 +177,7 @@ impl World<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn book(&mut self, actor: Actor, time: Time, horizon: Time) {
         if time <= horizon && time < *self.booking(actor) {
             *self.booking(actor) = time;

@@ -117,6 +117,10 @@ impl Scenario {
                 listed(&late)
             ));
         }
+        let idle = self.idle_settings();
+        if !idle.is_empty() {
+            caveats.push(format!("These settings do nothing: {}.", idle.join(", ")));
+        }
         let assumed = self.assumed();
         if !assumed.is_empty() {
             caveats.push(format!(

@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::Scenario;
 use super::path::Path;
-use super::settings;
+use super::settings::{self, OnOutage, Settings};
 use super::shape::{Key, Kind, Shape};
 use super::tree::{Node, Origin, Value};
 use crate::units;
@@ -38,6 +38,57 @@ impl Scenario {
             let line = self.document.text[offset..].lines().next().unwrap_or("");
             found.extend(line.contains("# assumed:").then(|| path.to_string()));
         });
+        found
+    }
+
+    /// The settings that are given, but lack the other that would give them an effect.
+    pub(crate) fn idle_settings(&self) -> Vec<String> {
+        let ever = |holds: &dyn Fn(&Settings) -> bool| {
+            self.phases.iter().chain([&self.settings]).any(|settings| holds(settings))
+        };
+        let mut found = Vec::new();
+        let mut needs = |path: &[&str], other: &str, is_there: bool| {
+            let path = Path::of(path);
+            found.extend(
+                (!is_there && self.tree.at(&path.0).is_some_and(|node| !node.is_word("none")))
+                    .then(|| format!("`{path}` without `{other}`")),
+            );
+        };
+        needs(
+            &["broker", "restart_after"],
+            "memory_limit",
+            ever(&|all| all.broker.memory_limit.is_some()),
+        );
+        for (index, producer) in self.settings.producer.iter().enumerate() {
+            needs(
+                &["producer", &producer.name, "priority"],
+                "limit",
+                ever(&|all| all.topic[producer.topic].limit.is_some()),
+            );
+            for key in ["buffer_memory", "delivery_timeout"] {
+                needs(
+                    &["producer", &producer.name, key],
+                    "on_outage = \"buffer\"",
+                    ever(&|all| all.producer[index].on_outage == OnOutage::Buffer),
+                );
+            }
+        }
+        for (index, group) in self.settings.group.iter().enumerate() {
+            let pauses = ever(&|all| {
+                all.group[index].queue.as_ref().is_some_and(|queue| queue.pause_above.is_some())
+            });
+            needs(&["group", &group.name, "queue", "resume_below"], "pause_above", pauses);
+            needs(
+                &["group", &group.name, "duplicate_service"],
+                "idempotent",
+                ever(&|all| all.group[index].idempotent),
+            );
+            needs(
+                &["group", &group.name, "errors", "slow_service"],
+                "slow",
+                ever(&|all| all.group[index].errors.slow > 0.0),
+            );
+        }
         found
     }
 

@@ -310,10 +310,25 @@ fn read_settings(reader: &mut Reader<'_>) -> Settings {
 }
 
 /// The settings in a tree that events have been laid on.
-pub(super) fn read(tree: &Node, files: &Files) -> Result<Settings, Vec<Fault>> {
+pub(super) fn read(tree: &Node, files: &Files, before: &Settings) -> Result<Settings, Vec<Fault>> {
     let mut reader = Reader::new(tree, files);
     reader.is_under_events = true;
     let settings = read_settings(&mut reader);
+    for (now, then) in settings
+        .topic
+        .iter()
+        .zip(&before.topic)
+        .filter(|(now, then)| now.partitions < then.partitions)
+    {
+        let fix = format!("keep it at {} or more", then.partitions);
+        reader.conflict(
+            &Path::of(&["topic", &now.name, "partitions"]),
+            &[],
+            "Kafka cannot remove partitions",
+            fix,
+        );
+    }
+    limits::check_sizes_and_periods(&settings, &mut reader);
     if reader.faults.is_empty() { Ok(settings) } else { Err(reader.faults) }
 }
 

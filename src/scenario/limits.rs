@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::path::Path;
 use super::reader::Reader;
-use super::settings::Settings;
+use super::settings::{Client, Settings};
 use crate::units::{Time, show};
 
 const MOST_STEPS: f64 = 1e8;
@@ -12,6 +12,7 @@ const MOST_STEPS: f64 = 1e8;
 const MOST_PARTITIONS: u64 = 2_000_000;
 const MOST_MEMBERS: u64 = 200_000;
 const MOST_USERS: f64 = 1e6;
+const MOST_SEGMENTS: u64 = 10_000_000;
 const MOST_WORK: f64 = 1e11;
 
 /// Roughly how many messages or bundles the run writes and reads.
@@ -37,18 +38,30 @@ pub fn expected_work(settings: &Settings) -> f64 {
             .max(1);
         let threads = (pods * group.concurrency) as f64
             * group.queue.as_ref().map_or(1, |queue| queue.workers) as f64;
-        (backlog as f64).min(threads * settings.duration.seconds() / group.service.mean_seconds())
+        let (seconds, errors) = (threads * settings.duration.seconds(), &group.errors);
+        let fetches_all = group
+            .queue
+            .as_ref()
+            .is_some_and(|queue| queue.capacity == u64::MAX && queue.pause_above.is_none())
+            && group.client == Client::Kafka;
+        let attempts = if fetches_all {
+            backlog as f64
+        } else {
+            (backlog as f64).min(seconds / group.service.mean_seconds())
+        };
+        let may_spin = errors.retries > 1_000 && (errors.poison > 0.0 || errors.transient > 0.99);
+        let pause = errors.backoff.last().map_or(0.0, |backoff| backoff.seconds());
+        attempts
+            + if may_spin {
+                seconds / (group.service.mean_seconds().max(1e-3) + pause)
+            } else {
+                0.0
+            }
     });
     written.chain(read).sum::<f64>() / settings.grain.max(1) as f64
 }
 
 pub fn check(settings: &Settings, phases: &[Arc<Settings>], reader: &mut Reader<'_>) {
-    for phase in [settings].into_iter().chain(phases.iter().map(Arc::as_ref)) {
-        if reader.faults.is_empty() {
-            check_sizes(phase, reader);
-            check_periods(phase, reader);
-        }
-    }
     let work = expected_work(settings);
     // An event may raise the traffic for any part of the run, so it is held to a looser limit.
     let work = phases.iter().map(|phase| expected_work(phase) / 100.0).fold(work, f64::max);
@@ -71,20 +84,39 @@ pub fn check(settings: &Settings, phases: &[Arc<Settings>], reader: &mut Reader<
             &Path::of(&["duration"]),
             &[],
             "the run would write more than 1,000T messages",
-            "shorten it",
-        );
+            "shorten it"); }
+ check_sizes_and_periods(settings, reader);
+}
+
+pub fn check_sizes_and_periods(settings: &Settings, reader: &mut Reader<'_>) {
+    if reader.faults.is_empty() {
+        check_sizes(settings, reader);
+        check_periods(settings, reader);
     }
 }
 
 fn check_sizes(settings: &Settings, reader: &mut Reader<'_>) {
     let mut refuse = |path: &[&str], what: &str, most: u64| {
         let what = format!("there would be more than {} {what}", show::count(most as f64));
-        reader.conflict(&Path::of(path), &[], what, "lower it, and scale the traffic to match");
+        reader.conflict(
+            &Path::of(path),
+            &[],
+            what,
+            "change it, or model a part of the system with its share of the traffic",
+        );
     };
     let (mut partitions, mut members) = (0, 0);
     for (index, topic) in settings.topic.iter().enumerate() {
         partitions += topic.partitions
             * (1 + settings.group.iter().filter(|g| g.topic.contains(&index)).count() as u64);
+        let writers = settings.producer.iter().filter(|producer| producer.topic == index);
+        let written: f64 =
+            writers.map(|producer| producer.expected_messages(settings.duration)).sum();
+        if (written + topic.total_backlog() as f64) * topic.message_size / topic.segment_bytes
+            > MOST_SEGMENTS as f64
+        {
+            return refuse(&["topic", &topic.name, "segment_bytes"], "segments", MOST_SEGMENTS);
+        }
         if partitions > MOST_PARTITIONS {
             return refuse(
                 &["topic", &topic.name, "partitions"],

@@ -65,7 +65,7 @@ impl Scenario {
     ///
     /// The result must be valid, so add a topic before the group that reads it.
     pub fn set(&self, path: &str, value: &str) -> Result<Scenario, Error> {
-        self.with([Override::parse("--set", &format!("{path}={value}"))?])
+        self.with([Override::parse("set", &format!("{path}={value}"))?])
     }
 
     pub(crate) fn with(&self, more: impl IntoIterator<Item = Override>) -> Result<Scenario, Error> {
@@ -73,10 +73,15 @@ impl Scenario {
     }
 
     /// The settings while the `set` of these events is in force, laid on in this order.
-    pub(crate) fn settings_under(&self, events: &[usize]) -> Result<Settings, Error> {
+    /// `before` are the settings that they replace.
+    pub(crate) fn settings_under(
+        &self,
+        events: &[usize],
+        before: &Settings,
+    ) -> Result<Settings, Error> {
         let tree = timeline::laid(&self.tree, &self.settings, events);
         let seed = self.settings.seed;
-        document::read(&tree, &self.document.files)
+        document::read(&tree, &self.document.files, before)
             .map(|settings| Settings { seed, ..settings })
             .map_err(|faults| {
                 let names: Vec<_> =

@@ -8,7 +8,6 @@ use super::reader::{Fault, Reader};
 use super::settings::{self, Event, Settings};
 use super::shape::Shape;
 use super::tree::{Node, Value};
-use super::values::Moment;
 
 /// Turns `[[event]]` into a table by name, so that `event.NAME.KEY` is a path like any other.
 pub fn name_events(root: &mut Node, unnamed: &mut usize, reader: &mut Reader<'_>) {
@@ -41,15 +40,15 @@ pub fn laid(tree: &Node, settings: &Settings, events: &[usize]) -> Node {
 
 /// Checks every event, and returns the settings under each one that has a `set`.
 pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Arc<Settings>> {
-    let mut phases = Vec::new();
+    let (mut phases, can_fire) = (Vec::new(), can_fire(settings));
     for (index, event) in settings.event.iter().enumerate() {
         let path = Path::of(&["event", &event.name]);
         check_trigger(event, &path, reader);
-        if waits_for_itself(settings, index) {
+        if !can_fire[index] {
             reader.conflict(
                 &path.join("at"),
                 &[],
-                "the event waits for itself",
+                "the event waits for itself, or for one that does",
                 "give one of the events in the loop a time",
             );
         }
@@ -60,25 +59,13 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Arc<Settings>>
             continue;
         }
         // An event may build on the ones before it, such as by changing a call that they add.
-        let read =
-            |events: &[usize]| document::read(&laid(reader.root, settings, events), reader.files);
+        let read = |events: &[usize]| {
+            document::read(&laid(reader.root, settings, events), reader.files, settings)
+        };
         match read(&[index])
             .or_else(|faults| read(&(0..=index).collect::<Vec<_>>()).map_err(|_| faults))
         {
-            Ok(phase) => {
-                for (now, then) in phase
-                    .topic
-                    .iter()
-                    .zip(&settings.topic)
-                    .filter(|(a, b)| a.partitions < b.partitions)
-                {
-                    let key =
-                        Path::of(&["event", &event.name, "set", "topic", &now.name, "partitions"]);
-                    let fix = format!("keep it at {} or more", then.partitions);
-                    reader.conflict(&key, &[], "Kafka cannot remove partitions", fix);
-                }
-                phases.push(Arc::new(phase));
-            }
+            Ok(phase) => phases.push(Arc::new(phase)),
             Err(faults) => {
                 let is_new = |fault: &Fault| {
                     !reader
@@ -124,14 +111,18 @@ fn check_trigger(event: &Event, path: &Path, reader: &mut Reader<'_>) {
     }
 }
 
-fn waits_for_itself(settings: &Settings, event: usize) -> bool {
-    let leader = |event: &usize| match settings.event[*event].at[..] {
-        [Moment { after, .. }] => after,
-        _ => None,
+/// Whether each event is led to by a fixed time or a condition.
+fn can_fire(settings: &Settings) -> Vec<bool> {
+    let mut can = vec![false; settings.event.len()];
+    let is_led_to = |event: &Event, can: &[bool]| {
+        event.at.is_empty() || event.at.iter().any(|at| at.after.is_none_or(|leader| can[leader]))
     };
-    std::iter::successors(leader(&event), leader)
-        .take(settings.event.len())
-        .any(|other| other == event)
+    while let Some(index) =
+        (0..can.len()).find(|&index| !can[index] && is_led_to(&settings.event[index], &can))
+    {
+        can[index] = true;
+    }
+    can
 }
 
 /// Refuses the parts of `patch`, which overrides the table at `path`, that cannot change mid-run.

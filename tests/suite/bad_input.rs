@@ -82,15 +82,45 @@ fn events_that_contradict_each_other_end_the_run_with_an_error() {
 }
 
 #[test]
+fn events_together_cannot_pass_a_limit_or_remove_partitions() {
+    for (first, second, words) in [
+        ("group.g.consumers = 100000", "group.g.concurrency = 1000", "members"),
+        ("topic.t.partitions = 8", "topic.t.partitions = 4", "cannot remove"),
+    ] {
+        let text = format!(
+            "{BASE}startup = '1h'\n[[event]]\nat = '1s'\nset.{first}\n[[event]]\nat = '2s'\nset.{second}"
+        );
+        assert!(
+            lagsim::Scenario::parse(&text)
+                .unwrap()
+                .simulate()
+                .unwrap_err()
+                .to_string()
+                .contains(words)
+        );
+    }
+}
+
+#[test]
+fn what_can_have_no_effect_is_pointed_out() {
+    let summary = run(BASE, &["group.g.duplicate_service=1ms", "event.late.at=2m"]).to_json();
+    assert!(
+        summary.contains("`group.g.duplicate_service` without `idempotent`")
+            && summary.contains("ends first: `late`")
+    );
+}
+
+#[test]
 fn what_is_too_large_is_refused_by_its_key() {
     for (from, to, words) in [
         ("partitions = 2", "partitions = 1e9", "topic.t.partitions"),
+        ("partitions = 2", "backlog = 1e10, segment_bytes = '1kB'", "topic.t.segment_bytes"),
         ("partitions = 2", "partitions = nan", "topic.t.partitions"),
         ("\"1m\"", "\"1e30h\"", "duration"),
         ("\"1m\"", "\"3000d\"", "step"),
         ("\"1m\"", "\"1m\"\nstep = \"0s\"", "step"),
         ("\"10/s\"", "\"-1/s\"", "producer.p.rate"),
-        ("\"10/s\"", "\"1G/s\"\nscale = 1e6", "producer.p.scale"),
+        ("\"10/s\"", "\"1G/s\"\nscale = 1e6\nmessages = 5", "producer.p.scale"),
         ("\"1ms\"", "\"1ms\"\nconsumers = 90000\nconcurrency = 900", "group.g.consumers"),
         ("\"1ms\"", &"[".repeat(100_000), "not TOML"),
         ("\"1m\"", &format!("\"1m\"\nchecks = '{}'", "(".repeat(100_000)), "200 terms"),

@@ -68,7 +68,7 @@ fn each_trouble_is_named_with_its_setting() {
             &["topic.t.backlog=20k", "event.off={ at = '9m', set.group.g.consumers = 0 }"],
             "stopped group.g.consumers",
         ),
-        (&["group.g.start=1m"], "loss group.g.start_from"),
+        (&["group.g.start=1h"], "loss group.g.start_from"),
         (&["group.g.limit_per_consumer=20/s"], "structural-imbalance group.g.limit_per_consumer"),
         (
             &["group.g={ consumers = 2, autoscale.max = 2 }"],

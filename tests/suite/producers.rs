@@ -22,6 +22,16 @@ fn a_producer_sends_from_start_to_stop_times_its_scale() {
     check(BASE, &["producer.p.messages=1234"], "topic.t.written 1234");
     check(
         BASE,
+        &["producer.p.messages=1234", "event.more={ at = '90s', set.producer.p.messages = '1M' }"],
+        "topic.t.written 11234",
+    );
+    check(
+        BASE,
+        &["producer.p={ rate = '1G/s', messages = 1000 }", "duration=1d"],
+        "topic.t.written 1000",
+    );
+    check(
+        BASE,
         &["event.go.at=20s", "producer.p.start=event.go.at + 30s"],
         "topic.t.written 50000",
     );

@@ -46,6 +46,16 @@ fn policies_limit_the_steps_in_a_period() {
 }
 
 #[test]
+fn a_long_step_does_not_stretch_the_period_and_undoing_restores_the_size() {
+    assert_eq!(sizes("", &["step=10s"]), [(0.0, 1.0), (10.0, 4.0), (30.0, 8.0), (40.0, 12.0)]);
+    check(
+        BASE,
+        &["event.off={ at = '2m', set.group.g.autoscale = 'none' }"],
+        "group.g.consumers.peak 12; group.g.consumers.end 1",
+    );
+}
+
+#[test]
 fn kedas_options_shape_the_metric() {
     assert_eq!(last("allow_idle_consumers = true, max = 30", &[]), 30.0);
     assert_eq!(last("", &["group.g.consumers=11"]), 11.0);

@@ -23,7 +23,7 @@ impl Policy for Keda {
     fn decide(&mut self, rules: &Autoscale, seen: &Observation<'_>) -> u64 {
         let (now, mut pods) = (seen.now, seen.pods);
         if now >= self.next_sync {
-            self.next_sync = now + rules.sync_period;
+            self.next_sync = (now + Time::TICK).next_beat(self.next_sync, rules.sync_period);
             // The HPA leaves a deployment of no pods alone.
             if pods > 0 {
                 let ratio = self.metric(rules, seen) as f64 / (rules.lag_threshold * pods) as f64;
@@ -37,7 +37,7 @@ impl Policy for Keda {
             }
         }
         if now >= self.next_poll {
-            self.next_poll = now + rules.polling_interval;
+            self.next_poll = (now + Time::TICK).next_beat(self.next_poll, rules.polling_interval);
             if seen.lag() > rules.activation_lag_threshold {
                 self.last_active = now;
                 pods = pods.max(1);

@@ -132,8 +132,13 @@ impl Turn<'_> {
             .max(if rules.grain > 1 { from + rules.grain } else { 0 })
             .min(cursor.end(log));
         // The first message of an answer is sent however large it is.
-        let fitting = ((rules.max_partition_fetch_bytes.min(*budget) / size) as u64)
-            .max(u64::from(fetcher.buffer.is_empty()));
+        let (room, waiting) =
+            (rules.max_partition_fetch_bytes.min(*budget), end.saturating_sub(from));
+        let fitting = if waiting as i64 as f64 * size <= room {
+            waiting
+        } else {
+            ((room / size) as u64).max(u64::from(fetcher.buffer.is_empty()))
+        };
         let to = end.min(
             from + if rules.is_rocketmq { fitting.min(rules.max_poll_records) } else { fitting },
         );

@@ -158,13 +158,13 @@ impl Turn<'_> {
         at
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, job: &Job, now: Time) -> (Time, Stage) {
         let (piece, rules, stream) = (&job.piece, &self.core.rules, &mut self.member.stream);
         if job.per == Per::Batch {
             let length =
                 rules.batch_service.as_ref().map_or(Time::ZERO, |time| random::draw(time, stream));
-            self.core.tally.service_seconds += length.seconds();
+            self.core.tally.service_time += length;
             return (now + length, Stage::Serving);
         }
         let cursor = &mut self.core.cursors[piece.slot];
@@ -194,7 +194,7 @@ impl Turn<'_> {
             _ if piece.len() == 1 => now + random::draw(&rules.service, stream),
             _ => now + rules.service_totals.draw(&rules.service, piece.len(), stream),
         };
-        self.core.tally.service_seconds += (end - now).seconds();
+        self.core.tally.service_time += end - now;
         if rules.grain > 1 {
             end = end.max(log.time_of(piece.to - 1) + (end - now).times(1.0 / piece.len() as f64));
         }
@@ -208,7 +208,7 @@ impl Turn<'_> {
     }
 
     /// Makes the call that follows the one to `previous`, or finishes if there is none.
-    #[inline]
+    #[inline(always)]
     fn call_after(
         &mut self,
         job: &Job,
@@ -243,7 +243,7 @@ impl Turn<'_> {
         now: Time,
     ) -> Option<(Time, Stage)> {
         self.shared.downstreams[downstream].returned(reply);
-        self.core.tally.call_seconds[downstream] += (now - since).seconds();
+        self.core.tally.call_time[downstream] += now - since;
         let call = self.core.rules.calls.iter().find(|call| call.0 == downstream);
         if let Some(rules) = call.and_then(|(_, call)| call.breaker.as_ref())
             && self.core.pods.all[self.member.rank.0].breaker(downstream).record(

@@ -128,7 +128,7 @@ impl Group {
         let tally = Tally {
             latency: vec![None; settings.producer.len() + 1],
             end_to_end: is_later_stage.then(Histogram::default),
-            call_seconds: vec![0.0; settings.downstream.len()],
+            call_time: vec![Time::ZERO; settings.downstream.len()],
             ..Tally::default()
         };
         let core = Core {
@@ -166,7 +166,8 @@ impl Group {
 
     pub fn apply(&mut self, index: usize, settings: &Settings, now: Time, shared: &mut Shared) {
         let old = std::mem::replace(&mut self.core.rules, Rules::new(index, settings));
-        if old.consumers != self.core.rules.consumers {
+        let is_unscaled = old.autoscale.is_some() && self.core.rules.autoscale.is_none();
+        if old.consumers != self.core.rules.consumers || is_unscaled {
             self.scale_to(self.core.rules.consumers, now, shared);
         }
         if old.concurrency != self.core.rules.concurrency {

@@ -48,7 +48,7 @@ impl Pile {
     }
 
     /// Takes up to `most` messages of the first piece.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, most: u64) -> Option<Piece> {
         let first = self.pieces.front_mut().filter(|_| most > 0)?;
         let taken = first.split(most);

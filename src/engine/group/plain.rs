@@ -15,6 +15,8 @@ use crate::units::Time;
 /// How many messages `skip_ahead` works out between copies of the random stream, and at most.
 const BLOCK: usize = 16;
 const MOST: usize = 4_096;
+/// Longer than the longest run, yet short enough that a block of such times cannot overflow.
+const PAST_ANY_RUN: Time = Time(i64::MAX / (BLOCK as i64 + 4));
 
 impl Turn<'_> {
     /// The source of these messages, if they all have one and finishing them has no side effect.
@@ -87,7 +89,7 @@ impl Turn<'_> {
             .try_for_each(|offset| server.serve(log.time_of(offset), horizon).map(drop));
         let Server { stream, began, clock, count, longest_wait, .. } = server;
         self.core.tally.has_waited_long |= longest_wait > rules.step;
-        self.core.tally.service_seconds += (clock - self.member.clock).seconds();
+        self.core.tally.service_time += clock - self.member.clock;
         cursor.note_begun(piece.from + count, log, rules.is_always_watched, began);
         self.member.stream = stream;
         let served = self.member.batch.take(count);
@@ -157,13 +159,13 @@ impl Turn<'_> {
         latencies.resize(latencies.len().max(times.len()), Time::ZERO);
         let stream = &mut self.member.stream;
         let count = match rules.service {
-            Distribution::Exponential { mean } => {
+            Distribution::Exponential { mean } if mean < random::SHORT_MEAN => {
                 lindley(times, latencies, horizon, stream, |stream| {
-                    Time((mean * random::exponential(stream)) as i64)
+                    Time(random::whole(mean * random::exponential(stream)))
                 })
             }
             _ => lindley(times, latencies, horizon, stream, |stream| {
-                random::draw(&rules.service, stream)
+                random::draw(&rules.service, stream).min(PAST_ANY_RUN)
             }),
         };
         if count == 0 {
@@ -202,7 +204,7 @@ fn lindley(
         let (start, before) = (block * BLOCK, ahead.clone());
         for (index, (&arrival, latency)) in arrivals.iter().zip(latencies).enumerate() {
             settled = std::hint::select_unpredictable(arrival > clock, start + index, settled);
-            clock = clock.max(arrival) + draw(&mut ahead);
+            clock = Time(clock.max(arrival).0 + draw(&mut ahead).0);
             *latency = Time(clock.0.wrapping_sub(arrival.0));
         }
         if settled >= start {

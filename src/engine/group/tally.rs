@@ -39,8 +39,8 @@ pub struct Tally {
     /// When a message was first passed over, since the group last had no loss.
     pub first_pass_at: Option<Time>,
     /// Thread time in the group's own service, and in calls by downstream.
-    pub service_seconds: f64,
-    pub call_seconds: Vec<f64>,
+    pub service_time: Time,
+    pub call_time: Vec<Time>,
     /// The most attempts that have failed on one message.
     pub most_failures: u64,
 }

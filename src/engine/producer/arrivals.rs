@@ -5,6 +5,9 @@ use crate::engine::random::{self, Stream};
 use crate::scenario::values::Curve;
 use crate::units::Time;
 
+/// 26 days, which keeps times within a slice exact as floats.
+const LONGEST_SLICE: Time = Time(1 << 51);
+
 #[derive(Clone)]
 pub struct Arrivals {
     curve: Curve,
@@ -75,11 +78,15 @@ impl Arrivals {
             // Copies, so that the loop runs in registers.
             let Pace { mut next, mut stream, mut work, slice_start, slice_work, gap, .. } =
                 self.pace.clone();
-            while count < times.len() && next <= horizon && work < slice_work {
-                times[count] = next;
+            let is_even = self.is_even;
+            for time in &mut times[count..] {
+                *time = next;
                 count += 1;
-                work += if self.is_even { 1.0 } else { random::exponential(&mut stream) };
-                next = Time(slice_start.0.wrapping_add((work * gap) as i64));
+                work += if is_even { 1.0 } else { random::exponential(&mut stream) };
+                next = Time(slice_start.0.wrapping_add(random::whole(work * gap)));
+                if work >= slice_work || next > horizon {
+                    break;
+                }
             }
             (self.pace.next, self.pace.stream, self.pace.work) = (next, stream, work);
             if work >= slice_work {
@@ -98,11 +105,12 @@ impl Arrivals {
                 return Pace { next: Time::NEVER, slice_work: 0.0, ..pace };
             }
             let (end, level) = self.curve.slice(pace.slice_start);
-            pace.slice_end = end.min(self.horizon + Time::TICK);
+            pace.slice_end =
+                end.min(self.horizon + Time::TICK).min(pace.slice_start + LONGEST_SLICE);
             pace.rate = level * self.scale / 1e9;
             pace.slice_work = pace.rate * (pace.slice_end - pace.slice_start).0 as f64;
         }
         pace.gap = 1.0 / pace.rate;
-        Pace { next: pace.slice_start + Time((pace.work * pace.gap) as i64), ..pace }
+        Pace { next: pace.slice_start + Time(random::whole(pace.work * pace.gap)), ..pace }
     }
 }

@@ -25,6 +25,7 @@ use crate::units::Time;
 pub struct Producer {
     pub index: usize,
     rules: settings::Producer,
+    peak_rate: f64,
     traffic: Traffic,
     traffic_stream: Stream,
     partitioner: Partitioner,
@@ -73,6 +74,7 @@ impl Producer {
         Producer {
             index,
             rules: rules.value.clone(),
+            peak_rate: 0.0,
             traffic: Traffic::NotStarted,
             traffic_stream: random::stream(seed, &["producer", &rules.name, "arrivals"]),
             partitioner: Partitioner::new(
@@ -103,8 +105,12 @@ impl Producer {
                 Partitioner::new(&rules.keys, rules.salt, topic.message_size, partitions, stream);
         }
         self.bucket = Bucket::for_limit(self.bucket.take(), rules.limit, now);
-        self.rules = rules.clone();
+        let was_spent = self.allowance() == 0;
+        (self.rules, self.peak_rate) = (rules.clone(), rules.peak_rate());
         match (&mut self.traffic, &rules.rate) {
+            (Traffic::Open(_) | Traffic::Closed(_), _) if was_spent => {
+                self.begin_traffic(settings, now)
+            }
             (Traffic::Open(arrivals), Some(rate)) => {
                 arrivals.change(
                     &rate.0,
@@ -171,6 +177,13 @@ impl Producer {
             (_, Some(users)) => (users.0.slice(now).1 * self.rules.scale).round() as u64,
             (_, None) => 1,
         }
+    }
+
+    /// The most messages a second that it may offer for now.
+    pub fn peak_rate(&self) -> f64 {
+        let is_silent =
+            matches!(self.traffic, Traffic::NotStarted | Traffic::Stopped) || self.allowance() == 0;
+        if is_silent { 0.0 } else { self.peak_rate }
     }
 
     fn tag(&self, key: u32) -> Tag {

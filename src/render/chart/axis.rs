@@ -77,7 +77,8 @@ impl Axis {
             return self.log_scale(least.max(most / 1e9), most, most_ticks);
         }
         let high = self.end.unwrap_or(if most > 0.0 { most * 1.12 } else { 1.0 });
-        let step = self.round_step(high / most_ticks.max(2) as f64, most);
+        let step =
+            self.round_step(high / most_ticks.max(2) as f64, most.fract() == 0.0 && least >= 1.0);
         let values = (0..)
             .map(|index| f64::from(index) * step)
             .take_while(|value| *value <= high * 1.000_001);
@@ -115,7 +116,7 @@ impl Axis {
         }
     }
 
-    fn round_step(&self, least: f64, most: f64) -> f64 {
+    fn round_step(&self, least: f64, is_whole: bool) -> f64 {
         let decimal = |least: f64| {
             let decade = 10f64.powf(least.log10().floor());
             [1.0, 2.0, 5.0]
@@ -130,7 +131,7 @@ impl Axis {
                 .find(|step| *step >= least)
                 .unwrap_or_else(|| decimal(least / 86_400.0) * 86_400.0),
             Unit::Size => 2f64.powf(least.log2().ceil()).max(1.0),
-            Unit::Count if most.fract() == 0.0 => decimal(least).max(1.0),
+            Unit::Count if is_whole => decimal(least).max(1.0),
             _ => decimal(least),
         }
     }

@@ -137,7 +137,7 @@ impl<Backend: DrawingBackend> Canvas<Backend> {
         let _ = self.area.draw(&Circle::new(pixel(at), (radius * SCALE) as i32, colour.filled()));
     }
 
-    /// The nth of five shapes, which with seven colours tell 35 series apart.
+    /// The nth of five shapes, which tell series apart without their colours.
     pub fn marker(&self, (x, y): Point, nth: usize, colour: RGBColor) {
         let corners: &[Point] = match nth % 5 {
             0 => return self.dot((x, y), 4.0, colour),

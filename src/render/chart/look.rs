@@ -17,8 +17,9 @@ pub struct Colours {
     pub soft: RGBColor,
     pub grid: RGBColor,
     pub alarm: RGBColor,
-    /// After Okabe and Ito's set for colour-blind readers. Marker shapes tell lines apart in grey.
-    pub series: [RGBColor; 7],
+    /// Okabe and Ito's set for colour-blind readers, and then some of Paul Tol's.
+    /// Marker shapes tell lines apart in grey.
+    pub series: [RGBColor; 12],
     /// From least to most, changing evenly in lightness.
     pub ramp: [RGBColor; 3],
 }
@@ -41,6 +42,11 @@ const LIGHT: Colours = Colours {
         rgb(0x56b4e9),
         rgb(0xd55e00),
         rgb(0x333333),
+        rgb(0x882255),
+        rgb(0x999933),
+        rgb(0x332288),
+        rgb(0x44aa99),
+        rgb(0x888888),
     ],
     ramp: [rgb(0xf1f6fb), rgb(0x5ba3d4), rgb(0x08306b)],
 };
@@ -59,6 +65,11 @@ const DARK: Colours = Colours {
         rgb(0xf0e442),
         rgb(0xf0733a),
         rgb(0xdddddd),
+        rgb(0xcc6677),
+        rgb(0x999933),
+        rgb(0x9988ee),
+        rgb(0x88ccbb),
+        rgb(0x888888),
     ],
     ramp: [rgb(0x1b2530), rgb(0x2f7fb8), rgb(0xdff0ff)],
 };

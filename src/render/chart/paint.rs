@@ -342,10 +342,10 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
             |point: &(f64, f64)| !point.1.is_finite() || self.y.is_log && point.1 <= 0.0;
         let mut all = Vec::new();
         for run in series.points.split(is_missing).filter(|run| !run.is_empty()) {
-            let line = thinned(
-                run.iter().map(|&(x, y)| self.at(x, y)).collect(),
-                if is_crowded { 4.0 } else { 2.0 },
-            );
+            let has_dots = matches!(series.stroke, Stroke::Dots | Stroke::LineAndDots);
+            let line: Vec<_> = run.iter().map(|&(x, y)| self.at(x, y)).collect();
+            let line =
+                if has_dots { line } else { thinned(line, if is_crowded { 4.0 } else { 2.0 }) };
             if series.stroke == Stroke::Area {
                 let floor =
                     [(line[line.len() - 1].0, self.plot.bottom), (line[0].0, self.plot.bottom)];

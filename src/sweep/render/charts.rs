@@ -115,7 +115,7 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
         subtitle: format!(
             "{name} against {}{}",
             ranking.short_name(&axis.path),
-            if has_gaps { "; there is no point where it never comes" } else { "" }
+            if has_gaps { "; runs that never get there are left out" } else { "" }
         ),
         x: x.titled(&axis.path),
         y: Axis::log(unit),
@@ -200,7 +200,7 @@ fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
     };
     let title = match front.len() {
         1 => format!(
-            "{} drains in {}, and nothing as safe beats it on either",
+            "{} drains in {}; nothing as safe is quicker or cheaper",
             ranking.label(cheapest),
             terms(cheapest)
         ),
@@ -222,7 +222,7 @@ fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
         subtitle: format!(
             "Time to drain against cost{}",
             if never > 0 {
-                format!("; left out are {never} that do not drain")
+                format!("; {never} that do not drain are left out")
             } else {
                 String::new()
             }
