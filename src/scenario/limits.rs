@@ -84,8 +84,10 @@ pub fn check(settings: &Settings, phases: &[Arc<Settings>], reader: &mut Reader<
             &Path::of(&["duration"]),
             &[],
             "the run would write more than 1,000T messages",
-            "shorten it"); }
- check_sizes_and_periods(settings, reader);
+            "shorten it",
+        );
+    }
+    check_sizes_and_periods(settings, reader);
 }
 
 pub fn check_sizes_and_periods(settings: &Settings, reader: &mut Reader<'_>) {

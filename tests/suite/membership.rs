@@ -45,11 +45,11 @@ fn moving_a_partition_takes_two_cooperative_rounds_or_a_heartbeat() {
         &[grow, "group.g.assignor=cooperative-sticky"],
         "group.g.rebalances 2; group.g.idle.end 0",
     );
-    // The owners hear at 15 s, and the newcomer's next heartbeat is at 16 s.
+    // The first owner hears at 11.25 s, and the newcomer's next heartbeat is at 16 s.
     check(
         LIVE,
         &[grow, "group.g.assignor=uniform"],
-        "group.g.rebalances 1; group.g.latency.max 0.99..1.2",
+        "group.g.rebalances 1; group.g.latency.max 4.7..4.8",
     );
 }
 

@@ -191,7 +191,13 @@ impl Membership {
         self.timers.clear();
         self.round = None;
         self.retarget();
-        for member in self.members() {
+        let members = self.members();
+        for (nth, &member) in members.iter().enumerate() {
+            // A classic round sets all heartbeats in step. Under KIP-848 each keeps its own phase.
+            if self.protocol == Protocol::Incremental {
+                self.seats[member].beat =
+                    Time::ZERO - self.heartbeat().times((nth as f64 + 0.5) / members.len() as f64);
+            }
             self.seats[member].has_joined = false;
             self.take(member);
         }

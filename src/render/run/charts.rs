@@ -337,8 +337,13 @@ impl Charts<'_> {
                 .map(|group| Measure::Throughput.of(group))
                 .map(|probe| self.rate(format!("finished by {}", self.name(probe)), &[probe])),
         );
-        let [most_in, most_out] = [0, 1]
-            .map(|index| series[index].points.iter().map(|point| point.1).fold(0.0, f64::max));
+        let highest =
+            |series: &Series| series.points.iter().map(|point| point.1).fold(0.0, f64::max);
+        let (most_in, most_out) = (highest(&series[0]), highest(&series[1]));
+        // One spike, as when an idempotent group skims finished messages, would flatten the rest.
+        let spikes = series.extract_if(2.., |other| highest(other) > 10.0 * most_in.max(most_out));
+        let off: String =
+            spikes.map(|other| format!("; {} is off the scale", other.label)).collect();
         let name = self.name(Measure::Lag.of(main));
         let title = match most_in {
             0.0 => {
@@ -354,7 +359,7 @@ impl Charts<'_> {
             self.chart(
                 "rates",
                 title,
-                "Messages a second, in and out",
+                &format!("Messages a second, in and out{off}"),
                 Axis::of(Unit::Rate),
                 series,
             )
