@@ -246,8 +246,8 @@ impl Charts<'_> {
             });
             Series::line(label, points.collect())
         };
-        // Below the fastest finishes, the age of a message in service is only noise.
-        let floor = rows.iter().map(|row| row.2).reduce(f64::min).unwrap_or(0.0);
+        // Below the fastest finishes and a second, the age of a message in service is only noise.
+        let floor = rows.iter().map(|row| row.2).fold(1.0, f64::min);
         let mut age = Series {
             label: "oldest unfinished message".to_owned(),
             ..self.line(Measure::Age.of(main))
