@@ -212,7 +212,7 @@ fn cells(line: &str, separator: Option<char>) -> Vec<&str> {
     line.trim()
         .trim_start_matches('|')
         .split(separator)
-        .map(|cell| cell.trim().trim_matches('"'))
+        .map(|cell| cell.trim().trim_matches('"').trim())
         .collect()
 }
 
