@@ -55,6 +55,7 @@ impl Downstream {
     }
 
     /// Makes a call with so many batched `rows`. The caller reports back to [`Downstream::returned`].
+    #[inline]
     pub fn call(&mut self, rows: u64, timeout: Option<Time>, now: Time) -> (Time, Reply) {
         let deadline = now + timeout.unwrap_or(Time::NEVER);
         let mut length = random::draw(&self.rules.service, &mut self.stream);
@@ -62,25 +63,37 @@ impl Downstream {
             return (now + timeout.unwrap_or(length), Reply::Silence);
         }
         let mut start = now.max(self.last_start);
+        // Ended calls are all counted out only where their number matters. Else one makes way.
+        let is_counted = self.rules.slowdown > 0.0;
+        let mut replaces = false;
         while let Some(&Reverse(end)) = self.busy.peek() {
-            if end > start && (self.busy.len() as u64) < self.rules.connections {
+            let has_room = (self.busy.len() as u64) < self.rules.connections;
+            if has_room && end > start {
                 break;
             }
-            if end.max(start) > deadline {
+            start = start.max(end);
+            if start > deadline {
                 return (deadline, Reply::Silence);
             }
-            start = start.max(end);
             self.last_start = start;
+            replaces = !is_counted && self.busy.len() as u64 <= self.rules.connections;
+            if replaces {
+                break;
+            }
             self.busy.pop();
         }
         if rows > 0 {
             length += random::sum(&self.rules.service_per_row, rows, &mut self.stream);
         }
-        if self.rules.slowdown > 0.0 {
+        if is_counted {
             length = length.times(1.0 + self.rules.slowdown * self.busy.len() as f64);
         }
         let end = start + length;
-        self.busy.push(Reverse(end));
+        if !replaces {
+            self.busy.push(Reverse(end));
+        } else if let Some(mut first) = self.busy.peek_mut() {
+            *first = Reverse(end);
+        }
         if end > deadline {
             self.abandoned.push(Reverse(end));
             return (deadline, Reply::Silence);

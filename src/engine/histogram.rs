@@ -32,11 +32,11 @@ fn middle(bucket: usize) -> f64 {
 }
 
 impl Histogram {
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, latency: Time, count: u64) {
         let latency = latency.max(Time::ZERO);
         self.counts[bucket(latency.0 as f64)] += count;
-        self.sum += latency.0 as f64 * count as f64;
+        self.sum += latency.0 as f64 * count as i64 as f64;
         self.max = self.max.max(latency);
     }
 

@@ -54,7 +54,7 @@ use crate::units::Time;
 /// Kafka's first deletion pass comes this long after the broker starts.
 const FIRST_RETENTION_PASS: Time = Time::secs(30);
 /// A window is cut short rather than hold more messages than this.
-const WINDOW_MESSAGES: f64 = 500_000.0;
+const WINDOW_MESSAGES: f64 = 2_000_000.0;
 
 struct World<'a> {
     scenario: &'a Scenario,

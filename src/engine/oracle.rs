@@ -327,10 +327,17 @@ fn random_scenario(seed: u64) -> String {
     )
 }
 
+/// Enough partitions and messages for a producer to fill its trays.
+const WIDE: &str = r#"
+    duration = "3s"
+    topic.t.partitions = 150
+    producer.p = { topic = "t", rate = "20k/s" }
+    group.g = { topic = "t", consumers = 150, service = { exponential = "5ms" } }
+"#;
+
 #[test]
 fn the_engine_agrees_with_an_event_for_each_message() {
-    for seed in 0..400 {
-        let text = random_scenario(seed);
+    for text in (0..400).map(random_scenario).chain([WIDE.to_owned()]) {
         let scenario = Scenario::parse(&text).unwrap();
         let (report, (latencies, lags)) =
             (scenario.simulate().unwrap(), simulate(&scenario.settings));

@@ -99,19 +99,24 @@ impl Totals {
         Totals { mean, variance }
     }
 
+    #[inline(always)]
     pub fn draw(&self, time: &Distribution, count: u64, stream: &mut Stream) -> Time {
         if count <= 4 || self.variance.is_infinite() {
             return sum(time, count, stream);
         }
-        let (mean, variance) = (self.mean * count as f64, self.variance * count as f64);
+        let (mean, variance) =
+            (self.mean * count as i64 as f64, self.variance * count as i64 as f64);
         let nanos = if mean * mean >= NORMAL_FROM * variance {
             mean + variance.sqrt() * normal(stream)
         } else {
-            Gamma::new(mean * mean / variance, variance / mean)
-                .map_or(mean, |gamma| gamma.sample(stream))
+            gamma(mean, variance, stream)
         };
         Time(nanos.max(0.0) as i64)
     }
+}
+
+fn gamma(mean: f64, variance: f64, stream: &mut Stream) -> f64 {
+    Gamma::new(mean * mean / variance, variance / mean).map_or(mean, |gamma| gamma.sample(stream))
 }
 
 pub fn sum(time: &Distribution, count: u64, stream: &mut Stream) -> Time {

@@ -81,7 +81,7 @@ pub struct Recorder {
     /// The steps in a row, and in a stretch of latency.
     strides: (u64, u64),
     /// By group: each partition's highest lag in this row, and the latencies before this stretch.
-    lags: Vec<Vec<f64>>,
+    lags: Vec<Vec<u64>>,
     latencies: Vec<Histogram>,
 }
 
@@ -157,10 +157,10 @@ impl Recorder {
         for (group, lags) in
             world.groups.iter().zip(&mut self.lags).filter(|_| self.detail == Detail::Full)
         {
-            lags.resize(group.core.cursors.len(), 0.0);
-            group
-                .lags(&world.shared)
-                .for_each(|(slot, lag)| lags[slot] = lags[slot].max(lag as f64));
+            lags.resize(group.core.cursors.len(), 0);
+            for &(slot, lag) in &group.gauges.lags {
+                lags[slot] = lags[slot].max(lag);
+            }
         }
         let is_last = world.now == world.settings.duration;
         if self.steps.is_multiple_of(self.strides.0) || is_last {
@@ -195,7 +195,7 @@ impl Recorder {
                 .partitions
                 .iter_mut()
                 .zip(lags)
-                .for_each(|(partition, lag)| partition.lag.push(std::mem::take(lag)));
+                .for_each(|(partition, lag)| partition.lag.push(std::mem::take(lag) as f64));
         }
         self.outcome.times.push(now);
     }

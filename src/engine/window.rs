@@ -22,11 +22,30 @@ struct Ticket(u128);
 #[derive(Default)]
 pub struct Turns {
     queue: BinaryHeap<Reverse<Ticket>>,
+    /// The latest ticket waits here, since swapping it for the next is quicker than a push and a pop.
+    latest: Option<Ticket>,
     topics: Vec<usize>,
     groups: Vec<usize>,
     /// The time of each intake's and each coordinator's ticket. Any other ticket of theirs is stale.
     intake_at: Vec<Time>,
     control_at: Vec<Time>,
+}
+
+impl Turns {
+    #[inline(always)]
+    fn push(&mut self, ticket: Ticket) {
+        if let Some(earlier) = self.latest.replace(ticket) {
+            self.queue.push(Reverse(earlier));
+        }
+    }
+
+    /// Leaves all other tickets in `queue`.
+    #[inline(always)]
+    fn pop(&mut self) -> Option<Ticket> {
+        let Some(latest) = self.latest.take() else { return self.queue.pop().map(|next| next.0) };
+        let sooner = self.queue.peek_mut().filter(|next| next.0 < latest);
+        Some(sooner.map_or(latest, |mut next| std::mem::replace(&mut next.0, latest)))
+    }
 }
 
 impl Ticket {
@@ -114,7 +133,7 @@ impl World<'_> {
             group.stirred.clone_from(&group.awake);
         }
         self.book_all(self.now, horizon);
-        while let Some(Reverse(ticket)) = self.turns.queue.pop() {
+        while let Some(ticket) = self.turns.pop() {
             let (now, actor) = ticket.open();
             let booked = self.booking(actor);
             if *booked != now {
@@ -132,8 +151,8 @@ impl World<'_> {
                         .peek()
                         .map_or(horizon, |next| next.0.open().0 - Time::TICK);
                     let until = if self.turns.topics.is_empty() { next.max(now) } else { now };
-                    self.groups[group].run_member(id, until, &mut self.shared);
-                    self.book(actor, self.groups[group].next_time(id, &self.shared), horizon);
+                    let next_time = self.groups[group].run_member(id, until, &mut self.shared);
+                    self.book(actor, next_time, horizon);
                 }
             }
             self.book_all(now, horizon);
@@ -181,7 +200,7 @@ impl World<'_> {
     fn book(&mut self, actor: Actor, time: Time, horizon: Time) {
         if time <= horizon && time < *self.booking(actor) {
             *self.booking(actor) = time;
-            self.turns.queue.push(Reverse(Ticket::new(time, actor)));
+            self.turns.push(Ticket::new(time, actor));
         }
     }
 

@@ -221,6 +221,59 @@ fn every_message_is_accounted_for() {
     });
 }
 
+/// A limit that never binds changes nothing, but it takes a group off the engine's tight loops.
+#[test]
+fn the_tight_loops_give_what_the_full_poll_loop_does() {
+    (0..cases(300)).into_par_iter().for_each(|seed| {
+        let dice = &mut Dice::new(seed);
+        let (grain, rate) = [(1, 900), (1, 300), (50, 1_100), (1_000, 800)][dice.below(4)];
+        let text = format!("seed = {seed}\nduration = '40s'\ngrain = {grain}\n")
+            + &format!("producer.p = {{ topic = 't', rate = '{rate}/s', stop = '30s' }}\n")
+            + &dice.lines(&[
+                &["", "step = '3s'", "step = '20ms'"],
+                &["[topic.t]\npartitions = 2"],
+                &["", "backlog = 3000"],
+                &["", "retention = '3s'\nsegment_time = '1s'"],
+                &["[group.g]\ntopic = 't'"],
+                &["consumers = 1", "consumers = 2", "consumers = 3"],
+                &["service = { exponential = '2ms' }", "service = { uniform = ['1ms', '2ms'] }"],
+                &["", "commit = 'record'", "commit = '1300ms'"],
+                &["", "max_poll_records = 7", "max_poll_records = 120"],
+                &["", "max_partition_fetch_bytes = '90kB'"],
+                &["", "max_poll_interval = '700ms'"],
+                &["", "assignor = 'uniform'", "session_timeout = '6s'"],
+                &["[[event]]\nat = '11500ms'"],
+                &[
+                    "crash.group = 'g'",
+                    "set.group.g.consumers = 2",
+                    "lasts = '2s'\nset.broker.up = false",
+                    "reset = { group = 'g', to = '5s ago' }",
+                ],
+            ]);
+        let tight = Scenario::parse(&text).unwrap();
+        let full = tight.set("group.g.limit_per_consumer", "1G/s").unwrap();
+        let [tight, full] = [tight, full].map(|scenario| scenario.simulate().unwrap());
+        for result in [
+            "lag.mean",
+            "backlog.mean",
+            "processed",
+            "duplicates",
+            "lost",
+            "evictions",
+            "drained_at",
+            "latency.max",
+            "latency.p50",
+        ] {
+            let path = format!("group.g.{result}");
+            assert_eq!(
+                tight.value(&path).unwrap(),
+                full.value(&path).unwrap(),
+                "{path} of\n{text}"
+            );
+        }
+    });
+}
+
 #[test]
 fn safe_settings_lose_nothing_and_drain() {
     for_each_scenario(true, |report| {

@@ -44,7 +44,7 @@ pub struct Cursor {
 }
 
 /// Consecutive messages of one partition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Piece {
     pub slot: Slot,
     pub from: u64,
@@ -66,6 +66,18 @@ impl Piece {
 
     pub fn offsets(&self) -> Range<u64> {
         self.from..self.to
+    }
+
+    /// The message whose latency stands for a bundle's.
+    #[inline(always)]
+    pub fn middle(&self) -> u64 {
+        self.from + (self.len() - 1) / 2
+    }
+
+    /// When a bundle's service ends. It is seen whole, but its last message must still arrive first.
+    #[inline(always)]
+    pub fn served_at(&self, now: Time, length: Time, last_arrival: Time) -> Time {
+        (now + length).max(last_arrival + length.times(1.0 / self.len() as i64 as f64))
     }
 
     /// Splits up to `most` messages off the front.

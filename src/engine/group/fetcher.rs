@@ -1,13 +1,14 @@
 //! Fetching as the 4.x Java client does it from one broker: a chunk from each partition that has
 //! data, and no new request until all chunks have been handed out.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use super::Slot;
 use super::cursor::{Cursor, Piece};
+use super::line::Line;
 use super::member::Turn;
 use super::pile::Pile;
+use super::rules::Rules;
 use crate::engine::log::Log;
 use crate::scenario::settings::OffsetReset;
 use crate::units::Time;
@@ -20,12 +21,51 @@ const ROCKETMQ_FLOW: (u64, u64) = (1_000, 2_000);
 #[derive(Default)]
 pub struct Fetcher {
     /// The partitions with unfetched messages, by the time of the first. Idle ones cost nothing.
-    ready: BinaryHeap<Reverse<(Time, Slot)>>,
+    ready: Line<(Time, Slot)>,
     pub buffer: Pile,
     /// When the outstanding fetch was sent. Its answer is worked out when it is needed.
-    sent_at: Option<Time>,
+    pub sent_at: Option<Time>,
     turns: u64,
     answered: Vec<Slot>,
+}
+
+/// What a fetch asks of one partition.
+pub struct Request {
+    pub offsets: Range<u64>,
+    /// When the broker answers.
+    pub at: Time,
+    /// The bytes that the whole answer has room for, and whether it is still empty.
+    pub budget: f64,
+    pub is_first: bool,
+}
+
+impl Request {
+    /// The broker holds a fetch until the `first` message comes. If it gives up, one is sent `now`.
+    #[inline(always)]
+    pub fn answered_at(sent_at: Option<Time>, first: Time, now: Time) -> Time {
+        sent_at.filter(|&sent| first <= sent + MAX_WAIT).map_or(now, |sent| sent.max(first))
+    }
+
+    /// Where the answer ends, and whether the log ended there.
+    #[inline(always)]
+    pub fn answer(&self, log: &Log, message_size: f64, rules: &Rules) -> (u64, bool) {
+        let Range { start: from, end: last } = self.offsets;
+        // A bundle is seen whole as soon as its first message is.
+        let whole = if rules.grain > 1 { from + rules.grain } else { from };
+        let end = if whole >= last { last } else { log.end_at(self.at, whole).min(last) };
+        // The first message of an answer is sent however large it is.
+        let (room, waiting) =
+            (rules.max_partition_fetch_bytes.min(self.budget), end.saturating_sub(from));
+        let fitting = if waiting as i64 as f64 * message_size <= room {
+            waiting
+        } else {
+            ((room / message_size) as u64).max(u64::from(self.is_first))
+        };
+        let to = end.min(
+            from + if rules.is_rocketmq { fitting.min(rules.max_poll_records) } else { fitting },
+        );
+        (to, to == end)
+    }
 }
 
 impl Fetcher {
@@ -40,7 +80,7 @@ impl Fetcher {
 
     #[inline]
     pub fn first_ready(&self) -> Option<(Time, Slot)> {
-        self.ready.peek().map(|ready| ready.0)
+        self.ready.first().copied()
     }
 
     #[inline]
@@ -49,7 +89,7 @@ impl Fetcher {
     }
 
     /// Puts a partition in line for fetching, if it has unfetched messages.
-    #[inline]
+    #[inline(always)]
     pub fn list(&mut self, slot: Slot, cursor: &mut Cursor, log: &Log, is_rocketmq: bool) {
         if cursor.is_listed || cursor.is_stalled || cursor.fetched >= cursor.end(log) {
             return;
@@ -62,23 +102,26 @@ impl Fetcher {
             }
         }
         cursor.is_listed = true;
-        self.ready.push(Reverse((log.time_of(cursor.fetched), slot)));
+        self.ready.push((log.time_of(cursor.fetched), slot));
     }
 
-    pub fn unlist_first(&mut self) {
+    /// For a member with one partition, which has gone past all that was fetched.
+    pub fn forget_sole_partition(&mut self) {
         self.ready.pop();
+        while self.buffer.take(u64::MAX).is_some() {}
+        self.sent_at = None;
     }
 
     /// Drops what it holds of the partitions that have restarted.
     pub fn purge(&mut self, cursors: &[Cursor]) {
-        self.ready.retain(|ready| cursors[ready.0.1].is_listed);
+        self.ready.retain(|ready| cursors[ready.1].is_listed);
         self.buffer.extract(|piece| piece.epoch != cursors[piece.slot].epoch);
         self.sent_at = None;
     }
 }
 
 impl Turn<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn list(&mut self, slot: Slot) {
         let cursor = &mut self.core.cursors[slot];
         self.member.fetcher.list(
@@ -93,29 +136,28 @@ impl Turn<'_> {
     #[inline]
     pub fn fetch(&mut self, now: Time) {
         let fetcher = &mut self.member.fetcher;
-        let Some((first, _)) = fetcher.first_ready().filter(|ready| ready.0 <= now) else { return };
-        let at = fetcher
-            .sent_at
-            .filter(|&sent| first <= sent + MAX_WAIT)
-            .map_or(now, |sent| sent.max(first));
+        let Some((first, slot)) = fetcher.first_ready().filter(|ready| ready.0 <= now) else {
+            return;
+        };
+        let at = Request::answered_at(fetcher.sent_at, first, now);
+        let mut budget = self.core.rules.fetch_max_bytes;
+        fetcher.ready.pop();
+        if fetcher.first_ready().is_none_or(|second| second.0 > at) {
+            return self.fetch_partition(slot, at, &mut budget);
+        }
         let mut answered = std::mem::take(&mut fetcher.answered);
+        answered.push(slot);
         while let Some((_, slot)) = fetcher.first_ready().filter(|ready| ready.0 <= at) {
             fetcher.ready.pop();
             answered.push(slot);
         }
-        if answered.len() > 1 {
-            answered.sort_unstable_by_key(|&slot| (self.core.cursors[slot].fetch_turn, slot));
-        }
-        let mut budget = self.core.rules.fetch_max_bytes;
-        for slot in answered.drain(..) {
-            self.fetch_partition(slot, at, &mut budget);
-            self.core.cursors[slot].is_listed = false;
-            self.list(slot);
-        }
+        answered.sort_unstable_by_key(|&slot| (self.core.cursors[slot].fetch_turn, slot));
+        answered.drain(..).for_each(|slot| self.fetch_partition(slot, at, &mut budget));
         self.member.fetcher.answered = answered;
     }
 
-    #[inline]
+    /// Adds a partition's part to the answer, and puts the partition back in line.
+    #[inline(always)]
     fn fetch_partition(&mut self, slot: Slot, at: Time, budget: &mut f64) {
         let cursor = &self.core.cursors[slot];
         if cursor.fetched < self.shared.log_of(cursor).start {
@@ -126,22 +168,9 @@ impl Turn<'_> {
         let (log, size) =
             (self.shared.log_of(cursor), self.shared.topics[cursor.topic].rules.message_size);
         let from = cursor.fetched;
-        // A bundle is seen whole as soon as its first message is.
-        let end = log
-            .end_at(at, from)
-            .max(if rules.grain > 1 { from + rules.grain } else { 0 })
-            .min(cursor.end(log));
-        // The first message of an answer is sent however large it is.
-        let (room, waiting) =
-            (rules.max_partition_fetch_bytes.min(*budget), end.saturating_sub(from));
-        let fitting = if waiting as i64 as f64 * size <= room {
-            waiting
-        } else {
-            ((room / size) as u64).max(u64::from(fetcher.buffer.is_empty()))
-        };
-        let to = end.min(
-            from + if rules.is_rocketmq { fitting.min(rules.max_poll_records) } else { fitting },
-        );
+        let is_first = fetcher.buffer.is_empty();
+        let request = Request { offsets: from..cursor.end(log), at, budget: *budget, is_first };
+        let (to, reaches_end) = request.answer(log, size, rules);
         if to > from && !cursor.is_stalled {
             *budget -= (to - from) as f64 * size;
             fetcher.turns += 1;
@@ -152,9 +181,11 @@ impl Turn<'_> {
                 to,
                 epoch: cursor.epoch,
                 attempt: 0,
-                reaches_end: to == end,
+                reaches_end,
             });
         }
+        cursor.is_listed = false;
+        fetcher.list(slot, cursor, log, rules.is_rocketmq);
     }
 
     #[cold]

@@ -11,24 +11,31 @@ use crate::engine::topic::Letter;
 use crate::scenario::settings::Commit;
 
 impl Turn<'_> {
-    #[inline]
-    pub fn finish(&mut self, piece: &Piece, end: End) {
-        let mut rest = *piece;
-        if rest.len() > 1 && end == End::Processed {
-            self.finish_together(&mut rest);
+    #[inline(always)]
+    pub fn finish(&mut self, piece: Piece, end: End) {
+        if piece.len() <= self.core.rules.grain {
+            self.finish_bundle(&piece, end);
+        } else {
+            self.finish_many(piece, end);
         }
-        while rest.len() > 0 {
-            self.finish_bundle(&rest.split(self.core.rules.grain), end);
+        self.let_go(&piece);
+    }
+
+    fn finish_many(&mut self, mut piece: Piece, end: End) {
+        if end == End::Processed {
+            self.finish_together(&mut piece);
         }
-        self.let_go(piece);
+        while piece.len() > 0 {
+            self.finish_bundle(&piece.split(self.core.rules.grain), end);
+        }
     }
 
     /// One message, or under `grain` several that share a latency.
-    #[inline]
+    #[inline(always)]
     fn finish_bundle(&mut self, piece: &Piece, end: End) {
         let (cursor, rules, tally) =
             (&mut self.core.cursors[piece.slot], &self.core.rules, &mut self.core.tally);
-        let (count, middle) = (piece.len(), piece.from + (piece.len() - 1) / 2);
+        let (count, middle) = (piece.len(), piece.middle());
         let fresh = cursor.finish(piece.offsets());
         tally.finishes.add(end, fresh, count);
         let topic = &self.shared.topics[cursor.topic];
@@ -47,12 +54,12 @@ impl Turn<'_> {
             work.into_iter().for_each(|work| work.finishes.double_effects += count - first_time);
         }
         if let Some(output) = rules.output.filter(|_| first_time > 0 || !rules.idempotent) {
-            self.forward(piece, output);
+            self.forward(*piece, output);
         }
     }
 
     /// The thread is done with these messages, so their offsets may be committed.
-    #[inline]
+    #[inline(always)]
     pub fn let_go(&mut self, piece: &Piece) {
         let rules = &self.core.rules;
         let commits_now =
@@ -75,15 +82,14 @@ impl Turn<'_> {
     }
 
     /// Sends these messages on to another topic, with their keys and producers.
-    pub fn forward(&mut self, piece: &Piece, to: usize) {
-        let (cursor, at, mut rest) = (&self.core.cursors[piece.slot], self.member.clock, *piece);
+    pub fn forward(&mut self, piece: Piece, to: usize) {
+        let (cursor, at, mut rest) = (&self.core.cursors[piece.slot], self.member.clock, piece);
         while rest.len() > 0 {
             let bundle = rest.split(self.core.rules.grain);
             let (from, partitions) =
                 (&self.shared.topics[cursor.topic], self.shared.topics[to].logs.len());
             let tag = from.tag_of(cursor.partition, bundle.from);
-            let transit = tag.transit
-                + (at - from.logs[cursor.partition].time_of(bundle.from + (bundle.len() - 1) / 2));
+            let transit = tag.transit + (at - from.logs[cursor.partition].time_of(bundle.middle()));
             // Without a named key, equal partition counts keep the spread as equal hashes would.
             let partition = match tag.key {
                 Tag::NO_KEY if partitions == from.logs.len() => cursor.partition,

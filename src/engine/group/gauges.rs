@@ -12,6 +12,8 @@ pub struct Gauges {
     pub age: Time,
     pub lost: u64,
     pub handed_over: u64,
+    /// Each partition that has any lag, with that lag.
+    pub lags: Vec<(Slot, u64)>,
     /// The highest backlog so far, and when it was first seen.
     peak: (u64, Time),
 }
@@ -25,11 +27,13 @@ impl Group {
 
     pub fn read_gauges(&mut self, now: Time, shared: &Shared) {
         let (mut lag, mut backlog, mut oldest) = (0, 0, now);
+        self.gauges.lags.clear();
         self.behind.retain(|&slot| {
             let cursor = &mut self.core.cursors[slot];
             let log = shared.log_of(cursor);
             let (own_lag, own_backlog) = (cursor.lag(log), cursor.backlog(log));
             (lag, backlog) = (lag + own_lag, backlog + own_backlog);
+            self.gauges.lags.push((slot, own_lag));
             match cursor.open.first().filter(|_| own_backlog > 0) {
                 Some(first) => oldest = oldest.min(log.time_of(first)),
                 None => cursor.note_clear(now),
@@ -69,13 +73,6 @@ impl Group {
             .cursors
             .iter()
             .try_fold(self.gauges.peak.1, |latest, cursor| Some(latest.max(cursor.cleared_at?)))
-    }
-
-    /// Each partition that has any lag, with that lag.
-    pub fn lags<'a>(&'a self, shared: &'a Shared) -> impl Iterator<Item = (Slot, u64)> + 'a {
-        self.behind.iter().map(|&slot| {
-            (slot, self.core.cursors[slot].lag(shared.log_of(&self.core.cursors[slot])))
-        })
     }
 
     pub fn backlog_on(&self, topic: usize, shared: &Shared) -> u64 {

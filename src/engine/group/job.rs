@@ -1,6 +1,6 @@
-//! One thread's work on a message, or on the end of a batch: pacing, service, calls and retries.
+//! One thread's work on a message, or on the end of a batch: pacing, service and retries.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 
 use rand::RngExt;
 
@@ -9,7 +9,6 @@ use super::member::Turn;
 use super::retry::{self, Verdict};
 use super::tally::End;
 use crate::engine::downstream::Reply;
-use crate::engine::journal::Happening;
 use crate::engine::random;
 use crate::scenario::settings::Per;
 use crate::units::Time;
@@ -21,42 +20,47 @@ pub struct Job {
     /// For the end of a batch, only `attempt` counts: the messages are the member's `held` ones.
     pub piece: Piece,
     pub per: Per,
-    stage: Stage,
+    pub stage: Stage,
     /// When this attempt began.
     began: Time,
+    /// The downstream that it is calling, and since when.
+    pub call: (usize, Time),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+pub enum Stage {
     /// It waits to ask the limits for a turn, and then for the turn itself.
     BackingOff,
     Paced,
     Serving,
     /// It only recognises a message that is already finished.
     Recognising,
-    Calling {
-        downstream: usize,
-        reply: Reply,
-        since: Time,
-    },
+    Calling(Reply),
     Failing,
 }
 
 impl Job {
+    fn new(piece: Piece, per: Per, stage: Stage, now: Time) -> Job {
+        Job { at: now, piece, per, stage, began: now, call: (0, now) }
+    }
+
     /// A message whose service ends at `at`.
     pub fn serving(piece: Piece, began: Time, at: Time) -> Job {
-        Job { at, piece, per: Per::Message, stage: Stage::Serving, began }
+        Job { at, ..Job::new(piece, Per::Message, Stage::Serving, began) }
+    }
+
+    /// This attempt fails, for want of a call that it needs.
+    #[inline(always)]
+    pub fn give_up(&mut self, now: Time) {
+        self.at = now.max(self.began + retry::least_cost(self.piece.attempt));
+        self.stage = Stage::Failing;
     }
 }
 
-/// The job that ends first is the greatest, for the heap.
 impl Ord for Job {
     fn cmp(&self, other: &Job) -> Ordering {
-        (other.at, other.piece.slot, other.piece.from).cmp(&(
-            self.at,
-            self.piece.slot,
-            self.piece.from,
-        ))
+        let order = |job: &Job| (job.at, job.piece.slot, job.piece.from);
+        order(self).cmp(&order(other))
     }
 }
 
@@ -75,16 +79,9 @@ impl PartialEq for Job {
 impl Eq for Job {}
 
 impl Turn<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn start_job(&mut self, piece: Piece) {
-        let now = self.member.clock;
-        self.advance(Job {
-            at: now,
-            piece,
-            per: Per::Message,
-            stage: Stage::BackingOff,
-            began: now,
-        });
+        self.advance(Job::new(piece, Per::Message, Stage::BackingOff, self.member.clock));
     }
 
     pub fn start_batch_end(&mut self) {
@@ -97,9 +94,8 @@ impl Turn<'_> {
             .filter(|_| self.requeues())
             .min()
             .unwrap_or(0);
-        let piece =
-            Piece { slot: 0, from: 0, to: 0, epoch: Piece::REQUEUED, attempt, reaches_end: false };
-        self.advance(Job { at: now, piece, per: Per::Batch, stage: Stage::Paced, began: now });
+        let piece = Piece { epoch: Piece::REQUEUED, attempt, ..Piece::default() };
+        self.advance(Job::new(piece, Per::Batch, Stage::Paced, now));
     }
 
     fn requeues(&self) -> bool {
@@ -118,33 +114,57 @@ impl Turn<'_> {
     }
 
     /// Takes a job through its stages until one of them takes time, or the job is done.
+    ///
+    /// The stages follow in their usual order and the rare ones get copies, so that the job stays in
+    /// registers.
     #[inline(always)]
     fn advance(&mut self, mut job: Job) {
         let now = self.member.clock;
         while job.at <= now {
-            let next = match job.stage {
-                Stage::BackingOff => Some((self.pace(&job, now), Stage::Paced)),
-                Stage::Paced => {
-                    job.began = now;
-                    Some(self.begin(&job, now))
+            if job.stage == Stage::BackingOff {
+                (job.at, job.stage) = (self.pace(&job, now), Stage::Paced);
+            }
+            if job.at <= now && job.stage == Stage::Paced {
+                job.began = now;
+                (job.at, job.stage) = self.begin(&job, now);
+            }
+            if job.at > now {
+                break;
+            }
+            let is_done = match job.stage {
+                Stage::Serving => !self.call_after(&mut job, None, now),
+                Stage::Calling(reply) => {
+                    self.hear_reply(job.call, reply, now);
+                    let previous = Some(job.call.0);
+                    if reply == Reply::Ok || self.go_without(job, job.call.0) {
+                        !self.call_after(&mut job, previous, now)
+                    } else {
+                        job.give_up(now);
+                        false
+                    }
                 }
-                Stage::Serving => self.call_after(&job, None, now),
-                Stage::Recognising => self.succeed(&job),
-                Stage::Calling { downstream, reply, since } => {
-                    self.hear_reply(&job, downstream, reply, since, now)
+                Stage::Failing => {
+                    let Some(backoff) = self.fail(job) else { return };
+                    job.piece.attempt += 1;
+                    (job.at, job.stage) = (now + backoff, Stage::BackingOff);
+                    false
                 }
-                Stage::Failing => self.fail(&mut job, now),
+                _ => true,
             };
-            let Some(next) = next else { return };
-            (job.at, job.stage) = next;
+            if is_done {
+                return self.succeed(&job);
+            }
         }
         self.member.jobs.push(job);
     }
 
     /// Books the next free turn under the group's and the pod's limits.
-    #[inline]
+    #[inline(always)]
     fn pace(&mut self, job: &Job, now: Time) -> Time {
         let mut at = now;
+        if self.core.rules.pod_gap.or(self.core.rules.group_gap).is_none() {
+            return at;
+        }
         let limits = [
             (self.core.rules.pod_gap, &mut self.core.pods.all[self.member.rank.0].next_turn),
             (self.core.rules.group_gap, &mut self.core.next_turn),
@@ -196,7 +216,7 @@ impl Turn<'_> {
         };
         self.core.tally.service_time += end - now;
         if rules.grain > 1 {
-            end = end.max(log.time_of(piece.to - 1) + (end - now).times(1.0 / piece.len() as f64));
+            end = piece.served_at(now, end - now, log.time_of(piece.to - 1));
         }
         let fails = luck < errors.poison
             || errors.transient > 0.0 && stream.random::<f64>() < errors.transient;
@@ -207,112 +227,24 @@ impl Turn<'_> {
         }
     }
 
-    /// Makes the call that follows the one to `previous`, or finishes if there is none.
     #[inline(always)]
-    fn call_after(
-        &mut self,
-        job: &Job,
-        previous: Option<usize>,
-        now: Time,
-    ) -> Option<(Time, Stage)> {
-        let calls = &self.core.rules.calls;
-        let from = previous.map_or(0, |previous| {
-            calls.iter().position(|call| call.0 == previous).map_or(calls.len(), |at| at + 1)
-        });
-        let Some(&(downstream, ref call)) =
-            calls[from..].iter().find(|(_, call)| call.per == job.per)
-        else {
-            return self.succeed(job);
-        };
-        if let Some(rules) = &call.breaker
-            && !self.core.pods.all[self.member.rank.0].breaker(downstream).permits(rules, now)
-        {
-            return self.go_without(job, downstream, now);
-        }
-        let rows = if job.per == Per::Batch { self.member.held.len() } else { 0 };
-        let (at, reply) = self.shared.downstreams[downstream].call(rows, call.timeout, now);
-        Some((at, Stage::Calling { downstream, reply, since: now }))
-    }
-
-    fn hear_reply(
-        &mut self,
-        job: &Job,
-        downstream: usize,
-        reply: Reply,
-        since: Time,
-        now: Time,
-    ) -> Option<(Time, Stage)> {
-        self.shared.downstreams[downstream].returned(reply);
-        self.core.tally.call_time[downstream] += now - since;
-        let call = self.core.rules.calls.iter().find(|call| call.0 == downstream);
-        if let Some(rules) = call.and_then(|(_, call)| call.breaker.as_ref())
-            && self.core.pods.all[self.member.rank.0].breaker(downstream).record(
-                rules,
-                reply != Reply::Ok,
-                now - since,
-                now,
-            )
-        {
-            self.shared.journal.note(
-                now,
-                Happening::Breaker,
-                &self.core.name,
-                format!("opens in pod {}", self.member.rank.0),
-            );
-        }
-        if reply == Reply::Ok {
-            self.call_after(job, Some(downstream), now)
-        } else {
-            self.go_without(job, downstream, now)
-        }
-    }
-
-    /// A call has failed, or its breaker is open.
-    fn go_without(&mut self, job: &Job, downstream: usize, now: Time) -> Option<(Time, Stage)> {
-        let call = self
-            .core
-            .rules
-            .calls
-            .iter()
-            .find(|call| call.0 == downstream)
-            .map(|(_, call)| (call.optional, call.defer_to));
-        match call {
-            Some((false, None)) => {
-                return Some((
-                    now.max(job.began + retry::least_cost(job.piece.attempt)),
-                    Stage::Failing,
-                ));
-            }
-            Some((_, Some(topic))) => {
-                let pieces: Vec<_> = if job.per == Per::Batch {
-                    self.member.held.iter().copied().collect()
-                } else {
-                    vec![job.piece]
-                };
-                for piece in pieces {
-                    self.core.tally.deferred += piece.len();
-                    self.forward(&piece, topic);
-                }
-            }
-            _ => {}
-        }
-        self.call_after(job, Some(downstream), now)
-    }
-
-    #[inline]
-    fn succeed(&mut self, job: &Job) -> Option<(Time, Stage)> {
+    fn succeed(&mut self, job: &Job) {
         if job.per == Per::Message
             && (self.core.rules.in_batches && job.stage != Stage::Recognising
                 || !self.member.held.is_empty())
         {
             self.member.held.push(job.piece);
+        } else if job.per == Per::Message {
+            self.finish(job.piece, End::Processed);
         } else {
-            self.for_each_piece(job, |turn, piece| turn.finish(piece, End::Processed));
+            self.for_each_piece(*job, |turn, piece| turn.finish(*piece, End::Processed));
         }
-        None
     }
 
-    fn fail(&mut self, job: &mut Job, now: Time) -> Option<(Time, Stage)> {
+    /// Acts on a failed attempt. Returns the backoff, if the same job is to try again.
+    #[cold]
+    fn fail(&mut self, mut job: Job) -> Option<Time> {
+        let now = self.member.clock;
         let verdict = retry::verdict(&self.core.rules.errors, job.piece.attempt);
         job.piece.attempt += 1;
         let (attempt, tally) = (job.piece.attempt, &mut self.core.tally);
@@ -320,26 +252,25 @@ impl Turn<'_> {
         tally.retries +=
             u64::from(matches!(verdict, Verdict::RetryAfter(_) | Verdict::RequeueFor(_)));
         match verdict {
-            Verdict::RetryAfter(backoff) => return Some((now + backoff, Stage::BackingOff)),
+            Verdict::RetryAfter(backoff) => return Some(backoff),
             Verdict::RequeueFor(backoff) => self.for_each_piece(job, |turn, piece| {
                 turn.let_go(piece);
                 let requeued =
                     Piece { epoch: Piece::REQUEUED, attempt, reaches_end: false, ..*piece };
-                turn.member.retries.push(Reverse((now + backoff, requeued)));
+                turn.member.retries.push((now + backoff, requeued));
             }),
             Verdict::DeadLetter(topic) => self.for_each_piece(job, |turn, piece| {
-                turn.forward(piece, topic);
-                turn.finish(piece, End::DeadLettered);
+                turn.forward(*piece, topic);
+                turn.finish(*piece, End::DeadLettered);
             }),
             Verdict::Skip => {
-                self.for_each_piece(job, |turn, piece| turn.finish(piece, End::Skipped))
+                self.for_each_piece(job, |turn, piece| turn.finish(*piece, End::Skipped))
             }
         }
         None
     }
 
-    #[inline]
-    fn for_each_piece(&mut self, job: &Job, act: impl Fn(&mut Self, &Piece)) {
+    fn for_each_piece(&mut self, job: Job, act: impl Fn(&mut Self, &Piece)) {
         if job.per == Per::Message {
             return act(self, &job.piece);
         }

@@ -1,11 +1,9 @@
 //! One member of a group: a poll thread, and the workers behind it if it has a queue.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use super::cursor::Piece;
 use super::fetcher::Fetcher;
 use super::job::Job;
+use super::line::Line;
 use super::pile::Pile;
 use super::{Core, MemberId, Slot};
 use crate::engine::Shared;
@@ -28,9 +26,9 @@ pub struct Member {
     pub held: Pile,
     /// The messages that wait for a worker.
     pub queue: Pile,
-    pub jobs: BinaryHeap<Job>,
+    pub jobs: Line<Job>,
     /// Requeued messages, by when they are due.
-    pub retries: BinaryHeap<Reverse<(Time, Piece)>>,
+    pub retries: Line<(Time, Piece)>,
     pub uncommitted: Vec<Slot>,
     pub partitions: usize,
     pub stream: Stream,
@@ -89,8 +87,8 @@ impl Member {
             batch: Pile::default(),
             held: Pile::default(),
             queue: Pile::default(),
-            jobs: BinaryHeap::new(),
-            retries: BinaryHeap::new(),
+            jobs: Line::default(),
+            retries: Line::default(),
             uncommitted: Vec::new(),
             partitions: 0,
             stream,
@@ -104,14 +102,14 @@ impl Member {
 
     #[inline]
     pub fn next_time(&self, id: MemberId, core: &Core, is_broker_up: bool) -> Time {
-        self.jobs.peek().map_or(Time::NEVER, |job| job.at).min(self.thread_time(
+        self.jobs.first().map_or(Time::NEVER, |job| job.at).min(self.thread_time(
             id,
             core,
             is_broker_up,
         ))
     }
 
-    #[inline]
+    #[inline(always)]
     fn thread_time(&self, id: MemberId, core: &Core, is_broker_up: bool) -> Time {
         let until = match self.thread {
             Thread::Polling => return self.clock,
@@ -129,7 +127,7 @@ impl Member {
         if self.room(core) == 0 || !is_broker_up {
             return until.max(self.clock);
         }
-        let retry = self.retries.peek().map_or(Time::NEVER, |retry| retry.0.0);
+        let retry = self.retries.first().map_or(Time::NEVER, |retry| retry.0);
         until.min(retry).min(self.fetcher.next_arrival()).max(self.clock)
     }
 
@@ -158,16 +156,25 @@ impl Member {
 }
 
 impl Turn<'_> {
-    /// Does all that is due up to `horizon`, or until the group has something to act on.
-    pub fn run(&mut self, horizon: Time) {
+    /// Does all that is due up to `horizon`, and returns the member's next time. Returns none if it
+    /// stops early, because the group has something to act on.
+    pub fn run(&mut self, horizon: Time) -> Option<Time> {
+        // A member that cannot skip ahead at its first poll is behind, until it has been idle.
+        let mut may_skip = true;
         while !self.core.has_news() {
-            if self.member.thread == Thread::Idle && self.core.rules.is_plain {
-                self.skip_ahead(horizon);
+            let is_idle = self.member.thread == Thread::Idle;
+            if self.core.rules.has_plain_polls && (is_idle || self.member.thread == Thread::Polling)
+            {
+                if self.core.rules.grain > 1 {
+                    self.poll_bundles(horizon);
+                } else if std::mem::take(&mut may_skip) || is_idle {
+                    self.skip_ahead(horizon);
+                }
             }
             let thread = self.member.thread_time(self.id, self.core, self.shared.is_broker_up);
-            let job = self.member.jobs.peek().map_or(Time::NEVER, |job| job.at);
+            let job = self.member.jobs.first().map_or(Time::NEVER, |job| job.at);
             if thread.min(job) > horizon {
-                return;
+                return Some(thread.min(job));
             }
             self.member.clock = thread.min(job);
             if job <= thread {
@@ -178,6 +185,7 @@ impl Turn<'_> {
                 self.poll(horizon);
             }
         }
+        None
     }
 
     /// One poll, in the Java client's order: group work, commit, records, and the next fetch.
@@ -251,7 +259,7 @@ impl Turn<'_> {
         self.commit();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn commit(&mut self) {
         if !self.shared.is_broker_up {
             return;
@@ -259,7 +267,7 @@ impl Turn<'_> {
         let may_commit = self.core.membership.may_commit(self.id);
         let waits =
             self.core.rules.queue.as_ref().is_some_and(|queue| queue.commit_on == CommitOn::Finish);
-        for slot in self.member.uncommitted.drain(..) {
+        while let Some(slot) = self.member.uncommitted.pop() {
             let cursor = &mut self.core.cursors[slot];
             cursor.is_uncommitted = false;
             if may_commit {
@@ -285,7 +293,7 @@ impl Turn<'_> {
     #[inline]
     fn take_records(&mut self, now: Time) {
         if !self.core.orphans.is_empty() && !self.member.is_stopping {
-            self.member.retries.extend(self.core.orphans.drain(..).map(Reverse));
+            self.core.orphans.drain(..).for_each(|orphan| self.member.retries.push(orphan));
         }
         let mut room = self.member.room(self.core);
         if room == 0 {
@@ -293,9 +301,9 @@ impl Turn<'_> {
         }
         while room > 0
             && self.shared.is_broker_up
-            && self.member.retries.peek().is_some_and(|retry| retry.0.0 <= now)
+            && self.member.retries.first().is_some_and(|retry| retry.0 <= now)
         {
-            let Some(Reverse((_, piece))) = self.member.retries.pop() else { break };
+            let Some((_, piece)) = self.member.retries.pop() else { break };
             room = room.saturating_sub(piece.len());
             self.member.batch.push(piece);
         }

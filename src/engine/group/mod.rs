@@ -2,11 +2,14 @@
 
 mod assignor;
 mod breaker;
+mod bundles;
+mod calls;
 mod cursor;
 mod fetcher;
 mod finish;
 mod gauges;
 mod job;
+mod line;
 mod member;
 mod membership;
 mod offsets;
@@ -16,6 +19,7 @@ mod pods;
 mod pool;
 mod retry;
 mod rules;
+mod skip;
 mod tally;
 
 pub use cursor::Cursor;
@@ -259,12 +263,13 @@ impl Group {
         self.members[id].next_time(id, &self.core, shared.is_broker_up)
     }
 
+    /// Returns the member's next time.
     #[inline]
-    pub fn run_member(&mut self, id: MemberId, horizon: Time, shared: &mut Shared) {
-        self.turn(id, shared).run(horizon);
-        if self.core.has_news() {
+    pub fn run_member(&mut self, id: MemberId, horizon: Time, shared: &mut Shared) -> Time {
+        self.turn(id, shared).run(horizon).unwrap_or_else(|| {
             self.act_on_news(self.members[id].clock, shared);
-        }
+            self.next_time(id, shared)
+        })
     }
 
     /// Runs each member up to `horizon` on its own.

@@ -6,8 +6,10 @@ use super::cursor::Piece;
 
 #[derive(Default)]
 pub struct Pile {
-    pieces: VecDeque<Piece>,
     messages: u64,
+    /// Held in place, since most piles have no other. It means nothing in an empty pile.
+    first: Piece,
+    rest: VecDeque<Piece>,
 }
 
 impl Pile {
@@ -23,46 +25,49 @@ impl Pile {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Piece> {
-        self.pieces.iter()
+        self.front().into_iter().chain(&self.rest)
     }
 
     #[inline]
     pub fn front(&self) -> Option<&Piece> {
-        self.pieces.front()
+        (!self.is_empty()).then_some(&self.first)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, piece: Piece) {
-        self.messages += piece.len();
-        let continues = |last: &Piece| {
-            (last.slot, last.to, last.epoch, last.attempt)
-                == (piece.slot, piece.from, piece.epoch, piece.attempt)
-                && !last.reaches_end
-        };
-        match self.pieces.back_mut() {
-            Some(last) if continues(last) => {
-                (last.to, last.reaches_end) = (piece.to, piece.reaches_end)
+        if self.is_empty() {
+            self.first = piece;
+        } else {
+            let last = self.rest.back_mut().unwrap_or(&mut self.first);
+            let continues = (last.slot, last.to, last.epoch, last.attempt)
+                == (piece.slot, piece.from, piece.epoch, piece.attempt);
+            if continues && !last.reaches_end {
+                (last.to, last.reaches_end) = (piece.to, piece.reaches_end);
+            } else {
+                self.rest.push_back(piece);
             }
-            _ => self.pieces.push_back(piece),
         }
+        self.messages += piece.len();
     }
 
     /// Takes up to `most` messages of the first piece.
     #[inline(always)]
     pub fn take(&mut self, most: u64) -> Option<Piece> {
-        let first = self.pieces.front_mut().filter(|_| most > 0)?;
-        let taken = first.split(most);
-        if first.len() == 0 {
-            self.pieces.pop_front();
+        if self.is_empty() || most == 0 {
+            return None;
         }
+        let taken = self.first.split(most);
         self.messages -= taken.len();
+        if !self.rest.is_empty() && self.first.len() == 0 {
+            self.first = self.rest.pop_front().unwrap_or_default();
+        }
         Some(taken)
     }
 
     pub fn extract(&mut self, goes: impl Fn(&Piece) -> bool) -> Vec<Piece> {
-        let gone: Vec<_> = self.pieces.iter().copied().filter(&goes).collect();
-        self.pieces.retain(|piece| !goes(piece));
-        self.messages -= gone.iter().map(Piece::len).sum::<u64>();
+        let (gone, kept): (Vec<_>, Vec<_>) = self.iter().copied().partition(goes);
+        *self = Pile::default();
+        kept.into_iter().for_each(|piece| self.push(piece));
         gone
     }
 }

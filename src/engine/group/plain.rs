@@ -1,6 +1,7 @@
 //! Tight loops for messages that only take a service time. Each gives exactly what the poll loop
 //! and its jobs would, and declines when it cannot.
 
+use super::Slot;
 use super::cursor::Piece;
 use super::job::Job;
 use super::member::Turn;
@@ -12,15 +13,9 @@ use crate::scenario::settings::Commit;
 use crate::scenario::values::Distribution;
 use crate::units::Time;
 
-/// How many messages `skip_ahead` works out between copies of the random stream, and at most.
-const BLOCK: usize = 16;
-const MOST: usize = 4_096;
-/// Longer than the longest run, yet short enough that a block of such times cannot overflow.
-const PAST_ANY_RUN: Time = Time(i64::MAX / (BLOCK as i64 + 4));
-
 impl Turn<'_> {
     /// The source of these messages, if they all have one and finishing them has no side effect.
-    #[inline]
+    #[inline(always)]
     fn sole_source(&self, piece: &Piece) -> Option<u16> {
         let (cursor, rules) = (&self.core.cursors[piece.slot], &self.core.rules);
         let topic = &self.shared.topics[cursor.topic];
@@ -29,17 +24,49 @@ impl Turn<'_> {
             && self.core.tally.end_to_end.is_none();
         let initial = topic.logs[cursor.partition].initial;
         match topic.tagging {
-            _ if !is_quiet || rules.grain > 1 || !cursor.open.begins_with(&piece.offsets()) => None,
+            _ if !is_quiet || !cursor.open.begins_with(&piece.offsets()) => None,
             _ if piece.to <= initial => Some(0),
             Tagging::Sole(source) if piece.from >= initial => Some(source),
             _ => None,
         }
     }
 
+    /// The partition of a member that has just one, and the source of all that it has yet to poll,
+    /// if nothing else can claim the member in this window.
+    #[inline(always)]
+    pub fn sole_partition(&self) -> Option<(Slot, u16)> {
+        let member = &*self.member;
+        let (_, slot) = member.fetcher.first_ready().filter(|_| member.partitions == 1)?;
+        let cursor = &self.core.cursors[slot];
+        let log = self.shared.log_of(cursor);
+        let is_undisturbed = !(member.is_stopping || member.is_evicted)
+            && member.retries.is_empty()
+            && member.jobs.is_empty()
+            && self.core.orphans.is_empty()
+            && self.shared.is_broker_up
+            && self.core.membership.is_settled()
+            && cursor.delivered >= log.start;
+        let rest = Piece { slot, from: cursor.delivered, to: log.end(), ..Piece::default() };
+        Some((slot, self.sole_source(&rest).filter(|_| is_undisturbed)?))
+    }
+
+    #[inline(always)]
+    pub fn before_timed_commit(&self, horizon: Time) -> Time {
+        match self.core.rules.commit {
+            Commit::Every(_) => horizon.min(self.member.commit_due - Time::TICK),
+            _ => horizon,
+        }
+    }
+
     /// Serves the first piece of the batch back to back. Returns whether it did anything.
     #[inline]
     pub fn serve_plainly(&mut self, horizon: Time) -> bool {
-        let Some(&piece) = self.member.batch.front().filter(|piece| piece.attempt == 0) else {
+        let Some(&piece) = self
+            .member
+            .batch
+            .front()
+            .filter(|piece| piece.attempt == 0 && self.core.rules.grain == 1)
+        else {
             return false;
         };
         if self.core.rules.in_batches {
@@ -56,11 +83,10 @@ impl Turn<'_> {
             Times::Exact(times) => histogram.record_all(
                 times[..piece.len() as usize].iter().map_while(|&at| server.serve(at, horizon)),
             ),
-            Times::Spaced(chunk) => {
-                let (gap, indices) =
-                    (chunk.gap(), piece.from - chunk.base..piece.to.min(chunk.end()) - chunk.base);
+            Times::Spaced(span) => {
+                let offsets = piece.from..piece.to.min(span.end());
                 histogram.record_all(
-                    indices.map_while(|index| server.serve(chunk.time_at(index, gap), horizon)),
+                    offsets.map_while(|offset| server.serve(span.time_of(offset), horizon)),
                 );
             }
         }
@@ -93,19 +119,21 @@ impl Turn<'_> {
         cursor.note_begun(piece.from + count, log, rules.is_always_watched, began);
         self.member.stream = stream;
         let served = self.member.batch.take(count);
-        self.member.jobs.extend(served.map(|mut served| {
+        if let Some(mut served) = served {
             let before = served.split(count - 1);
             if count > 1 {
                 self.member.held.push(before);
             }
-            Job::serving(served, began, clock)
-        }));
+            self.member.jobs.push(Job::serving(served, began, clock));
+        }
         true
     }
 
     /// Finishes the front of a batch's piece at once, as far as it can.
     pub fn finish_together(&mut self, piece: &mut Piece) {
-        while let Some(source) = self.sole_source(piece).filter(|_| piece.len() > 0) {
+        while let Some(source) =
+            self.sole_source(piece).filter(|_| piece.len() > 0 && self.core.rules.grain == 1)
+        {
             let (cursor, now) = (&mut self.core.cursors[piece.slot], self.member.clock);
             let histogram = self.core.tally.latency_of(source);
             let done = match self.shared.log_of(cursor).times_from(piece.from) {
@@ -113,111 +141,15 @@ impl Turn<'_> {
                     histogram.record_all(times[..piece.len() as usize].iter().map(|&at| now - at));
                     piece.split(u64::MAX)
                 }
-                Times::Spaced(chunk) => {
-                    let (gap, done) = (chunk.gap(), piece.split(chunk.end() - piece.from));
-                    histogram.record_all(
-                        done.offsets().map(|offset| now - chunk.time_at(offset - chunk.base, gap)),
-                    );
+                Times::Spaced(span) => {
+                    let done = piece.split(span.end() - piece.from);
+                    histogram.record_all(done.offsets().map(|offset| now - span.time_of(offset)));
                     done
                 }
             };
             self.core.tally.finishes.add(End::Processed, cursor.finish(done.offsets()), done.len());
         }
     }
-
-    /// For an idle member with one partition, goes straight to the last time that it falls idle.
-    ///
-    /// How polls divide its messages changes no finish time, and whenever it is idle all that it
-    /// has done is committed. So up to that moment, Lindley's recursion gives the whole answer.
-    pub fn skip_ahead(&mut self, horizon: Time) {
-        let (member, rules) = (&*self.member, &self.core.rules);
-        let Some((first, slot)) = member.fetcher.first_ready().filter(|_| member.partitions == 1)
-        else {
-            return;
-        };
-        let cursor = &self.core.cursors[slot];
-        let log = self.shared.log_of(cursor);
-        let (from, is_timed) = (cursor.fetched, matches!(rules.commit, Commit::Every(_)));
-        let horizon = if is_timed { horizon.min(member.commit_due - Time::TICK) } else { horizon };
-        let is_simple = log.end() >= from + 4
-            && (member.clock + Time::TICK..horizon).contains(&first)
-            && rules.has_free_polls()
-            && !(rules.in_batches || rules.paused || rules.is_always_watched || member.is_stopping)
-            && member.fetcher.buffer.is_empty()
-            && member.retries.is_empty()
-            && self.shared.is_broker_up
-            && self.core.membership.is_settled()
-            && cursor.cleared_at.is_some()
-            && from >= log.start;
-        let Some(Times::Exact(times)) = is_simple.then(|| log.times_from(from)) else { return };
-        let piece =
-            Piece { slot, from, to: log.end(), epoch: cursor.epoch, attempt: 0, reaches_end: true };
-        let Some(source) = self.sole_source(&piece) else { return };
-
-        let times = &times[..times.len().min(MOST)];
-        let latencies = &mut self.core.scratch;
-        latencies.resize(latencies.len().max(times.len()), Time::ZERO);
-        let stream = &mut self.member.stream;
-        let count = match rules.service {
-            Distribution::Exponential { mean } if mean < random::SHORT_MEAN => {
-                lindley(times, latencies, horizon, stream, |stream| {
-                    Time(random::whole(mean * random::exponential(stream)))
-                })
-            }
-            _ => lindley(times, latencies, horizon, stream, |stream| {
-                random::draw(&rules.service, stream).min(PAST_ANY_RUN)
-            }),
-        };
-        if count == 0 {
-            return;
-        }
-        self.core.tally.latency_of(source).record_all(latencies[..count].iter().copied());
-        self.core.tally.finishes.add(End::Processed, count as u64, count as u64);
-        let (cursor, to) = (&mut self.core.cursors[slot], from + count as u64);
-        cursor.finish(from..to);
-        (cursor.fetched, cursor.delivered, cursor.begun, cursor.is_listed) = (to, to, to, false);
-        if is_timed {
-            self.mark_uncommitted(slot);
-        } else {
-            cursor.committed = to;
-        }
-        self.member.fetcher.unlist_first();
-        self.list(slot);
-    }
-}
-
-/// Works out each message's latency, and returns how many come before the last one that finds the
-/// server idle by `horizon`. `stream` is left as it was after just those.
-#[inline(always)]
-fn lindley(
-    arrivals: &[Time],
-    latencies: &mut [Time],
-    horizon: Time,
-    stream: &mut Stream,
-    draw: impl Fn(&mut Stream) -> Time,
-) -> usize {
-    let arrivals = &arrivals[..arrivals.partition_point(|&at| at <= horizon)];
-    let (mut ahead, mut clock, mut settled, mut saved_at) = (stream.clone(), Time(i64::MIN), 0, 0);
-    for (block, (arrivals, latencies)) in
-        arrivals.chunks(BLOCK).zip(latencies.chunks_mut(BLOCK)).enumerate()
-    {
-        let (start, before) = (block * BLOCK, ahead.clone());
-        for (index, (&arrival, latency)) in arrivals.iter().zip(latencies).enumerate() {
-            settled = std::hint::select_unpredictable(arrival > clock, start + index, settled);
-            clock = Time(clock.max(arrival).0 + draw(&mut ahead).0);
-            *latency = Time(clock.0.wrapping_sub(arrival.0));
-        }
-        if settled >= start {
-            (*stream, saved_at) = (before, start);
-        }
-        if clock > horizon {
-            break;
-        }
-    }
-    for _ in saved_at..settled {
-        draw(stream);
-    }
-    settled
 }
 
 /// A thread that serves waiting messages back to back.

@@ -237,7 +237,7 @@ impl Group {
         let (member, core) = (&mut self.members[id], &mut self.core);
         member.thread = Thread::Gone;
         core.evicted -= usize::from(std::mem::take(&mut member.is_evicted));
-        core.orphans.extend(member.retries.drain().map(|retry| retry.0));
+        core.orphans.extend(member.retries.drain());
         core.pods.due = Some(now);
         self.live_members -= 1;
         if is_abrupt || core.rules.static_membership {

@@ -60,6 +60,7 @@ impl Turn<'_> {
     }
 
     /// A worker is done with these messages, one way or another.
+    #[inline(always)]
     pub fn release(&mut self, piece: &Piece) {
         let cursor = &mut self.core.cursors[piece.slot];
         if cursor.epoch == piece.epoch {

@@ -12,6 +12,8 @@ pub struct Rules {
     pub in_batches: bool,
     /// Whether a message only takes its service time, so that a tight loop can do the work.
     pub is_plain: bool,
+    /// Whether, beyond that, polls cost nothing and nothing watches them.
+    pub has_plain_polls: bool,
     /// The most messages in one job.
     pub bundle: u64,
     pub grain: u64,
@@ -52,15 +54,23 @@ impl Rules {
             || calls.iter().any(|(_, call)| call.per == settings::Per::Message);
         let is_limited = group.limit.is_some() || group.limit_per_consumer.is_some();
         let gap = |limit: Option<f64>| limit.map(|rate| Time::from_seconds(1.0 / rate));
+        let is_plain = !one_by_one && !is_limited && group.queue.is_none();
+        let in_batches = group.works_in_batches();
+        let is_always_watched = shared_work.is_some() || group.stop_at == StopAt::CaughtUp;
+        let has_free_polls =
+            group.linger == Time::ZERO && group.poll_time == Distribution::Constant(Time::ZERO);
         Rules {
-            in_batches: group.works_in_batches(),
-            is_plain: !one_by_one && !is_limited && group.queue.is_none() && settings.grain == 1,
+            in_batches,
+            is_plain,
+            has_plain_polls: is_plain
+                && has_free_polls
+                && !(in_batches || group.paused || is_always_watched),
             bundle: if one_by_one { 1 } else { settings.grain },
             grain: settings.grain,
             service_totals: Totals::of(&group.service),
             group_gap: gap(group.limit),
             pod_gap: gap(group.limit_per_consumer),
-            is_always_watched: shared_work.is_some() || group.stop_at == StopAt::CaughtUp,
+            is_always_watched,
             is_rocketmq: group.client == Client::RocketMq,
             step: settings.step,
             group: group.clone(),
@@ -76,9 +86,5 @@ impl Rules {
             || self.pod_gap.is_some() && self.concurrency > 1
             || self.shared_work.is_some()
             || self.queue.as_ref().is_some_and(|queue| queue.memory_limit.is_some())
-    }
-
-    pub fn has_free_polls(&self) -> bool {
-        self.linger == Time::ZERO && self.poll_time == Distribution::Constant(Time::ZERO)
     }
 }

@@ -2,17 +2,21 @@
 
 mod chunk;
 mod segments;
+mod span;
 
 use std::cell::Cell;
 use std::collections::VecDeque;
 
 use chunk::Chunk;
 use segments::Segments;
+use span::Span;
 
 use crate::scenario::settings::Topic;
 use crate::units::Time;
 
 const CHUNK_MESSAGES: usize = 1_024;
+/// Fewer chunks than this are not worth joining.
+const FEW_CHUNKS: usize = 32;
 
 /// What a message carries besides its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +40,7 @@ impl Tag {
 /// The times of consecutive messages.
 pub enum Times<'a> {
     Exact(&'a [Time]),
-    Spaced(&'a Chunk),
+    Spaced(Span),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -51,6 +55,8 @@ pub struct Log {
     chunks: VecDeque<Chunk>,
     /// The chunk that the last look-up found. Readers move in order, so it is usually right.
     hint: Cell<usize>,
+    /// A copy of its span, which saves a trip to memory.
+    found: Cell<Span>,
     /// The log start offset: what lies before it has been deleted.
     pub start: u64,
     /// How many messages were there before the run.
@@ -82,56 +88,78 @@ impl Log {
         }
     }
 
+    /// For a topic without tags.
+    #[inline(always)]
+    pub fn extend(&mut self, times: &[Time]) {
+        self.tail.extend_from_slice(times);
+    }
+
     /// Appends messages spread evenly over a stretch of time. The tail must be empty.
+    #[inline(always)]
     pub fn push_chunk(&mut self, count: u64, first: Time, last: Time, tags: &mut [(Tag, u64)]) {
         assert!(self.tail.is_empty(), "a log takes single messages or chunks");
-        self.chunks.push_back(Chunk::new(self.tail_base, count, first, last, tags));
+        self.chunks.push_back(Chunk::new(Span::new(self.tail_base, count, first, last), tags));
         self.tail_base += count;
     }
 
     fn first_known(&self) -> u64 {
-        self.chunks.front().map_or(self.tail_base, |chunk| chunk.base)
+        self.chunks.front().map_or(self.tail_base, |chunk| chunk.span.base)
     }
 
-    /// The index of the chunk that holds `offset`, or of the oldest one that is still known.
-    #[inline]
-    fn chunk_index(&self, offset: u64) -> usize {
-        let holds = |index: usize| {
-            self.chunks.get(index).is_some_and(|chunk| (chunk.base..chunk.end()).contains(&offset))
-        };
-        let hint = self.hint.get();
-        if !holds(hint) {
-            self.hint.set(if holds(hint + 1) {
-                hint + 1
-            } else {
-                self.chunks.partition_point(|chunk| chunk.end() <= offset)
-            });
+    /// The span that holds `offset`, or the oldest one that is still known.
+    #[inline(always)]
+    fn span_of(&self, offset: u64) -> Span {
+        if !self.found.get().holds(offset) {
+            self.find(offset);
         }
-        self.hint.get()
+        self.found.get()
+    }
+
+    fn find(&self, offset: u64) -> &Chunk {
+        self.hint.set(self.search_from(self.hint.get() + 1, |chunk| chunk.span.end() <= offset));
+        let chunk = &self.chunks[self.hint.get()];
+        self.found.set(chunk.span);
+        chunk
+    }
+
+    /// The index of the first chunk that is not `before`, which is likely to be near `guess`.
+    #[inline(always)]
+    fn search_from(&self, guess: usize, before: impl Fn(&Chunk) -> bool) -> usize {
+        let mut index = guess.min(self.chunks.len().saturating_sub(1));
+        for _ in 0..4 {
+            if self.chunks.get(index).is_some_and(&before) {
+                index += 1;
+            } else if index > 0 && !before(&self.chunks[index - 1]) {
+                index -= 1;
+            } else {
+                return index;
+            }
+        }
+        self.chunks.partition_point(before)
     }
 
     /// The times from `offset`, which is below the end, up to the next change of form.
-    #[inline]
+    #[inline(always)]
     pub fn times_from(&self, offset: u64) -> Times<'_> {
         if offset >= self.tail_base || self.chunks.is_empty() {
             Times::Exact(&self.tail[offset.saturating_sub(self.tail_base) as usize..])
         } else {
-            Times::Spaced(&self.chunks[self.chunk_index(offset)])
+            Times::Spaced(self.span_of(offset))
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn time_of(&self, offset: u64) -> Time {
         match self.times_from(offset) {
             Times::Exact(times) => times[0],
-            Times::Spaced(chunk) => chunk.time_of(offset),
+            Times::Spaced(span) => span.time_of(offset),
         }
     }
 
     pub fn tag_of(&self, offset: u64) -> Option<Tag> {
         match self.times_from(offset) {
             Times::Exact(times) => self.tags.get(self.tail.len() - times.len()).copied(),
-            Times::Spaced(chunk) => chunk.tag_of(offset),
+            Times::Spaced(_) => self.find(offset).tag_of(offset),
         }
     }
 
@@ -140,12 +168,12 @@ impl Log {
     pub fn end_at(&self, time: Time, from: u64) -> u64 {
         if self.tail.first().is_none_or(|&first| first > time) {
             let later = match self.chunks.back() {
-                Some(newest) if newest.last > time => {
-                    self.chunks.partition_point(|chunk| chunk.last <= time)
+                Some(newest) if newest.span.last > time => {
+                    self.search_from(usize::MAX, |chunk| chunk.span.last <= time)
                 }
                 _ => return self.tail_base.max(from),
             };
-            return self.chunks[later].end_at(time).max(from);
+            return self.chunks[later].span.end_at(time).max(from);
         }
         let skipped = (from.saturating_sub(self.tail_base) as usize).min(self.tail.len());
         let ahead = &self.tail[skipped..];
@@ -175,6 +203,7 @@ impl Log {
     /// The newest `exact` messages keep their exact times.
     pub fn tidy(&mut self, needed: u64, unread: u64, exact: usize, rules: &Topic, now: Time) {
         self.roll(rules);
+        let has_many_chunks = self.chunks.len() > self.tidy_at.1;
         // The newest message stays, because retention asks for its time.
         let needed = needed.min(self.end().saturating_sub(1));
         let index =
@@ -182,8 +211,12 @@ impl Log {
         let forgotten = index(needed);
         let old = index(unread).max(self.tail.len().saturating_sub(exact)).max(forgotten);
         let shrunk = old - (old - forgotten) % CHUNK_MESSAGES;
-        let gone = self.chunks.partition_point(|chunk| chunk.end() <= needed);
+        let gone = self.search_from(0, |chunk| chunk.span.end() <= needed);
         self.chunks.drain(..gone);
+        if gone > 0 {
+            self.found.take();
+        }
+        self.hint.set(self.hint.get().saturating_sub(gone));
         for from in (forgotten..shrunk).step_by(CHUNK_MESSAGES) {
             let range = from..from + CHUNK_MESSAGES;
             let tags = self.tags.get(range.clone()).unwrap_or(&[]);
@@ -198,27 +231,55 @@ impl Log {
         self.tail.drain(..shrunk);
         self.tags.drain(..shrunk.min(self.tags.len()));
         self.tail_base += shrunk as u64;
-        if self.chunks.len() > self.tidy_at.1.max(256) {
-            self.join_chunks(now);
-            self.tidy_at.1 = self.chunks.len() * 2;
-        } else if gone > 0 || self.chunks.len() > self.tidy_at.1 {
-            self.tidy_at.1 = self.chunks.len() * 2 + 8;
+        if has_many_chunks {
+            if self.chunks.len() > FEW_CHUNKS {
+                self.join_chunks(now);
+            }
+            self.tidy_at.1 = self.chunks.len() * 3 / 2 + 6;
+            // A ring that is larger than it needs to be goes round through cold memory.
+            if self.chunks.capacity() > 3 * self.tidy_at.1 {
+                self.chunks.shrink_to(self.tidy_at.1 + 1);
+            }
         }
         self.tidy_at.0 = self.tail.len() * 3 / 2 + 64;
     }
 
     fn join_chunks(&mut self, now: Time) {
-        let mut joined: VecDeque<Chunk> = VecDeque::new();
-        for chunk in self.chunks.drain(..) {
-            match joined
-                .back()
-                .filter(|last| last.base >= self.initial)
-                .and_then(|last| last.joined(&chunk, now))
-            {
-                Some(both) => *joined.iter_mut().next_back().expect("it was just read") = both,
-                None => joined.push_back(chunk),
+        let (chunks, mut last) = (self.chunks.make_contiguous(), 0);
+        for next in 1..chunks.len() {
+            let is_open = chunks[last].span.base >= self.initial;
+            match is_open.then(|| chunks[last].joined(&chunks[next], now)).flatten() {
+                Some(both) => chunks[last] = both,
+                None => {
+                    last += 1;
+                    chunks.swap(last, next);
+                }
             }
         }
-        self.chunks = joined;
+        self.chunks.truncate(last + 1);
+        self.found.take();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joining_moves_no_time_by_much_of_its_age_though_the_rate_bends() {
+        let (mut log, mut ends) = (Log::default(), Vec::new());
+        for second in 0..20_000 {
+            let (count, now) = (1_000 + second as u64 / 4, Time::secs(second + 1));
+            log.push_chunk(count, Time::secs(second), now - Time::TICK, &mut []);
+            ends.push((log.end() - 1, now));
+            if second % 100 == 0 {
+                log.join_chunks(now);
+            }
+        }
+        assert!(log.chunks.len() < 1_000);
+        for (offset, time) in ends {
+            let (error, age) = (log.time_of(offset) - time, Time::secs(20_000) - time);
+            assert!(error.seconds().abs() <= 0.002 * age.seconds() + 1e-6, "{offset}");
+        }
     }
 }

@@ -65,7 +65,10 @@ impl Intake {
             let one_bundle_each = (settings.grain * topic.partitions) as f64 / rate;
             // A bucket must be visited well within its depth, or it would overflow between ticks.
             let longest = if is_limited { 0.1 } else { settings.step.seconds() };
-            bundling.tick = Time::from_seconds(one_bundle_each.min(longest).max(1e-3));
+            // Each step cuts a tick short, so a whole number of ticks to the step makes the fewest chunks.
+            let ticks = (settings.step.seconds() / one_bundle_each.max(1e-3)).round();
+            let ticks = ticks.max((settings.step.seconds() / longest).ceil()) as u64;
+            bundling.tick = Time((settings.step.0 as u64).div_ceil(ticks) as i64);
             bundling.counts.resize(bundling.counts.len().max(topic.partitions as usize), 0);
             bundling.tags.resize(bundling.counts.len(), Vec::new());
         }

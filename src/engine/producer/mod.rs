@@ -6,6 +6,7 @@ mod flow;
 mod intake;
 mod outage;
 mod partitioner;
+mod trays;
 mod users;
 
 pub use intake::Intake;
@@ -291,9 +292,10 @@ impl Producer {
         while arrivals.next() <= horizon && count < allowance {
             let room = (allowance - count).min(block.len() as u64) as usize;
             let taken = arrivals.take(&mut block[..room], horizon);
-            self.partitioner.deal(&block[..taken], tag, topic);
+            self.partitioner.deal(&block[..taken], count, tag, topic);
             count += taken as u64;
         }
+        self.partitioner.trays.empty(topic);
         topic.count(count);
         self.counts.offered += count;
         self.counts.accepted += count;

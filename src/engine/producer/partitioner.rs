@@ -4,6 +4,7 @@ use rand::Rng;
 use rand_distr::Distribution;
 use rand_distr::weighted::WeightedAliasIndex;
 
+use super::trays::Trays;
 use crate::engine::log::Tag;
 use crate::engine::random::{self, Stream};
 use crate::engine::topic::{Tagging, Topic};
@@ -20,6 +21,7 @@ pub struct Partitioner {
     /// Each partition's share of what the ones before it leave, worked out when first needed.
     shares: Vec<f64>,
     pub stream: Stream,
+    pub trays: Trays,
 }
 
 enum Rule {
@@ -77,7 +79,7 @@ impl Partitioner {
                 &mut (1..=count).map(|rank| format!("key-{rank}")),
             ),
         };
-        Partitioner { partitions, rule, shares: Vec::new(), stream }
+        Partitioner { partitions, rule, shares: Vec::new(), stream, trays: Trays::default() }
     }
 
     pub fn learn(&mut self, partitions: usize) {
@@ -85,7 +87,8 @@ impl Partitioner {
         self.shares.clear();
     }
 
-    /// A partition and a key's hash. #[inline]
+    /// A partition and a key's hash.
+    #[inline]
     pub fn pick(&mut self) -> (usize, u32) {
         let stream = &mut self.stream;
         match &mut self.rule {
@@ -114,13 +117,22 @@ impl Partitioner {
         }
     }
 
-    /// Appends messages that arrive at these times.
-    pub fn deal(&mut self, times: &[Time], tag: Tag, topic: &mut Topic) {
+    /// Appends messages that arrive at these times, after `dealt` others. The caller empties the
+    /// trays after the last.
+    pub fn deal(&mut self, times: &[Time], dealt: u64, tag: Tag, topic: &mut Topic) {
         if let (Rule::Random, Tagging::Sole(_)) = (&self.rule, topic.tagging) {
             // The commonest case, with the stream in registers.
-            let mut stream = self.stream.clone();
-            for &time in times {
-                topic.touch(random::below(stream.next_u64(), self.partitions)).push(time, None);
+            let (mut stream, partitions) = (self.stream.clone(), self.partitions);
+            let mut pick = || random::below(stream.next_u64(), partitions);
+            if self.trays.are_worthwhile(partitions, dealt) {
+                self.trays.deal(times, pick, topic);
+            } else if topic.touched.len() == topic.logs.len() {
+                let logs = &mut topic.logs[..partitions];
+                times.iter().for_each(|&time| logs[pick()].push(time, None));
+            } else {
+                for &time in times {
+                    topic.touch(pick()).push(time, None);
+                }
             }
             return self.stream = stream;
         }

@@ -1,0 +1,75 @@
+//! A job's calls to downstreams, and what it does when one fails.
+
+use super::job::{Job, Stage};
+use super::member::Turn;
+use crate::engine::downstream::Reply;
+use crate::engine::journal::Happening;
+use crate::scenario::settings::{Call, Per};
+use crate::units::Time;
+
+impl Turn<'_> {
+    /// Makes the call that follows the one to `previous`. Returns whether there was one.
+    #[inline(always)]
+    pub fn call_after(&mut self, job: &mut Job, previous: Option<usize>, now: Time) -> bool {
+        let calls = &self.core.rules.calls;
+        let from = previous.map_or(0, |previous| {
+            calls.iter().position(|call| call.0 == previous).map_or(calls.len(), |at| at + 1)
+        });
+        for index in from..calls.len() {
+            let (downstream, ref call) = self.core.rules.calls[index];
+            if call.per != job.per {
+                continue;
+            }
+            let pod = &mut self.core.pods.all[self.member.rank.0];
+            if call.breaker.as_ref().is_none_or(|rules| pod.breaker(downstream).permits(rules, now))
+            {
+                let rows = if job.per == Per::Batch { self.member.held.len() } else { 0 };
+                let (at, reply) = self.shared.downstreams[downstream].call(rows, call.timeout, now);
+                (job.at, job.stage, job.call) = (at, Stage::Calling(reply), (downstream, now));
+                return true;
+            }
+            if !self.go_without(*job, downstream) {
+                job.give_up(now);
+                return true;
+            }
+        }
+        false
+    }
+
+    #[inline(always)]
+    pub fn hear_reply(&mut self, (downstream, since): (usize, Time), reply: Reply, now: Time) {
+        self.shared.downstreams[downstream].returned(reply);
+        self.core.tally.call_time[downstream] += now - since;
+        let call = call_to(&self.core.rules.calls, downstream);
+        if let Some(rules) = call.and_then(|call| call.breaker.as_ref()) {
+            let pod = self.member.rank.0;
+            let breaker = self.core.pods.all[pod].breaker(downstream);
+            if breaker.record(rules, reply != Reply::Ok, now - since, now) {
+                let detail = format!("opens in pod {pod}");
+                self.shared.journal.note(now, Happening::Breaker, &self.core.name, detail);
+            }
+        }
+    }
+
+    /// A call has failed, or its breaker is open. Returns whether the job can go on.
+    #[cold]
+    pub fn go_without(&mut self, job: Job, downstream: usize) -> bool {
+        let Some(call) = call_to(&self.core.rules.calls, downstream) else { return true };
+        let Some(topic) = call.defer_to else { return call.optional };
+        let pieces: Vec<_> = match job.per {
+            Per::Batch => self.member.held.iter().copied().collect(),
+            Per::Message => vec![job.piece],
+        };
+        for piece in pieces {
+            self.core.tally.deferred += piece.len();
+            self.forward(piece, topic);
+        }
+        true
+    }
+}
+
+/// An event may have disabled a call that is under way.
+#[inline(always)]
+fn call_to(calls: &[(usize, Call)], downstream: usize) -> Option<&Call> {
+    calls.iter().find(|call| call.0 == downstream).map(|(_, call)| call)
+}

@@ -1,0 +1,62 @@
+//! A priority queue for the many places that nearly always hold one item.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// Gives its least item first. That one is held in place, where it costs no trip to the heap.
+pub struct Line<T> {
+    first: Option<T>,
+    rest: BinaryHeap<Reverse<T>>,
+}
+
+impl<T: Ord> Default for Line<T> {
+    fn default() -> Line<T> {
+        Line { first: None, rest: BinaryHeap::new() }
+    }
+}
+
+impl<T: Ord + Copy> Line<T> {
+    #[inline(always)]
+    pub fn first(&self) -> Option<&T> {
+        self.first.as_ref()
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        usize::from(self.first.is_some()) + self.rest.len()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.first.is_none()
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, item: T) {
+        match &mut self.first {
+            None => self.first = Some(item),
+            Some(first) if item < *first => self.rest.push(Reverse(std::mem::replace(first, item))),
+            Some(_) => self.rest.push(Reverse(item)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<T> {
+        let first = self.first.take();
+        if !self.rest.is_empty() {
+            self.first = self.rest.pop().map(|next| next.0);
+        }
+        first
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(&T) -> bool) {
+        self.rest.retain(|item| keeps(&item.0));
+        if self.first.as_ref().is_some_and(|first| !keeps(first)) {
+            self.pop();
+        }
+    }
+
+    pub fn drain(&mut self) -> impl Iterator<Item = T> {
+        std::iter::from_fn(|| self.pop())
+    }
+}
