@@ -27,10 +27,6 @@ pub fn unwritable(path: &Path, error: &io::Error) -> Error {
 /// Writes a file whole or not at all.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let write = || {
-        // A device such as /dev/stdout is written to, not replaced.
-        if path.metadata().is_ok_and(|found| !found.is_file()) {
-            return std::fs::write(path, bytes);
-        }
         let folder =
             path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
@@ -45,12 +41,26 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 
 impl Folder {
     /// Makes the folder and proves it writable, so that a long run does not find out at its end.
-    pub fn open(path: PathBuf) -> Result<Folder, Error> {
+    /// The command's `inputs` must not be among the files that it may replace.
+    pub fn open(path: PathBuf, inputs: &[PathBuf]) -> Result<Folder, Error> {
         std::fs::create_dir_all(&path).map_err(|error| unwritable(&path, &error))?;
         let listed = std::fs::read_to_string(path.join(LIST)).unwrap_or_default();
         let is_plain = |name: &&str| Path::new(name).file_name().is_some_and(|last| last == *name);
         let folder =
             Folder { own: listed.lines().filter(is_plain).map(str::to_owned).collect(), path };
+        let is_input = |own: &PathBuf| {
+            inputs
+                .iter()
+                .flat_map(|input| input.canonicalize())
+                .any(|input| own.canonicalize().is_ok_and(|own| own == input))
+        };
+        if let Some(file) = folder.own.iter().map(|name| folder.path.join(name)).find(is_input) {
+            return Err(Problem::new(
+                "this input would be replaced by the new results",
+                "copy it elsewhere, or choose another --out",
+            )
+            .at(file.display()));
+        }
         folder.save_list()?;
         Ok(folder)
     }
@@ -97,8 +107,8 @@ impl Folder {
     }
 }
 
-/// Writes a JUnit report, over an older one but over nothing else.
-pub fn write_junit(path: &Path, xml: &str) -> Result<(), Error> {
+/// A JUnit report may replace an older one, but nothing else.
+pub fn check_junit(path: &Path) -> Result<(), Error> {
     let old = if path.is_file() { crate::text::read_file(path, 1 << 26)? } else { String::new() };
     if !old.trim().is_empty() && !old.contains("<testsuite") {
         return Err(Problem::new(
@@ -106,6 +116,15 @@ pub fn write_junit(path: &Path, xml: &str) -> Result<(), Error> {
             "give --junit another name",
         )
         .at(path.display()));
+    }
+    Ok(())
+}
+
+pub fn write_junit(path: &Path, xml: &str) -> Result<(), Error> {
+    check_junit(path)?;
+    // A link, or a device such as /dev/stdout, is written through and not replaced.
+    if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+        return std::fs::write(path, xml).map_err(|error| unwritable(path, &error));
     }
     write_whole(path, xml.as_bytes())
 }

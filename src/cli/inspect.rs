@@ -8,11 +8,17 @@ use super::{Outcome, args, folder, print, tell};
 use crate::error::Problem;
 use crate::render::page::shell_word;
 use crate::render::table::wrapped;
-use crate::scenario::{BASELINE, Document, builtin, describe};
+use crate::scenario::{BASELINE, Document, builtin, schema};
+use crate::sweep::{Request, Sweep};
 use crate::units::show;
 
 pub fn check(args: &args::Check) -> Outcome {
     let scenario = args.choice.scenario()?;
+    if !scenario.document.vary.is_empty() {
+        let request =
+            Request { sets: &args.choice.source.set, vary: &[], variants: &[], seeds: None };
+        Sweep::new(&scenario.document, &request)?;
+    }
     if args.json {
         print(format!("{:#}\n", scenario.to_json()))?;
     } else {
@@ -69,7 +75,7 @@ pub fn new(args: &args::New) -> Outcome {
 }
 
 pub fn schema() -> Outcome {
-    print(format!("{:#}\n", describe::schema())).map(|()| true)
+    print(format!("{:#}\n", schema::schema())).map(|()| true)
 }
 
 pub fn completions(shell: clap_complete::Shell) -> Outcome {

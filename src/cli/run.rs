@@ -8,11 +8,12 @@ use super::{Outcome, args, has_colour, print, tell};
 use crate::engine::Detail;
 use crate::render::{self, junit::junit};
 use crate::report::{Observed, Report};
-use crate::scenario::{self, Scenario};
+use crate::scenario::{Scenario, effort};
+use crate::sweep::record;
 use crate::units::show;
 use crate::{series, text};
 
-/// About this many messages take ten seconds or more.
+/// About this much effort takes ten seconds.
 const LONG_RUN: f64 = 5e8;
 
 pub fn run(args: &args::Run) -> Outcome {
@@ -25,7 +26,10 @@ pub fn run(args: &args::Run) -> Outcome {
     let observed = observed.transpose()?;
     let mut folder = Folder::open(
         args.out.clone().unwrap_or_else(|| Path::new("output").join(&scenario.document.name)),
+        &[scenario.document.inputs(), Vec::from_iter(args.observed.clone())].concat(),
     )?;
+    folder.claim(["summary.json", "timeseries.csv", "events.csv", "report.md", "report.html"])?;
+    args.output.junit.as_deref().map(folder::check_junit).transpose()?;
     warn_if_long(&scenario, 1);
     let (bar, mut shown) = (Progress::new(1_000, "{percent}%"), 0);
     let report = Report::of(&scenario, Detail::Full, &mut |share| {
@@ -46,7 +50,7 @@ pub fn run(args: &args::Run) -> Outcome {
     let summary = format!("{summary:#}\n");
     let mut files = render::run::files(&report, &page, &charts, &args.output.look());
     files.push(("summary.json".to_owned(), summary.clone().into_bytes()));
-    folder.replace(&files, &[])?;
+    folder.replace(&files, &[record::FILE, record::PREVIOUS])?;
     if let Some(path) = &args.output.junit {
         folder::write_junit(
             path,
@@ -69,12 +73,25 @@ pub fn run(args: &args::Run) -> Outcome {
 }
 
 pub fn warn_if_long(scenario: &Scenario, runs: usize) {
-    let (work, grain) =
-        (scenario::expected_work(&scenario.settings) * runs as f64, scenario.settings.grain);
-    if work > LONG_RUN && grain < 1_000 {
-        let messages = show::short(work * grain as f64);
-        tell(&format!(
-            "note: moving about {messages} messages will take a while; --set grain=1000 is far quicker, with coarser latencies"
-        ));
+    let (settings, effort) = (&scenario.settings, scenario.effort());
+    let steps = settings.duration.seconds() / settings.step.seconds();
+    let reading = steps * effort::step_cost(settings);
+    if effort.cost.max(reading) * (runs as f64) < LONG_RUN {
+        return;
     }
+    let messages = show::short(effort.messages * runs as f64);
+    tell(&if reading > effort.cost {
+        format!(
+            "note: {} steps will take a while; a longer `step` is quicker",
+            show::short(steps * runs as f64)
+        )
+    } else if settings.grain < 1_000 {
+        format!(
+            "note: moving about {messages} messages will take a while; --set grain=1000 is far quicker, with coarser latencies"
+        )
+    } else {
+        format!(
+            "note: moving about {messages} messages will take a while; a larger `grain` with a longer `step` is quicker"
+        )
+    });
 }

@@ -11,14 +11,14 @@ use super::args::{self, Format};
 use super::folder::{self, Folder, unwritable};
 use super::progress::Progress;
 use super::{Outcome, has_colour, print, tell};
-use crate::error::{Error, Problem, listed};
+use crate::error::{Error, Problem};
 use crate::render::{chart, junit::junit};
 use crate::scenario::Document;
 use crate::scenario::expr::Expr;
 use crate::sweep::rank::Ranking;
-use crate::sweep::record::{FILE, Records, Shard};
+use crate::sweep::record::{FILE, PREVIOUS, Records, Shard};
 use crate::sweep::{Design, Request, Sweep, render};
-use crate::units::{Unit, show};
+use crate::units::Unit;
 
 pub fn sweep(args: &args::Sweep) -> Outcome {
     args.parallel.start_threads();
@@ -38,24 +38,15 @@ pub fn sweep(args: &args::Sweep) -> Outcome {
     }
     let mut path = Path::new("output").join(format!("{}-sweep", sweep.baseline.document.name));
     path.extend(args.shard.map(|shard| format!("shard-{}", shard.index)));
-    let mut folder = Folder::open(args.out.clone().unwrap_or(path))?;
-    folder.claim([
-        FILE,
-        "results.csv",
-        "ranking.csv",
-        "ranking.json",
-        "report.md",
-        "report.html",
-    ])?;
+    let mut folder =
+        Folder::open(args.out.clone().unwrap_or(path), &sweep.baseline.document.inputs())?;
+    claim(&mut folder, &args.ranking)?;
     let path = folder.path.join(FILE);
-    if let Some(earlier) = read(&path)
-        .ok()
-        .filter(|earlier| (&earlier.design, earlier.shard) == (&records.design, shard))
-    {
+    if let Some(earlier) = take_over(&mut folder, &records)? {
         records = earlier;
         tell(&format!("Resuming: {} of {total} runs are done.", total - records.missing().len()));
     }
-    folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[])?;
+    folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[PREVIOUS])?;
     super::run::warn_if_long(&sweep.baseline, records.missing().len());
     let records = run_missing(&sweep, records, &path)?;
     if args.shard.is_some() {
@@ -88,51 +79,47 @@ fn run_missing(sweep: &Sweep, records: Records, path: &Path) -> Result<Records, 
 }
 
 pub fn merge(args: &args::Merge) -> Outcome {
-    let mut merged: Option<(Records, &PathBuf)> = None;
-    let mut owners: Vec<Option<&PathBuf>> = Vec::new();
-    for dir in &args.shards {
-        let refuse = |what: String, fix: &str| Err(Problem::new(what, fix).at(dir.display()));
-        let records = read(&dir.join(FILE))?;
-        let (Shard { index, count }, missing) = (records.shard, records.missing().len());
-        let (all, first) =
-            merged.get_or_insert_with(|| (Records::new(records.design.clone(), Shard::WHOLE), dir));
-        if records.design != all.design || !owners.is_empty() && owners.len() != count {
-            return refuse(
-                format!("this shard is of another sweep than {}", first.display()),
-                "run every shard with the same version, file and flags",
-            );
-        }
-        owners.resize(count, None);
-        if let Some(other) = owners[index].replace(dir) {
-            return refuse(
-                format!("shard {index}/{count} is repeated: it is also in {}", other.display()),
-                "name each shard once",
-            );
-        }
-        if missing > 0 {
-            return refuse(
-                format!("shard {index}/{count} lacks {}", show::counted(missing as f64, "run")),
-                "run its command again; it resumes",
-            );
-        }
-        records.runs.into_iter().flatten().for_each(|run| all.add(run));
-    }
-    let absent: Vec<_> = (0..owners.len())
-        .filter(|&index| owners[index].is_none())
-        .map(|index| format!("{index}/{}", owners.len()))
-        .collect();
-    let (Some((records, _)), true) = (merged, absent.is_empty()) else {
-        return Err(Problem::new(
-            format!("shards are missing: {}", listed(&absent)),
-            "run them, and name their folders too",
-        )
-        .at("merge"));
-    };
+    let shard = |dir: &PathBuf| Ok((dir.display().to_string(), read(&dir.join(FILE))?));
+    let records = crate::sweep::merge(args.shards.iter().map(shard))?;
+    rank_by(&records.design, &args.ranking)?;
     if args.shards.iter().any(|dir| dir.canonicalize().ok() == args.out.canonicalize().ok()) {
         return Err(Problem::new("this folder holds one of the shards", "choose another --out")
             .at(args.out.display()));
     }
-    conclude(records, &mut Folder::open(args.out.clone())?, &args.ranking)
+    let mut folder = Folder::open(args.out.clone(), &[])?;
+    claim(&mut folder, &args.ranking)?;
+    take_over(&mut folder, &records)?;
+    conclude(records, &mut folder, &args.ranking)
+}
+
+/// Finds out now what could not be written at the end.
+fn claim(folder: &mut Folder, args: &args::Ranking) -> Result<(), Error> {
+    args.output.junit.as_deref().map(folder::check_junit).transpose()?;
+    folder.claim([FILE, "results.csv", "ranking.csv", "ranking.json", "report.md", "report.html"])
+}
+
+/// The folder's finished runs of this sweep. Those of another sweep are set aside.
+fn take_over(folder: &mut Folder, wanted: &Records) -> Result<Option<Records>, Error> {
+    let (path, previous) = (folder.path.join(FILE), folder.path.join(PREVIOUS));
+    let is_wanted =
+        |found: &Records| (&found.design, found.shard) == (&wanted.design, wanted.shard);
+    let Some(found) = path.exists().then(|| read(&path)).transpose()? else { return Ok(None) };
+    if is_wanted(&found) {
+        return Ok(Some(found));
+    }
+    let Shard { index, count } = found.shard;
+    if found.design == wanted.design && found.shard != Shard::WHOLE {
+        return Err(Problem::new(
+            format!("this folder holds shard {index}/{count} of the same sweep"),
+            "choose another --out",
+        )
+        .at(folder.path.display()));
+    }
+    folder.claim([PREVIOUS])?;
+    let earlier = read(&previous).ok().filter(is_wanted);
+    std::fs::rename(&path, &previous).map_err(|error| unwritable(&previous, &error))?;
+    tell(&format!("note: the runs of the last sweep here are kept in {}", previous.display()));
+    Ok(earlier)
 }
 
 fn read(path: &Path) -> Result<Records, Error> {
@@ -165,7 +152,7 @@ fn rank_by<'a>(
 }
 
 fn conclude(mut records: Records, folder: &mut Folder, args: &args::Ranking) -> Outcome {
-    folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[])?;
+    folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[PREVIOUS])?;
     let (ranking, look) =
         (Ranking::new(&records, rank_by(&records.design, args)?), args.output.look());
     let page = render::page(&ranking)?;
@@ -194,7 +181,7 @@ fn conclude(mut records: Records, folder: &mut Folder, args: &args::Ranking) -> 
     ];
     let mut files = chart::files(&charts, &look);
     files.extend(texts.map(|(name, bytes)| (name.to_owned(), bytes)));
-    folder.replace(&files, &[FILE])?;
+    folder.replace(&files, &[FILE, PREVIOUS])?;
     if let Some(path) = &args.output.junit {
         folder::write_junit(path, &junit(&render::suites(&ranking)?))?;
     }

@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use rand::RngExt;
 
+use super::excess;
 use super::journal::{Happening, Journal};
 use super::random::{self, Stream};
 use crate::scenario::settings::{self, Settings};
@@ -100,6 +101,11 @@ impl Downstream {
         }
         let fails = self.rules.failures > 0.0 && self.stream.random::<f64>() < self.rules.failures;
         (end, if fails { Reply::Error } else { Reply::Ok })
+    }
+
+    /// Whether its two lists of calls have no room for more.
+    pub fn is_full(&self) -> bool {
+        excess::is_full::<[Time; 2]>(self.abandoned.len())
     }
 
     pub fn returned(&mut self, reply: Reply) {

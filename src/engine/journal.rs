@@ -1,11 +1,13 @@
 //! What happened during a run, for `events.csv`, the timeline and the charts' labels.
 
+use std::collections::BTreeMap;
+
 use crate::units::Time;
 
 /// A storm can log without end; past this many entries of one kind, the rest are dropped.
 const MOST_OF_A_KIND: usize = 20_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Happening {
     Event,
     Undo,
@@ -41,40 +43,38 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Journal {
     entries: Vec<Entry>,
-    counts: [usize; Happening::NAMES.len()],
+    counts: BTreeMap<Happening, usize>,
 }
 
 impl Happening {
-    const NAMES: [&str; 19] = [
-        "event",
-        "undo",
-        "start",
-        "stop",
-        "scale",
-        "rebalance",
-        "eviction",
-        "crash",
-        "pod-oom-kill",
-        "reset",
-        "pass-over",
-        "loss",
-        "oom-kill",
-        "broker-down",
-        "broker-up",
-        "shedding",
-        "collapse",
-        "recovery",
-        "breaker",
-    ];
-
     pub fn name(self) -> &'static str {
-        Happening::NAMES[self as usize]
+        match self {
+            Happening::Event => "event",
+            Happening::Undo => "undo",
+            Happening::Start => "start",
+            Happening::Stop => "stop",
+            Happening::Scale => "scale",
+            Happening::Rebalance => "rebalance",
+            Happening::Eviction => "eviction",
+            Happening::Crash => "crash",
+            Happening::PodKill => "pod-oom-kill",
+            Happening::Reset => "reset",
+            Happening::Pass => "pass-over",
+            Happening::Loss => "loss",
+            Happening::OomKill => "oom-kill",
+            Happening::BrokerDown => "broker-down",
+            Happening::BrokerUp => "broker-up",
+            Happening::Shedding => "shedding",
+            Happening::Collapse => "collapse",
+            Happening::Recovery => "recovery",
+            Happening::Breaker => "breaker",
+        }
     }
 }
 
 impl Journal {
     pub fn note(&mut self, at: Time, kind: Happening, subject: &str, detail: impl Into<String>) {
-        let count = &mut self.counts[kind as usize];
+        let count = self.counts.entry(kind).or_default();
         *count += 1;
         if *count <= MOST_OF_A_KIND {
             let last = if *count == MOST_OF_A_KIND {

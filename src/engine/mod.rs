@@ -8,6 +8,7 @@ mod audit;
 mod autoscale;
 mod broker;
 mod downstream;
+mod excess;
 mod group;
 mod histogram;
 mod journal;
@@ -22,6 +23,7 @@ mod recorder;
 mod script;
 mod step;
 mod topic;
+mod upkeep;
 mod window;
 mod wiring;
 mod work;
@@ -35,6 +37,7 @@ pub use recorder::{Detail, Gauge, Outcome, PartitionOutcome};
 use self::agenda::Agenda;
 use self::broker::Broker;
 use self::downstream::Downstream;
+use self::excess::Excess;
 use self::group::{Cursor, Group};
 use self::journal::Journal;
 use self::log::Log;
@@ -92,6 +95,8 @@ pub struct Shared {
     journal: Journal,
     /// By topic: the seed of its messages' faults.
     fault_seeds: Vec<u64>,
+    /// Once set, no member does any more.
+    excess: Option<Excess>,
 }
 
 #[derive(Clone, Copy)]
@@ -108,7 +113,8 @@ enum Control {
 
 /// Simulates a scenario. `progress` hears the share that is done after each step.
 ///
-/// It fails only if events that are each valid turn out to contradict one another.
+/// It fails only if events that are each valid turn out to contradict one another, or on an
+/// [`Excess`].
 pub fn run(
     scenario: &Scenario,
     detail: Detail,
@@ -137,6 +143,10 @@ pub fn run(
         let horizon = deadlines.fold(next_step, Time::min).min(world.agenda.next_time());
         let restart = world.broker.restart_at(&world.settings.broker).max(world.now + Time::TICK);
         world.run_window(horizon.min(restart).min(world.now + world.longest_window()));
+        if let Some(excess) = world.shared.excess {
+            let (path, problem) = excess.problem(&world.settings);
+            return Err(scenario.error_at(&path, problem));
+        }
         world.tidy_logs();
     }
 }
@@ -176,6 +186,7 @@ impl<'a> World<'a> {
             works: groups.clone().map(work).collect(),
             is_broker_up: settings.broker.up,
             journal: Journal::default(),
+            excess: None,
             fault_seeds: settings
                 .topic
                 .iter()
@@ -244,22 +255,19 @@ impl<'a> World<'a> {
     }
 
     fn producer(&self, index: usize) -> &Producer {
-        let producers = &self.intakes[self.settings.producer[index].topic].producers;
-        producers
-            .iter()
-            .find(|producer| producer.index == index)
-            .expect("each producer is in its topic's intake")
+        let intake = &self.intakes[self.settings.producer[index].topic];
+        &intake.producers[intake.place_of(index)]
     }
 
     fn longest_window(&self) -> Time {
-        let rate: f64 = self
-            .intakes
-            .iter()
-            .flat_map(|intake| &intake.producers)
+        let most = WINDOW_MESSAGES * self.settings.grain as f64;
+        let producers = self.intakes.iter().flat_map(|intake| &intake.producers);
+        // A group with a backlog passes it on as fast as it can.
+        let writers = self.groups.iter().filter(|group| group.gauges.backlog as f64 > most);
+        let rates = producers
             .map(Producer::peak_rate)
-            .fold(0.0, |sum, rate| sum + rate);
-        Time((WINDOW_MESSAGES * self.settings.grain as f64 / rate * 1e9) as i64)
-            .max(Time::millis(1))
+            .chain(writers.map(|group| group.core.rules.output_rate()));
+        Time((most / rates.fold(0.0, |sum, rate| sum + rate) * 1e9) as i64).max(Time::millis(1))
     }
 
     fn start_group(&mut self, index: usize) {
@@ -270,19 +278,6 @@ impl<'a> World<'a> {
             let fallback = locate(group.default_start());
             let offsets = group.core.rules.start_from.map_or_else(|| fallback.clone(), locate);
             self.groups[index].start(&offsets, &fallback, self.now, &mut self.shared);
-        }
-    }
-
-    fn delete_expired(&mut self, topic: usize) {
-        self.agenda.add(
-            self.now + self.settings.topic[topic].retention_check,
-            Control::RetentionPass(topic),
-        );
-        if self.broker.is_up {
-            let shortened = self.shared.topics[topic].delete_expired(self.now);
-            for &group in &self.wiring.readers[topic] {
-                self.groups[group].lose_deleted(topic, &shortened, self.now, &mut self.shared);
-            }
         }
     }
 
@@ -348,9 +343,7 @@ fn find_producer<'a>(
     settings: &Settings,
     index: usize,
 ) -> &'a mut Producer {
-    let producers = &mut intakes[settings.producer[index].topic].producers;
-    producers
-        .iter_mut()
-        .find(|producer| producer.index == index)
-        .expect("each producer is in its topic's intake")
+    let intake = &mut intakes[settings.producer[index].topic];
+    let place = intake.place_of(index);
+    &mut intake.producers[place]
 }

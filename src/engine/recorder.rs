@@ -79,7 +79,8 @@ pub struct Recorder {
     detail: Detail,
     steps: u64,
     /// The steps in a row, and in a stretch of latency.
-    strides: (u64, u64),
+    row_steps: u64,
+    latency_steps: u64,
     /// By group: each partition's highest lag in this row, and the latencies before this stretch.
     lags: Vec<Vec<u64>>,
     latencies: Vec<Histogram>,
@@ -132,7 +133,8 @@ impl Recorder {
             },
             detail,
             steps: 0,
-            strides: (steps.div_ceil(rows), steps.div_ceil(OUTLINE_ROWS)),
+            row_steps: steps.div_ceil(rows),
+            latency_steps: steps.div_ceil(OUTLINE_ROWS),
             lags: vec![Vec::new(); groups],
             latencies: if detail == Detail::Full {
                 vec![Histogram::default(); groups]
@@ -163,10 +165,10 @@ impl Recorder {
             }
         }
         let is_last = world.now == world.settings.duration;
-        if self.steps.is_multiple_of(self.strides.0) || is_last {
+        if self.steps.is_multiple_of(self.row_steps) || is_last {
             self.end_row(now);
         }
-        if self.steps.is_multiple_of(self.strides.1) || is_last {
+        if self.steps.is_multiple_of(self.latency_steps) || is_last {
             for (index, before) in self.latencies.iter_mut().enumerate() {
                 let total = world.histogram(Measure::Latency.of(index));
                 let recent = total.since(&std::mem::replace(before, total.clone()));

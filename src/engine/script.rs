@@ -1,7 +1,6 @@
 //! The scenario's events: when they fire, and what they do.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use super::group::Group;
 use super::journal::Happening;
@@ -72,7 +71,7 @@ impl Values for World<'_> {
 impl World<'_> {
     /// Puts on the agenda all that is timed from the event `after`, or from the start of the run.
     pub(super) fn schedule_followers(&mut self, after: Option<usize>) {
-        let settings = Arc::clone(&self.settings);
+        let settings = &self.scenario.settings;
         let mut schedule = |moment: &Moment, control| {
             if moment.after == after {
                 self.agenda.add(self.now + moment.delay, control);
@@ -171,7 +170,7 @@ impl World<'_> {
             self.shared.journal.note(
                 self.now,
                 Happening::Undo,
-                &self.settings.event[index].name,
+                &self.scenario.settings.event[index].name,
                 "its settings are undone",
             );
             self.script.in_force.retain(|&other| other != index);

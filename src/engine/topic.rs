@@ -8,7 +8,8 @@ use crate::scenario::settings;
 use crate::units::Time;
 
 /// The exact times that a topic keeps over all its partitions, and the fewest for each.
-const EXACT_MESSAGES: (usize, usize) = (1 << 20, 2_048);
+const EXACT_IN_ALL: usize = 1 << 20;
+const EXACT_IN_EACH: usize = 2_048;
 
 pub struct Topic {
     pub rules: settings::Topic,
@@ -105,7 +106,7 @@ impl Topic {
     }
 
     pub fn exact_messages(&self) -> usize {
-        (EXACT_MESSAGES.0 / self.logs.len()).max(EXACT_MESSAGES.1)
+        (EXACT_IN_ALL / self.logs.len()).max(EXACT_IN_EACH)
     }
 
     /// One retention pass. Returns the partitions that lost segments.

@@ -5,14 +5,16 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::World;
+use super::excess::Excess;
 use crate::units::Time;
 
-/// At one instant, writes come first, then the coordinator, then members in order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// At one instant, writes come first, then members in order, then the coordinator. So members that
+/// leave together share one rebalance.
+#[derive(Clone, Copy)]
 enum Actor {
     Intake(usize),
-    Control(usize),
     Member(usize, usize),
+    Control(usize),
 }
 
 /// An actor and its time in one number, which makes the queue's comparisons cheap.
@@ -53,8 +55,8 @@ impl Ticket {
     fn new(time: Time, actor: Actor) -> Ticket {
         let (kind, major, minor) = match actor {
             Actor::Intake(topic) => (0, topic, 0),
-            Actor::Control(group) => (1, group, 0),
-            Actor::Member(group, id) => (2, group, id),
+            Actor::Member(group, id) => (1, group, id),
+            Actor::Control(group) => (2, group, 0),
         };
         Ticket((time.0 as u128) << 64 | kind << 60 | (major as u128) << 32 | minor as u128)
     }
@@ -64,8 +66,8 @@ impl Ticket {
         let (major, minor) = ((self.0 >> 32) as usize & 0xfff_ffff, self.0 as u32 as usize);
         let actor = match self.0 as u64 >> 60 {
             0 => Actor::Intake(major),
-            1 => Actor::Control(major),
-            _ => Actor::Member(major, minor),
+            1 => Actor::Member(major, minor),
+            _ => Actor::Control(major),
         };
         (Time((self.0 >> 64) as i64), actor)
     }
@@ -215,7 +217,9 @@ impl World<'_> {
 
     fn run_intake(&mut self, index: usize, horizon: Time) {
         let topic = &mut self.shared.topics[index];
-        self.intakes[index].run(topic, horizon);
+        if !self.intakes[index].run(topic, horizon) {
+            self.shared.excess = Some(Excess::Released(index));
+        }
         let mut touched = std::mem::take(&mut topic.touched);
         for &partition in &touched {
             let log = &mut topic.logs[partition];
@@ -229,23 +233,5 @@ impl World<'_> {
         }
         touched.clear();
         self.shared.topics[index].touched = touched;
-    }
-
-    /// Forgets and shrinks the parts of logs that nobody needs exactly.
-    pub(super) fn tidy_logs(&mut self) {
-        for (index, partition) in self.untidy.drain(..) {
-            let topic = &mut self.shared.topics[index];
-            let (exact, log) = (topic.exact_messages(), &mut topic.logs[partition]);
-            if !log.is_untidy() {
-                continue;
-            }
-            let cursors = self.wiring.readers[index]
-                .iter()
-                .filter_map(|&group| self.groups[group].cursor(index, partition));
-            let unread = cursors.map(|cursor| cursor.oldest_needed(log)).fold(log.end(), u64::min);
-            let needed =
-                if self.wiring.is_replayed[index] { unread.min(log.start) } else { unread };
-            log.tidy(needed, unread, exact, &topic.rules, self.now);
-        }
     }
 }

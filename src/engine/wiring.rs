@@ -21,7 +21,7 @@ impl Wiring {
     pub fn new(scenario: &Scenario) -> Wiring {
         let settings: &Settings = &scenario.settings;
         let (topics, groups) = (0..settings.topic.len(), 0..settings.group.len());
-        let phases = || scenario.phases.iter().chain([&scenario.settings]);
+        let phases = || scenario.phases.iter().chain([&*scenario.settings]);
         let written_by = |group: usize| {
             phases().flat_map(|phase| phase.group[group].writes()).map(|write| write.0).collect()
         };

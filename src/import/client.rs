@@ -1,7 +1,7 @@
 //! A consumer's settings: Java `.properties`, and Spring's `application.yml` or `.properties`.
 //!
-//! Only values of known keys are passed on, and only once they have been read as numbers or known
-//! words, so no secret can reach the scenario or a message.
+//! Only the names of the group and of profiles, and numbers and known words under known keys, are
+//! passed on, so no secret can reach the scenario or a message.
 
 use super::Given;
 use super::observed::Observed;
@@ -178,12 +178,17 @@ impl Settings {
                 _ => all.0.extend(own.0),
             }
         }
-        match &given.profile {
-            Some(wanted) if !all.0.iter().any(|(key, names)| key.contains("profile") && names.contains(wanted)) && !profiles.is_empty() => {
-                return Err(Problem::unknown("profile", wanted, &profiles));
-            }
-            _ => observed.notes.extend(profiles.iter().map(|name| format!("The settings of the profile `{name}` are left out; --profile {name} takes them."))),
+        let is_named = |wanted: &str| {
+            all.0.iter().any(|(key, names)| key.contains("profile") && names.contains(wanted))
+        };
+        if let Some(wanted) =
+            given.profile.as_ref().filter(|wanted| !is_named(wanted) && !profiles.is_empty())
+        {
+            return Err(Problem::unknown("profile", wanted, &profiles));
         }
+        observed.notes.extend(profiles.iter().map(|name| {
+            format!("The profile `{name}` is left out; --profile {name} takes its settings.")
+        }));
         Ok(all)
     }
 

@@ -9,6 +9,8 @@ use crate::error::Problem;
 use crate::series::{self, Stamp, on_line};
 use crate::units::{self, Unit};
 
+const WIDEST_TERMINAL: usize = 1_000;
+
 struct Header {
     columns: Vec<String>,
     separator: Option<char>,
@@ -262,11 +264,17 @@ fn lines(text: &str) -> Vec<(usize, String)> {
         match joined.last_mut() {
             Some((_, row))
                 if height > 1
+                    && width <= WIDEST_TERMINAL
+                    && height <= 20
                     && !starts_alike(row)
                     && is_row(row)
                     && (was_full || parts < height) =>
             {
-                *row = format!("{row:<0$}{line}", parts * width);
+                row.extend(std::iter::repeat_n(
+                    ' ',
+                    (parts * width).saturating_sub(row.chars().count()),
+                ));
+                row.push_str(line);
                 parts += 1;
             }
             _ => {

@@ -7,8 +7,8 @@ use super::observed::{Observed, Row, Snapshot};
 use crate::error::{Problem, listed};
 
 /// A consumer with less lag than a full poll, or than the auto-commit interval explains, may be idle.
-const BEHIND_MESSAGES: f64 = 500.0;
-const BEHIND_SECONDS: f64 = 6.0;
+pub const BEHIND_MESSAGES: f64 = 500.0;
+pub const BEHIND_SECONDS: f64 = 6.0;
 
 pub struct History {
     pub group: Option<String>,

@@ -1,12 +1,14 @@
 //! From observations to a model of the pipeline as of the last of them.
 
 use super::Given;
-use super::history::History;
-use super::observed::{Observed, Row};
+use super::history::{BEHIND_MESSAGES, BEHIND_SECONDS, History};
+use super::observed::{Observed, Row, Setting};
 use crate::error::{Problem, listed};
+use crate::scenario::ASSUMED;
 use crate::series::Series;
 use crate::units::show;
 
+const UPPER_BOUND: &str = "only an upper bound";
 const ASSUMED_SERVICE: f64 = 0.010;
 const ASSUMED_PARTITIONS: u64 = 6;
 
@@ -17,13 +19,19 @@ pub struct Known<T> {
     pub how: String,
 }
 
+impl<T> Known<T> {
+    fn is_assumed(&self) -> bool {
+        self.how.starts_with(ASSUMED)
+    }
+}
+
 pub struct Model {
     pub group: String,
     pub topics: Vec<Topic>,
     pub members: Known<u64>,
     /// Seconds.
     pub service: Known<f64>,
-    pub settings: Vec<(String, String, String)>,
+    pub settings: Vec<Setting>,
     /// Traffic to replay from its start, where no lag was observed.
     pub trace: Option<Series>,
     pub notes: Vec<String>,
@@ -36,6 +44,11 @@ pub struct Topic {
     pub backlog: Known<Vec<f64>>,
     /// A second: by partition, or one total.
     pub rates: Known<Vec<f64>>,
+}
+
+/// Only RocketMQ sets `client`, and its members have a pool.
+pub fn threads_of_a_member(settings: &[Setting]) -> f64 {
+    if settings.iter().any(|setting| setting.key == "client") { 20.0 } else { 1.0 }
 }
 
 fn known<T>(value: T, how: impl Into<String>) -> Known<T> {
@@ -59,12 +72,11 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         }
     };
     let busy = members.value.clamp(1, partitions);
-    let is_rocketmq = observed.settings.iter().any(|setting| setting.0 == "client");
-    let threads = (busy * if is_rocketmq { 20 } else { 1 }) as f64;
+    let threads = busy as f64 * threads_of_a_member(&observed.settings);
     let growth = growth(&history, &observed);
     let rate_in = given.rate.or(topics
         .iter()
-        .filter(|topic| !topic.rates.how.starts_with("assumed"))
+        .filter(|topic| !topic.rates.is_assumed())
         .map(|topic| topic.rates.value.iter().sum::<f64>())
         .reduce(|a, b| a + b));
     let service = match given.service {
@@ -79,12 +91,9 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
             },
         ),
     };
-    if service.how.starts_with("assumed") {
-        let why = if service.how.contains("upper bound") {
-            "is only an upper bound"
-        } else {
-            "is unknown"
-        };
+    if service.is_assumed() {
+        let why =
+            if service.how.contains(UPPER_BOUND) { "is only an upper bound" } else { "is unknown" };
         notes.push(format!(
             "The service time {why}, so {} is assumed. Give it with --service TIME.",
             show::time(service.value)
@@ -93,7 +102,7 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
     if let Some(rate) = given.rate {
         spread(&mut topics, rate, "read: --rate");
     } else if let (None, Some(growth)) = (rate_in, growth) {
-        let how = if service.how.starts_with("assumed") { "assumed" } else { "inferred" };
+        let how = if service.is_assumed() { "assumed" } else { "inferred" };
         spread(
             &mut topics,
             (threads / service.value + growth).max(0.0),
@@ -126,7 +135,7 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
     let trace = observed
         .rate_in
         .filter(|_| observed.lag.is_none() && history.rows.is_empty() && given.rate.is_none());
-    if topics.iter().all(|topic| topic.rates.how.starts_with("assumed")) {
+    if topics.iter().all(|topic| topic.rates.is_assumed()) {
         let is_untimed = history.snapshots.len() > 1 && history.snapshots[0].time.is_none();
         let more = if is_untimed {
             "The snapshots have no times: give the time between them with --interval TIME, or"
@@ -284,13 +293,12 @@ fn growth(history: &History, observed: &Observed) -> Option<f64> {
     let of_series = |lag: &Series| {
         let recent = &lag.points[lag.points.len().saturating_sub(3)..];
         let (first, last) = (recent.first()?, recent.last()?);
-        (last.0 > first.0 && recent.iter().all(|point| point.1 > 500.0))
+        (last.0 > first.0 && recent.iter().all(|point| point.1 > BEHIND_MESSAGES))
             .then(|| (last.1 - first.1) / (last.0 - first.0))
     };
-    let was_behind = history
-        .snapshots
-        .iter()
-        .all(|snapshot| snapshot.rows.iter().filter_map(Row::backlog).sum::<f64>() > 500.0);
+    let was_behind = history.snapshots.iter().all(|snapshot| {
+        snapshot.rows.iter().filter_map(Row::backlog).sum::<f64>() > BEHIND_MESSAGES
+    });
     let of_rows = (0..history.rows.len())
         .filter_map(|row| history.slope(row, Row::backlog))
         .reduce(|a, b| a + b)
@@ -328,7 +336,9 @@ fn service(
         let behind: Vec<_> = out
             .points
             .iter()
-            .filter(|(time, rate)| lag_at(*time).is_some_and(|lag| lag > 500f64.max(6.0 * rate)))
+            .filter(|(time, rate)| {
+                lag_at(*time).is_some_and(|lag| lag > BEHIND_MESSAGES.max(BEHIND_SECONDS * rate))
+            })
             .map(|point| point.1)
             .collect();
         let highest = out.points.iter().map(|point| point.1).fold(0.0, f64::max);
@@ -351,7 +361,9 @@ fn service(
     let how = if was_behind {
         "inferred: the pace of consumers that were behind throughout"
     } else {
-        "assumed: only an upper bound, since no consumer was behind throughout; --service gives it"
+        &format!(
+            "{ASSUMED}: {UPPER_BOUND}, since no consumer was behind throughout; --service gives it"
+        )
     };
     (rate > 0.0).then(|| known(1.0 / rate, how))
 }

@@ -9,12 +9,18 @@ pub struct Observed {
     pub rate_in: Option<Series>,
     pub rate_out: Option<Series>,
     pub lag: Option<Series>,
-    /// Keys of `group.NAME`, each with its value as TOML and the name that the file gave it.
-    pub settings: Vec<(String, String, String)>,
+    pub settings: Vec<Setting>,
     /// The group and the topic that a settings file names.
     pub group: Option<String>,
     pub topic: Option<String>,
     pub notes: Vec<String>,
+}
+
+/// A key of `group.NAME`, its value as TOML, and the name that the file gave it.
+pub struct Setting {
+    pub key: String,
+    pub value: String,
+    pub source: String,
 }
 
 /// One group at one moment.
@@ -44,8 +50,12 @@ pub struct Row {
 impl Observed {
     /// A later value takes the place of an earlier one.
     pub fn set(&mut self, key: &str, value: impl ToString, source: &str) {
-        self.settings.retain(|setting| setting.0 != key);
-        self.settings.push((key.to_owned(), value.to_string(), source.to_owned()));
+        self.settings.retain(|setting| setting.key != key);
+        self.settings.push(Setting {
+            key: key.to_owned(),
+            value: value.to_string(),
+            source: source.to_owned(),
+        });
     }
 }
 

@@ -59,10 +59,10 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         (0..names.len()).filter(|&index| role(index) == Some(wanted)).collect::<Vec<_>>()
     };
     let mut chosen = [with_role(0), with_role(1), with_role(2)];
-    if given.hints.column.is_some() || chosen[..2].iter().all(Vec::is_empty) {
+    if given.hints.column.is_some() || chosen.iter().all(Vec::is_empty) {
         let index = given.hints.choose(&names)?;
         chosen.iter_mut().for_each(|indices| indices.retain(|&other| other != index));
-        chosen[usize::from(role(index) != Some(0))] = vec![index];
+        chosen[role(index).unwrap_or(1)] = vec![index];
     }
     let unused: Vec<_> = (0..names.len())
         .filter(|index| !chosen.iter().any(|indices| indices[..] == [*index]))
@@ -75,9 +75,15 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
     ]) {
         match indices[..] {
             [index] => {
-                *place = Some(sheet.series(columns[index], &given.hints).and_then(|series| {
-                    if is_rate { per_second(series, given) } else { Ok(series) }
-                })?)
+                let series = sheet.series(columns[index], &given.hints)?;
+                let earlier =
+                    place.replace(if is_rate { per_second(series, given)? } else { series });
+                observed.notes.extend(earlier.map(|earlier| {
+                    format!(
+                        "`{}` takes the place of `{}` from an earlier file.",
+                        names[index], earlier.name
+                    )
+                }));
             }
             [_, _, ..] if given.hints.column.is_none() => drop(
                 given

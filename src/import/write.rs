@@ -1,6 +1,7 @@
 //! A model as a commented scenario.
 
-use super::infer::{Model, Topic};
+use super::infer::{Model, Topic, threads_of_a_member};
+use super::observed::Setting;
 use crate::error::printable;
 use crate::scenario::path::{Path, quoted};
 use crate::series::Series;
@@ -35,7 +36,7 @@ fn rate(rate: f64) -> String {
 
 impl Model {
     fn setting(&self, key: &str) -> Option<u64> {
-        self.settings.iter().find(|setting| setting.0 == key)?.1.parse().ok()
+        self.settings.iter().find(|setting| setting.key == key)?.value.parse().ok()
     }
 
     fn rate_in(&self) -> f64 {
@@ -44,10 +45,6 @@ impl Model {
 
     fn partitions(&self) -> u64 {
         self.topics.iter().map(|topic| topic.partitions.value).max().unwrap_or(1)
-    }
-
-    fn is_rocketmq(&self) -> bool {
-        self.settings.iter().any(|setting| setting.0 == "client")
     }
 
     /// Long enough for the slowest member to drain, or if it never will, for the remedies to.
@@ -60,7 +57,7 @@ impl Model {
                 .map_or(0.0, |(last, first)| last.0 - first.0);
             return (span + trace.usual_step().unwrap_or(1.0) + 60.0).ceil();
         }
-        let capacity = if self.is_rocketmq() { 20.0 } else { 1.0 } / self.service.value;
+        let capacity = threads_of_a_member(&self.settings) / self.service.value;
         let each = self.partitions().div_ceil(self.members.value.max(1)) as usize;
         let busiest = |of: fn(&Topic) -> &Vec<f64>| -> f64 {
             let of_topic = |topic: &Topic| match &of(topic)[..] {
@@ -127,10 +124,9 @@ pub fn scenario(model: &Model, files: &[&str]) -> String {
         &format!("{}{each}", model.members.how),
     );
     text += &line("service", time(rounded(model.service.value, 4)), &model.service.how);
-    model
-        .settings
-        .iter()
-        .for_each(|(key, value, source)| text += &line(key, value, &format!("read: {source}")));
+    model.settings.iter().for_each(|Setting { key, value, source }| {
+        text += &line(key, value, &format!("read: {source}"))
+    });
     text + &variants(model, &group, concurrency)
 }
 
@@ -166,14 +162,8 @@ fn topic_and_producer(topic: &Topic, model: &Model) -> String {
 fn steps(trace: &Series) -> String {
     let (step, start) =
         (trace.usual_step().unwrap_or(1.0), trace.points.first().map_or(0.0, |point| point.0));
-    let end_of = |index: usize| {
-        trace
-            .points
-            .get(index + 1)
-            .map(|next| next.0)
-            .filter(|next| next - trace.points[index].0 < 1.5 * step)
-            .unwrap_or(trace.points[index].0 + step)
-    };
+    let end_of =
+        |index: usize| trace.next_time(index, step).unwrap_or(trace.points[index].0 + step);
     let (mut text, mut from, stride) =
         (String::new(), start, trace.points.len().div_ceil(MOST_STEPS).max(1));
     let mut level = |to: f64, messages: f64| {
@@ -208,7 +198,7 @@ fn variants(model: &Model, group: &Path, concurrency: u64) -> String {
             .to_owned();
     let pods = model.partitions().div_ceil(concurrency);
     if model.members.value < model.partitions() {
-        let has_autoscaler = model.settings.iter().any(|setting| setting.0 == "autoscale.policy");
+        let has_autoscaler = model.settings.iter().any(|setting| setting.key == "autoscale.policy");
         text += &remedy(
             "scale-out",
             format!(
@@ -237,8 +227,11 @@ fn variants(model: &Model, group: &Path, concurrency: u64) -> String {
             ),
         );
     }
-    let workers =
-        if model.is_rocketmq() { "64 }" } else { "4, capacity = 2000, pause_above = 1000 }" };
+    let workers = if threads_of_a_member(&model.settings) > 1.0 {
+        "64 }"
+    } else {
+        "4, capacity = 2000, pause_above = 1000 }"
+    };
     text + &format!(
         "\n# As if it had always had more threads, which gives up order within a partition.\n[variant.worker-pool]\n{group}.queue = {{ workers = {workers}\n"
     )

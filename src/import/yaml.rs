@@ -1,19 +1,20 @@
 //! YAML documents as flat lists of dotted keys. No message repeats their text, which may hold secrets.
 
-use yaml_rust2::{Yaml, YamlLoader};
+use std::collections::BTreeMap;
+
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, Yaml, YamlLoader};
 
 use crate::error::Problem;
 use crate::series::on_line;
 
+const MOST_BYTES: usize = 1 << 20;
+const MOST_DEPTH: usize = 80;
+
 pub type Pairs = Vec<(String, String)>;
 
 pub fn documents(text: &str) -> Result<Vec<Pairs>, Problem> {
-    // Aliases multiply when expanded, and nesting takes stack.
-    let aliases =
-        text.split('*').skip(1).filter(|rest| rest.starts_with(char::is_alphanumeric)).count();
-    let is_deep =
-        text.lines().any(|line| line.len() - line.trim_start_matches([' ', '-', '?']).len() > 200);
-    if text.len() > 1 << 20 || aliases > 20 || is_deep {
+    if text.len() > MOST_BYTES || !is_modest(text) {
         return Err(Problem::new(
             "the YAML is too large, too deep or has too many aliases",
             "give just the part with Kafka's settings",
@@ -28,6 +29,40 @@ pub fn documents(text: &str) -> Result<Vec<Pairs>, Problem> {
         pairs
     };
     Ok(documents.iter().map(flat).collect())
+}
+
+/// Whether it stays small and shallow with its aliases expanded, up to any mistake in it.
+fn is_modest(text: &str) -> bool {
+    let (mut parser, mut size, mut open) = (Parser::new_from_str(text), 0, Vec::new());
+    // The size and the height of what each anchor names.
+    let mut anchors: BTreeMap<usize, (usize, usize)> = BTreeMap::new();
+    while size <= 2 * MOST_BYTES {
+        let (anchor, own, height) = match parser.next_token().map(|token| token.0) {
+            Err(_) | Ok(Event::StreamEnd) => return true,
+            Ok(Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _)) => {
+                open.push((anchor, size, 0));
+                (0, 1, 0)
+            }
+            Ok(Event::SequenceEnd | Event::MappingEnd) => {
+                let (anchor, before, height) = open.pop().unwrap_or_default();
+                (anchor, std::mem::replace(&mut size, before) - before, height + 1)
+            }
+            Ok(Event::Scalar(value, _, anchor, _)) => (anchor, value.len() + 1, 0),
+            Ok(Event::Alias(anchor)) => {
+                anchors.get(&anchor).map_or((0, 0, 0), |named| (0, named.0, named.1))
+            }
+            Ok(_) => continue,
+        };
+        size += own;
+        anchors.insert(anchor, (own, height));
+        if open.len() + height > MOST_DEPTH {
+            return false;
+        }
+        if let Some((.., tallest)) = open.last_mut() {
+            *tallest = height.max(*tallest);
+        }
+    }
+    false
 }
 
 fn flatten(node: &Yaml, path: &str, pairs: &mut Pairs) {

@@ -26,8 +26,8 @@ impl Csv {
     /// An empty cell for what is not finite.
     pub fn number(&mut self, value: f64) {
         self.number.clear();
-        if value.fract() == 0.0 && value.abs() < 9e15 {
-            let _ = write!(self.number, "{}", value as i64);
+        if let Some(whole) = crate::units::as_whole(value) {
+            let _ = write!(self.number, "{whole}");
         } else if value.is_finite() {
             let _ = write!(self.number, "{value}");
         }

@@ -1,10 +1,7 @@
-//! A run in one sentence, and what that sentence rests on.
+//! A run in one sentence.
 
 use super::Report;
-use crate::error::listed;
-use crate::scenario::Scenario;
 use crate::scenario::measure::Measure;
-use crate::scenario::values::Moment;
 use crate::units::show;
 
 impl Report {
@@ -86,48 +83,5 @@ impl Report {
                 show::time(self.settings().duration.seconds())
             ),
         }
-    }
-}
-
-impl Scenario {
-    /// What a reader should know before trusting the figures.
-    pub(crate) fn caveats(&self) -> Vec<String> {
-        let (settings, mut caveats) = (&self.settings, Vec::new());
-        if settings.grain > 1 {
-            let bundle = |index: usize| {
-                let group = &settings.group[index];
-                settings.grain.min(group.max_poll_records) as f64 * group.service.mean_seconds()
-            };
-            let blur =
-                (0..settings.group.len()).map(bundle).fold(settings.step.seconds(), f64::max);
-            let (grain, blur) = (show::count(settings.grain as f64), show::time(blur));
-            caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}."));
-        }
-        let is_late =
-            |at: &[Moment]| !at.is_empty() && at.iter().all(|at| at.delay >= settings.duration);
-        let late: Vec<_> = settings
-            .event
-            .iter()
-            .filter(|event| is_late(&event.at))
-            .map(|event| &event.name)
-            .collect();
-        if !late.is_empty() {
-            caveats.push(format!(
-                "These events never fire, because the run ends first: {}.",
-                listed(&late)
-            ));
-        }
-        let idle = self.idle_settings();
-        if !idle.is_empty() {
-            caveats.push(format!("These settings do nothing: {}.", idle.join(", ")));
-        }
-        let assumed = self.assumed();
-        if !assumed.is_empty() {
-            caveats.push(format!(
-                "This verdict rests on assumed values: {}. Measure them, and run it again.",
-                listed(&assumed)
-            ));
-        }
-        caveats
     }
 }

@@ -14,11 +14,12 @@ pub use observed::{Fit, Observed};
 use crate::engine::{self, Detail, Gauge, Histogram, Outcome};
 use crate::error::{Error, Problem};
 use crate::scenario::Scenario;
-use crate::scenario::describe::{json_number, put};
+use crate::scenario::describe::put;
 use crate::scenario::expr::{Condition, Values};
 use crate::scenario::measure::{GAUGE_PARTS, LATENCY_PARTS, Measure, Nature, Probe, Reading};
 use crate::scenario::path::Path;
 use crate::scenario::settings::Settings;
+use crate::units::json_number;
 use crate::units::{Unit, show};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -4,11 +4,10 @@ use serde_json::{Value as Json, json};
 
 use super::Report;
 use crate::error::Problem;
-use crate::scenario::describe::json_number;
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::Settings;
-use crate::series::{Hints, Series, Sheet};
-use crate::units::show;
+use crate::series::{Hints, Sheet};
+use crate::units::{json_number, show};
 
 /// Lag counts as drained once it is back under this share of its peak.
 const DRAINED: f64 = 0.05;
@@ -34,10 +33,8 @@ impl Observed {
         let by_path = groups
             .clone()
             .find_map(|group| sheet.column(&settings.path_of(Measure::Lag.of(group)).to_string()));
-        let series = match by_path.filter(|_| hints.column.is_none()) {
-            Some(column) => sheet.series(column, hints)?,
-            None => Series::read(text, hints)?,
-        };
+        let column = by_path.filter(|_| hints.column.is_none());
+        let series = sheet.series(column.map_or_else(|| sheet.chosen_column(hints), Ok)?, hints)?;
         let is_named = |&group: &usize| {
             settings.path_of(Measure::Lag.of(group)).to_string() == series.name
                 || settings.group[group].name == series.name
@@ -49,9 +46,10 @@ impl Observed {
                 "head the column group.NAME.lag",
             )
         })?;
-        // Plain seconds count from the start of the run; dates, from the first row.
+        // Plain seconds count from the start of the run; dates and epoch numbers, from the first row.
         let first = series.points.first().map_or(0.0, |point| point.0);
-        let start = if first <= settings.duration.seconds() { 0.0 } else { first };
+        let start =
+            if !sheet.is_calendar() && first <= settings.duration.seconds() { 0.0 } else { first };
         let points: Vec<_> = series
             .points
             .iter()

@@ -1,7 +1,5 @@
 //! Settings that are each valid, but contradict one another or would do nothing together.
 
-use std::sync::Arc;
-
 use super::form::Named;
 use super::path::Path;
 use super::reader::Reader;
@@ -63,7 +61,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
                 topic.partitions
             );
             let is_added_later =
-                rules.reader.is_under_events && counts.len() < topic.partitions as usize;
+                rules.reader.start.is_some() && counts.len() < topic.partitions as usize;
             let is_broken = counts.len() != topic.partitions as usize && !is_added_later;
             rules.refuse(
                 is_broken,
@@ -145,7 +143,7 @@ fn check_producer(producer: &Producer, settings: &Settings, rules: &mut Rules<'_
     let Some(topic) = settings.topic.get(producer.topic) else { return };
     if let Keys::Weights(weights) = &producer.keys {
         let is_added_later =
-            rules.reader.is_under_events && weights.len() < topic.partitions as usize;
+            rules.reader.start.is_some() && weights.len() < topic.partitions as usize;
         if weights.len() != topic.partitions as usize && !is_added_later {
             let partitions = Path::of(&["topic", &topic.name, "partitions"]);
             let what = format!(
@@ -345,7 +343,7 @@ fn check_calls(group: &Named<Group>, rules: &mut Rules<'_, '_>) {
 }
 
 /// Refuses topics that feed themselves, whichever events are in force.
-pub fn check_pipelines(settings: &Settings, phases: &[Arc<Settings>], reader: &mut Reader<'_>) {
+pub fn check_pipelines(settings: &Settings, phases: &[Settings], reader: &mut Reader<'_>) {
     let mut links: Vec<(usize, usize, Path)> = Vec::new();
     for group in phases.iter().flat_map(|phase| &phase.group).chain(&settings.group) {
         for (to, key) in group.writes() {

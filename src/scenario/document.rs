@@ -1,16 +1,16 @@
 //! A scenario file as written: its baseline, its variants and its `[sweep]`.
 
-use std::path::Path as FilePath;
+use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
 use super::files::Files;
-use super::form::{Setting, key_names};
+use super::form::key_names;
 use super::path::Path;
 use super::reader::{Fault, Reader};
-use super::settings::{self, ROCKETMQ_DEFAULTS, Settings};
+use super::settings::{self, ROCKETMQ_DEFAULTS};
 use super::tree::{Node, Origin, Value};
 use super::values::Whole;
-use super::{Scenario, builtin, consistency, form::Form, limits, timeline};
+use super::{Scenario, builtin, consistency, form::Form, limits, phase, timeline};
 use crate::error::{Error, Mistake, Problem};
 use crate::text;
 
@@ -148,11 +148,13 @@ impl Document {
         overrides: Vec<Override>,
     ) -> Result<Scenario, Error> {
         // Overrides may complete a file that is not valid alone.
-        let stands_alone = overrides.is_empty() || self.scenario(BASELINE, Vec::new()).is_ok();
+        let is_plain = overrides.is_empty();
+        let stands_alone = is_plain || self.scenario(BASELINE, Vec::new()).is_ok();
         let chosen = self.scenario(variant, overrides);
 
         let mut faults = self.faults.clone();
-        for other in self.variants().into_iter().filter(|_| stands_alone) {
+        let is_built = |other: &str| other == variant && is_plain;
+        for other in self.variants().into_iter().filter(|other| stands_alone && !is_built(other)) {
             faults.extend(self.build(other, Vec::new()).err().unwrap_or_default());
         }
         Error::all_of([self.error(faults)].into_iter().chain(chosen.as_ref().err().cloned()))
@@ -186,6 +188,11 @@ impl Document {
         FilePath::new(&self.file).file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// The files that have been read for it, its own included.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.files.paths().into_iter().chain([self.file.clone().into()]).collect()
+    }
+
     /// A hash of the data files that have been read for it.
     pub fn data_hash(&self) -> String {
         self.files.hash()
@@ -213,6 +220,7 @@ impl Document {
             patch.remove("extends");
             tree.remove("expect");
             if let (Some(own), Some(more)) = (tree.get("checks"), patch.get("checks"))
+                && !own.is_word("none")
                 && !more.is_word("none")
             {
                 let value = Value::List([own.items(), more.items()].concat());
@@ -223,23 +231,28 @@ impl Document {
         if !overrides.is_empty() {
             tree.remove("expect");
         }
-        let mut reader = Reader::new(&self.base, &self.files);
+        // Unnamed events of flags are numbered past any of the file's.
+        let (mut reader, mut unnamed) = (Reader::new(&self.base, &self.files), 1_000);
         for Override { path, value } in &overrides {
             let mut whole = value.clone().nested(&path.0);
-            timeline::name_events(&mut whole, &mut 1_000, &mut reader);
+            timeline::name_events(&mut whole, &mut unnamed, &mut reader);
             settings::shape().set(&mut tree, &path.0, whole.at(&path.0).unwrap_or(value).clone());
         }
         apply_client_defaults(&mut tree);
         let mut faults = reader.faults;
         let mut reader = Reader::new(&tree, &self.files);
-        let settings = read_settings(&mut reader);
-        let phases = timeline::check(&settings, &mut reader);
+        let settings = phase::read(&mut reader);
+        let can_check = limits::check_events(&settings, self.variants().len(), &mut reader);
+        let phases = if can_check { timeline::check(&settings, &mut reader) } else { Vec::new() };
         consistency::check_pipelines(&settings, &phases, &mut reader);
         limits::check(&settings, &phases, &mut reader);
         faults.extend(reader.faults);
         let (document, variant) = (Arc::clone(self), variant.to_owned());
         let (tree, settings) = (Arc::new(tree), Arc::new(settings));
-        Ok((Scenario { document, variant, overrides, tree, settings, phases }, faults))
+        Ok((
+            Scenario { document, variant, overrides, tree, settings, phases: phases.into() },
+            faults,
+        ))
     }
 
     /// Lists the variants that `name` extends, ancestors first, and then `name`.
@@ -301,35 +314,6 @@ impl Document {
         };
         Error { mistakes: vec![Mistake { place, key: path.to_string(), quote, problem }] }
     }
-}
-
-fn read_settings(reader: &mut Reader<'_>) -> Settings {
-    let settings = Settings::read(reader.root, reader).unwrap_or_default();
-    consistency::check(&settings, reader);
-    settings
-}
-
-/// The settings in a tree that events have been laid on.
-pub(super) fn read(tree: &Node, files: &Files, before: &Settings) -> Result<Settings, Vec<Fault>> {
-    let mut reader = Reader::new(tree, files);
-    reader.is_under_events = true;
-    let settings = read_settings(&mut reader);
-    for (now, then) in settings
-        .topic
-        .iter()
-        .zip(&before.topic)
-        .filter(|(now, then)| now.partitions < then.partitions)
-    {
-        let fix = format!("keep it at {} or more", then.partitions);
-        reader.conflict(
-            &Path::of(&["topic", &now.name, "partitions"]),
-            &[],
-            "Kafka cannot remove partitions",
-            fix,
-        );
-    }
-    limits::check_sizes_and_periods(&settings, &mut reader);
-    if reader.faults.is_empty() { Ok(settings) } else { Err(reader.faults) }
 }
 
 fn apply_client_defaults(tree: &mut Node) {

@@ -18,6 +18,7 @@ pub struct Files {
     folder: PathBuf,
     traces: Cache<(Time, f64)>,
     samples: Cache<Time>,
+    paths: Mutex<Vec<PathBuf>>,
 }
 
 pub fn hints(table: &Node) -> Hints {
@@ -33,6 +34,10 @@ pub fn hints(table: &Node) -> Hints {
 impl Files {
     pub fn beside(folder: PathBuf) -> Files {
         Files { folder, ..Files::default() }
+    }
+
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.paths.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn trace(
@@ -54,10 +59,7 @@ impl Files {
     ) -> Result<Arc<[Time]>, Problem> {
         self.cached(&self.samples, file, format!("{hints:?} {unit:?}"), |text| {
             let sheet = Sheet::untimed(text)?;
-            let columns = sheet.value_columns();
-            let names: Vec<_> =
-                columns.iter().map(|&column| sheet.header[column].as_str()).collect();
-            let (values, own) = sheet.values(columns[hints.choose(&names)?], hints)?;
+            let (values, own) = sheet.values(sheet.chosen_column(hints)?, hints)?;
             let seconds = match (own, unit) {
                 (Unit::Time, None) => 1.0,
                 (Unit::Time, Some(_)) => {
@@ -108,6 +110,7 @@ impl Files {
         let path = self.folder.join(file.replace('\\', "/"));
         let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = cache.entry(format!("{file} {how}")).or_insert_with(|| {
+            self.paths.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
             let text = text::read_file(&path, series::MOST_BYTES)
                 .map_err(|error| error.mistakes[0].problem.clone());
             let items = text.and_then(|text| read(&text));
@@ -148,8 +151,7 @@ fn steps(series: &Series, per: Option<Time>) -> Result<Vec<(Time, f64)>, Problem
                 "a rate is 0 to 1G/s, and a trace spans under 30 years",
             ));
         }
-        let next =
-            series.points.get(index + 1).map(|point| point.0).filter(|next| next - at < 1.5 * step);
+        let next = series.next_time(index, step);
         let end = Time::from_seconds(next.unwrap_or(at + step) - start);
         if points.last().is_some_and(|&(_, level)| level == 0.0) {
             points.push((Time::from_seconds(at - start), 0.0));

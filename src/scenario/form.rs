@@ -220,13 +220,17 @@ impl<T: Setting> Setting for Vec<Named<T>> {
     }
 
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
-        const MOST: usize = 1_000;
         let kind = reader.path.to_string();
         if !node.is_table() {
             return reader.fail(node, "this needs a name", format!("write [{kind}.NAME]"));
         }
-        if node.entries().len() > MOST {
-            return reader.fail(node, format!("there are more than {MOST}"), "model fewer");
+        // The rest are still read, since other settings refer to them by their place.
+        if node.entries().len() > Node::MOST_NAMED {
+            reader.fail::<()>(
+                node,
+                format!("there are more than {}", Node::MOST_NAMED),
+                "model fewer",
+            );
         }
         let read_one = |(name, node): &(String, Node)| {
             let value = reader.under(name, |reader| {
@@ -246,9 +250,7 @@ impl<T: Setting> Setting for Vec<Named<T>> {
             });
             Named { name: name.clone(), value: value.unwrap_or_default() }
         };
-        Some(
-            node.entries().iter().filter(|(_, node)| !node.is_word("none")).map(read_one).collect(),
-        )
+        Some(node.named_tables().map(read_one).collect())
     }
 }
 

@@ -1,180 +1,182 @@
-//! Limits on the size of a run, so that a slip of a unit is refused at once and does not hang.
+//! Limits on the size of a run, so that a slip of a unit is refused at once.
 
-use std::sync::Arc;
-
+use super::effort::{self, Effort};
 use super::path::Path;
 use super::reader::Reader;
-use super::settings::{Client, Settings};
+use super::settings::Settings;
+use super::values::Curve;
 use crate::units::{Time, show};
 
 const MOST_STEPS: f64 = 1e8;
 /// Partitions, counted once for the topic and once for each group that reads it.
-const MOST_PARTITIONS: u64 = 2_000_000;
-const MOST_MEMBERS: u64 = 200_000;
-const MOST_USERS: f64 = 1e6;
-const MOST_SEGMENTS: u64 = 10_000_000;
+const MOST_PARTITIONS: f64 = 2e6;
+const MOST_MEMBERS: f64 = 2e5;
+const MOST_THREADS: f64 = 5e6;
+const MOST_USERS: (f64, f64) = (1e6, 1e7);
+const MOST_KEYS: f64 = 2e7;
+/// A group keeps a histogram for each producer whose messages it reads.
+const MOST_HISTOGRAMS: f64 = 2e4;
+const MOST_SEGMENTS: f64 = 1e7;
 const MOST_WORK: f64 = 1e11;
+const MOST_MESSAGES: f64 = 1e15;
+/// Every table is checked under each event of each variant.
+const MOST_CHECKED: usize = 1_000_000;
+const MOST_KEPT: usize = 200_000;
 
-/// Roughly how many messages or bundles the run writes and reads.
-pub fn expected_work(settings: &Settings) -> f64 {
-    let readers =
-        |topic: usize| settings.group.iter().filter(|group| group.topic.contains(&topic)).count();
-    let written = settings.producer.iter().map(|producer| {
-        producer.expected_messages(settings.duration) * readers(producer.topic).max(1) as f64
-    });
-    // Of a backlog, only as much counts as a group has the time to read.
-    let read = settings.group.iter().map(|group| {
-        let backlog: u64 = group
-            .topic
-            .iter()
-            .filter_map(|&topic| settings.topic.get(topic))
-            .map(|t| t.total_backlog())
-            .sum();
-        let pods = group
-            .autoscale
-            .as_ref()
-            .map_or(0, |autoscale| autoscale.max)
-            .max(group.consumers)
-            .max(1);
-        let threads = (pods * group.concurrency) as f64
-            * group.queue.as_ref().map_or(1, |queue| queue.workers) as f64;
-        let (seconds, errors) = (threads * settings.duration.seconds(), &group.errors);
-        let fetches_all = group
-            .queue
-            .as_ref()
-            .is_some_and(|queue| queue.capacity == u64::MAX && queue.pause_above.is_none())
-            && group.client == Client::Kafka;
-        let attempts = if fetches_all {
-            backlog as f64
-        } else {
-            (backlog as f64).min(seconds / group.service.mean_seconds())
-        };
-        let may_spin = errors.retries > 1_000 && (errors.poison > 0.0 || errors.transient > 0.99);
-        let pause = errors.backoff.last().map_or(0.0, |backoff| backoff.seconds());
-        attempts
-            + if may_spin {
-                seconds / (group.service.mean_seconds().max(1e-3) + pause)
-            } else {
-                0.0
-            }
-    });
-    written.chain(read).sum::<f64>() / settings.grain.max(1) as f64
-}
-
-pub fn check(settings: &Settings, phases: &[Arc<Settings>], reader: &mut Reader<'_>) {
-    let work = expected_work(settings);
-    // An event may raise the traffic for any part of the run, so it is held to a looser limit.
-    let work = phases.iter().map(|phase| expected_work(phase) / 100.0).fold(work, f64::max);
-    if work > MOST_WORK && reader.faults.is_empty() {
-        let what = format!(
-            "the run would move about {} messages, and the limit is {}",
-            show::short(work),
-            show::short(MOST_WORK)
-        );
+/// Whether the events can be checked quickly, in each of so many variants.
+pub fn check_events(settings: &Settings, variants: usize, reader: &mut Reader<'_>) -> bool {
+    let (events, tables) =
+        (settings.event.iter().filter(|event| event.set.is_some()).count(), settings.tables());
+    let fits = events * tables <= MOST_KEPT && events * tables * variants <= MOST_CHECKED;
+    if !fits {
+        let counts = [(events, "event"), (tables, "table"), (variants, "variant")];
+        let [events, tables, variants] =
+            counts.map(|(count, noun)| show::counted(count as f64, noun));
+        let what = format!("{events} with a `set` are too many for {tables} and {variants}");
         reader.conflict(
-            &Path::of(&["duration"]),
+            &Path::of(&["event"]),
             &[],
             what,
-            "shorten it, lower the `rate`, or raise `grain`",
+            "give traffic as points over time, or split the file",
         );
     }
-    let messages = expected_work(settings) * settings.grain as f64;
-    if messages > 1e15 && reader.faults.is_empty() {
-        reader.conflict(
-            &Path::of(&["duration"]),
-            &[],
-            "the run would write more than 1,000T messages",
-            "shorten it",
+    fits
+}
+
+pub fn check(settings: &Settings, phases: &[Settings], reader: &mut Reader<'_>) {
+    if !reader.faults.is_empty() {
+        return;
+    }
+    let Effort { messages, moves, .. } = Effort::of(settings, phases);
+    let beyond = [
+        (moves, MOST_WORK, "shorten it, lower the `rate`, or raise `grain`"),
+        (messages, MOST_MESSAGES, "shorten it, or lower the `rate`"),
+    ];
+    if let Some((count, most, fix)) = beyond.into_iter().find(|(count, most, _)| count > most) {
+        let what = format!(
+            "the run would move about {} messages, and the limit is {}",
+            show::short(count),
+            show::short(most)
         );
+        reader.conflict(&Path::of(&["duration"]), &[], what, fix);
     }
     check_sizes_and_periods(settings, reader);
 }
 
 pub fn check_sizes_and_periods(settings: &Settings, reader: &mut Reader<'_>) {
-    if reader.faults.is_empty() {
-        check_sizes(settings, reader);
-        check_periods(settings, reader);
+    if !reader.faults.is_empty() {
+        return;
     }
-}
-
-fn check_sizes(settings: &Settings, reader: &mut Reader<'_>) {
-    let mut refuse = |path: &[&str], what: &str, most: u64| {
-        let what = format!("there would be more than {} {what}", show::count(most as f64));
+    if let Err((path, most, noun)) = check_sizes(settings) {
+        let what = format!("there would be more than {} {noun}", show::count(most));
         reader.conflict(
-            &Path::of(path),
+            &path,
             &[],
             what,
             "change it, or model a part of the system with its share of the traffic",
         );
-    };
-    let (mut partitions, mut members) = (0, 0);
-    for (index, topic) in settings.topic.iter().enumerate() {
-        partitions += topic.partitions
-            * (1 + settings.group.iter().filter(|g| g.topic.contains(&index)).count() as u64);
-        let writers = settings.producer.iter().filter(|producer| producer.topic == index);
-        let written: f64 =
-            writers.map(|producer| producer.expected_messages(settings.duration)).sum();
-        if (written + topic.total_backlog() as f64) * topic.message_size / topic.segment_bytes
-            > MOST_SEGMENTS as f64
-        {
-            return refuse(&["topic", &topic.name, "segment_bytes"], "segments", MOST_SEGMENTS);
-        }
-        if partitions > MOST_PARTITIONS {
-            return refuse(
-                &["topic", &topic.name, "partitions"],
-                "partitions over all topics and groups",
-                MOST_PARTITIONS,
-            );
-        }
     }
-    for group in &settings.group {
-        members +=
-            group.consumers.max(group.autoscale.as_ref().map_or(0, |autoscale| autoscale.max))
-                * group.concurrency;
-        if members > MOST_MEMBERS {
-            return refuse(
-                &["group", &group.name, "consumers"],
-                "members over all groups",
-                MOST_MEMBERS,
-            );
-        }
-    }
-    for producer in &settings.producer {
-        if producer.users.as_ref().is_some_and(|users| users.0.peak() * producer.scale > MOST_USERS)
-        {
-            return refuse(&["producer", &producer.name, "users"], "users", MOST_USERS as u64);
-        }
-        if producer.peak_rate() > 1e9 {
-            return refuse(
-                &["producer", &producer.name, "scale"],
-                "messages a second",
-                1_000_000_000,
-            );
-        }
-    }
+    check_periods(settings, reader);
 }
 
-/// Each of these periods cuts the run into windows.
+/// The error is the first key that passes a limit, that limit, and what it counts.
+fn check_sizes(settings: &Settings) -> Result<(), (Path, f64, &'static str)> {
+    let within = |count: f64, most: f64, noun, path: [&str; 3]| {
+        if count > most { Err((Path::of(&path), most, noun)) } else { Ok(()) }
+    };
+    let (mut partitions, mut members, mut threads, mut histograms, mut users, mut keys) =
+        (0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
+    for (index, (topic, written)) in
+        settings.topic.iter().zip(effort::written(settings)).enumerate()
+    {
+        let key = |key| ["topic", &topic.name, key];
+        let readers = settings.group.iter().filter(|group| group.topic.contains(&index)).count();
+        partitions += topic.partitions as f64 * (1 + readers) as f64;
+        let messages = written + topic.total_backlog() as f64;
+        let kept =
+            (settings.duration + topic.backlog_age).min(topic.retention + topic.retention_check);
+        let by_time = topic.partitions as f64 * kept.seconds() / topic.segment_time.seconds();
+        within(
+            messages * topic.message_size / topic.segment_bytes,
+            MOST_SEGMENTS,
+            "segments",
+            key("segment_bytes"),
+        )?;
+        within(by_time.min(messages), MOST_SEGMENTS, "segments", key("segment_time"))?;
+        within(
+            partitions,
+            MOST_PARTITIONS,
+            "partitions over all topics and groups",
+            key("partitions"),
+        )?;
+    }
+    let sources = effort::sources(settings);
+    for group in &settings.group {
+        let key = |key| ["group", &group.name, key];
+        (members, threads) =
+            (members + group.most_members() as f64, threads + group.most_threads() as f64);
+        histograms += group
+            .topic
+            .iter()
+            .map(|&topic| sources[topic])
+            .sum::<f64>()
+            .min(settings.producer.len() as f64);
+        within(members, MOST_MEMBERS, "members over all groups", key("consumers"))?;
+        within(threads, MOST_THREADS, "workers over all groups", key("queue"))?;
+        within(
+            histograms,
+            MOST_HISTOGRAMS,
+            "pairs of a group and a producer that it reads",
+            key("topic"),
+        )?;
+    }
+    for producer in &settings.producer {
+        let key = |key| ["producer", &producer.name, key];
+        let own = producer.users.as_ref().map_or(0.0, |users| users.0.peak() * producer.scale);
+        (users, keys) =
+            (users + own, keys + (producer.keys.named().unwrap_or(0) * producer.salt) as f64);
+        within(own, MOST_USERS.0, "users", key("users"))?;
+        within(users, MOST_USERS.1, "users over all producers", key("users"))?;
+        within(keys, MOST_KEYS, "keys over all producers", key("keys"))?;
+        within(producer.peak_rate(), 1e9, "messages a second", key("scale"))?;
+    }
+    Ok(())
+}
+
+/// Each of these periods cuts the run into parts, each of which costs so much work.
 fn check_periods(settings: &Settings, reader: &mut Reader<'_>) {
-    let mut periods: Vec<(Path, Time)> = vec![(Path::of(&["step"]), settings.step)];
+    let within_work = |cost: f64| MOST_STEPS.min(MOST_WORK / cost);
+    let steps = within_work(effort::step_cost(settings));
+    let mut periods: Vec<(Path, Time, f64)> = vec![(Path::of(&["step"]), settings.step, steps)];
     for topic in &settings.topic {
-        periods.push((Path::of(&["topic", &topic.name, "retention_check"]), topic.retention_check));
+        let path = Path::of(&["topic", &topic.name, "retention_check"]);
+        periods.push((path, topic.retention_check, within_work(topic.partitions as f64)));
     }
     for group in &settings.group {
         periods.push((
             Path::of(&["group", &group.name, "max_poll_interval"]),
             group.max_poll_interval,
+            steps,
         ));
     }
-    for (path, period) in periods {
+    for producer in &settings.producer {
+        if let Some(Curve::Wave { period, .. }) = producer.rate.as_ref().map(|rate| &rate.0) {
+            periods.push((
+                Path::of(&["producer", &producer.name, "rate"]),
+                *period,
+                MOST_STEPS / 10.0,
+            ));
+        }
+    }
+    for (path, period, most) in periods {
         let count = settings.duration.seconds() / period.seconds();
-        if count > MOST_STEPS {
+        if count > most {
             let what = format!(
-                "it comes round {} times in `duration`, and the limit is {}",
+                "its period comes round {} times in `duration`, and the limit for this scenario is {}",
                 show::short(count),
-                show::short(MOST_STEPS)
+                show::short(most)
             );
-            reader.conflict(&path, &[], what, "lengthen it, or shorten `duration`");
+            return reader.conflict(&path, &[], what, "lengthen it, or shorten `duration`");
         }
     }
 }

@@ -1,16 +1,20 @@
 //! From a scenario's text to validated settings.
 
 pub mod builtin;
+mod caveats;
 mod consistency;
 pub mod describe;
 mod document;
+pub mod effort;
 pub mod expr;
 mod files;
 mod form;
 mod limits;
 pub mod measure;
 pub mod path;
+mod phase;
 mod reader;
+pub mod schema;
 pub mod settings;
 mod shape;
 mod timeline;
@@ -20,10 +24,10 @@ pub mod values;
 use std::path::Path as FilePath;
 use std::sync::Arc;
 
+pub use caveats::ASSUMED;
 pub use document::{BASELINE, Document, Override};
-pub use limits::expected_work;
 
-use crate::error::Error;
+use crate::error::{Error, Problem};
 use crate::units::Unit;
 use expr::Expr;
 use reader::Reader;
@@ -42,7 +46,7 @@ pub struct Scenario {
     tree: Arc<Node>,
     pub(crate) settings: Arc<Settings>,
     /// The settings under each event that has a `set`.
-    pub(crate) phases: Vec<Arc<Settings>>,
+    pub(crate) phases: Arc<[Settings]>,
 }
 
 impl Scenario {
@@ -79,9 +83,8 @@ impl Scenario {
         events: &[usize],
         before: &Settings,
     ) -> Result<Settings, Error> {
-        let tree = timeline::laid(&self.tree, &self.settings, events);
         let seed = self.settings.seed;
-        document::read(&tree, &self.document.files, before)
+        phase::under(events, (&self.tree, &self.settings), before, &self.document.files)
             .map(|settings| Settings { seed, ..settings })
             .map_err(|faults| {
                 let names: Vec<_> =
@@ -93,6 +96,12 @@ impl Scenario {
                 }
                 error
             })
+    }
+
+    /// A mistake in the table at `path` that only running the scenario shows.
+    pub(crate) fn error_at(&self, path: &path::Path, problem: Problem) -> Error {
+        let origin = self.tree.at(&path.0).map_or(&tree::Origin::Default, |node| &node.origin);
+        self.document.error_at(origin, path, problem)
     }
 
     /// Reads an amount worked out from this scenario's results, as given after `flag`.

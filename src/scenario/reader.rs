@@ -10,8 +10,8 @@ pub struct Reader<'a> {
     pub files: &'a Files,
     pub path: Path,
     pub faults: Vec<Fault>,
-    /// Whether the tree describes the middle of a run, and not its start.
-    pub is_under_events: bool,
+    /// The tree at the start of the run, if `root` describes its middle. Only that one has the events.
+    pub start: Option<&'a Node>,
     /// Settings that are misspelt or wrong. More complaints about them would only be noise.
     spoilt: Vec<Path>,
 }
@@ -30,15 +30,19 @@ impl<'a> Reader<'a> {
             files,
             path: Path::default(),
             faults: Vec::new(),
-            is_under_events: false,
+            start: None,
             spoilt: Vec::new(),
         }
     }
 
     /// The names of the scenario's topics, groups and so on, in order.
     pub fn names(&self, kind: &str) -> Vec<&'a str> {
-        let entries = self.root.get(kind).map_or(&[][..], Node::entries);
-        entries.iter().filter(|(_, node)| !node.is_word("none")).map(|e| e.0.as_str()).collect()
+        let root = self.start.filter(|_| kind == "event").unwrap_or(self.root);
+        root.get(kind)
+            .into_iter()
+            .flat_map(Node::named_tables)
+            .map(|entry| entry.0.as_str())
+            .collect()
     }
 
     pub fn index_of(&self, kind: &str, name: &str) -> Result<usize, Problem> {
@@ -83,10 +87,10 @@ impl<'a> Reader<'a> {
         result.map_err(note).ok()
     }
 
-    /// Reports every key of `table` that is not `known`.
+    /// Reports the keys of `table` that are not `known`, up to a hundred.
     pub fn only(&mut self, table: &Node, known: &[&str]) {
-        for (key, node) in table.entries().iter().filter(|(key, _)| !known.contains(&key.as_str()))
-        {
+        let unknown = table.entries().iter().filter(|(key, _)| !known.contains(&key.as_str()));
+        for (key, node) in unknown.take(100) {
             // TOML reads Kafka's `max.poll.records = 5` as three nested tables.
             let dotted: Vec<_> = (node.leaves().into_iter().take(100))
                 .map(|(rest, leaf)| ([vec![key.clone()], rest.0].concat().join("."), leaf))

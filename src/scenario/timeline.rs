@@ -1,9 +1,7 @@
 //! Events as part of the tree: their names, and the checking of what they `set`.
 
-use std::sync::Arc;
-
-use super::document;
 use super::path::Path;
+use super::phase;
 use super::reader::{Fault, Reader};
 use super::settings::{self, Event, Settings};
 use super::shape::Shape;
@@ -29,17 +27,8 @@ pub fn name_events(root: &mut Node, unnamed: &mut usize, reader: &mut Reader<'_>
     root.insert("event", table);
 }
 
-/// The tree with the `set` of these events laid on.
-pub fn laid(tree: &Node, settings: &Settings, events: &[usize]) -> Node {
-    let mut tree = tree.clone();
-    for patch in events.iter().filter_map(|&event| settings.event[event].set.as_ref()) {
-        settings::shape().merge(&mut tree, &patch.0);
-    }
-    tree
-}
-
 /// Checks every event, and returns the settings under each one that has a `set`.
-pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Arc<Settings>> {
+pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Settings> {
     let (mut phases, can_fire) = (Vec::new(), can_fire(settings));
     for (index, event) in settings.event.iter().enumerate() {
         let path = Path::of(&["event", &event.name]);
@@ -60,12 +49,12 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Arc<Settings>>
         }
         // An event may build on the ones before it, such as by changing a call that they add.
         let read = |events: &[usize]| {
-            document::read(&laid(reader.root, settings, events), reader.files, settings)
+            phase::under(events, (reader.root, settings), settings, reader.files)
         };
         match read(&[index])
             .or_else(|faults| read(&(0..=index).collect::<Vec<_>>()).map_err(|_| faults))
         {
-            Ok(phase) => phases.push(Arc::new(phase)),
+            Ok(phase) => phases.push(phase),
             Err(faults) => {
                 let is_new = |fault: &Fault| {
                     !reader

@@ -41,7 +41,9 @@ impl Default for Value {
 }
 
 impl Node {
-    /// Reads a document. The error holds the first syntax mistake of each line.
+    pub const MOST_NAMED: usize = 1_000;
+
+    /// Reads a document. The error holds the first syntax mistake of each of up to 20 lines.
     pub fn parse(text: &str) -> Result<Node, Vec<(Origin, Problem)>> {
         let (table, errors) = DeTable::parse_recoverable(text);
         if errors.is_empty() {
@@ -56,6 +58,12 @@ impl Node {
         found.sort_by_key(|(at, _)| *at);
         found.dedup_by(|later, first| !text[first.0..later.0].contains('\n'));
         let located = |(at, message): (usize, &str)| {
+            if message.contains("recurs") {
+                return (
+                    Origin::File(at),
+                    Problem::new("this is nested more than 80 deep", "flatten it"),
+                );
+            }
             let fix = if message.contains("duplicate") {
                 "write each key and table once"
             } else {
@@ -88,6 +96,11 @@ impl Node {
             Value::Table(entries) => entries,
             _ => &[],
         }
+    }
+
+    /// The entries of a table of topics, groups or the like, as far as they are read.
+    pub fn named_tables(&self) -> impl Iterator<Item = &(String, Node)> {
+        self.entries().iter().filter(|(_, node)| !node.is_word("none")).take(Node::MOST_NAMED)
     }
 
     /// The items of a list, or else the value alone.

@@ -73,9 +73,15 @@ impl Series {
     /// The chosen column of a table, or its only one.
     pub fn read(text: &str, hints: &Hints) -> Result<Series, Problem> {
         let sheet = Sheet::timed(text)?;
-        let columns = sheet.value_columns();
-        let names: Vec<_> = columns.iter().map(|&column| sheet.header[column].as_str()).collect();
-        sheet.series(columns[hints.choose(&names)?], hints)
+        sheet.series(sheet.chosen_column(hints)?, hints)
+    }
+
+    /// The time of the point after this one, unless a gap of more than the usual `step` comes first.
+    pub fn next_time(&self, index: usize, step: f64) -> Option<f64> {
+        self.points
+            .get(index + 1)
+            .map(|next| next.0)
+            .filter(|next| next - self.points[index].0 < 1.5 * step)
     }
 
     /// The median time between points.

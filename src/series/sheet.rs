@@ -165,6 +165,21 @@ impl Sheet {
         number::column(&cells, self.separator, hints)
     }
 
+    /// The column of values that `hints` choose, or the only one.
+    pub fn chosen_column(&self, hints: &Hints) -> Result<usize, Problem> {
+        let columns = self.value_columns();
+        let names: Vec<_> = columns.iter().map(|&column| self.header[column].as_str()).collect();
+        Ok(columns[hints.choose(&names)?])
+    }
+
+    /// Whether its times are dates or times of day.
+    pub fn is_calendar(&self) -> bool {
+        self.rows
+            .first()
+            .and_then(|row| stamp(&row.joined(&self.time_columns)))
+            .is_some_and(|first| first.is_calendar())
+    }
+
     pub fn series(&self, column: usize, hints: &Hints) -> Result<Series, Problem> {
         let (values, unit) = self.values(column, hints)?;
         let rows = self.times(hints)?.into_iter().zip(values).zip(&self.rows);

@@ -1,5 +1,6 @@
 //! Many runs of one scenario: variants × a grid of values × seeds.
 
+mod merge;
 pub mod plan;
 pub mod rank;
 pub mod record;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use merge::merge;
 pub use stats::Estimate;
 
 use self::record::Run;

@@ -28,6 +28,8 @@ pub struct Ranking<'a> {
     pub rows: Vec<Row<'a>>,
     /// The text and the unit of `--rank-by`.
     pub chosen: Option<(String, Unit)>,
+    /// Whether it is negated, to put the greatest first.
+    is_negated: bool,
 }
 
 pub struct Row<'a> {
@@ -79,6 +81,7 @@ impl Metric {
                     + sum("producer", "failed")
                     + sum("producer", "waiting.end")
             }
+            Metric::Drain if run.has_relapsed => f64::INFINITY,
             Metric::Drain => works("drained_at", "backlog.peak")
                 .filter(|work| work.1.is_some())
                 .map(|work| work.0.unwrap_or(f64::INFINITY))
@@ -187,14 +190,37 @@ impl<'a> Ranking<'a> {
             rows[index].is_tied =
                 class(above) == class(row) && row.is_level_with(above, deciding(row));
         }
-        Ranking { records, rows, chosen: by.map(|(text, _, unit)| (text.to_owned(), unit)) }
+        let is_negated = by.as_ref().is_some_and(|by| by.0.starts_with('-') && by.1.is_negation());
+        Ranking {
+            records,
+            rows,
+            chosen: by.map(|(text, _, unit)| (text.to_owned(), unit)),
+            is_negated,
+        }
+    }
+
+    /// A row's figure for people to read, without the sign that only turns the order round.
+    pub fn shown(&self, row: &Row<'_>, metric: Metric) -> Estimate {
+        let found = row.get(metric);
+        if metric == Metric::Chosen && self.is_negated {
+            Estimate { mean: 0.0 - found.mean, ..found }
+        } else {
+            found
+        }
+    }
+
+    /// Which end of the telling metric is best.
+    pub fn best_end(&self) -> &'static str {
+        if self.is_negated { "greatest" } else { "least" }
     }
 
     /// The metric that best tells all rows apart, with its name and unit.
     pub fn telling(&self) -> (Metric, String, Unit) {
         let drained = self.rows.iter().filter(|row| row.get(Metric::Drain).mean.is_finite());
         match (&self.chosen, drained.filter(|row| row.get(Metric::Drain).mean > 0.0).count()) {
-            (Some((text, unit)), _) => (Metric::Chosen, text.clone(), *unit),
+            (Some((text, unit)), _) => {
+                (Metric::Chosen, text[usize::from(self.is_negated)..].trim().to_owned(), *unit)
+            }
             (None, 2..) => (Metric::Drain, "Time to drain".to_owned(), Unit::Time),
             (None, _) => (Metric::Peak, "Peak lag".to_owned(), Unit::Count),
         }

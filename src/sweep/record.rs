@@ -13,6 +13,8 @@ use crate::scenario::expr::Values;
 use crate::scenario::measure::{Measure, Reading};
 
 pub const FILE: &str = "runs.jsonl";
+/// Where the runs of another sweep in the same folder are moved to.
+pub const PREVIOUS: &str = "runs.previous.jsonl";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -30,6 +32,9 @@ pub struct Run {
     /// The largest backlog of any work, at a few hundred times. The last is at `duration`.
     pub backlog: Vec<u64>,
     pub row_seconds: f64,
+    /// Whether a work that had drained is behind again at the end.
+    #[serde(default)]
+    pub has_relapsed: bool,
 }
 
 /// The part of a sweep that holds the runs whose number leaves `index` when divided by `count`.
@@ -76,6 +81,7 @@ impl Run {
             unread: report.unread().map_or(0.0, |unread| unread.1),
             backlog: (0..times.len()).map(|row| largest(row) as u64).collect(),
             row_seconds: times[1],
+            has_relapsed: mains.iter().any(|&group| report.has_relapsed(group)),
         }
     }
 
@@ -129,7 +135,10 @@ impl Records {
     /// Reads a file of runs. A last line that a kill cut short is left out.
     pub fn read(file: impl BufRead) -> Result<Records, Problem> {
         let damaged = |number: usize| {
-            Problem::new(format!("line {number} is damaged"), "run this shard again")
+            Problem::new(
+                format!("line {number} is damaged"),
+                "remove the file, and run its sweep again",
+            )
         };
         let mut lines = file.lines().map(Result::unwrap_or_default).enumerate().peekable();
         let first: serde_json::Value =

@@ -120,6 +120,15 @@ fn expand(path: &Path, items: &[Node]) -> Result<Vec<Node>, Problem> {
         values.extend(
             range.by(step)?.into_iter().map(|value| Node::typed(&range.text(value), &item.origin)),
         );
+        if values.len() > super::MOST_RUNS {
+            return Err(Problem::new(
+                format!(
+                    "there are more than {} values",
+                    crate::units::show::count(super::MOST_RUNS as f64)
+                ),
+                "try fewer",
+            ));
+        }
     }
     let mut seen = std::collections::BTreeSet::new();
     match values.iter().find(|value| !seen.insert(value.plain())) {

@@ -58,3 +58,13 @@ impl Unit {
 pub fn rounded(value: f64, figures: usize) -> f64 {
     format!("{value:.*e}", figures - 1).parse().unwrap_or(value)
 }
+
+/// The value as an integer, if it is whole and small enough for a float to hold exactly.
+pub fn as_whole(value: f64) -> Option<i64> {
+    (value.fract() == 0.0 && value.abs() < 9e15).then_some(value as i64)
+}
+
+/// A number as JSON: whole where it is whole, and `null` where it is not finite.
+pub fn json_number(value: f64) -> serde_json::Value {
+    as_whole(value).map_or(value.into(), Into::into)
+}

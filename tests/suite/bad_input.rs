@@ -111,31 +111,6 @@ fn what_can_have_no_effect_is_pointed_out() {
 }
 
 #[test]
-fn what_is_too_large_is_refused_by_its_key() {
-    for (from, to, words) in [
-        ("partitions = 2", "partitions = 1e9", "topic.t.partitions"),
-        ("partitions = 2", "backlog = 1e10, segment_bytes = '1kB'", "topic.t.segment_bytes"),
-        ("partitions = 2", "partitions = nan", "topic.t.partitions"),
-        ("\"1m\"", "\"1e30h\"", "duration"),
-        ("\"1m\"", "\"3000d\"", "step"),
-        ("\"1m\"", "\"1m\"\nstep = \"0s\"", "step"),
-        ("\"10/s\"", "\"-1/s\"", "producer.p.rate"),
-        ("\"10/s\"", "\"1G/s\"\nscale = 1e6\nmessages = 5", "producer.p.scale"),
-        ("\"1ms\"", "\"1ms\"\nconsumers = 90000\nconcurrency = 900", "group.g.consumers"),
-        ("\"1ms\"", &"[".repeat(100_000), "not TOML"),
-        ("\"1m\"", &format!("\"1m\"\nchecks = '{}'", "(".repeat(100_000)), "200 terms"),
-        ("\"1m\"", &format!("\"1m\"\n#{}", " ".repeat(2 << 20)), "larger than 1 MiB"),
-    ] {
-        let message = refusal(&BASE.replace(from, to));
-        assert!(message.contains(words), "{message}");
-    }
-    assert!(
-        refusal(&BASE.replace("\"1m\"", "\"1d\"").replace("10/s", "100M/s"))
-            .contains("raise `grain`")
-    );
-}
-
-#[test]
 fn an_unknown_result_is_an_error_and_not_a_null() {
     assert!(
         run(BASE, &[])

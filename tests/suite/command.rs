@@ -125,3 +125,48 @@ fn theme_and_size_change_the_charts() {
     let svg = desk.read("o/lag.svg");
     assert!(svg.contains(r#"width="1280" height="720""#) && svg.contains("#14181D"));
 }
+
+#[test]
+fn a_run_does_not_replace_its_own_input() {
+    let desk = Desk::with(&[("s.toml", SMALL)]);
+    desk.ok("run s.toml --set producer.p.rate=900/s --out o");
+    let before = desk.read("o/timeseries.csv");
+    let trace = "{trace=\"o/timeseries.csv\",column=\"group.g.lag\",per=\"1s\"}";
+    for flag in ["--observed o/timeseries.csv", &format!("--set 'producer.p.rate={trace}'")] {
+        desk.refuses(&format!("run s.toml --out o {flag}"), "this input would be replaced");
+    }
+    assert_eq!(desk.read("o/timeseries.csv"), before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn junit_goes_through_a_link_and_a_full_disk_gets_a_plain_message() {
+    let desk = Desk::with(&[("s.toml", SMALL), ("real.xml", "")]);
+    std::os::unix::fs::symlink("real.xml", desk.0.path().join("link.xml")).unwrap();
+    desk.ok("run s.toml --junit link.xml");
+    assert!(desk.read("real.xml").contains("<testsuite"));
+    desk.refuses("run s.toml --junit /dev/full", "free some space");
+    desk.refuses("run s.toml --out real.xml/o", "cannot write");
+}
+
+#[test]
+fn observed_times_of_day_count_from_the_first_row() {
+    let text = "duration = '10h'\nstep = '10s'\ntopic.t.backlog = 100\ngroup.g = { topic = 't', service = '1s', commit = 'record' }";
+    let desk =
+        Desk::with(&[("s.toml", text), ("lag.csv", "time,lag\n09:00:00,100\n09:00:50,50\n")]);
+    assert_eq!(desk.json("run s.toml --observed lag.csv --json")["observed"]["error"], 0.0);
+}
+
+#[test]
+fn overrides_and_variants_add_to_what_is_there() {
+    let desk = Desk::with(&[(
+        "s.toml",
+        &format!(
+            "{SMALL}variant.a.checks = 'none'\nvariant.b = {{ extends = 'a', checks = 'group.g.lost == 0' }}"
+        ),
+    )]);
+    let events = "--set 'event=[{at=\"1s\"}]' --set 'event=[{at=\"9s\"}]'";
+    assert!(desk.ok(&format!("check s.toml --variant b {events}")).contains("2 events"));
+    desk.write("s.toml", format!("{SMALL}sweep.vary.group.g.consumerz = '1..3'"));
+    desk.refuses("check s.toml", "consumerz");
+}

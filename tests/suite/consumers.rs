@@ -157,3 +157,18 @@ fn grain_keeps_peak_drain_and_loss() {
     }
     assert!(coarse.to_json().contains("bundles of up to 1,000"));
 }
+
+#[test]
+fn a_hot_key_stays_hot_down_a_pipeline_at_any_grain() {
+    let text = r#"
+        duration = "100s"
+        topic.t.partitions = 4
+        topic.u.partitions = 7
+        producer.p = { topic = "t", rate = "4000/s", keys.shares = { hot = 1 } }
+        group.g = { topic = "t", consumers = 4, service = "10us", output = "u" }
+        group.h = { topic = "u", consumers = 7, service = "1ms" }
+    "#;
+    for grain in ["grain=1", "grain=100"] {
+        check(text, &[grain], "group.h.backlog.end 300000 1%");
+    }
+}

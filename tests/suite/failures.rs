@@ -170,3 +170,16 @@ fn a_pipeline_keeps_keys_and_producers() {
     let report = crate::help::run(text, &["group.second.paused=true"]);
     assert_eq!(report.series("group.second.by_partition.clean.4.lag").unwrap()[100].1, 10_000.0);
 }
+
+#[test]
+fn each_message_of_a_requeued_batch_keeps_its_own_count() {
+    let sets = [
+        "topic.t={ partitions = 1, backlog = 0 }",
+        "producer.p={ topic = 't', rate = '100/s', arrivals = 'even', stop = '90s' }",
+        "downstream.db={ service = '50ms', failures = '100%' }",
+        "group.g={ service = '0s', call.db.per = 'batch', max_poll_records = 100000 }",
+        "group.g.errors={ retry = 'requeue', retries = 2, backoff = '1s', dead_letter = 'dlq' }",
+    ];
+    // Two backoffs of a second hold about 200 messages, though fresh ones join every batch.
+    check(BASE, &sets, "group.g.dead_lettered 9000; group.g.backlog.peak 200..240");
+}

@@ -87,6 +87,17 @@ impl Desk {
         command
     }
 
+    /// The command, with so much address space and two minutes of processor time.
+    #[cfg(target_os = "linux")]
+    pub fn capped(&self, megabytes: u64, line: &str) -> std::process::Command {
+        let caps = format!("ulimit -v {} && ulimit -t 120 && exec \"$0\" \"$@\"", megabytes << 10);
+        let mut command = std::process::Command::new("sh");
+        command.args(["-c", &caps, env!("CARGO_BIN_EXE_lagsim")]).args(shlex::split(line).unwrap());
+        // Each thread reserves address space.
+        command.current_dir(self.0.path()).env("RAYON_NUM_THREADS", "1");
+        command
+    }
+
     pub fn lagsim(&self, line: &str) -> Done {
         let output = self.command(line).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();

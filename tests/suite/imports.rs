@@ -267,3 +267,38 @@ fn a_trace_reads_the_same_however_it_is_saved_or_names_what_is_in_doubt() {
     assert!(sent("t,a,b\n0,1,2\n300,1,2\n", "").contains("column = \"a\""));
     assert!(sent("t,a\n0,1\n300,1x\n600,1\n", "").contains("line 3: `1x` is not a number"));
 }
+
+#[test]
+fn throughput_in_a_file_of_its_own_is_not_taken_for_traffic() {
+    let table =
+        |name: &str, value: &str| format!("time,{name}\n0,{value}\n60,{value}\n120,{value}\n");
+    let files = [
+        ("lag.csv", &*table("lag", "9000")),
+        ("in.csv", &table("incoming", "100/s")),
+        ("out.csv", &table("consumed", "8/s")),
+    ];
+    let (settings, _) = import(&Desk::with(&files), "lag.csv in.csv out.csv --consumers 1");
+    assert_near(&settings["producer"]["topic"]["rate"], 100.0);
+    assert_near(&settings["group"]["consumers"]["service"], 1.0 / 8.0);
+}
+
+#[test]
+fn a_paste_reads_the_same_with_hard_spaces_trailing_spaces_or_quotes() {
+    let sample =
+        |name: &str| std::fs::read_to_string(project().join("tests/samples").join(name)).unwrap();
+    let (plain, wrapped) =
+        (sample("kafka-describe-hot-partition.txt"), sample("kafka-describe-wrapped-80.txt"));
+    let quoted = |line: &str| {
+        line.split_whitespace().map(|cell| format!("\"{cell}\"")).collect::<Vec<_>>().join(",")
+            + "\n"
+    };
+    for (before, after) in [
+        (&plain, plain.replace(' ', "\u{a0}")),
+        (&plain, plain.lines().map(quoted).collect()),
+        (&wrapped, wrapped.replace('\n', "  \n")),
+    ] {
+        let topics =
+            |text: &str| import(&Desk::with(&[("in.txt", text)]), "in.txt").0["topic"].take();
+        assert_eq!(topics(&after), topics(before));
+    }
+}

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cases;
+mod changes;
 mod command;
 mod consumers;
 mod diagnosis;
@@ -10,6 +11,8 @@ mod failures;
 mod fuzz;
 mod help;
 mod imports;
+#[cfg(target_os = "linux")]
+mod limits;
 mod membership;
 mod producers;
 mod properties;

@@ -1,13 +1,13 @@
 //! Random scenarios with crashes, deploys and scaling. The engine itself asserts that each message is
 //! accounted for, that a partition has one owner at most, and that only a reset moves a commit back.
 //!
-//! `LAGSIM_CASES=100000 cargo test --release properties` runs many more.
+//! `LAGSIM_CASES=50000 cargo test --release properties` runs many more.
 
 use lagsim::Scenario;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
-use crate::help::value;
+use crate::help::{Desk, value};
 
 pub struct Dice(rand_xoshiro::Xoshiro256PlusPlus);
 
@@ -211,13 +211,67 @@ fn for_each_scenario(is_safe: bool, judge: fn(&lagsim::Report)) {
 
 #[test]
 fn every_message_is_accounted_for() {
-    for_each_scenario(false, |report| {
-        let parts = ["processed", "dead_lettered", "skipped", "handed_over", "lost", "backlog.end"];
-        assert_eq!(
-            parts.map(|part| value(report, &format!("group.g.{part}"))).iter().sum::<f64>(),
-            value(report, "group.g.given")
-        );
-        assert!(report.to_json().contains("\"diagnosis\""));
+    for_each_scenario(false, accounts_for_all);
+}
+
+fn accounts_for_all(report: &lagsim::Report) {
+    let parts = ["processed", "dead_lettered", "skipped", "handed_over", "lost", "backlog.end"];
+    assert_eq!(
+        parts.map(|part| value(report, &format!("group.g.{part}"))).iter().sum::<f64>(),
+        value(report, "group.g.given")
+    );
+    assert!(report.to_json().contains("\"diagnosis\""));
+}
+
+/// Each setting under `path` that an event may change, with the words that it takes.
+fn changeable(schema: &serde_json::Value, path: &str, found: &mut Vec<(String, Vec<String>)>) {
+    let Some(keys) = schema["properties"].as_object() else {
+        let words = schema["enum"].as_array().into_iter().flatten();
+        return found.push((path.to_owned(), words.map(ToString::to_string).collect()));
+    };
+    for (key, inner) in keys {
+        if inner["additionalProperties"].is_object() {
+            let name = [("topic", "t"), ("producer", "p"), ("group", "g")]
+                .into_iter()
+                .find(|kind| kind.0 == key);
+            let name = name.map_or("db", |kind| kind.1);
+            changeable(&inner["additionalProperties"], &format!("{path}.{key}.{name}"), found);
+        } else if !inner["description"].as_str().is_none_or(|doc| doc.contains("cannot change")) {
+            changeable(inner, &format!("{path}.{key}"), found);
+        }
+    }
+}
+
+#[test]
+fn any_setting_may_change_mid_run_and_back() {
+    const VALUES: [&str; 17] = [
+        "0", "1", "3", "40", "true", "false", "'0s'", "'30ms'", "'4s'", "'5/s'", "'200/s'",
+        "'4kB'", "'1MB'", "'30%'", "'100%'", "'out'", "'none'",
+    ];
+    let mut settings = Vec::new();
+    let mut schema = Desk::with(&[]).json("schema");
+    schema["properties"].as_object_mut().unwrap().retain(|key, _| key != "variant");
+    changeable(&schema, "set", &mut settings);
+    assert!(settings.len() > 80);
+    (0..cases(600) / 6).into_par_iter().for_each(|seed| {
+        let (dice, mut text) = (&mut Dice::new(!seed), scenario(seed, false));
+        for _ in 0..8 {
+            let (path, words) = &settings[dice.below(settings.len())];
+            let when =
+                format!("at = '{}ms'\n{}", dice.below(100) * 500, dice.pick(&["", "lasts = '6s'"]));
+            let values: Vec<_> = if words.is_empty() {
+                VALUES.into()
+            } else {
+                words.iter().map(String::as_str).collect()
+            };
+            let tries = (0..12)
+                .map(|_| format!("{text}[[event]]\n{when}\n{path} = {}\n", dice.pick(&values)));
+            text = { tries }.find(|text| Scenario::parse(text).is_ok()).unwrap_or(text.clone());
+        }
+        // Events that are each valid may contradict one another.
+        let run =
+            || Scenario::parse(&text).unwrap().simulate().map(|report| accounts_for_all(&report));
+        assert!(std::panic::catch_unwind(run).is_ok(), "{}", text.replace("\n\n", "\n"));
     });
 }
 

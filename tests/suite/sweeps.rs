@@ -193,3 +193,52 @@ fn plan_narrows_a_quantity_to_three_figures() {
         .json("plan s.toml --set group.g.consumers=6 --least group.g.limit=10/s..2000/s --json");
     assert!(["370/s", "371/s"].contains(&answer["text"].as_str().unwrap()), "{answer}");
 }
+
+#[test]
+fn finished_runs_are_never_dropped() {
+    let desk = Desk::with(&[("s.toml", RIVALS)]);
+    let sweep = "sweep s.toml --variant six --out o";
+    desk.ok(sweep);
+    let runs = desk.read("o/runs.jsonl");
+    desk.ok("run s.toml --variant six --out o");
+    assert!(desk.lagsim(&format!("{sweep} --seeds 1")).err.contains("kept in"));
+    assert_eq!(desk.read("o/runs.previous.jsonl"), runs);
+    assert!(desk.lagsim(sweep).err.contains("Resuming: 6 of 6"));
+
+    desk.ok("sweep s.toml --shard 0/2 --out s0");
+    desk.refuses("sweep s.toml --shard 1/2 --out s0", "holds shard 0/2");
+    desk.ok("sweep s.toml --shard 1/2 --out s1");
+    desk.refuses("merge s0 s1 --out o --rank-by typo", "typo");
+    assert!(desk.has("o/report.html"));
+    desk.write("o/runs.jsonl", runs.replacen("\"format\":1", "\"format\":2", 1));
+    desk.refuses(sweep, "a newer lagsim");
+}
+
+#[test]
+fn a_drain_that_does_not_last_is_no_drain() {
+    let text = r#"
+        duration = "10m"
+        topic.t.backlog = 1000
+        producer.p = { topic = "t", rate = [["5m", "0/s"], ["5m", "102/s"]], arrivals = "even" }
+        group.g = { topic = "t", service = "10ms" }
+        variant.steady.producer.p.rate = "50/s"
+    "#;
+    let shown = Desk::with(&[("s.toml", text)]).ok("sweep s.toml");
+    assert!(
+        shown.contains("steady ranks first") && shown.contains("falls behind again"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn a_negated_ranking_shows_the_greatest_as_it_is() {
+    let desk = Desk::with(&[(
+        "s.toml",
+        "duration = '10s'\ntopic.t.backlog = 900\ngroup.g = { topic = 't', service = '1s' }",
+    )]);
+    let shown = desk
+        .ok("sweep s.toml --vary group.g.service=1s,100ms --rank-by=-group.g.processed --out o");
+    assert!(shown.contains("has the greatest group.g.processed: 100"), "{shown}");
+    assert!(desk.read("o/varied.svg").contains("is greatest"));
+    desk.ok("sweep s.toml --vary group.g.service=1s,2s --rank-by='5e-324 * group.g.processed'");
+}

@@ -79,6 +79,13 @@ impl Breaker {
         opens
     }
 
+    /// The rules have changed, so trials under the old ones may never be complete.
+    pub fn restart_trials(&mut self, now: Time) {
+        if matches!(self.state, State::HalfOpen { .. }) {
+            self.enter(State::Open { until: now });
+        }
+    }
+
     fn enter(&mut self, state: State) {
         *self = Breaker { state, ..Breaker::default() };
     }

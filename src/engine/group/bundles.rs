@@ -55,11 +55,7 @@ impl Turn<'_> {
                 tally.has_waited_long =
                     tally.has_waited_long || now - log.time_of(bundle.from) > rules.step;
                 let (middle, last) = (log.time_of(bundle.middle()), log.time_of(bundle.to - 1));
-                if cursor.cleared_at.is_none()
-                    && (bundle.to == log.end() || log.time_of(bundle.to) > now)
-                {
-                    cursor.note_clear(now);
-                }
+                cursor.note_begun(bundle.to, log, false, now);
                 let length =
                     rules.service_totals.draw(&rules.service, bundle.len(), &mut member.stream);
                 tally.service_time += length;
@@ -79,7 +75,6 @@ impl Turn<'_> {
 
         tally.finishes.add(End::Processed, cursor.finish(from..finished), finished - from);
         (cursor.fetched, cursor.delivered) = (buffer.to, buffer.from);
-        cursor.begun = cursor.begun.max(batch.from);
         (cursor.is_listed, cursor.is_uncommitted) = (false, is_uncommitted);
         (member.clock, member.thread) = (now, thread);
         member.uncommitted.clear();

@@ -3,6 +3,7 @@
 use super::job::{Job, Stage};
 use super::member::Turn;
 use crate::engine::downstream::Reply;
+use crate::engine::excess::Excess;
 use crate::engine::journal::Happening;
 use crate::scenario::settings::{Call, Per};
 use crate::units::Time;
@@ -26,6 +27,9 @@ impl Turn<'_> {
                 let rows = if job.per == Per::Batch { self.member.held.len() } else { 0 };
                 let (at, reply) = self.shared.downstreams[downstream].call(rows, call.timeout, now);
                 (job.at, job.stage, job.call) = (at, Stage::Calling(reply), (downstream, now));
+                if reply == Reply::Silence && self.shared.downstreams[downstream].is_full() {
+                    self.shared.excess = Some(Excess::Abandoned(downstream));
+                }
                 return true;
             }
             if !self.go_without(*job, downstream) {

@@ -35,6 +35,8 @@ pub struct Cursor {
     pub is_uncommitted: bool,
     /// Its position is deleted, and `auto_offset_reset` is `none`.
     pub is_stalled: bool,
+    /// It was added during the run, and the group has no position in it yet.
+    pub is_new: bool,
     /// Whether it is in the group's list of partitions with lag or backlog.
     pub is_behind: bool,
     /// When it first had no message waiting, since the group's backlog peaked.
@@ -111,6 +113,7 @@ impl Cursor {
             is_listed: false,
             is_uncommitted: false,
             is_stalled: false,
+            is_new: false,
             is_behind: false,
             cleared_at: Some(Time::ZERO),
             last_clear: None,
@@ -183,7 +186,7 @@ impl Cursor {
     }
 
     /// Notes that service has begun on all before `next`.
-    #[inline]
+    #[inline(always)]
     pub fn note_begun(&mut self, next: u64, log: &Log, is_always_watched: bool, now: Time) {
         self.begun = self.begun.max(next);
         if (self.cleared_at.is_none() || is_always_watched)

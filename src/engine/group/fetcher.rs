@@ -16,7 +16,8 @@ use crate::units::Time;
 /// `fetch.max.wait.ms`: after this long the broker answers a fetch with nothing.
 const MAX_WAIT: Time = Time::millis(500);
 /// RocketMQ stops pulling from a queue with more messages cached, or a wider span of offsets.
-const ROCKETMQ_FLOW: (u64, u64) = (1_000, 2_000);
+const ROCKETMQ_CACHED: u64 = 1_000;
+const ROCKETMQ_SPAN: u64 = 2_000;
 
 #[derive(Default)]
 pub struct Fetcher {
@@ -97,7 +98,7 @@ impl Fetcher {
         if is_rocketmq {
             let span = cursor.fetched - cursor.in_hand.first().unwrap_or(cursor.delivered);
             let cached = cursor.in_hand.count() + cursor.fetched - cursor.delivered;
-            if cached > ROCKETMQ_FLOW.0 || span > ROCKETMQ_FLOW.1 {
+            if cached > ROCKETMQ_CACHED || span > ROCKETMQ_SPAN {
                 return;
             }
         }

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::cursor::Piece;
 use super::member::Turn;
 use super::tally::End;
+use crate::engine::excess::{self, Excess};
 use crate::engine::log::Tag;
 use crate::engine::random;
 use crate::engine::topic::Letter;
@@ -100,6 +101,9 @@ impl Turn<'_> {
                 hash => hash as usize % partitions,
             };
             let letter = Letter { at, partition, tag: Tag { transit, ..tag }, count: bundle.len() };
+            if excess::is_full::<Letter>(self.shared.topics[to].inbox.len()) {
+                return self.shared.excess = Some(Excess::Forwarded(to));
+            }
             self.shared.topics[to].inbox.push(Reverse(letter));
         }
     }

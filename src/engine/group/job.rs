@@ -9,8 +9,9 @@ use super::member::Turn;
 use super::retry::{self, Verdict};
 use super::tally::End;
 use crate::engine::downstream::Reply;
+use crate::engine::excess::{self, Excess};
 use crate::engine::random;
-use crate::scenario::settings::Per;
+use crate::scenario::settings::{Per, Retry};
 use crate::units::Time;
 
 #[derive(Clone, Copy)]
@@ -47,6 +48,15 @@ impl Job {
     /// A message whose service ends at `at`.
     pub fn serving(piece: Piece, began: Time, at: Time) -> Job {
         Job { at, ..Job::new(piece, Per::Message, Stage::Serving, began) }
+    }
+
+    /// If it waits for its turn under a limit, it asks again `now`.
+    pub fn without_turn(self, now: Time) -> Job {
+        if self.stage == Stage::Paced {
+            Job { at: now, stage: Stage::BackingOff, ..self }
+        } else {
+            self
+        }
     }
 
     /// This attempt fails, for want of a call that it needs.
@@ -86,20 +96,11 @@ impl Turn<'_> {
 
     pub fn start_batch_end(&mut self) {
         let now = self.member.clock;
-        let attempt = self
-            .member
-            .held
-            .iter()
-            .map(|piece| piece.attempt)
-            .filter(|_| self.requeues())
-            .min()
-            .unwrap_or(0);
+        let attempts = self.member.held.iter().map(|piece| piece.attempt);
+        let attempt =
+            attempts.min().filter(|_| self.core.rules.errors.retry == Retry::Requeue).unwrap_or(0);
         let piece = Piece { epoch: Piece::REQUEUED, attempt, ..Piece::default() };
         self.advance(Job::new(piece, Per::Batch, Stage::Paced, now));
-    }
-
-    fn requeues(&self) -> bool {
-        self.core.rules.errors.retry == crate::scenario::settings::Retry::Requeue
     }
 
     /// Goes on with the job that is due.
@@ -243,31 +244,44 @@ impl Turn<'_> {
 
     /// Acts on a failed attempt. Returns the backoff, if the same job is to try again.
     #[cold]
-    fn fail(&mut self, mut job: Job) -> Option<Time> {
-        let now = self.member.clock;
-        let verdict = retry::verdict(&self.core.rules.errors, job.piece.attempt);
-        job.piece.attempt += 1;
-        let (attempt, tally) = (job.piece.attempt, &mut self.core.tally);
-        tally.most_failures = tally.most_failures.max(attempt);
+    fn fail(&mut self, job: Job) -> Option<Time> {
+        if let Verdict::RetryAfter(backoff) = self.judge(job.piece.attempt) {
+            return Some(backoff);
+        }
+        self.for_each_piece(job, |turn, &piece| {
+            // A requeued batch is made up anew, so each of its messages keeps its own count.
+            let attempt = piece.attempt.max(job.piece.attempt);
+            match retry::verdict(&turn.core.rules.errors, attempt) {
+                Verdict::RetryAfter(backoff) | Verdict::RequeueFor(backoff) => {
+                    turn.requeue(piece, attempt + 1, backoff)
+                }
+                Verdict::DeadLetter(topic) => {
+                    turn.forward(piece, topic);
+                    turn.finish(piece, End::DeadLettered);
+                }
+                Verdict::Skip => turn.finish(piece, End::Skipped),
+            }
+        });
+        None
+    }
+
+    fn judge(&mut self, attempt: u64) -> Verdict {
+        let (verdict, tally) =
+            (retry::verdict(&self.core.rules.errors, attempt), &mut self.core.tally);
+        tally.most_failures = tally.most_failures.max(attempt + 1);
         tally.retries +=
             u64::from(matches!(verdict, Verdict::RetryAfter(_) | Verdict::RequeueFor(_)));
-        match verdict {
-            Verdict::RetryAfter(backoff) => return Some(backoff),
-            Verdict::RequeueFor(backoff) => self.for_each_piece(job, |turn, piece| {
-                turn.let_go(piece);
-                let requeued =
-                    Piece { epoch: Piece::REQUEUED, attempt, reaches_end: false, ..*piece };
-                turn.member.retries.push((now + backoff, requeued));
-            }),
-            Verdict::DeadLetter(topic) => self.for_each_piece(job, |turn, piece| {
-                turn.forward(*piece, topic);
-                turn.finish(*piece, End::DeadLettered);
-            }),
-            Verdict::Skip => {
-                self.for_each_piece(job, |turn, piece| turn.finish(*piece, End::Skipped))
-            }
+        verdict
+    }
+
+    fn requeue(&mut self, piece: Piece, attempt: u64, backoff: Time) {
+        self.let_go(&piece);
+        if excess::is_full::<(Time, Piece)>(self.core.requeued) {
+            return self.shared.excess = Some(Excess::Requeued(self.core.rules.index));
         }
-        None
+        let requeued = Piece { epoch: Piece::REQUEUED, attempt, reaches_end: false, ..piece };
+        self.member.retries.push((self.member.clock + backoff, requeued));
+        self.core.requeued += 1;
     }
 
     fn for_each_piece(&mut self, job: Job, act: impl Fn(&mut Self, &Piece)) {

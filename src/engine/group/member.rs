@@ -159,9 +159,12 @@ impl Turn<'_> {
     /// Does all that is due up to `horizon`, and returns the member's next time. Returns none if it
     /// stops early, because the group has something to act on.
     pub fn run(&mut self, horizon: Time) -> Option<Time> {
-        // A member that cannot skip ahead at its first poll is behind, until it has been idle.
+        // Skipping is tried at the first poll and after each idle spell. Between, it would be in vain.
         let mut may_skip = true;
         while !self.core.has_news() {
+            if self.shared.excess.is_some() {
+                return Some(Time::NEVER);
+            }
             let is_idle = self.member.thread == Thread::Idle;
             if self.core.rules.has_plain_polls && (is_idle || self.member.thread == Thread::Polling)
             {
@@ -271,14 +274,17 @@ impl Turn<'_> {
             let cursor = &mut self.core.cursors[slot];
             cursor.is_uncommitted = false;
             if may_commit {
-                let offset = cursor.in_hand.first().filter(|_| waits).unwrap_or(cursor.delivered);
+                // What was committed under `commit_on = "poll"` stays so, if an event changes that.
+                let unfinished = cursor.in_hand.first().filter(|_| waits);
+                let offset =
+                    unfinished.map_or(cursor.delivered, |first| first.max(cursor.committed));
                 assert!(
                     cursor.owner == Some(self.id) && offset >= cursor.committed,
                     "only a reset moves a commit back"
                 );
                 (cursor.committed, self.member.last_commit) = (offset, self.member.clock);
             } else {
-                self.core.refused_commits.push(slot);
+                self.core.refused_commits.insert(slot);
             }
         }
     }
@@ -305,6 +311,7 @@ impl Turn<'_> {
         {
             let Some((_, piece)) = self.member.retries.pop() else { break };
             room = room.saturating_sub(piece.len());
+            self.core.requeued -= 1;
             self.member.batch.push(piece);
         }
         if self.member.fetcher.buffer.is_empty() && self.shared.is_broker_up {
@@ -339,7 +346,7 @@ impl Turn<'_> {
         if self.core.rules.queue.is_some() {
             return self.feed_pool();
         }
-        while self.member.jobs.is_empty() {
+        while self.member.jobs.is_empty() && self.shared.excess.is_none() {
             if self.core.rules.is_plain && self.serve_plainly(horizon) {
                 continue;
             }

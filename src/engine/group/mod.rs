@@ -4,6 +4,7 @@ mod assignor;
 mod breaker;
 mod bundles;
 mod calls;
+mod change;
 mod cursor;
 mod fetcher;
 mod finish;
@@ -13,6 +14,7 @@ mod line;
 mod member;
 mod membership;
 mod offsets;
+mod orders;
 mod pile;
 mod plain;
 mod pods;
@@ -22,13 +24,15 @@ mod rules;
 mod skip;
 mod tally;
 
+use std::collections::BTreeSet;
+
 pub use cursor::Cursor;
 pub use tally::{End, Finishes};
 
 use self::cursor::Piece;
 use self::gauges::Gauges;
 use self::member::{Member, Notice, Thread, Turn};
-use self::membership::{Membership, Order};
+use self::membership::Membership;
 use self::pods::Pods;
 use self::rules::Rules;
 use self::tally::Tally;
@@ -60,7 +64,7 @@ pub struct Group {
     /// By topic and partition.
     slots: Vec<Vec<Slot>>,
     topics_by_name: Vec<usize>,
-    /// How many cursors it started with. Later ones are for added partitions.
+    /// How many of the cursors its metadata shows.
     known_cursors: usize,
     /// The partitions with lag or backlog.
     behind: Vec<Slot>,
@@ -81,7 +85,9 @@ pub struct Core {
     evicted: usize,
     notices: Vec<Notice>,
     /// Partitions whose commit a rebalance refused. It is made again afterwards.
-    refused_commits: Vec<Slot>,
+    refused_commits: BTreeSet<Slot>,
+    /// How many pieces wait for a retry.
+    requeued: usize,
     /// Requeued messages whose member has gone.
     orphans: Vec<(Time, Piece)>,
     scratch: Vec<Time>,
@@ -114,6 +120,7 @@ impl Core {
             let cursor = &mut self.cursors[piece.slot];
             if piece.epoch == Piece::REQUEUED {
                 self.orphans.push((now, piece));
+                self.requeued += 1;
             } else {
                 count += cursor.pass_over(piece.from..piece.to.min(cursor.committed));
             }
@@ -142,7 +149,8 @@ impl Group {
             next_turn: Time::ZERO,
             evicted: 0,
             notices: Vec::new(),
-            refused_commits: Vec::new(),
+            refused_commits: BTreeSet::new(),
+            requeued: 0,
             orphans: Vec::new(),
             scratch: Vec::new(),
             rules,
@@ -166,31 +174,6 @@ impl Group {
             behind: Vec::new(),
             seed: settings.seed,
         }
-    }
-
-    pub fn apply(&mut self, index: usize, settings: &Settings, now: Time, shared: &mut Shared) {
-        let old = std::mem::replace(&mut self.core.rules, Rules::new(index, settings));
-        let is_unscaled = old.autoscale.is_some() && self.core.rules.autoscale.is_none();
-        if old.consumers != self.core.rules.consumers || is_unscaled {
-            self.scale_to(self.core.rules.consumers, now, shared);
-        }
-        if old.concurrency != self.core.rules.concurrency {
-            self.deploy(now);
-        }
-        if old.queue != self.core.rules.queue {
-            for id in self.awake.clone() {
-                self.members[id].clock = now;
-                self.turn(id, shared).feed_pool();
-            }
-            self.act_on_news(now, shared);
-        }
-        if old.auto_offset_reset != self.core.rules.auto_offset_reset {
-            for slot in 0..self.core.cursors.len() {
-                self.core.cursors[slot].is_stalled = false;
-                self.offer(slot, shared);
-            }
-        }
-        self.prod_all(now);
     }
 
     pub fn cursor(&self, topic: usize, partition: usize) -> Option<&Cursor> {
@@ -299,120 +282,5 @@ impl Group {
             self.evict(id, now, shared);
         }
         next
-    }
-
-    fn evict(&mut self, id: MemberId, now: Time, shared: &mut Shared) {
-        let core = &mut self.core;
-        self.members[id].is_evicted = true;
-        core.evicted += 1;
-        core.tally.evictions += 1;
-        let detail = format!(
-            "pod {} has not polled for {}",
-            self.members[id].rank.0,
-            show::time(core.rules.max_poll_interval.seconds())
-        );
-        shared.journal.note(now, Happening::Eviction, &core.name, detail);
-        if core.rules.static_membership {
-            core.membership.fall_silent(
-                id,
-                core.rules.session_timeout,
-                self.members[id].last_commit,
-                now,
-            );
-        } else {
-            core.membership.leave(id, now);
-        }
-        self.act_on_news(now, shared);
-    }
-
-    /// When the coordinator or the pods next need [`Group::control`].
-    #[inline]
-    pub fn control_time(&self) -> Time {
-        self.core.membership.due().min(self.core.pods.due.unwrap_or(Time::NEVER))
-    }
-
-    pub fn control(&mut self, now: Time, shared: &mut Shared) {
-        self.reconcile(self.core.rules.startup, now);
-        self.core.membership.tick(now);
-        self.act_on_news(now, shared);
-    }
-
-    fn act_on_news(&mut self, now: Time, shared: &mut Shared) {
-        for notice in std::mem::take(&mut self.core.notices) {
-            match notice {
-                Notice::Left(id) => self.depart(id, false, now),
-                Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, shared),
-            }
-        }
-        for order in std::mem::take(&mut self.core.membership.orders) {
-            match order {
-                Order::Grant(id, slots) => self.grant(id, &slots, now, shared),
-                Order::Revoke(id, slots) => self.revoke(id, &slots, now, shared),
-                Order::Notify(id) => self.prod(id, now),
-                Order::Expired(id) => self.free_seat(id),
-                Order::Rebalanced { since, members } => {
-                    self.core.tally.rebalances += 1;
-                    let detail = format!(
-                        "{} after {}",
-                        show::counted(members as f64, "member"),
-                        show::time((now - since).seconds())
-                    );
-                    shared.journal.note(now, Happening::Rebalance, &self.core.name, detail);
-                    for slot in std::mem::take(&mut self.core.refused_commits) {
-                        self.core.cursors[slot]
-                            .owner
-                            .into_iter()
-                            .for_each(|id| self.turn(id, shared).mark_uncommitted(slot));
-                    }
-                }
-            }
-        }
-        // A deploy may have been waiting for the group to settle.
-        if self.core.pods.awaits_settling && self.core.membership.is_settled() {
-            self.core.pods.due = Some(now);
-        }
-    }
-
-    fn grant(&mut self, id: MemberId, slots: &[Slot], now: Time, shared: &mut Shared) {
-        self.set_partitions(id, self.members[id].partitions + slots.len());
-        for &slot in slots {
-            assert!(
-                self.core.cursors[slot].owner.replace(id).is_none(),
-                "a partition has one owner at most"
-            );
-            self.open_if_new(slot, now, shared);
-            self.core.cursors[slot].fetch_turn = 0;
-            self.offer(slot, shared);
-        }
-        self.prod(id, now);
-    }
-
-    fn revoke(&mut self, id: MemberId, slots: &[Slot], now: Time, shared: &mut Shared) {
-        let leaves_at_once = self.core.rules.is_rocketmq && self.members[id].thread != Thread::Gone;
-        if leaves_at_once {
-            self.turn(id, shared).commit();
-        }
-        for &slot in slots {
-            let cursor = &mut self.core.cursors[slot];
-            assert_eq!(cursor.owner.take(), Some(id), "only an owner gives up a partition");
-            cursor.is_uncommitted = false;
-            cursor.restart();
-        }
-        self.set_partitions(id, self.members[id].partitions - slots.len());
-        let (member, cursors) = (&mut self.members[id], &self.core.cursors);
-        member.fetcher.purge(cursors);
-        member.uncommitted.retain(|&slot| cursors[slot].is_uncommitted);
-        if leaves_at_once {
-            let dropped = member.queue.extract(|piece| {
-                piece.epoch != Piece::REQUEUED && cursors[piece.slot].owner != Some(id)
-            });
-            self.core.drop_pieces(dropped, now, shared);
-        }
-        self.prod(id, now);
-    }
-
-    fn set_partitions(&mut self, id: MemberId, count: usize) {
-        let before = std::mem::replace(&mut self.members[id].partitions, count);
-        self.owners = self.owners + u64::from(count > 0) - u64::from(before > 0);
     }
 }

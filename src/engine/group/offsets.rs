@@ -101,7 +101,9 @@ impl Group {
         {
             let stop = if self.has_fixed_stop() { 0 } else { u64::MAX };
             for partition in self.slots[topic].len()..shared.topics[topic].logs.len() {
-                self.add_cursor(Cursor::new(topic, partition, 0, stop));
+                let mut cursor = Cursor::new(topic, partition, 0, stop);
+                cursor.is_new = true;
+                self.add_cursor(cursor);
             }
         }
         self.known_cursors < self.core.cursors.len()
@@ -109,14 +111,16 @@ impl Group {
 
     /// The group's metadata now shows the added partitions, so it rebalances.
     pub fn learn_partitions(&mut self, now: Time) {
+        self.known_cursors = self.core.cursors.len();
         self.core.membership.set_topics(self.known_slots(), now);
     }
 
-    /// A partition that has never had an owner has no commit, so `auto_offset_reset` applies.
+    /// An added partition has no commit, so `auto_offset_reset` applies.
     pub(super) fn open_if_new(&mut self, slot: Slot, now: Time, shared: &mut Shared) {
         let cursor = &mut self.core.cursors[slot];
-        if slot >= self.known_cursors && cursor.epoch == 0 {
+        if cursor.is_new {
             cursor.is_stalled = self.core.rules.auto_offset_reset == OffsetReset::Stop;
+            cursor.is_new = cursor.is_stalled;
             if self.core.rules.auto_offset_reset == OffsetReset::Latest {
                 cursor.committed = shared.log_of(cursor).end_at(now, 0).min(cursor.stop);
                 cursor.restart();
@@ -141,7 +145,7 @@ impl Group {
                 else {
                     continue;
                 };
-                cursor.committed = offset;
+                (cursor.committed, cursor.is_new) = (offset, false);
                 cursor.restart();
                 cursor.reopen_from(offset);
                 cursor.note_begun(offset, log, true, now);

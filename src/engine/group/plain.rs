@@ -92,6 +92,7 @@ impl Turn<'_> {
         }
         let Server { stream, began, clock, count, longest_wait, .. } = server;
         self.core.tally.has_waited_long |= longest_wait > rules.step;
+        self.core.tally.service_time += clock - self.member.clock;
         cursor.note_begun(piece.from + count, log, rules.is_always_watched, began);
         let is_unfinished = clock > horizon;
         (self.member.stream, self.member.clock) =

@@ -12,7 +12,9 @@ use crate::units::{Time, show};
 
 /// Kubernetes restarts a container that keeps dying after 10 s, doubling to 5 minutes, and forgets
 /// after 10 minutes of life.
-const BACKOFF: (Time, Time, Time) = (Time::secs(10), Time::secs(300), Time::secs(600));
+const FIRST_BACKOFF: Time = Time::secs(10);
+const LONGEST_BACKOFF: Time = Time::secs(300);
+const LONG_LIFE: Time = Time::secs(600);
 
 #[derive(Default)]
 pub struct Pods {
@@ -27,7 +29,9 @@ pub struct Pods {
     /// Whether a deploy waits only for a rebalance to end.
     pub awaits_settling: bool,
     /// How many are paid for, since when, and the pod-seconds before that.
-    paid: (u64, Time, f64),
+    paid: u64,
+    paid_since: Time,
+    paid_before: f64,
     /// How many members have ever been made, which names the next one's random stream.
     members_made: u64,
 }
@@ -41,7 +45,7 @@ pub struct Pod {
     /// Its next free turn under `limit_per_consumer`.
     pub next_turn: Time,
     /// By downstream.
-    breakers: Vec<Breaker>,
+    pub breakers: Vec<Breaker>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -70,7 +74,7 @@ impl Pod {
 
 impl Pods {
     pub fn seconds_paid(&self, now: Time) -> f64 {
-        self.paid.2 + self.paid.0 as f64 * (now - self.paid.1).seconds()
+        self.paid_before + self.paid as f64 * (now - self.paid_since).seconds()
     }
 }
 
@@ -122,7 +126,8 @@ impl Group {
         let pods = &mut self.core.pods;
         let count = |test: fn(&Pod) -> bool| pods.all.iter().filter(|pod| test(pod)).count() as u64;
         pods.running = count(|pod| pod.is_running() || pod.state == State::Stopping);
-        pods.paid = (count(|pod| pod.state != State::Absent), now, pods.seconds_paid(now));
+        (pods.paid, pods.paid_since, pods.paid_before) =
+            (count(|pod| pod.state != State::Absent), now, pods.seconds_paid(now));
         pods.are_changing = outdated.is_some() || !is_steady(&pods.all);
         pods.awaits_settling = outdated.is_some() && is_steady(&pods.all);
         pods.due = pods
@@ -197,11 +202,11 @@ impl Group {
         let ordinal = self.members[id].rank.0;
         let pod = &mut self.core.pods.all[ordinal];
         let has_lived_long =
-            matches!(pod.state, State::Running { since } if now - since >= BACKOFF.2);
+            matches!(pod.state, State::Running { since } if now - since >= LONG_LIFE);
         pod.backoff = if has_lived_long {
-            BACKOFF.0
+            FIRST_BACKOFF
         } else {
-            (pod.backoff + pod.backoff).clamp(BACKOFF.0, BACKOFF.1)
+            (pod.backoff + pod.backoff).clamp(FIRST_BACKOFF, LONGEST_BACKOFF)
         };
         let backoff = pod.backoff;
         let detail = format!("pod {ordinal} is killed: its queue is over `memory_limit`");

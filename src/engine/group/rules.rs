@@ -6,6 +6,7 @@ use crate::scenario::values::Distribution;
 use crate::units::Time;
 
 pub struct Rules {
+    pub index: usize,
     group: settings::Group,
     /// Each call that is enabled, with its downstream's index.
     pub calls: Vec<(usize, settings::Call)>,
@@ -48,10 +49,7 @@ impl Rules {
             .collect();
         let is_helped = settings.group.iter().any(|other| other.helps == Some(index));
         let shared_work = group.helps.or(is_helped.then_some(index));
-        let errors = &group.errors;
-        let one_by_one = errors.poison + errors.slow + errors.transient > 0.0
-            || group.idempotent
-            || calls.iter().any(|(_, call)| call.per == settings::Per::Message);
+        let one_by_one = group.takes_one_by_one();
         let is_limited = group.limit.is_some() || group.limit_per_consumer.is_some();
         let gap = |limit: Option<f64>| limit.map(|rate| Time::from_seconds(1.0 / rate));
         let is_plain = !one_by_one && !is_limited && group.queue.is_none();
@@ -60,6 +58,7 @@ impl Rules {
         let has_free_polls =
             group.linger == Time::ZERO && group.poll_time == Distribution::Constant(Time::ZERO);
         Rules {
+            index,
             in_batches,
             is_plain,
             has_plain_polls: is_plain
@@ -76,6 +75,16 @@ impl Rules {
             group: group.clone(),
             calls,
             shared_work,
+        }
+    }
+
+    /// The most messages a second that it can write to its `output`, where its service time says so.
+    pub fn output_rate(&self) -> f64 {
+        let service = self.service.mean_seconds();
+        if self.output.is_some() && service > 0.0 {
+            self.most_threads() as f64 / service
+        } else {
+            0.0
         }
     }
 

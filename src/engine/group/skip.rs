@@ -59,6 +59,8 @@ impl Turn<'_> {
         if count == 0 || may_wait_long {
             return;
         }
+        // Only the diagnosis asks for this, and the mean is near enough for that.
+        self.core.tally.service_time += rules.service_totals.mean_of(count);
         let idle_since = times[count - 1] + latencies[count - 1];
         self.core.tally.latency_of(source).record_all(latencies[..count].iter().copied());
         self.core.tally.finishes.add(End::Processed, count as u64, count as u64);

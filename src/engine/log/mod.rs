@@ -63,7 +63,8 @@ pub struct Log {
     pub initial: u64,
     segments: Segments,
     /// The lengths at which it is next worth tidying the tail and joining chunks.
-    tidy_at: (usize, usize),
+    long_tail: usize,
+    many_chunks: usize,
 }
 
 impl Log {
@@ -196,14 +197,14 @@ impl Log {
 
     #[inline]
     pub fn is_untidy(&self) -> bool {
-        self.tail.len() > self.tidy_at.0 || self.chunks.len() > self.tidy_at.1
+        self.tail.len() > self.long_tail || self.chunks.len() > self.many_chunks
     }
 
     /// Bounds memory. Nobody will read below `needed` again, and only a rewind below `unread`.
     /// The newest `exact` messages keep their exact times.
     pub fn tidy(&mut self, needed: u64, unread: u64, exact: usize, rules: &Topic, now: Time) {
         self.roll(rules);
-        let has_many_chunks = self.chunks.len() > self.tidy_at.1;
+        let has_many_chunks = self.chunks.len() > self.many_chunks;
         // The newest message stays, because retention asks for its time.
         let needed = needed.min(self.end().saturating_sub(1));
         let index =
@@ -235,13 +236,13 @@ impl Log {
             if self.chunks.len() > FEW_CHUNKS {
                 self.join_chunks(now);
             }
-            self.tidy_at.1 = self.chunks.len() * 3 / 2 + 6;
+            self.many_chunks = self.chunks.len() * 3 / 2 + 6;
             // A ring that is larger than it needs to be goes round through cold memory.
-            if self.chunks.capacity() > 3 * self.tidy_at.1 {
-                self.chunks.shrink_to(self.tidy_at.1 + 1);
+            if self.chunks.capacity() > 3 * self.many_chunks {
+                self.chunks.shrink_to(self.many_chunks + 1);
             }
         }
-        self.tidy_at.0 = self.tail.len() * 3 / 2 + 64;
+        self.long_tail = self.tail.len() * 3 / 2 + 64;
     }
 
     fn join_chunks(&mut self, now: Time) {

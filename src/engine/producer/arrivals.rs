@@ -24,8 +24,7 @@ struct Pace {
     next: Time,
     stream: Stream,
     slice_start: Time,
-    /// Messages a nanosecond in this slice, and its inverse.
-    rate: f64,
+    /// The mean nanoseconds between messages in this slice.
     gap: f64,
     /// The messages expected in the whole slice, and from its start to the next arrival.
     slice_work: f64,
@@ -48,7 +47,6 @@ impl Arrivals {
             next: now,
             stream,
             slice_start: now,
-            rate: 0.0,
             gap: 0.0,
             slice_work: 0.0,
             work,
@@ -107,10 +105,10 @@ impl Arrivals {
             let (end, level) = self.curve.slice(pace.slice_start);
             pace.slice_end =
                 end.min(self.horizon + Time::TICK).min(pace.slice_start + LONGEST_SLICE);
-            pace.rate = level * self.scale / 1e9;
-            pace.slice_work = pace.rate * (pace.slice_end - pace.slice_start).0 as f64;
+            let rate = level * self.scale / 1e9;
+            pace.gap = 1.0 / rate;
+            pace.slice_work = rate * (pace.slice_end - pace.slice_start).0 as f64;
         }
-        pace.gap = 1.0 / pace.rate;
         Pace { next: pace.slice_start + Time(random::whole(pace.work * pace.gap)), ..pace }
     }
 }

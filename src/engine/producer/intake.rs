@@ -1,6 +1,7 @@
 //! All that writes to one topic, merged in time order.
 
 use super::{Bucket, Gate, Producer};
+use crate::engine::excess;
 use crate::engine::log::Tag;
 use crate::engine::topic::{Tagging, Topic};
 use crate::scenario::settings::Settings;
@@ -74,6 +75,11 @@ impl Intake {
         }
     }
 
+    pub fn place_of(&self, producer: usize) -> usize {
+        let place = self.producers.iter().position(|own| own.index == producer);
+        place.expect("each producer is in its topic's intake")
+    }
+
     pub fn watches_backlog(&self) -> bool {
         self.producers.iter().any(|producer| producer.rules.max_backlog.is_some())
     }
@@ -99,7 +105,8 @@ impl Intake {
         (time.max(self.clock), writer)
     }
 
-    pub fn run(&mut self, topic: &mut Topic, horizon: Time) {
+    /// Returns false if it has dropped messages, too many to append at once.
+    pub fn run(&mut self, topic: &mut Topic, horizon: Time) -> bool {
         while let Some(bundling) =
             self.bundling.as_ref().filter(|bundling| bundling.last_tick < horizon)
         {
@@ -115,7 +122,11 @@ impl Intake {
             }
             self.clock = now;
             if let Some(producer) = writer.map(|index| &mut self.producers[index]) {
-                for _ in 0..producer.act(&mut self.gate, topic.rules.message_size, now) {
+                let count = producer.act(&mut self.gate, topic.rules.message_size, now);
+                if excess::is_full::<Time>(count as usize) {
+                    return false;
+                }
+                for _ in 0..count {
                     let (partition, key) = producer.partitioner.pick();
                     topic.append(partition, now, producer.tag(key));
                 }
@@ -125,6 +136,7 @@ impl Intake {
             }
         }
         self.clock = horizon;
+        true
     }
 
     fn tick(&mut self, topic: &mut Topic, now: Time) {
@@ -144,7 +156,13 @@ impl Intake {
                 producer.act(&mut self.gate, topic.rules.message_size, now),
                 producer.tag(Tag::NO_KEY),
             );
-            producer.partitioner.split(accepted, |partition, count| add(partition, tag, count));
+            if topic.tagging == Tagging::SourceAndKey {
+                producer.partitioner.split_by_key(accepted, |partition, key, count| {
+                    add(partition, Tag { key, ..tag }, count)
+                });
+            } else {
+                producer.partitioner.split(accepted, |partition, count| add(partition, tag, count));
+            }
         }
         while let Some(letter) =
             topic.inbox.peek().map(|letter| letter.0).filter(|l| l.at <= now && self.gate.is_up)

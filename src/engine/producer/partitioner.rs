@@ -164,6 +164,27 @@ impl Partitioner {
         }
     }
 
+    /// The same, with each partition's part shared among a sample of the keys that go there.
+    pub fn split_by_key(&mut self, count: u64, mut give: impl FnMut(usize, u32, u64)) {
+        let is_keyed = matches!(&self.rule, Rule::Weighted { hashes, .. } if !hashes.is_empty());
+        let size = if is_keyed { 8 * self.partitions as u64 + 32 } else { 0 };
+        let mut sample: Vec<_> = (0..size.min(count)).map(|_| self.pick()).collect();
+        if count <= size {
+            return sample.into_iter().for_each(|(partition, key)| give(partition, key, 1));
+        }
+        sample.sort_by_key(|picked| picked.0);
+        self.split(count, |partition, mut left| {
+            let own = &sample[sample.partition_point(|picked| picked.0 < partition)..];
+            let own = &own[..own.partition_point(|picked| picked.0 == partition)];
+            for (nth, &(_, key)) in own.iter().enumerate() {
+                let part = left / (own.len() - nth) as u64;
+                left -= part;
+                give(partition, key, part);
+            }
+            give(partition, Tag::NO_KEY, left);
+        });
+    }
+
     fn conditional_shares(&self) -> Vec<f64> {
         let mut shares = vec![0.0; self.partitions];
         match &self.rule {

@@ -79,7 +79,7 @@ impl Axis {
         let high = self.end.unwrap_or(if most > 0.0 { most * 1.12 } else { 1.0 });
         let step =
             self.round_step(high / most_ticks.max(2) as f64, most.fract() == 0.0 && least >= 1.0);
-        let values = (0..)
+        let values = (0..1_000)
             .map(|index| f64::from(index) * step)
             .take_while(|value| *value <= high * 1.000_001);
         Scale {

@@ -2,27 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use super::axis::Scale;
 use super::{Chart, Stroke};
 use crate::units::show;
 
 const COLUMNS: usize = 120;
 
 impl Chart {
-    pub(super) fn x_scale(&self, most_ticks: usize) -> Scale {
-        self.x.scale(
-            self.series.iter().flat_map(|series| &series.points).map(|point| point.0),
-            most_ticks,
-        )
-    }
-
-    pub(super) fn y_scale(&self, most_ticks: usize) -> Scale {
-        let of_series = self.series.iter().flat_map(|series| {
-            series.points.iter().map(|point| point.1).chain(series.band.iter().map(|band| band.2))
-        });
-        self.y.scale(of_series.chain(self.levels.iter().map(|level| level.0)), most_ticks)
-    }
-
     /// A list of `[x, y, text]`, as the page's script expects.
     pub fn hover(&self) -> Json {
         let (x, y) = (self.x_scale(2), self.y_scale(2));
@@ -55,7 +40,6 @@ impl Chart {
             let points = self
                 .series
                 .iter()
-                .filter(|series| series.stroke != Stroke::Guide)
                 .flat_map(|series| series.points.iter().map(move |point| (series, point)));
             let spot = |(series, &(at, value)): (&super::Series, &(f64, f64))| {
                 json!([

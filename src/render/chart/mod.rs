@@ -58,8 +58,6 @@ pub enum Stroke {
     Area,
     Dots,
     LineAndDots,
-    /// A thin grey line that takes no colour from the series after it.
-    Guide,
 }
 
 /// Cells that fill the plot, by row from the bottom. NaN is a cell with no value.
@@ -88,6 +86,20 @@ impl Series {
 }
 
 impl Chart {
+    fn x_scale(&self, most_ticks: usize) -> axis::Scale {
+        self.x.scale(
+            self.series.iter().flat_map(|series| &series.points).map(|point| point.0),
+            most_ticks,
+        )
+    }
+
+    fn y_scale(&self, most_ticks: usize) -> axis::Scale {
+        let of_series = self.series.iter().flat_map(|series| {
+            series.points.iter().map(|point| point.1).chain(series.band.iter().map(|band| band.2))
+        });
+        self.y.scale(of_series.chain(self.levels.iter().map(|level| level.0)), most_ticks)
+    }
+
     pub fn to_svg(&self, look: &Look) -> Drawn {
         let (mut svg, (width, height)) = (String::new(), look.pixels());
         let frame = paint::paint(

@@ -55,7 +55,7 @@ pub fn paint<Backend: DrawingBackend>(chart: &Chart, canvas: &Canvas<Backend>) -
     chart.heat.iter().for_each(|heat| painter.heat(heat));
     painter.shades();
     painter.marks(&marks, &lanes, &mut placer);
-    for (series, nth) in painter.numbered_series().into_iter().rev() {
+    for (nth, series) in chart.series.iter().enumerate().rev() {
         painter.series(series, nth, &mut placer);
     }
     painter.labels(&mut placer);
@@ -72,21 +72,9 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         self.canvas.width - 2.0 * MARGIN
     }
 
-    /// Each series with the number of its colour and shape. Guides have none.
-    fn numbered_series(&self) -> Vec<(&'a Series, Option<usize>)> {
-        let mut numbers = 0..;
-        self.chart
-            .series
-            .iter()
-            .map(|series| {
-                (series, if series.stroke == Stroke::Guide { None } else { numbers.next() })
-            })
-            .collect()
-    }
-
-    fn colour(&self, nth: Option<usize>) -> RGBColor {
+    fn colour(&self, nth: usize) -> RGBColor {
         let colours = self.canvas.colours;
-        nth.map_or(colours.soft, |nth| colours.series[nth % colours.series.len()])
+        colours.series[nth % colours.series.len()]
     }
 
     fn headings(&mut self) {
@@ -149,7 +137,7 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
             self.plot.top += LINE;
         }
         // Dots carry their own labels.
-        let mut entries = self.numbered_series();
+        let mut entries: Vec<_> = self.chart.series.iter().zip(0..).collect();
         let has_several = entries.len() > 1;
         entries.retain(|(series, _)| has_several && series.stroke != Stroke::Dots);
         let most = if entries.len() > 6 {
@@ -162,12 +150,8 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         let places = flow(texts.iter().map(|text| Font::SMALL.width(text) + 28.0), self.room());
         for (((_, nth), text), &(x, row)) in entries.iter().zip(&texts).zip(&places) {
             let (x, y) = (MARGIN + x, middle + row as f64 * LINE);
-            canvas.line(
-                &[(x, y), (x + 22.0, y)],
-                if nth.is_some() { 2.0 } else { 1.0 },
-                self.colour(*nth).into(),
-            );
-            nth.iter().for_each(|&shape| canvas.marker((x + 11.0, y), shape, self.colour(*nth)));
+            canvas.line(&[(x, y), (x + 22.0, y)], 2.0, self.colour(*nth).into());
+            canvas.marker((x + 11.0, y), *nth, self.colour(*nth));
             canvas.text(text, (x + 28.0, y), Font::SMALL, canvas.colours.ink, HPos::Left);
         }
         self.plot.top += places.last().map_or(0.0, |place| (place.1 + 1) as f64 * LINE);
@@ -324,7 +308,7 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         }
     }
 
-    fn series(&self, series: &Series, nth: Option<usize>, placer: &mut Placer) {
+    fn series(&self, series: &Series, nth: usize, placer: &mut Placer) {
         let (canvas, colour) = (self.canvas, self.colour(nth));
         let is_crowded = self.chart.series.len() > 4;
         for band in series
@@ -351,25 +335,14 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
                     [(line[line.len() - 1].0, self.plot.bottom), (line[0].0, self.plot.bottom)];
                 canvas.polygon(&[&line[..], &floor].concat(), colour.mix(0.12));
             }
-            if line.len() == 1 && series.stroke != Stroke::Guide {
+            if line.len() == 1 {
                 canvas.dot(line[0], 1.5, colour);
             } else if series.stroke != Stroke::Dots {
-                canvas.line(
-                    &line,
-                    if nth.is_none() {
-                        1.0
-                    } else if is_crowded {
-                        1.5
-                    } else {
-                        2.0
-                    },
-                    colour.into(),
-                );
+                canvas.line(&line, if is_crowded { 1.5 } else { 2.0 }, colour.into());
                 placer.trace(&line);
             }
             all.extend(line);
         }
-        let Some(nth) = nth else { return };
         if matches!(series.stroke, Stroke::Dots | Stroke::LineAndDots) {
             all.iter().for_each(|&point| canvas.marker(point, nth, colour));
             placer.taken.extend(all.iter().map(|&point| Rect::around(point, 5.0)));

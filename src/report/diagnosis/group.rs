@@ -368,7 +368,7 @@ impl Case<'_> {
     fn imbalance(&self) -> Finding {
         let Course { rate_in, rate_out } = self.course;
         let (settings, age) = (
-            self.report.settings(),
+            &self.report.outcome.last_settings,
             self.report.gauge(Measure::WorkAge.of(self.index)).end.unwrap_or(0.0),
         );
         let retention = self
@@ -458,15 +458,35 @@ impl Case<'_> {
         let pods = members / self.rules.concurrency as f64;
         // The busiest member sets the pace, so only a count that gives it fewer partitions helps.
         let each = ((partitions / members.max(1.0)).ceil() / factor).floor();
-        match &self.rules.queue {
-            _ if is_limited => (&["limit"], "raise it, as far as the downstream allows".to_owned()),
-            _ if self.rules.limit_per_consumer.is_some_and(|limit| self.course.rate_out > 0.9 * limit * pods.min(partitions)) => (&["limit_per_consumer"], "raise it".to_owned()),
-            _ if each >= 1.0 && self.rules.autoscale.as_ref().is_some_and(|rules| pods >= rules.max as f64) => (&["autoscale", "max"], "raise it".to_owned()),
-            _ if each >= 1.0 && self.rules.autoscale.is_some() => (&["autoscale", "min"], "raise it, so that the pods are there in time".to_owned()),
-            _ if each >= 1.0 => (&["consumers"], format!("raise it to {}", ((partitions / each).ceil() / self.rules.concurrency as f64).ceil())),
-            Some(queue) if factor.is_finite() => (&["queue", "workers"], format!("raise it to {}", (queue.workers as f64 * factor).ceil())),
-            _ if self.rules.works_in_batches() => (&["max_poll_records"], "raise it, for larger batches".to_owned()),
-            _ => (&["service"], "cut it by batching, or add `queue.workers`: there are no partitions for enough consumers".to_owned()),
-        }
+        let is_paced = |limit| self.course.rate_out > 0.9 * limit * pods.min(partitions);
+        let (key, advice): (&[&str], _) = match (&self.rules.autoscale, &self.rules.queue) {
+            _ if is_limited => (&["limit"], "raise it, as far as the downstream allows"),
+            _ if self.rules.limit_per_consumer.is_some_and(is_paced) => {
+                (&["limit_per_consumer"], "raise it")
+            }
+            (Some(rules), _) if each >= 1.0 && pods >= rules.max as f64 => {
+                (&["autoscale", "max"], "raise it")
+            }
+            (Some(_), _) if each >= 1.0 => {
+                (&["autoscale", "min"], "raise it, so that the pods are there in time")
+            }
+            _ if each >= 1.0 => {
+                let wanted = ((partitions / each).ceil() / self.rules.concurrency as f64).ceil();
+                return (&["consumers"], format!("raise it to {wanted}"));
+            }
+            (_, Some(queue)) if factor.is_finite() => {
+                let wanted = (queue.workers as f64 * factor).ceil();
+                return (&["queue", "workers"], format!("raise it to {wanted}"));
+            }
+            _ if self.rules.works_in_batches() => {
+                (&["max_poll_records"], "raise it, for larger batches")
+            }
+            _ => (
+                &["service"],
+                "cut it by batching, or add `queue.workers`: \
+                 there are no partitions for enough consumers",
+            ),
+        };
+        (key, advice.to_owned())
     }
 }

@@ -8,6 +8,7 @@ use super::Report;
 use crate::engine::Happening;
 use crate::scenario::measure::{Measure, Probe};
 use crate::scenario::path::Path;
+use crate::scenario::settings::OnOutage;
 use crate::units::show;
 
 #[derive(Clone, Debug, Serialize)]
@@ -102,6 +103,10 @@ impl Report {
         self.moment(Measure::WorkDrainedAt.of(index)).filter(|_| !has_relapsed)
     }
 
+    pub(crate) fn has_relapsed(&self, index: usize) -> bool {
+        self.moment(Measure::WorkDrainedAt.of(index)) != self.drained_for_good_at(index)
+    }
+
     /// The topic, fed from outside, with the most messages that none of its groups was ever given.
     pub(crate) fn unread(&self) -> Option<(usize, f64)> {
         let settings = self.settings();
@@ -147,8 +152,7 @@ impl Report {
             .map(|entry| entry.at.seconds())
             .filter(|&at| at < end * 0.98)
             .fold(0.0, f64::max);
-        let has_relapsed =
-            self.moment(Measure::WorkDrainedAt.of(index)) != self.drained_for_good_at(index);
+        let has_relapsed = self.has_relapsed(index);
         let peak_at =
             if has_relapsed { end * 0.8 } else { backlog.peak.map_or(0.0, |peak| peak.1) };
         let from = if peak_at < end * 0.9 { peak_at } else { end / 2.0 }.max(changed);
@@ -251,6 +255,10 @@ impl Report {
                 ("max_backlog", "raise it, or speed up the slowest group")
             }
             0.0 => ("over_limit", "choose between refusing and waiting, or raise the limit"),
+            _ if producer.on_outage == OnOutage::Buffer => (
+                "delivery_timeout",
+                "raise it past the length of the outage, with `buffer_memory` to match",
+            ),
             _ => ("max_block", "raise it past the length of the outage"),
         };
         Some(Finding::new(

@@ -60,6 +60,10 @@ impl Default for Expr {
 }
 
 impl Expr {
+    pub fn is_negation(&self) -> bool {
+        matches!(self, Expr::Binary(Operator::Minus, left, _) if matches!(**left, Expr::Number(0.0)))
+    }
+
     pub fn eval(&self, values: &dyn Values) -> f64 {
         let (operator, left, right) = match self {
             Expr::Number(number) => return *number,

@@ -240,6 +240,22 @@ impl Group {
         self.batch_service.is_some() || self.calls().any(|call| call.per == super::Per::Batch)
     }
 
+    /// Whether each message has a fate of its own, so that none can be bundled.
+    pub fn takes_one_by_one(&self) -> bool {
+        self.errors.poison + self.errors.slow + self.errors.transient > 0.0
+            || self.idempotent
+            || self.calls().any(|call| call.per == super::Per::Message)
+    }
+
+    pub fn most_members(&self) -> u64 {
+        self.consumers.max(self.autoscale.as_ref().map_or(0, |autoscale| autoscale.max))
+            * self.concurrency
+    }
+
+    pub fn most_threads(&self) -> u64 {
+        self.most_members() * self.queue.as_ref().map_or(1, |queue| queue.workers)
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = &Named<Call>> {
         self.call.iter().filter(|call| call.enabled)
     }

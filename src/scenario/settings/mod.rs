@@ -60,3 +60,10 @@ pub fn shape() -> &'static Shape {
     static SHAPE: LazyLock<Shape> = LazyLock::new(<Settings as Setting>::shape);
     &SHAPE
 }
+
+impl Settings {
+    /// How many topics, producers, groups and downstreams there are.
+    pub fn tables(&self) -> usize {
+        self.topic.len() + self.producer.len() + self.group.len() + self.downstream.len()
+    }
+}

@@ -93,8 +93,9 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
     };
     let line = |(variant, _): &(String, Vec<bool>)| {
         let own = ranking.rows.iter().filter(|row| row.point.variant == *variant);
-        let mut found: Vec<_> =
-            own.filter_map(|row| Some((places[row.point.values[0]?], row.get(metric)))).collect();
+        let mut found: Vec<_> = own
+            .filter_map(|row| Some((places[row.point.values[0]?], ranking.shown(row, metric))))
+            .collect();
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
         let band = found
             .iter()
@@ -111,7 +112,7 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
     let has_gaps = ranking.rows.iter().any(|row| !row.get(metric).mean.is_finite());
     Some(Chart {
         name: "varied".to_owned(),
-        title: least(ranking, ranking.rows.iter().filter(|row| row.point.values[0].is_some()))?,
+        title: best(ranking, ranking.rows.iter().filter(|row| row.point.values[0].is_some()))?,
         subtitle: format!(
             "{name} against {}{}",
             ranking.short_name(&axis.path),
@@ -130,15 +131,16 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
     })
 }
 
-fn least<'a>(ranking: &Ranking<'_>, rows: impl Iterator<Item = &'a Row<'a>>) -> Option<String> {
+fn best<'a>(ranking: &Ranking<'_>, rows: impl Iterator<Item = &'a Row<'a>>) -> Option<String> {
     let (metric, name, unit) = ranking.telling();
     let best = rows
         .filter(|row| row.get(metric).mean.is_finite())
         .min_by(|a, b| a.get(metric).mean.total_cmp(&b.get(metric).mean))?;
     Some(format!(
-        "{name} is least with {}: {}",
+        "{name} is {} with {}: {}",
+        ranking.best_end(),
         marked(ranking, best),
-        show::quantity(best.get(metric).mean, unit)
+        show::quantity(ranking.shown(best, metric).mean, unit)
     ))
 }
 
@@ -162,12 +164,12 @@ fn heat_map(ranking: &Ranking<'_>) -> Option<Chart> {
             && x % wide == 0
             && y % tall == 0
         {
-            cells[y / tall][x / wide] = row.get(metric).mean;
+            cells[y / tall][x / wide] = ranking.shown(row, metric).mean;
         }
     }
     Some(Chart {
         name: "heat-map".to_owned(),
-        title: least(ranking, rows)?,
+        title: best(ranking, rows)?,
         subtitle: format!("{name} for {variant}, with {} going up", up.path),
         x: Axis::named(across.values.iter().step_by(wide).cloned().collect()).titled(&across.path),
         y: Axis::named(up.values.iter().step_by(tall).cloned().collect()),

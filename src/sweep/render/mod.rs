@@ -1,6 +1,7 @@
 //! What a sweep shows and writes.
 
 mod charts;
+pub mod plan;
 
 use std::collections::BTreeMap;
 
@@ -17,8 +18,7 @@ use crate::render::page::{Page, shell_word};
 use crate::render::table::Table;
 use crate::report::{Judgement, VERSION};
 use crate::scenario::BASELINE;
-use crate::scenario::describe::json_number;
-use crate::units::{Unit, show};
+use crate::units::{Unit, json_number, show};
 
 const SHOWN_ROWS: usize = 30;
 
@@ -49,7 +49,7 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     page.verdict = headline(ranking);
     page.tables = vec![table(ranking)];
     page.notes.push(match &ranking.chosen {
-        Some((text, _)) => format!("Ranked by {text}, the least first."),
+        Some(_) => format!("Ranked by {}, the {} first.", ranking.telling().1, ranking.best_end()),
         None => "Ranked by keeping every message, then checks passed, then time to drain or backlog left, then cost.".to_owned(),
     });
     page.notes[0] += if design.seeds > 1 {
@@ -73,10 +73,12 @@ pub fn headline(ranking: &Ranking<'_>) -> String {
     let best = &ranking.rows[0];
     let (name, drain) = (ranking.label(best), best.get(Metric::Drain).mean);
     let outcome = match (&ranking.chosen, drain) {
-        (Some((text, unit)), _) => {
+        (Some(_), _) => {
+            let (metric, text, unit) = ranking.telling();
             return format!(
-                "{name} has the least {text}: {}",
-                estimate(best.get(Metric::Chosen), *unit)
+                "{name} has the {} {text}: {}",
+                ranking.best_end(),
+                estimate(ranking.shown(best, metric), unit)
             );
         }
         (None, 0.0) => "never falls behind".to_owned(),
@@ -114,12 +116,12 @@ fn table(ranking: &Ranking<'_>) -> Table {
     let design = &ranking.records.design;
     let mut head = vec!["#", "variant"];
     head.extend(design.axes.iter().map(|axis| ranking.short_name(&axis.path)));
-    let words = head.len();
+    let (words, telling) = (head.len(), ranking.telling().1);
     head.extend(
         ranking
             .chosen
             .iter()
-            .map(|chosen| chosen.0.as_str())
+            .map(|_| telling.as_str())
             .chain(["checks"])
             .chain(Metric::ALL.map(|entry| entry.2))
             .chain(["vs baseline"]),
@@ -136,7 +138,10 @@ fn table(ranking: &Ranking<'_>) -> Table {
                 .map(|value| if value.is_empty() { "-" } else { value }.to_owned()),
         );
         cells.extend(
-            ranking.chosen.iter().map(|chosen| estimate(row.get(Metric::Chosen), chosen.1)),
+            ranking
+                .chosen
+                .iter()
+                .map(|chosen| estimate(ranking.shown(row, Metric::Chosen), chosen.1)),
         );
         cells.push(if row.checks.1 == 0 {
             "-".to_owned()
@@ -161,6 +166,7 @@ fn table(ranking: &Ranking<'_>) -> Table {
 fn drain(row: &Row<'_>) -> String {
     let duration = show::time(row.runs[0].duration);
     match row.seeds_drained() {
+        0 if row.runs.iter().all(|run| run.has_relapsed) => "falls behind again".to_owned(),
         0 => format!("not within {duration}"),
         some if some < row.runs.len() => format!("in {some} of {} seeds", row.runs.len()),
         _ if row.get(Metric::Drain).mean == 0.0 => "keeps up".to_owned(),
@@ -222,10 +228,15 @@ pub fn ranking_csv(ranking: &Ranking<'_>) -> Vec<u8> {
 pub fn ranking_json(ranking: &Ranking<'_>) -> String {
     let design = &ranking.records.design;
     let rows = ranking.rows.iter().enumerate().map(|(index, row)| {
-        let values = design.axes.iter().zip(design.values_at(&row.point)).filter(|(_, value)| !value.is_empty());
-        let mut object = json!({ "rank": index + 1, "variant": row.point.variant, "values": values.map(|(axis, value)| (axis.path.clone(), value)).collect::<Json>() });
-        figures(ranking, row).into_iter().for_each(|(name, value)| object[name] = json_number(value));
-        (object["ratio_of"], object["tied_with_above"]) = (json!(ratio_of(row)), json!(row.is_tied));
+        let values = design.axes.iter().map(|axis| &axis.path).zip(design.values_at(&row.point));
+        let values: Json = values.filter(|(_, value)| !value.is_empty()).collect();
+        let mut object =
+            json!({ "rank": index + 1, "variant": row.point.variant, "values": values });
+        figures(ranking, row)
+            .into_iter()
+            .for_each(|(name, value)| object[name] = json_number(value));
+        (object["ratio_of"], object["tied_with_above"]) =
+            (json!(ratio_of(row)), json!(row.is_tied));
         format!("    {object}")
     });
     let rows = rows.collect::<Vec<_>>().join(",\n");

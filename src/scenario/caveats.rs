@@ -1,0 +1,123 @@
+//! What a reader should know about a valid scenario before trusting its figures.
+
+use super::Scenario;
+use super::describe::visit;
+use super::path::Path;
+use super::settings::{self, OnOutage, Settings};
+use super::tree::Origin;
+use super::values::Moment;
+use crate::error::listed;
+use crate::units::show;
+
+/// Begins the comment of a value that `lagsim import` could not find.
+pub const ASSUMED: &str = "assumed";
+
+impl Scenario {
+    pub(crate) fn caveats(&self) -> Vec<String> {
+        let (settings, mut caveats) = (&self.settings, Vec::new());
+        if settings.grain > 1 {
+            let bundle = |index: usize| {
+                let group = &settings.group[index];
+                settings.grain.min(group.max_poll_records) as f64 * group.service.mean_seconds()
+            };
+            let blur =
+                (0..settings.group.len()).map(bundle).fold(settings.step.seconds(), f64::max);
+            let (grain, blur) = (show::count(settings.grain as f64), show::time(blur));
+            caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}."));
+        }
+        let is_late =
+            |at: &[Moment]| !at.is_empty() && at.iter().all(|at| at.delay >= settings.duration);
+        let late: Vec<_> = settings
+            .event
+            .iter()
+            .filter(|event| is_late(&event.at))
+            .map(|event| &event.name)
+            .collect();
+        if !late.is_empty() {
+            caveats.push(format!(
+                "These events never fire, because the run ends first: {}.",
+                listed(&late)
+            ));
+        }
+        let idle = self.idle_settings();
+        if !idle.is_empty() {
+            caveats.push(format!("These settings do nothing: {}.", idle.join(", ")));
+        }
+        let assumed = self.assumed();
+        if !assumed.is_empty() {
+            caveats.push(format!(
+                "This verdict rests on assumed values: {}. Measure them, and run it again.",
+                listed(&assumed)
+            ));
+        }
+        caveats
+    }
+
+    /// The settings in force whose line ends in an `# assumed:` comment, as `lagsim import` writes.
+    fn assumed(&self) -> Vec<String> {
+        let mut found = Vec::new();
+        visit(settings::shape(), &self.tree, &Path::default(), &mut |path, _, node| {
+            let Origin::File(offset) = node.origin else { return };
+            let line = self.document.text[offset..].lines().next().unwrap_or("");
+            found.extend(line.contains(&format!("# {ASSUMED}:")).then(|| path.to_string()));
+        });
+        found
+    }
+
+    /// The settings that are given, but lack the other that would give them an effect.
+    fn idle_settings(&self) -> Vec<String> {
+        // In an outline, an event may not have been read.
+        if self.phases.len()
+            < self.settings.event.iter().filter(|event| event.set.is_some()).count()
+        {
+            return Vec::new();
+        }
+        let ever = |holds: &dyn Fn(&Settings) -> bool| {
+            self.phases.iter().chain([&*self.settings]).any(holds)
+        };
+        let mut found = Vec::new();
+        let mut needs = |path: &[&str], other: &str, is_there: bool| {
+            let path = Path::of(path);
+            found.extend(
+                (!is_there && self.tree.at(&path.0).is_some_and(|node| !node.is_word("none")))
+                    .then(|| format!("`{path}` without `{other}`")),
+            );
+        };
+        needs(
+            &["broker", "restart_after"],
+            "memory_limit",
+            ever(&|all| all.broker.memory_limit.is_some()),
+        );
+        for (index, producer) in self.settings.producer.iter().enumerate() {
+            needs(
+                &["producer", &producer.name, "priority"],
+                "limit",
+                ever(&|all| all.topic[producer.topic].limit.is_some()),
+            );
+            for key in ["buffer_memory", "delivery_timeout"] {
+                needs(
+                    &["producer", &producer.name, key],
+                    "on_outage = \"buffer\"",
+                    ever(&|all| all.producer[index].on_outage == OnOutage::Buffer),
+                );
+            }
+        }
+        for (index, group) in self.settings.group.iter().enumerate() {
+            let pauses = ever(&|all| {
+                all.group[index].queue.as_ref().is_some_and(|queue| queue.pause_above.is_some())
+            });
+            needs(&["group", &group.name, "queue", "resume_below"], "pause_above", pauses);
+            needs(
+                &["group", &group.name, "duplicate_service"],
+                "idempotent",
+                ever(&|all| all.group[index].idempotent),
+            );
+            needs(
+                &["group", &group.name, "errors", "slow_service"],
+                "slow",
+                ever(&|all| all.group[index].errors.slow > 0.0),
+            );
+        }
+        found
+    }
+}

@@ -1,0 +1,204 @@
+//! How much work a run is, estimated before it starts.
+
+use super::Scenario;
+use super::settings::{Client, Event, Group, Settings};
+use super::values::Moment;
+use crate::units::Time;
+
+/// What these cost, where a message that only takes a service time costs 1. By `benches/engine.rs`.
+const FULL_POLL_LOOP: f64 = 12.0;
+const BUNDLE: f64 = 25.0;
+/// The gauges of a topic, producer, group or downstream. A partition's cost 1.
+const TABLE_READING: f64 = 10.0;
+/// An event with no fixed time and no `lasts` is taken to be in force for this share of the run.
+const UNKNOWN_SHARE: f64 = 0.01;
+
+#[derive(Clone, Copy, Default)]
+pub struct Effort {
+    pub messages: f64,
+    /// Messages, or bundles where they can be used.
+    pub moves: f64,
+    /// The moves, weighed by how slow each is.
+    pub cost: f64,
+}
+
+impl Scenario {
+    pub(crate) fn effort(&self) -> Effort {
+        Effort::of(&self.settings, &self.phases)
+    }
+}
+
+impl Effort {
+    /// The run as written, or if that is more, under any one event for as long as it may be in force.
+    pub fn of(settings: &Settings, phases: &[Settings]) -> Effort {
+        let setting = settings.event.iter().filter(|event| event.set.is_some());
+        let under = |(event, phase): (&Event, &Settings)| {
+            let (whole, share) = (Effort::throughout(phase), share_in_force(event, settings));
+            Effort {
+                messages: whole.messages * share,
+                moves: whole.moves * share,
+                cost: whole.cost * share,
+            }
+        };
+        setting.map(|event| &event.value).zip(phases).map(under).fold(
+            Effort::throughout(settings),
+            |a, b| Effort {
+                messages: a.messages.max(b.messages),
+                moves: a.moves.max(b.moves),
+                cost: a.cost.max(b.cost),
+            },
+        )
+    }
+
+    fn throughout(settings: &Settings) -> Effort {
+        let (mut effort, grain) = (Effort::default(), settings.grain.max(1) as f64);
+        let mut add = |messages: f64, is_bundled: bool, cost: f64| {
+            let (moves, cost) = if is_bundled && grain > 1.0 {
+                (messages / grain, BUNDLE)
+            } else {
+                (messages, cost)
+            };
+            (effort.messages, effort.moves) = (effort.messages + messages, effort.moves + moves);
+            effort.cost += moves * cost;
+        };
+        let written = written(settings);
+        for (topic, &messages) in written.iter().enumerate() {
+            if !settings.group.iter().any(|group| group.topic.contains(&topic)) {
+                add(messages, true, 1.0);
+            }
+        }
+        for group in &settings.group {
+            let is_plain = group.queue.is_none()
+                && group.calls().next().is_none()
+                && group.limit.is_none()
+                && !group.takes_one_by_one();
+            let cost = if is_plain { 1.0 } else { FULL_POLL_LOOP };
+            let incoming: f64 = group.topic.iter().map(|&topic| written[topic]).sum();
+            if group.takes_one_by_one() && grain > 1.0 {
+                add(finished(group, &written, settings), false, cost);
+                add(incoming, true, cost);
+            } else {
+                add(incoming + backlog(group, settings).min(capacity(group, settings)), true, cost);
+            }
+            add(spins(group, settings), false, FULL_POLL_LOOP);
+        }
+        effort
+    }
+}
+
+/// What reading the gauges costs at each step, if every partition that can have lag has some.
+pub fn step_cost(settings: &Settings) -> f64 {
+    let written = written(settings);
+    let lagging = |&topic: &usize| {
+        let rules = &settings.topic[topic];
+        (rules.partitions as f64).min(written[topic] + rules.total_backlog() as f64)
+    };
+    TABLE_READING * settings.tables() as f64
+        + settings.group.iter().flat_map(|group| &group.topic).map(lagging).sum::<f64>()
+}
+
+/// By topic: the messages that producers and groups write to it.
+pub fn written(settings: &Settings) -> Vec<f64> {
+    let mut own = vec![0.0; settings.topic.len()];
+    for producer in &settings.producer {
+        own[producer.topic] += producer.expected_messages(settings.duration);
+    }
+    along_pipelines(own, settings, |group, written| finished(group, written, settings))
+}
+
+/// By topic: how many producers its messages can come from.
+pub fn sources(settings: &Settings) -> Vec<f64> {
+    let mut own = vec![0.0; settings.topic.len()];
+    settings.producer.iter().for_each(|producer| own[producer.topic] += 1.0);
+    along_pipelines(own, settings, |group, sources| {
+        group.topic.iter().map(|&topic| sources[topic]).sum()
+    })
+}
+
+/// Adds to each topic's `own` amount what its writers pass on, upstream first.
+fn along_pipelines(
+    own: Vec<f64>,
+    settings: &Settings,
+    passed_on: impl Fn(&Group, &[f64]) -> f64,
+) -> Vec<f64> {
+    let writers: Vec<_> = settings
+        .group
+        .iter()
+        .map(|group| (group, group.writes()))
+        .filter(|(_, to)| !to.is_empty())
+        .collect();
+    let mut amounts = own.clone();
+    for _ in 0..writers.len() {
+        let mut next = own.clone();
+        for (group, topics) in &writers {
+            let amount = passed_on(group, &amounts);
+            topics.iter().for_each(|&(topic, _)| next[topic] += amount);
+        }
+        if std::mem::replace(&mut amounts, next) == amounts {
+            break;
+        }
+    }
+    amounts
+}
+
+fn backlog(group: &Group, settings: &Settings) -> f64 {
+    group.topic.iter().map(|&topic| settings.topic[topic].total_backlog() as f64).sum()
+}
+
+fn finished(group: &Group, written: &[f64], settings: &Settings) -> f64 {
+    let incoming: f64 = group.topic.iter().map(|&topic| written[topic]).sum();
+    (incoming + backlog(group, settings)).min(capacity(group, settings))
+}
+
+fn thread_seconds(group: &Group, settings: &Settings) -> f64 {
+    group.most_threads().max(1) as f64 * settings.duration.seconds()
+}
+
+/// How many messages the group has the time to take in.
+fn capacity(group: &Group, settings: &Settings) -> f64 {
+    let is_unbounded =
+        |queue: &super::settings::Queue| queue.capacity == u64::MAX && queue.pause_above.is_none();
+    if group.client == Client::Kafka && group.queue.as_ref().is_some_and(is_unbounded) {
+        return f64::INFINITY;
+    }
+    thread_seconds(group, settings) / group.service.mean_seconds()
+}
+
+/// The attempts of threads that retry without end.
+fn spins(group: &Group, settings: &Settings) -> f64 {
+    let errors = &group.errors;
+    if errors.retries <= 1_000 || errors.poison == 0.0 && errors.transient <= 0.99 {
+        return 0.0;
+    }
+    let pause = errors.backoff.last().map_or(0.0, |backoff| backoff.seconds());
+    thread_seconds(group, settings) / (group.service.mean_seconds().max(1e-3) + pause)
+}
+
+fn share_in_force(event: &Event, settings: &Settings) -> f64 {
+    let fixed = |at: &Moment| at.after.is_none().then_some(at.delay);
+    let first = |event: &Event| event.at.iter().map(fixed).min().flatten();
+    let of_run = |time: Time| (time.seconds() / settings.duration.seconds()).clamp(0.0, 1.0);
+    let lasting = event
+        .lasts
+        .filter(|_| !event.repeat)
+        .map(|lasts| of_run(lasts) * event.at.len().max(1) as f64);
+    let Some(from) = first(event) else { return lasting.unwrap_or(UNKNOWN_SHARE).min(1.0) };
+    // It ends when a later event sets anew what it says of producers.
+    let paths = |event: &Event| {
+        let producers = event.set.as_ref().and_then(|patch| patch.0.get("producer"));
+        producers
+            .into_iter()
+            .flat_map(|table| table.leaves())
+            .map(|leaf| leaf.0)
+            .collect::<Vec<_>>()
+    };
+    let (own, last) = (paths(event), event.at.iter().map(|at| at.delay).max().unwrap_or(from));
+    let ends =
+        settings.event.iter().filter(|later| !own.is_empty() && later.lasts.is_none()).filter_map(
+            |later| {
+                first(later)
+                    .filter(|&at| at > last && own.iter().all(|path| paths(later).contains(path)))
+            },
+        );
+    of_run(ends.fold(settings.duration, Time::min) - from).min(lasting.unwrap_or(1.0))
+}
