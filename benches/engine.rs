@@ -19,10 +19,19 @@ const PEERS: [(&str, &str); 2] = [
     ),
     ("12 queues on SimPy", "python3 benches/peers/simpy_queues.py"),
 ];
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 
-/// A workload returns how many messages it moved, and their mean latency in seconds.
+/// A workload returns its nanoseconds a message, and their mean latency in seconds.
 type Workload = Box<dyn Fn() -> (f64, f64)>;
+
+/// `run` returns how many messages it moved, and their mean latency.
+fn timed(run: impl Fn() -> (f64, f64) + 'static) -> Workload {
+    Box::new(move || {
+        let began = Instant::now();
+        let (messages, latency) = run();
+        (began.elapsed().as_secs_f64() * 1e9 / messages, latency)
+    })
+}
 
 /// Lindley's recursion, with each latency put in a histogram: the same answer with no simulator.
 fn floor() -> (f64, f64) {
@@ -47,7 +56,7 @@ fn lagsim(sets: &[(&str, &str)]) -> Workload {
     let scenario = sets.iter().fold(base, |scenario, (path, value)| {
         scenario.set(path, value).expect("the override is valid")
     });
-    Box::new(move || {
+    timed(move || {
         let report = scenario.simulate().expect("it has no events");
         let value = |path| report.value(path).ok().flatten().unwrap_or(f64::NAN);
         (value("topic.t.written"), value("group.g.latency.mean"))
@@ -81,8 +90,8 @@ fn main() {
         ("producer.p.rate", "800k/s"),
         ("duration", "30s"),
     ];
-    let workloads: Vec<(&str, Workload)> = vec![
-        ("the floor", Box::new(floor)),
+    let mut workloads: Vec<(&str, Workload)> = vec![
+        ("the floor", timed(floor)),
         ("12 queues", lagsim(&[])),
         ("1,000 queues", lagsim(&wide)),
         (
@@ -101,24 +110,26 @@ fn main() {
             ]),
         ),
         ("12 queues, worker pools", lagsim(&[("duration", "5m"), ("group.g.queue.workers", "1")])),
+        (
+            "12 queues, of 4 partitions each",
+            lagsim(&[("duration", "5m"), ("topic.t.partitions", "48")]),
+        ),
         ("a day at 2,000/s", lagsim(&day)),
         ("that day at grain 1,000", lagsim(&[&day[..], &[("grain", "1000")]].concat())),
     ];
-    // Rounds are interleaved and the best is kept, so that a busy moment skews no ratio.
-    let mut best = vec![(f64::INFINITY, 0.0); workloads.len()];
-    for _ in 0..ROUNDS {
-        for ((_, workload), best) in workloads.iter().zip(&mut best) {
-            let began = Instant::now();
-            let (messages, latency) = workload();
-            *best = (best.0.min(began.elapsed().as_secs_f64() * 1e9 / messages), latency);
-        }
-    }
-    let mut rows: Vec<_> = workloads.iter().map(|workload| workload.0).zip(best).collect();
     for (name, command) in
         PEERS.into_iter().filter(|_| std::env::args().any(|word| word == "peers"))
     {
-        let rounds = (0..3).map(|_| peer(command));
-        rows.extend(rounds.min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| (name, best)));
+        workloads.push((name, Box::new(move || peer(command))));
+    }
+    // Rounds are interleaved and the best is kept, so that a busy moment skews no ratio.
+    let mut rows: Vec<_> =
+        workloads.iter().map(|workload| (workload.0, (f64::INFINITY, 0.0))).collect();
+    for _ in 0..ROUNDS {
+        for ((_, workload), (_, best)) in workloads.iter().zip(&mut rows) {
+            let (nanos, latency) = workload();
+            *best = (nanos.min(best.0), latency);
+        }
     }
     println!(
         "{:<36}{:>14}{:>14}{:>16}",

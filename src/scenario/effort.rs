@@ -62,6 +62,12 @@ impl Effort {
             effort.cost += moves * cost;
         };
         let written = written(settings);
+        let mut is_limited: Vec<_> =
+            settings.topic.iter().map(|topic| topic.limit.is_some()).collect();
+        for producer in &settings.producer {
+            is_limited[producer.topic] |=
+                producer.limit.is_some() || producer.max_backlog.is_some();
+        }
         for (topic, &messages) in written.iter().enumerate() {
             if !settings.group.iter().any(|group| group.topic.contains(&topic)) {
                 add(messages, true, 1.0);
@@ -71,7 +77,8 @@ impl Effort {
             let is_plain = group.queue.is_none()
                 && group.calls().next().is_none()
                 && group.limit.is_none()
-                && !group.takes_one_by_one();
+                && !group.takes_one_by_one()
+                && !group.topic.iter().any(|&topic| is_limited[topic]);
             let cost = if is_plain { 1.0 } else { FULL_POLL_LOOP };
             let incoming: f64 = group.topic.iter().map(|&topic| written[topic]).sum();
             if group.takes_one_by_one() && grain > 1.0 {

@@ -20,14 +20,13 @@ const MOST_SEGMENTS: f64 = 1e7;
 const MOST_WORK: f64 = 1e11;
 const MOST_MESSAGES: f64 = 1e15;
 /// Every table is checked under each event of each variant.
-const MOST_CHECKED: usize = 1_000_000;
-const MOST_KEPT: usize = 200_000;
+const MOST_CHECKED: usize = 200_000;
 
 /// Whether the events can be checked quickly, in each of so many variants.
 pub fn check_events(settings: &Settings, variants: usize, reader: &mut Reader<'_>) -> bool {
     let (events, tables) =
         (settings.event.iter().filter(|event| event.set.is_some()).count(), settings.tables());
-    let fits = events * tables <= MOST_KEPT && events * tables * variants <= MOST_CHECKED;
+    let fits = events * tables * variants <= MOST_CHECKED;
     if !fits {
         let counts = [(events, "event"), (tables, "table"), (variants, "variant")];
         let [events, tables, variants] =
@@ -172,11 +171,11 @@ fn check_periods(settings: &Settings, reader: &mut Reader<'_>) {
         let count = settings.duration.seconds() / period.seconds();
         if count > most {
             let what = format!(
-                "its period comes round {} times in `duration`, and the limit for this scenario is {}",
+                "it comes round {} times in `duration`, and the limit for this scenario is {}",
                 show::short(count),
                 show::short(most)
             );
-            return reader.conflict(&path, &[], what, "lengthen it, or shorten `duration`");
+            return reader.conflict(&path, &[], what, "lengthen its period, or shorten `duration`");
         }
     }
 }

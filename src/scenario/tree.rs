@@ -50,8 +50,11 @@ impl Node {
             let root = DeValue::Table(table.into_inner());
             return Ok(convert(&root, 0, &Origin::File));
         }
+        // An error with no place only repeats one that has.
+        let is_placed = errors.iter().any(|error| error.span().is_some());
         let mut found: Vec<_> = errors
             .iter()
+            .filter(|error| error.span().is_some() == is_placed)
             .map(|error| (error.span().map_or(0, |span| span.start), error.message()))
             .map(|(at, message)| (text.floor_char_boundary(at), message))
             .collect();

@@ -285,6 +285,7 @@ fn the_tight_loops_give_what_the_full_poll_loop_does() {
             + &format!("producer.p = {{ topic = 't', rate = '{rate}/s', stop = '30s' }}\n")
             + &dice.lines(&[
                 &["", "step = '3s'", "step = '20ms'"],
+                &["", "", "producer.q = { topic = 't', rate = '70/s', keys = 'sticky' }"],
                 &["[topic.t]\npartitions = 2"],
                 &["", "backlog = 3000"],
                 &["", "retention = '3s'\nsegment_time = '1s'"],
@@ -306,6 +307,7 @@ fn the_tight_loops_give_what_the_full_poll_loop_does() {
             ]);
         let tight = Scenario::parse(&text).unwrap();
         let full = tight.set("group.g.limit_per_consumer", "1G/s").unwrap();
+        let full = if grain == 1 { full.set("topic.t.limit", "1G/s").unwrap() } else { full };
         let [tight, full] = [tight, full].map(|scenario| scenario.simulate().unwrap());
         for result in [
             "lag.mean",

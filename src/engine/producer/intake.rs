@@ -1,5 +1,8 @@
 //! All that writes to one topic, merged in time order.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use super::{Bucket, Gate, Producer};
 use crate::engine::excess;
 use crate::engine::log::Tag;
@@ -112,8 +115,10 @@ impl Intake {
         {
             self.tick(topic, (bundling.last_tick + bundling.tick).min(horizon));
         }
-        if let ([producer], true) = (&mut self.producers[..], topic.inbox.is_empty()) {
-            producer.run_freely(&self.gate, topic, horizon);
+        if topic.inbox.is_empty()
+            && self.producers.iter().all(|producer| producer.is_free(&self.gate))
+        {
+            self.run_freely(topic, horizon);
         }
         while self.bundling.is_none() {
             let (now, writer) = self.next_writer(topic);
@@ -130,13 +135,27 @@ impl Intake {
                     let (partition, key) = producer.partitioner.pick();
                     topic.append(partition, now, producer.tag(key));
                 }
-            } else if let Some(std::cmp::Reverse(letter)) = topic.inbox.pop() {
+            } else if let Some(Reverse(letter)) = topic.inbox.pop() {
                 let transit = letter.tag.transit + (now - letter.at);
                 topic.append(letter.partition, now, Tag { transit, ..letter.tag });
             }
         }
         self.clock = horizon;
         true
+    }
+
+    fn run_freely(&mut self, topic: &mut Topic, horizon: Time) {
+        if let [producer] = &mut self.producers[..] {
+            return producer.run_freely::<256>(topic, horizon);
+        }
+        let offers = self.producers.iter().map(Producer::next_offer).zip(0usize..);
+        let mut line: BinaryHeap<_> =
+            offers.filter(|offer| offer.0 <= horizon).map(Reverse).collect();
+        while let Some(mut first) = line.peek_mut().filter(|first| first.0.0 <= horizon) {
+            let Reverse((now, place)) = *first;
+            self.producers[place].run_freely::<1>(topic, now);
+            *first = Reverse((self.producers[place].next_offer(), place));
+        }
     }
 
     fn tick(&mut self, topic: &mut Topic, now: Time) {

@@ -198,16 +198,22 @@ impl Producer {
         }
     }
 
-    /// Appends every arrival up to `horizon`, if nothing can refuse or delay one.
-    fn run_freely(&mut self, gate: &Gate, topic: &mut Topic, horizon: Time) {
+    /// Whether nothing can refuse or delay its messages, and each comes whatever became of the last.
+    fn is_free(&self, gate: &Gate) -> bool {
         let is_limited =
             self.bucket.is_some() || gate.bucket.is_some() || self.rules.max_backlog.is_some();
-        let is_free = gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0;
+        let is_open = !matches!(self.traffic, Traffic::Closed(_) | Traffic::Bundled(_));
+        is_open && gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0
+    }
+
+    /// Appends a free producer's arrivals up to `horizon`, `BLOCK` at a time.
+    #[inline(always)]
+    fn run_freely<const BLOCK: usize>(&mut self, topic: &mut Topic, horizon: Time) {
         let (allowance, tag) = (self.allowance(), self.tag(Tag::NO_KEY));
-        let (Traffic::Open(arrivals), true) = (&mut self.traffic, is_free) else { return };
-        let (mut block, mut count) = ([Time::ZERO; 256], 0);
+        let Traffic::Open(arrivals) = &mut self.traffic else { return };
+        let (mut block, mut count) = ([Time::ZERO; BLOCK], 0);
         while arrivals.next() <= horizon && count < allowance {
-            let room = (allowance - count).min(block.len() as u64) as usize;
+            let room = (allowance - count).min(BLOCK as u64) as usize;
             let taken = arrivals.take(&mut block[..room], horizon);
             self.partitioner.deal(&block[..taken], count, tag, topic);
             count += taken as u64;
