@@ -85,6 +85,8 @@ pub fn warn_if_long(scenario: &Scenario, runs: usize) {
             "note: {} steps will take a while; a longer `step` is quicker",
             show::short(steps * runs as f64)
         )
+    } else if settings.grain < 1_000 && scenario.effort_at_grain(1_000).cost > effort.cost / 2.0 {
+        format!("note: moving about {messages} messages one by one will take a while")
     } else if settings.grain < 1_000 {
         format!(
             "note: moving about {messages} messages will take a while; --set grain=1000 is far quicker, with coarser latencies"

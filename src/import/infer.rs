@@ -235,6 +235,10 @@ fn topics(
             no_rate()
         };
         let partitions = if rows[0].partition.is_some() {
+            let is_overruled = given.partitions.is_some_and(|count| count != backlog.len() as u64);
+            notes.extend(is_overruled.then(|| {
+                format!("--partitions is not used: `{}` shows {}.", rows[0].topic, backlog.len())
+            }));
             known(backlog.len() as u64, "read")
         } else {
             unseen(notes)

@@ -25,6 +25,11 @@ impl Report {
                 .map(|(count, how)| format!("{} {how}", show::counted(*count, "message"))),
         );
         parts.extend((refused > 0.0).then(|| format!("{} {how}", show::counted(refused, "send"))));
+        let waiting = |index| self.gauge(Measure::Waiting.of(index)).end;
+        let waiting: f64 = (0..self.settings().producer.len()).filter_map(waiting).sum();
+        parts.extend(
+            (waiting > 0.0).then(|| format!("{} still held back", show::counted(waiting, "send"))),
+        );
         parts.join("; ")
     }
 
@@ -53,7 +58,8 @@ impl Report {
         };
         let (high, verb) = (show::count(peak), if peak_at == 0.0 { "starts" } else { "peaks" });
         let has_lost = self.count(Measure::WorkLost.of(group)) >= peak / 2.0;
-        match self.moment(Measure::WorkDrainedAt.of(group)) {
+        let drained_at = self.moment(Measure::WorkDrainedAt.of(group));
+        match drained_at.filter(|&at| at > 0.0 || !self.has_relapsed(group)) {
             _ if peak == 0.0 => format!("{subject} stays at zero"),
             _ if self.keeps_up(group) => {
                 format!("{subject} never passes {high}: the group keeps up")

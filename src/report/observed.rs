@@ -56,6 +56,12 @@ impl Observed {
             .map(|&(time, lag)| (time - start, lag))
             .filter(|point| point.0 <= settings.duration.seconds())
             .collect();
+        if let Some((_, lag)) = points.iter().find(|point| point.1.abs() > 1e15) {
+            return Err(Problem::new(
+                format!("a lag of {lag:e} is out of range"),
+                "check that this is the column of lag",
+            ));
+        }
         if points.len() < 2 || points.iter().all(|point| point.1 <= 0.0) {
             return Err(Problem::new(
                 "it shows no lag within the run's `duration`",

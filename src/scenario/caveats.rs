@@ -25,6 +25,9 @@ impl Scenario {
             let (grain, blur) = (show::count(settings.grain as f64), show::time(blur));
             caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}."));
         }
+        if settings.has_coarse_step() {
+            caveats.push(format!("Gauges are read only every {}, so peaks and `drained_at` can miss a backlog. Shorten `step`.", show::time(settings.step.seconds())));
+        }
         let is_late =
             |at: &[Moment]| !at.is_empty() && at.iter().all(|at| at.delay >= settings.duration);
         let late: Vec<_> = settings

@@ -26,6 +26,11 @@ impl Scenario {
     pub(crate) fn effort(&self) -> Effort {
         Effort::of(&self.settings, &self.phases)
     }
+
+    pub(crate) fn effort_at_grain(&self, grain: u64) -> Effort {
+        let at_grain = |settings: &Settings| Settings { grain, ..settings.clone() };
+        Effort::of(&at_grain(&self.settings), &self.phases.iter().map(at_grain).collect::<Vec<_>>())
+    }
 }
 
 impl Effort {

@@ -171,9 +171,9 @@ fn check_periods(settings: &Settings, reader: &mut Reader<'_>) {
         let count = settings.duration.seconds() / period.seconds();
         if count > most {
             let what = format!(
-                "it comes round {} times in `duration`, and the limit for this scenario is {}",
-                show::short(count),
-                show::short(most)
+                "it comes round more than {} times in a `duration` of {}",
+                show::short(most),
+                show::time(settings.duration.seconds())
             );
             return reader.conflict(&path, &[], what, "lengthen its period, or shorten `duration`");
         }

@@ -286,6 +286,12 @@ impl Reading {
                 );
                 return Err(Problem::new(format!("`{stem}` has several values"), fix));
             }
+            ([word], _) if word.contains('-') => {
+                return Err(Problem::new(
+                    format!("unknown result `{word}`"),
+                    "put spaces around `-`",
+                ));
+            }
             (rest, _) => return Err(Problem::unknown("result", &rest.join("."), endings)),
         };
         Ok(Reading { probe: measure.of(owner), unit, path })

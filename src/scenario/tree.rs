@@ -212,6 +212,7 @@ impl fmt::Display for Node {
         match &self.value {
             Value::Bool(flag) => write!(out, "{flag}"),
             Value::Integer(number) => write!(out, "{number}"),
+            Value::Float(number) if number.abs() > 1e21 => write!(out, "{number:e}"),
             Value::Float(number) => write!(out, "{number}"),
             Value::Text(text) => out.write_str(&quoted(text)),
             Value::List(items) => {

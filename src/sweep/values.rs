@@ -37,8 +37,11 @@ impl Range {
             units::parse_any(texts[1]).ok_or_else(|| problem("does not end in a quantity"))?.1;
         let read = |text: &&str| if *text == "0" { Ok(0.0) } else { units::parse(text, unit) };
         let values: Vec<_> = texts.iter().map(read).collect::<Result<_, _>>()?;
-        if values[0] > values[1] || values.get(2) == Some(&0.0) {
+        if values[0] > values[1] {
             return Err(problem("does not go upward"));
+        }
+        if values.get(2) == Some(&0.0) {
+            return Err(problem("has a step of zero"));
         }
         let typed = texts.iter().filter(|_| unit != Unit::Count).filter_map(|text| {
             let suffix = units::split_number(text).filter(|(number, _)| *number > 0.0)?.1;

@@ -63,6 +63,22 @@ fn each_trouble_is_named_with_its_setting() {
             &["downstream.db={ service = '10ms', connections = 1 }", "group.g.call.db={}"],
             "downstream downstream.db.connections",
         ),
+        (
+            &[
+                "group.g.errors={ poison = '0.01%', retries = 'forever', retry = 'requeue', backoff = '5s' }",
+            ],
+            "poison-message group.g.errors.retries",
+        ),
+        (
+            &["downstream.db.service=1s", "group.g.call.db={ timeout = '1ms', optional = true }"],
+            "failing group.g.call.db.timeout",
+        ),
+        (&["event.e={ at = '1m', crash.group = 'g' }"], "burst group.g.session_timeout"),
+        (
+            &["group.g.consumers=1", "producer.p.keys={ weights = [7, 1, 1, 1] }"],
+            "structural-imbalance group.g.consumers",
+        ),
+        (&["group.g.consumers=2", "step=10m"], "structural-imbalance group.g.consumers"),
         (&["group.g.paused=true"], "stopped group.g.paused"),
         (
             &["topic.t.backlog=20k", "event.off={ at = '9m', set.group.g.consumers = 0 }"],
@@ -110,4 +126,24 @@ fn an_imbalance_says_when_retention_bites() {
             && summary.contains("unread messages at 3 h"),
         "{summary}"
     );
+}
+
+#[test]
+fn partitions_that_are_noticed_late_are_no_lack_of_capacity() {
+    let sets = [
+        "group.g.service=1ms",
+        "producer.p.metadata_max_age=10s",
+        "event.e={ at = '4m', set.topic.t.partitions = 8 }",
+    ];
+    assert_eq!(
+        findings(&run(BASE, &sets)),
+        ["burst group.g.metadata_max_age", "loss group.g.auto_offset_reset"]
+    );
+}
+
+#[test]
+fn the_verdict_owns_up_to_a_coarse_step_and_to_sends_that_wait() {
+    assert!(run(BASE, &["step=1h"]).to_json().contains("Shorten `step`"));
+    let limited = run(BASE, &["producer.p={ limit = '100/s', over_limit = 'wait' }"]);
+    assert!(limited.to_json().contains("sends still held back"));
 }

@@ -189,6 +189,10 @@ fn a_long_run_says_so_before_it_starts() {
             "--set duration=1d --set 'event.e={at=\"1s\",set.producer.p.rate=\"100k/s\"}'",
             "--set grain=1000",
         ),
+        (
+            "--set topic.t.backlog=1G --set group.g.service=0s --set group.g.idempotent=true",
+            "one by one",
+        ),
         ("--set duration=30d --set topic.t.partitions=9000", "a longer `step`"),
     ] {
         let mut command = desk.capped(2_500, &format!("run s.toml {sets}"));

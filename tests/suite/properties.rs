@@ -136,6 +136,10 @@ fn scenario(seed: u64, is_safe: bool) -> String {
         ],
     ]);
     text += &format!("[group.g]\ntopic = 't'\n{}", group(dice, is_safe));
+    // Under a limit, a full poll outlasts a short deadline every time.
+    if is_safe && (text.contains("80/s") || text.contains("60/s")) {
+        text = text.replace("max_poll_interval = '20s'", "");
+    }
     let mut actions = vec![
         "crash.group = 'g'",
         "crash = { group = 'g', consumers = 9 }",
@@ -321,11 +325,10 @@ fn the_tight_loops_give_what_the_full_poll_loop_does() {
             "latency.p50",
         ] {
             let path = format!("group.g.{result}");
-            assert_eq!(
-                tight.value(&path).unwrap(),
-                full.value(&path).unwrap(),
-                "{path} of\n{text}"
-            );
+            // The limits do space attempts by a nanosecond.
+            let [tight, full] =
+                [&tight, &full].map(|report| report.value(&path).unwrap().unwrap_or(-1.0));
+            assert!((tight - full).abs() < 1e-7, "{path} is {tight}, not {full}, in\n{text}");
         }
     });
 }

@@ -1,11 +1,10 @@
-//! Why one group fell behind, or lost messages.
+//! One group under examination, and the order in which causes are tried.
 
 use super::{Course, Finding};
-use crate::engine::{Entry, Happening, PartitionOutcome};
+use crate::engine::PartitionOutcome;
 use crate::report::Report;
 use crate::scenario::measure::Measure;
-use crate::scenario::settings::{CommitOn, Group, Retry};
-use crate::units::{Time, show};
+use crate::scenario::settings::Group;
 
 /// The first cause that fits, and any loss that it does not explain.
 pub fn examine(report: &Report, index: usize) -> Vec<Finding> {
@@ -24,28 +23,28 @@ pub fn examine(report: &Report, index: usize) -> Vec<Finding> {
         .or_else(|| case.failing())
         .or_else(|| case.poison())
         .or_else(|| case.storm())
-        .or_else(|| case.why_behind());
+        .or_else(|| case.why_behind())
+        .or_else(|| case.going_without());
     let explains_loss = cause.as_ref().is_some_and(|cause| cause.kind == "structural-imbalance");
     cause.into_iter().chain(case.loss().filter(|_| !explains_loss)).collect()
 }
 
-/// One group under examination.
-struct Case<'a> {
-    report: &'a Report,
-    index: usize,
-    name: &'a str,
+pub struct Case<'a> {
+    pub report: &'a Report,
+    pub index: usize,
+    pub name: &'a str,
     /// As they stand at the end of the run.
-    rules: &'a Group,
-    course: Course,
-    drained_at: Option<f64>,
+    pub rules: &'a Group,
+    pub course: Course,
+    pub drained_at: Option<f64>,
 }
 
 impl Case<'_> {
-    fn count(&self, measure: Measure) -> f64 {
+    pub fn count(&self, measure: Measure) -> f64 {
         self.report.count(measure.of(self.index))
     }
 
-    fn finding(
+    pub fn finding(
         &self,
         kind: &'static str,
         title: &str,
@@ -62,431 +61,12 @@ impl Case<'_> {
         )
     }
 
-    fn partitions(&self) -> &[PartitionOutcome] {
+    pub fn partitions(&self) -> &[PartitionOutcome] {
         &self.report.outcome.groups[self.index].partitions
     }
 
-    fn members(&self) -> f64 {
+    pub fn members(&self) -> f64 {
         self.report.gauge(Measure::Consumers.of(self.index)).end.unwrap_or(0.0)
             * self.rules.concurrency as f64
-    }
-
-    fn pod_memory(&self) -> Option<Finding> {
-        let limit = self.rules.queue.as_ref()?.memory_limit?;
-        let is_kill =
-            |entry: &&Entry| entry.subject == self.name && entry.kind == Happening::PodKill;
-        let kills = Some(self.report.outcome.journal.iter().filter(is_kill).count())
-            .filter(|&kills| kills > 0)?;
-        let evidence = format!(
-            "Its queue outgrows {} and the pod is killed, {}.",
-            show::size(limit),
-            show::counted(kills as f64, "time")
-        );
-        Some(self.finding(
-            "pod-memory",
-            "runs out of memory",
-            evidence,
-            &["queue", "pause_above"],
-            "set it, so that fetching waits for the workers",
-        ))
-    }
-
-    fn storm(&self) -> Option<Finding> {
-        let evictions =
-            Some(self.count(Measure::Evictions)).filter(|&evictions| evictions > 0.0)?;
-        let deadline = self.rules.max_poll_interval.seconds();
-        let evidence = format!(
-            "Polls outlast the deadline of {}: {}, {}, and {} done again.",
-            show::time(deadline),
-            show::counted(evictions, "eviction"),
-            show::counted(self.count(Measure::Rebalances), "rebalance"),
-            show::counted(self.count(Measure::Duplicates), "message"),
-        );
-        let fitting = (deadline / 2.0 / self.rules.service.mean_seconds())
-            .min(self.rules.max_poll_records as f64 / 2.0)
-            .max(1.0);
-        let (key, advice): (&[&str], _) = match self.rules.queue {
-            Some(_) => (
-                &["queue", "pause_above"],
-                "set it, so that the poll thread never blocks".to_owned(),
-            ),
-            None => (&["max_poll_records"], format!("lower it to about {}", fitting.floor())),
-        };
-        let (kind, title) = if evictions >= 3.0 {
-            ("rebalance-storm", "is in a rebalance storm")
-        } else {
-            ("eviction", "misses its poll deadline")
-        };
-        Some(self.finding(kind, title, evidence, key, advice))
-    }
-
-    /// Most attempts fail, whatever the message.
-    fn failing(&self) -> Option<Finding> {
-        let (retries, processed) = (self.count(Measure::Retries), self.count(Measure::Processed));
-        let failed = |index: usize| self.report.count(Measure::FailedCalls.of(index));
-        let is_down = |index: usize| self.report.moment(Measure::CollapsedAt.of(index)).is_some();
-        let downstreams = &self.report.settings().downstream;
-        let call = self.rules.calls().find(|call| {
-            downstreams
-                .iter()
-                .position(|one| one.name == call.name)
-                .is_some_and(|index| failed(index) > retries / 2.0 && !is_down(index))
-        });
-        let evidence = format!(
-            "{} failed and were made again, against {} processed.",
-            show::counted(retries, "attempt"),
-            show::count(processed)
-        );
-        let (key, advice) = match call {
-            _ if retries <= processed.max(10.0) => return None,
-            Some(call) if call.timeout.is_some() => {
-                (vec!["call", &call.name, "timeout"], "raise it above what the call takes")
-            }
-            Some(call) => (vec!["call", &call.name, "breaker"], "set it, with `defer_to`"),
-            None if self.rules.errors.transient > 0.3 => {
-                (vec!["errors", "retries"], "make it a few, with a `dead_letter` topic")
-            }
-            None => return None,
-        };
-        Some(self.finding("failing", "fails most of its attempts", evidence, &key, advice))
-    }
-
-    fn poison(&self) -> Option<Finding> {
-        let (errors, failures) =
-            (&self.rules.errors, self.report.outcome.groups[self.index].most_failures);
-        let is_stuck = errors.poison > 0.0
-            && errors.retry == Retry::InPlace
-            && failures > 10
-            && failures <= errors.retries;
-        let age = self
-            .report
-            .gauge(Measure::Age.of(self.index))
-            .end
-            .filter(|_| is_stuck && self.drained_at.is_none())?;
-        let evidence = format!(
-            "One message has failed {} in place; the oldest has waited {}.",
-            show::counted(failures as f64, "time"),
-            show::time(age)
-        );
-        Some(self.finding(
-            "poison-message",
-            "is stuck on a poison message",
-            evidence,
-            &["errors", "retries"],
-            "make it a few, with a `dead_letter` topic",
-        ))
-    }
-
-    fn loss(&self) -> Option<Finding> {
-        let (lost, skipped) = (self.count(Measure::WorkLost), self.count(Measure::WorkSkipped));
-        if skipped > lost {
-            let evidence = format!(
-                "{} ran out of retries, with no dead-letter topic to go to.",
-                show::counted(skipped, "message")
-            );
-            return Some(self.finding(
-                "loss",
-                "skips messages",
-                evidence,
-                &["errors", "dead_letter"],
-                "name a topic",
-            ));
-        }
-        let is_loss = |entry: &&Entry| {
-            entry.subject == self.name && matches!(entry.kind, Happening::Loss | Happening::Pass)
-        };
-        let first = self.report.outcome.journal.iter().find(is_loss).filter(|_| lost > 0.0)?;
-        let evidence = format!(
-            "{} never finished. First, at {}, {}.",
-            show::counted(lost, "message"),
-            show::time(first.at.seconds()),
-            first.detail
-        );
-        let (key, advice): (&[&str], _) = match &self.rules.queue {
-            Some(queue) if queue.commit_on == CommitOn::Poll => {
-                (&["queue", "commit_on"], "make it `finish`")
-            }
-            _ => (
-                &["auto_offset_reset"],
-                "make it `earliest`, and before any reset start a group that `helps`",
-            ),
-        };
-        Some(self.finding("loss", "loses messages", evidence, key, advice))
-    }
-
-    fn why_behind(&self) -> Option<Finding> {
-        if self.report.keeps_up(self.index) {
-            return None;
-        }
-        let is_overtaken = self.count(Measure::WorkLost) > 0.0 && self.course.is_growing();
-        if self.drained_at.is_some() && !is_overtaken {
-            return Some(self.burst());
-        }
-        let cause = self
-            .stopped()
-            .or_else(|| self.downstream())
-            .or_else(|| self.hot_partition())
-            .or_else(|| self.capped());
-        Some(cause.unwrap_or_else(|| {
-            if self.course.is_growing() { self.imbalance() } else { self.burst() }
-        }))
-    }
-
-    fn stopped(&self) -> Option<Finding> {
-        let (key, evidence, advice) = match self.members() {
-            _ if self.report.is_helped(self.index) => return None,
-            _ if self.rules.paused => {
-                ("paused", "It is paused when the run ends.", "make it false")
-            }
-            0.0 if self.count(Measure::Crashes) == 0.0 => {
-                ("consumers", "It has no consumers when the run ends.", "raise it")
-            }
-            _ => return None,
-        };
-        Some(self.finding("stopped", "is not reading", evidence.to_owned(), &[key], advice))
-    }
-
-    fn downstream(&self) -> Option<Finding> {
-        let outcome = &self.report.outcome.groups[self.index];
-        let (index, &seconds) =
-            outcome.call_seconds.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
-        let share = seconds / (outcome.service_seconds + outcome.call_seconds.iter().sum::<f64>());
-        let downstream = &self.report.outcome.last_settings.downstream[index];
-        let title = format!("is bound by {}", downstream.name);
-        if let (Some(at), Some(collapse), true) = (
-            self.report.moment(Measure::CollapsedAt.of(index)),
-            &downstream.collapse,
-            seconds > 0.0,
-        ) {
-            let peak = show::rate(self.report.peak(Measure::CallRate.of(index)));
-            let evidence = format!(
-                "Calls reach {peak}, and {} collapses at {}.",
-                downstream.name,
-                show::time(at)
-            );
-            return Some(self.finding(
-                "downstream",
-                &title,
-                evidence,
-                &["limit"],
-                format!("set it to about {}", show::rate(collapse.above * 0.8)),
-            ));
-        }
-        let evidence =
-            format!("{:.0}% of its working time goes to calls; {}", share * 100.0, self.rates());
-        let finding = self.finding(
-            "downstream",
-            &title,
-            evidence,
-            &["call", &downstream.name, "timeout"],
-            "set it, with a `breaker`, or call once for each batch",
-        );
-        let is_queueing = self.members()
-            * self.rules.queue.as_ref().map_or(1, |queue| queue.workers) as f64
-            > downstream.connections as f64;
-        let pool = Finding::new(
-            "downstream",
-            finding.title.clone(),
-            finding.evidence.clone(),
-            &["downstream", &downstream.name, "connections"],
-            "raise it; more consumers would only wait longer",
-        );
-        (share > 0.6).then_some(if is_queueing { pool } else { finding })
-    }
-
-    fn hot_partition(&self) -> Option<Finding> {
-        let partitions = self.partitions();
-        let hot = partitions.iter().max_by_key(|one| one.backlog)?;
-        let share = |of: fn(&PartitionOutcome) -> u64| {
-            of(hot) as f64 / partitions.iter().map(of).sum::<u64>() as f64
-        };
-        let (traffic, backlog, fair) =
-            (share(|one| one.given), share(|one| one.backlog), 1.0 / partitions.len() as f64);
-        if !(traffic > 1.2 * fair && backlog > (1.15 * traffic).clamp(0.3, 0.95)) {
-            return None;
-        }
-        let settings = self.report.settings();
-        let evidence = format!(
-            "Partition {} of {} gets {:.0}% of the messages and holds {:.0}% of the backlog. Only one consumer can read it.",
-            hot.partition,
-            settings.topic[hot.topic].name,
-            traffic * 100.0,
-            backlog * 100.0,
-        );
-        let writers = settings.producer.iter().filter(|producer| producer.topic == hot.topic);
-        let Some(producer) = writers.max_by(|a, b| a.peak_rate().total_cmp(&b.peak_rate())) else {
-            return Some(self.finding(
-                "hot-partition",
-                "has a hot partition",
-                evidence,
-                &["queue", "workers"],
-                "add workers, if order does not matter",
-            ));
-        };
-        let (key, advice) = if producer.keys.named().is_some() {
-            ("salt", "raise it, to split the hot key")
-        } else {
-            ("keys", "spread them evenly")
-        };
-        Some(Finding::new(
-            "hot-partition",
-            format!("{} has a hot partition", self.name),
-            evidence,
-            &["producer", &producer.name, key],
-            advice,
-        ))
-    }
-
-    fn capped(&self) -> Option<Finding> {
-        let (members, partitions) = (self.members(), self.partitions().len() as f64);
-        let idle = self
-            .report
-            .gauge(Measure::Idle.of(self.index))
-            .end
-            .filter(|&idle| idle > 0.0 && members > partitions && self.rules.limit.is_none())?;
-        let topic = &self.report.settings().topic[self.rules.topic[0]].name;
-        let evidence =
-            format!("{idle} of its {members} members have no partition to read; {}", self.rates());
-        let advice = "raise it for new traffic; the backlog stays where it is, so add `queue.workers` for that";
-        Some(Finding::new(
-            "partition-cap",
-            format!("{} is capped by its partitions", self.name),
-            evidence,
-            &["topic", topic, "partitions"],
-            advice,
-        ))
-    }
-
-    fn rates(&self) -> String {
-        format!(
-            "{} come in and {} go out.",
-            show::rate(self.course.rate_in),
-            show::rate(self.course.rate_out)
-        )
-    }
-
-    fn imbalance(&self) -> Finding {
-        let Course { rate_in, rate_out } = self.course;
-        let (settings, age) = (
-            &self.report.outcome.last_settings,
-            self.report.gauge(Measure::WorkAge.of(self.index)).end.unwrap_or(0.0),
-        );
-        let retention = self
-            .rules
-            .topic
-            .iter()
-            .map(|&topic| settings.topic[topic].retention)
-            .min()
-            .unwrap_or(Time::NEVER);
-        let outlook = match self.report.moment(Measure::FirstLossAt.of(self.index)) {
-            Some(at) => format!(" Messages are lost from {} on.", show::time(at)),
-            None if retention == Time::NEVER => String::new(),
-            // The oldest message ages by the share of each second that the group fails to work off.
-            None => {
-                let at = settings.duration.seconds()
-                    + (retention.seconds() - age).max(0.0) / (1.0 - rate_out / rate_in);
-                format!(
-                    " At this rate, retention starts to delete unread messages at {} at the earliest.",
-                    show::time(at)
-                )
-            }
-        };
-        let evidence = format!(
-            "{} The backlog grows by {}.{outlook}",
-            self.rates(),
-            show::rate(rate_in - rate_out)
-        );
-        let (key, advice) = self.more_capacity(rate_in / rate_out);
-        self.finding(
-            "structural-imbalance",
-            "cannot keep up with its traffic",
-            evidence,
-            key,
-            advice,
-        )
-    }
-
-    fn burst(&self) -> Finding {
-        let backlog = self.report.gauge(Measure::WorkBacklog.of(self.index));
-        let ((peak, peak_at), spare) =
-            (backlog.peak.unwrap_or_default(), self.course.rate_out - self.course.rate_in);
-        let start =
-            format!("The backlog peaks at {} at {}", show::count(peak), show::time(peak_at));
-        let (key, advice) = self.more_capacity(2.0);
-        let Some(at) = self.drained_at else {
-            let left = backlog.end.unwrap_or(0.0);
-            let more = if spare > 0.0 {
-                format!(", about {} more at this rate", show::time(left / spare))
-            } else {
-                String::new()
-            };
-            let evidence =
-                format!("{start}; {} {} is left{more}.", self.rates(), show::count(left));
-            return self.finding(
-                "still-draining",
-                "has not caught up when the run ends",
-                evidence,
-                key,
-                advice,
-            );
-        };
-        let oldest = show::time(self.report.peak(Measure::WorkAge.of(self.index)));
-        let pace = if at > peak_at {
-            format!(", at a net {}", show::rate(peak / (at - peak_at)))
-        } else {
-            String::new()
-        };
-        let evidence = format!(
-            "{start} and is worked off by {}{pace}. The oldest message waits {oldest}.",
-            show::time(at)
-        );
-        let is_resize =
-            |entry: &&Entry| entry.subject == self.name && entry.kind == Happening::Scale;
-        let resizes = self.report.outcome.journal.iter().filter(is_resize).count();
-        let evidence = if resizes > 2 {
-            format!("{evidence} The group changes size {resizes} times.")
-        } else {
-            evidence
-        };
-        self.finding("burst", "falls behind, then catches up", evidence, key, advice)
-    }
-
-    /// The setting that would make the group `factor` times as fast.
-    fn more_capacity(&self, factor: f64) -> (&'static [&'static str], String) {
-        let (members, partitions) = (self.members(), self.partitions().len() as f64);
-        let is_limited = self.rules.limit.is_some_and(|limit| self.course.rate_out > limit * 0.9);
-        let pods = members / self.rules.concurrency as f64;
-        // The busiest member sets the pace, so only a count that gives it fewer partitions helps.
-        let each = ((partitions / members.max(1.0)).ceil() / factor).floor();
-        let is_paced = |limit| self.course.rate_out > 0.9 * limit * pods.min(partitions);
-        let (key, advice): (&[&str], _) = match (&self.rules.autoscale, &self.rules.queue) {
-            _ if is_limited => (&["limit"], "raise it, as far as the downstream allows"),
-            _ if self.rules.limit_per_consumer.is_some_and(is_paced) => {
-                (&["limit_per_consumer"], "raise it")
-            }
-            (Some(rules), _) if each >= 1.0 && pods >= rules.max as f64 => {
-                (&["autoscale", "max"], "raise it")
-            }
-            (Some(_), _) if each >= 1.0 => {
-                (&["autoscale", "min"], "raise it, so that the pods are there in time")
-            }
-            _ if each >= 1.0 => {
-                let wanted = ((partitions / each).ceil() / self.rules.concurrency as f64).ceil();
-                return (&["consumers"], format!("raise it to {wanted}"));
-            }
-            (_, Some(queue)) if factor.is_finite() => {
-                let wanted = (queue.workers as f64 * factor).ceil();
-                return (&["queue", "workers"], format!("raise it to {wanted}"));
-            }
-            _ if self.rules.works_in_batches() => {
-                (&["max_poll_records"], "raise it, for larger batches")
-            }
-            _ => (
-                &["service"],
-                "cut it by batching, or add `queue.workers`: \
-                 there are no partitions for enough consumers",
-            ),
-        };
-        (key, advice.to_owned())
     }
 }

@@ -1,5 +1,7 @@
 //! Why a run went as it did, with the evidence and the setting to try next.
 
+mod behind;
+mod faults;
 mod group;
 
 use serde::Serialize;
@@ -87,11 +89,13 @@ impl Report {
         let cycle = group.linger.seconds()
             + group.batch_service.as_ref().map_or(0.0, |time| time.mean_seconds());
         let own = 3.0 * cycle + 10.0 * group.service.mean_seconds();
-        2.0 * settings.step.seconds().clamp(1.0, 30.0) + own.min(settings.duration.seconds() / 10.0)
+        let tenth = settings.duration.seconds() / 10.0;
+        2.0 * settings.step.seconds().min(tenth).clamp(1.0, 30.0) + own.min(tenth)
     }
 
     pub(crate) fn keeps_up(&self, index: usize) -> bool {
         self.moment(Measure::WorkDrainedAt.of(index)) == Some(0.0)
+            && !self.settings().has_coarse_step()
             || self.peak(Measure::WorkAge.of(index)) <= self.usual_age(index)
     }
 

@@ -25,7 +25,7 @@ table! {
         consumers: u64 = PODS.or("1"),
         /// Members in each pod. A change mid-run restarts the pods one by one.
         concurrency: u64 = Whole(1, 1_000).or("1"),
-        /// The time to process one message.
+        /// The time to process one message. Required, unless there is a `batch_service` or a call.
         service: Distribution = of::<Distribution>().or("0s"),
         /// Time spent once for each poll. The poll's messages then finish together.
         batch_service: Option<Distribution> = of::<Distribution>().optional(),

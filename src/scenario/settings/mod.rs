@@ -15,7 +15,8 @@ pub use producer::{Arrivals, OnOutage, OverLimit, Producer};
 pub use topic::{Backlog, Broker, Topic};
 
 use super::expr::Condition;
-use super::form::{Form, List, Named, Setting, of, table};
+pub use super::form::Named;
+use super::form::{Form, List, Setting, of, table};
 use super::shape::Shape;
 use super::values::{PERIOD, Whole};
 use crate::units::Time;
@@ -62,6 +63,11 @@ pub fn shape() -> &'static Shape {
 }
 
 impl Settings {
+    /// Whether a whole backlog can build up within one step, and so never count as waiting.
+    pub fn has_coarse_step(&self) -> bool {
+        self.step > Time::secs(1) && self.step > self.duration.times(0.1)
+    }
+
     /// How many topics, producers, groups and downstreams there are.
     pub fn tables(&self) -> usize {
         self.topic.len() + self.producer.len() + self.group.len() + self.downstream.len()
