@@ -42,6 +42,7 @@ pub fn exponential(stream: &mut Stream) -> f64 {
     Exp1.sample(stream)
 }
 
+#[inline(always)]
 fn normal(stream: &mut Stream) -> f64 {
     StandardNormal.sample(stream)
 }
@@ -138,7 +139,7 @@ pub fn poisson(mean: f64, stream: &mut Stream) -> u64 {
 }
 
 pub fn binomial(trials: u64, share: f64, stream: &mut Stream) -> u64 {
-    let mean = trials as f64 * share;
+    let mean = trials as i64 as f64 * share;
     if mean * (1.0 - share) >= NORMAL_FROM {
         return ((mean + (mean * (1.0 - share)).sqrt() * normal(stream) + 0.5) as u64).min(trials);
     }

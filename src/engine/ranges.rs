@@ -73,7 +73,7 @@ impl Ranges {
     }
 
     /// Returns how many offsets were there.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, range: Range<u64>) -> u64 {
         match self.0.front_mut() {
             None => 0,

@@ -28,6 +28,7 @@ impl Group {
     pub fn read_gauges(&mut self, now: Time, shared: &Shared) {
         let (mut lag, mut backlog, mut oldest) = (0, 0, now);
         self.gauges.lags.clear();
+        self.behind.sort_unstable();
         self.behind.retain(|&slot| {
             let cursor = &mut self.core.cursors[slot];
             let log = shared.log_of(cursor);

@@ -267,6 +267,8 @@ impl Group {
     pub fn end_window(&mut self, now: Time, shared: &mut Shared) -> Time {
         let (mut next, mut overdue) = (now + self.core.rules.max_poll_interval, Vec::new());
         self.stirred.clear();
+        // In order, so that the next window goes straight through memory.
+        self.awake.sort_unstable();
         self.awake.retain(|&id| {
             let member = &mut self.members[id];
             match member.deadline(&self.core) {

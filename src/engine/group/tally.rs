@@ -67,7 +67,7 @@ impl Tally {
         self.latency[usize::from(source)].get_or_insert_with(Histogram::default)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, tag: Tag, latency: Time, count: u64) {
         self.latency_of(tag.source).record(latency, count);
         if let Some(histogram) = &mut self.end_to_end {

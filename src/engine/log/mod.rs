@@ -55,8 +55,10 @@ pub struct Log {
     chunks: VecDeque<Chunk>,
     /// The chunk that the last look-up found. Readers move in order, so it is usually right.
     hint: Cell<usize>,
-    /// A copy of its span, which saves a trip to memory.
+    /// Copies of the spans that are likeliest to be asked for, each of which saves a trip to memory.
     found: Cell<Span>,
+    found_before: Cell<Span>,
+    newest: Span,
     /// The log start offset: what lies before it has been deleted.
     pub start: u64,
     /// How many messages were there before the run.
@@ -99,7 +101,8 @@ impl Log {
     #[inline(always)]
     pub fn push_chunk(&mut self, count: u64, first: Time, last: Time, tags: &mut [(Tag, u64)]) {
         assert!(self.tail.is_empty(), "a log takes single messages or chunks");
-        self.chunks.push_back(Chunk::new(Span::new(self.tail_base, count, first, last), tags));
+        self.newest = Span::new(self.tail_base, count, first, last);
+        self.chunks.push_back(Chunk::new(self.newest, tags));
         self.tail_base += count;
     }
 
@@ -111,16 +114,31 @@ impl Log {
     #[inline(always)]
     fn span_of(&self, offset: u64) -> Span {
         if !self.found.get().holds(offset) {
-            self.find(offset);
+            self.turn_to(offset);
         }
         self.found.get()
     }
 
+    fn turn_to(&self, offset: u64) {
+        let before = self.found_before.replace(self.found.get());
+        self.found.set(if before.holds(offset) {
+            before
+        } else if self.newest.holds(offset) {
+            self.newest
+        } else {
+            self.find(offset).span
+        });
+    }
+
+    /// Must follow any change to the chunks but an append.
+    fn forget_spans(&mut self) {
+        (self.found, self.found_before) = Default::default();
+        self.newest = self.chunks.back().map_or_else(Span::default, |chunk| chunk.span);
+    }
+
     fn find(&self, offset: u64) -> &Chunk {
         self.hint.set(self.search_from(self.hint.get() + 1, |chunk| chunk.span.end() <= offset));
-        let chunk = &self.chunks[self.hint.get()];
-        self.found.set(chunk.span);
-        chunk
+        &self.chunks[self.hint.get()]
     }
 
     /// The index of the first chunk that is not `before`, which is likely to be near `guess`.
@@ -168,12 +186,13 @@ impl Log {
     #[inline]
     pub fn end_at(&self, time: Time, from: u64) -> u64 {
         if self.tail.first().is_none_or(|&first| first > time) {
-            let later = match self.chunks.back() {
-                Some(newest) if newest.span.last > time => {
-                    self.search_from(usize::MAX, |chunk| chunk.span.last <= time)
-                }
-                _ => return self.tail_base.max(from),
-            };
+            if self.newest.count == 0 || self.newest.last <= time {
+                return self.tail_base.max(from);
+            }
+            if self.newest.first <= time {
+                return self.newest.end_at(time).max(from);
+            }
+            let later = self.search_from(usize::MAX, |chunk| chunk.span.last <= time);
             return self.chunks[later].span.end_at(time).max(from);
         }
         let skipped = (from.saturating_sub(self.tail_base) as usize).min(self.tail.len());
@@ -214,9 +233,6 @@ impl Log {
         let shrunk = old - (old - forgotten) % CHUNK_MESSAGES;
         let gone = self.search_from(0, |chunk| chunk.span.end() <= needed);
         self.chunks.drain(..gone);
-        if gone > 0 {
-            self.found.take();
-        }
         self.hint.set(self.hint.get().saturating_sub(gone));
         for from in (forgotten..shrunk).step_by(CHUNK_MESSAGES) {
             let range = from..from + CHUNK_MESSAGES;
@@ -232,6 +248,7 @@ impl Log {
         self.tail.drain(..shrunk);
         self.tags.drain(..shrunk.min(self.tags.len()));
         self.tail_base += shrunk as u64;
+        self.forget_spans();
         if has_many_chunks {
             if self.chunks.len() > FEW_CHUNKS {
                 self.join_chunks(now);
@@ -258,7 +275,7 @@ impl Log {
             }
         }
         self.chunks.truncate(last + 1);
-        self.found.take();
+        self.forget_spans();
     }
 }
 
