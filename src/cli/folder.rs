@@ -65,11 +65,11 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Takes these names for lagsim, unless one is a file of the user's.
-    pub fn claim<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) -> Result<(), Error> {
-        for name in names {
+    /// Refuses these names if one is a file of the user's.
+    pub fn check_free(&self, names: &[&str]) -> Result<(), Error> {
+        for &name in names {
             let path = self.path.join(name);
-            if self.own.insert(name.to_owned()) && path.symlink_metadata().is_ok() {
+            if !self.own.contains(name) && path.symlink_metadata().is_ok() {
                 return Err(Problem::new(
                     "lagsim did not write this file, and will not replace it",
                     "move it, or choose another --out",
@@ -77,12 +77,19 @@ impl Folder {
                 .at(path.display()));
             }
         }
+        Ok(())
+    }
+
+    /// Takes these names for lagsim, just before it writes them.
+    pub fn claim(&mut self, names: &[&str]) -> Result<(), Error> {
+        self.check_free(names)?;
+        self.own.extend(names.iter().map(|&name| name.to_owned()));
         self.save_list()
     }
 
     /// Writes `files`, and removes what an earlier run left, but for the names to `keep`.
     pub fn replace(&mut self, files: &[File], keep: &[&str]) -> Result<(), Error> {
-        self.claim(files.iter().map(|file| file.0.as_str()))?;
+        self.claim(&files.iter().map(|file| file.0.as_str()).collect::<Vec<_>>())?;
         let is_stale = |name: &String| {
             !keep.contains(&name.as_str()) && !files.iter().any(|file| file.0 == *name)
         };

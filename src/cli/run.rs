@@ -28,7 +28,13 @@ pub fn run(args: &args::Run) -> Outcome {
         args.out.clone().unwrap_or_else(|| Path::new("output").join(&scenario.document.name)),
         &[scenario.document.inputs(), Vec::from_iter(args.observed.clone())].concat(),
     )?;
-    folder.claim(["summary.json", "timeseries.csv", "events.csv", "report.md", "report.html"])?;
+    folder.check_free(&[
+        "summary.json",
+        "timeseries.csv",
+        "events.csv",
+        "report.md",
+        "report.html",
+    ])?;
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
     warn_if_long(&scenario, 1);
     let (bar, mut shown) = (Progress::new(1_000, "{percent}%"), 0);

@@ -40,7 +40,7 @@ pub fn sweep(args: &args::Sweep) -> Outcome {
     path.extend(args.shard.map(|shard| format!("shard-{}", shard.index)));
     let mut folder =
         Folder::open(args.out.clone().unwrap_or(path), &sweep.baseline.document.inputs())?;
-    claim(&mut folder, &args.ranking)?;
+    check_outputs(&folder, &args.ranking)?;
     let path = folder.path.join(FILE);
     if let Some(earlier) = take_over(&mut folder, &records)? {
         records = earlier;
@@ -87,15 +87,22 @@ pub fn merge(args: &args::Merge) -> Outcome {
             .at(args.out.display()));
     }
     let mut folder = Folder::open(args.out.clone(), &[])?;
-    claim(&mut folder, &args.ranking)?;
+    check_outputs(&folder, &args.ranking)?;
     take_over(&mut folder, &records)?;
     conclude(records, &mut folder, &args.ranking)
 }
 
 /// Finds out now what could not be written at the end.
-fn claim(folder: &mut Folder, args: &args::Ranking) -> Result<(), Error> {
+fn check_outputs(folder: &Folder, args: &args::Ranking) -> Result<(), Error> {
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
-    folder.claim([FILE, "results.csv", "ranking.csv", "ranking.json", "report.md", "report.html"])
+    folder.check_free(&[
+        FILE,
+        "results.csv",
+        "ranking.csv",
+        "ranking.json",
+        "report.md",
+        "report.html",
+    ])
 }
 
 /// The folder's finished runs of this sweep. Those of another sweep are set aside.
@@ -115,7 +122,7 @@ fn take_over(folder: &mut Folder, wanted: &Records) -> Result<Option<Records>, E
         )
         .at(folder.path.display()));
     }
-    folder.claim([PREVIOUS])?;
+    folder.claim(&[PREVIOUS])?;
     let earlier = read(&previous).ok().filter(is_wanted);
     std::fs::rename(&path, &previous).map_err(|error| unwritable(&previous, &error))?;
     tell(&format!("note: the runs of the last sweep here are kept in {}", previous.display()));

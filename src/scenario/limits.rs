@@ -12,7 +12,8 @@ const MOST_STEPS: f64 = 1e8;
 const MOST_PARTITIONS: f64 = 2e6;
 const MOST_MEMBERS: f64 = 2e5;
 const MOST_THREADS: f64 = 5e6;
-const MOST_USERS: (f64, f64) = (1e6, 1e7);
+const MOST_USERS: f64 = 1e6;
+const MOST_USERS_IN_ALL: f64 = 1e7;
 const MOST_KEYS: f64 = 2e7;
 /// A group keeps a histogram for each producer whose messages it reads.
 const MOST_HISTOGRAMS: f64 = 2e4;
@@ -134,8 +135,8 @@ fn check_sizes(settings: &Settings) -> Result<(), (Path, f64, &'static str)> {
         let own = producer.users.as_ref().map_or(0.0, |users| users.0.peak() * producer.scale);
         (users, keys) =
             (users + own, keys + (producer.keys.named().unwrap_or(0) * producer.salt) as f64);
-        within(own, MOST_USERS.0, "users", key("users"))?;
-        within(users, MOST_USERS.1, "users over all producers", key("users"))?;
+        within(own, MOST_USERS, "users", key("users"))?;
+        within(users, MOST_USERS_IN_ALL, "users over all producers", key("users"))?;
         within(keys, MOST_KEYS, "keys over all producers", key("keys"))?;
         within(producer.peak_rate(), 1e9, "messages a second", key("scale"))?;
     }

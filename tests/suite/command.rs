@@ -170,3 +170,12 @@ fn overrides_and_variants_add_to_what_is_there() {
     desk.write("s.toml", format!("{SMALL}sweep.vary.group.g.consumerz = '1..3'"));
     desk.refuses("check s.toml", "consumerz");
 }
+
+#[test]
+fn a_run_that_fails_lays_claim_to_no_file() {
+    let events = "event = [{ at = '1s', set.topic.t.partitions = 8 }, { at = '2s', set.topic.t.partitions = 4 }]";
+    let desk = Desk::with(&[("s.toml", SMALL), ("bad.toml", &format!("{SMALL}{events}"))]);
+    desk.refuses("run bad.toml --out o", "cannot remove partitions");
+    desk.write("o/report.md", "mine");
+    desk.refuses("run s.toml --out o", "did not write this file");
+}

@@ -302,3 +302,9 @@ fn a_paste_reads_the_same_with_hard_spaces_trailing_spaces_or_quotes() {
         assert_eq!(topics(&after), topics(before));
     }
 }
+
+#[test]
+fn a_flag_that_the_files_overrule_is_pointed_out() {
+    let (_, printed) = read("@kafka-describe-repeated-with-date.txt --partitions 3");
+    assert!(printed.contains("--partitions is not used"), "{printed}");
+}

@@ -1,7 +1,7 @@
 //! Random scenarios with crashes, deploys and scaling. The engine itself asserts that each message is
 //! accounted for, that a partition has one owner at most, and that only a reset moves a commit back.
 //!
-//! `LAGSIM_CASES=50000 cargo test --release properties` runs many more.
+//! `LAGSIM_CASES` runs many more; see `docs/performance.md`.
 
 use lagsim::Scenario;
 use rand::{RngExt, SeedableRng};
