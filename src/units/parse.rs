@@ -17,7 +17,10 @@ pub fn parse(text: &str, unit: Unit) -> Result<f64, Problem> {
     } else if read(&decimal, unit).is_some() {
         format!("the decimal mark is a point: write \"{decimal}\"")
     } else if text.starts_with('-') {
-        return Err(Problem::new(format!("`{text}` is negative"), "make it zero or more"));
+        return Err(Problem::new(
+            format!("`{text}` is negative"),
+            "write a value that is not negative",
+        ));
     } else if read(text, Unit::Count).is_some() {
         let fix = match unit {
             Unit::Time => format!("write \"{text}s\" or \"{text}ms\""),
