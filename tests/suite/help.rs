@@ -1,6 +1,6 @@
 //! What the tests share. Every simulation checks that each message is accounted for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lagsim::{Report, Scenario};
 use tempfile::TempDir;
@@ -16,6 +16,10 @@ pub fn run(text: &str, sets: &[&str]) -> Report {
 
 pub fn value(report: &Report, path: &str) -> f64 {
     report.value(path).unwrap().unwrap_or(f64::NAN)
+}
+
+pub fn summary(report: &Report) -> serde_json::Value {
+    serde_json::from_str(&report.to_json()).unwrap()
 }
 
 /// Claims are `PATH VALUE`, `PATH VALUE 2%`, `PATH LOW..HIGH` or `PATH null`, parted by `;`.
@@ -49,6 +53,13 @@ pub fn refusal(text: &str) -> String {
 
 pub fn project() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// In the order of their names.
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
 }
 
 /// An empty folder in which to run the command.

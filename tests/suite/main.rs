@@ -17,6 +17,7 @@ mod membership;
 mod producers;
 mod properties;
 mod recordings;
+mod released;
 mod scaling;
 mod scenarios;
 mod shipped;
