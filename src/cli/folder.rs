@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::lock::{Lock, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
 use crate::error::{Error, Problem};
 use crate::render::File;
 
@@ -12,6 +13,7 @@ const LIST: &str = ".lagsim-files";
 pub struct Folder {
     pub path: PathBuf,
     own: BTreeSet<String>,
+    _lock: Lock,
 }
 
 pub fn unwritable(path: &Path, error: &io::Error) -> Error {
@@ -24,6 +26,14 @@ pub fn unwritable(path: &Path, error: &io::Error) -> Error {
     Problem::new(format!("cannot write: {error}"), fix).at(path.display())
 }
 
+/// A reader such as `head` closes its pipe once it has all that it wants, which is no error.
+pub fn unless_pipe_closed(written: io::Result<()>) -> io::Result<()> {
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
 /// Writes a file whole or not at all.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let write = || {
@@ -31,7 +41,8 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Error> {
             path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new()
-            .prefix(".lagsim-")
+            .prefix(TEMPORARY_PREFIX)
+            .suffix(TEMPORARY_SUFFIX)
             .make_in(folder, |path| std::fs::File::create_new(path))?;
         file.as_file_mut().write_all(bytes)?;
         file.persist(path).map(drop).map_err(|error| error.error)
@@ -40,14 +51,21 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 }
 
 impl Folder {
-    /// Makes the folder and proves it writable, so that a long run does not find out at its end.
-    /// The command's `inputs` must not be among the files that it may replace.
+    /// Makes the folder, locks it and proves it writable, so that a long run does not find out at
+    /// its end. The command's `inputs` must not be among the files that it may replace.
     pub fn open(path: PathBuf, inputs: &[PathBuf]) -> Result<Folder, Error> {
         std::fs::create_dir_all(&path).map_err(|error| unwritable(&path, &error))?;
+        let Some(lock) = Lock::take(&path).map_err(|error| unwritable(&path, &error))? else {
+            return Err(Problem::new(
+                "this folder is in use by another lagsim command",
+                "wait for that one to end, or choose another --out",
+            )
+            .at(path.display()));
+        };
         let listed = std::fs::read_to_string(path.join(LIST)).unwrap_or_default();
         let is_plain = |name: &&str| Path::new(name).file_name().is_some_and(|last| last == *name);
-        let folder =
-            Folder { own: listed.lines().filter(is_plain).map(str::to_owned).collect(), path };
+        let own = listed.lines().filter(is_plain).map(str::to_owned).collect();
+        let folder = Folder { path, own, _lock: lock };
         let is_input = |own: &PathBuf| {
             inputs
                 .iter()
@@ -131,7 +149,8 @@ pub fn write_junit(path: &Path, xml: &str) -> Result<(), Error> {
     check_junit(path)?;
     // A link, or a device such as /dev/stdout, is written through and not replaced.
     if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-        return std::fs::write(path, xml).map_err(|error| unwritable(path, &error));
+        return unless_pipe_closed(std::fs::write(path, xml))
+            .map_err(|error| unwritable(path, &error));
     }
     write_whole(path, xml.as_bytes())
 }

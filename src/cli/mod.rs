@@ -4,18 +4,20 @@ mod args;
 mod folder;
 mod import;
 mod inspect;
+mod lock;
 mod plan;
 mod progress;
 mod run;
 mod sweep;
 
 use std::io::{IsTerminal, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use self::args::{Cli, Command};
-use crate::error::{Error, Problem};
+use crate::error::Error;
 
 /// Whether a command that ran found what the user hoped for.
 type Outcome = Result<bool, Error>;
@@ -47,10 +49,8 @@ pub fn main() -> ExitCode {
 fn print(text: impl AsRef<[u8]>) -> Result<(), Error> {
     let mut stdout = std::io::stdout().lock();
     let written = stdout.write_all(text.as_ref()).and_then(|()| stdout.flush());
-    written.map_err(|error| {
-        Problem::new(format!("cannot write: {error}"), "keep the pipe open, or free some space")
-            .at("standard output")
-    })
+    folder::unless_pipe_closed(written)
+        .map_err(|error| folder::unwritable(Path::new("standard output"), &error))
 }
 
 /// Writes a line to stderr. If that is closed too, there is nobody left to tell.

@@ -1,5 +1,7 @@
 //! The command line: exit status, files, and users' text.
 
+use std::io::Read;
+
 use crate::help::Desk;
 
 const SMALL: &str = r#"duration = "10s"
@@ -70,14 +72,46 @@ fn a_run_clears_its_own_stale_files_and_touches_no_others() {
 }
 
 #[test]
-fn a_closed_pipe_gives_a_plain_message() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let output = Desk::with(&[]).command("schema").stdout(writer).output().unwrap();
-    assert!(
-        output.status.code() == Some(2)
-            && String::from_utf8_lossy(&output.stderr).contains("standard output: cannot write")
-    );
+fn a_closed_pipe_ends_quietly_and_keeps_the_exit_status() {
+    let desk = Desk::with(&[("s.toml", SMALL)]);
+    for (line, status) in [
+        ("schema", 0),
+        ("list", 0),
+        ("--help", 0),
+        ("compare s.toml", 0),
+        ("run s.toml --json --set group.g.paused=true", 1),
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = desk.command(line).stdout(writer).output().unwrap();
+        assert_eq!((output.status.code(), output.stderr), (Some(status), vec![]), "{line}");
+    }
+}
+
+#[test]
+fn a_folder_in_use_is_refused_until_its_command_is_killed() {
+    let desk = Desk::with(&[("s.toml", SMALL)]);
+    let mut long = desk.command("run s.toml --out o --set duration=3000d");
+    let mut first = long.stderr(std::process::Stdio::piped()).spawn().unwrap();
+    // Its note about a long run comes after it has taken the folder.
+    first.stderr.take().unwrap().read_exact(&mut [0]).unwrap();
+    let others = ["run s.toml --out o", "compare s.toml --out o"].map(|line| desk.lagsim(line));
+    first.kill().unwrap();
+    first.wait().unwrap();
+    for other in others {
+        assert!(other.code == 2 && other.err.contains("is in use"), "{}", other.err);
+    }
+    desk.ok("run s.toml --out o");
+}
+
+#[test]
+fn half_written_files_are_cleared_and_the_users_are_kept() {
+    let strays = ["o/.lagsim-abcdef.tmp", "o/.lagsim-x7Kq2B"];
+    let own = ["o/.lagsim-backup", "o/.lagsim-notes.tmp", "o/x7Kq2B.tmp"];
+    let desk = Desk::with(&[("s.toml", SMALL)]);
+    strays.iter().chain(&own).for_each(|name| desk.write(name, "text"));
+    desk.ok("run s.toml --out o");
+    assert!(!strays.iter().any(|name| desk.has(name)) && own.iter().all(|name| desk.has(name)));
 }
 
 #[test]
