@@ -32,6 +32,21 @@ fn the_hpa_steps_up_by_its_limits() {
 }
 
 #[test]
+fn only_the_default_hpa_climbs_on_to_a_wish_that_has_passed() {
+    // The backlog asks for twelve pods at 0 s, and is gone before the second look.
+    let brief = ["event.skip={ at = '5s', reset = { group = 'g', to = 'latest' } }"];
+    assert_eq!(
+        sizes("", &brief),
+        [(0.0, 1.0), (1.0, 4.0), (16.0, 8.0), (31.0, 12.0), (301.0, 1.0)]
+    );
+    for behavior in
+        ["scale_down_stabilization = '5m'", "scale_up_policies = [{ pods = 4, period = '15s' }]"]
+    {
+        assert_eq!(sizes(behavior, &brief), [(0.0, 1.0), (1.0, 5.0), (301.0, 1.0)]);
+    }
+}
+
+#[test]
 fn policies_limit_the_steps_in_a_period() {
     assert_eq!(
         sizes("scale_up_policies = [{ pods = 5, period = '1m' }]", &[]),

@@ -15,7 +15,8 @@ pub struct Stabiliser {
 }
 
 impl Stabiliser {
-    /// Going up follows the lowest recent wish, and going down the highest.
+    /// Going down follows the highest recent wish. Going up follows the lowest, except in an HPA with
+    /// no `behavior` block, which aims at the highest either way (`stabilizeRecommendation`).
     pub fn steady(&mut self, rules: &Autoscale, pods: u64, wish: u64, now: Time) -> u64 {
         let (up, down) = (
             rules.scale_up_stabilization.unwrap_or_default(),
@@ -29,8 +30,10 @@ impl Stabiliser {
         let recent = |window: Time| {
             self.wishes.iter().filter(move |(at, _)| now - *at < window).map(|(_, wish)| *wish)
         };
-        let steady =
-            pods.max(recent(up).fold(wish, u64::min)).min(recent(down).fold(wish, u64::max));
+        let lowest = recent(up).fold(wish, u64::min);
+        let highest = recent(down).fold(wish, u64::max);
+        let is_default_hpa = rules.policy == Policy::Keda && !has_behavior(rules);
+        let steady = if is_default_hpa { highest } else { pods.clamp(lowest, highest) };
         self.limit(rules, pods, steady, now)
     }
 
@@ -49,10 +52,8 @@ impl Stabiliser {
                 .map_or(pods, |size| size.1);
             (start, policy.pods.max((start as f64 * policy.share).ceil() as u64))
         };
-        let has_behavior = !down.is_empty()
-            || rules.scale_up_stabilization.or(rules.scale_down_stabilization).is_some();
         let usual = if rules.policy == Policy::Keda {
-            (2 * pods).max(if has_behavior { pods + 4 } else { 4 })
+            (2 * pods).max(if has_behavior(rules) { pods + 4 } else { 4 })
         } else {
             u64::MAX
         };
@@ -65,4 +66,12 @@ impl Stabiliser {
             .unwrap_or(0);
         wish.clamp(least.min(pods), most.max(pods))
     }
+}
+
+/// Whether any of the settings that lie in the HPA's `behavior` block is given.
+fn has_behavior(rules: &Autoscale) -> bool {
+    rules.scale_up_stabilization.is_some()
+        || rules.scale_down_stabilization.is_some()
+        || !rules.scale_up_policies.is_empty()
+        || !rules.scale_down_policies.is_empty()
 }
