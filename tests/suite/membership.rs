@@ -119,6 +119,20 @@ fn committing_at_the_poll_turns_a_crash_into_loss() {
 }
 
 #[test]
+fn a_pod_that_runs_out_of_memory_restarts_at_once_and_then_backs_off() {
+    let text = r#"
+        duration = "5s"
+        topic.t.backlog = "100k"
+        group.g = { topic = "t", service = "10ms", static_membership = true, queue.memory_limit = "1MB" }
+    "#;
+    // It dies at 0, 0, 10, 30 and 70 s.
+    for (duration, crashes) in [(9, 2), (11, 3), (29, 3), (31, 4), (69, 4), (71, 5)] {
+        check(text, &[&format!("duration={duration}s")], &format!("group.g.crashes {crashes}"));
+    }
+    check(text, &["group.g.startup=4s"], "group.g.crashes 2; group.g.consumers.mean 0");
+}
+
+#[test]
 fn a_deploy_restarts_one_pod_at_a_time() {
     let sets = [
         "event.deploy={ at = '10s', deploy.group = 'g' }",

@@ -10,8 +10,8 @@ use crate::engine::random;
 use crate::scenario::settings::Per;
 use crate::units::{Time, show};
 
-/// Kubernetes restarts a container that keeps dying after 10 s, doubling to 5 minutes, and forgets
-/// after 10 minutes of life.
+/// Kubernetes restarts a container at once. If it dies again the wait is 10 s, doubling to 5 minutes,
+/// and it is forgotten after 10 minutes of life.
 const FIRST_BACKOFF: Time = Time::secs(10);
 const LONGEST_BACKOFF: Time = Time::secs(300);
 const LONG_LIFE: Time = Time::secs(600);
@@ -41,6 +41,7 @@ pub struct Pod {
     state: State,
     members: Vec<MemberId>,
     is_outdated: bool,
+    /// The wait before its next restart.
     backoff: Time,
     /// Its next free turn under `limit_per_consumer`.
     pub next_turn: Time,
@@ -104,7 +105,11 @@ impl Group {
                 let is_empty =
                     || pod.members.iter().all(|&id| self.members[id].thread == Thread::Gone);
                 self.core.pods.all[ordinal].state = match pod.state {
-                    State::Absent if ordinal < wanted => State::Starting { until: now + startup },
+                    State::Absent if ordinal < wanted => {
+                        // A new pod has no history of restarts.
+                        self.core.pods.all[ordinal].backoff = Time::ZERO;
+                        State::Starting { until: now + startup }
+                    }
                     State::Starting { .. } if ordinal >= wanted => State::Absent,
                     State::Starting { until } if until <= now => self.launch(ordinal, now),
                     State::Running { .. } if ordinal >= wanted => self.ask_to_stop(ordinal, now),
@@ -203,12 +208,8 @@ impl Group {
         let pod = &mut self.core.pods.all[ordinal];
         let has_lived_long =
             matches!(pod.state, State::Running { since } if now - since >= LONG_LIFE);
-        pod.backoff = if has_lived_long {
-            FIRST_BACKOFF
-        } else {
-            (pod.backoff + pod.backoff).clamp(FIRST_BACKOFF, LONGEST_BACKOFF)
-        };
-        let backoff = pod.backoff;
+        let backoff = if has_lived_long { Time::ZERO } else { pod.backoff };
+        pod.backoff = (backoff + backoff).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
         let detail = format!("pod {ordinal} is killed: its queue is over `memory_limit`");
         shared.journal.note(now, Happening::PodKill, &self.core.name, detail);
         self.kill(ordinal, backoff, now, shared);
