@@ -3,8 +3,8 @@
 use super::Scenario;
 use super::describe::visit;
 use super::path::Path;
-use super::settings::{self, OnOutage, Settings};
-use super::tree::Origin;
+use super::settings::{self, Client, OnOutage, Settings};
+use super::tree::{Node, Origin};
 use super::values::Moment;
 use crate::error::listed;
 use crate::units::show;
@@ -81,10 +81,10 @@ impl Scenario {
         let mut found = Vec::new();
         let mut needs = |path: &[&str], other: &str, is_there: bool| {
             let path = Path::of(path);
-            found.extend(
-                (!is_there && self.tree.at(&path.0).is_some_and(|node| !node.is_word("none")))
-                    .then(|| format!("`{path}` without `{other}`")),
-            );
+            let is_given = |node: &Node| node.origin != Origin::Default && !node.is_word("none");
+            if !is_there && self.tree.at(&path.0).is_some_and(is_given) {
+                found.push(format!("`{path}` without `{other}`"));
+            }
         };
         needs(
             &["broker", "restart_after"],
@@ -110,6 +110,11 @@ impl Scenario {
                 all.group[index].queue.as_ref().is_some_and(|queue| queue.pause_above.is_some())
             });
             needs(&["group", &group.name, "queue", "resume_below"], "pause_above", pauses);
+            needs(
+                &["group", &group.name, "session_timeout"],
+                "client = \"kafka\"",
+                group.client == Client::Kafka,
+            );
             needs(
                 &["group", &group.name, "duplicate_service"],
                 "idempotent",

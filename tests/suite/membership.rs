@@ -1,6 +1,6 @@
 //! Rebalances, crashes, deploys and added partitions, against the protocols' own timers.
 
-use crate::help::{check, run, value};
+use crate::help::{check, run, summary, value};
 
 /// Each member is caught up, so the longest latency is the time for which a partition stood still.
 const LIVE: &str = r#"
@@ -69,6 +69,17 @@ fn a_crashed_member_holds_its_partitions_until_its_session_ends() {
         &[CRASH, "group.g={ static_membership = true, startup = '100s' }"],
         "group.g.rebalances 2",
     );
+}
+
+#[test]
+fn a_killed_rocketmq_consumers_queues_move_at_once_from_its_last_commit() {
+    let rocket = "group.g={ client = 'rocketmq', startup = '20s' }";
+    let crash = "event.crash={ at = '12s', crash.group = 'g' }";
+    // Its 300 a second were last committed at 10 s.
+    check(LIVE, &[rocket, crash], "group.g.latency.max 0..0.01; group.g.duplicates 600 1%");
+    let caveats = |sets: &[&str]| summary(&run(LIVE, sets))["caveats"].to_string();
+    assert_eq!(caveats(&[rocket]), "[]");
+    assert!(caveats(&[rocket, "group.g.session_timeout=9s"]).contains("do nothing"));
 }
 
 #[test]

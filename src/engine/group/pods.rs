@@ -246,7 +246,9 @@ impl Group {
         core.orphans.extend(member.retries.drain());
         core.pods.due = Some(now);
         self.live_members -= 1;
-        if is_abrupt || core.rules.static_membership {
+        // RocketMQ's broker sees a killed consumer's socket close, and tells the group at once.
+        let goes_unnoticed = is_abrupt && !core.rules.is_rocketmq;
+        if goes_unnoticed || core.rules.static_membership {
             core.membership.fall_silent(id, core.rules.session_timeout, member.last_commit, now);
         } else if !core.membership.is_out(id) {
             core.membership.leave(id, now);

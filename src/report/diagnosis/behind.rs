@@ -4,7 +4,7 @@ use super::group::Case;
 use super::{Course, Finding};
 use crate::engine::{Entry, Happening, PartitionOutcome};
 use crate::scenario::measure::Measure;
-use crate::scenario::settings::{Event, Named};
+use crate::scenario::settings::{Client, Event, Named};
 use crate::units::{Time, show};
 
 impl Case<'_> {
@@ -56,6 +56,7 @@ impl Case<'_> {
             let (since, timeout) = (peak_at - entry.at, rules.session_timeout);
             entry.kind == Happening::Crash
                 && entry.subject == self.name
+                && rules.client != Client::RocketMq
                 && rules.startup <= timeout
                 && (timeout.times(0.5)..timeout + SLACK).contains(&since)
         };
