@@ -54,6 +54,24 @@ fn moving_a_partition_takes_two_cooperative_rounds_or_a_heartbeat() {
 }
 
 #[test]
+fn under_kip_848_a_busy_owner_frees_a_partition_a_poll_after_it_stops_reading() {
+    // Polls take 10 s, all on the first partition. The owner hears at 12.5 s, and stops reading
+    // the second at 20 s. The newcomer's heartbeats are at 11 s, 16 s and so on.
+    let text = r#"
+        duration = "100s"
+        topic.t = { partitions = 2, backlog = [1000, 1] }
+        group.g = { topic = "t", service = "100ms", max_poll_records = 100, assignor = "uniform" }
+        event = [{ at = "11s", set.group.g.consumers = 2 }]
+    "#;
+    let read_at = |commit: &str| {
+        let report = run(text, &[&format!("group.g.commit={commit}")]);
+        let lags = report.series("group.g.by_partition.t.1.lag").unwrap();
+        lags.iter().find(|row| row.1 == 0.0).unwrap().0
+    };
+    assert_eq!([read_at("batch"), read_at("50ms")], [32.0, 42.0]);
+}
+
+#[test]
 fn a_crashed_member_holds_its_partitions_until_its_session_ends() {
     // Its last heartbeat was at 9 s, and its last commit just before the crash.
     check(LIVE, &[CRASH, "group.g.commit=1h"], "group.g.age.peak 43..44.1");

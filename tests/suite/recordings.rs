@@ -7,8 +7,7 @@ use serde_json::Value;
 use crate::help::{Desk, keep_current, keep_section_current, project, run, value};
 
 /// What is known to be outside 5%, and the most that any of its errors may be. `docs/validation.md` has the causes.
-const MISSES: &[(&str, f64)] =
-    &[("batched", 0.10), ("retention-latest", 0.12), ("scale-out-kip-848", 0.08)];
+const MISSES: &[(&str, f64)] = &[("batched", 0.10), ("retention-latest", 0.12)];
 const SHOWN: [&str; 4] = ["burst", "scale-out-cooperative", "crash", "retention-latest"];
 
 fn lab(path: &str) -> String {

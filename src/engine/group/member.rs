@@ -242,7 +242,7 @@ impl Turn<'_> {
             self.core.membership.join(self.id, self.member.rank, now);
         } else {
             self.commit();
-            self.core.membership.attend(self.id, now);
+            self.core.membership.attend(self.id, self.core.rules.commit, now);
         }
         self.member.thread = Thread::Polling;
         true

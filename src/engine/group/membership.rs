@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::{MemberId, Slot, assignor};
-use crate::scenario::settings::{Assignor, Client, Group};
+use crate::scenario::settings::{Assignor, Client, Commit, Group};
 use crate::units::Time;
 
 /// `group.initial.rebalance.delay.ms`.
@@ -63,6 +63,10 @@ struct Seat {
     owned: Vec<Slot>,
     /// Sorted.
     target: Vec<Slot>,
+    /// Under KIP-848: partitions that it has stopped reading, and has yet to acknowledge as free.
+    unacknowledged: Vec<Slot>,
+    /// How many more polls that takes.
+    polls_to_acknowledge: u8,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,15 +149,16 @@ impl Membership {
     }
 
     pub fn join(&mut self, member: MemberId, rank: (usize, usize), now: Time) {
-        let (owned, target) = (Vec::new(), Vec::new());
         let seat = Seat {
             presence: Presence::Out,
             rank,
             beat: now,
             hears_at: Time::NEVER,
             has_joined: false,
-            owned,
-            target,
+            owned: Vec::new(),
+            target: Vec::new(),
+            unacknowledged: Vec::new(),
+            polls_to_acknowledge: 0,
         };
         self.seats.resize(self.seats.len().max(member + 1), seat.clone());
         if let Presence::Silent { until } = self.seats[member].presence {
@@ -205,6 +210,7 @@ impl Membership {
 
     pub fn leave(&mut self, member: MemberId, now: Time) {
         self.revoke(member, |_| true);
+        self.free_unacknowledged(member);
         self.set_hears_at(member, Time::NEVER);
         let seat = &mut self.seats[member];
         (seat.presence, seat.has_joined, seat.target) = (Presence::Out, false, Vec::new());
@@ -226,18 +232,50 @@ impl Membership {
     }
 
     /// The group work of a poll made at or after [`Membership::hears_at`].
-    pub fn attend(&mut self, member: MemberId, now: Time) {
+    pub fn attend(&mut self, member: MemberId, commit: Commit, now: Time) {
         self.set_hears_at(member, Time::NEVER);
+        if self.protocol == Protocol::Incremental {
+            return self.reconcile(member, commit, now);
+        }
         let (target, is_eager) =
             (self.seats[member].target.clone(), self.protocol == Protocol::Eager);
         self.revoke(member, |slot| is_eager || target.binary_search(slot).is_err());
-        if self.is_classic() {
-            self.seats[member].has_joined = true;
-            self.timers.extend(
-                (self.round.is_none() || self.attending == 0).then_some((now, Timer::Rebalance)),
-            );
+        self.seats[member].has_joined = true;
+        if self.round.is_none() || self.attending == 0 {
+            self.timers.insert((now, Timer::Rebalance));
+        }
+    }
+
+    /// Under KIP-848 a member stops reading its surplus at one poll. It acknowledges once its second
+    /// rebalance callback has run at the next, or with auto-commit a poll later still
+    /// (`AbstractMembershipManager.revokeAndAssign`).
+    fn reconcile(&mut self, member: MemberId, commit: Commit, now: Time) {
+        let seat = &mut self.seats[member];
+        if seat.polls_to_acknowledge == 0 {
+            let is_surplus = |slot: &mut Slot| seat.target.binary_search(slot).is_err();
+            seat.unacknowledged = seat.owned.extract_if(.., is_surplus).collect();
+            seat.polls_to_acknowledge = if matches!(commit, Commit::Every(_)) { 2 } else { 1 };
+            self.orders.push(Order::Revoke(member, seat.unacknowledged.clone()));
         } else {
-            self.offer_free_partitions(now);
+            seat.polls_to_acknowledge -= 1;
+        }
+        if seat.polls_to_acknowledge > 0 {
+            return self.set_hears_at(member, now + Time::TICK);
+        }
+        // The acknowledgement is a heartbeat, and its answer holds any newer target.
+        seat.beat = now;
+        self.free_unacknowledged(member);
+        if self.has_surplus(member) {
+            self.set_hears_at(member, now + Time::TICK);
+        }
+        self.offer_free_partitions(now);
+    }
+
+    fn free_unacknowledged(&mut self, member: MemberId) {
+        let seat = &mut self.seats[member];
+        seat.polls_to_acknowledge = 0;
+        for slot in seat.unacknowledged.drain(..) {
+            self.is_owned[slot] = false;
         }
     }
 
@@ -305,7 +343,9 @@ impl Membership {
         for &member in &members {
             if self.protocol == Protocol::Incremental {
                 let at = self.hears_at(member).min(self.next_heartbeat(member, now));
-                self.set_hears_at(member, if self.has_surplus(member) { at } else { Time::NEVER });
+                let has_work =
+                    self.has_surplus(member) || self.seats[member].polls_to_acknowledge > 0;
+                self.set_hears_at(member, if has_work { at } else { Time::NEVER });
             } else {
                 let target = self.seats[member].target.clone();
                 self.revoke(member, |slot| target.binary_search(slot).is_err());
