@@ -91,7 +91,7 @@ fn a_closed_pipe_ends_quietly_and_keeps_the_exit_status() {
 #[test]
 fn a_folder_in_use_is_refused_until_its_command_is_killed() {
     let desk = Desk::with(&[("s.toml", SMALL)]);
-    let mut long = desk.command("run s.toml --out o --set duration=3000d");
+    let mut long = desk.command("run s.toml --out o --set duration=1000d");
     let mut first = long.stderr(std::process::Stdio::piped()).spawn().unwrap();
     // Its note about a long run comes after it has taken the folder.
     first.stderr.take().unwrap().read_exact(&mut [0]).unwrap();
