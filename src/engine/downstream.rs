@@ -1,31 +1,52 @@
 //! A database or API that callers share. Calls must be made in time order.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use rand::RngExt;
 
 use super::excess;
 use super::journal::{Happening, Journal};
 use super::random::{self, Stream};
+use super::resource::{Resource, Wait};
 use crate::scenario::settings::{self, Settings};
 use crate::units::{Time, show};
 
 pub struct Downstream {
     name: String,
-    pub rules: settings::Downstream,
+    rules: settings::Downstream,
     stream: Stream,
-    /// When each call that has been given a connection ends.
-    busy: BinaryHeap<Reverse<Time>>,
-    /// When the latest call got its connection. Callers wait in order, so none starts before it.
-    last_start: Time,
-    /// When the calls that their callers gave up on end. They are still work done.
-    abandoned: BinaryHeap<Reverse<Time>>,
+    connections: Resource<Call>,
+    /// The calls that have been given a connection. Each is worked to its end, whatever becomes of
+    /// its caller.
+    started: u64,
+    /// Those that had ended at the last step.
     pub served: u64,
     pub failed: u64,
     overloaded_since: Option<Time>,
     down_until: Option<Time>,
     pub collapsed_at: Option<Time>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub caller: Caller,
+    /// How many messages a batch call carries.
+    pub rows: u64,
+    /// When the caller gives up.
+    pub deadline: Time,
+}
+
+/// A group, one of its members, and the key of that member's job.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub group: usize,
+    pub member: usize,
+    pub job: usize,
+}
+
+/// What the caller hears, and when.
+#[derive(Clone, Copy)]
+pub struct Answer {
+    pub at: Time,
+    pub reply: Reply,
 }
 
 /// How a call ends for its caller.
@@ -44,9 +65,8 @@ impl Downstream {
             name: rules.name.clone(),
             rules: rules.value.clone(),
             stream: random::stream(settings.seed, &["downstream", &rules.name]),
-            busy: BinaryHeap::new(),
-            last_start: Time::ZERO,
-            abandoned: BinaryHeap::new(),
+            connections: Resource::new(rules.connections),
+            started: 0,
             served: 0,
             failed: 0,
             overloaded_since: None,
@@ -55,70 +75,82 @@ impl Downstream {
         }
     }
 
-    /// Makes a call with so many batched `rows`. The caller reports back to [`Downstream::returned`].
-    #[inline]
-    pub fn call(&mut self, rows: u64, timeout: Option<Time>, now: Time) -> (Time, Reply) {
-        let deadline = now + timeout.unwrap_or(Time::NEVER);
-        let mut length = random::draw(&self.rules.service, &mut self.stream);
-        if self.down_until.is_some_and(|until| now < until) {
-            return (now + timeout.unwrap_or(length), Reply::Silence);
-        }
-        let mut start = now.max(self.last_start);
-        // Ended calls are all counted out only where their number matters. Else one makes way.
-        let is_counted = self.rules.slowdown > 0.0;
-        let mut replaces = false;
-        while let Some(&Reverse(end)) = self.busy.peek() {
-            let has_room = (self.busy.len() as u64) < self.rules.connections;
-            if has_room && end > start {
-                break;
-            }
-            start = start.max(end);
-            if start > deadline {
-                return (deadline, Reply::Silence);
-            }
-            self.last_start = start;
-            replaces = !is_counted && self.busy.len() as u64 <= self.rules.connections;
-            if replaces {
-                break;
-            }
-            self.busy.pop();
-        }
-        if rows > 0 {
-            length += random::sum(&self.rules.service_per_row, rows, &mut self.stream);
-        }
-        if is_counted {
-            length = length.times(1.0 + self.rules.slowdown * self.busy.len() as f64);
-        }
-        let end = start + length;
-        if !replaces {
-            self.busy.push(Reverse(end));
-        } else if let Some(mut first) = self.busy.peek_mut() {
-            *first = Reverse(end);
-        }
-        if end > deadline {
-            self.abandoned.push(Reverse(end));
-            return (deadline, Reply::Silence);
-        }
-        let fails = self.rules.failures > 0.0 && self.stream.random::<f64>() < self.rules.failures;
-        (end, if fails { Reply::Error } else { Reply::Ok })
+    pub fn apply(&mut self, rules: &settings::Downstream) {
+        self.connections.resize(rules.connections);
+        self.rules = rules.clone();
     }
 
-    /// Whether its two lists of calls have no room for more.
+    /// Returns none if the call must wait, and then its answer comes from [`Downstream::next`].
+    /// Either way, the caller reports back to [`Downstream::returned`].
+    #[inline]
+    pub fn call(&mut self, call: Call, now: Time) -> Option<Answer> {
+        if self.is_down(now) || self.connections.is_free(now) {
+            return Some(self.serve(&call, now));
+        }
+        self.connections.join(call, call.deadline);
+        None
+    }
+
+    /// When a waiting call may next be served, or time out.
+    #[inline]
+    pub fn due(&self) -> Time {
+        self.connections.due()
+    }
+
+    /// The next waiting call whose wait is over by `now`.
+    pub fn next(&mut self, now: Time) -> Option<(Caller, Answer)> {
+        Some(match self.connections.next(now)? {
+            Wait::Served(call) => (call.caller, self.serve(&call, now)),
+            Wait::TimedOut(call) => (call.caller, Answer { at: now, reply: Reply::Silence }),
+        })
+    }
+
+    /// The waiting calls of a member that has died never reach the downstream.
+    pub fn forget(&mut self, group: usize, member: usize) {
+        self.connections.forget(|call| (call.caller.group, call.caller.member) == (group, member));
+    }
+
+    #[inline]
+    fn serve(&mut self, call: &Call, now: Time) -> Answer {
+        let mut length = random::draw(&self.rules.service, &mut self.stream);
+        if self.is_down(now) {
+            let at = if call.deadline < Time::NEVER { call.deadline } else { now + length };
+            return Answer { at, reply: Reply::Silence };
+        }
+        if call.rows > 0 {
+            length += random::sum(&self.rules.service_per_row, call.rows, &mut self.stream);
+        }
+        if self.rules.slowdown > 0.0 {
+            let others = self.connections.in_use(now);
+            length = length.times(1.0 + self.rules.slowdown * others as f64);
+        }
+        let end = now + length;
+        self.connections.hold(end);
+        self.started += 1;
+        if end > call.deadline {
+            return Answer { at: call.deadline, reply: Reply::Silence };
+        }
+        let fails = self.rules.failures > 0.0 && self.stream.random::<f64>() < self.rules.failures;
+        Answer { at: end, reply: if fails { Reply::Error } else { Reply::Ok } }
+    }
+
+    #[inline]
+    fn is_down(&self, now: Time) -> bool {
+        self.down_until.is_some_and(|until| now < until)
+    }
+
+    /// Whether there is no room to keep track of more calls, with the spare that a growing heap takes.
     pub fn is_full(&self) -> bool {
-        excess::is_full::<[Time; 2]>(self.abandoned.len())
+        excess::is_full::<[Time; 2]>(self.connections.releases().len())
     }
 
     pub fn returned(&mut self, reply: Reply) {
-        self.served += u64::from(reply != Reply::Silence);
         self.failed += u64::from(reply != Reply::Ok);
     }
 
-    /// Counts the abandoned calls that have ended.
+    /// Counts the calls that have ended.
     pub fn settle(&mut self, now: Time) {
-        while self.abandoned.peek().is_some_and(|end| end.0 <= now) {
-            self.abandoned.pop();
-            self.served += 1;
-        }
+        self.served = self.started - self.connections.in_use(now);
     }
 
     /// Collapses or recovers, given the rate that it served since `since`.

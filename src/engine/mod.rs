@@ -20,6 +20,7 @@ mod random;
 mod ranges;
 mod readings;
 mod recorder;
+mod resource;
 mod script;
 mod step;
 mod topic;
@@ -310,7 +311,7 @@ impl<'a> World<'a> {
             }
         }
         for (downstream, rules) in self.shared.downstreams.iter_mut().zip(&settings.downstream) {
-            downstream.rules = rules.value.clone();
+            downstream.apply(rules);
         }
 
         self.settle_broker();

@@ -133,8 +133,10 @@ impl Oracle<'_> {
         {
             self.members[id].running += 1;
             let turn = self.now.max(self.next_turn);
-            self.next_turn =
-                turn + self.group.limit.map_or(Time::ZERO, |rate| Time::from_seconds(1.0 / rate));
+            if let Some(rate) = self.group.limit {
+                let unused_since = self.next_turn.max(turn - Time::millis(1));
+                self.next_turn = unused_since + Time::from_seconds(1.0 / rate);
+            }
             if turn > self.now {
                 self.at(turn, Event::Begin(id, message))
             } else {
@@ -215,7 +217,7 @@ fn simulate(settings: &Settings) -> (Vec<Time>, Vec<f64>) {
         events: BinaryHeap::new(),
         partitions: (0..topic.partitions).map(backlog).collect(),
         members: (0..size).map(member).collect(),
-        next_turn: Time::ZERO,
+        next_turn: Time::secs(-1),
         calls_running: 0,
         callers: VecDeque::new(),
         call_stream: random::stream(seed, &["downstream", "d"]),

@@ -8,11 +8,13 @@ use super::World;
 use super::excess::Excess;
 use crate::units::Time;
 
-/// At one instant, writes come first, then members in order, then the coordinator. So members that
-/// leave together share one rebalance.
+/// At one instant, writes come first, then the queues for connections and permits, then members in
+/// order, then the coordinator. So members that leave together share one rebalance.
 #[derive(Clone, Copy)]
 enum Actor {
     Intake(usize),
+    Downstream(usize),
+    Limits(usize),
     Member(usize, usize),
     Control(usize),
 }
@@ -28,8 +30,10 @@ pub struct Turns {
     latest: Option<Ticket>,
     topics: Vec<usize>,
     groups: Vec<usize>,
-    /// The time of each intake's and each coordinator's ticket. Any other ticket of theirs is stale.
+    /// The time of each actor's ticket. Any other ticket of that actor is stale.
     intake_at: Vec<Time>,
+    downstream_at: Vec<Time>,
+    limits_at: Vec<Time>,
     control_at: Vec<Time>,
 }
 
@@ -55,8 +59,10 @@ impl Ticket {
     fn new(time: Time, actor: Actor) -> Ticket {
         let (kind, major, minor) = match actor {
             Actor::Intake(topic) => (0, topic, 0),
-            Actor::Member(group, id) => (1, group, id),
-            Actor::Control(group) => (2, group, 0),
+            Actor::Downstream(index) => (1, index, 0),
+            Actor::Limits(group) => (2, group, 0),
+            Actor::Member(group, id) => (3, group, id),
+            Actor::Control(group) => (4, group, 0),
         };
         Ticket((time.0 as u128) << 64 | kind << 60 | (major as u128) << 32 | minor as u128)
     }
@@ -66,7 +72,9 @@ impl Ticket {
         let (major, minor) = ((self.0 >> 32) as usize & 0xfff_ffff, self.0 as u32 as usize);
         let actor = match self.0 as u64 >> 60 {
             0 => Actor::Intake(major),
-            1 => Actor::Member(major, minor),
+            1 => Actor::Downstream(major),
+            2 => Actor::Limits(major),
+            3 => Actor::Member(major, minor),
             _ => Actor::Control(major),
         };
         (Time((self.0 >> 64) as i64), actor)
@@ -129,6 +137,8 @@ impl World<'_> {
 
     fn take_turns(&mut self, horizon: Time) {
         self.turns.intake_at = vec![Time::NEVER; self.intakes.len()];
+        self.turns.downstream_at = vec![Time::NEVER; self.shared.downstreams.len()];
+        self.turns.limits_at = vec![Time::NEVER; self.groups.len()];
         self.turns.control_at = vec![Time::NEVER; self.groups.len()];
         for &index in &self.turns.groups {
             let group = &mut self.groups[index];
@@ -144,6 +154,12 @@ impl World<'_> {
             *booked = Time::NEVER;
             match actor {
                 Actor::Intake(topic) => self.run_intake(topic, now),
+                Actor::Downstream(index) => {
+                    while let Some((caller, answer)) = self.shared.downstreams[index].next(now) {
+                        self.groups[caller.group].answer(caller, answer);
+                    }
+                }
+                Actor::Limits(group) => self.groups[group].grant_permits(now),
                 Actor::Control(group) => self.groups[group].control(now, &mut self.shared),
                 Actor::Member(group, id) => {
                     // With no intake to wake, nothing can affect the member before the next ticket.
@@ -183,8 +199,13 @@ impl World<'_> {
                 horizon,
             );
         }
+        for index in 0..self.shared.downstreams.len() {
+            let due = self.shared.downstreams[index].due();
+            self.book(Actor::Downstream(index), due.max(now), horizon);
+        }
         for index in 0..self.turns.groups.len() {
             let group = self.turns.groups[index];
+            self.book(Actor::Limits(group), self.groups[group].permits_due().max(now), horizon);
             self.book(Actor::Control(group), self.groups[group].control_time().max(now), horizon);
             while let Some(id) = self.groups[group].stirred.pop() {
                 let member = &mut self.groups[group].members[id];
@@ -210,6 +231,8 @@ impl World<'_> {
     fn booking(&mut self, actor: Actor) -> &mut Time {
         match actor {
             Actor::Intake(topic) => &mut self.turns.intake_at[topic],
+            Actor::Downstream(index) => &mut self.turns.downstream_at[index],
+            Actor::Limits(group) => &mut self.turns.limits_at[group],
             Actor::Control(group) => &mut self.turns.control_at[group],
             Actor::Member(group, id) => &mut self.groups[group].members[id].turn_at,
         }

@@ -70,3 +70,41 @@ fn members_that_leave_together_share_one_rebalance() {
     ];
     check(BASE, &sets, "group.g.rebalances 1");
 }
+
+/// Forty workers call a database that serves one call a second.
+const QUEUED: [&str; 2] = [
+    "downstream.db={ service = '1s', connections = 1 }",
+    "group.g={ service = '0s', queue.workers = 40, call.db = {} }",
+];
+
+#[test]
+fn a_waiting_call_gets_the_settings_in_force_when_it_is_served() {
+    for (change, claims) in [
+        ("connections = 40", "downstream.db.calls 3610"),
+        // The call that began at 10 s keeps its length.
+        ("service = '100ms'", "downstream.db.calls 901"),
+        ("failures = '100%'", "downstream.db.failed 89; group.g.processed 11"),
+    ] {
+        let event = at_10s(&format!("downstream.db.{change}"));
+        check(BASE, &[QUEUED[0], QUEUED[1], &event], claims);
+    }
+}
+
+#[test]
+fn a_crash_frees_its_places_in_the_queues_and_its_calls_in_flight_are_counted() {
+    let crash = "event.e={ at = '10500ms', crash.group = 'g' }";
+    check(BASE, &[QUEUED[0], QUEUED[1], crash, "group.g.startup=1h"], "downstream.db.calls 11");
+    // The pod is back at once, and waits for none of the turns of its former self.
+    let back = "group.g={ static_membership = true, commit = 'record' }";
+    check(BASE, &[QUEUED[0], QUEUED[1], crash, back], "group.g.processed 99");
+    for key in ["limit", "limit_per_consumer"] {
+        let limit = format!("group.g={{ {key} = '1/s', queue.workers = 40 }}");
+        check(BASE, &[&limit, crash, back], "group.g.processed 100..101");
+    }
+}
+
+#[test]
+fn a_call_that_times_out_in_the_queue_never_reaches_the_downstream() {
+    let impatient = "group.g.call.db={ timeout = '2500ms', optional = true }";
+    check(BASE, &[QUEUED[0], QUEUED[1], impatient], "downstream.db.calls 100");
+}

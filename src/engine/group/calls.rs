@@ -2,7 +2,7 @@
 
 use super::job::{Job, Stage};
 use super::member::Turn;
-use crate::engine::downstream::Reply;
+use crate::engine::downstream::{self, Caller, Reply};
 use crate::engine::excess::Excess;
 use crate::engine::journal::Happening;
 use crate::scenario::settings::{Call, Per};
@@ -25,9 +25,21 @@ impl Turn<'_> {
             if call.breaker.as_ref().is_none_or(|rules| pod.breaker(downstream).permits(rules, now))
             {
                 let rows = if job.per == Per::Batch { self.member.held.len() } else { 0 };
-                let (at, reply) = self.shared.downstreams[downstream].call(rows, call.timeout, now);
-                (job.at, job.stage, job.call) = (at, Stage::Calling(reply), (downstream, now));
-                if reply == Reply::Silence && self.shared.downstreams[downstream].is_full() {
+                let caller = Caller {
+                    group: self.core.rules.index,
+                    member: self.id,
+                    job: self.member.jobs.next_key(),
+                };
+                let deadline = now + call.timeout.unwrap_or(Time::NEVER);
+                let server = &mut self.shared.downstreams[downstream];
+                job.call = (downstream, now);
+                job.stage = Stage::Connecting;
+                if let Some(answer) = server.call(downstream::Call { caller, rows, deadline }, now)
+                {
+                    job.at = answer.at;
+                    job.stage = Stage::Calling(answer.reply);
+                }
+                if server.is_full() {
                     self.shared.excess = Some(Excess::Abandoned(downstream));
                 }
                 return true;

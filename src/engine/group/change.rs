@@ -42,20 +42,7 @@ impl Group {
             let breakers = self.core.pods.all.iter_mut().flat_map(|pod| &mut pod.breakers);
             breakers.for_each(|breaker| breaker.restart_trials(now));
         }
-        if (old.group_gap, old.pod_gap) != (rules.group_gap, rules.pod_gap) {
-            self.cancel_turns(now);
-        }
+        self.core.limits.apply(rules);
         self.prod_all(now);
-    }
-
-    /// Turns that were booked under the old limits are asked for again.
-    fn cancel_turns(&mut self, now: Time) {
-        self.core.next_turn = now;
-        self.core.pods.all.iter_mut().for_each(|pod| pod.next_turn = now);
-        for member in &mut self.members {
-            for job in member.jobs.drain().collect::<Vec<_>>() {
-                member.jobs.push(job.without_turn(now));
-            }
-        }
     }
 }

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use rand::RngExt;
 
 use super::cursor::Piece;
+use super::limits::Attempt;
 use super::member::Turn;
 use super::retry::{self, Verdict};
 use super::tally::End;
@@ -30,12 +31,15 @@ pub struct Job {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
-    /// It waits to ask the limits for a turn, and then for the turn itself.
+    /// It waits to ask the limits for a permit.
     BackingOff,
+    /// It has its permit, or is in the queue for one.
     Paced,
     Serving,
     /// It only recognises a message that is already finished.
     Recognising,
+    /// It is in a downstream's queue.
+    Connecting,
     Calling(Reply),
     Failing,
 }
@@ -48,15 +52,6 @@ impl Job {
     /// A message whose service ends at `at`.
     pub fn serving(piece: Piece, began: Time, at: Time) -> Job {
         Job { at, ..Job::new(piece, Per::Message, Stage::Serving, began) }
-    }
-
-    /// If it waits for its turn under a limit, it asks again `now`.
-    pub fn without_turn(self, now: Time) -> Job {
-        if self.stage == Stage::Paced {
-            Job { at: now, stage: Stage::BackingOff, ..self }
-        } else {
-            self
-        }
     }
 
     /// This attempt fails, for want of a call that it needs.
@@ -123,9 +118,12 @@ impl Turn<'_> {
         let now = self.member.clock;
         while job.at <= now {
             if job.stage == Stage::BackingOff {
-                (job.at, job.stage) = (self.pace(&job, now), Stage::Paced);
+                job.stage = Stage::Paced;
+                if self.core.limits.are_set() && !self.ask_for_permit(job.piece.len(), now) {
+                    return self.enqueue(job);
+                }
             }
-            if job.at <= now && job.stage == Stage::Paced {
+            if job.stage == Stage::Paced {
                 job.began = now;
                 (job.at, job.stage) = self.begin(&job, now);
             }
@@ -155,28 +153,23 @@ impl Turn<'_> {
             if is_done {
                 return self.succeed(&job);
             }
+            if job.stage == Stage::Connecting {
+                return self.enqueue(job);
+            }
         }
         self.member.jobs.push(job);
     }
 
-    /// Books the next free turn under the group's and the pod's limits.
-    #[inline(always)]
-    fn pace(&mut self, job: &Job, now: Time) -> Time {
-        let mut at = now;
-        if self.core.rules.pod_gap.or(self.core.rules.group_gap).is_none() {
-            return at;
-        }
-        let limits = [
-            (self.core.rules.pod_gap, &mut self.core.pods.all[self.member.rank.0].next_turn),
-            (self.core.rules.group_gap, &mut self.core.next_turn),
-        ];
-        for (gap, next_turn) in limits {
-            if let Some(gap) = gap {
-                at = at.max(*next_turn);
-                *next_turn = at + Time(gap.0.saturating_mul(job.piece.len() as i64));
-            }
-        }
-        at
+    /// Returns whether the attempt may begin now. If not, it is in the limits' queue.
+    fn ask_for_permit(&mut self, messages: u64, now: Time) -> bool {
+        let job = self.member.jobs.next_key();
+        let attempt = Attempt { member: self.id, job, pod: self.member.rank.0, messages };
+        self.core.limits.admit(attempt, now)
+    }
+
+    fn enqueue(&mut self, job: Job) {
+        self.member.jobs.enqueue(job);
+        self.core.queued_jobs += 1;
     }
 
     #[inline(always)]

@@ -56,6 +56,11 @@ impl<T: Ord + Copy> Line<T> {
         }
     }
 
+    /// In no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.first.iter().chain(self.rest.iter().map(|item| &item.0))
+    }
+
     pub fn drain(&mut self) -> impl Iterator<Item = T> {
         std::iter::from_fn(|| self.pop())
     }

@@ -2,7 +2,7 @@
 
 use super::cursor::Piece;
 use super::fetcher::Fetcher;
-use super::job::Job;
+use super::jobs::Jobs;
 use super::line::Line;
 use super::pile::Pile;
 use super::{Core, MemberId, Slot};
@@ -26,7 +26,7 @@ pub struct Member {
     pub held: Pile,
     /// The messages that wait for a worker.
     pub queue: Pile,
-    pub jobs: Line<Job>,
+    pub jobs: Jobs,
     /// Requeued messages, by when they are due.
     pub retries: Line<(Time, Piece)>,
     pub uncommitted: Vec<Slot>,
@@ -87,7 +87,7 @@ impl Member {
             batch: Pile::default(),
             held: Pile::default(),
             queue: Pile::default(),
-            jobs: Line::default(),
+            jobs: Jobs::default(),
             retries: Line::default(),
             uncommitted: Vec::new(),
             partitions: 0,
@@ -102,11 +102,7 @@ impl Member {
 
     #[inline]
     pub fn next_time(&self, id: MemberId, core: &Core, is_broker_up: bool) -> Time {
-        self.jobs.first().map_or(Time::NEVER, |job| job.at).min(self.thread_time(
-            id,
-            core,
-            is_broker_up,
-        ))
+        self.jobs.next_time().min(self.thread_time(id, core, is_broker_up))
     }
 
     #[inline(always)]
@@ -161,6 +157,7 @@ impl Turn<'_> {
     pub fn run(&mut self, horizon: Time) -> Option<Time> {
         // Skipping is tried at the first poll and after each idle spell. Between, it would be in vain.
         let mut may_skip = true;
+        let queued = self.member.jobs.queued();
         while !self.core.has_news() {
             if self.shared.excess.is_some() {
                 return Some(Time::NEVER);
@@ -175,8 +172,9 @@ impl Turn<'_> {
                 }
             }
             let thread = self.member.thread_time(self.id, self.core, self.shared.is_broker_up);
-            let job = self.member.jobs.first().map_or(Time::NEVER, |job| job.at);
-            if thread.min(job) > horizon {
+            let job = self.member.jobs.next_time();
+            // A queue that it has joined may serve it before its next time.
+            if thread.min(job) > horizon || self.member.jobs.queued() > queued {
                 return Some(thread.min(job));
             }
             self.member.clock = thread.min(job);

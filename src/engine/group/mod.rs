@@ -10,6 +10,8 @@ mod fetcher;
 mod finish;
 mod gauges;
 mod job;
+mod jobs;
+mod limits;
 mod line;
 mod member;
 mod membership;
@@ -31,12 +33,15 @@ pub use tally::{End, Finishes};
 
 use self::cursor::Piece;
 use self::gauges::Gauges;
+use self::job::Stage;
+use self::limits::Limits;
 use self::member::{Member, Notice, Thread, Turn};
 use self::membership::Membership;
 use self::pods::Pods;
 use self::rules::Rules;
 use self::tally::Tally;
 use super::Shared;
+use super::downstream::{Answer, Caller};
 use super::histogram::Histogram;
 use super::journal::{Happening, Journal};
 use crate::scenario::settings::Settings;
@@ -79,8 +84,9 @@ pub struct Core {
     pub membership: Membership,
     pub pods: Pods,
     pub tally: Tally,
-    /// The next free turn under `limit`.
-    next_turn: Time,
+    limits: Limits,
+    /// How many jobs wait for a permit or a connection.
+    queued_jobs: usize,
     /// How many members are evicted and have yet to rejoin.
     evicted: usize,
     notices: Vec<Notice>,
@@ -146,7 +152,8 @@ impl Group {
             name: settings.group[index].name.clone(),
             cursors: Vec::new(),
             membership: Membership::new(&rules),
-            next_turn: Time::ZERO,
+            limits: Limits::new(&rules),
+            queued_jobs: 0,
             evicted: 0,
             notices: Vec::new(),
             refused_commits: BTreeSet::new(),
@@ -187,7 +194,7 @@ impl Group {
             || core.pods.are_changing
             || core.pods.due.is_some()
             || !core.membership.is_settled();
-        self.has_started && (core.rules.is_coupled() || is_changing)
+        self.has_started && (core.rules.is_coupled() || core.queued_jobs > 0 || is_changing)
     }
 
     /// Messages have been appended to these partitions.
@@ -253,6 +260,33 @@ impl Group {
             self.act_on_news(self.members[id].clock, shared);
             self.next_time(id, shared)
         })
+    }
+
+    /// When a job that waits for a permit may next get one.
+    #[inline]
+    pub fn permits_due(&self) -> Time {
+        self.core.limits.due()
+    }
+
+    pub fn grant_permits(&mut self, now: Time) {
+        while let Some(attempt) = self.core.limits.next(now) {
+            self.resume_queued(attempt.member, attempt.job, now, Stage::Paced);
+        }
+    }
+
+    /// A call that waited for a connection has been given one, or has timed out.
+    pub fn answer(&mut self, caller: Caller, answer: Answer) {
+        self.resume_queued(caller.member, caller.job, answer.at, Stage::Calling(answer.reply));
+    }
+
+    fn resume_queued(&mut self, id: MemberId, key: usize, at: Time, stage: Stage) {
+        let jobs = &mut self.members[id].jobs;
+        let mut job = jobs.dequeue(key);
+        job.at = at;
+        job.stage = stage;
+        jobs.push(job);
+        self.core.queued_jobs -= 1;
+        self.wake(id);
     }
 
     /// Runs each member up to `horizon` on its own.

@@ -43,8 +43,6 @@ pub struct Pod {
     is_outdated: bool,
     /// The wait before its next restart.
     backoff: Time,
-    /// Its next free turn under `limit_per_consumer`.
-    pub next_turn: Time,
     /// By downstream.
     pub breakers: Vec<Breaker>,
 }
@@ -222,12 +220,16 @@ impl Group {
             if member.thread == Thread::Gone {
                 continue;
             }
-            let mut dropped: Vec<Piece> = member
-                .jobs
-                .drain()
-                .filter(|job| job.per == Per::Message)
-                .map(|job| job.piece)
-                .collect();
+            let jobs = std::mem::take(&mut member.jobs);
+            if jobs.queued() > 0 {
+                self.core.queued_jobs -= jobs.queued();
+                self.core.limits.forget(id, ordinal);
+                for downstream in &mut shared.downstreams {
+                    downstream.forget(self.core.rules.index, id);
+                }
+            }
+            let mut dropped: Vec<Piece> =
+                jobs.iter().filter(|job| job.per == Per::Message).map(|job| job.piece).collect();
             for pile in [&mut member.batch, &mut member.held, &mut member.queue] {
                 dropped.extend(pile.extract(|_| true));
             }

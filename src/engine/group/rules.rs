@@ -19,9 +19,6 @@ pub struct Rules {
     pub bundle: u64,
     pub grain: u64,
     pub service_totals: Totals,
-    /// The time between attempts under `limit`, and under `limit_per_consumer`.
-    pub group_gap: Option<Time>,
-    pub pod_gap: Option<Time>,
     /// Whether something asks when each partition last had no message waiting.
     pub is_always_watched: bool,
     pub is_rocketmq: bool,
@@ -51,7 +48,6 @@ impl Rules {
         let shared_work = group.helps.or(is_helped.then_some(index));
         let one_by_one = group.takes_one_by_one();
         let is_limited = group.limit.is_some() || group.limit_per_consumer.is_some();
-        let gap = |limit: Option<f64>| limit.map(|rate| Time::from_seconds(1.0 / rate));
         let is_plain = !one_by_one && !is_limited && group.queue.is_none();
         let in_batches = group.works_in_batches();
         let is_always_watched = shared_work.is_some() || group.stop_at == StopAt::CaughtUp;
@@ -67,8 +63,6 @@ impl Rules {
             bundle: if one_by_one { 1 } else { settings.grain },
             grain: settings.grain,
             service_totals: Totals::of(&group.service),
-            group_gap: gap(group.limit),
-            pod_gap: gap(group.limit_per_consumer),
             is_always_watched,
             is_rocketmq: group.client == Client::RocketMq,
             step: settings.step,
@@ -91,8 +85,8 @@ impl Rules {
     /// Whether members can affect each other, or other groups, inside a window.
     pub fn is_coupled(&self) -> bool {
         !self.calls.is_empty()
-            || self.group_gap.is_some()
-            || self.pod_gap.is_some() && self.concurrency > 1
+            || self.limit.is_some()
+            || self.limit_per_consumer.is_some()
             || self.shared_work.is_some()
             || self.queue.as_ref().is_some_and(|queue| queue.memory_limit.is_some())
     }

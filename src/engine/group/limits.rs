@@ -1,0 +1,156 @@
+//! A group's `limit`, and each pod's `limit_per_consumer`. An attempt queues for its pod's permit,
+//! and then for the group's.
+
+use std::collections::BTreeSet;
+
+use super::MemberId;
+use crate::engine::resource::{Resource, Wait};
+use crate::scenario::settings;
+use crate::units::Time;
+
+/// A limit keeps this much of the time that it has not used, as a real one that sleeps in whole
+/// milliseconds does. So attempts that begin together do not wait for a limit far above their rate.
+const CREDIT: Time = Time::millis(1);
+
+pub struct Limits {
+    /// The time between attempts.
+    group_gap: Option<Time>,
+    pod_gap: Option<Time>,
+    group: Limit,
+    /// By ordinal.
+    pods: Vec<Limit>,
+    /// When to serve each pod's queue that has waiters.
+    pods_due: BTreeSet<(Time, usize)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Attempt {
+    pub member: MemberId,
+    /// The job's key among the member's queued ones.
+    pub job: usize,
+    pub pod: usize,
+    pub messages: u64,
+}
+
+/// One permit, which each attempt holds for the gap.
+struct Limit {
+    permit: Resource<Attempt>,
+    used_until: Time,
+}
+
+impl Limits {
+    pub fn new(rules: &settings::Group) -> Limits {
+        Limits {
+            group_gap: gap(rules.limit),
+            pod_gap: gap(rules.limit_per_consumer),
+            group: Limit::new(),
+            pods: Vec::new(),
+            pods_due: BTreeSet::new(),
+        }
+    }
+
+    /// A changed limit owes nothing to the old one.
+    pub fn apply(&mut self, rules: &settings::Group) {
+        if self.group_gap != gap(rules.limit) {
+            self.group_gap = gap(rules.limit);
+            self.group.start_afresh();
+        }
+        if self.pod_gap != gap(rules.limit_per_consumer) {
+            self.pod_gap = gap(rules.limit_per_consumer);
+            for pod in 0..self.pods.len() {
+                self.pods[pod].start_afresh();
+                self.schedule(pod);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn are_set(&self) -> bool {
+        self.group_gap.is_some() || self.pod_gap.is_some()
+    }
+
+    /// Returns whether the attempt may begin now. If not, [`Limits::next`] gives it back when it may.
+    pub fn admit(&mut self, attempt: Attempt, now: Time) -> bool {
+        if self.pod_gap.is_some() {
+            self.pods.resize_with(self.pods.len().max(attempt.pod + 1), Limit::new);
+            if !self.pods[attempt.pod].admit(attempt, self.pod_gap, now) {
+                self.schedule(attempt.pod);
+                return false;
+            }
+        }
+        self.group.admit(attempt, self.group_gap, now)
+    }
+
+    #[inline]
+    pub fn due(&self) -> Time {
+        let pod = self.pods_due.first().map_or(Time::NEVER, |first| first.0);
+        pod.min(self.group.permit.due())
+    }
+
+    /// The next waiting attempt that may begin `now`.
+    pub fn next(&mut self, now: Time) -> Option<Attempt> {
+        while let Some(&(at, pod)) = self.pods_due.first()
+            && at <= now
+        {
+            self.pods_due.pop_first();
+            let served = self.pods[pod].serve(self.pod_gap, now);
+            self.schedule(pod);
+            if served.is_some_and(|attempt| self.group.admit(attempt, self.group_gap, now)) {
+                return served;
+            }
+        }
+        self.group.serve(self.group_gap, now)
+    }
+
+    pub fn forget(&mut self, member: MemberId, pod: usize) {
+        for limit in self.pods.get_mut(pod).into_iter().chain([&mut self.group]) {
+            limit.permit.forget(|attempt| attempt.member == member);
+        }
+    }
+
+    fn schedule(&mut self, pod: usize) {
+        let due = self.pods[pod].permit.due();
+        if due < Time::NEVER {
+            self.pods_due.insert((due, pod));
+        }
+    }
+}
+
+impl Limit {
+    fn new() -> Limit {
+        Limit { permit: Resource::new(1), used_until: Time::ZERO - CREDIT }
+    }
+
+    fn start_afresh(&mut self) {
+        self.permit.release_all();
+        self.used_until = Time::ZERO - CREDIT;
+    }
+
+    fn admit(&mut self, attempt: Attempt, gap: Option<Time>, now: Time) -> bool {
+        let is_free = self.permit.is_free(now);
+        if is_free {
+            self.take(attempt, gap, now);
+        } else {
+            self.permit.join(attempt, Time::NEVER);
+        }
+        is_free
+    }
+
+    fn serve(&mut self, gap: Option<Time>, now: Time) -> Option<Attempt> {
+        let (Wait::Served(attempt) | Wait::TimedOut(attempt)) = self.permit.next(now)?;
+        self.take(attempt, gap, now);
+        Some(attempt)
+    }
+
+    fn take(&mut self, attempt: Attempt, gap: Option<Time>, now: Time) {
+        if let Some(gap) = gap {
+            let length = Time(gap.0.saturating_mul(attempt.messages as i64));
+            self.used_until = self.used_until.max(now - CREDIT) + length;
+            self.permit.hold(self.used_until);
+        }
+    }
+}
+
+fn gap(limit: Option<f64>) -> Option<Time> {
+    limit.map(|rate| Time::from_seconds(1.0 / rate))
+}

@@ -1,0 +1,158 @@
+//! Something that is queued for: a downstream's connections, or the permits of a limit.
+//!
+//! Nothing is booked ahead. A waiter is served only when a unit is free, so it meets the settings
+//! that are in force then. Every method must be called in time order.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use crate::units::Time;
+
+pub struct Resource<W> {
+    units: u64,
+    /// When each unit that is in use is released.
+    releases: BinaryHeap<Reverse<Time>>,
+    /// In order of arrival. One that has left leaves a gap, though never at the front.
+    queue: VecDeque<Option<W>>,
+    /// The ticket of the queue's front. Tickets count up from 0.
+    front_ticket: u64,
+    /// When waiters give up, with their tickets. The first is always of one that still waits.
+    deadlines: BinaryHeap<Reverse<(Time, u64)>>,
+}
+
+/// How a wait ends.
+#[derive(Debug, PartialEq)]
+pub enum Wait<W> {
+    /// A unit is free for it, to take with [`Resource::hold`].
+    Served(W),
+    TimedOut(W),
+}
+
+impl<W> Resource<W> {
+    pub fn new(units: u64) -> Resource<W> {
+        Resource {
+            units,
+            releases: BinaryHeap::new(),
+            queue: VecDeque::new(),
+            front_ticket: 0,
+            deadlines: BinaryHeap::new(),
+        }
+    }
+
+    /// Units that are in use stay so, even if there are now fewer.
+    pub fn resize(&mut self, units: u64) {
+        self.units = units;
+    }
+
+    pub fn release_all(&mut self) {
+        self.releases.clear();
+    }
+
+    #[inline]
+    pub fn in_use(&mut self, now: Time) -> u64 {
+        while self.releases.peek().is_some_and(|release| release.0 <= now) {
+            self.releases.pop();
+        }
+        self.releases.len() as u64
+    }
+
+    /// When each unit that may still be in use is released.
+    pub fn releases(&self) -> impl ExactSizeIterator<Item = Time> {
+        self.releases.iter().map(|release| release.0)
+    }
+
+    /// Whether a newcomer can take a unit at once.
+    #[inline]
+    pub fn is_free(&mut self, now: Time) -> bool {
+        self.queue.is_empty() && self.in_use(now) < self.units
+    }
+
+    #[inline]
+    pub fn hold(&mut self, until: Time) {
+        self.releases.push(Reverse(until));
+    }
+
+    pub fn join(&mut self, waiter: W, deadline: Time) {
+        if deadline < Time::NEVER {
+            self.deadlines.push(Reverse((deadline, self.front_ticket + self.queue.len() as u64)));
+        }
+        self.queue.push_back(Some(waiter));
+    }
+
+    /// The earliest moment at which a wait may end. One in the past means now.
+    #[inline]
+    pub fn due(&self) -> Time {
+        if self.queue.is_empty() {
+            return Time::NEVER;
+        }
+        let deadline = self.deadlines.peek().map_or(Time::NEVER, |first| first.0.0);
+        match self.releases.peek() {
+            Some(release) if self.releases.len() as u64 >= self.units => release.0.min(deadline),
+            _ => Time::ZERO,
+        }
+    }
+
+    /// Ends the next wait that is over by `now`.
+    pub fn next(&mut self, now: Time) -> Option<Wait<W>> {
+        if let Some(&Reverse((deadline, ticket))) = self.deadlines.peek()
+            && deadline <= now
+        {
+            return self.remove(ticket).map(Wait::TimedOut);
+        }
+        if self.queue.is_empty() || self.in_use(now) >= self.units {
+            return None;
+        }
+        self.remove(self.front_ticket).map(Wait::Served)
+    }
+
+    /// Takes waiters out of the queue, because they have died.
+    pub fn forget(&mut self, is_dead: impl Fn(&W) -> bool) {
+        for place in &mut self.queue {
+            place.take_if(|waiter| is_dead(waiter));
+        }
+        self.close_gaps();
+    }
+
+    fn remove(&mut self, ticket: u64) -> Option<W> {
+        let waiter = self.queue[(ticket - self.front_ticket) as usize].take();
+        self.close_gaps();
+        waiter
+    }
+
+    fn close_gaps(&mut self) {
+        while self.queue.pop_front_if(|place| place.is_none()).is_some() {
+            self.front_ticket += 1;
+        }
+        while let Some(&Reverse((_, ticket))) = self.deadlines.peek() {
+            let place = ticket.checked_sub(self.front_ticket);
+            if place.is_some_and(|place| self.queue[place as usize].is_some()) {
+                break;
+            }
+            self.deadlines.pop();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waiters_are_served_in_order_unless_they_time_out_or_die() {
+        let mut resource = Resource::new(1);
+        resource.hold(Time(10));
+        for (name, deadline) in [("a", 30), ("b", 5), ("c", 20), ("d", 40)] {
+            resource.join(name, Time(deadline));
+        }
+        assert_eq!((resource.due(), resource.next(Time(4))), (Time(5), None));
+        assert_eq!(resource.next(Time(5)), Some(Wait::TimedOut("b")));
+        resource.forget(|name| *name == "c");
+        assert_eq!((resource.due(), resource.next(Time(10))), (Time(10), Some(Wait::Served("a"))));
+        resource.hold(Time(100));
+        assert_eq!(resource.due(), Time(40));
+        resource.resize(2);
+        assert!(!resource.is_free(Time(11)));
+        assert_eq!(resource.next(Time(11)), Some(Wait::Served("d")));
+        assert_eq!(resource.due(), Time::NEVER);
+    }
+}
