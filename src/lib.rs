@@ -16,7 +16,7 @@
 //! // Four consumers clear 100 messages a second each.
 //! let report = scenario.set("group.billing.consumers", "4")?.simulate()?;
 //! let seconds = report.value("group.billing.drained_at")?.expect("it drains");
-//! assert_eq!(seconds.round(), 100.0);
+//! assert_eq!(seconds, 100.0);
 //! # Ok::<(), lagsim::Error>(())
 //! ```
 

@@ -9,7 +9,7 @@ impl World<'_> {
             let accounted = group.core.tally.finishes.distinct()
                 + gauges.handed_over
                 + gauges.lost
-                + gauges.backlog;
+                + gauges.backlog.unfinished.count;
             assert_eq!(
                 accounted,
                 group.given(&self.shared),

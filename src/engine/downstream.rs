@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 
+use super::capacity::Capacity;
 use super::excess;
 use super::journal::{Happening, Journal};
 use super::random::{self, Stream};
@@ -17,7 +18,10 @@ pub struct Downstream {
     /// The calls that have been given a connection. Each is worked to its end, whatever becomes of
     /// its caller.
     started: u64,
-    /// Those that had ended at the last step.
+    /// The nanoseconds that they take in all.
+    busy_time: i128,
+    capacity: Capacity,
+    /// The calls that had ended at the last step.
     pub served: u64,
     pub failed: u64,
     overloaded_since: Option<Time>,
@@ -67,6 +71,8 @@ impl Downstream {
             stream: random::stream(settings.seed, &["downstream", &rules.name]),
             connections: Resource::new(rules.connections),
             started: 0,
+            busy_time: 0,
+            capacity: Capacity::of(rules.connections),
             served: 0,
             failed: 0,
             overloaded_since: None,
@@ -75,7 +81,8 @@ impl Downstream {
         }
     }
 
-    pub fn apply(&mut self, rules: &settings::Downstream) {
+    pub fn apply(&mut self, rules: &settings::Downstream, now: Time) {
+        self.capacity.set(rules.connections, now);
         self.connections.resize(rules.connections);
         self.rules = rules.clone();
     }
@@ -127,6 +134,7 @@ impl Downstream {
         let end = now + length;
         self.connections.hold(end);
         self.started += 1;
+        self.busy_time += i128::from((end - now).0);
         if end > call.deadline {
             return Answer { at: call.deadline, reply: Reply::Silence };
         }
@@ -151,6 +159,11 @@ impl Downstream {
     /// Counts the calls that have ended.
     pub fn settle(&mut self, now: Time) {
         self.served = self.started - self.connections.in_use(now);
+    }
+
+    pub fn utilisation(&self, now: Time) -> Option<f64> {
+        let to_come = self.connections.releases().map(|end| i128::from((end - now).0.max(0)));
+        self.capacity.utilisation(self.busy_time - to_come.sum::<i128>(), now)
     }
 
     /// Collapses or recovers, given the rate that it served since `since`.

@@ -7,7 +7,9 @@ mod agenda;
 mod audit;
 mod autoscale;
 mod broker;
+mod capacity;
 mod downstream;
+mod episodes;
 mod excess;
 mod group;
 mod histogram;
@@ -25,12 +27,14 @@ mod script;
 mod step;
 mod topic;
 mod upkeep;
+mod watches;
 mod window;
 mod wiring;
 mod work;
 
 use std::sync::Arc;
 
+pub use episodes::{Episode, Episodes};
 pub use histogram::Histogram;
 pub use journal::{Entry, Happening};
 pub use recorder::{Detail, Gauge, Outcome, PartitionOutcome};
@@ -47,6 +51,7 @@ use self::readings::Meter;
 use self::recorder::Recorder;
 use self::script::Script;
 use self::topic::Topic;
+use self::watches::Watches;
 use self::window::Turns;
 use self::wiring::Wiring;
 use self::work::Work;
@@ -75,6 +80,7 @@ struct World<'a> {
     intakes: Vec<Intake>,
     groups: Vec<Group>,
     autoscalers: Vec<Option<(Policy, Box<dyn autoscale::Policy>)>>,
+    watches: Watches,
     shared: Shared,
     turns: Turns,
     untidy: Vec<(usize, usize)>,
@@ -126,6 +132,12 @@ pub fn run(
         (World::new(scenario), Recorder::new(&scenario.settings, detail));
     let mut next_step = Time::ZERO;
     loop {
+        if world.now == next_step.min(world.watches.due()) {
+            world.read_backlogs();
+        }
+        if world.now == world.watches.due() {
+            world.watches.read(&world.groups, &world.shared.works, world.now);
+        }
         if world.now == next_step {
             world.step(&mut recorder);
             progress(world.now.0 as f64 / duration.0 as f64);
@@ -141,7 +153,8 @@ pub fn run(
         world.settle_broker();
         let deadlines =
             world.groups.iter_mut().map(|group| group.end_window(world.now, &mut world.shared));
-        let horizon = deadlines.fold(next_step, Time::min).min(world.agenda.next_time());
+        let horizon = deadlines.fold(next_step, Time::min);
+        let horizon = horizon.min(world.agenda.next_time()).min(world.watches.due());
         let restart = world.broker.restart_at(&world.settings.broker).max(world.now + Time::TICK);
         world.run_window(horizon.min(restart).min(world.now + world.longest_window()));
         if let Some(excess) = world.shared.excess {
@@ -208,6 +221,7 @@ impl<'a> World<'a> {
                 .map(|index| Group::new(index, settings, wiring.group_depth[index] > 0))
                 .collect(),
             autoscalers: groups.clone().map(|_| None).collect(),
+            watches: Watches::new(settings),
             turns: Turns::default(),
             untidy: Vec::new(),
 
@@ -264,7 +278,8 @@ impl<'a> World<'a> {
         let most = WINDOW_MESSAGES * self.settings.grain as f64;
         let producers = self.intakes.iter().flat_map(|intake| &intake.producers);
         // A group with a backlog passes it on as fast as it can.
-        let writers = self.groups.iter().filter(|group| group.gauges.backlog as f64 > most);
+        let writers =
+            self.groups.iter().filter(|group| group.gauges.backlog.unfinished.count as f64 > most);
         let rates = producers
             .map(Producer::peak_rate)
             .chain(writers.map(|group| group.core.rules.output_rate()));
@@ -311,9 +326,9 @@ impl<'a> World<'a> {
             }
         }
         for (downstream, rules) in self.shared.downstreams.iter_mut().zip(&settings.downstream) {
-            downstream.apply(rules);
+            downstream.apply(rules, now);
         }
-
+        self.watches.apply(settings);
         self.settle_broker();
     }
 

@@ -19,10 +19,6 @@ impl Ranges {
         ranges
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     #[inline]
     pub fn first(&self) -> Option<u64> {
         self.0.front().map(|run| run.start)

@@ -46,6 +46,7 @@ impl World<'_> {
             Measure::Calls => count(self.shared.downstreams[owner].served),
             Measure::FailedCalls => count(self.shared.downstreams[owner].failed),
             Measure::CollapsedAt => moment(self.shared.downstreams[owner].collapsed_at),
+            Measure::CallUtilisation => self.shared.downstreams[owner].utilisation(self.now),
             Measure::FiredAt => moment(self.script.states[owner].first_at),
             Measure::Fired => count(self.script.states[owner].count),
             _ if measure.scope() == Scope::Work && !self.shared.works[owner].groups.is_empty() => {
@@ -59,9 +60,13 @@ impl World<'_> {
         let work = &self.shared.works[owner];
         let has_started = work.groups.iter().any(|&group| self.groups[group].has_started);
         match measure {
-            Measure::WorkBacklog => has_started.then_some(work.backlog as f64),
-            Measure::WorkAge => has_started.then_some(work.age.seconds()),
-            Measure::WorkDrainedAt => work.drained_at().filter(|_| has_started).map(Time::seconds),
+            Measure::WorkBacklog => has_started.then_some(work.backlog.unfinished.count as f64),
+            Measure::WorkAge => {
+                has_started.then_some(work.backlog.unfinished.age(self.now).seconds())
+            }
+            Measure::WorkDrainedAt => {
+                self.watches.of_work(owner).drained_at().filter(|_| has_started).map(Time::seconds)
+            }
             Measure::WorkLost => Some(work.lost as f64),
             _ => read_finishes(measure, &work.finishes),
         }
@@ -74,13 +79,21 @@ impl World<'_> {
         let gauge = |value: f64| group.has_started.then_some(value);
         match measure {
             Measure::Lag => gauge(gauges.lag as f64),
-            Measure::Backlog | Measure::WorkBacklog => gauge(gauges.backlog as f64),
-            Measure::Age | Measure::WorkAge => gauge(gauges.age.seconds()),
+            Measure::Backlog | Measure::WorkBacklog => {
+                gauge(gauges.backlog.unfinished.count as f64)
+            }
+            Measure::Age | Measure::WorkAge => {
+                gauge(gauges.backlog.unfinished.age(self.now).seconds())
+            }
             Measure::Throughput => gauge(self.throughputs[owner].rate),
             Measure::Consumers => gauge(group.core.pods.running as f64),
             Measure::Idle => gauge(group.idle_members() as f64),
             Measure::Queue => gauge(group.queued() as f64),
-            Measure::DrainedAt | Measure::WorkDrainedAt => gauge(group.drained_at()?.seconds()),
+            Measure::DrainedAt | Measure::WorkDrainedAt => {
+                gauge(self.watches.of_group(owner).drained_at()?.seconds())
+            }
+            Measure::Episodes => count(self.watches.of_group(owner).all.len() as u64),
+            Measure::Utilisation => group.utilisation(self.now),
             Measure::Given => count(group.given(&self.shared)),
             Measure::HandedOver => count(gauges.handed_over),
             Measure::Lost | Measure::WorkLost => count(gauges.lost),

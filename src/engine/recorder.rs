@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::World;
+use super::episodes::Episodes;
 use super::histogram::Histogram;
 use super::journal::Entry;
 use crate::scenario::measure::{Measure, Nature, Probe};
@@ -59,7 +60,11 @@ pub struct GroupOutcome {
     pub by_producer: Vec<Option<Histogram>>,
     /// The time, p50 and p99 of each stretch in which something finished.
     pub latency_rows: Vec<(f64, f64, f64)>,
-    pub service_seconds: f64,
+    /// The group's own, and those of the work that it is the main group of.
+    pub episodes: Episodes,
+    pub work_episodes: Episodes,
+    /// The time for which threads were in use, and the part of that in calls, by downstream.
+    pub busy_seconds: f64,
     pub call_seconds: Vec<f64>,
     pub most_failures: u64,
 }
@@ -212,7 +217,10 @@ impl Recorder {
             .into_iter()
             .map(|probe| (probe, world.histogram(probe)))
             .collect();
-        for (own, group) in outcome.groups.iter_mut().zip(world.groups) {
+        for (index, (own, group)) in outcome.groups.iter_mut().zip(world.groups).enumerate() {
+            own.episodes = world.watches.of_group(index).clone();
+            own.work_episodes = world.watches.of_work(index).clone();
+            own.busy_seconds = group.busy_time(world.now) as f64 / 1e9;
             own.partitions.resize_with(group.core.cursors.len(), PartitionOutcome::default);
             for (partition, cursor) in own.partitions.iter_mut().zip(&group.core.cursors) {
                 let log = world.shared.log_of(cursor);
@@ -221,9 +229,8 @@ impl Recorder {
             }
             let tally = group.core.tally;
             own.by_producer = tally.latency.into_iter().skip(1).collect();
-            own.call_seconds = tally.call_time.iter().map(|time| time.seconds()).collect();
-            (own.service_seconds, own.most_failures) =
-                (tally.service_time.seconds(), tally.most_failures);
+            own.call_seconds = tally.call_time.iter().map(|&nanos| nanos as f64 / 1e9).collect();
+            own.most_failures = tally.most_failures;
         }
         outcome.last_settings = world.settings;
         outcome.journal = world.shared.journal.into_entries();

@@ -6,15 +6,21 @@ use super::broker::Load;
 use super::recorder::Recorder;
 
 impl World<'_> {
+    pub(super) fn read_backlogs(&mut self) {
+        for group in &mut self.groups {
+            group.read_gauges(&self.shared);
+        }
+        for work in self.shared.works.iter_mut().filter(|work| !work.groups.is_empty()) {
+            work.read_gauges(&mut self.groups, &self.shared.topics);
+        }
+    }
+
+    /// The backlogs must have been read at this moment.
     pub(super) fn step(&mut self, recorder: &mut Recorder) {
         let (since, now) = (std::mem::replace(&mut self.last_step, self.now), self.now);
         let elapsed = now - since;
-        for (group, meter) in self.groups.iter_mut().zip(&mut self.throughputs) {
-            group.read_gauges(now, &self.shared);
+        for (group, meter) in self.groups.iter().zip(&mut self.throughputs) {
             meter.update(group.core.tally.finishes.distinct(), elapsed);
-        }
-        for work in self.shared.works.iter_mut().filter(|work| !work.groups.is_empty()) {
-            work.read_gauges(&mut self.groups, &self.shared.topics, since, now);
         }
         for (topic, meter) in self.shared.topics.iter().zip(&mut self.write_rates) {
             meter.update(topic.written, elapsed);
@@ -33,7 +39,7 @@ impl World<'_> {
             if group.gauges.lost == 0 {
                 group.core.tally.first_pass_at = None;
             }
-            group.stop_if_done(now, &mut self.shared);
+            group.stop_if_done(self.watches.is_caught_up(index), now, &mut self.shared);
             self.autoscale(index);
         }
         self.watch_conditions();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::episodes::Backlog;
 use super::group::{Cursor, End, Finishes, Group};
 use super::histogram::Histogram;
 use super::ranges::Ranges;
@@ -16,22 +17,12 @@ const ALL: Range<u64> = 0..u64::MAX;
 pub struct Work {
     /// The main group and its helpers; empty if the work is not shared.
     pub groups: Vec<usize>,
-    /// By topic and partition.
-    lanes: BTreeMap<(usize, usize), Lane>,
+    /// What any of them has finished, by topic and partition.
+    finished: BTreeMap<(usize, usize), Ranges>,
     pub finishes: Finishes,
     pub latency: Option<Histogram>,
-    pub backlog: u64,
-    pub age: Time,
+    pub backlog: Backlog,
     pub lost: u64,
-    peak: (u64, Time),
-    has_waited_long: bool,
-}
-
-#[derive(Default)]
-struct Lane {
-    finished: Ranges,
-    cleared_at: Option<Time>,
-    is_waiting: bool,
 }
 
 impl Work {
@@ -40,20 +31,16 @@ impl Work {
     }
 
     pub fn is_finished(&self, cursor: &Cursor, offset: u64) -> bool {
-        self.lanes
+        self.finished
             .get(&(cursor.topic, cursor.partition))
-            .is_some_and(|lane| lane.finished.contains(offset))
+            .is_some_and(|finished| finished.contains(offset))
     }
 
     /// Returns how many of the messages no group had finished before.
     pub fn finish(&mut self, cursor: &Cursor, offsets: Range<u64>, end: End, latency: Time) -> u64 {
         let count = offsets.end - offsets.start;
-        let fresh = self
-            .lanes
-            .entry((cursor.topic, cursor.partition))
-            .or_default()
-            .finished
-            .insert(offsets);
+        let fresh =
+            self.finished.entry((cursor.topic, cursor.partition)).or_default().insert(offsets);
         self.finishes.add(end, fresh, count);
         if fresh > 0 && end == End::Processed {
             self.latency.get_or_insert_default().record(latency, fresh);
@@ -62,12 +49,13 @@ impl Work {
     }
 
     /// Reads the work's gauges, and tells each group which of the messages that it passed over are lost.
-    pub fn read_gauges(&mut self, groups: &mut [Group], topics: &[Topic], since: Time, now: Time) {
-        (self.backlog, self.age, self.lost) = (0, Time::ZERO, 0);
+    pub fn read_gauges(&mut self, groups: &mut [Group], topics: &[Topic]) {
+        self.backlog = Backlog::default();
+        self.lost = 0;
         let mut losses = vec![(0, 0); self.groups.len()];
         for &topic in &groups[self.groups[0]].core.rules.topic {
             for (partition, log) in topics[topic].logs.iter().enumerate() {
-                let lane = self.lanes.entry((topic, partition)).or_default();
+                let finished = self.finished.entry((topic, partition)).or_default();
                 let cursors =
                     || self.groups.iter().map(|&group| groups[group].cursor(topic, partition));
                 let (mut open, mut lost) = (Ranges::default(), Ranges::default());
@@ -76,12 +64,10 @@ impl Work {
                     lost.add(&cursor.passed, ALL);
                 }
                 lost.subtract(&open, ALL);
-                lost.subtract(&lane.finished, ALL);
-                open.subtract(&lane.finished, ALL);
-                self.backlog += open.count();
+                lost.subtract(finished, ALL);
+                open.subtract(finished, ALL);
+                self.backlog.unfinished.add_from(&open, 0, (topic, partition), log);
                 self.lost += lost.count();
-                self.age =
-                    self.age.max(open.first().map_or(Time::ZERO, |first| now - log.time_of(first)));
                 for (loss, cursor) in losses
                     .iter_mut()
                     .zip(cursors())
@@ -90,36 +76,17 @@ impl Work {
                     let own: u64 = lost.within(ALL).map(|run| cursor.passed.count_in(run)).sum();
                     *loss = (loss.0 + own, loss.1 + cursor.passed.count() - own);
                 }
-                // A group that reached the log's end within this step has none of its share waiting.
-                for cursor in cursors().flatten() {
-                    let has_cleared = cursor.last_clear.is_some_and(|at| at > since);
-                    open.subtract(
-                        &cursor.open,
-                        0..if has_cleared { u64::MAX } else { cursor.begun },
-                    );
+                // A message waits until any of the groups begins on it.
+                for group in self.groups.iter().map(|&group| &groups[group]) {
+                    if let Some(cursor) = group.cursor(topic, partition) {
+                        open.subtract(&cursor.open, 0..group.waiting_from(cursor));
+                    }
                 }
-                lane.is_waiting = !open.is_empty();
-                self.has_waited_long |=
-                    open.first().is_some_and(|first| log.time_of(first) < since);
+                self.backlog.waiting.add_from(&open, 0, (topic, partition), log);
             }
-        }
-        let is_peak = self.backlog > self.peak.0;
-        if is_peak {
-            self.peak = (self.backlog, now);
-        }
-        for lane in self.lanes.values_mut() {
-            lane.cleared_at =
-                lane.cleared_at.filter(|_| !is_peak).or((!lane.is_waiting).then_some(now));
         }
         for (&group, (lost, handed_over)) in self.groups.iter().zip(losses) {
             (groups[group].gauges.lost, groups[group].gauges.handed_over) = (lost, handed_over);
         }
-    }
-
-    pub fn drained_at(&self) -> Option<Time> {
-        if !self.has_waited_long {
-            return Some(Time::ZERO);
-        }
-        self.lanes.values().try_fold(self.peak.1, |latest, lane| Some(latest.max(lane.cleared_at?)))
     }
 }

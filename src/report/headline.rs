@@ -1,6 +1,7 @@
 //! A run in one sentence.
 
-use super::Report;
+use super::{Report, Story};
+use crate::engine::{Entry, Happening};
 use crate::scenario::measure::Measure;
 use crate::units::show;
 
@@ -34,7 +35,7 @@ impl Report {
     }
 
     /// What becomes of the largest backlog.
-    pub(crate) fn lag_story(&self) -> String {
+    fn lag_story(&self) -> String {
         let mains = self.main_groups();
         let Some(&group) = mains.first() else {
             return format!(
@@ -42,50 +43,55 @@ impl Report {
                 show::counted(self.total(Measure::Written), "message")
             );
         };
-        // A helper does not lower the main group's lag, so there the work's backlog tells the story.
-        let (measure, noun) = if self.is_helped(group) {
-            (Measure::WorkBacklog, "backlog")
-        } else {
-            (Measure::Lag, "lag")
+        let name = &self.settings().group[group].name;
+        let Some(story) = self.story(group) else {
+            let subject =
+                if mains.len() == 1 { "Lag".to_owned() } else { format!("The lag of {name}") };
+            return match self.gauge(Measure::Lag.of(group)).peak {
+                None => format!("{name} never starts"),
+                Some((0.0, _)) => format!("{subject} is zero at every step"),
+                Some((peak, _)) => {
+                    format!("{subject} never passes {}: the group keeps up", show::count(peak))
+                }
+            };
         };
-        let subject = match mains.len() {
-            1 => noun[..1].to_uppercase() + &noun[1..],
-            _ => format!("The {noun} of {}", self.settings().group[group].name),
+        let mut text = match mains.len() {
+            1 => story.subject().to_owned(),
+            _ => format!("The {} of {name}", story.noun()),
         };
-        let gauge = self.gauge(measure.of(group));
-        let (Some((peak, peak_at)), Some(end)) = (gauge.peak, gauge.end) else {
-            return format!("{} never starts", self.settings().group[group].name);
+        text += &format!(" {}", self.course_of(&story, group));
+        let episodes = self.episodes(group).all.len();
+        if episodes > 1 {
+            let which = if self.episodes(group).is_stuck { "last" } else { "worst" };
+            text += &format!(", in the {which} of {}", show::counted(episodes as f64, "episode"));
+        }
+        if story.drained_at.is_some() && self.has_relapsed(group) {
+            text += "; the group is behind again at the end";
+        }
+        let is_behind = |other: &&usize| self.episodes(**other).ongoing().is_some();
+        if let Some(&other) = mains[1..].iter().find(is_behind) {
+            text += &format!("; {} is behind at the end", self.settings().group[other].name);
+        }
+        text
+    }
+
+    fn course_of(&self, story: &Story, group: usize) -> String {
+        let verb = if story.peak_at == 0.0 { "starts" } else { "peaks" };
+        let (peak, end) = (show::count(story.peak), show::count(story.end));
+        let is_its_loss = |entry: &Entry| {
+            matches!(entry.kind, Happening::Loss | Happening::Pass) && story.episode.holds(entry.at)
         };
-        let (high, verb) = (show::count(peak), if peak_at == 0.0 { "starts" } else { "peaks" });
-        let has_lost = self.count(Measure::WorkLost.of(group)) >= peak / 2.0;
-        let drained_at = self.moment(Measure::WorkDrainedAt.of(group));
-        match drained_at.filter(|&at| at > 0.0 || !self.has_relapsed(group)) {
-            _ if peak == 0.0 => format!("{subject} stays at zero"),
-            _ if self.keeps_up(group) => {
-                format!("{subject} never passes {high}: the group keeps up")
-            }
-            _ if has_lost => format!("{subject} {verb} at {high} and falls only by loss"),
-            Some(at) if self.drained_for_good_at(group).is_none() => format!(
-                "{subject} {verb} at {high} and drains by {}, but is back at {} by the end",
-                show::time(at),
-                show::count(end)
-            ),
-            Some(at) if peak_at > 0.05 * at => format!(
-                "{subject} peaks at {high} at {}, and has drained by {}",
-                show::time(peak_at),
-                show::time(at)
-            ),
-            Some(at) => format!(
-                "{subject} {verb} at {high} and drains in {}",
-                show::time((at - peak_at).max(self.settings().step.seconds()))
-            ),
+        let has_lost = self.count(Measure::WorkLost.of(group)) >= story.peak / 2.0
+            && self.outcome.journal.iter().any(is_its_loss);
+        match story.drained_at {
+            _ if has_lost => format!("{verb} at {peak} and falls mostly by loss"),
+            Some(at) => format!("{verb} at {peak} and has drained by {}", show::time(at)),
             None if self.course(group).is_growing() => {
-                format!("{subject} reaches {} and is still growing", show::count(end))
+                format!("reaches {end} and is still growing")
             }
-            None if end == peak => format!("{subject} is stuck at {high}"),
+            None if story.end == story.peak => format!("is stuck at {peak}"),
             None => format!(
-                "{subject} {verb} at {high}, and {} is left after {}",
-                show::count(end),
+                "{verb} at {peak}, and {end} is left after {}",
                 show::time(self.settings().duration.seconds())
             ),
         }

@@ -3,6 +3,7 @@
 mod diagnosis;
 mod headline;
 mod observed;
+mod story;
 
 use std::collections::BTreeMap;
 
@@ -10,6 +11,7 @@ use serde_json::{Value as Json, json};
 
 pub use diagnosis::Finding;
 pub use observed::{Fit, Observed};
+pub use story::Story;
 
 use crate::engine::{self, Detail, Gauge, Histogram, Outcome};
 use crate::error::{Error, Problem};
@@ -118,7 +120,7 @@ impl Report {
             "grain": settings.grain,
             "verdict": self.headline(),
             "diagnosis": self.findings(),
-            "caveats": self.scenario.caveats(),
+            "caveats": self.caveats(),
             "checks": judgements(&self.checks),
             "expect": judgements(&self.expect),
         });
@@ -126,6 +128,25 @@ impl Report {
             put(&mut root, path, self.results.get(path).map_or(Json::Null, json_number));
         }
         root
+    }
+
+    /// What a reader should know before trusting these results.
+    pub(crate) fn caveats(&self) -> Vec<String> {
+        let mut caveats = Vec::new();
+        for group in self.main_groups() {
+            let (Some(story), Some(worst)) = (self.story(group), self.episodes(group).worst())
+            else {
+                continue;
+            };
+            if story.episode != *worst {
+                caveats.push(format!(
+                    "`{}` belongs to another episode, the one with the largest backlog: messages that are read again count as lag alone.",
+                    self.settings().path_of(Measure::DrainedAt.of(group))
+                ));
+            }
+        }
+        caveats.extend(self.scenario.caveats());
+        caveats
     }
 
     pub(crate) fn settings(&self) -> &Settings {
@@ -198,7 +219,8 @@ impl Report {
             .fold(0.0, |a, b| a + b)
     }
 
-    /// The groups that own a work: those that run from the start first, then by largest backlog.
+    /// The groups that own a work. Those that fall behind come first; among equals, those that run
+    /// from the start, and then those with the largest backlog.
     pub(crate) fn main_groups(&self) -> Vec<usize> {
         let groups = &self.settings().group;
         let mut mains: Vec<_> =
@@ -206,7 +228,9 @@ impl Report {
         mains.sort_by(|&a, &b| {
             self.peak(Measure::WorkBacklog.of(b)).total_cmp(&self.peak(Measure::WorkBacklog.of(a)))
         });
-        mains.sort_by_key(|&group| groups[group].start != Default::default());
+        mains.sort_by_key(|&group| {
+            (self.keeps_up(group), groups[group].start != Default::default())
+        });
         mains
     }
 

@@ -26,7 +26,10 @@ impl Scenario {
             caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}."));
         }
         if settings.has_coarse_step() {
-            caveats.push(format!("Gauges are read only every {}, so peaks and `drained_at` can miss a backlog. Shorten `step`.", show::time(settings.step.seconds())));
+            caveats.push(format!(
+                "Gauges are read only every {}, so their peaks can miss a backlog. Shorten `step`.",
+                show::time(settings.step.seconds())
+            ));
         }
         let is_late =
             |at: &[Moment]| !at.is_empty() && at.iter().all(|at| at.delay >= settings.duration);

@@ -78,6 +78,8 @@ measures! {
         Crashes "crashes" Counter Count,
         Pauses "pauses" Counter Count,
         ConsumerSeconds "consumer_seconds" Counter Time,
+        Episodes "episodes" Counter Count,
+        Utilisation "utilisation" Counter Share,
     }
     Work {
         WorkBacklog "backlog" Gauge Count,
@@ -114,6 +116,7 @@ measures! {
         Calls "calls" Counter Count,
         FailedCalls "failed" Counter Count,
         CollapsedAt "collapsed_at" Moment Time,
+        CallUtilisation "utilisation" Counter Share,
     }
     Event {
         FiredAt "at" Moment Time,

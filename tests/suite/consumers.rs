@@ -96,7 +96,7 @@ fn linger_waits_for_a_full_batch_or_its_time() {
 #[test]
 fn a_group_reads_several_topics_and_groups_do_not_disturb_each_other() {
     let sets = ["topic.u.backlog=300", "topic.t.backlog=200", "group.g.topic=['t', 'u']"];
-    check(BASE, &sets, "group.g.processed 500; group.g.drained_at 4.99");
+    check(BASE, &sets, "group.g.processed 500; group.g.drained_at 5");
     let random = [
         "group.g.service={ exponential = '10ms' }",
         "group.first={ topic = 't', service = { exponential = '1ms' } }",

@@ -45,20 +45,18 @@ impl Turn<'_> {
                     budget: rules.fetch_max_bytes,
                     is_first: true,
                 };
-                (buffer.to, buffer.reaches_end) = request.answer(log, topic.message_size, rules);
+                buffer.to = request.answer(log, topic.message_size, rules);
             }
             batch = buffer.split(rules.max_poll_records);
             (thread, member.last_poll, is_uncommitted) = (Thread::Polling, now, true);
             sent_at = (buffer.len() == 0).then_some(now);
             while batch.len() > 0 {
                 let bundle = batch.split(rules.grain);
-                tally.has_waited_long =
-                    tally.has_waited_long || now - log.time_of(bundle.from) > rules.step;
                 let (middle, last) = (log.time_of(bundle.middle()), log.time_of(bundle.to - 1));
-                cursor.note_begun(bundle.to, log, false, now);
+                cursor.note_begun(bundle.to);
                 let length =
                     rules.service_totals.draw(&rules.service, bundle.len(), &mut member.stream);
-                tally.service_time += length;
+                tally.spend(length);
                 let end = bundle.served_at(now, length, last);
                 if end > horizon {
                     member.jobs.push(Job::serving(bundle, now, end));

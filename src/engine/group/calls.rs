@@ -45,7 +45,7 @@ impl Turn<'_> {
                 return true;
             }
             if !self.go_without(*job, downstream) {
-                job.give_up(now);
+                self.give_up(job, now);
                 return true;
             }
         }
@@ -55,7 +55,8 @@ impl Turn<'_> {
     #[inline(always)]
     pub fn hear_reply(&mut self, (downstream, since): (usize, Time), reply: Reply, now: Time) {
         self.shared.downstreams[downstream].returned(reply);
-        self.core.tally.call_time[downstream] += now - since;
+        self.core.tally.call_time[downstream] += i128::from((now - since).0);
+        self.core.tally.spend(now - since);
         let call = call_to(&self.core.rules.calls, downstream);
         if let Some(rules) = call.and_then(|call| call.breaker.as_ref()) {
             let pod = self.member.rank.0;

@@ -17,6 +17,7 @@ impl Group {
             self.deploy(now);
         }
         if old.queue != self.core.rules.queue {
+            self.count_threads(now);
             for id in self.awake.clone() {
                 self.members[id].clock = now;
                 self.turn(id, shared).feed_pool();

@@ -39,10 +39,6 @@ pub struct Cursor {
     pub is_new: bool,
     /// Whether it is in the group's list of partitions with lag or backlog.
     pub is_behind: bool,
-    /// When it first had no message waiting, since the group's backlog peaked.
-    pub cleared_at: Option<Time>,
-    /// When it last had none. Kept only in groups that need it.
-    pub last_clear: Option<Time>,
 }
 
 /// Consecutive messages of one partition.
@@ -54,8 +50,6 @@ pub struct Piece {
     pub epoch: u32,
     /// How many attempts on it have failed.
     pub attempt: u64,
-    /// Whether the log ended at `to` when this was fetched.
-    pub reaches_end: bool,
 }
 
 impl Piece {
@@ -86,7 +80,7 @@ impl Piece {
     #[inline]
     pub fn split(&mut self, most: u64) -> Piece {
         let to = self.from + most.min(self.len());
-        let front = Piece { to, reaches_end: self.reaches_end && to == self.to, ..*self };
+        let front = Piece { to, ..*self };
         self.from = to;
         front
     }
@@ -115,8 +109,6 @@ impl Cursor {
             is_stalled: false,
             is_new: false,
             is_behind: false,
-            cleared_at: Some(Time::ZERO),
-            last_clear: None,
         }
     }
 
@@ -136,11 +128,6 @@ impl Cursor {
 
     pub fn backlog(&self, log: &Log) -> u64 {
         self.given(log) - self.closed
-    }
-
-    /// The oldest message whose service has not begun.
-    pub fn first_waiting(&self, log: &Log) -> Option<u64> {
-        self.open.within(self.begun..self.end(log)).next().map(|run| run.start)
     }
 
     /// The lowest offset that the group may still read or finish, short of a reset.
@@ -187,16 +174,7 @@ impl Cursor {
 
     /// Notes that service has begun on all before `next`.
     #[inline(always)]
-    pub fn note_begun(&mut self, next: u64, log: &Log, is_always_watched: bool, now: Time) {
+    pub fn note_begun(&mut self, next: u64) {
         self.begun = self.begun.max(next);
-        if (self.cleared_at.is_none() || is_always_watched)
-            && (next >= self.end(log) || log.time_of(next) > now)
-        {
-            self.note_clear(now);
-        }
-    }
-
-    pub fn note_clear(&mut self, now: Time) {
-        (self.cleared_at, self.last_clear) = (self.cleared_at.or(Some(now)), Some(now));
     }
 }

@@ -47,9 +47,9 @@ impl Request {
         sent_at.filter(|&sent| first <= sent + MAX_WAIT).map_or(now, |sent| sent.max(first))
     }
 
-    /// Where the answer ends, and whether the log ended there.
+    /// Where the answer ends.
     #[inline(always)]
-    pub fn answer(&self, log: &Log, message_size: f64, rules: &Rules) -> (u64, bool) {
+    pub fn answer(&self, log: &Log, message_size: f64, rules: &Rules) -> u64 {
         let Range { start: from, end: last } = self.offsets;
         // A bundle is seen whole as soon as its first message is.
         let whole = if rules.grain > 1 { from + rules.grain } else { from };
@@ -62,10 +62,9 @@ impl Request {
         } else {
             ((room / message_size) as u64).max(u64::from(self.is_first))
         };
-        let to = end.min(
+        end.min(
             from + if rules.is_rocketmq { fitting.min(rules.max_poll_records) } else { fitting },
-        );
-        (to, to == end)
+        )
     }
 }
 
@@ -171,19 +170,12 @@ impl Turn<'_> {
         let from = cursor.fetched;
         let is_first = fetcher.buffer.is_empty();
         let request = Request { offsets: from..cursor.end(log), at, budget: *budget, is_first };
-        let (to, reaches_end) = request.answer(log, size, rules);
+        let to = request.answer(log, size, rules);
         if to > from && !cursor.is_stalled {
             *budget -= (to - from) as f64 * size;
             fetcher.turns += 1;
             (cursor.fetched, cursor.fetch_turn) = (to, fetcher.turns);
-            fetcher.buffer.push(Piece {
-                slot,
-                from,
-                to,
-                epoch: cursor.epoch,
-                attempt: 0,
-                reaches_end,
-            });
+            fetcher.buffer.push(Piece { slot, from, to, epoch: cursor.epoch, attempt: 0 });
         }
         cursor.is_listed = false;
         fetcher.list(slot, cursor, log, rules.is_rocketmq);
@@ -200,7 +192,7 @@ impl Turn<'_> {
         };
         let to = to.min(cursor.stop);
         (cursor.fetched, cursor.delivered) = (to, to);
-        cursor.note_begun(to, log, true, now);
+        cursor.note_begun(to);
         let count = cursor.pass_over(from..to);
         self.core.note_passed(count, why, now, &mut self.shared.journal);
         self.mark_uncommitted(slot);

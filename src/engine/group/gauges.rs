@@ -1,21 +1,19 @@
-//! Reading a group's lag, backlog and age, and finding when it drained.
+//! Reading a group's lag, backlog and utilisation.
 
-use super::{Group, Slot};
+use super::{Cursor, Group, Slot};
 use crate::engine::Shared;
+use crate::engine::episodes::{Allowance, Backlog, Oldest};
 use crate::units::Time;
 
-/// As of the last step.
+/// As of the last reading.
 #[derive(Default)]
 pub struct Gauges {
     pub lag: u64,
-    pub backlog: u64,
-    pub age: Time,
+    pub backlog: Backlog,
     pub lost: u64,
     pub handed_over: u64,
     /// Each partition that has any lag, with that lag.
     pub lags: Vec<(Slot, u64)>,
-    /// The highest backlog so far, and when it was first seen.
-    peak: (u64, Time),
 }
 
 impl Group {
@@ -25,55 +23,60 @@ impl Group {
         }
     }
 
-    pub fn read_gauges(&mut self, now: Time, shared: &Shared) {
-        let (mut lag, mut backlog, mut oldest) = (0, 0, now);
+    pub fn read_gauges(&mut self, shared: &Shared) {
+        let (mut lag, mut backlog) = (0, Backlog::default());
         self.gauges.lags.clear();
         self.behind.sort_unstable();
-        self.behind.retain(|&slot| {
-            let cursor = &mut self.core.cursors[slot];
+        let mut behind = std::mem::take(&mut self.behind);
+        behind.retain(|&slot| {
+            let cursor = &self.core.cursors[slot];
             let log = shared.log_of(cursor);
-            let (own_lag, own_backlog) = (cursor.lag(log), cursor.backlog(log));
-            (lag, backlog) = (lag + own_lag, backlog + own_backlog);
+            let (own_lag, unfinished) = (cursor.lag(log), cursor.backlog(log));
+            lag += own_lag;
             self.gauges.lags.push((slot, own_lag));
-            match cursor.open.first().filter(|_| own_backlog > 0) {
-                Some(first) => oldest = oldest.min(log.time_of(first)),
-                None => cursor.note_clear(now),
+            if unfinished > 0
+                && let Some(first) = cursor.open.first()
+            {
+                let place = (cursor.topic, cursor.partition, first);
+                let oldest = Oldest { written_at: log.time_of(first), place };
+                backlog.unfinished.add(unfinished, oldest);
+                match self.waiting_from(cursor) {
+                    from if from <= first => backlog.waiting.add(unfinished, oldest),
+                    from => backlog.waiting.add_from(&cursor.open, from, (place.0, place.1), log),
+                }
             }
-            cursor.is_behind = own_lag + own_backlog > 0;
-            cursor.is_behind
+            let is_behind = own_lag + unfinished > 0;
+            self.core.cursors[slot].is_behind = is_behind;
+            is_behind
         });
-        (self.gauges.lag, self.gauges.backlog, self.gauges.age) = (lag, backlog, now - oldest);
-        let is_peak = backlog > self.gauges.peak.0;
-        if is_peak {
-            self.gauges.peak = (backlog, now);
-        }
-        let may_have_waited =
-            !self.core.tally.has_waited_long && self.gauges.age > self.core.rules.step;
-        for &slot in self.behind.iter().filter(|_| is_peak || may_have_waited) {
-            let cursor = &mut self.core.cursors[slot];
-            let log = shared.log_of(cursor);
-            let waiting = cursor.first_waiting(log);
-            if is_peak {
-                cursor.cleared_at = waiting.is_none().then_some(now);
-            }
-            if may_have_waited {
-                self.core.tally.has_waited_long |=
-                    waiting.is_some_and(|offset| now - log.time_of(offset) > self.core.rules.step);
-            }
-        }
+        self.behind = behind;
+        self.gauges.lag = lag;
+        self.gauges.backlog = backlog;
         if self.core.tally.first_pass_at.is_some() && self.core.rules.shared_work.is_none() {
             self.gauges.lost = self.core.cursors.iter().map(|cursor| cursor.passed.count()).sum();
         }
     }
 
-    pub fn drained_at(&self) -> Option<Time> {
-        if !self.core.tally.has_waited_long {
-            return Some(Time::ZERO);
-        }
-        self.core
-            .cursors
-            .iter()
-            .try_fold(self.gauges.peak.1, |latest, cursor| Some(latest.max(cursor.cleared_at?)))
+    /// The offset from which unfinished messages count as waiting. A bundle is begun whole, though
+    /// most of its messages still wait, so there all do.
+    pub fn waiting_from(&self, cursor: &Cursor) -> u64 {
+        if self.core.rules.bundle > 1 { 0 } else { cursor.begun }
+    }
+
+    /// `each` is that of one member.
+    pub fn allowance(&self, each: Allowance) -> Allowance {
+        each.for_members(self.owners)
+    }
+
+    /// The nanoseconds for which threads have been in use.
+    pub fn busy_time(&self, now: Time) -> i128 {
+        let members = self.awake.iter().map(|&id| &self.members[id]);
+        let unsettled: i128 = members.map(|member| member.unsettled_time(&self.core, now)).sum();
+        self.core.tally.busy_time + unsettled
+    }
+
+    pub fn utilisation(&self, now: Time) -> Option<f64> {
+        self.threads.utilisation(self.busy_time(now), now)
     }
 
     pub fn backlog_on(&self, topic: usize, shared: &Shared) -> u64 {

@@ -54,11 +54,16 @@ impl Job {
         Job { at, ..Job::new(piece, Per::Message, Stage::Serving, began) }
     }
 
-    /// This attempt fails, for want of a call that it needs.
-    #[inline(always)]
-    pub fn give_up(&mut self, now: Time) {
-        self.at = now.max(self.began + retry::least_cost(self.piece.attempt));
-        self.stage = Stage::Failing;
+    /// What the group's busy time is off by for this job, if it goes no further than `now`. A stage
+    /// of known length is counted when it begins, and a call when it ends.
+    pub fn unsettled_time(&self, now: Time) -> Time {
+        match self.stage {
+            Stage::Paced => Time::ZERO,
+            Stage::Connecting | Stage::Calling(_) => now - self.call.1,
+            Stage::BackingOff | Stage::Serving | Stage::Recognising | Stage::Failing => {
+                now - self.at
+            }
+        }
     }
 }
 
@@ -138,13 +143,14 @@ impl Turn<'_> {
                     if reply == Reply::Ok || self.go_without(job, job.call.0) {
                         !self.call_after(&mut job, previous, now)
                     } else {
-                        job.give_up(now);
+                        self.give_up(&mut job, now);
                         false
                     }
                 }
                 Stage::Failing => {
                     let Some(backoff) = self.fail(job) else { return };
                     job.piece.attempt += 1;
+                    self.core.tally.spend(backoff);
                     (job.at, job.stage) = (now + backoff, Stage::BackingOff);
                     false
                 }
@@ -178,22 +184,22 @@ impl Turn<'_> {
         if job.per == Per::Batch {
             let length =
                 rules.batch_service.as_ref().map_or(Time::ZERO, |time| random::draw(time, stream));
-            self.core.tally.service_time += length;
+            self.core.tally.spend(length);
             return (now + length, Stage::Serving);
         }
         let cursor = &mut self.core.cursors[piece.slot];
         let log = self.shared.log_of(cursor);
         if piece.attempt == 0 {
-            cursor.note_begun(piece.to, log, rules.is_always_watched, now);
-            self.core.tally.has_waited_long =
-                self.core.tally.has_waited_long || now - log.time_of(piece.from) > rules.step;
+            cursor.note_begun(piece.to);
         }
         if rules.idempotent {
             let by_others = rules
                 .shared_work
                 .is_some_and(|work| self.shared.works[work].is_finished(cursor, piece.from));
             if by_others || cursor.is_finished(piece.from) {
-                return (now + random::draw(&rules.duplicate_service, stream), Stage::Recognising);
+                let length = random::draw(&rules.duplicate_service, stream);
+                self.core.tally.spend(length);
+                return (now + length, Stage::Recognising);
             }
         }
         let errors = &rules.errors;
@@ -208,17 +214,26 @@ impl Turn<'_> {
             _ if piece.len() == 1 => now + random::draw(&rules.service, stream),
             _ => now + rules.service_totals.draw(&rules.service, piece.len(), stream),
         };
-        self.core.tally.service_time += end - now;
+        self.core.tally.spend(end - now);
         if rules.grain > 1 {
             end = piece.served_at(now, end - now, log.time_of(piece.to - 1));
         }
         let fails = luck < errors.poison
             || errors.transient > 0.0 && stream.random::<f64>() < errors.transient;
-        if fails {
-            (end.max(now + retry::least_cost(piece.attempt)), Stage::Failing)
-        } else {
-            (end, Stage::Serving)
+        if !fails {
+            return (end, Stage::Serving);
         }
+        let failed_at = end.max(now + retry::least_cost(piece.attempt));
+        self.core.tally.spend(failed_at - end);
+        (failed_at, Stage::Failing)
+    }
+
+    /// This attempt fails, for want of a call that it needs.
+    #[inline(always)]
+    pub fn give_up(&mut self, job: &mut Job, now: Time) {
+        job.at = now.max(job.began + retry::least_cost(job.piece.attempt));
+        job.stage = Stage::Failing;
+        self.core.tally.spend(job.at - now);
     }
 
     #[inline(always)]
@@ -272,7 +287,7 @@ impl Turn<'_> {
         if excess::is_full::<(Time, Piece)>(self.core.requeued) {
             return self.shared.excess = Some(Excess::Requeued(self.core.rules.index));
         }
-        let requeued = Piece { epoch: Piece::REQUEUED, attempt, reaches_end: false, ..piece };
+        let requeued = Piece { epoch: Piece::REQUEUED, attempt, ..piece };
         self.member.retries.push((self.member.clock + backoff, requeued));
         self.core.requeued += 1;
     }

@@ -140,6 +140,16 @@ impl Member {
         most.saturating_sub(self.batch.len())
     }
 
+    /// What the group's busy time is off by for this member, if it goes no further than `now`.
+    pub fn unsettled_time(&self, core: &Core, now: Time) -> i128 {
+        let poll = match self.thread {
+            Thread::Returning { at } if core.rules.queue.is_none() => now - at,
+            _ => Time::ZERO,
+        };
+        let jobs = self.jobs.iter().map(|job| job.unsettled_time(now));
+        jobs.chain([poll]).map(|time| i128::from(time.0)).sum()
+    }
+
     /// When it is evicted unless it polls first.
     pub fn deadline(&self, core: &Core) -> Time {
         let is_away = matches!(self.thread, Thread::Busy | Thread::Returning { .. });
@@ -215,7 +225,13 @@ impl Turn<'_> {
         } else {
             match random::draw(&rules.poll_time, &mut member.stream) {
                 Time::ZERO => self.start_work(horizon),
-                cost => member.thread = Thread::Returning { at: now + cost },
+                cost => {
+                    member.thread = Thread::Returning { at: now + cost };
+                    // In a pool, only the workers' time counts.
+                    if rules.queue.is_none() {
+                        self.core.tally.spend(cost);
+                    }
+                }
             }
         }
     }
@@ -330,12 +346,6 @@ impl Turn<'_> {
 
     fn start_work(&mut self, horizon: Time) {
         self.member.thread = Thread::Busy;
-        if self.core.rules.in_batches {
-            let now = self.member.clock;
-            for piece in self.member.batch.iter().filter(|piece| piece.reaches_end) {
-                self.core.cursors[piece.slot].note_clear(now);
-            }
-        }
         self.dispatch(horizon);
     }
 

@@ -41,6 +41,7 @@ use self::pods::Pods;
 use self::rules::Rules;
 use self::tally::Tally;
 use super::Shared;
+use super::capacity::Capacity;
 use super::downstream::{Answer, Caller};
 use super::histogram::Histogram;
 use super::journal::{Happening, Journal};
@@ -62,6 +63,8 @@ pub struct Group {
     /// The members whose next time may have come nearer since this was last emptied.
     pub stirred: Vec<MemberId>,
     pub live_members: u64,
+    /// The threads of the live members.
+    threads: Capacity,
     /// How many members hold a partition.
     owners: u64,
     /// Seats that a new member may take.
@@ -145,7 +148,7 @@ impl Group {
         let tally = Tally {
             latency: vec![None; settings.producer.len() + 1],
             end_to_end: is_later_stage.then(Histogram::default),
-            call_time: vec![Time::ZERO; settings.downstream.len()],
+            call_time: vec![0; settings.downstream.len()],
             ..Tally::default()
         };
         let core = Core {
@@ -173,6 +176,7 @@ impl Group {
             awake: Vec::new(),
             stirred: Vec::new(),
             live_members: 0,
+            threads: Capacity::default(),
             owners: 0,
             vacant: Vec::new(),
             slots: vec![Vec::new(); settings.topic.len()],

@@ -148,7 +148,7 @@ impl Group {
                 (cursor.committed, cursor.is_new) = (offset, false);
                 cursor.restart();
                 cursor.reopen_from(offset);
-                cursor.note_begun(offset, log, true, now);
+                cursor.note_begun(offset);
                 (moved, passed) = (moved + 1, passed + cursor.pass_over(0..offset));
                 self.mark_behind(slot);
             }
@@ -194,23 +194,17 @@ impl Group {
     }
 
     /// Fixes a `caught-up` group's end once it is there, and shuts down a group that is done.
-    pub fn stop_if_done(&mut self, now: Time, shared: &mut Shared) {
+    pub fn stop_if_done(&mut self, is_caught_up: bool, now: Time, shared: &mut Shared) {
         if self.core.rules.stop_at == StopAt::Never || !self.has_started || self.has_stopped {
             return;
         }
-        let is_caught_up = |cursor: &Cursor| {
-            cursor.last_clear.is_some() || cursor.backlog(shared.log_of(cursor)) == 0
-        };
-        if !self.has_fixed_stop()
-            && self.core.pods.running > 0
-            && self.core.cursors.iter().all(is_caught_up)
-        {
+        if !self.has_fixed_stop() && self.core.pods.running > 0 && is_caught_up {
             for cursor in &mut self.core.cursors {
                 cursor.stop = shared.log_of(cursor).end();
                 cursor.open.remove(cursor.stop..u64::MAX);
             }
         }
-        if self.has_fixed_stop() && self.gauges.backlog == 0 {
+        if self.has_fixed_stop() && self.gauges.backlog.unfinished.count == 0 {
             self.has_stopped = true;
             self.core.pods.due = Some(now);
             shared.journal.note(now, Happening::Stop, &self.core.name, "its work is done");

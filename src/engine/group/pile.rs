@@ -41,8 +41,8 @@ impl Pile {
             let last = self.rest.back_mut().unwrap_or(&mut self.first);
             let continues = (last.slot, last.to, last.epoch, last.attempt)
                 == (piece.slot, piece.from, piece.epoch, piece.attempt);
-            if continues && !last.reaches_end {
-                (last.to, last.reaches_end) = (piece.to, piece.reaches_end);
+            if continues {
+                last.to = piece.to;
             } else {
                 self.rest.push_back(piece);
             }

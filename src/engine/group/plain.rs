@@ -90,10 +90,9 @@ impl Turn<'_> {
                 );
             }
         }
-        let Server { stream, began, clock, count, longest_wait, .. } = server;
-        self.core.tally.has_waited_long |= longest_wait > rules.step;
-        self.core.tally.service_time += clock - self.member.clock;
-        cursor.note_begun(piece.from + count, log, rules.is_always_watched, began);
+        let Server { stream, began, clock, count, .. } = server;
+        self.core.tally.spend(clock - self.member.clock);
+        cursor.note_begun(piece.from + count);
         let is_unfinished = clock > horizon;
         (self.member.stream, self.member.clock) =
             (stream, if is_unfinished { began } else { clock });
@@ -114,10 +113,9 @@ impl Turn<'_> {
         let _ = piece
             .offsets()
             .try_for_each(|offset| server.serve(log.time_of(offset), horizon).map(drop));
-        let Server { stream, began, clock, count, longest_wait, .. } = server;
-        self.core.tally.has_waited_long |= longest_wait > rules.step;
-        self.core.tally.service_time += clock - self.member.clock;
-        cursor.note_begun(piece.from + count, log, rules.is_always_watched, began);
+        let Server { stream, began, clock, count, .. } = server;
+        self.core.tally.spend(clock - self.member.clock);
+        cursor.note_begun(piece.from + count);
         self.member.stream = stream;
         let served = self.member.batch.take(count);
         if let Some(mut served) = served {
@@ -161,19 +159,17 @@ struct Server<'a> {
     began: Time,
     clock: Time,
     count: u64,
-    longest_wait: Time,
 }
 
 impl<'a> Server<'a> {
     fn new(service: &'a Distribution, stream: Stream, now: Time) -> Server<'a> {
-        Server { service, stream, began: now, clock: now, count: 0, longest_wait: Time::ZERO }
+        Server { service, stream, began: now, clock: now, count: 0 }
     }
 
     /// Begins a message, and returns its latency if it ends by `horizon`.
     #[inline(always)]
     fn serve(&mut self, arrival: Time, horizon: Time) -> Option<Time> {
         self.began = self.clock;
-        self.longest_wait = self.longest_wait.max(Time(self.began.0 - arrival.0));
         self.clock += random::draw(self.service, &mut self.stream);
         self.count += 1;
         (self.clock <= horizon).then(|| Time(self.clock.0 - arrival.0))

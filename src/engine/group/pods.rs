@@ -169,6 +169,7 @@ impl Group {
             self.core.pods.all[ordinal].members.push(id);
             self.core.membership.join(id, (ordinal, thread), now);
             self.live_members += 1;
+            self.count_threads(now);
             self.prod(id, now);
         }
         State::Running { since: now }
@@ -220,6 +221,7 @@ impl Group {
             if member.thread == Thread::Gone {
                 continue;
             }
+            self.core.tally.busy_time += member.unsettled_time(&self.core, now);
             let jobs = std::mem::take(&mut member.jobs);
             if jobs.queued() > 0 {
                 self.core.queued_jobs -= jobs.queued();
@@ -255,10 +257,16 @@ impl Group {
         } else if !core.membership.is_out(id) {
             core.membership.leave(id, now);
         }
+        self.count_threads(now);
         self.free_seat(id);
         if !self.core.orphans.is_empty() {
             self.prod_all(now);
         }
+    }
+
+    pub(super) fn count_threads(&mut self, now: Time) {
+        let each = self.core.rules.queue.as_ref().map_or(1, |queue| queue.workers);
+        self.threads.set(self.live_members * each, now);
     }
 
     pub(super) fn free_seat(&mut self, id: MemberId) {

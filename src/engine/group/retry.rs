@@ -21,8 +21,7 @@ pub fn verdict(rules: &Errors, attempt: u64) -> Verdict {
     if attempt >= rules.retries {
         return rules.dead_letter.map_or(Verdict::Skip, Verdict::DeadLetter);
     }
-    let backoff =
-        rules.backoff.get(attempt as usize).or(rules.backoff.last()).copied().unwrap_or_default();
+    let backoff = rules.backoff_after(attempt);
     match rules.retry {
         Retry::InPlace => Verdict::RetryAfter(backoff),
         Retry::Requeue => Verdict::RequeueFor(backoff),

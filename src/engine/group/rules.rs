@@ -1,7 +1,7 @@
 //! A group's settings, in the form that the poll loop reads them.
 
 use crate::engine::random::Totals;
-use crate::scenario::settings::{self, Client, Settings, StopAt};
+use crate::scenario::settings::{self, Client, Settings};
 use crate::scenario::values::Distribution;
 use crate::units::Time;
 
@@ -19,10 +19,7 @@ pub struct Rules {
     pub bundle: u64,
     pub grain: u64,
     pub service_totals: Totals,
-    /// Whether something asks when each partition last had no message waiting.
-    pub is_always_watched: bool,
     pub is_rocketmq: bool,
-    pub step: Time,
     /// The index of the main group, if several groups share this one's work.
     pub shared_work: Option<usize>,
 }
@@ -50,7 +47,6 @@ impl Rules {
         let is_limited = group.limit.is_some() || group.limit_per_consumer.is_some();
         let is_plain = !one_by_one && !is_limited && group.queue.is_none();
         let in_batches = group.works_in_batches();
-        let is_always_watched = shared_work.is_some() || group.stop_at == StopAt::CaughtUp;
         let has_free_polls =
             group.linger == Time::ZERO && group.poll_time == Distribution::Constant(Time::ZERO);
         Rules {
@@ -59,13 +55,11 @@ impl Rules {
             is_plain,
             has_plain_polls: is_plain
                 && has_free_polls
-                && !(in_batches || group.paused || is_always_watched),
+                && !(in_batches || group.paused || shared_work.is_some()),
             bundle: if one_by_one { 1 } else { settings.grain },
             grain: settings.grain,
             service_totals: Totals::of(&group.service),
-            is_always_watched,
             is_rocketmq: group.client == Client::RocketMq,
-            step: settings.step,
             group: group.clone(),
             calls,
             shared_work,

@@ -31,7 +31,7 @@ impl Turn<'_> {
         };
         let (now, mut times) = (member.clock, &times[..times.len().min(MOST)]);
         let waiting = times.iter().take(MOST_WAITING).take_while(|&&at| at < now).count();
-        if waiting == MOST_WAITING || cursor.cleared_at.is_none() {
+        if waiting == MOST_WAITING {
             return;
         }
         if times[times.len() - 1] > horizon {
@@ -40,7 +40,7 @@ impl Turn<'_> {
         let latencies = &mut self.core.scratch;
         latencies.resize(latencies.len().max(times.len()), Time::ZERO);
         let (span, mut stream) = ((now, horizon), member.stream.clone());
-        let count = match rules.service {
+        let (count, busy) = match rules.service {
             Distribution::Exponential { mean } if mean < random::SHORT_MEAN => lindley(
                 times,
                 latencies,
@@ -53,14 +53,10 @@ impl Turn<'_> {
                 random::draw(&rules.service, stream).min(PAST_ANY_RUN)
             }),
         };
-        // Only a message from before the window can wait for longer than a step.
-        let may_wait_long = !self.core.tally.has_waited_long
-            && latencies[..waiting.min(count)].iter().any(|&latency| latency > rules.step);
-        if count == 0 || may_wait_long {
+        if count == 0 {
             return;
         }
-        // Only the diagnosis asks for this, and the mean is near enough for that.
-        self.core.tally.service_time += rules.service_totals.mean_of(count);
+        self.core.tally.spend(busy);
         let idle_since = times[count - 1] + latencies[count - 1];
         self.core.tally.latency_of(source).record_all(latencies[..count].iter().copied());
         self.core.tally.finishes.add(End::Processed, count as u64, count as u64);
@@ -79,7 +75,8 @@ impl Turn<'_> {
 }
 
 /// Works out each message's latency from `now` on, and returns how many come before the last one
-/// that finds the server idle by `horizon`. `stream` is left as it was after just those.
+/// that finds the server idle by `horizon`, and their service time. `stream` is left as it was
+/// after just those.
 #[inline(never)]
 fn lindley(
     arrivals: &[Time],
@@ -87,15 +84,19 @@ fn lindley(
     (now, horizon): (Time, Time),
     stream: &mut Stream,
     draw: impl Fn(&mut Stream) -> Time,
-) -> usize {
+) -> (usize, Time) {
     let (mut ahead, mut clock, mut settled, mut saved_at) = (stream.clone(), now, 0, 0);
+    let (mut busy, mut settled_busy) = (0i64, 0);
     for (block, (arrivals, latencies)) in
         arrivals.chunks(BLOCK).zip(latencies.chunks_mut(BLOCK)).enumerate()
     {
         let (start, before) = (block * BLOCK, ahead.clone());
         for (index, (&arrival, latency)) in arrivals.iter().zip(latencies).enumerate() {
             settled = std::hint::select_unpredictable(arrival > clock, start + index, settled);
-            clock = Time(clock.max(arrival).0 + draw(&mut ahead).0);
+            settled_busy = std::hint::select_unpredictable(arrival > clock, busy, settled_busy);
+            let service = draw(&mut ahead);
+            busy += service.0;
+            clock = Time(clock.max(arrival).0 + service.0);
             *latency = Time(clock.0.wrapping_sub(arrival.0));
         }
         if settled >= start {
@@ -108,5 +109,5 @@ fn lindley(
     for _ in saved_at..settled {
         draw(stream);
     }
-    settled
+    (settled, Time(settled_busy))
 }

@@ -34,13 +34,11 @@ pub struct Tally {
     pub evictions: u64,
     pub crashes: u64,
     pub pauses: u64,
-    /// Whether any message waited longer than a step for its service to begin.
-    pub has_waited_long: bool,
     /// When a message was first passed over, since the group last had no loss.
     pub first_pass_at: Option<Time>,
-    /// Thread time in the group's own service, and in calls by downstream.
-    pub service_time: Time,
-    pub call_time: Vec<Time>,
+    /// Nanoseconds for which threads were in use, and the part of that in calls, by downstream.
+    pub busy_time: i128,
+    pub call_time: Vec<i128>,
     /// The most attempts that have failed on one message.
     pub most_failures: u64,
 }
@@ -62,6 +60,12 @@ impl Finishes {
 }
 
 impl Tally {
+    /// A thread is in use for this long.
+    #[inline(always)]
+    pub fn spend(&mut self, time: Time) {
+        self.busy_time += i128::from(time.0);
+    }
+
     #[inline]
     pub fn latency_of(&mut self, source: u16) -> &mut Histogram {
         self.latency[usize::from(source)].get_or_insert_with(Histogram::default)

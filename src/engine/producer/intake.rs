@@ -68,11 +68,12 @@ impl Intake {
             let rate: f64 = self.producers.iter().map(|producer| producer.rules.peak_rate()).sum();
             let one_bundle_each = (settings.grain * topic.partitions) as f64 / rate;
             // A bucket must be visited well within its depth, or it would overflow between ticks.
-            let longest = if is_limited { 0.1 } else { settings.step.seconds() };
-            // Each step cuts a tick short, so a whole number of ticks to the step makes the fewest chunks.
-            let ticks = (settings.step.seconds() / one_bundle_each.max(1e-3)).round();
-            let ticks = ticks.max((settings.step.seconds() / longest).ceil()) as u64;
-            bundling.tick = Time((settings.step.0 as u64).div_ceil(ticks) as i64);
+            let window = settings.step.min(settings.backlog_period());
+            let longest = if is_limited { 0.1 } else { window.seconds() };
+            // Each window cuts a tick short, so a whole number of ticks to it makes the fewest chunks.
+            let ticks = (window.seconds() / one_bundle_each.max(1e-3)).round();
+            let ticks = ticks.max((window.seconds() / longest).ceil()) as u64;
+            bundling.tick = Time((window.0 as u64).div_ceil(ticks) as i64);
             bundling.counts.resize(bundling.counts.len().max(topic.partitions as usize), 0);
             bundling.tags.resize(bundling.counts.len(), Vec::new());
         }

@@ -49,6 +49,12 @@ pub fn overlay(report: &Report, observed: &Observed, fit: &Fit) -> Chart {
     }
 }
 
+/// `peak` is a value and its time.
+fn peak_note(peak: Option<(f64, f64)>, unit: Unit) -> Option<(f64, f64, String)> {
+    let (peak, at) = peak.filter(|peak| peak.0 > 0.0)?;
+    Some((at, peak, format!("peak {} at {}", show::quantity(peak, unit), show::time(at))))
+}
+
 impl Charts<'_> {
     fn chart(
         &self,
@@ -106,28 +112,18 @@ impl Charts<'_> {
         )
     }
 
-    fn peak_note(&self, probe: Probe) -> Option<(f64, f64, String)> {
-        let (peak, at) = self.report.gauge(probe).peak.filter(|peak| peak.0 > 0.0)?;
-        Some((
-            at,
-            peak,
-            format!("peak {} at {}", show::quantity(peak, probe.measure.unit()), show::time(at)),
-        ))
-    }
-
     fn lag(&self) -> Chart {
         let report = self.report;
         let mut series: Vec<_> =
             self.groups().map(|group| self.line(Measure::Lag.of(group))).collect();
         let mut notes = Vec::new();
         if let Some(main) = self.main {
-            let probe =
-                if report.is_helped(main) { Measure::WorkBacklog } else { Measure::Lag }.of(main);
-            if report.is_helped(main) {
-                series.insert(
-                    0,
-                    Series { label: "unfinished by any group".to_owned(), ..self.line(probe) },
-                );
+            let story = report.story(main);
+            let probe = story.map_or(Measure::Lag, |story| story.measure).of(main);
+            if probe.measure != Measure::Lag {
+                let label =
+                    if report.is_helped(main) { "unfinished by any group" } else { "backlog" };
+                series.insert(0, Series { label: label.to_owned(), ..self.line(probe) });
             }
             let height = |at: f64| {
                 report.gauge(probe).rows[report
@@ -137,10 +133,9 @@ impl Charts<'_> {
                     .min(report.outcome.times.len() - 1)]
             };
             let lost_at = report.moment(Measure::FirstLossAt.of(main));
-            let drained_at = report
-                .moment(Measure::WorkDrainedAt.of(main))
-                .filter(|&at| at > 0.0 && lost_at.is_none() && !report.keeps_up(main));
-            notes.extend(self.peak_note(probe));
+            let drained_at = story.and_then(|story| story.drained_at).filter(|_| lost_at.is_none());
+            let peak = story.map(|story| (story.peak, story.peak_at)).or(report.gauge(probe).peak);
+            notes.extend(peak_note(peak, Unit::Count));
             notes.extend(
                 lost_at.map(|at| (at, height(at), format!("first loss at {}", show::time(at)))),
             );
@@ -437,7 +432,7 @@ impl Charts<'_> {
 
     fn memory(&self) -> Option<Chart> {
         let (probe, rules) = (Measure::Memory.of(0), &self.report.settings().broker);
-        let note = self.peak_note(probe)?;
+        let note = peak_note(self.report.gauge(probe).peak, Unit::Size)?;
         let mut levels: Vec<_> = rules
             .memory_limit
             .iter()

@@ -50,7 +50,7 @@ pub fn page(report: &Report) -> Page {
     page.checks.extend(report.checks.iter().map(|check| Check::of("check", check)));
     page.checks.extend(report.expect.iter().map(|check| Check::of("expect", check)));
     page.tables = vec![groups(report), producers(report), alerts(report)];
-    page.notes = scenario.caveats();
+    page.notes = report.caveats();
     page.timeline = timeline(report);
     page
 }
@@ -65,35 +65,39 @@ fn groups(report: &Report) -> Table {
         ("duplicates", Measure::Duplicates),
     ];
     let head = [
-        &["group", "peak lag", "drained at", "p99", "oldest", "left"][..],
+        &["group", "peak lag", "drained at", "episodes", "p99", "oldest", "left", "busy"][..],
         &COUNTS.map(|count| count.0),
     ]
     .concat();
     let mut table = Table::new(&head, 1);
+    let has_repeats = report.outcome.groups.iter().any(|group| group.episodes.all.len() > 1);
     for (index, group) in report.settings().group.iter().enumerate() {
         let shown =
             |value: Option<f64>, show: fn(f64) -> String| value.map_or("-".to_owned(), show);
         let peak = |measure: Measure| report.gauge(measure.of(index)).peak.map(|peak| peak.0);
-        let drained = match report.moment(Measure::DrainedAt.of(index)) {
+        let works_alone = group.helps.is_none() && !report.is_helped(index);
+        let story = if works_alone { report.story(index) } else { None };
+        let own = report.moment(Measure::DrainedAt.of(index));
+        let drained = match story.map_or(own, |story| story.drained_at) {
             Some(0.0) => "keeps up".to_owned(),
-            None if peak(Measure::Lag).is_some()
-                && group.helps.is_none()
-                && !report.is_helped(index)
-                && report.keeps_up(index) =>
-            {
-                "keeps up".to_owned()
-            }
             None if peak(Measure::Lag).is_some() => "not yet".to_owned(),
             at => shown(at, show::time),
         };
         let mut row = vec![group.name.clone(), shown(peak(Measure::Lag), show::count), drained];
+        row.push(match report.count(Measure::Episodes.of(index)) {
+            count if has_repeats => show::count(count),
+            _ => "-".to_owned(),
+        });
         row.push(shown(report.histogram(Measure::Latency.of(index)).quantile(0.99), show::time));
         row.push(shown(peak(Measure::Age), show::time));
         row.push(shown(report.gauge(Measure::Backlog.of(index)).end, show::count));
+        row.push(shown(report.moment(Measure::Utilisation.of(index)), |share| {
+            format!("{:.0}%", share * 100.0)
+        }));
         row.extend(COUNTS.map(|(_, measure)| show::count(report.count(measure.of(index)))));
         table.rows.push(row);
     }
-    table.without_empty(&["skipped", "dead-lettered", "handed over", "duplicates"])
+    table.without_empty(&["episodes", "skipped", "dead-lettered", "handed over", "duplicates"])
 }
 
 fn producers(report: &Report) -> Table {

@@ -3,20 +3,19 @@
 use super::group::Case;
 use super::{Course, Finding};
 use crate::engine::{Entry, Happening, PartitionOutcome};
+use crate::report::Story;
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::{Client, Event, Named};
 use crate::units::{Time, show};
 
 impl Case<'_> {
     pub(super) fn why_behind(&self) -> Option<Finding> {
-        if self.report.keeps_up(self.index) {
-            return None;
-        }
+        let story = self.story?;
         let is_overtaken = self.count(Measure::WorkLost) > 0.0
             && self.course.is_growing()
             && self.stall().is_none();
-        if self.drained_at.is_some() && !is_overtaken {
-            return Some(self.burst());
+        if story.drained_at.is_some() && !is_overtaken {
+            return Some(self.burst(&story));
         }
         let cause = self
             .stopped()
@@ -24,17 +23,13 @@ impl Case<'_> {
             .or_else(|| self.hot_partition())
             .or_else(|| self.capped());
         Some(cause.unwrap_or_else(|| {
-            if self.course.is_growing() { self.imbalance() } else { self.burst() }
+            if self.course.is_growing() { self.imbalance() } else { self.burst(&story) }
         }))
     }
 
     /// Whether all its threads were at work nearly all the time.
     fn is_saturated(&self) -> bool {
-        let outcome = &self.report.outcome.groups[self.index];
-        let threads_each =
-            self.rules.concurrency * self.rules.queue.as_ref().map_or(1, |queue| queue.workers);
-        outcome.service_seconds + outcome.call_seconds.iter().sum::<f64>()
-            > 0.95 * self.count(Measure::ConsumerSeconds) * threads_each as f64
+        self.count(Measure::Utilisation) > 0.95
     }
 
     /// If the backlog peaks while partitions wait for a timer: why, and that timer's key.
@@ -42,8 +37,7 @@ impl Case<'_> {
         // For a rebalance to end, and a step to see it.
         const SLACK: Time = Time::secs(15);
         let (settings, rules) = (self.report.settings(), self.rules);
-        let peak_at =
-            Time::from_seconds(self.report.gauge(Measure::WorkBacklog.of(self.index)).peak?.1);
+        let peak_at = self.story?.episode.peak_at;
         let grows = |event: &Named<Event>| {
             let topics = event.set.as_ref().and_then(|patch| patch.0.get("topic"));
             rules.topic.iter().any(|&topic| {
@@ -100,7 +94,7 @@ impl Case<'_> {
         let outcome = &self.report.outcome.groups[self.index];
         let (index, &seconds) =
             outcome.call_seconds.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
-        let share = seconds / (outcome.service_seconds + outcome.call_seconds.iter().sum::<f64>());
+        let share = seconds / outcome.busy_seconds;
         let downstream = &self.report.outcome.last_settings.downstream[index];
         let title = format!("is bound by {}", downstream.name);
         if let (Some(at), Some(collapse), true) = (
@@ -259,15 +253,26 @@ impl Case<'_> {
         )
     }
 
-    fn burst(&self) -> Finding {
-        let backlog = self.report.gauge(Measure::WorkBacklog.of(self.index));
-        let ((peak, peak_at), spare) =
-            (backlog.peak.unwrap_or_default(), self.course.rate_out - self.course.rate_in);
-        let start =
-            format!("The backlog peaks at {} at {}", show::count(peak), show::time(peak_at));
+    fn burst(&self, story: &Story) -> Finding {
+        let spare = self.course.rate_out - self.course.rate_in;
+        let (subject, peak) = (story.subject(), show::count(story.peak));
+        let start = match story.peak_at {
+            0.0 => format!("{subject} starts at {peak}"),
+            at => format!("{subject} peaks at {peak} at {}", show::time(at)),
+        };
         let (key, advice) = self.more_capacity(2.0);
-        let Some(at) = self.drained_at else {
-            let left = backlog.end.unwrap_or(0.0);
+        let Some(at) = story.drained_at else {
+            // The headline has told of the worst episode, and this may be another.
+            let start = match self.report.story(self.index) {
+                Some(worst) if worst.episode != story.episode => {
+                    format!(
+                        "It falls behind again at {}",
+                        show::time(story.episode.began_at.seconds())
+                    )
+                }
+                _ => start,
+            };
+            let left = story.end;
             let more = if spare > 0.0 {
                 format!(", about {} more at this rate", show::time(left / spare))
             } else {
@@ -283,9 +288,9 @@ impl Case<'_> {
                 advice,
             );
         };
-        let oldest = show::time(self.report.peak(Measure::WorkAge.of(self.index)));
-        let pace = if at > peak_at {
-            format!(", at a net {}", show::rate(peak / (at - peak_at)))
+        let oldest = show::time(story.episode.oldest.seconds());
+        let pace = if at > story.peak_at + 1.0 {
+            format!(", falling by {} on average", show::rate(story.peak / (at - story.peak_at)))
         } else {
             String::new()
         };

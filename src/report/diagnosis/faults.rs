@@ -121,7 +121,7 @@ impl Case<'_> {
             (&self.rules.errors, self.report.outcome.groups[self.index].most_failures);
         let is_in_place = errors.retry == Retry::InPlace;
         let is_endless =
-            if is_in_place { self.drained_at.is_none() } else { errors.retries == u64::MAX };
+            if is_in_place { self.is_behind_at_the_end() } else { errors.retries == u64::MAX };
         let is_stuck =
             errors.poison > 0.0 && is_endless && failures > 10 && failures <= errors.retries;
         let age = self.report.gauge(Measure::Age.of(self.index)).end.filter(|_| is_stuck)?;

@@ -2,21 +2,20 @@
 
 use super::{Course, Finding};
 use crate::engine::PartitionOutcome;
-use crate::report::Report;
+use crate::report::{Report, Story};
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::Group;
 
 /// The first cause that fits, and any loss that it does not explain.
 pub fn examine(report: &Report, index: usize) -> Vec<Finding> {
     let group = &report.outcome.last_settings.group[index];
-    let drained_at = report.drained_for_good_at(index);
     let case = Case {
         report,
         index,
         name: &group.name,
         rules: group,
         course: report.course(index),
-        drained_at,
+        story: report.last_word(index),
     };
     let cause = case
         .pod_memory()
@@ -36,10 +35,15 @@ pub struct Case<'a> {
     /// As they stand at the end of the run.
     pub rules: &'a Group,
     pub course: Course,
-    pub drained_at: Option<f64>,
+    /// None if the group keeps up.
+    pub story: Option<Story>,
 }
 
 impl Case<'_> {
+    pub fn is_behind_at_the_end(&self) -> bool {
+        self.story.is_some_and(|story| story.drained_at.is_none())
+    }
+
     pub fn count(&self, measure: Measure) -> f64 {
         self.report.count(measure.of(self.index))
     }

@@ -6,7 +6,7 @@ mod group;
 
 use serde::Serialize;
 
-use super::Report;
+use super::{Report, Story};
 use crate::engine::Happening;
 use crate::scenario::measure::{Measure, Probe};
 use crate::scenario::path::Path;
@@ -83,34 +83,6 @@ impl Report {
         findings
     }
 
-    /// The age up to which a message is only waiting on the group's own way of working.
-    fn usual_age(&self, index: usize) -> f64 {
-        let (settings, group) = (self.settings(), &self.settings().group[index]);
-        let cycle = group.linger.seconds()
-            + group.batch_service.as_ref().map_or(0.0, |time| time.mean_seconds());
-        let own = 3.0 * cycle + 10.0 * group.service.mean_seconds();
-        let tenth = settings.duration.seconds() / 10.0;
-        2.0 * settings.step.seconds().min(tenth).clamp(1.0, 30.0) + own.min(tenth)
-    }
-
-    pub(crate) fn keeps_up(&self, index: usize) -> bool {
-        self.moment(Measure::WorkDrainedAt.of(index)) == Some(0.0)
-            && !self.settings().has_coarse_step()
-            || self.peak(Measure::WorkAge.of(index)) <= self.usual_age(index)
-    }
-
-    /// When the group drained, unless it has fallen behind again by the end.
-    pub(crate) fn drained_for_good_at(&self, index: usize) -> Option<f64> {
-        let end = |measure: Measure| self.gauge(measure.of(index)).end.unwrap_or(0.0);
-        let has_relapsed = end(Measure::WorkAge) > self.usual_age(index)
-            && end(Measure::WorkBacklog) > 0.02 * self.peak(Measure::WorkBacklog.of(index));
-        self.moment(Measure::WorkDrainedAt.of(index)).filter(|_| !has_relapsed)
-    }
-
-    pub(crate) fn has_relapsed(&self, index: usize) -> bool {
-        self.moment(Measure::WorkDrainedAt.of(index)) != self.drained_for_good_at(index)
-    }
-
     /// The topic, fed from outside, with the most messages that none of its groups was ever given.
     pub(crate) fn unread(&self) -> Option<(usize, f64)> {
         let settings = self.settings();
@@ -141,12 +113,23 @@ impl Report {
             .max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
+    /// The episode that needs explaining: the worst, or a later one that the run ends in.
+    pub(crate) fn last_word(&self, index: usize) -> Option<Story> {
+        match self.episodes(index).ongoing() {
+            Some(last) if self.has_relapsed(index) => Some(self.story_of(last, index)),
+            _ => self.story(index),
+        }
+    }
+
     pub(crate) fn course(&self, index: usize) -> Course {
         let (settings, times) = (self.settings(), &self.outcome.times);
         let backlog = self.gauge(Measure::WorkBacklog.of(index));
+        let story = self.last_word(index);
+        let began_at = story.map_or(0.0, |story| story.episode.began_at.seconds());
         // Up to the first loss or the drain, or else the end; and from the last event before that.
-        let end = self.moment(Measure::FirstLossAt.of(index)).or(self.drained_for_good_at(index));
-        let end = end.filter(|&end| end > 0.0).unwrap_or(settings.duration.seconds());
+        let lost_at = self.moment(Measure::FirstLossAt.of(index)).filter(|&at| at > began_at);
+        let drained_at = story.and_then(|story| story.drained_at);
+        let end = lost_at.into_iter().chain(drained_at).fold(settings.duration.seconds(), f64::min);
         let changes = self
             .outcome
             .journal
@@ -156,10 +139,9 @@ impl Report {
             .map(|entry| entry.at.seconds())
             .filter(|&at| at < end * 0.98)
             .fold(0.0, f64::max);
-        let has_relapsed = self.has_relapsed(index);
-        let peak_at =
-            if has_relapsed { end * 0.8 } else { backlog.peak.map_or(0.0, |peak| peak.1) };
-        let from = if peak_at < end * 0.9 { peak_at } else { end / 2.0 }.max(changed);
+        let peak_at = story.map_or(0.0, |story| story.peak_at);
+        let has_fallen = peak_at - began_at < 0.9 * (end - began_at);
+        let from = if has_fallen { peak_at } else { (began_at + end) / 2.0 }.max(changed);
         let last = times.partition_point(|&time| time <= end).max(1);
         let rows = times.partition_point(|&time| time <= from).min(last - 1)..last;
         let mean = |probe: Probe| {

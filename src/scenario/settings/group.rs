@@ -234,6 +234,13 @@ impl Setting for Commit {
     }
 }
 
+impl Errors {
+    /// The wait after a failed attempt, which counts from 0.
+    pub fn backoff_after(&self, attempt: u64) -> Time {
+        self.backoff.get(attempt as usize).or(self.backoff.last()).copied().unwrap_or_default()
+    }
+}
+
 impl Group {
     /// Whether a poll's messages finish together.
     pub fn works_in_batches(&self) -> bool {

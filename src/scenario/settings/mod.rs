@@ -63,7 +63,18 @@ pub fn shape() -> &'static Shape {
 }
 
 impl Settings {
-    /// Whether a whole backlog can build up within one step, and so never count as waiting.
+    /// How often backlogs are read for `episodes` and `drained_at`, whatever the `step`: each
+    /// second, or in a very long or wide run, as many seconds apart as keeps the readings cheap.
+    pub fn backlog_period(&self) -> Time {
+        const MOST_READINGS: u64 = 100_000;
+        const MOST_PARTITION_READINGS: u64 = 10_000_000;
+        let topics = self.group.iter().flat_map(|group| &group.topic);
+        let partitions: u64 = topics.map(|&topic| self.topic[topic].partitions).sum();
+        let readings = (MOST_PARTITION_READINGS / partitions.max(1)).clamp(1_000, MOST_READINGS);
+        Time::secs((self.duration.seconds() / readings as f64).ceil() as i64)
+    }
+
+    /// Whether a whole backlog can come and go between two readings of the gauges.
     pub fn has_coarse_step(&self) -> bool {
         self.step > Time::secs(1) && self.step > self.duration.times(0.1)
     }

@@ -1,0 +1,54 @@
+//! The unfinished messages of a group or a work, at one moment.
+
+use crate::engine::log::Log;
+use crate::engine::ranges::Ranges;
+use crate::units::Time;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Backlog {
+    pub unfinished: Messages,
+    /// Those that no thread has begun on.
+    pub waiting: Messages,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Messages {
+    pub count: u64,
+    pub oldest: Option<Oldest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Oldest {
+    pub written_at: Time,
+    /// Its topic, partition and offset.
+    pub place: (usize, usize, u64),
+}
+
+impl Messages {
+    /// Adds `count` messages of one partition, of which this is the oldest.
+    #[inline]
+    pub fn add(&mut self, count: u64, oldest: Oldest) {
+        self.count += count;
+        if self.oldest.is_none_or(|known| oldest < known) {
+            self.oldest = Some(oldest);
+        }
+    }
+
+    /// Adds those of a partition's `offsets` that lie from `from` to the log's end.
+    pub fn add_from(&mut self, offsets: &Ranges, from: u64, place: (usize, usize), log: &Log) {
+        if let Some(first) = offsets.within(from..log.end()).next() {
+            let place = (place.0, place.1, first.start);
+            let oldest = Oldest { written_at: log.time_of(first.start), place };
+            self.add(offsets.count_in(from..log.end()), oldest);
+        }
+    }
+
+    pub fn age(&self, now: Time) -> Time {
+        self.oldest.map_or(Time::ZERO, |oldest| (now - oldest.written_at).max(Time::ZERO))
+    }
+
+    /// Whether any of them was written by `time`.
+    pub fn date_from(&self, time: Time) -> bool {
+        self.oldest.is_some_and(|oldest| oldest.written_at <= time)
+    }
+}

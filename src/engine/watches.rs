@@ -1,0 +1,80 @@
+//! A watch on the backlog of each group and each shared work. They are read on a clock of their
+//! own, so `step` has no bearing on what they find.
+
+use super::episodes::{Allowance, Episodes, Watch};
+use super::group::Group;
+use super::work::Work;
+use crate::scenario::settings::Settings;
+use crate::units::Time;
+
+pub struct Watches {
+    period: Time,
+    duration: Time,
+    due: Time,
+    /// By group. A work has the index of its main group, and no watch unless it is shared.
+    allowances: Vec<Allowance>,
+    groups: Vec<Watch>,
+    works: Vec<Option<Watch>>,
+}
+
+impl Watches {
+    pub fn new(settings: &Settings) -> Watches {
+        let groups = &settings.group;
+        let is_helped = |main: usize| groups.iter().any(|group| group.helps == Some(main));
+        let mut watches = Watches {
+            period: settings.backlog_period(),
+            duration: settings.duration,
+            due: Time::ZERO,
+            allowances: Vec::new(),
+            groups: vec![Watch::default(); groups.len()],
+            works: (0..groups.len()).map(|main| is_helped(main).then(Watch::default)).collect(),
+        };
+        watches.apply(settings);
+        watches
+    }
+
+    pub fn apply(&mut self, settings: &Settings) {
+        let groups = settings.group.iter();
+        self.allowances = groups.map(|group| Allowance::of(group, settings, self.period)).collect();
+    }
+
+    pub fn due(&self) -> Time {
+        self.due
+    }
+
+    /// The gauges must have been read at this moment.
+    pub fn read(&mut self, groups: &[Group], works: &[Work], now: Time) {
+        let allowance = |index: usize| {
+            let group = &groups[index];
+            group.has_started.then(|| group.allowance(self.allowances[index]))
+        };
+        for (index, watch) in self.groups.iter_mut().enumerate() {
+            if let Some(allowance) = allowance(index) {
+                watch.read(&groups[index].gauges.backlog, &allowance, self.period, now);
+            }
+        }
+        for (work, watch) in works.iter().zip(&mut self.works) {
+            let started = work.groups.iter().filter_map(|&group| allowance(group));
+            if let (Some(watch), Some(allowance)) = (watch, started.reduce(Allowance::beside)) {
+                watch.read(&work.backlog, &allowance, self.period, now);
+            }
+        }
+        if now == self.due {
+            // The first readings double in distance, so that they can time a short drain too.
+            let first = Time(self.period.0 / 512);
+            self.due = (now + now.clamp(first, self.period)).min(self.duration);
+        }
+    }
+
+    pub fn is_caught_up(&self, group: usize) -> bool {
+        self.groups[group].is_caught_up()
+    }
+
+    pub fn of_group(&self, group: usize) -> &Episodes {
+        self.groups[group].episodes()
+    }
+
+    pub fn of_work(&self, main: usize) -> &Episodes {
+        self.works[main].as_ref().unwrap_or(&self.groups[main]).episodes()
+    }
+}
