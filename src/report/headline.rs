@@ -1,6 +1,6 @@
 //! A run in one sentence.
 
-use super::{Report, Story};
+use super::{Report, Story, unfinished};
 use crate::engine::{Entry, Happening};
 use crate::scenario::measure::Measure;
 use crate::units::show;
@@ -31,6 +31,10 @@ impl Report {
         parts.extend(
             (waiting > 0.0).then(|| format!("{} still held back", show::counted(waiting, "send"))),
         );
+        if let Some(left) = unfinished::find(self).first() {
+            let count = show::counted(left.count, "unfinished message");
+            parts.push(format!("a latency check passes only by leaving out {count}"));
+        }
         parts.join("; ")
     }
 

@@ -4,6 +4,7 @@ mod diagnosis;
 mod headline;
 mod observed;
 mod story;
+pub mod unfinished;
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ pub use diagnosis::Finding;
 pub use observed::{Fit, Observed};
 pub use story::Story;
 
+use self::unfinished::Unfinished;
 use crate::engine::{self, Detail, Gauge, Histogram, Outcome};
 use crate::error::{Error, Problem};
 use crate::scenario::Scenario;
@@ -132,7 +134,7 @@ impl Report {
 
     /// What a reader should know before trusting these results.
     pub(crate) fn caveats(&self) -> Vec<String> {
-        let mut caveats = Vec::new();
+        let mut caveats: Vec<_> = unfinished::find(self).iter().map(Unfinished::caveat).collect();
         for group in self.main_groups() {
             let (Some(story), Some(worst)) = (self.story(group), self.episodes(group).worst())
             else {

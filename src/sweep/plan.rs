@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::values::Range;
 use crate::engine::Detail;
 use crate::error::{Error, Problem};
+use crate::report::unfinished::{self, Unfinished};
 use crate::report::{Judgement, Report};
 use crate::scenario::describe::takes_whole_numbers;
 use crate::scenario::path::Path;
@@ -34,9 +35,16 @@ pub struct Answer {
     pub value: Option<f64>,
     /// The failing value next to the answer, or the last one tried if there is no answer.
     pub nearest: Option<Failure>,
+    /// What the checks that pass at `value` leave out.
+    pub caveats: Vec<String>,
     pub tried: usize,
     /// Whether every value on the way was tried, and not just a sample.
     pub is_exhaustive: bool,
+}
+
+enum Trial {
+    Passes { caveats: Vec<String> },
+    Fails(Failure),
 }
 
 pub struct Failure {
@@ -126,16 +134,16 @@ impl<'a> Search<'a> {
         progress: &dyn Fn(usize),
     ) -> Result<(), Error> {
         for batch in values.chunks(rayon::current_num_threads()) {
-            let failures: Vec<_> =
-                batch.par_iter().map(|&value| self.first_failure(value)).collect();
-            for (&value, failure) in batch.iter().zip(failures) {
+            let trials: Vec<_> = batch.par_iter().map(|&value| self.try_seeds(value)).collect();
+            for (&value, trial) in batch.iter().zip(trials) {
                 answer.tried += 1;
-                match failure? {
-                    None => {
+                match trial? {
+                    Trial::Passes { caveats } => {
+                        answer.caveats = caveats;
                         answer.value = Some(value);
                         return Ok(());
                     }
-                    failure => answer.nearest = failure,
+                    Trial::Fails(failure) => answer.nearest = Some(failure),
                 }
             }
             progress(answer.tried);
@@ -150,18 +158,22 @@ impl<'a> Search<'a> {
         }])
     }
 
-    fn first_failure(&self, value: f64) -> Result<Option<Failure>, Error> {
+    fn try_seeds(&self, value: f64) -> Result<Trial, Error> {
+        let mut caveats = Vec::new();
         let scenario = self.at(value)?;
         for nth in 0..self.seeds {
             let report = Report::of(&scenario.with_nth_seed(nth), Detail::Outline, &mut |_| {})?;
             if let Some(check) = report.checks.iter().find(|check| !check.has_passed) {
-                return Ok(Some(Failure {
+                return Ok(Trial::Fails(Failure {
                     value,
                     seed: report.settings().seed,
                     check: check.clone(),
                 }));
             }
+            if caveats.is_empty() {
+                caveats.extend(unfinished::find(&report).iter().map(Unfinished::caveat));
+            }
         }
-        Ok(None)
+        Ok(Trial::Passes { caveats })
     }
 }

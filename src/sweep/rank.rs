@@ -109,6 +109,10 @@ impl Row<'_> {
         self.values[Metric::Drain as usize].iter().filter(|at| at.is_finite()).count()
     }
 
+    pub fn hides_unfinished(&self) -> bool {
+        self.runs.iter().any(|run| run.hides_unfinished)
+    }
+
     /// 0 if every message is kept, 1 if some are refused, and 2 if some are lost.
     pub fn harm(&self) -> u8 {
         if self.get(Metric::Lost).mean > 0.0 {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Design, MOST_RUNS};
 use crate::error::Problem;
-use crate::report::Report;
+use crate::report::{Report, unfinished};
 use crate::scenario::expr::Values;
 use crate::scenario::measure::{Measure, Reading};
 
@@ -35,6 +35,9 @@ pub struct Run {
     /// Whether a work that had drained is behind again at the end.
     #[serde(default)]
     pub has_relapsed: bool,
+    /// Whether a check on a latency passes only because unfinished messages are left out.
+    #[serde(default)]
+    pub hides_unfinished: bool,
 }
 
 /// The part of a sweep that holds the runs whose number leaves `index` when divided by `count`.
@@ -82,6 +85,7 @@ impl Run {
             backlog: (0..times.len()).map(|row| largest(row) as u64).collect(),
             row_seconds: times[1],
             has_relapsed: mains.iter().any(|&group| report.has_relapsed(group)),
+            hides_unfinished: !unfinished::find(report).is_empty(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use lagsim::{Report, Scenario};
 
-use crate::help::run;
+use crate::help::{Desk, run, summary};
 
 const BASE: &str = r#"
     duration = "10m"
@@ -12,7 +12,6 @@ const BASE: &str = r#"
 "#;
 
 fn findings(report: &Report) -> Vec<String> {
-    let summary: serde_json::Value = serde_json::from_str(&report.to_json()).unwrap();
     let brief = |finding: &serde_json::Value| {
         format!(
             "{} {}",
@@ -20,7 +19,7 @@ fn findings(report: &Report) -> Vec<String> {
             finding["setting"].as_str().unwrap_or("-")
         )
     };
-    summary["diagnosis"].as_array().unwrap().iter().map(brief).collect()
+    summary(report)["diagnosis"].as_array().unwrap().iter().map(brief).collect()
 }
 
 #[test]
@@ -146,4 +145,35 @@ fn the_verdict_owns_up_to_a_coarse_step_and_to_sends_that_wait() {
     assert!(run(BASE, &["step=1h"]).to_json().contains("Shorten `step`"));
     let limited = run(BASE, &["producer.p={ limit = '100/s', over_limit = 'wait' }"]);
     assert!(limited.to_json().contains("sends still held back"));
+}
+
+#[test]
+fn a_latency_check_that_passes_on_finished_messages_alone_says_so() {
+    let stop = "event.off={ at = '5m', set.group.g.consumers = 0 }";
+    let stage = ["topic.u={}", "group.h={ topic = 'u', service = '1ms' }", "group.g.output=u"];
+    let says_so = |check: &str, more: &[&str]| {
+        let report = run(BASE, &[&stage[..], &[&format!("checks={check}")], more].concat());
+        let [verdict, caveats] = ["verdict", "caveats"]
+            .map(|key| summary(&report)[key].to_string().contains("unfinished"));
+        assert!(report.passed() && verdict == caveats, "{check}");
+        verdict
+    };
+    for check in [
+        "group.g.latency.p99 < 30s",
+        "work.g.latency.max < 30s",
+        "group.g.by_producer.p.latency.mean * 2 < 1m and group.g.lost == 0",
+        "group.h.end_to_end.p50 < 30s",
+    ] {
+        assert!(says_so(check, &[stop]) && !says_so(check, &[]), "{check}");
+    }
+    // These hold for the unfinished messages too, or are not about them.
+    for check in ["group.g.latency.p99 < 6m", "group.h.latency.p99 < 30s", "group.g.lost == 0"] {
+        assert!(!says_so(check, &[stop]), "{check}");
+    }
+
+    let desk = Desk::with(&[("s.toml", &format!("checks = 'group.g.latency.p99 < 30s'{BASE}"))]);
+    for command in ["compare s.toml", "plan s.toml --least group.g.consumers=4..5"] {
+        let with = desk.ok(&format!("{command} --set \"{stop}\""));
+        assert!(with.contains("unfinished") && !desk.ok(command).contains("unfinished"), "{with}");
+    }
 }

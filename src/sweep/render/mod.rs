@@ -12,7 +12,7 @@ pub use charts::charts;
 use super::Estimate;
 use super::rank::{Metric, Ranking, Row};
 use super::record::Records;
-use crate::error::Error;
+use crate::error::{Error, listed};
 use crate::render::csv::Csv;
 use crate::render::page::{Page, shell_word};
 use crate::render::table::Table;
@@ -65,6 +65,14 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     page.notes.extend(
         (more > 0).then(|| format!("{} more rows are in ranking.csv.", show::count(more as f64))),
     );
+    let hiding = ranking.rows.iter().filter(|row| row.hides_unfinished());
+    let hiding: Vec<_> = hiding.map(|row| ranking.label(row)).collect();
+    if !hiding.is_empty() {
+        page.notes.push(format!(
+            "These pass a latency check only by leaving out older, unfinished messages: {}.",
+            listed(&hiding)
+        ));
+    }
     page.notes.extend(baseline.caveats());
     Ok(page)
 }
@@ -97,7 +105,13 @@ pub fn headline(ranking: &Ranking<'_>) -> String {
         1 => format!("; {} does as well", ranking.label(&ranking.rows[1])),
         _ => format!("; {ties} others do as well"),
     };
-    let failing = if best.checks.0 < best.checks.1 { ", though it fails a check" } else { "" };
+    let failing = if best.checks.0 < best.checks.1 {
+        ", though it fails a check"
+    } else if best.hides_unfinished() {
+        ", though it passes a latency check only by leaving out unfinished messages"
+    } else {
+        ""
+    };
     format!("{name} ranks first: it {outcome} {cost}{failing}{level}")
 }
 

@@ -19,6 +19,7 @@ pub fn as_json(search: &Search<'_>, answer: &Answer, seeds: u64) -> String {
         "seeds": seeds,
         "tried": answer.tried,
         "exhaustive": answer.is_exhaustive,
+        "caveats": answer.caveats,
     });
     format!("{all:#}\n")
 }
@@ -50,5 +51,6 @@ pub fn as_text(search: &Search<'_>, answer: &Answer, seeds: u64) -> String {
     if !answer.is_exhaustive {
         lines.push(format!("{} were tried. A narrow band that passes could lie between two; to try each, give a step: A..B:STEP.", show::counted(answer.tried as f64, "value")));
     }
+    lines.extend(answer.caveats.iter().cloned());
     lines.iter().map(|line| wrapped(line, "")).collect()
 }
