@@ -26,12 +26,17 @@ use crate::scenario::{BASELINE, Document, Override, Scenario};
 use crate::units::show;
 
 pub const MOST_RUNS: usize = 100_000;
+/// Raised whenever a scenario's results change, so that no sweep mixes old runs with new ones.
+const MODEL: u32 = 1;
 
 /// What a sweep is, in full. It heads the file of its runs, so shards can be merged anywhere.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Design {
     pub format: u32,
     pub version: String,
+    /// The [`MODEL`] that made the runs.
+    #[serde(default)]
+    pub model: u32,
     /// The scenario file's name and text, and a hash of the data files that it reads.
     pub file: String,
     pub text: String,
@@ -147,6 +152,7 @@ impl Sweep {
         let design = Design {
             format: 1,
             version: VERSION.to_owned(),
+            model: MODEL,
             file: document.file_name(),
             text: document.text.clone(),
             data: String::new(),

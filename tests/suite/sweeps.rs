@@ -164,6 +164,23 @@ fn shards_of_format_1_still_merge() {
     );
 }
 
+#[test]
+fn runs_of_an_earlier_model_are_set_aside_and_not_resumed() {
+    let stored = project().join("tests/stored/format-1/shard-0/runs.jsonl");
+    let old = std::fs::read_to_string(stored).unwrap();
+    let head: serde_json::Value = serde_json::from_str(old.lines().next().unwrap()).unwrap();
+    let desk = Desk::with(&[
+        ("stored.toml", head["text"].as_str().unwrap()),
+        ("o/runs.jsonl", &old),
+        ("o/.lagsim-files", "runs.jsonl\n"),
+    ]);
+    let line =
+        "sweep stored.toml --vary group.g.max_poll_records=5,50 --seeds 2 --shard 0/2 --out o";
+    assert!(!desk.lagsim(line).err.contains("Resuming"));
+    assert_eq!(desk.read("o/runs.previous.jsonl"), old);
+    assert!(desk.lagsim(line).err.contains("Resuming: 4 of 4"));
+}
+
 const PLAN: &str = r#"duration = "300s"
 checks = ["group.g.drained_at < 130s"]
 topic.t = { partitions = 12, backlog = 48000 }
