@@ -5,7 +5,7 @@ use lagsim::Scenario;
 use rayon::prelude::*;
 
 use crate::help::{Desk, project};
-use crate::properties::{Dice, cases};
+use crate::random::{Dice, cases};
 
 const SPLINTERS: &[&str] = &[
     "",

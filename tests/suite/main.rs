@@ -16,6 +16,7 @@ mod limits;
 mod membership;
 mod producers;
 mod properties;
+mod random;
 mod recordings;
 mod released;
 mod scaling;

@@ -1,0 +1,206 @@
+//! Seeded random scenarios, and a way to hold many of them to a property.
+//!
+//! `LAGSIM_CASES` runs many more; see `docs/performance.md`.
+
+use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
+
+pub struct Dice(rand_xoshiro::Xoshiro256PlusPlus);
+
+impl Dice {
+    pub fn new(seed: u64) -> Dice {
+        Dice(SeedableRng::seed_from_u64(seed))
+    }
+
+    pub fn below(&mut self, count: usize) -> usize {
+        self.0.random_range(0..count)
+    }
+
+    pub fn pick<'a>(&mut self, options: &[&'a str]) -> &'a str {
+        options[self.below(options.len())]
+    }
+
+    /// One option from each list, a line each. An empty option leaves the key out.
+    pub fn lines(&mut self, lists: &[&[&str]]) -> String {
+        lists.iter().map(|options| format!("{}\n", self.pick(options))).collect()
+    }
+}
+
+pub fn cases(usual: u64) -> u64 {
+    std::env::var("LAGSIM_CASES").map_or(usual, |count| count.parse().unwrap())
+}
+
+fn group(dice: &mut Dice, is_safe: bool) -> String {
+    let client = dice.lines(&[&[
+        "assignor = 'range'",
+        "assignor = 'round-robin'",
+        "assignor = 'sticky'",
+        "assignor = 'cooperative-sticky'",
+        "assignor = 'uniform'",
+        "client = 'rocketmq'",
+    ]]);
+    let is_kafka = !client.contains("rocketmq");
+    let kafka: &[&[&str]] = &[
+        &["", "static_membership = true"],
+        if is_safe {
+            &["", "max_poll_interval = '20s'"]
+        } else {
+            &["", "max_poll_interval = '2s'"]
+        },
+        &[
+            "",
+            "",
+            "batch_service = '30ms'",
+            "queue = { workers = 3 }",
+            "queue = { workers = 2, capacity = 20, demand = true }",
+            "queue = { capacity = 90, pause_above = 30 }",
+        ],
+    ];
+    let risky: &[&[&str]] = &[
+        &["", "auto_offset_reset = 'earliest'", "auto_offset_reset = 'none'"],
+        &[
+            "",
+            "",
+            "autoscale = { max = 5, cooldown_period = '5s' }",
+            "autoscale = { policy = 'trend', window = '10s' }",
+        ],
+    ];
+    client
+        + &dice.lines(if is_kafka { kafka } else { &[] })
+        + &dice.lines(if is_safe { &[&["auto_offset_reset = 'earliest'"]] } else { risky })
+        + &dice.lines(&[
+            &["consumers = 1", "consumers = 2", "consumers = 4"],
+            &["", "concurrency = 2"],
+            &["service = '0s'", "service = '10ms'", "service = { exponential = '20ms' }", "service = { p50 = '5ms', p99 = '100ms' }"],
+            &["", "commit = 'record'", "commit = '2s'"],
+            &["", "max_poll_records = 7"],
+            &["", "", "linger = '200ms'", "poll_time = '3ms'"],
+            &["", "", "limit = '80/s'", "limit_per_consumer = '60/s'"],
+            &["", "startup = '4s'"],
+            &["", "session_timeout = '6s'"],
+            &["", "idempotent = true"],
+            &["", "", "errors = { transient = '10%', retry = 'requeue', backoff = '1s' }", "errors = { poison = '5%', retries = 1, backoff = '10ms', dead_letter = 'out' }"],
+            &["", "", "", "call.db = {}", "call.db = { timeout = '5ms', defer_to = 'out', breaker = { sliding_window_size = 5, wait_duration_in_open_state = '2s' } }"],
+            &["", "", "output = 'out'"],
+        ])
+}
+
+/// A safe scenario commits only finished work, keeps its messages, and calms down in time to drain.
+pub fn scenario(seed: u64, is_safe: bool) -> String {
+    let dice = &mut Dice::new(seed);
+    let mut text = format!(
+        "seed = {seed}\nduration = '{}'\ndownstream.db = {{ service = '4ms', connections = 2 }}\n",
+        if is_safe { "10m" } else { "90s" }
+    );
+    text += &dice.lines(&[
+        &["", "step = '3s'"],
+        &["", "", "", "grain = 20"],
+        &["topic.out.partitions = 3"],
+        &["[topic.t]"],
+        &["partitions = 1", "partitions = 3", "partitions = 5"],
+        &["", "backlog = 400"],
+    ]);
+    if !is_safe {
+        text += &dice.lines(&[
+            &["", "retention = '10s'", "retention_bytes = '50kB'"],
+            &["segment_time = '4s'\nretention_check = '5s'"],
+            &["", "limit = '40/s'"],
+        ]);
+    }
+    text += &dice.lines(&[
+        &["[producer.p]\ntopic = 't'\nstop = '50s'"],
+        &[
+            "rate = '20/s'",
+            "rate = '90/s'\narrivals = 'even'",
+            "rate = [['0s', '0/s'], ['20s', '120/s'], ['30s', '5/s']]",
+            "users = 5\nrequest_time = '100ms'",
+        ],
+        &["", "keys = 'sticky'", "keys = { zipf = 1.1, count = 20 }"],
+        &[
+            "",
+            "",
+            "max_backlog = 50",
+            "limit = '30/s'\nover_limit = 'wait'",
+            "on_outage = 'buffer'",
+        ],
+        &["metadata_max_age = '7s'"],
+        &["", "[producer.q]\ntopic = 't'\nrate = '5/s'\nstop = '40s'"],
+        &[
+            "",
+            "[group.tail]\ntopic = 'out'\nservice = '1ms'",
+            "[group.tail]\ntopic = ['out', 't']\ncall.db = {}",
+        ],
+    ]);
+    text += &format!("[group.g]\ntopic = 't'\n{}", group(dice, is_safe));
+    // Under a limit, a full poll outlasts a short deadline every time.
+    if is_safe && (text.contains("80/s") || text.contains("60/s")) {
+        text = text.replace("max_poll_interval = '20s'", "");
+    }
+    let mut actions = vec![
+        "crash.group = 'g'",
+        "crash = { group = 'g', consumers = 9 }",
+        "deploy.group = 'g'",
+        "set.group.g.consumers = 1",
+        "set.group.g.consumers = 5",
+        "set.topic.t.partitions = 6",
+        "set.group.g.concurrency = 3",
+    ];
+    actions.extend([
+        "lasts = '9s'\nset.group.g.paused = true",
+        "lasts = '7s'\nset.broker.up = false",
+        "lasts = '8s'\nset.group.g.consumers = 0",
+        "lasts = '5s'\nset.group.g.service = '1s'",
+    ]);
+    if !is_safe {
+        actions.extend([
+            "reset = { group = 'g', to = 'latest' }",
+            "reset = { group = 'g', to = 'earliest' }",
+            "reset = { group = 'g', to = '5s ago' }",
+            "set.group.g.commit = '3s'",
+        ]);
+        if text.contains("queue =") {
+            actions.extend([
+                "set.group.g.queue.commit_on = 'poll'",
+                "set.group.g.queue.memory_limit = '15kB'",
+                "set.group.g.queue.workers = 5",
+            ]);
+        }
+        if dice.below(2) == 0 {
+            text += &dice.lines(&[
+                &["[group.h]\ntopic = 't'"],
+                &["", "helps = 'g'"],
+                &["", "start = '12s'"],
+                &["start_from = 'group.g'", "start_from = 'earliest'", "start_from = 'latest'"],
+                &["", "stop_at = 'snapshot'", "stop_at = 'caught-up'"],
+            ]);
+            text += &group(dice, is_safe);
+            actions.extend([
+                "reset = { group = 'g', to = 'group.h' }",
+                "reset = { group = 'h', to = 'latest' }",
+                "crash.group = 'h'",
+            ]);
+        }
+    }
+    for _ in 0..dice.below(7) {
+        text +=
+            &format!("[[event]]\nat = '{}ms'\n{}\n", dice.below(120) * 500, dice.pick(&actions));
+    }
+    text
+}
+
+/// Tries each case, and fails with the shortest one that panics. `make` gives a seed's scenario.
+pub fn for_each_case(
+    usual: u64,
+    make: impl Fn(u64) -> String + Sync,
+    judge: impl Fn(u64, &str) + Sync,
+) {
+    let fails = |seed: u64| {
+        let (text, judge) = (make(seed), std::panic::AssertUnwindSafe(&judge));
+        std::panic::catch_unwind(|| judge(seed, &text)).is_err().then_some(text)
+    };
+    let failed: Vec<_> = (0..cases(usual)).into_par_iter().filter_map(fails).collect();
+    if let Some(shortest) = failed.iter().min_by_key(|text| text.len()) {
+        let lines: Vec<_> = shortest.lines().filter(|line| !line.is_empty()).collect();
+        panic!("{} fail, such as:\n{}", failed.len(), lines.join("\n"));
+    }
+}
