@@ -8,8 +8,9 @@ use super::World;
 use super::excess::Excess;
 use crate::units::Time;
 
-/// At one instant, writes come first, then the queues for connections and permits, then members in
-/// order, then the coordinator. So members that leave together share one rebalance.
+/// At one instant, earlier stages of a pipeline go first, as they do when they run ahead. Within a
+/// stage, writes come first, then the queues for connections and permits, then members in order,
+/// then the coordinator. So members that leave together share one rebalance.
 #[derive(Clone, Copy)]
 enum Actor {
     Intake(usize),
@@ -56,7 +57,7 @@ impl Turns {
 
 impl Ticket {
     #[inline]
-    fn new(time: Time, actor: Actor) -> Ticket {
+    fn new(time: Time, depth: usize, actor: Actor) -> Ticket {
         let (kind, major, minor) = match actor {
             Actor::Intake(topic) => (0, topic, 0),
             Actor::Downstream(index) => (1, index, 0),
@@ -64,13 +65,14 @@ impl Ticket {
             Actor::Member(group, id) => (3, group, id),
             Actor::Control(group) => (4, group, 0),
         };
-        Ticket((time.0 as u128) << 64 | kind << 60 | (major as u128) << 32 | minor as u128)
+        let place = (depth as u64) << 48 | kind << 44 | (major as u64) << 32 | minor as u64;
+        Ticket((time.0 as u128) << 64 | u128::from(place))
     }
 
     #[inline]
     fn open(self) -> (Time, Actor) {
-        let (major, minor) = ((self.0 >> 32) as usize & 0xfff_ffff, self.0 as u32 as usize);
-        let actor = match self.0 as u64 >> 60 {
+        let (major, minor) = ((self.0 >> 32) as usize & 0xfff, self.0 as u32 as usize);
+        let actor = match self.0 as u64 >> 44 & 0xf {
             0 => Actor::Intake(major),
             1 => Actor::Downstream(major),
             2 => Actor::Limits(major),
@@ -223,7 +225,14 @@ impl World<'_> {
     fn book(&mut self, actor: Actor, time: Time, horizon: Time) {
         if time <= horizon && time < *self.booking(actor) {
             *self.booking(actor) = time;
-            self.turns.push(Ticket::new(time, actor));
+            let depth = match actor {
+                Actor::Intake(topic) => self.wiring.topic_depth[topic],
+                Actor::Downstream(_) => 0,
+                Actor::Limits(group) | Actor::Member(group, _) | Actor::Control(group) => {
+                    self.wiring.group_depth[group]
+                }
+            };
+            self.turns.push(Ticket::new(time, depth, actor));
         }
     }
 
