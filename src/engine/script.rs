@@ -77,15 +77,16 @@ impl World<'_> {
                 self.agenda.add(self.now + moment.delay, control);
             }
         };
-        for (index, producer) in settings.producer.iter().enumerate() {
-            schedule(&producer.start, Control::StartProducer(index));
-            producer.stop.iter().for_each(|stop| schedule(stop, Control::StopProducer(index)));
-        }
         for (index, group) in settings.group.iter().enumerate() {
             schedule(&group.start, Control::StartGroup(index));
         }
         for (index, event) in settings.event.iter().enumerate() {
             event.at.iter().for_each(|at| schedule(at, Control::Fire(index)));
+        }
+        // After the events, so that a producer draws its first arrival under what they set.
+        for (index, producer) in settings.producer.iter().enumerate() {
+            schedule(&producer.start, Control::StartProducer(index));
+            producer.stop.iter().for_each(|stop| schedule(stop, Control::StopProducer(index)));
         }
     }
 
@@ -154,6 +155,9 @@ impl World<'_> {
         if let Some(reset) = &event.reset {
             let offsets = Group::locate(&self.groups, reset.group, reset.to, now, &self.shared);
             self.groups[reset.group].reset(&offsets, now, &mut self.shared);
+            // A backlog that the reset skips is gone now, and not at the next reading.
+            self.read_backlogs();
+            self.watches.read(&self.groups, &self.shared.works, now);
         }
         if let Some(crash) = &event.crash {
             self.groups[crash.group].crash(crash.consumers, now, &mut self.shared);

@@ -34,10 +34,10 @@ impl Group {
             }
         }
         let rules = &self.core.rules;
-        if let Commit::Every(interval) = rules.commit {
-            self.members
-                .iter_mut()
-                .for_each(|member| member.commit_due = member.commit_due.min(now + interval));
+        if let Commit::Every(interval) = rules.commit
+            && old.commit != rules.commit
+        {
+            self.members.iter_mut().for_each(|member| member.commit_due = now + interval);
         }
         if old.calls != rules.calls {
             let breakers = self.core.pods.all.iter_mut().flat_map(|pod| &mut pod.breakers);
