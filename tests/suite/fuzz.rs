@@ -83,21 +83,45 @@ fn mangled_scenarios_and_overrides_are_read_or_refused() {
         ("producer.loader.start", "event.alert.at + 2s"),
         ("topic.\"belt\".retention", "1s"),
     ];
-    let accepted = (0..cases(3_000)).into_par_iter().filter(|&seed| {
-        let dice = &mut Dice::new(seed);
-        let (path, value) = settings[dice.below(settings.len())];
-        let parsed = match dice.below(4) {
-            0 => return Scenario::parse(&mangled(&texts[dice.below(texts.len())], dice)).is_ok(),
-            1 => base.set(&mangled(path, dice), value),
-            _ => base.set(path, &mangled(value, dice)),
-        };
-        // Only an absurd rate, which is valid, would take long.
-        parsed.is_ok_and(|scenario| {
-            path.ends_with("rate")
-                || scenario.simulate().is_ok_and(|report| report.to_json().contains("verdict"))
-        })
-    });
-    assert!((1..cases(3_000) / 2).contains(&(accepted.count() as u64)));
+    for (path, value) in settings {
+        base.set(path, value).unwrap();
+    }
+    let is_accepted = |parsed: Result<Scenario, lagsim::Error>, is_quick: bool| {
+        match &parsed {
+            Ok(scenario) if is_quick => {
+                assert!(scenario.simulate().unwrap().to_json().contains("verdict"))
+            }
+            Ok(_) => {}
+            Err(error) => {
+                let message = error.to_string();
+                assert!(
+                    message.starts_with("error: ") && message.contains("\n  fix: "),
+                    "{message}"
+                );
+            }
+        }
+        parsed.is_ok()
+    };
+    // The share of each kind that is accepted. Much of a file is comments, where anything goes.
+    for (kind, usual_share) in [("file", 0.1..0.4), ("path", 0.01..0.1), ("value", 0.02..0.2)] {
+        let count = cases(3_000) / 3;
+        let accepted = (0..count).into_par_iter().filter(|&seed| {
+            let dice = &mut Dice::new(seed);
+            let (path, value) = settings[dice.below(settings.len())];
+            // Only an absurd rate, which is valid, would take long.
+            let is_quick = !path.ends_with("rate");
+            match kind {
+                "file" => {
+                    let text = mangled(&texts[dice.below(texts.len())], dice);
+                    is_accepted(Scenario::parse(&text), false)
+                }
+                "path" => is_accepted(base.set(&mangled(path, dice), value), is_quick),
+                _ => is_accepted(base.set(path, &mangled(value, dice)), is_quick),
+            }
+        });
+        let share = accepted.count() as f64 / count as f64;
+        assert!(usual_share.contains(&share), "{share} of the mangled {kind}s are accepted");
+    }
 }
 
 #[test]
