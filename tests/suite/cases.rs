@@ -1,7 +1,21 @@
 //! Scenarios whose comments state answers from queueing theory or arithmetic: `#=` is a claim, and
 //! `#>` begins another run with these arguments.
 
-use crate::help::{check, project};
+use lagsim::Report;
+
+use crate::help::{claim, project, run, summary};
+
+/// Beyond claims on results: `exit 0`, and `KEY has WORDS` or `KEY lacks WORDS` on the summary's texts.
+fn hold_claim(report: &Report, text: &str) {
+    match text.splitn(3, ' ').collect::<Vec<_>>()[..] {
+        ["exit", status] => assert_eq!(report.passed(), status == "0"),
+        [key, verb @ ("has" | "lacks"), words] => {
+            let found = summary(report)[key].to_string();
+            assert!(found != "null" && found.contains(words) == (verb == "has"), "{text}: {found}");
+        }
+        _ => claim(report, text),
+    }
+}
 
 fn hold(folder: &str) {
     let files: Vec<_> = project().join("tests/cases").join(folder).read_dir().unwrap().collect();
@@ -15,7 +29,11 @@ fn hold(folder: &str) {
             let sets: Vec<_> =
                 words.iter().map(String::as_str).filter(|word| *word != "--set").collect();
             let claims: Vec<_> = part.lines().filter_map(|line| line.strip_prefix("#=")).collect();
-            check(&text, &sets, &claims.join(";"));
+            if claims.is_empty() {
+                continue;
+            }
+            let report = run(&text, &sets);
+            claims.into_iter().for_each(|claim| hold_claim(&report, claim.trim()));
         }
     }
 }
@@ -28,4 +46,9 @@ fn the_core_model_matches_theory() {
 #[test]
 fn recovery_matches_arithmetic() {
     hold("recovery");
+}
+
+#[test]
+fn results_mean_what_a_user_takes_them_to_mean() {
+    hold("results");
 }

@@ -196,7 +196,9 @@ pub fn for_each_case(
 ) {
     let fails = |seed: u64| {
         let (text, judge) = (make(seed), std::panic::AssertUnwindSafe(&judge));
-        std::panic::catch_unwind(|| judge(seed, &text)).is_err().then_some(text)
+        let panic = std::panic::catch_unwind(|| judge(seed, &text)).err()?;
+        let why = panic.downcast_ref::<String>().map(String::as_str);
+        Some(format!("{}\n{text}", why.or(panic.downcast_ref::<&str>().copied()).unwrap_or("")))
     };
     let failed: Vec<_> = (0..cases(usual)).into_par_iter().filter_map(fails).collect();
     if let Some(shortest) = failed.iter().min_by_key(|text| text.len()) {

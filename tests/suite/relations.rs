@@ -1,0 +1,279 @@
+//! Relations between runs, and between the results of one run, over random scenarios.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use lagsim::{Report, Scenario};
+use serde_json::Value;
+
+use crate::help::{run, summary, value};
+use crate::random::{Dice, for_each_case, scenario};
+
+/// Message by message, and half of them with safe settings.
+fn any_scenario(seed: u64) -> String {
+    let text = scenario(seed, seed.is_multiple_of(2));
+    text.replace("grain = 20", "").replace("step = '3s'", "").replace("'10m'", "'200s'")
+}
+
+/// Asserts that every result of the groups, works and downstreams in `first` is the same in `second`.
+#[track_caller]
+fn assert_same(first: &Report, second: &Report, why: &str) {
+    fn compare(first: &Value, second: &Value, path: &str) {
+        match (first.as_object(), first.as_f64().zip(second.as_f64())) {
+            (Some(table), _) => {
+                for (key, inner) in table {
+                    compare(inner, &second[key], &format!("{path}.{key}"));
+                }
+            }
+            // Sums of floats depend on their order.
+            (_, Some((a, b))) => assert!((a - b).abs() <= 1e-9 * a.abs(), "{path}: {a}, {b}"),
+            _ => assert_eq!(first, second, "{path}"),
+        }
+    }
+    let (first, second) = (summary(first), summary(second));
+    for scope in ["group", "work", "downstream", "producer"] {
+        compare(&first[scope], &second[scope], &format!("{why}: {scope}"));
+    }
+}
+
+#[test]
+fn what_never_binds_or_is_never_read_changes_nothing() {
+    // Each with a word that shows that the scenario has set it already.
+    const IDLE: [(&str, &[&str]); 8] = [
+        ("limit = '80/s'", &["group.g.limit=1G/s"]),
+        ("limit_per_consumer", &["group.g.limit_per_consumer=1G/s"]),
+        ("limit = '40/s'", &["topic.t.limit=1G/s"]),
+        ("limit = '30/s'", &["producer.p.limit=1G/s"]),
+        ("max_backlog", &["producer.p.max_backlog=1G"]),
+        ("producer.idle", &["producer.idle={ topic = 't', rate = '0/s' }"]),
+        ("topic.unread", &["topic.unread={}", "producer.a={ topic = 'unread', rate = '30/s' }"]),
+        ("event.idle", &["event.idle={ at = '7250ms', set.broker.memory_base = '1MB' }"]),
+    ];
+    for_each_case(200, any_scenario, |seed, text| {
+        let (dice, plain) = (&mut Dice::new(!seed), run(text, &[]));
+        for _ in 0..2 {
+            let (word, sets) = IDLE[dice.below(IDLE.len())];
+            if !text.contains(word) {
+                assert_same(&plain, &run(text, sets), sets[0]);
+            }
+        }
+    });
+}
+
+/// A group that always has work, and calls a database.
+fn busy_scenario(seed: u64) -> String {
+    format!("seed = {seed}\nduration = '200s'\n")
+        + &Dice::new(seed).lines(&[
+            &["topic.t = { partitions = 6, backlog = '10M' }\ntopic.out = {}"],
+            &["producer.p = { topic = 't', rate = '20/s' }"],
+            &["[downstream.db]\nservice = '20ms'"],
+            &["connections = 1", "connections = 3", ""],
+            &["[group.g]\ntopic = 't'\nmax_poll_records = 20"],
+            &["consumers = 1", "consumers = 2"],
+            &["service = '10ms'", "service = { uniform = ['5ms', '35ms'] }"],
+            &["", "limit = '15/s'", "limit_per_consumer = '10/s'"],
+            &["", "poll_time = '100ms'", "commit = 'record'", "commit = '3s'"],
+            &["", "assignor = 'cooperative-sticky'", "assignor = 'uniform'"],
+            &["", "queue = { workers = 4, capacity = 40 }"],
+            &["call.db = {}", "call.db = { timeout = '2s', optional = true }"],
+        ])
+}
+
+/// Changes to how fast a busy group goes, which need no pod to start.
+const PACE: [&str; 15] = [
+    "group.g.service='70ms'",
+    "group.g.limit='4/s'",
+    "group.g.limit='none'",
+    "group.g.limit_per_consumer='3/s'",
+    "group.g.limit_per_consumer='none'",
+    "group.g.poll_time='900ms'",
+    "group.g.max_poll_records=1",
+    "group.g.paused=true",
+    "group.g.errors.transient='30%'",
+    "group.g.call.db.enabled=false",
+    "group.g.queue.workers=1",
+    "downstream.db.connections=40",
+    "downstream.db.service='90ms'",
+    "downstream.db.slowdown='100%'",
+    "downstream.db.failures='30%'",
+];
+
+/// A run with the change from the start, and one that gets it by an event. None if it does not apply.
+fn with_change(text: &str, change: &str, at: &str) -> Option<(Report, Report)> {
+    let (path, new) = change.split_once('=').unwrap();
+    let scenario = Scenario::parse(text).unwrap();
+    let by_event = scenario.set("event.change", &format!("{{ at = '{at}', set.{path} = {new} }}"));
+    let both = (scenario.set(path, new).ok()?, by_event.ok()?);
+    Some((both.0.simulate().unwrap(), both.1.simulate().unwrap()))
+}
+
+/// Holds random changes to `judge`, which says whether each had an effect. All must, somewhere.
+fn for_each_change(
+    changes: &[&str],
+    make: fn(u64) -> String,
+    judge: impl Fn(&str, &str) -> Option<bool> + Sync,
+) {
+    let without_effect = Mutex::new(changes.iter().collect::<BTreeSet<_>>());
+    for_each_case(20 * changes.len() as u64, make, |seed, text| {
+        let change = changes[seed as usize / 2 % changes.len()];
+        if judge(text, change) == Some(true) {
+            without_effect.lock().unwrap().remove(&change);
+        }
+    });
+    assert_eq!(without_effect.into_inner().unwrap(), BTreeSet::new());
+}
+
+/// Pods and partitions are left out: by an event they pay for start-up and a rebalance, even at 0s.
+#[test]
+fn an_event_at_the_start_is_the_plain_setting() {
+    let others = [
+        "group.g.commit='5s'",
+        "group.g.linger='700ms'",
+        "group.g.batch_service='200ms'",
+        "group.g.max_partition_fetch_bytes='3kB'",
+        "group.g.output='out'",
+        "producer.p.scale=2",
+        "producer.p.keys='round-robin'",
+        "producer.p.limit='7/s'",
+        "topic.t.limit='9/s'",
+    ];
+    for_each_change(&[&PACE[..], &others].concat(), any_scenario, |text, change| {
+        let (plain, by_event) = with_change(text, change, "0s")?;
+        assert_same(&plain, &by_event, change);
+        let [before, after] = [&run(text, &[]), &plain].map(summary);
+        Some(before["group"] != after["group"])
+    });
+}
+
+#[test]
+fn after_a_change_throughput_tends_to_that_of_a_run_begun_with_it() {
+    let pods = ["group.g.consumers=6", "group.g.concurrency=3"];
+    let late_rate = |report: &Report| {
+        let rates = report.series("group.g.throughput").unwrap();
+        rates[61..].iter().map(|row| row.1).sum::<f64>() / 140.0
+    };
+    for_each_change(&[&PACE[..], &pods].concat(), busy_scenario, |text, change| {
+        let (plain, by_event) = with_change(text, change, "20s")?;
+        let [before, wanted, found] = [&run(text, &[]), &plain, &by_event].map(late_rate);
+        // Two counts of random failures differ by about the root of their size.
+        let allowed = 0.02 * wanted + 4.0 * (wanted / 140.0).sqrt();
+        assert!((found - wanted).abs() <= allowed, "{change}: {found}/s, not {wanted}/s");
+        Some((before - wanted).abs() > 2.0 * allowed)
+    });
+}
+
+#[test]
+fn step_moves_neither_the_drain_nor_the_episodes() {
+    // Autoscalers and `stop_at` act at steps, so they would make the runs themselves differ.
+    let make = |seed| {
+        let text = any_scenario(seed);
+        let is_kept = |line: &&str| !line.starts_with("autoscale") && !line.starts_with("stop_at");
+        text.lines().filter(is_kept).collect::<Vec<_>>().join("\n")
+    };
+    for_each_case(200, make, |seed, text| {
+        let step = Dice::new(!seed).pick(&["step=170ms", "step=7s", "step=90s"]);
+        let (usual, other) = (run(text, &[]), run(text, &[step]));
+        for path in ["group.g.drained_at", "work.g.drained_at", "group.g.episodes"] {
+            assert_eq!(usual.value(path), other.value(path), "{path} at {step}");
+        }
+        let [usual, other] = [usual, other].map(|report| value(&report, "group.g.utilisation"));
+        assert!((usual - other).abs() < 1e-9, "utilisation at {step}: {usual}, {other}");
+    });
+}
+
+#[test]
+fn the_drain_agrees_with_the_backlog_curve() {
+    for_each_case(400, any_scenario, |_, text| {
+        let report = run(text, &[]);
+        let [backlog, age] = ["backlog", "age"].map(|gauge| {
+            let rows = report.series(&format!("group.g.{gauge}")).unwrap();
+            rows.into_iter().map(|row| row.1).collect::<Vec<_>>()
+        });
+        let [peak, peak_at, oldest] = ["backlog.peak", "backlog.peak_at", "age.peak"]
+            .map(|path| value(&report, &format!("group.g.{path}")));
+        // No scenario here gets more than 125 messages a second, or has a use for holding them long.
+        let (usual_level, usual_age) = (600.0, if text.contains("errors") { 60.0 } else { 30.0 });
+        let retries_for_hours = text.contains("rocketmq");
+        match report.value("group.g.drained_at").unwrap() {
+            None => assert!(backlog[backlog.len() - 1] > 0.0 || backlog[backlog.len() - 2] > 0.0),
+            Some(0.0) => {
+                assert_eq!((backlog[0], value(&report, "group.g.episodes")), (0.0, 0.0));
+                assert!(peak <= usual_level && (oldest < usual_age || retries_for_hours));
+            }
+            Some(at) => {
+                let (before, after) = (at.floor() as usize, at.ceil() as usize);
+                let next = (after + 1).min(backlog.len() - 1);
+                assert!(backlog[after].min(backlog[next]) <= usual_level, "not yet at {at}");
+                if peak > usual_level {
+                    assert!(at > peak_at, "{at} is before the peak");
+                    assert!(next as f64 - age[next] > peak_at, "the peak still waits at {at}");
+                    let meanwhile = &backlog[peak_at as usize..before];
+                    assert!(!meanwhile.contains(&0.0), "it was empty before {at}");
+                }
+            }
+        }
+    });
+}
+
+/// The figure that follows `words`, in seconds if it is a time.
+fn figure_after(text: &str, words: &str) -> Option<f64> {
+    let mut rest = text.split_once(words)?.1.split(' ');
+    let number: f64 = rest.next()?.replace([',', ':', ';'], "").parse().unwrap();
+    let unit = match rest.next().map(|unit| unit.trim_end_matches([',', '.', ';'])) {
+        Some("ms") => 1e-3,
+        Some("min") => 60.0,
+        _ => 1.0,
+    };
+    Some(number * unit)
+}
+
+#[test]
+fn no_headline_contradicts_its_summary() {
+    // With one work, the headline is about that.
+    let make = |seed| {
+        let text = any_scenario(seed).replace("[group.tail]\ntopic = 'out'\nservice = '1ms'", "");
+        let text = text.replace("[group.tail]\ntopic = ['out', 't']\ncall.db = {}", "");
+        text.replace("helps = 'g'", "").replace("[group.h]", "[group.h]\nhelps = 'g'")
+    };
+    for_each_case(400, make, |_, text| {
+        let report = run(text, &[]);
+        let all = summary(&report);
+        let (verdict, diagnosis) = (all["verdict"].as_str().unwrap(), all["diagnosis"].to_string());
+        let drained_at = report.value("work.g.drained_at").unwrap();
+        let keeps_up = verdict.contains("keeps up") || verdict.contains("zero at every step");
+        assert_eq!(keeps_up, drained_at == Some(0.0), "{verdict}");
+        assert!(keeps_up || !diagnosis.contains("healthy"), "{diagnosis}");
+
+        let is_replay = all["caveats"].to_string().contains("belongs to another episode");
+        let told = figure_after(verdict, "drained by ");
+        if let Some(told) = told.filter(|_| !is_replay) {
+            assert!((told / drained_at.unwrap() - 1.0).abs() < 0.006, "{verdict}");
+        }
+        assert!(
+            told.is_some()
+                || drained_at.is_none()
+                || keeps_up
+                || is_replay
+                || verdict.contains("loss")
+        );
+        let gauge = if verdict.starts_with("Lag") { "group.g.lag" } else { "work.g.backlog" };
+        let peak = figure_after(verdict, "peaks at ").or(figure_after(verdict, "starts at "));
+        let highest = value(&report, &format!("{gauge}.peak"));
+        if let Some(peak) = peak.filter(|_| highest > 600.0 && drained_at.is_some()) {
+            assert!((peak / highest - 1.0).abs() < 0.1, "{verdict}, for a peak of {highest}");
+        }
+        if let Some(end) = figure_after(verdict, "reaches ") {
+            assert_eq!(end, value(&report, &format!("{gauge}.end")), "{verdict}");
+        }
+        if let (Some(peak), Some(again)) = (peak, figure_after(&diagnosis, "peaks at ")) {
+            assert_eq!(peak, again, "{verdict}: {diagnosis}");
+        }
+        if let (Some(told), Some(again)) = (told, figure_after(&diagnosis, "worked off by ")) {
+            assert_eq!(told, again, "{verdict}: {diagnosis}");
+        }
+        if !text.contains("[group.h]") {
+            let episodes = value(&report, "group.g.episodes");
+            assert_eq!(verdict.contains(&format!("of {episodes} episodes")), episodes > 1.0);
+        }
+    });
+}
