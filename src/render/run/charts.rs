@@ -121,9 +121,12 @@ impl Charts<'_> {
             let story = report.story(main);
             let probe = story.map_or(Measure::Lag, |story| story.measure).of(main);
             if probe.measure != Measure::Lag {
-                let label =
-                    if report.is_helped(main) { "unfinished by any group" } else { "backlog" };
-                series.insert(0, Series { label: label.to_owned(), ..self.line(probe) });
+                let label = if report.is_helped(main) {
+                    "unfinished by any group".to_owned()
+                } else {
+                    format!("unfinished by {}", self.name(probe))
+                };
+                series.insert(0, Series { label, ..self.line(probe) });
             }
             let height = |at: f64| {
                 report.gauge(probe).rows[report
