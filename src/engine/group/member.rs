@@ -8,7 +8,7 @@ use super::pile::Pile;
 use super::{Core, MemberId, Slot};
 use crate::engine::Shared;
 use crate::engine::random::{self, Stream};
-use crate::scenario::settings::{Commit, CommitOn};
+use crate::scenario::settings::{Commit, CommitOn, Per};
 use crate::units::Time;
 
 pub struct Member {
@@ -148,6 +148,18 @@ impl Member {
         };
         let jobs = self.jobs.iter().map(|job| job.unsettled_time(now));
         jobs.chain([poll]).map(|time| i128::from(time.0)).sum()
+    }
+
+    /// Whether it has work in hand that the partition's present owner may read again.
+    pub fn holds_moved_messages(&self, id: MemberId, core: &Core) -> bool {
+        let may_be_read_again = |piece: &Piece| {
+            let cursor = &core.cursors[piece.slot];
+            cursor.owner != Some(id)
+                && (piece.epoch != Piece::REQUEUED || piece.to > cursor.committed)
+        };
+        let jobs = self.jobs.iter().filter(|job| job.per == Per::Message).map(|job| &job.piece);
+        let waiting = [&self.batch, &self.held, &self.queue].into_iter().flat_map(Pile::iter);
+        jobs.chain(waiting).chain(self.retries.iter().map(|retry| &retry.1)).any(may_be_read_again)
     }
 
     /// When it is evicted unless it polls first.

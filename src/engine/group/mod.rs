@@ -76,6 +76,9 @@ pub struct Group {
     known_cursors: usize,
     /// The partitions with lag or backlog.
     behind: Vec<Slot>,
+    /// Whether a member may still hold messages of a partition that has moved. Its new owner reads
+    /// them too, so it matters who finishes first.
+    has_overlap: bool,
     seed: u64,
 }
 
@@ -183,6 +186,7 @@ impl Group {
             topics_by_name,
             known_cursors: 0,
             behind: Vec::new(),
+            has_overlap: false,
             seed: settings.seed,
         }
     }
@@ -195,6 +199,7 @@ impl Group {
     pub fn takes_turns(&self) -> bool {
         let core = &self.core;
         let is_changing = core.evicted > 0
+            || self.has_overlap
             || core.pods.are_changing
             || core.pods.due.is_some()
             || !core.membership.is_settled();
@@ -318,6 +323,10 @@ impl Group {
                 || member.next_time(id, &self.core, shared.is_broker_up) < Time::NEVER;
             member.is_awake
         });
+        if self.has_overlap {
+            let holds = |&id: &MemberId| self.members[id].holds_moved_messages(id, &self.core);
+            self.has_overlap = !self.core.orphans.is_empty() || self.awake.iter().any(holds);
+        }
         for id in overdue {
             self.evict(id, now, shared);
         }

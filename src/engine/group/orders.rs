@@ -96,6 +96,7 @@ impl Group {
     }
 
     fn revoke(&mut self, id: MemberId, slots: &[Slot], now: Time, shared: &mut Shared) {
+        self.has_overlap = true;
         let leaves_at_once = self.core.rules.is_rocketmq && self.members[id].thread != Thread::Gone;
         if leaves_at_once {
             self.turn(id, shared).commit();
