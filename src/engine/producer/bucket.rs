@@ -39,10 +39,10 @@ impl Bucket {
     }
 
     pub fn ready_at(&self, reserve: f64, now: Time) -> Time {
-        if self.available(reserve, now) > 0 {
-            return now;
-        }
-        let missing = self.floor(reserve) + 1.0 - self.tokens;
-        (self.filled_at + Time((missing / self.rate * 1e9).ceil() as i64)).max(now + Time::TICK)
+        let missing = (self.floor(reserve) + 1.0 - self.tokens).max(0.0);
+        let filled = self.filled_at + Time((missing / self.rate * 1e9).ceil() as i64);
+        // The answer does not depend on when it is asked for, until it is past.
+        let soonest = if self.available(reserve, now) > 0 { now } else { now + Time::TICK };
+        filled.max(soonest)
     }
 }
