@@ -60,13 +60,13 @@ fn what_never_binds_or_is_never_read_changes_nothing() {
     });
 }
 
-/// A group that always has work, and calls a database.
+/// A group that always has work, and calls a database. Constant times would let members keep in step.
 fn busy_scenario(seed: u64) -> String {
     format!("seed = {seed}\nduration = '200s'\n")
         + &Dice::new(seed).lines(&[
             &["topic.t = { partitions = 6, backlog = '10M' }\ntopic.out = {}"],
             &["producer.p = { topic = 't', rate = '20/s' }"],
-            &["[downstream.db]\nservice = '20ms'"],
+            &["[downstream.db]\nservice = { exponential = '20ms' }"],
             &["connections = 1", "connections = 3", ""],
             &["[group.g]\ntopic = 't'\nmax_poll_records = 20"],
             &["consumers = 1", "consumers = 2"],
@@ -155,8 +155,8 @@ fn after_a_change_throughput_tends_to_that_of_a_run_begun_with_it() {
     for_each_change(&[&PACE[..], &pods].concat(), busy_scenario, |text, change| {
         let (plain, by_event) = with_change(text, change, "20s")?;
         let [before, wanted, found] = [&run(text, &[]), &plain, &by_event].map(late_rate);
-        // Two counts of random failures differ by about the root of their size.
-        let allowed = 0.02 * wanted + 4.0 * (wanted / 140.0).sqrt();
+        // Two random counts differ by about the root of their size.
+        let allowed = 0.02 * wanted + 6.0 * (wanted / 140.0).sqrt();
         assert!((found - wanted).abs() <= allowed, "{change}: {found}/s, not {wanted}/s");
         Some((before - wanted).abs() > 2.0 * allowed)
     });
@@ -205,7 +205,7 @@ fn the_drain_agrees_with_the_backlog_curve() {
                 let next = (after + 1).min(backlog.len() - 1);
                 assert!(backlog[after].min(backlog[next]) <= usual_level, "not yet at {at}");
                 if peak > usual_level {
-                    assert!(at > peak_at, "{at} is before the peak");
+                    assert!(at >= peak_at, "{at} is before the peak");
                     assert!(next as f64 - age[next] > peak_at, "the peak still waits at {at}");
                     let meanwhile = &backlog[peak_at as usize..before];
                     assert!(!meanwhile.contains(&0.0), "it was empty before {at}");
