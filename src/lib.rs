@@ -19,19 +19,30 @@
 //! assert_eq!(seconds, 100.0);
 //! # Ok::<(), lagsim::Error>(())
 //! ```
+//!
+//! With `default-features = false` the crate is the model alone, which uses no files or threads and
+//! builds for `wasm32-unknown-unknown`. The feature `files` lets it read scenarios and their data.
 
+// Much of what the model can tell is asked for only by the command.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "cli")]
 mod cli;
 mod engine;
 mod error;
+#[cfg(feature = "cli")]
 mod import;
+#[cfg(feature = "cli")]
 mod render;
 mod report;
 mod scenario;
 mod series;
+#[cfg(feature = "cli")]
 mod sweep;
 mod text;
 mod units;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as __main;
 pub use error::Error;

@@ -1,6 +1,5 @@
 //! Users' files as text.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -9,9 +8,16 @@ use encoding_rs::{Encoding, WINDOWS_1252};
 use crate::error::{Error, Problem};
 use crate::units::show;
 
+#[cfg(feature = "files")]
 pub fn read_file(path: &Path, most_bytes: u64) -> Result<String, Error> {
-    let file = File::open(path).map_err(|error| unreadable(&error).at(path.display()))?;
+    let file = std::fs::File::open(path).map_err(|error| unreadable(&error).at(path.display()))?;
     read(file, most_bytes).map_err(|problem| problem.at(path.display()))
+}
+
+#[cfg(not(feature = "files"))]
+pub fn read_file(path: &Path, _most_bytes: u64) -> Result<String, Error> {
+    let fix = "write the values in the scenario, or build lagsim with its `files` feature";
+    Err(Problem::new("this build reads no files", fix).at(path.display()))
 }
 
 /// Decodes by the byte-order mark, or else as UTF-8, or else as Windows-1252. Lines end in `\n`.

@@ -22,7 +22,7 @@ impl Default for Histogram {
 /// A float's exponent and leading mantissa bits are a ready-made logarithmic bucket.
 #[inline(always)]
 fn bucket(nanos: f64) -> usize {
-    ((nanos + 1.0).to_bits() - 1f64.to_bits()) as usize >> (52 - MANTISSA_BITS) & (BUCKETS - 1)
+    (((nanos + 1.0).to_bits() - 1f64.to_bits()) >> (52 - MANTISSA_BITS)) as usize & (BUCKETS - 1)
 }
 
 /// The middle of a bucket, in seconds.

@@ -74,9 +74,12 @@ impl Override {
 impl Document {
     pub fn open(file: &FilePath) -> Result<Arc<Document>, Error> {
         let name = file.to_string_lossy();
+        let has_files = cfg!(feature = "files");
         match builtin::find(&name) {
-            Some(text) if !file.is_file() => Document::parse(text, &name, FilePath::new("")),
-            _ if !file.exists() && file.extension().is_none() => {
+            Some(text) if !(has_files && file.is_file()) => {
+                Document::parse(text, &name, FilePath::new(""))
+            }
+            _ if !(has_files && file.exists()) && file.extension().is_none() => {
                 let mut problem = Problem::unknown("built-in scenario", &name, &builtin::names());
                 problem.what = "there is no such file or built-in scenario".to_owned();
                 Err(problem.at(name))
