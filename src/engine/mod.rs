@@ -15,6 +15,7 @@ mod group;
 mod histogram;
 mod journal;
 mod log;
+mod min_heap;
 #[cfg(test)]
 mod oracle;
 mod producer;
@@ -320,7 +321,7 @@ impl<'a> World<'a> {
             if group.count_new_partitions(&self.shared) {
                 let refresh = now.next_beat(Time::ZERO, group.core.rules.metadata_max_age);
                 self.agenda.add(
-                    if group.core.membership.is_classic() { refresh } else { now },
+                    if group.core.coordinator.is_classic() { refresh } else { now },
                     Control::GroupMetadata(index),
                 );
             }

@@ -329,7 +329,7 @@ fn random_scenario(seed: u64) -> String {
     )
 }
 
-/// Enough partitions and messages for a producer to fill its trays.
+/// Enough partitions and messages for a producer to fill its staging buffers.
 const WIDE: &str = r#"
     duration = "3s"
     topic.t.partitions = 150

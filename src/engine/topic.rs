@@ -17,7 +17,7 @@ pub struct Topic {
     /// The partitions appended to since readers were last told.
     pub touched: Vec<usize>,
     /// Messages from groups, which the topic's intake merges with its producers' by time.
-    pub inbox: BinaryHeap<Reverse<Letter>>,
+    pub inbox: BinaryHeap<Reverse<Record>>,
     pub tagging: Tagging,
     /// Messages appended during the run.
     pub written: u64,
@@ -34,7 +34,7 @@ pub enum Tagging {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Letter {
+pub struct Record {
     pub at: Time,
     pub partition: usize,
     pub tag: Tag,

@@ -144,7 +144,7 @@ impl World<'_> {
         self.turns.control_at = vec![Time::NEVER; self.groups.len()];
         for &index in &self.turns.groups {
             let group = &mut self.groups[index];
-            group.stirred.clone_from(&group.awake);
+            group.woken.clone_from(&group.awake);
         }
         self.book_all(self.now, horizon);
         while let Some(ticket) = self.turns.pop() {
@@ -209,7 +209,7 @@ impl World<'_> {
             let group = self.turns.groups[index];
             self.book(Actor::Limits(group), self.groups[group].permits_due().max(now), horizon);
             self.book(Actor::Control(group), self.groups[group].control_time().max(now), horizon);
-            while let Some(id) = self.groups[group].stirred.pop() {
+            while let Some(id) = self.groups[group].woken.pop() {
                 let member = &mut self.groups[group].members[id];
                 member.clock = member.clock.max(now);
                 self.book(

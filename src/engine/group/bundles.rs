@@ -1,7 +1,7 @@
 //! Under `grain`, the poll loop of a plain member with one partition, with its state in registers.
 //! It gives exactly what `member.rs` and `job.rs` would.
 
-use super::cursor::Piece;
+use super::cursor::OffsetRange;
 use super::fetcher::Request;
 use super::job::Job;
 use super::member::{Thread, Turn};
@@ -18,7 +18,8 @@ impl Turn<'_> {
         let cursor = &mut self.core.cursors[slot];
         let (log, topic) = (self.shared.log_of(cursor), &self.shared.topics[cursor.topic].rules);
         let from = cursor.delivered;
-        let mut batch = Piece { slot, from, to: from, epoch: cursor.epoch, ..Piece::default() };
+        let mut batch =
+            OffsetRange { slot, from, to: from, epoch: cursor.epoch, ..OffsetRange::default() };
         let mut buffer = member.fetcher.buffer.front().copied().unwrap_or(batch);
         if buffer.to != cursor.fetched {
             return;

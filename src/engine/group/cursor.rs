@@ -43,7 +43,7 @@ pub struct Cursor {
 
 /// Consecutive messages of one partition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Piece {
+pub struct OffsetRange {
     pub slot: Slot,
     pub from: u64,
     pub to: u64,
@@ -52,7 +52,7 @@ pub struct Piece {
     pub attempt: u64,
 }
 
-impl Piece {
+impl OffsetRange {
     /// The epoch of a message that is back from the retry queue, and has no bearing on offsets.
     pub const REQUEUED: u32 = u32::MAX;
 
@@ -78,9 +78,9 @@ impl Piece {
 
     /// Splits up to `most` messages off the front.
     #[inline]
-    pub fn split(&mut self, most: u64) -> Piece {
+    pub fn split(&mut self, most: u64) -> OffsetRange {
         let to = self.from + most.min(self.len());
-        let front = Piece { to, ..*self };
+        let front = OffsetRange { to, ..*self };
         self.from = to;
         front
     }

@@ -4,12 +4,12 @@
 use std::ops::Range;
 
 use super::Slot;
-use super::cursor::{Cursor, Piece};
-use super::line::Line;
+use super::cursor::{Cursor, OffsetRange};
 use super::member::Turn;
-use super::pile::Pile;
+use super::record_queue::RecordQueue;
 use super::rules::Rules;
 use crate::engine::log::Log;
+use crate::engine::min_heap::MinHeap;
 use crate::scenario::settings::OffsetReset;
 use crate::units::Time;
 
@@ -22,8 +22,8 @@ const ROCKETMQ_SPAN: u64 = 2_000;
 #[derive(Default)]
 pub struct Fetcher {
     /// The partitions with unfetched messages, by the time of the first. Idle ones cost nothing.
-    ready: Line<(Time, Slot)>,
-    pub buffer: Pile,
+    ready: MinHeap<(Time, Slot)>,
+    pub buffer: RecordQueue,
     /// When the outstanding fetch was sent. Its answer is worked out when it is needed.
     pub sent_at: Option<Time>,
     turns: u64,
@@ -175,7 +175,7 @@ impl Turn<'_> {
             *budget -= (to - from) as f64 * size;
             fetcher.turns += 1;
             (cursor.fetched, cursor.fetch_turn) = (to, fetcher.turns);
-            fetcher.buffer.push(Piece { slot, from, to, epoch: cursor.epoch, attempt: 0 });
+            fetcher.buffer.push(OffsetRange { slot, from, to, epoch: cursor.epoch, attempt: 0 });
         }
         cursor.is_listed = false;
         fetcher.list(slot, cursor, log, rules.is_rocketmq);

@@ -2,18 +2,18 @@
 
 use std::cmp::Reverse;
 
-use super::cursor::Piece;
+use super::cursor::OffsetRange;
 use super::member::Turn;
 use super::tally::End;
 use crate::engine::excess::{self, Excess};
 use crate::engine::log::Tag;
 use crate::engine::random;
-use crate::engine::topic::Letter;
+use crate::engine::topic::Record;
 use crate::scenario::settings::Commit;
 
 impl Turn<'_> {
     #[inline(always)]
-    pub fn finish(&mut self, piece: Piece, end: End) {
+    pub fn finish(&mut self, piece: OffsetRange, end: End) {
         if piece.len() <= self.core.rules.grain {
             self.finish_bundle(&piece, end);
         } else {
@@ -22,7 +22,7 @@ impl Turn<'_> {
         self.let_go(&piece);
     }
 
-    fn finish_many(&mut self, mut piece: Piece, end: End) {
+    fn finish_many(&mut self, mut piece: OffsetRange, end: End) {
         if end == End::Processed {
             self.finish_together(&mut piece);
         }
@@ -33,7 +33,7 @@ impl Turn<'_> {
 
     /// One message, or under `grain` several that share a latency.
     #[inline(always)]
-    fn finish_bundle(&mut self, piece: &Piece, end: End) {
+    fn finish_bundle(&mut self, piece: &OffsetRange, end: End) {
         let (cursor, rules, tally) =
             (&mut self.core.cursors[piece.slot], &self.core.rules, &mut self.core.tally);
         let (count, middle) = (piece.len(), piece.middle());
@@ -61,7 +61,7 @@ impl Turn<'_> {
 
     /// The thread is done with these messages, so their offsets may be committed.
     #[inline(always)]
-    pub fn let_go(&mut self, piece: &Piece) {
+    pub fn let_go(&mut self, piece: &OffsetRange) {
         let rules = &self.core.rules;
         let commits_now =
             rules.commit == Commit::Record && !rules.in_batches && self.member.held.is_empty();
@@ -72,7 +72,7 @@ impl Turn<'_> {
             }
         } else if commits_now
             && self.shared.is_broker_up
-            && self.core.membership.may_commit(self.id)
+            && self.core.coordinator.may_commit(self.id)
         {
             let cursor = &mut self.core.cursors[piece.slot];
             if cursor.epoch == piece.epoch {
@@ -83,7 +83,7 @@ impl Turn<'_> {
     }
 
     /// Sends these messages on to another topic, with their keys and producers.
-    pub fn forward(&mut self, piece: Piece, to: usize) {
+    pub fn forward(&mut self, piece: OffsetRange, to: usize) {
         let (cursor, at, mut rest) = (&self.core.cursors[piece.slot], self.member.clock, piece);
         while rest.len() > 0 {
             let bundle = rest.split(self.core.rules.grain);
@@ -100,11 +100,11 @@ impl Turn<'_> {
                 ),
                 hash => hash as usize % partitions,
             };
-            let letter = Letter { at, partition, tag: Tag { transit, ..tag }, count: bundle.len() };
-            if excess::is_full::<Letter>(self.shared.topics[to].inbox.len()) {
+            let record = Record { at, partition, tag: Tag { transit, ..tag }, count: bundle.len() };
+            if excess::is_full::<Record>(self.shared.topics[to].inbox.len()) {
                 return self.shared.excess = Some(Excess::Forwarded(to));
             }
-            self.shared.topics[to].inbox.push(Reverse(letter));
+            self.shared.topics[to].inbox.push(Reverse(record));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use rand::RngExt;
 
-use super::cursor::Piece;
+use super::cursor::OffsetRange;
 use super::limits::Attempt;
 use super::member::Turn;
 use super::retry::{self, Verdict};
@@ -20,7 +20,7 @@ pub struct Job {
     /// When its stage ends.
     pub at: Time,
     /// For the end of a batch, only `attempt` counts: the messages are the member's `held` ones.
-    pub piece: Piece,
+    pub piece: OffsetRange,
     pub per: Per,
     pub stage: Stage,
     /// When this attempt began.
@@ -45,12 +45,12 @@ pub enum Stage {
 }
 
 impl Job {
-    fn new(piece: Piece, per: Per, stage: Stage, now: Time) -> Job {
+    fn new(piece: OffsetRange, per: Per, stage: Stage, now: Time) -> Job {
         Job { at: now, piece, per, stage, began: now, call: (0, now) }
     }
 
     /// A message whose service ends at `at`.
-    pub fn serving(piece: Piece, began: Time, at: Time) -> Job {
+    pub fn serving(piece: OffsetRange, began: Time, at: Time) -> Job {
         Job { at, ..Job::new(piece, Per::Message, Stage::Serving, began) }
     }
 
@@ -90,7 +90,7 @@ impl Eq for Job {}
 
 impl Turn<'_> {
     #[inline(always)]
-    pub fn start_job(&mut self, piece: Piece) {
+    pub fn start_job(&mut self, piece: OffsetRange) {
         self.advance(Job::new(piece, Per::Message, Stage::BackingOff, self.member.clock));
     }
 
@@ -99,7 +99,7 @@ impl Turn<'_> {
         let attempts = self.member.held.iter().map(|piece| piece.attempt);
         let attempt =
             attempts.min().filter(|_| self.core.rules.errors.retry == Retry::Requeue).unwrap_or(0);
-        let piece = Piece { epoch: Piece::REQUEUED, attempt, ..Piece::default() };
+        let piece = OffsetRange { epoch: OffsetRange::REQUEUED, attempt, ..OffsetRange::default() };
         self.advance(Job::new(piece, Per::Batch, Stage::Paced, now));
     }
 
@@ -282,17 +282,17 @@ impl Turn<'_> {
         verdict
     }
 
-    fn requeue(&mut self, piece: Piece, attempt: u64, backoff: Time) {
+    fn requeue(&mut self, piece: OffsetRange, attempt: u64, backoff: Time) {
         self.let_go(&piece);
-        if excess::is_full::<(Time, Piece)>(self.core.requeued) {
+        if excess::is_full::<(Time, OffsetRange)>(self.core.requeued) {
             return self.shared.excess = Some(Excess::Requeued(self.core.rules.index));
         }
-        let requeued = Piece { epoch: Piece::REQUEUED, attempt, ..piece };
+        let requeued = OffsetRange { epoch: OffsetRange::REQUEUED, attempt, ..piece };
         self.member.retries.push((self.member.clock + backoff, requeued));
         self.core.requeued += 1;
     }
 
-    fn for_each_piece(&mut self, job: Job, act: impl Fn(&mut Self, &Piece)) {
+    fn for_each_piece(&mut self, job: Job, act: impl Fn(&mut Self, &OffsetRange)) {
         if job.per == Per::Message {
             return act(self, &job.piece);
         }

@@ -3,13 +3,13 @@
 use slab::Slab;
 
 use super::job::Job;
-use super::line::Line;
+use crate::engine::min_heap::MinHeap;
 use crate::units::Time;
 
 #[derive(Default)]
 pub struct Jobs {
     /// Those whose stage ends at a known time.
-    timed: Line<Job>,
+    timed: MinHeap<Job>,
     /// Those that wait in a queue for a connection or a permit. The queue holds each one's key.
     queued: Slab<Job>,
 }

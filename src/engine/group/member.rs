@@ -1,12 +1,12 @@
 //! One member of a group: a poll thread, and the workers behind it if it has a queue.
 
-use super::cursor::Piece;
+use super::cursor::OffsetRange;
 use super::fetcher::Fetcher;
 use super::jobs::Jobs;
-use super::line::Line;
-use super::pile::Pile;
+use super::record_queue::RecordQueue;
 use super::{Core, MemberId, Slot};
 use crate::engine::Shared;
+use crate::engine::min_heap::MinHeap;
 use crate::engine::random::{self, Stream};
 use crate::scenario::settings::{Commit, CommitOn, Per};
 use crate::units::Time;
@@ -21,14 +21,14 @@ pub struct Member {
     pub commit_due: Time,
     pub fetcher: Fetcher,
     /// What the last poll returned and the thread has yet to start on or to queue.
-    pub batch: Pile,
+    pub batch: RecordQueue,
     /// In a batch, the messages that wait for its end.
-    pub held: Pile,
+    pub held: RecordQueue,
     /// The messages that wait for a worker.
-    pub queue: Pile,
+    pub queue: RecordQueue,
     pub jobs: Jobs,
     /// Requeued messages, by when they are due.
-    pub retries: Line<(Time, Piece)>,
+    pub retries: MinHeap<(Time, OffsetRange)>,
     pub uncommitted: Vec<Slot>,
     pub partitions: usize,
     pub stream: Stream,
@@ -84,11 +84,11 @@ impl Member {
             last_commit: now,
             commit_due: if let Commit::Every(interval) = commit { now + interval } else { now },
             fetcher: Fetcher::default(),
-            batch: Pile::default(),
-            held: Pile::default(),
-            queue: Pile::default(),
+            batch: RecordQueue::default(),
+            held: RecordQueue::default(),
+            queue: RecordQueue::default(),
             jobs: Jobs::default(),
-            retries: Line::default(),
+            retries: MinHeap::default(),
             uncommitted: Vec::new(),
             partitions: 0,
             stream,
@@ -117,7 +117,7 @@ impl Member {
                 let is_timed =
                     matches!(core.rules.commit, Commit::Every(_)) && !self.uncommitted.is_empty();
                 let commit = if is_timed { self.commit_due } else { Time::NEVER };
-                if self.is_evicted { commit } else { commit.min(core.membership.hears_at(id)) }
+                if self.is_evicted { commit } else { commit.min(core.coordinator.hears_at(id)) }
             }
         };
         if self.room(core) == 0 || !is_broker_up {
@@ -152,13 +152,14 @@ impl Member {
 
     /// Whether it has work in hand that the partition's present owner may read again.
     pub fn holds_moved_messages(&self, id: MemberId, core: &Core) -> bool {
-        let may_be_read_again = |piece: &Piece| {
+        let may_be_read_again = |piece: &OffsetRange| {
             let cursor = &core.cursors[piece.slot];
             cursor.owner != Some(id)
-                && (piece.epoch != Piece::REQUEUED || piece.to > cursor.committed)
+                && (piece.epoch != OffsetRange::REQUEUED || piece.to > cursor.committed)
         };
         let jobs = self.jobs.iter().filter(|job| job.per == Per::Message).map(|job| &job.piece);
-        let waiting = [&self.batch, &self.held, &self.queue].into_iter().flat_map(Pile::iter);
+        let waiting =
+            [&self.batch, &self.held, &self.queue].into_iter().flat_map(RecordQueue::iter);
         jobs.chain(waiting).chain(self.retries.iter().map(|retry| &retry.1)).any(may_be_read_again)
     }
 
@@ -259,16 +260,16 @@ impl Turn<'_> {
             return true;
         }
         if !self.shared.is_broker_up
-            || !member.is_evicted && self.core.membership.hears_at(self.id) > now
+            || !member.is_evicted && self.core.coordinator.hears_at(self.id) > now
         {
             return false;
         }
         if std::mem::take(&mut self.member.is_evicted) {
             self.core.evicted -= 1;
-            self.core.membership.join(self.id, self.member.rank, now);
+            self.core.coordinator.join(self.id, self.member.rank, now);
         } else {
             self.commit();
-            self.core.membership.attend(self.id, self.core.rules.commit, now);
+            self.core.coordinator.attend(self.id, self.core.rules.commit, now);
         }
         self.member.thread = Thread::Polling;
         true
@@ -293,7 +294,7 @@ impl Turn<'_> {
         if !self.shared.is_broker_up {
             return;
         }
-        let may_commit = self.core.membership.may_commit(self.id);
+        let may_commit = self.core.coordinator.may_commit(self.id);
         let waits =
             self.core.rules.queue.as_ref().is_some_and(|queue| queue.commit_on == CommitOn::Finish);
         while let Some(slot) = self.member.uncommitted.pop() {

@@ -5,6 +5,7 @@ mod breaker;
 mod bundles;
 mod calls;
 mod change;
+mod coordinator;
 mod cursor;
 mod fetcher;
 mod finish;
@@ -12,15 +13,13 @@ mod gauges;
 mod job;
 mod jobs;
 mod limits;
-mod line;
 mod member;
-mod membership;
 mod offsets;
 mod orders;
-mod pile;
 mod plain;
 mod pods;
 mod pool;
+mod record_queue;
 mod retry;
 mod rules;
 mod skip;
@@ -31,12 +30,12 @@ use std::collections::BTreeSet;
 pub use cursor::Cursor;
 pub use tally::{End, Finishes};
 
-use self::cursor::Piece;
+use self::coordinator::Coordinator;
+use self::cursor::OffsetRange;
 use self::gauges::Gauges;
 use self::job::Stage;
 use self::limits::Limits;
 use self::member::{Member, Notice, Thread, Turn};
-use self::membership::Membership;
 use self::pods::Pods;
 use self::rules::Rules;
 use self::tally::Tally;
@@ -61,7 +60,7 @@ pub struct Group {
     /// The members that have something to do. The rest cost nothing.
     pub awake: Vec<MemberId>,
     /// The members whose next time may have come nearer since this was last emptied.
-    pub stirred: Vec<MemberId>,
+    pub woken: Vec<MemberId>,
     pub live_members: u64,
     /// The threads of the live members.
     threads: Capacity,
@@ -87,7 +86,7 @@ pub struct Core {
     pub name: String,
     pub rules: Rules,
     pub cursors: Vec<Cursor>,
-    pub membership: Membership,
+    pub coordinator: Coordinator,
     pub pods: Pods,
     pub tally: Tally,
     limits: Limits,
@@ -101,14 +100,14 @@ pub struct Core {
     /// How many pieces wait for a retry.
     requeued: usize,
     /// Requeued messages whose member has gone.
-    orphans: Vec<(Time, Piece)>,
+    orphans: Vec<(Time, OffsetRange)>,
     scratch: Vec<Time>,
 }
 
 impl Core {
     #[inline]
     fn has_news(&self) -> bool {
-        !self.notices.is_empty() || !self.membership.orders.is_empty()
+        !self.notices.is_empty() || !self.coordinator.orders.is_empty()
     }
 
     fn note_passed(&mut self, count: u64, why: &str, now: Time, journal: &mut Journal) {
@@ -126,11 +125,11 @@ impl Core {
     }
 
     /// Messages have vanished from a member's memory. Those already committed will not come again.
-    fn drop_pieces(&mut self, pieces: Vec<Piece>, now: Time, shared: &mut Shared) {
+    fn drop_pieces(&mut self, pieces: Vec<OffsetRange>, now: Time, shared: &mut Shared) {
         let mut count = 0;
         for piece in pieces {
             let cursor = &mut self.cursors[piece.slot];
-            if piece.epoch == Piece::REQUEUED {
+            if piece.epoch == OffsetRange::REQUEUED {
                 self.orphans.push((now, piece));
                 self.requeued += 1;
             } else {
@@ -157,7 +156,7 @@ impl Group {
         let core = Core {
             name: settings.group[index].name.clone(),
             cursors: Vec::new(),
-            membership: Membership::new(&rules),
+            coordinator: Coordinator::new(&rules),
             limits: Limits::new(&rules),
             queued_jobs: 0,
             evicted: 0,
@@ -177,7 +176,7 @@ impl Group {
             has_started: false,
             has_stopped: false,
             awake: Vec::new(),
-            stirred: Vec::new(),
+            woken: Vec::new(),
             live_members: 0,
             threads: Capacity::default(),
             owners: 0,
@@ -202,7 +201,7 @@ impl Group {
             || self.has_overlap
             || core.pods.are_changing
             || core.pods.due.is_some()
-            || !core.membership.is_settled();
+            || !core.coordinator.is_settled();
         self.has_started && (core.rules.is_coupled() || core.queued_jobs > 0 || is_changing)
     }
 
@@ -233,7 +232,7 @@ impl Group {
 
     #[inline]
     fn wake(&mut self, id: MemberId) {
-        self.stirred.push(id);
+        self.woken.push(id);
         if !std::mem::replace(&mut self.members[id].is_awake, true) {
             self.awake.push(id);
         }
@@ -309,7 +308,7 @@ impl Group {
     /// moment at which one could be overdue.
     pub fn end_window(&mut self, now: Time, shared: &mut Shared) -> Time {
         let (mut next, mut overdue) = (now + self.core.rules.max_poll_interval, Vec::new());
-        self.stirred.clear();
+        self.woken.clear();
         // In order, so that the next window goes straight through memory.
         self.awake.sort_unstable();
         self.awake.retain(|&id| {

@@ -1,6 +1,6 @@
 //! Where a group starts, stops and is moved to, and what retention takes from under it.
 
-use super::cursor::{Cursor, Piece};
+use super::cursor::{Cursor, OffsetRange};
 use super::{Group, Slot};
 use crate::engine::Shared;
 use crate::engine::journal::Happening;
@@ -65,11 +65,11 @@ impl Group {
                 self.add_cursor(Cursor::new(topic, partition, first, stop));
             }
         }
-        self.core.membership.set_topics(self.known_slots(), now);
+        self.core.coordinator.set_topics(self.known_slots(), now);
         self.known_cursors = self.core.cursors.len();
         if self.runs_from_the_start() {
             self.reconcile(Time::ZERO, now);
-            self.core.membership.settle();
+            self.core.coordinator.settle();
         } else {
             shared.journal.note(now, Happening::Start, &self.core.name, "");
             self.reconcile(self.core.rules.startup, now);
@@ -112,7 +112,7 @@ impl Group {
     /// The group's metadata now shows the added partitions, so it rebalances.
     pub fn learn_partitions(&mut self, now: Time) {
         self.known_cursors = self.core.cursors.len();
-        self.core.membership.set_topics(self.known_slots(), now);
+        self.core.coordinator.set_topics(self.known_slots(), now);
     }
 
     /// An added partition has no commit, so `auto_offset_reset` applies.
@@ -154,8 +154,9 @@ impl Group {
             }
         }
         for member in &mut self.members {
-            let is_stale = |piece: &Piece| {
-                piece.epoch != Piece::REQUEUED && piece.epoch != self.core.cursors[piece.slot].epoch
+            let is_stale = |piece: &OffsetRange| {
+                piece.epoch != OffsetRange::REQUEUED
+                    && piece.epoch != self.core.cursors[piece.slot].epoch
             };
             member.fetcher.purge(&self.core.cursors);
             let dropped = [member.batch.extract(is_stale), member.queue.extract(is_stale)].concat();

@@ -1,8 +1,8 @@
 //! Carrying out what the coordinator decides, and telling it what members do.
 
-use super::cursor::Piece;
+use super::coordinator::Order;
+use super::cursor::OffsetRange;
 use super::member::{Notice, Thread};
-use super::membership::Order;
 use super::{Group, MemberId, Slot};
 use crate::engine::Shared;
 use crate::engine::journal::Happening;
@@ -21,14 +21,14 @@ impl Group {
         );
         shared.journal.note(now, Happening::Eviction, &core.name, detail);
         if core.rules.static_membership {
-            core.membership.fall_silent(
+            core.coordinator.fall_silent(
                 id,
                 core.rules.session_timeout,
                 self.members[id].last_commit,
                 now,
             );
         } else {
-            core.membership.leave(id, now);
+            core.coordinator.leave(id, now);
         }
         self.act_on_news(now, shared);
     }
@@ -36,12 +36,12 @@ impl Group {
     /// When the coordinator or the pods next need [`Group::control`].
     #[inline]
     pub fn control_time(&self) -> Time {
-        self.core.membership.due().min(self.core.pods.due.unwrap_or(Time::NEVER))
+        self.core.coordinator.due().min(self.core.pods.due.unwrap_or(Time::NEVER))
     }
 
     pub fn control(&mut self, now: Time, shared: &mut Shared) {
         self.reconcile(self.core.rules.startup, now);
-        self.core.membership.tick(now);
+        self.core.coordinator.tick(now);
         self.act_on_news(now, shared);
     }
 
@@ -52,7 +52,7 @@ impl Group {
                 Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, shared),
             }
         }
-        for order in std::mem::take(&mut self.core.membership.orders) {
+        for order in std::mem::take(&mut self.core.coordinator.orders) {
             match order {
                 Order::Grant(id, slots) => self.grant(id, &slots, now, shared),
                 Order::Revoke(id, slots) => self.revoke(id, &slots, now, shared),
@@ -76,7 +76,7 @@ impl Group {
             }
         }
         // A deploy may have been waiting for the group to settle.
-        if self.core.pods.awaits_settling && self.core.membership.is_settled() {
+        if self.core.pods.awaits_settling && self.core.coordinator.is_settled() {
             self.core.pods.due = Some(now);
         }
     }
@@ -113,7 +113,7 @@ impl Group {
         member.uncommitted.retain(|&slot| cursors[slot].is_uncommitted);
         if leaves_at_once {
             let dropped = member.queue.extract(|piece| {
-                piece.epoch != Piece::REQUEUED && cursors[piece.slot].owner != Some(id)
+                piece.epoch != OffsetRange::REQUEUED && cursors[piece.slot].owner != Some(id)
             });
             self.core.drop_pieces(dropped, now, shared);
         }

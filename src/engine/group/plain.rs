@@ -2,7 +2,7 @@
 //! and its jobs would, and declines when it cannot.
 
 use super::Slot;
-use super::cursor::Piece;
+use super::cursor::OffsetRange;
 use super::job::Job;
 use super::member::Turn;
 use super::tally::End;
@@ -16,7 +16,7 @@ use crate::units::Time;
 impl Turn<'_> {
     /// The source of these messages, if they all have one and finishing them has no side effect.
     #[inline(always)]
-    fn sole_source(&self, piece: &Piece) -> Option<u16> {
+    fn sole_source(&self, piece: &OffsetRange) -> Option<u16> {
         let (cursor, rules) = (&self.core.cursors[piece.slot], &self.core.rules);
         let topic = &self.shared.topics[cursor.topic];
         let is_quiet = rules.output.is_none()
@@ -44,9 +44,10 @@ impl Turn<'_> {
             && member.jobs.is_empty()
             && self.core.orphans.is_empty()
             && self.shared.is_broker_up
-            && self.core.membership.is_settled()
+            && self.core.coordinator.is_settled()
             && cursor.delivered >= log.start;
-        let rest = Piece { slot, from: cursor.delivered, to: log.end(), ..Piece::default() };
+        let rest =
+            OffsetRange { slot, from: cursor.delivered, to: log.end(), ..OffsetRange::default() };
         Some((slot, self.sole_source(&rest).filter(|_| is_undisturbed)?))
     }
 
@@ -106,7 +107,7 @@ impl Turn<'_> {
         true
     }
 
-    fn serve_for_batch(&mut self, piece: &Piece, horizon: Time) -> bool {
+    fn serve_for_batch(&mut self, piece: &OffsetRange, horizon: Time) -> bool {
         let (cursor, rules) = (&mut self.core.cursors[piece.slot], &self.core.rules);
         let log = self.shared.log_of(cursor);
         let mut server = Server::new(&rules.service, self.member.stream.clone(), self.member.clock);
@@ -129,7 +130,7 @@ impl Turn<'_> {
     }
 
     /// Finishes the front of a batch's piece at once, as far as it can.
-    pub fn finish_together(&mut self, piece: &mut Piece) {
+    pub fn finish_together(&mut self, piece: &mut OffsetRange) {
         while let Some(source) =
             self.sole_source(piece).filter(|_| piece.len() > 0 && self.core.rules.grain == 1)
         {

@@ -1,7 +1,7 @@
 //! A group's pods: scaling, start-up, rolling deploys and crashes.
 
 use super::breaker::Breaker;
-use super::cursor::Piece;
+use super::cursor::OffsetRange;
 use super::member::{Member, Thread};
 use super::{Group, MemberId};
 use crate::engine::Shared;
@@ -121,8 +121,8 @@ impl Group {
             |pods: &[Pod]| pods.iter().all(|pod| pod.is_running() || pod.state == State::Absent);
         let outdated =
             self.core.pods.all.iter().rposition(|pod| pod.is_outdated && pod.is_running());
-        if let Some(ordinal) =
-            outdated.filter(|_| is_steady(&self.core.pods.all) && self.core.membership.is_settled())
+        if let Some(ordinal) = outdated
+            .filter(|_| is_steady(&self.core.pods.all) && self.core.coordinator.is_settled())
         {
             self.core.pods.all[ordinal].state = self.ask_to_stop(ordinal, now);
         }
@@ -167,7 +167,7 @@ impl Group {
                 None => self.members.push(member),
             }
             self.core.pods.all[ordinal].members.push(id);
-            self.core.membership.join(id, (ordinal, thread), now);
+            self.core.coordinator.join(id, (ordinal, thread), now);
             self.live_members += 1;
             self.count_threads(now);
             self.prod(id, now);
@@ -230,7 +230,7 @@ impl Group {
                     downstream.forget(self.core.rules.index, id);
                 }
             }
-            let mut dropped: Vec<Piece> =
+            let mut dropped: Vec<OffsetRange> =
                 jobs.iter().filter(|job| job.per == Per::Message).map(|job| job.piece).collect();
             for pile in [&mut member.batch, &mut member.held, &mut member.queue] {
                 dropped.extend(pile.extract(|_| true));
@@ -253,9 +253,9 @@ impl Group {
         // RocketMQ's broker sees a killed consumer's socket close, and tells the group at once.
         let goes_unnoticed = is_abrupt && !core.rules.is_rocketmq;
         if goes_unnoticed || core.rules.static_membership {
-            core.membership.fall_silent(id, core.rules.session_timeout, member.last_commit, now);
-        } else if !core.membership.is_out(id) {
-            core.membership.leave(id, now);
+            core.coordinator.fall_silent(id, core.rules.session_timeout, member.last_commit, now);
+        } else if !core.coordinator.is_out(id) {
+            core.coordinator.leave(id, now);
         }
         self.count_threads(now);
         self.free_seat(id);
@@ -270,7 +270,7 @@ impl Group {
     }
 
     pub(super) fn free_seat(&mut self, id: MemberId) {
-        let is_free = self.members[id].thread == Thread::Gone && self.core.membership.is_out(id);
+        let is_free = self.members[id].thread == Thread::Gone && self.core.coordinator.is_out(id);
         if is_free && !self.core.rules.static_membership {
             self.core.pods.all[self.members[id].rank.0].members.retain(|&other| other != id);
             self.vacant.push(id);

@@ -1,6 +1,6 @@
 //! The worker pool behind a poll loop, and its back-pressure.
 
-use super::cursor::Piece;
+use super::cursor::OffsetRange;
 use super::member::{Notice, Thread, Turn};
 
 impl Turn<'_> {
@@ -61,7 +61,7 @@ impl Turn<'_> {
 
     /// A worker is done with these messages, one way or another.
     #[inline(always)]
-    pub fn release(&mut self, piece: &Piece) {
+    pub fn release(&mut self, piece: &OffsetRange) {
         let cursor = &mut self.core.cursors[piece.slot];
         if cursor.epoch == piece.epoch {
             cursor.in_hand.remove(piece.offsets());

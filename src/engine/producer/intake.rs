@@ -97,15 +97,15 @@ impl Intake {
 
     /// When the next write may come, and from which producer, if not from the inbox.
     fn next_writer(&self, topic: &Topic) -> (Time, Option<usize>) {
-        let letter = topic
+        let record = topic
             .inbox
             .peek()
             .filter(|_| self.gate.is_up)
-            .map_or(Time::NEVER, |letter| letter.0.at);
+            .map_or(Time::NEVER, |record| record.0.at);
         let producers = self.producers.iter().enumerate();
         let next = producers
             .map(|(index, producer)| (producer.next_time(&self.gate, self.clock), Some(index)));
-        let (time, writer) = next.fold((letter, None), Ord::min);
+        let (time, writer) = next.fold((record, None), Ord::min);
         (time.max(self.clock), writer)
     }
 
@@ -136,9 +136,9 @@ impl Intake {
                     let (partition, key) = producer.partitioner.pick();
                     topic.append(partition, now, producer.tag(key));
                 }
-            } else if let Some(Reverse(letter)) = topic.inbox.pop() {
-                let transit = letter.tag.transit + (now - letter.at);
-                topic.append(letter.partition, now, Tag { transit, ..letter.tag });
+            } else if let Some(Reverse(record)) = topic.inbox.pop() {
+                let transit = record.tag.transit + (now - record.at);
+                topic.append(record.partition, now, Tag { transit, ..record.tag });
             }
         }
         self.clock = horizon;
@@ -184,10 +184,10 @@ impl Intake {
                 producer.partitioner.split(accepted, |partition, count| add(partition, tag, count));
             }
         }
-        while let Some(letter) =
-            topic.inbox.peek().map(|letter| letter.0).filter(|l| l.at <= now && self.gate.is_up)
+        while let Some(record) =
+            topic.inbox.peek().map(|record| record.0).filter(|l| l.at <= now && self.gate.is_up)
         {
-            add(letter.partition, letter.tag, letter.count);
+            add(record.partition, record.tag, record.count);
             topic.inbox.pop();
         }
         let from = std::mem::replace(last_tick, now);

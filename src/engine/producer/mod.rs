@@ -7,7 +7,7 @@ mod gate;
 mod intake;
 mod outage;
 mod partitioner;
-mod trays;
+mod staging;
 mod users;
 
 pub use intake::Intake;
@@ -218,7 +218,7 @@ impl Producer {
             self.partitioner.deal(&block[..taken], count, tag, topic);
             count += taken as u64;
         }
-        self.partitioner.trays.empty(topic);
+        self.partitioner.staging.flush(topic);
         topic.count(count);
         self.counts.offered += count;
         self.counts.accepted += count;

@@ -4,7 +4,7 @@ use rand::Rng;
 use rand_distr::Distribution;
 use rand_distr::weighted::WeightedAliasIndex;
 
-use super::trays::Trays;
+use super::staging::Staging;
 use crate::engine::log::Tag;
 use crate::engine::random::{self, Stream};
 use crate::engine::topic::{Tagging, Topic};
@@ -21,7 +21,7 @@ pub struct Partitioner {
     /// Each partition's share of what the ones before it leave, worked out when first needed.
     shares: Vec<f64>,
     pub stream: Stream,
-    pub trays: Trays,
+    pub staging: Staging,
 }
 
 enum Rule {
@@ -79,7 +79,7 @@ impl Partitioner {
                 &mut (1..=count).map(|rank| format!("key-{rank}")),
             ),
         };
-        Partitioner { partitions, rule, shares: Vec::new(), stream, trays: Trays::default() }
+        Partitioner { partitions, rule, shares: Vec::new(), stream, staging: Staging::default() }
     }
 
     pub fn learn(&mut self, partitions: usize) {
@@ -117,15 +117,15 @@ impl Partitioner {
         }
     }
 
-    /// Appends messages that arrive at these times, after `dealt` others. The caller empties the
-    /// trays after the last.
+    /// Appends messages that arrive at these times, after `dealt` others. The caller flushes
+    /// `staging` after the last.
     pub fn deal(&mut self, times: &[Time], dealt: u64, tag: Tag, topic: &mut Topic) {
         if let (Rule::Random, Tagging::Sole(_)) = (&self.rule, topic.tagging) {
             // The commonest case, with the stream in registers.
             let (mut stream, partitions) = (self.stream.clone(), self.partitions);
             let mut pick = || random::below(stream.next_u64(), partitions);
-            if self.trays.are_worthwhile(partitions, dealt) {
-                self.trays.deal(times, pick, topic);
+            if self.staging.is_worthwhile(partitions, dealt) {
+                self.staging.deal(times, pick, topic);
             } else if topic.touched.len() == topic.logs.len() {
                 let logs = &mut topic.logs[..partitions];
                 times.iter().for_each(|&time| logs[pick()].push(time, None));

@@ -2,17 +2,17 @@
 
 use std::collections::VecDeque;
 
-use super::cursor::Piece;
+use super::cursor::OffsetRange;
 
 #[derive(Default)]
-pub struct Pile {
+pub struct RecordQueue {
     messages: u64,
     /// Held in place, since most piles have no other. It means nothing in an empty pile.
-    first: Piece,
-    rest: VecDeque<Piece>,
+    first: OffsetRange,
+    rest: VecDeque<OffsetRange>,
 }
 
-impl Pile {
+impl RecordQueue {
     /// In messages.
     #[inline]
     pub fn len(&self) -> u64 {
@@ -24,17 +24,17 @@ impl Pile {
         self.messages == 0
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Piece> {
+    pub fn iter(&self) -> impl Iterator<Item = &OffsetRange> {
         self.front().into_iter().chain(&self.rest)
     }
 
     #[inline]
-    pub fn front(&self) -> Option<&Piece> {
+    pub fn front(&self) -> Option<&OffsetRange> {
         (!self.is_empty()).then_some(&self.first)
     }
 
     #[inline(always)]
-    pub fn push(&mut self, piece: Piece) {
+    pub fn push(&mut self, piece: OffsetRange) {
         if self.is_empty() {
             self.first = piece;
         } else {
@@ -52,7 +52,7 @@ impl Pile {
 
     /// Takes up to `most` messages of the first piece.
     #[inline(always)]
-    pub fn take(&mut self, most: u64) -> Option<Piece> {
+    pub fn take(&mut self, most: u64) -> Option<OffsetRange> {
         if self.is_empty() || most == 0 {
             return None;
         }
@@ -64,9 +64,9 @@ impl Pile {
         Some(taken)
     }
 
-    pub fn extract(&mut self, goes: impl Fn(&Piece) -> bool) -> Vec<Piece> {
+    pub fn extract(&mut self, goes: impl Fn(&OffsetRange) -> bool) -> Vec<OffsetRange> {
         let (gone, kept): (Vec<_>, Vec<_>) = self.iter().copied().partition(goes);
-        *self = Pile::default();
+        *self = RecordQueue::default();
         kept.into_iter().for_each(|piece| self.push(piece));
         gone
     }

@@ -10,7 +10,7 @@ use crate::units::Time;
 /// `group.initial.rebalance.delay.ms`.
 const INITIAL_DELAY: Time = Time::secs(3);
 
-pub struct Membership {
+pub struct Coordinator {
     protocol: Protocol,
     assignor: Assignor,
     seats: Vec<Seat>,
@@ -92,15 +92,15 @@ enum Timer {
     Take(MemberId),
 }
 
-impl Membership {
-    pub fn new(rules: &Group) -> Membership {
+impl Coordinator {
+    pub fn new(rules: &Group) -> Coordinator {
         let protocol = match rules.assignor {
             _ if rules.client == Client::RocketMq => Protocol::RocketMq,
             Assignor::CooperativeSticky => Protocol::Cooperative,
             Assignor::Uniform => Protocol::Incremental,
             _ => Protocol::Eager,
         };
-        Membership {
+        Coordinator {
             protocol,
             assignor: rules.assignor,
             seats: Vec::new(),
@@ -231,7 +231,7 @@ impl Membership {
         }
     }
 
-    /// The group work of a poll made at or after [`Membership::hears_at`].
+    /// The group work of a poll made at or after [`Coordinator::hears_at`].
     pub fn attend(&mut self, member: MemberId, commit: Commit, now: Time) {
         self.set_hears_at(member, Time::NEVER);
         if self.protocol == Protocol::Incremental {

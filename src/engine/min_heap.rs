@@ -4,18 +4,18 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// Gives its least item first. That one is held in place, where it costs no trip to the heap.
-pub struct Line<T> {
+pub struct MinHeap<T> {
     first: Option<T>,
     rest: BinaryHeap<Reverse<T>>,
 }
 
-impl<T: Ord> Default for Line<T> {
-    fn default() -> Line<T> {
-        Line { first: None, rest: BinaryHeap::new() }
+impl<T: Ord> Default for MinHeap<T> {
+    fn default() -> MinHeap<T> {
+        MinHeap { first: None, rest: BinaryHeap::new() }
     }
 }
 
-impl<T: Ord + Copy> Line<T> {
+impl<T: Ord + Copy> MinHeap<T> {
     #[inline(always)]
     pub fn first(&self) -> Option<&T> {
         self.first.as_ref()

@@ -1,0 +1,46 @@
+//! Dealing single messages to hundreds of logs misses the cache each time. So they are gathered in
+//! a small buffer for each partition, and appended when that is full.
+
+use crate::engine::topic::Topic;
+use crate::units::Time;
+
+const BUFFER: usize = 32;
+
+#[derive(Default)]
+pub struct Staging {
+    times: Vec<[Time; BUFFER]>,
+    /// Empty while the buffers are not in use.
+    counts: Vec<u8>,
+}
+
+impl Staging {
+    /// Takes the buffers into use, once so many messages have been `dealt` that it pays to flush them all.
+    pub fn is_worthwhile(&mut self, partitions: usize, dealt: u64) -> bool {
+        let is_worthwhile = (100..=20_000).contains(&partitions) && dealt >= 2 * partitions as u64;
+        if is_worthwhile {
+            self.times.resize(partitions, [Time::ZERO; BUFFER]);
+            self.counts.resize(partitions, 0);
+        }
+        is_worthwhile
+    }
+
+    #[inline(always)]
+    pub fn deal(&mut self, times: &[Time], mut pick: impl FnMut() -> usize, topic: &mut Topic) {
+        let (buffers, counts) = (&mut self.times[..self.counts.len()], &mut self.counts[..]);
+        for &time in times {
+            let partition = pick();
+            let count = usize::from(counts[partition]) % BUFFER;
+            buffers[partition][count] = time;
+            counts[partition] = ((count + 1) % BUFFER) as u8;
+            if count + 1 == BUFFER {
+                topic.touch(partition).extend(&buffers[partition]);
+            }
+        }
+    }
+
+    pub fn flush(&mut self, topic: &mut Topic) {
+        for (partition, count) in self.counts.drain(..).enumerate().filter(|buffer| buffer.1 > 0) {
+            topic.touch(partition).extend(&self.times[partition][..usize::from(count)]);
+        }
+    }
+}
