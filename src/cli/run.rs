@@ -37,12 +37,8 @@ pub fn run(args: &args::Run) -> Outcome {
     ])?;
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
     warn_if_long(&scenario, 1);
-    let (bar, mut shown) = (Progress::new(1_000, "{percent}%"), 0);
-    let report = Report::of(&scenario, Detail::Full, &mut |share| {
-        if std::mem::replace(&mut shown, (share * 1e3) as u64) != shown {
-            bar.set(shown);
-        }
-    })?;
+    let bar = Progress::new(1_000, "{percent}%");
+    let report = Report::of(&scenario, Detail::Full, &mut |share| bar.set((share * 1e3) as u64))?;
     drop(bar);
 
     let (mut page, mut charts, mut summary) =

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::units::Time;
 
 /// Ties go by the order of insertion.
+#[derive(Clone)]
 pub struct Agenda<T> {
     items: BTreeMap<(Time, u64), T>,
     added: u64,

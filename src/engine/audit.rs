@@ -1,50 +1,31 @@
 //! The invariants that every run is checked against when it ends. A breach is a bug in lagsim.
 
-use super::World;
+use super::pipeline::Pipeline;
 
-impl World<'_> {
-    pub(super) fn audit(&self) {
-        for group in &self.groups {
-            let (name, gauges) = (&group.core.name, &group.gauges);
-            let accounted = group.core.tally.finishes.distinct()
-                + gauges.handed_over
-                + gauges.lost
-                + gauges.backlog.unfinished.count;
-            assert_eq!(
-                accounted,
-                group.given(&self.shared),
-                "group {name}: each message is accounted for"
-            );
-            for cursor in &group.core.cursors {
-                let log = self.shared.log_of(cursor);
-                assert_eq!(
-                    cursor.open.count_in(0..log.end()),
-                    cursor.backlog(log),
-                    "group {name}: the backlog is what is open"
-                );
-                let is_in_order = cursor.committed <= cursor.delivered
-                    && cursor.delivered <= cursor.fetched
-                    && cursor.fetched <= log.end();
-                assert!(
-                    is_in_order,
-                    "group {name}: offsets are committed, delivered and fetched in that order"
-                );
-            }
+pub fn audit(pipeline: &Pipeline) {
+    let cluster = &pipeline.shared.cluster;
+    for group in &pipeline.groups {
+        let (name, ledger) = (&group.rules().name, group.ledger());
+        let gauges = ledger.gauges();
+        let accounted = ledger.finishes().distinct()
+            + gauges.losses.handed_over
+            + gauges.losses.lost
+            + gauges.backlog.unfinished.count;
+        assert_eq!(accounted, ledger.given(cluster), "group {name}: each message is accounted for");
+        for cursor in ledger.cursors() {
+            let log = cluster.log(cursor.at());
+            let open = cursor.open().count_in(0..log.end());
+            assert_eq!(open, cursor.backlog(log), "group {name}: the backlog is what is open");
         }
-        for (intake, topic) in self.intakes.iter().zip(&self.shared.topics) {
-            for producer in &intake.producers {
-                let counts = producer.counts;
-                assert_eq!(
-                    counts.offered,
-                    counts.accepted + counts.rejected + counts.failed + producer.waiting(),
-                    "each send is accounted for"
-                );
-            }
-            assert_eq!(
-                topic.written,
-                topic.logs.iter().map(|log| log.end() - log.initial).sum::<u64>(),
-                "each write is in a log"
-            );
+        group.audit_positions(cluster);
+    }
+    for (intake, topic) in pipeline.intakes.iter().zip(&cluster.topics) {
+        for producer in &intake.producers {
+            let counts = producer.counts;
+            let accounted = counts.accepted + counts.rejected + counts.failed + producer.waiting();
+            assert_eq!(counts.offered, accounted, "each send is accounted for");
         }
+        let in_logs: u64 = topic.logs.iter().map(|log| log.end() - log.initial).sum();
+        assert_eq!(topic.written, in_logs, "each write is in a log");
     }
 }

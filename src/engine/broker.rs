@@ -4,7 +4,7 @@ use super::journal::{Happening, Journal};
 use crate::scenario::settings;
 use crate::units::{Time, show};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Broker {
     pub is_up: bool,
     pub is_shedding: bool,

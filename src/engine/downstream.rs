@@ -4,12 +4,14 @@ use rand::RngExt;
 
 use super::capacity::Capacity;
 use super::excess;
+use super::ids::{JobId, MemberId};
 use super::journal::{Happening, Journal};
 use super::random::{self, Stream};
 use super::resource::{Resource, Wait};
 use crate::scenario::settings::{self, Settings};
 use crate::units::{Time, show};
 
+#[derive(Clone)]
 pub struct Downstream {
     name: String,
     rules: settings::Downstream,
@@ -38,12 +40,12 @@ pub struct Call {
     pub deadline: Time,
 }
 
-/// A group, one of its members, and the key of that member's job.
+/// A job of one of a group's members.
 #[derive(Clone, Copy)]
 pub struct Caller {
     pub group: usize,
-    pub member: usize,
-    pub job: usize,
+    pub member: MemberId,
+    pub job: JobId,
 }
 
 /// What the caller hears, and when.
@@ -113,7 +115,7 @@ impl Downstream {
     }
 
     /// The waiting calls of a member that has died never reach the downstream.
-    pub fn forget(&mut self, group: usize, member: usize) {
+    pub fn forget(&mut self, group: usize, member: MemberId) {
         self.connections.forget(|call| (call.caller.group, call.caller.member) == (group, member));
     }
 

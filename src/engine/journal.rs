@@ -40,7 +40,7 @@ pub struct Entry {
     pub detail: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Journal {
     entries: Vec<Entry>,
     counts: BTreeMap<Happening, usize>,
@@ -91,9 +91,10 @@ impl Journal {
         }
     }
 
-    /// In time order, which parts that run ahead do not keep.
-    pub fn into_entries(mut self) -> Vec<Entry> {
-        self.entries.sort_by_key(|entry| entry.at);
-        self.entries
+    /// Parts that run ahead make their entries out of order.
+    pub fn in_time_order(&self) -> Vec<Entry> {
+        let mut entries = self.entries.clone();
+        entries.sort_by_key(|entry| entry.at);
+        entries
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// Gives its least item first. That one is held in place, where it costs no trip to the heap.
+#[derive(Clone)]
 pub struct MinHeap<T> {
     first: Option<T>,
     rest: BinaryHeap<Reverse<T>>,
@@ -47,6 +48,11 @@ impl<T: Ord + Copy> MinHeap<T> {
             self.first = self.rest.pop().map(|next| next.0);
         }
         first
+    }
+
+    #[inline(always)]
+    pub fn pop_if(&mut self, is_due: impl Fn(&T) -> bool) -> Option<T> {
+        if self.first.as_ref().is_some_and(is_due) { self.pop() } else { None }
     }
 
     pub fn retain(&mut self, keeps: impl Fn(&T) -> bool) {

@@ -24,10 +24,12 @@ impl Ranges {
         self.0.front().map(|run| run.start)
     }
 
-    /// Whether `range` is in the set, with nothing before it.
-    #[inline]
-    pub fn begins_with(&self, range: &Range<u64>) -> bool {
-        self.0.front().is_some_and(|run| run.start == range.start && run.end >= range.end)
+    /// Whether all of `range` is in the set.
+    #[inline(always)]
+    pub fn holds(&self, range: &Range<u64>) -> bool {
+        let holds = |run: &Range<u64>| run.start <= range.start && range.end <= run.end;
+        self.0.front().is_some_and(holds)
+            || self.within(range.clone()).next().as_ref() == Some(range)
     }
 
     pub fn contains(&self, offset: u64) -> bool {

@@ -1,136 +1,141 @@
-//! The value of each measure at this moment.
+//! The value of each measure at one moment.
 
-use super::World;
-use super::group::{End, Finishes, Group};
+use super::episodes::Backlog;
+use super::group::ledger::{End, Finishes};
 use super::histogram::Histogram;
-use crate::scenario::measure::{Measure, Probe, Scope};
+use super::meters::Meters;
+use super::pipeline::Pipeline;
+use super::script::Script;
+use super::watches::Watches;
+use crate::scenario::measure::{Measure, Probe};
 use crate::units::Time;
 
-/// A counter, and its rate over the last step.
-#[derive(Clone, Copy, Default)]
-pub struct Meter {
-    count: u64,
-    pub rate: f64,
+pub struct Readings<'a> {
+    pub now: Time,
+    pub pipeline: &'a Pipeline,
+    pub watches: &'a Watches,
+    pub meters: &'a Meters,
+    pub script: &'a Script,
 }
 
-impl Meter {
-    pub fn update(&mut self, count: u64, elapsed: Time) {
-        let added = count - std::mem::replace(&mut self.count, count);
-        self.rate = if elapsed > Time::ZERO { added as f64 / elapsed.seconds() } else { 0.0 };
-    }
+/// What a work has, whether or not it is shared.
+struct WorkReading<'a> {
+    has_started: bool,
+    backlog: &'a Backlog,
+    finishes: &'a Finishes,
+    lost: u64,
 }
 
-impl World<'_> {
-    /// Gauges are as of the last step. `None` is for what has not started or not happened.
-    pub(super) fn read(&self, Probe { measure, owner }: Probe) -> Option<f64> {
+impl Readings<'_> {
+    /// Gauges are as of the last step. `None` is for what has not started or not happened, and for
+    /// a latency, which [`Readings::histogram`] gives.
+    pub fn read(&self, Probe { measure, owner }: Probe) -> Option<f64> {
+        let cluster = &self.pipeline.shared.cluster;
+        let group = || &self.pipeline.groups[owner];
+        let ledger = || group().ledger();
+        let tally = || group().tally();
+        let work = || self.work(owner);
+        let producer = || self.pipeline.producer(owner);
+        let topic = || &cluster.topics[owner];
+        let downstream = || &self.pipeline.shared.downstreams[owner];
         let count = |count: u64| Some(count as f64);
         let moment = |time: Option<Time>| time.map(Time::seconds);
-        let producer = || self.producer(owner);
+        let age = |backlog: &Backlog| backlog.unfinished.age(self.now).seconds();
+        let of_group = |value: f64| group().has_started().then_some(value);
+        let of_work = |value: f64| work().has_started.then_some(value);
         match measure {
+            Measure::Latency | Measure::EndToEnd | Measure::WorkLatency => None,
+
+            Measure::Lag => of_group(ledger().gauges().lag as f64),
+            Measure::Backlog => of_group(ledger().gauges().backlog.unfinished.count as f64),
+            Measure::Age => of_group(age(&ledger().gauges().backlog)),
+            Measure::Throughput => of_group(self.meters.throughput(owner)),
+            Measure::Consumers => of_group(group().fleet().running() as f64),
+            Measure::Idle => of_group(group().roster().idle() as f64),
+            Measure::Queue => of_group(group().roster().queued() as f64),
+            Measure::DrainedAt => of_group(self.watches.of_group(owner).drained_at()?.seconds()),
+            Measure::Episodes => count(self.watches.of_group(owner).all.len() as u64),
+            Measure::Given => count(ledger().given(cluster)),
+            Measure::Processed => count(ledger().finishes().of(End::Processed)),
+            Measure::DeadLettered => count(ledger().finishes().of(End::DeadLettered)),
+            Measure::Skipped => count(ledger().finishes().of(End::Skipped)),
+            Measure::HandedOver => count(ledger().gauges().losses.handed_over),
+            Measure::Lost => count(ledger().gauges().losses.lost),
+            Measure::FirstLossAt => moment(ledger().first_loss_at()),
+            Measure::Duplicates => count(ledger().finishes().duplicates()),
+            Measure::DoubleEffects => count(ledger().finishes().double_effects()),
+            Measure::Retries => count(tally().retries),
+            Measure::Deferred => count(tally().deferred),
+            Measure::Rebalances => count(tally().rebalances),
+            Measure::Evictions => count(tally().evictions),
+            Measure::Crashes => count(tally().crashes),
+            Measure::Pauses => count(tally().pauses),
+            Measure::ConsumerSeconds => Some(group().fleet().seconds_paid(self.now)),
+            Measure::Utilisation => {
+                group().roster().threads().utilisation(group().busy_time(self.now), self.now)
+            }
+
+            Measure::WorkBacklog => of_work(work().backlog.unfinished.count as f64),
+            Measure::WorkAge => of_work(age(work().backlog)),
+            Measure::WorkDrainedAt => of_work(self.watches.of_work(owner).drained_at()?.seconds()),
+            Measure::WorkProcessed => count(work().finishes.of(End::Processed)),
+            Measure::WorkDeadLettered => count(work().finishes.of(End::DeadLettered)),
+            Measure::WorkSkipped => count(work().finishes.of(End::Skipped)),
+            Measure::WorkLost => count(work().lost),
+            Measure::WorkDuplicates => count(work().finishes.duplicates()),
+            Measure::WorkDoubleEffects => count(work().finishes.double_effects()),
+
             Measure::Offered => count(producer().counts.offered),
             Measure::Accepted => count(producer().counts.accepted),
             Measure::Rejected => count(producer().counts.rejected),
             Measure::Failed => count(producer().counts.failed),
             Measure::Waiting => count(producer().waiting()),
             Measure::BlockedSeconds => Some(producer().blocked_time(self.now).seconds()),
-            Measure::Written => count(self.shared.topics[owner].written),
-            Measure::WriteRate => Some(self.write_rates[owner].rate),
-            Measure::Bytes => Some(
-                self.shared.topics[owner].retained as f64
-                    * self.shared.topics[owner].rules.message_size,
-            ),
-            Measure::Memory => Some(self.broker.memory),
-            Measure::OomAt => moment(self.broker.oom_at),
-            Measure::Restarts => count(self.broker.restarts),
-            Measure::CallRate => Some(self.call_rates[owner].rate),
-            Measure::Calls => count(self.shared.downstreams[owner].served),
-            Measure::FailedCalls => count(self.shared.downstreams[owner].failed),
-            Measure::CollapsedAt => moment(self.shared.downstreams[owner].collapsed_at),
-            Measure::CallUtilisation => self.shared.downstreams[owner].utilisation(self.now),
-            Measure::FiredAt => moment(self.script.states[owner].first_at),
-            Measure::Fired => count(self.script.states[owner].count),
-            _ if measure.scope() == Scope::Work && !self.shared.works[owner].groups.is_empty() => {
-                self.read_work(measure, owner)
-            }
-            _ => self.read_group(measure, owner),
+
+            Measure::Written => count(topic().written),
+            Measure::WriteRate => Some(self.meters.write_rate(owner)),
+            Measure::Bytes => Some(topic().retained as f64 * topic().rules.message_size),
+
+            Measure::Memory => Some(cluster.broker.memory),
+            Measure::OomAt => moment(cluster.broker.oom_at),
+            Measure::Restarts => count(cluster.broker.restarts),
+
+            Measure::CallRate => Some(self.meters.call_rate(owner)),
+            Measure::Calls => count(downstream().served),
+            Measure::FailedCalls => count(downstream().failed),
+            Measure::CollapsedAt => moment(downstream().collapsed_at),
+            Measure::CallUtilisation => downstream().utilisation(self.now),
+
+            Measure::FiredAt => moment(self.script.first_fired_at(owner)),
+            Measure::Fired => count(self.script.times_fired(owner)),
         }
     }
 
-    fn read_work(&self, measure: Measure, owner: usize) -> Option<f64> {
-        let work = &self.shared.works[owner];
-        let has_started = work.groups.iter().any(|&group| self.groups[group].has_started);
-        match measure {
-            Measure::WorkBacklog => has_started.then_some(work.backlog.unfinished.count as f64),
-            Measure::WorkAge => {
-                has_started.then_some(work.backlog.unfinished.age(self.now).seconds())
-            }
-            Measure::WorkDrainedAt => {
-                self.watches.of_work(owner).drained_at().filter(|_| has_started).map(Time::seconds)
-            }
-            Measure::WorkLost => Some(work.lost as f64),
-            _ => read_finishes(measure, &work.finishes),
+    pub fn histogram(&self, Probe { measure, owner }: Probe) -> Histogram {
+        let ledger = self.pipeline.groups[owner].ledger();
+        match (measure, &self.pipeline.shared.works[owner]) {
+            (Measure::WorkLatency, Some(work)) => work.latency().clone(),
+            (Measure::EndToEnd, _) => ledger.end_to_end(),
+            _ => ledger.latency(),
         }
     }
 
-    fn read_group(&self, measure: Measure, owner: usize) -> Option<f64> {
-        let group: &Group = &self.groups[owner];
-        let (tally, gauges) = (&group.core.tally, &group.gauges);
-        let count = |count: u64| Some(count as f64);
-        let gauge = |value: f64| group.has_started.then_some(value);
-        match measure {
-            Measure::Lag => gauge(gauges.lag as f64),
-            Measure::Backlog | Measure::WorkBacklog => {
-                gauge(gauges.backlog.unfinished.count as f64)
-            }
-            Measure::Age | Measure::WorkAge => {
-                gauge(gauges.backlog.unfinished.age(self.now).seconds())
-            }
-            Measure::Throughput => gauge(self.throughputs[owner].rate),
-            Measure::Consumers => gauge(group.core.pods.running as f64),
-            Measure::Idle => gauge(group.idle_members() as f64),
-            Measure::Queue => gauge(group.queued() as f64),
-            Measure::DrainedAt | Measure::WorkDrainedAt => {
-                gauge(self.watches.of_group(owner).drained_at()?.seconds())
-            }
-            Measure::Episodes => count(self.watches.of_group(owner).all.len() as u64),
-            Measure::Utilisation => group.utilisation(self.now),
-            Measure::Given => count(group.given(&self.shared)),
-            Measure::HandedOver => count(gauges.handed_over),
-            Measure::Lost | Measure::WorkLost => count(gauges.lost),
-            Measure::FirstLossAt => {
-                tally.first_pass_at.filter(|_| gauges.lost > 0).map(Time::seconds)
-            }
-            Measure::Retries => count(tally.retries),
-            Measure::Deferred => count(tally.deferred),
-            Measure::Rebalances => count(tally.rebalances),
-            Measure::Evictions => count(tally.evictions),
-            Measure::Crashes => count(tally.crashes),
-            Measure::Pauses => count(tally.pauses),
-            Measure::ConsumerSeconds => Some(group.core.pods.seconds_paid(self.now)),
-            _ => read_finishes(measure, &tally.finishes),
+    fn work(&self, main: usize) -> WorkReading<'_> {
+        let groups = &self.pipeline.groups;
+        let ledger = groups[main].ledger();
+        match &self.pipeline.shared.works[main] {
+            Some(work) => WorkReading {
+                has_started: work.groups().iter().any(|&group| groups[group].has_started()),
+                backlog: work.backlog(),
+                finishes: work.finishes(),
+                lost: work.lost(),
+            },
+            None => WorkReading {
+                has_started: groups[main].has_started(),
+                backlog: &ledger.gauges().backlog,
+                finishes: ledger.finishes(),
+                lost: ledger.gauges().losses.lost,
+            },
         }
     }
-
-    pub(super) fn histogram(&self, Probe { measure, owner }: Probe) -> Histogram {
-        let (work, tally) = (&self.shared.works[owner], &self.groups[owner].core.tally);
-        match (measure, &tally.end_to_end) {
-            (Measure::WorkLatency, _) if !work.groups.is_empty() => {
-                work.latency.clone().unwrap_or_default()
-            }
-            (Measure::EndToEnd, Some(histogram)) => histogram.clone(),
-            _ => tally.all_latency(),
-        }
-    }
-}
-
-fn read_finishes(measure: Measure, finishes: &Finishes) -> Option<f64> {
-    let count = match measure {
-        Measure::Processed | Measure::WorkProcessed => finishes.of(End::Processed),
-        Measure::DeadLettered | Measure::WorkDeadLettered => finishes.of(End::DeadLettered),
-        Measure::Skipped | Measure::WorkSkipped => finishes.of(End::Skipped),
-        Measure::Duplicates | Measure::WorkDuplicates => finishes.duplicates,
-        Measure::DoubleEffects | Measure::WorkDoubleEffects => finishes.double_effects,
-        _ => return None,
-    };
-    Some(count as f64)
 }

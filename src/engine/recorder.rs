@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::World;
 use super::episodes::Episodes;
 use super::histogram::Histogram;
 use super::journal::Entry;
+use super::readings::Readings;
 use crate::scenario::measure::{Measure, Nature, Probe};
 use crate::scenario::settings::Settings;
 use crate::units::Time;
@@ -79,6 +79,7 @@ pub struct PartitionOutcome {
     pub backlog: u64,
 }
 
+#[derive(Clone)]
 pub struct Recorder {
     outcome: Outcome,
     detail: Detail,
@@ -149,10 +150,10 @@ impl Recorder {
         }
     }
 
-    pub fn record(&mut self, world: &World<'_>, elapsed: Time) {
-        let (now, seconds) = (world.now.seconds(), elapsed.seconds());
+    pub fn record(&mut self, readings: &Readings<'_>, elapsed: Time) {
+        let (now, seconds) = (readings.now.seconds(), elapsed.seconds());
         for gauge in &mut self.outcome.gauges {
-            gauge.end = world.read(gauge.probe);
+            gauge.end = readings.read(gauge.probe);
             let Some(value) = gauge.end else { continue };
             if gauge.peak.is_none_or(|(peak, _)| value > peak) {
                 gauge.peak = Some((value, now));
@@ -161,21 +162,22 @@ impl Recorder {
             let (high, sum, count) = gauge.row.unwrap_or((value, 0.0, 0.0));
             gauge.row = Some((if high > value { high } else { value }, sum + value, count + 1.0));
         }
-        for (group, lags) in
-            world.groups.iter().zip(&mut self.lags).filter(|_| self.detail == Detail::Full)
-        {
-            lags.resize(group.core.cursors.len(), 0);
-            for &(slot, lag) in &group.gauges.lags {
-                lags[slot] = lags[slot].max(lag);
+        if self.detail == Detail::Full {
+            for (group, lags) in readings.pipeline.groups.iter().zip(&mut self.lags) {
+                lags.resize(group.ledger().cursors().len(), 0);
+                for &(slot, lag) in &group.ledger().gauges().lags {
+                    let highest = &mut lags[usize::from(slot)];
+                    *highest = lag.max(*highest);
+                }
             }
         }
-        let is_last = world.now == world.settings.duration;
+        let is_last = readings.now == readings.pipeline.settings.duration;
         if self.steps.is_multiple_of(self.row_steps) || is_last {
             self.end_row(now);
         }
         if self.steps.is_multiple_of(self.latency_steps) || is_last {
             for (index, before) in self.latencies.iter_mut().enumerate() {
-                let total = world.histogram(Measure::Latency.of(index));
+                let total = readings.histogram(Measure::Latency.of(index));
                 let recent = total.since(&std::mem::replace(before, total.clone()));
                 let row = recent.quantile(0.5).zip(recent.quantile(0.99));
                 self.outcome.groups[index]
@@ -207,33 +209,32 @@ impl Recorder {
         self.outcome.times.push(now);
     }
 
-    pub fn finish(self, world: World<'_>) -> Outcome {
-        let (mut outcome, settings) = (self.outcome, &world.scenario.settings);
-        outcome.totals = probes(settings, &[Nature::Counter, Nature::Moment])
-            .into_iter()
-            .map(|probe| (probe, world.read(probe)))
-            .collect();
-        outcome.latencies = probes(settings, &[Nature::Latency])
-            .into_iter()
-            .map(|probe| (probe, world.histogram(probe)))
-            .collect();
-        for (index, (own, group)) in outcome.groups.iter_mut().zip(world.groups).enumerate() {
-            own.episodes = world.watches.of_group(index).clone();
-            own.work_episodes = world.watches.of_work(index).clone();
-            own.busy_seconds = group.busy_time(world.now) as f64 / 1e9;
-            own.partitions.resize_with(group.core.cursors.len(), PartitionOutcome::default);
-            for (partition, cursor) in own.partitions.iter_mut().zip(&group.core.cursors) {
-                let log = world.shared.log_of(cursor);
-                (partition.topic, partition.partition) = (cursor.topic, cursor.partition);
-                (partition.given, partition.backlog) = (cursor.given(log), cursor.backlog(log));
+    pub fn finish(self, settings: &Settings, readings: &Readings<'_>) -> Outcome {
+        let (mut outcome, pipeline) = (self.outcome, readings.pipeline);
+        let totals = probes(settings, &[Nature::Counter, Nature::Moment]);
+        outcome.totals = totals.into_iter().map(|probe| (probe, readings.read(probe))).collect();
+        let latencies = probes(settings, &[Nature::Latency]);
+        outcome.latencies =
+            latencies.into_iter().map(|probe| (probe, readings.histogram(probe))).collect();
+        for (index, (own, group)) in outcome.groups.iter_mut().zip(&pipeline.groups).enumerate() {
+            let (ledger, tally) = (group.ledger(), group.tally());
+            own.partitions.resize_with(ledger.cursors().len(), PartitionOutcome::default);
+            for (partition, cursor) in own.partitions.iter_mut().zip(ledger.cursors()) {
+                let log = pipeline.shared.cluster.log(cursor.at());
+                partition.topic = cursor.at().topic;
+                partition.partition = cursor.at().partition;
+                partition.given = cursor.given(log);
+                partition.backlog = cursor.backlog(log);
             }
-            let tally = group.core.tally;
-            own.by_producer = tally.latency.into_iter().skip(1).collect();
+            own.episodes = readings.watches.of_group(index).clone();
+            own.work_episodes = readings.watches.of_work(index).clone();
+            own.by_producer = ledger.latency_by_producer().to_vec();
+            own.busy_seconds = group.busy_time(readings.now) as f64 / 1e9;
             own.call_seconds = tally.call_time.iter().map(|&nanos| nanos as f64 / 1e9).collect();
             own.most_failures = tally.most_failures;
         }
-        outcome.last_settings = world.settings;
-        outcome.journal = world.shared.journal.into_entries();
+        outcome.last_settings = Arc::clone(&pipeline.settings);
+        outcome.journal = pipeline.shared.journal.in_time_order();
         outcome
     }
 }

@@ -8,6 +8,7 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use crate::units::Time;
 
+#[derive(Clone)]
 pub struct Resource<W> {
     units: u64,
     /// When each unit that is in use is released.

@@ -1,27 +1,30 @@
 //! A topic: its partitions' logs, and the messages that groups have sent to it.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use super::log::{Log, Tag};
-use crate::scenario::settings;
+use super::min_heap::MinHeap;
+use super::random;
+use crate::scenario::settings::{self, Settings};
 use crate::units::Time;
 
 /// The exact times that a topic keeps over all its partitions, and the fewest for each.
 const EXACT_IN_ALL: usize = 1 << 20;
 const EXACT_IN_EACH: usize = 2_048;
 
+#[derive(Clone)]
 pub struct Topic {
     pub rules: settings::Topic,
     pub logs: Vec<Log>,
     /// The partitions appended to since readers were last told.
     pub touched: Vec<usize>,
     /// Messages from groups, which the topic's intake merges with its producers' by time.
-    pub inbox: BinaryHeap<Reverse<Record>>,
+    pub inbox: MinHeap<Record>,
     pub tagging: Tagging,
     /// Messages appended during the run.
     pub written: u64,
     pub retained: u64,
+    fault_seed: u64,
 }
 
 /// How much a topic must remember of each message.
@@ -42,13 +45,15 @@ pub struct Record {
 }
 
 impl Topic {
-    pub fn new(rules: &settings::Topic, tagging: Tagging) -> Topic {
+    pub fn new(index: usize, settings: &Settings, tagging: Tagging) -> Topic {
+        let rules = &settings.topic[index];
         let log = |partition| Log::with_backlog(rules.backlog_of(partition), rules.backlog_age);
         Topic {
-            rules: rules.clone(),
+            rules: rules.value.clone(),
+            fault_seed: random::label(settings.seed, &["topic", &rules.name]),
             logs: (0..rules.partitions).map(log).collect(),
             touched: Vec::new(),
-            inbox: BinaryHeap::new(),
+            inbox: MinHeap::default(),
             tagging,
             written: 0,
             retained: rules.total_backlog(),
@@ -103,6 +108,25 @@ impl Topic {
             Tagging::Sole(source) => Tag::from(source),
             _ => log.tag_of(offset).unwrap_or(Tag::from(0)),
         }
+    }
+
+    /// The source of all these messages, if they are known to have one.
+    #[inline(always)]
+    pub fn sole_source(&self, partition: usize, offsets: Range<u64>) -> Option<u16> {
+        let initial = self.logs[partition].initial;
+        match self.tagging {
+            Tagging::Sole(source) if offsets.start >= initial => Some(source),
+            _ if offsets.end <= initial => Some(0),
+            _ => None,
+        }
+    }
+
+    /// A number from 0 to 1 that decides a message's fault. It depends only on the message's place in
+    /// the log, so every group and every redelivery meets the same fault.
+    #[inline]
+    pub fn fault_of(&self, partition: usize, offset: u64) -> f64 {
+        let partition = random::scramble(self.fault_seed ^ partition as u64);
+        (random::scramble(partition ^ offset) >> 11) as f64 / (1u64 << 53) as f64
     }
 
     pub fn exact_messages(&self) -> usize {

@@ -2,11 +2,11 @@
 //! own, so `step` has no bearing on what they find.
 
 use super::episodes::{Allowance, Episodes, Watch};
-use super::group::Group;
-use super::work::Work;
+use super::pipeline::Pipeline;
 use crate::scenario::settings::Settings;
 use crate::units::Time;
 
+#[derive(Clone)]
 pub struct Watches {
     period: Time,
     duration: Time,
@@ -43,20 +43,22 @@ impl Watches {
     }
 
     /// The gauges must have been read at this moment.
-    pub fn read(&mut self, groups: &[Group], works: &[Work], now: Time) {
+    pub fn read(&mut self, pipeline: &Pipeline, now: Time) {
+        let groups = &pipeline.groups;
         let allowance = |index: usize| {
             let group = &groups[index];
-            group.has_started.then(|| group.allowance(self.allowances[index]))
+            group.has_started().then(|| self.allowances[index].for_members(group.roster().owners()))
         };
         for (index, watch) in self.groups.iter_mut().enumerate() {
             if let Some(allowance) = allowance(index) {
-                watch.read(&groups[index].gauges.backlog, &allowance, self.period, now);
+                watch.read(&groups[index].ledger().gauges().backlog, &allowance, self.period, now);
             }
         }
-        for (work, watch) in works.iter().zip(&mut self.works) {
-            let started = work.groups.iter().filter_map(|&group| allowance(group));
-            if let (Some(watch), Some(allowance)) = (watch, started.reduce(Allowance::beside)) {
-                watch.read(&work.backlog, &allowance, self.period, now);
+        for (work, watch) in pipeline.shared.works.iter().zip(&mut self.works) {
+            let (Some(work), Some(watch)) = (work, watch) else { continue };
+            let started = work.groups().iter().filter_map(|&group| allowance(group));
+            if let Some(allowance) = started.reduce(Allowance::beside) {
+                watch.read(work.backlog(), &allowance, self.period, now);
             }
         }
         if now == self.due {

@@ -5,6 +5,7 @@ use crate::scenario::Scenario;
 use crate::scenario::settings::{OffsetReset, Settings};
 use crate::scenario::values::Position;
 
+#[derive(Clone)]
 pub struct Wiring {
     /// By topic.
     pub readers: Vec<Vec<usize>>,
@@ -74,7 +75,7 @@ impl Wiring {
                 .iter()
                 .filter_map(|event| event.reset.as_ref())
                 .any(|reset| reset.group == group && reset.to != Position::Latest);
-            is_reset || rules.start != Default::default() && !starts_at_the_end
+            is_reset || !rules.runs_from_the_start() && !starts_at_the_end
         };
         Wiring {
             tagging: topics.map(tagging).collect(),

@@ -15,7 +15,7 @@ pub use observed::{Fit, Observed};
 pub use story::Story;
 
 use self::unfinished::Unfinished;
-use crate::engine::{self, Detail, Gauge, Histogram, Outcome};
+use crate::engine::{Detail, Gauge, Histogram, Outcome, Simulation};
 use crate::error::{Error, Problem};
 use crate::scenario::Scenario;
 use crate::scenario::describe::put;
@@ -64,12 +64,18 @@ impl Scenario {
 }
 
 impl Report {
+    /// `progress` hears the share of the run that is done, a thousand times.
     pub(crate) fn of(
         scenario: &Scenario,
         detail: Detail,
         progress: &mut dyn FnMut(f64),
     ) -> Result<Report, Error> {
-        let outcome = engine::run(scenario, detail, progress)?;
+        let mut simulation = Simulation::new(scenario, detail);
+        for share in (1..1_000).map(|part| f64::from(part) / 1e3) {
+            simulation.run_until(scenario.settings.duration.times(share))?;
+            progress(share);
+        }
+        let outcome = simulation.finish()?;
         let results = Results::of(&scenario.settings, &outcome);
         let (checks, expect) =
             (results.judge(&scenario.settings.checks), results.judge(&scenario.settings.expect));
@@ -230,9 +236,7 @@ impl Report {
         mains.sort_by(|&a, &b| {
             self.peak(Measure::WorkBacklog.of(b)).total_cmp(&self.peak(Measure::WorkBacklog.of(a)))
         });
-        mains.sort_by_key(|&group| {
-            (self.keeps_up(group), groups[group].start != Default::default())
-        });
+        mains.sort_by_key(|&group| (self.keeps_up(group), !groups[group].runs_from_the_start()));
         mains
     }
 

@@ -7,7 +7,7 @@ use crate::units::Time;
 
 const DOWN_WINDOW: Time = Time::secs(300);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Stabiliser {
     wishes: VecDeque<(Time, u64)>,
     /// The number of pods at each look.

@@ -1,11 +1,11 @@
 //! KEDA 2.20's Kafka scaler: KEDA goes to and from zero, and the HPA does the rest.
 
 use super::hpa::Stabiliser;
-use super::{Observation, Policy, next_divisor};
+use super::policy::{Observation, Policy, next_divisor};
 use crate::scenario::settings::Autoscale;
 use crate::units::Time;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Keda {
     stabiliser: Stabiliser,
     next_sync: Time,

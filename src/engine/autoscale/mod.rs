@@ -2,43 +2,61 @@
 
 mod hpa;
 mod keda;
+mod policy;
 mod trend;
 
+use enum_dispatch::enum_dispatch;
+
+use self::keda::Keda;
+use self::policy::{Observation, Policy};
+use self::trend::Trend;
+use super::cluster::Cluster;
+use super::group::Group;
+use super::group::ledger::Cursor;
 use crate::scenario::settings::{Autoscale, Policy as Choice};
 use crate::units::Time;
 
-pub struct Observation<'a> {
-    pub now: Time,
-    /// How many are ordered, started or not.
-    pub pods: u64,
-    pub concurrency: u64,
-    /// Each partition's committed offset and log end.
-    pub offsets: &'a [(u64, u64)],
+/// One group's, with the policy that is at work, if any.
+#[derive(Clone, Default)]
+pub struct Autoscaler(Option<(Choice, AnyPolicy)>);
+
+#[enum_dispatch(Policy)]
+#[derive(Clone)]
+enum AnyPolicy {
+    Keda,
+    Trend,
 }
 
-pub trait Policy {
-    /// The next moment at which it wants to look.
-    fn due(&self) -> Time;
-
-    fn decide(&mut self, rules: &Autoscale, seen: &Observation<'_>) -> u64;
-}
-
-pub fn policy(choice: Choice) -> Box<dyn Policy> {
-    match choice {
-        Choice::Keda => Box::<keda::Keda>::default(),
-        Choice::Trend => Box::<trend::Trend>::default(),
+impl Autoscaler {
+    /// How many pods it wants, if it looks at this step.
+    pub fn decide(&mut self, group: &Group, cluster: &Cluster, now: Time) -> Option<u64> {
+        let is_running = group.has_started() && !group.fleet().is_shut_down();
+        let (Some(rules), true) = (&group.rules().autoscale, is_running) else {
+            self.0 = None;
+            return None;
+        };
+        self.0.take_if(|(choice, _)| *choice != rules.policy);
+        let (_, policy) =
+            self.0.get_or_insert_with(|| (rules.policy, AnyPolicy::new(rules.policy)));
+        // With the broker down there is no lag to read.
+        if now < policy.due() || !cluster.is_up() {
+            return None;
+        }
+        let offsets = |cursor: &Cursor| {
+            (cursor.committed(), cursor.committed() + cursor.lag(cluster.log(cursor.at())))
+        };
+        let offsets: Vec<_> = group.ledger().cursors().iter().map(offsets).collect();
+        let pods = group.fleet().wanted();
+        let concurrency = group.rules().concurrency;
+        Some(policy.decide(rules, &Observation { now, pods, concurrency, offsets: &offsets }))
     }
 }
 
-impl Observation<'_> {
-    fn lag(&self) -> u64 {
-        self.offsets.iter().map(|(committed, end)| end - committed).sum()
+impl AnyPolicy {
+    fn new(choice: Choice) -> AnyPolicy {
+        match choice {
+            Choice::Keda => Keda::default().into(),
+            Choice::Trend => Trend::default().into(),
+        }
     }
-}
-
-/// The fewest pods, from `pods` up, that divide `partitions` evenly.
-fn next_divisor(pods: u64, partitions: u64) -> u64 {
-    (pods.max(1)..partitions)
-        .find(|&count| partitions.is_multiple_of(count))
-        .unwrap_or(partitions.max(pods))
 }

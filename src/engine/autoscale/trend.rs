@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use super::hpa::Stabiliser;
-use super::{Observation, Policy, next_divisor};
+use super::policy::{Observation, Policy, next_divisor};
 use crate::scenario::settings::Autoscale;
 use crate::units::Time;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Trend {
     stabiliser: Stabiliser,
     next_sync: Time,

@@ -1,5 +1,6 @@
 //! The unfinished messages of a group or a work, at one moment.
 
+use crate::engine::ids::TopicPartition;
 use crate::engine::log::Log;
 use crate::engine::ranges::Ranges;
 use crate::units::Time;
@@ -20,8 +21,8 @@ pub struct Messages {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Oldest {
     pub written_at: Time,
-    /// Its topic, partition and offset.
-    pub place: (usize, usize, u64),
+    /// Its partition and offset.
+    pub place: (TopicPartition, u64),
 }
 
 impl Messages {
@@ -35,9 +36,9 @@ impl Messages {
     }
 
     /// Adds those of a partition's `offsets` that lie from `from` to the log's end.
-    pub fn add_from(&mut self, offsets: &Ranges, from: u64, place: (usize, usize), log: &Log) {
+    pub fn add_from(&mut self, offsets: &Ranges, from: u64, at: TopicPartition, log: &Log) {
         if let Some(first) = offsets.within(from..log.end()).next() {
-            let place = (place.0, place.1, first.start);
+            let place = (at, first.start);
             let oldest = Oldest { written_at: log.time_of(first.start), place };
             self.add(offsets.count_in(from..log.end()), oldest);
         }

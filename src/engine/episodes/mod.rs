@@ -8,6 +8,7 @@ pub use allowance::Allowance;
 pub use backlog::{Backlog, Oldest};
 
 use self::fall::{Fall, Reading};
+use crate::engine::ids::TopicPartition;
 use crate::units::Time;
 
 /// However short an episode is, the calm after it is watched for up to this many readings.
@@ -69,7 +70,7 @@ pub struct Watch {
     /// The highest reading that is not yet worked off, which a new episode may have begun with.
     rise: Reading,
     /// The place of the oldest unfinished message, and since when that has been the oldest.
-    head: Option<((usize, usize, u64), Time)>,
+    head: Option<((TopicPartition, u64), Time)>,
 }
 
 impl Watch {

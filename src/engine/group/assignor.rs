@@ -1,10 +1,18 @@
 //! Who gets which partition. Each assignor is a function of the topics and the last assignment.
 
-use super::Slot;
 use crate::scenario::settings::Assignor;
 
+/// Names a partition, by a small number.
+pub trait Partition: Copy + Ord + Into<usize> {}
+
+impl<P: Copy + Ord + Into<usize>> Partition for P {}
+
 /// `topics` lists each topic's partitions, and `previous` has an entry for each member, in order.
-pub fn assign(assignor: Assignor, topics: &[Vec<Slot>], previous: &[Vec<Slot>]) -> Vec<Vec<Slot>> {
+pub fn assign<P: Partition>(
+    assignor: Assignor,
+    topics: &[Vec<P>],
+    previous: &[Vec<P>],
+) -> Vec<Vec<P>> {
     match assignor {
         _ if previous.is_empty() => Vec::new(),
         Assignor::Range => range(topics, previous.len()),
@@ -16,8 +24,8 @@ pub fn assign(assignor: Assignor, topics: &[Vec<Slot>], previous: &[Vec<Slot>]) 
 }
 
 /// Each topic in consecutive blocks, the larger ones first. RocketMQ allocates the same way.
-fn range(topics: &[Vec<Slot>], members: usize) -> Vec<Vec<Slot>> {
-    let block = |slots: &[Slot], member: usize| {
+fn range<P: Partition>(topics: &[Vec<P>], members: usize) -> Vec<Vec<P>> {
+    let block = |slots: &[P], member: usize| {
         let edge =
             |member: usize| member * (slots.len() / members) + member.min(slots.len() % members);
         slots[edge(member)..edge(member + 1)].to_vec()
@@ -27,27 +35,27 @@ fn range(topics: &[Vec<Slot>], members: usize) -> Vec<Vec<Slot>> {
         .collect()
 }
 
-fn round_robin(topics: &[Vec<Slot>], members: usize) -> Vec<Vec<Slot>> {
+fn round_robin<P: Partition>(topics: &[Vec<P>], members: usize) -> Vec<Vec<P>> {
     let all = topics.concat();
     (0..members).map(|member| all.iter().skip(member).step_by(members).copied().collect()).collect()
 }
 
 /// Owners keep their first partitions up to their quota, and the rest are dealt in turn.
-fn sticky(topics: &[Vec<Slot>], previous: &[Vec<Slot>]) -> Vec<Vec<Slot>> {
+fn sticky<P: Partition>(topics: &[Vec<P>], previous: &[Vec<P>]) -> Vec<Vec<P>> {
     let all = topics.concat();
     let (quota, mut extras) = (all.len() / previous.len(), all.len() % previous.len());
-    let mut is_free = vec![true; all.iter().max().map_or(0, |last| last + 1)];
-    let keep = |owned: &Vec<Slot>| {
+    let mut is_free = vec![true; all.iter().max().map_or(0, |&last| last.into() + 1)];
+    let keep = |owned: &Vec<P>| {
         let has_extra = owned.len() > quota && extras > 0;
         extras -= usize::from(has_extra);
         let mut kept = owned.clone();
         kept.sort_unstable();
         kept.truncate(quota + usize::from(has_extra));
-        kept.iter().for_each(|&slot| is_free[slot] = false);
+        kept.iter().for_each(|&slot| is_free[slot.into()] = false);
         kept
     };
     let mut next: Vec<_> = previous.iter().map(keep).collect();
-    let mut free = all.into_iter().filter(|&slot| is_free[slot]);
+    let mut free = all.into_iter().filter(|&slot| is_free[slot.into()]);
     for limit in [quota, quota + 1] {
         let mut short: Vec<_> = next.iter_mut().filter(|owned| owned.len() < limit).collect();
         while !short.is_empty() {
@@ -69,7 +77,7 @@ mod tests {
     #[test]
     fn a_third_member_moves_three_four_or_two_partitions() {
         let joined = |assignor| {
-            assign(assignor, &[(0..6).collect()], &[vec![0, 1, 2], vec![3, 4, 5], vec![]])
+            assign(assignor, &[(0..6usize).collect()], &[vec![0, 1, 2], vec![3, 4, 5], vec![]])
         };
         assert_eq!(joined(Assignor::Range), [[0, 1], [2, 3], [4, 5]]);
         assert_eq!(joined(Assignor::RoundRobin), [[0, 3], [1, 4], [2, 5]]);
@@ -78,7 +86,7 @@ mod tests {
 
     #[test]
     fn range_piles_the_remainder_of_every_topic_on_the_first_member() {
-        let topics = [vec![0, 1, 2], vec![3, 4, 5]];
+        let topics = [vec![0usize, 1, 2], vec![3, 4, 5]];
         assert_eq!(
             assign(Assignor::Range, &topics, &[vec![], vec![]]),
             [vec![0, 1, 3, 4], vec![2, 5]]

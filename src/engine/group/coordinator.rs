@@ -3,26 +3,30 @@
 
 use std::collections::BTreeSet;
 
-use super::{MemberId, Slot, assignor};
+use typed_index_collections::TiVec;
+
+use super::assignor;
+use crate::engine::ids::{MemberId, Rank, Slot};
 use crate::scenario::settings::{Assignor, Client, Commit, Group};
 use crate::units::Time;
 
 /// `group.initial.rebalance.delay.ms`.
 const INITIAL_DELAY: Time = Time::secs(3);
 
+#[derive(Clone)]
 pub struct Coordinator {
     protocol: Protocol,
     assignor: Assignor,
-    seats: Vec<Seat>,
+    seats: TiVec<MemberId, Seat>,
     /// The partitions that the group knows of, by topic.
     topics: Vec<Vec<Slot>>,
-    is_owned: Vec<bool>,
+    is_owned: TiVec<Slot, bool>,
     /// The rebalance in progress, under the classic protocols.
     round: Option<Round>,
     /// How many seats have yet to act on a rebalance.
     attending: usize,
     timers: BTreeSet<(Time, Timer)>,
-    pub orders: Vec<Order>,
+    orders: Vec<Order>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +39,7 @@ enum Protocol {
     RocketMq,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Order {
     Grant(MemberId, Vec<Slot>),
     Revoke(MemberId, Vec<Slot>),
@@ -52,8 +56,7 @@ pub enum Order {
 #[derive(Clone)]
 struct Seat {
     presence: Presence,
-    /// Its place in the assignor's order.
-    rank: (usize, usize),
+    rank: Rank,
     /// The moment of one of its heartbeats.
     beat: Time,
     /// From this moment on, its next poll acts on the rebalance.
@@ -76,6 +79,7 @@ enum Presence {
     Silent { until: Time },
 }
 
+#[derive(Clone)]
 struct Round {
     since: Time,
     /// The end of the initial delay.
@@ -103,9 +107,9 @@ impl Coordinator {
         Coordinator {
             protocol,
             assignor: rules.assignor,
-            seats: Vec::new(),
+            seats: TiVec::new(),
             topics: Vec::new(),
-            is_owned: Vec::new(),
+            is_owned: TiVec::new(),
             round: None,
             attending: 0,
             timers: BTreeSet::new(),
@@ -115,6 +119,25 @@ impl Coordinator {
 
     pub fn is_classic(&self) -> bool {
         matches!(self.protocol, Protocol::Eager | Protocol::Cooperative)
+    }
+
+    /// RocketMQ's broker sees a killed consumer's socket close, and tells the group at once.
+    pub fn notices_kills(&self) -> bool {
+        self.protocol == Protocol::RocketMq
+    }
+
+    /// How many partitions the group knows of.
+    pub fn partitions(&self) -> usize {
+        self.is_owned.len()
+    }
+
+    #[inline(always)]
+    pub fn has_orders(&self) -> bool {
+        !self.orders.is_empty()
+    }
+
+    pub fn take_orders(&mut self) -> Vec<Order> {
+        std::mem::take(&mut self.orders)
     }
 
     pub fn is_settled(&self) -> bool {
@@ -148,7 +171,7 @@ impl Coordinator {
         }
     }
 
-    pub fn join(&mut self, member: MemberId, rank: (usize, usize), now: Time) {
+    pub fn join(&mut self, member: MemberId, rank: Rank, now: Time) {
         let seat = Seat {
             presence: Presence::Out,
             rank,
@@ -160,7 +183,7 @@ impl Coordinator {
             unacknowledged: Vec::new(),
             polls_to_acknowledge: 0,
         };
-        self.seats.resize(self.seats.len().max(member + 1), seat.clone());
+        self.seats.resize(self.seats.len().max(usize::from(member) + 1), seat.clone());
         if let Presence::Silent { until } = self.seats[member].presence {
             // A static member is back in time, and takes up its place.
             self.timers.remove(&(until, Timer::Expire(member)));
@@ -414,7 +437,7 @@ impl Coordinator {
     }
 
     fn members(&self) -> Vec<MemberId> {
-        (0..self.seats.len()).filter(|&member| !self.is_out(member)).collect()
+        self.seats.keys().filter(|&member| !self.is_out(member)).collect()
     }
 
     fn heartbeat(&self) -> Time {

@@ -1,49 +1,50 @@
-//! One member of a group: a poll thread, and the workers behind it if it has a queue.
+//! One member of a group, and its poll loop.
 
-use super::cursor::OffsetRange;
-use super::fetcher::Fetcher;
-use super::jobs::Jobs;
-use super::record_queue::RecordQueue;
-use super::{Core, MemberId, Slot};
-use crate::engine::Shared;
-use crate::engine::min_heap::MinHeap;
+use super::client::AnyClient;
+use super::client::committer::Committer;
+use super::client::seam::Client;
+use super::lanes::AnyLanes;
+use super::lanes::seam::Lanes;
+use super::ledger::End;
+use super::records::{OffsetRange, RecordQueue};
+use super::route::finish::{MOST_AT_ONCE, finish, finish_in_turn};
+use super::route::forward::forward;
+use super::route::retry_queue::RetryQueue;
+use super::rules::Rules;
+use super::state::{Context, GroupState, Notice};
+use super::work::handler::{Handler, Outcome, Task};
+use super::work::lindley;
+use super::work::retry::{self, Verdict};
+use crate::engine::cluster::Cluster;
+use crate::engine::excess::Excess;
+use crate::engine::ids::{MemberId, Rank, Slot};
+use crate::engine::log::Times;
 use crate::engine::random::{self, Stream};
-use crate::scenario::settings::{Commit, CommitOn, Per};
+use crate::scenario::settings::Commit;
 use crate::units::Time;
 
+#[derive(Clone)]
 pub struct Member {
-    /// Its pod's ordinal, and its own within the pod.
-    pub rank: (usize, usize),
-    pub thread: Thread,
-    pub clock: Time,
-    pub last_poll: Time,
-    pub last_commit: Time,
-    pub commit_due: Time,
-    pub fetcher: Fetcher,
-    /// What the last poll returned and the thread has yet to start on or to queue.
-    pub batch: RecordQueue,
-    /// In a batch, the messages that wait for its end.
-    pub held: RecordQueue,
-    /// The messages that wait for a worker.
-    pub queue: RecordQueue,
-    pub jobs: Jobs,
-    /// Requeued messages, by when they are due.
-    pub retries: MinHeap<(Time, OffsetRange)>,
-    pub uncommitted: Vec<Slot>,
-    pub partitions: usize,
-    pub stream: Stream,
-    pub is_paused: bool,
-    pub is_evicted: bool,
-    pub is_stopping: bool,
-    /// Whether it is in the group's list of members that have something to do.
-    pub is_awake: bool,
-    /// The time of its entry in the queue of turns.
-    pub turn_at: Time,
+    id: MemberId,
+    rank: Rank,
+    thread: PollThread,
+    clock: Time,
+    last_poll: Time,
+    client: AnyClient,
+    committer: Committer,
+    retries: RetryQueue,
+    /// The records of the poll under way.
+    polled: RecordQueue,
+    lanes: AnyLanes,
+    handler: Handler,
+    partitions: usize,
+    is_evicted: bool,
+    is_stopping: bool,
 }
 
 /// What the poll thread is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Thread {
+enum PollThread {
     /// It polls at the member's clock.
     Polling,
     /// It waits inside a poll for something to arrive.
@@ -55,329 +56,520 @@ pub enum Thread {
     Returning {
         at: Time,
     },
-    /// It works through a poll's messages, or waits for room in the queue.
+    /// It works through a poll's records, or waits for room in the queue.
     Busy,
     Gone,
 }
 
-/// Something that the rest of the group must hear of at once.
-pub enum Notice {
-    Left(MemberId),
-    OutOfMemory(MemberId),
-}
-
-/// A member, with all that it can touch while it runs.
-pub struct Turn<'a> {
-    pub id: MemberId,
-    pub member: &'a mut Member,
-    pub core: &'a mut Core,
-    pub shared: &'a mut Shared,
-}
-
+/// The loop.
 impl Member {
-    pub fn new(rank: (usize, usize), stream: Stream, commit: Commit, now: Time) -> Member {
+    pub fn new(id: MemberId, rank: Rank, stream: Stream, rules: &Rules, now: Time) -> Member {
         Member {
+            id,
             rank,
-            thread: Thread::Polling,
+            thread: PollThread::Polling,
             clock: now,
             last_poll: now,
-            last_commit: now,
-            commit_due: if let Commit::Every(interval) = commit { now + interval } else { now },
-            fetcher: Fetcher::default(),
-            batch: RecordQueue::default(),
-            held: RecordQueue::default(),
-            queue: RecordQueue::default(),
-            jobs: Jobs::default(),
-            retries: MinHeap::default(),
-            uncommitted: Vec::new(),
+            client: AnyClient::new(rules.client),
+            committer: Committer::new(id, rules.commit, now),
+            retries: RetryQueue::default(),
+            polled: RecordQueue::default(),
+            lanes: AnyLanes::new(rules),
+            handler: Handler::new(id, rank.pod, stream),
             partitions: 0,
-            stream,
-            is_paused: false,
             is_evicted: false,
             is_stopping: false,
-            is_awake: false,
-            turn_at: Time::NEVER,
         }
     }
 
-    #[inline]
-    pub fn next_time(&self, id: MemberId, core: &Core, is_broker_up: bool) -> Time {
-        self.jobs.next_time().min(self.thread_time(id, core, is_broker_up))
-    }
-
-    #[inline(always)]
-    fn thread_time(&self, id: MemberId, core: &Core, is_broker_up: bool) -> Time {
-        let until = match self.thread {
-            Thread::Polling => return self.clock,
-            Thread::Returning { at } => return at,
-            Thread::Busy | Thread::Gone => return Time::NEVER,
-            Thread::Lingering { until } => until,
-            Thread::Idle if !is_broker_up => Time::NEVER,
-            Thread::Idle => {
-                let is_timed =
-                    matches!(core.rules.commit, Commit::Every(_)) && !self.uncommitted.is_empty();
-                let commit = if is_timed { self.commit_due } else { Time::NEVER };
-                if self.is_evicted { commit } else { commit.min(core.coordinator.hears_at(id)) }
-            }
-        };
-        if self.room(core) == 0 || !is_broker_up {
-            return until.max(self.clock);
-        }
-        let retry = self.retries.first().map_or(Time::NEVER, |retry| retry.0);
-        until.min(retry).min(self.fetcher.next_arrival()).max(self.clock)
-    }
-
-    /// How many more messages the poll under way may return.
-    #[inline]
-    fn room(&self, core: &Core) -> u64 {
-        let most = match &core.rules.queue {
-            _ if core.rules.paused || self.is_paused || self.is_stopping => 0,
-            Some(queue) if queue.demand => {
-                core.rules.max_poll_records.min(queue.capacity.saturating_sub(self.queue.len()))
-            }
-            _ => core.rules.max_poll_records,
-        };
-        most.saturating_sub(self.batch.len())
-    }
-
-    /// What the group's busy time is off by for this member, if it goes no further than `now`.
-    pub fn unsettled_time(&self, core: &Core, now: Time) -> i128 {
-        let poll = match self.thread {
-            Thread::Returning { at } if core.rules.queue.is_none() => now - at,
-            _ => Time::ZERO,
-        };
-        let jobs = self.jobs.iter().map(|job| job.unsettled_time(now));
-        jobs.chain([poll]).map(|time| i128::from(time.0)).sum()
-    }
-
-    /// Whether it has work in hand that the partition's present owner may read again.
-    pub fn holds_moved_messages(&self, id: MemberId, core: &Core) -> bool {
-        let may_be_read_again = |piece: &OffsetRange| {
-            let cursor = &core.cursors[piece.slot];
-            cursor.owner != Some(id)
-                && (piece.epoch != OffsetRange::REQUEUED || piece.to > cursor.committed)
-        };
-        let jobs = self.jobs.iter().filter(|job| job.per == Per::Message).map(|job| &job.piece);
-        let waiting =
-            [&self.batch, &self.held, &self.queue].into_iter().flat_map(RecordQueue::iter);
-        jobs.chain(waiting).chain(self.retries.iter().map(|retry| &retry.1)).any(may_be_read_again)
-    }
-
-    /// When it is evicted unless it polls first.
-    pub fn deadline(&self, core: &Core) -> Time {
-        let is_away = matches!(self.thread, Thread::Busy | Thread::Returning { .. });
-        if is_away && !self.is_evicted && !core.rules.is_rocketmq {
-            self.last_poll + core.rules.max_poll_interval
-        } else {
-            Time::NEVER
-        }
-    }
-}
-
-impl Turn<'_> {
     /// Does all that is due up to `horizon`, and returns the member's next time. Returns none if it
     /// stops early, because the group has something to act on.
-    pub fn run(&mut self, horizon: Time) -> Option<Time> {
-        // Skipping is tried at the first poll and after each idle spell. Between, it would be in vain.
+    pub fn run(&mut self, horizon: Time, cx: &mut Context<'_>) -> Option<Time> {
+        let queued = self.handler.queued();
+        // A skip ends at the last idle moment that it can see, so a second is tried only after that.
         let mut may_skip = true;
-        let queued = self.member.jobs.queued();
-        while !self.core.has_news() {
-            if self.shared.excess.is_some() {
+        while !cx.group.has_news() {
+            if cx.shared.excess.is_some() {
                 return Some(Time::NEVER);
             }
-            let is_idle = self.member.thread == Thread::Idle;
-            if self.core.rules.has_plain_polls && (is_idle || self.member.thread == Thread::Polling)
-            {
-                if self.core.rules.grain > 1 {
-                    self.poll_bundles(horizon);
-                } else if std::mem::take(&mut may_skip) || is_idle {
-                    self.skip_ahead(horizon);
+            if cx.group.rules.has_plain_polls && self.partitions == 1 {
+                let is_polling = self.thread == PollThread::Polling;
+                if self.thread == PollThread::Idle || is_polling && std::mem::take(&mut may_skip) {
+                    self.skip_to_idle(horizon, cx);
                 }
             }
-            let thread = self.member.thread_time(self.id, self.core, self.shared.is_broker_up);
-            let job = self.member.jobs.next_time();
+            let thread_due = self.thread_due(cx.group, &cx.shared.cluster);
+            let job_due = self.handler.due();
+            let due = thread_due.min(job_due);
             // A queue that it has joined may serve it before its next time.
-            if thread.min(job) > horizon || self.member.jobs.queued() > queued {
-                return Some(thread.min(job));
+            if due > horizon || self.handler.queued() > queued {
+                return Some(due);
             }
-            self.member.clock = thread.min(job);
-            if job <= thread {
-                self.resume_job(horizon);
-            } else if matches!(self.member.thread, Thread::Returning { .. }) {
-                self.start_work(horizon);
-            } else {
-                self.poll(horizon);
+            self.clock = due;
+            let has_more_to_start = match self.thread {
+                _ if job_due <= thread_due => self.resume_job(cx),
+                PollThread::Returning { .. } => self.hand_over(),
+                _ => self.poll(cx),
+            };
+            if has_more_to_start {
+                self.dispatch(horizon, cx);
             }
         }
         None
     }
 
-    /// One poll, in the Java client's order: group work, commit, records, and the next fetch.
-    fn poll(&mut self, horizon: Time) {
-        let now = self.member.clock;
-        self.member.last_poll = now;
-        let lingering =
-            if let Thread::Lingering { until } = self.member.thread { Some(until) } else { None };
-        if lingering.is_none() {
-            if self.do_group_work(now) {
-                return;
-            }
-            self.commit_if_due(now);
-        }
-        self.take_records(now);
-        let (member, rules) = (&mut *self.member, &self.core.rules);
-        let until = lingering.unwrap_or(now + rules.linger);
-        if member.batch.is_empty() {
-            // An offset reset moves the position with no record to show for it.
-            let has_commit = lingering.is_some()
-                || !member.uncommitted.is_empty() && !matches!(rules.commit, Commit::Every(_));
-            member.thread =
-                if has_commit && self.shared.is_broker_up { Thread::Polling } else { Thread::Idle };
-        } else if now < until && member.room(self.core) > 0 {
-            member.thread = Thread::Lingering { until };
-        } else {
-            match random::draw(&rules.poll_time, &mut member.stream) {
-                Time::ZERO => self.start_work(horizon),
-                cost => {
-                    member.thread = Thread::Returning { at: now + cost };
-                    // In a pool, only the workers' time counts.
-                    if rules.queue.is_none() {
-                        self.core.tally.spend(cost);
-                    }
-                }
-            }
-        }
-    }
-
-    /// Leaves, rejoins or takes part in a rebalance. Returns whether that was all for this poll.
     #[inline]
-    fn do_group_work(&mut self, now: Time) -> bool {
-        let member = &*self.member;
-        if member.is_stopping && member.jobs.is_empty() {
-            self.commit();
-            self.member.thread = Thread::Gone;
-            self.core.notices.push(Notice::Left(self.id));
-            return true;
-        }
-        if !self.shared.is_broker_up
-            || !member.is_evicted && self.core.coordinator.hears_at(self.id) > now
-        {
-            return false;
-        }
-        if std::mem::take(&mut self.member.is_evicted) {
-            self.core.evicted -= 1;
-            self.core.coordinator.join(self.id, self.member.rank, now);
-        } else {
-            self.commit();
-            self.core.coordinator.attend(self.id, self.core.rules.commit, now);
-        }
-        self.member.thread = Thread::Polling;
-        true
-    }
-
-    #[inline]
-    fn commit_if_due(&mut self, now: Time) {
-        if let Commit::Every(interval) = self.core.rules.commit {
-            let due = self.member.commit_due;
-            if now < due {
-                return;
-            }
-            // With nothing to commit the member was not woken for its timer, which ran on all the same.
-            let from = if self.member.uncommitted.is_empty() { due } else { now };
-            self.member.commit_due = (now + Time::TICK).next_beat(from, interval);
-        }
-        self.commit();
+    pub fn due(&self, group: &GroupState, cluster: &Cluster) -> Time {
+        self.handler.due().min(self.thread_due(group, cluster))
     }
 
     #[inline(always)]
-    pub fn commit(&mut self) {
-        if !self.shared.is_broker_up {
-            return;
+    fn thread_due(&self, group: &GroupState, cluster: &Cluster) -> Time {
+        let until = match self.thread {
+            PollThread::Polling => return self.clock,
+            PollThread::Returning { at } => return at,
+            PollThread::Busy | PollThread::Gone => return Time::NEVER,
+            PollThread::Lingering { until } => until,
+            PollThread::Idle if !cluster.is_up() => Time::NEVER,
+            PollThread::Idle if self.is_evicted => self.committer.due(),
+            PollThread::Idle => self.committer.due().min(group.coordinator.hears_at(self.id)),
+        };
+        if self.room(&group.rules) == 0 || !cluster.is_up() {
+            return until.max(self.clock);
         }
-        let may_commit = self.core.coordinator.may_commit(self.id);
-        let waits =
-            self.core.rules.queue.as_ref().is_some_and(|queue| queue.commit_on == CommitOn::Finish);
-        while let Some(slot) = self.member.uncommitted.pop() {
-            let cursor = &mut self.core.cursors[slot];
-            cursor.is_uncommitted = false;
-            if may_commit {
-                // What was committed under `commit_on = "poll"` stays so, if an event changes that.
-                let unfinished = cursor.in_hand.first().filter(|_| waits);
-                let offset =
-                    unfinished.map_or(cursor.delivered, |first| first.max(cursor.committed));
-                assert!(
-                    cursor.owner == Some(self.id) && offset >= cursor.committed,
-                    "only a reset moves a commit back"
-                );
-                (cursor.committed, self.member.last_commit) = (offset, self.member.clock);
-            } else {
-                self.core.refused_commits.insert(slot);
+        until.min(self.retries.due()).min(self.client.due()).max(self.clock)
+    }
+
+    /// How many more records the poll under way may return.
+    #[inline(always)]
+    fn room(&self, rules: &Rules) -> u64 {
+        if rules.paused || self.is_stopping {
+            return 0;
+        }
+        self.lanes.room(rules).saturating_sub(self.polled.len())
+    }
+
+    /// One poll, in the Java client's order: group work, commit, records, and the next fetch.
+    /// Returns whether it has handed records over.
+    #[inline(always)]
+    fn poll(&mut self, cx: &mut Context<'_>) -> bool {
+        let now = self.clock;
+        self.last_poll = now;
+        let lingers_until = if let PollThread::Lingering { until } = self.thread {
+            until
+        } else {
+            if self.do_group_work(cx) {
+                return false;
             }
+            self.committer.commit_if_due(now, cx);
+            now + cx.group.rules.linger
+        };
+        self.take_records(cx);
+        let rules = &cx.group.rules;
+        if self.polled.is_empty() {
+            // A reset has taken what it lingered over, so the next poll is a new one.
+            let starts_anew =
+                matches!(self.thread, PollThread::Lingering { .. }) && cx.shared.cluster.is_up();
+            self.thread = if starts_anew { PollThread::Polling } else { PollThread::Idle };
+            return false;
+        }
+        if now < lingers_until && self.room(rules) > 0 {
+            self.thread = PollThread::Lingering { until: lingers_until };
+            return false;
+        }
+        let cost = random::draw(&rules.poll_time, self.handler.stream());
+        if cost == Time::ZERO {
+            return self.hand_over();
+        }
+        self.thread = PollThread::Returning { at: now + cost };
+        // In a pool, only the workers' time counts.
+        if self.lanes.queued().is_none() {
+            cx.group.tally.spend(cost);
+        }
+        false
+    }
+
+    /// Leaves, rejoins or takes part in a rebalance. Returns whether that was all for this poll.
+    #[inline(always)]
+    fn do_group_work(&mut self, cx: &mut Context<'_>) -> bool {
+        let leaves = self.is_stopping && self.handler.busy() == 0;
+        let is_called = self.is_evicted || cx.group.coordinator.hears_at(self.id) <= self.clock;
+        let has_work = leaves || is_called && cx.shared.cluster.is_up();
+        if has_work {
+            self.answer_the_group(leaves, cx);
+        }
+        has_work
+    }
+
+    #[cold]
+    fn answer_the_group(&mut self, leaves: bool, cx: &mut Context<'_>) {
+        self.thread = PollThread::Polling;
+        if leaves {
+            self.committer.commit(self.clock, cx);
+            self.thread = PollThread::Gone;
+            cx.group.notices.push(Notice::Left(self.id));
+        } else if std::mem::take(&mut self.is_evicted) {
+            cx.group.coordinator.join(self.id, self.rank, self.clock);
+        } else {
+            self.committer.commit(self.clock, cx);
+            cx.group.coordinator.attend(self.id, cx.group.rules.commit, self.clock);
         }
     }
 
-    #[inline]
-    pub fn mark_uncommitted(&mut self, slot: Slot) {
-        if !std::mem::replace(&mut self.core.cursors[slot].is_uncommitted, true) {
-            self.member.uncommitted.push(slot);
+    #[inline(always)]
+    fn take_records(&mut self, cx: &mut Context<'_>) {
+        let requeued = &mut cx.group.requeued;
+        if requeued.has_orphans() && !self.is_stopping {
+            self.retries.adopt_orphans(requeued);
         }
-    }
-
-    #[inline]
-    fn take_records(&mut self, now: Time) {
-        if !self.core.orphans.is_empty() && !self.member.is_stopping {
-            self.core.orphans.drain(..).for_each(|orphan| self.member.retries.push(orphan));
-        }
-        let mut room = self.member.room(self.core);
+        let mut room = self.room(&cx.group.rules);
         if room == 0 {
             return;
         }
-        while room > 0
-            && self.shared.is_broker_up
-            && self.member.retries.first().is_some_and(|retry| retry.0 <= now)
-        {
-            let Some((_, piece)) = self.member.retries.pop() else { break };
-            room = room.saturating_sub(piece.len());
-            self.core.requeued -= 1;
-            self.member.batch.push(piece);
+        if cx.shared.cluster.is_up() {
+            room = self.retries.poll(room, &mut self.polled, self.clock, &mut cx.group.requeued);
         }
-        if self.member.fetcher.buffer.is_empty() && self.shared.is_broker_up {
-            self.fetch(now);
-        }
-        while let Some(piece) = self.member.fetcher.buffer.take(room) {
-            room -= piece.len();
-            let cursor = &mut self.core.cursors[piece.slot];
-            cursor.delivered = piece.to;
-            if self.core.rules.queue.is_some() {
-                cursor.in_hand.insert(piece.offsets());
-            }
-            self.mark_uncommitted(piece.slot);
-            self.member.batch.push(piece);
-        }
-        self.member.fetcher.send_if_drained(now);
+        self.client.poll(room, &mut self.polled, &mut self.committer, self.clock, cx);
     }
 
-    fn start_work(&mut self, horizon: Time) {
-        self.member.thread = Thread::Busy;
-        self.dispatch(horizon);
+    /// The poll returns to the application. Returns true, for it has records to start on.
+    #[inline(always)]
+    fn hand_over(&mut self) -> bool {
+        self.thread = PollThread::Busy;
+        self.lanes.accept(&mut self.polled);
+        true
+    }
+
+    /// Goes on with the job that is due, and returns whether that has freed its thread.
+    #[inline(always)]
+    fn resume_job(&mut self, cx: &mut Context<'_>) -> bool {
+        let over = self.handler.resume(self.lanes.batch().as_deref(), self.clock, cx);
+        if let Some((task, outcome)) = over {
+            self.complete(task, outcome, cx);
+        }
+        over.is_some()
     }
 
     /// Starts as many jobs as there are free threads for.
-    pub fn dispatch(&mut self, horizon: Time) {
-        if self.core.rules.queue.is_some() {
-            return self.feed_pool();
-        }
-        while self.member.jobs.is_empty() && self.shared.excess.is_none() {
-            if self.core.rules.is_plain && self.serve_plainly(horizon) {
+    #[inline(always)]
+    fn dispatch(&mut self, horizon: Time, cx: &mut Context<'_>) {
+        while cx.shared.excess.is_none() {
+            if self.serve_in_line(horizon, cx) {
                 continue;
             }
-            if let Some(piece) = self.member.batch.take(self.core.rules.bundle) {
-                self.start_job(piece);
-            } else if self.member.held.is_empty() {
-                return self.member.thread = Thread::Polling;
-            } else {
-                self.start_batch_end();
+            let Some(task) = self.lanes.next_task(self.handler.busy(), &cx.group.rules) else {
+                break;
+            };
+            let over = self.handler.start(task, self.lanes.batch().as_deref(), self.clock, cx);
+            if let Some((task, outcome)) = over {
+                self.complete(task, outcome, cx);
             }
         }
+        let may_poll = self.lanes.settle(self.handler.busy(), &cx.group.rules, &mut cx.group.tally);
+        if may_poll && matches!(self.thread, PollThread::Busy | PollThread::Idle) {
+            self.thread = PollThread::Polling;
+        }
+        if self.is_out_of_memory(cx) {
+            cx.group.notices.push(Notice::OutOfMemory(self.id));
+        }
+    }
+
+    /// Works through a range of records with no job for each, where the group's attempts allow it.
+    /// Returns whether it did.
+    #[inline(always)]
+    fn serve_in_line(&mut self, horizon: Time, cx: &mut Context<'_>) -> bool {
+        let Some(line) = self.lanes.in_line() else { return false };
+        let is_first_attempt = line.front().is_some_and(|range| range.attempt == 0);
+        if !is_first_attempt || !cx.group.rules.is_self_contained || self.handler.busy() > 0 {
+            return false;
+        }
+        if let Some(served) = self.handler.serve_in_line(line, self.clock, horizon, cx) {
+            self.clock = cx.group.finish_times[cx.group.finish_times.len() - 1];
+            if let Some(batch) = self.lanes.batch() {
+                batch.push(served);
+            } else {
+                finish_in_turn(served, cx);
+                self.client.acknowledge(&served, &mut self.committer, self.clock, cx);
+            }
+        }
+        true
+    }
+
+    /// A member with one partition and free polls goes straight to the last time that it falls idle.
+    fn skip_to_idle(&mut self, mut horizon: Time, cx: &mut Context<'_>) {
+        let (group, cluster) = (&mut *cx.group, &cx.shared.cluster);
+        let Some(slot) = self.client.skippable_partition() else { return };
+        let cursor = group.ledger.cursor(slot);
+        let log = cluster.log(cursor.at());
+        let from = group.positions[slot].delivered();
+        let is_undisturbed = !(self.is_stopping || self.is_evicted || group.requeued.has_orphans())
+            && self.retries.due() == Time::NEVER
+            && group.coordinator.is_settled()
+            && cluster.is_up()
+            && from >= log.start;
+        let (true, Times::Exact(arrivals)) = (is_undisturbed, log.times_from(from)) else { return };
+        let arrivals = &arrivals[..(cursor.end(log) - from).min(MOST_AT_ONCE) as usize];
+        if matches!(group.rules.commit, Commit::Every(_)) {
+            horizon = horizon.min(self.committer.timer() - Time::TICK);
+        }
+        let thread = lindley::Thread { now: self.clock, horizon, stream: self.handler.stream() };
+        let busy = thread.serve(&group.rules.service, arrivals, &mut group.finish_times);
+        let Some(&idle_since) = group.finish_times.last() else { return };
+        let to = from + group.finish_times.len() as u64;
+        self.clock = idle_since;
+        self.thread = PollThread::Idle;
+        group.tally.spend(busy);
+        group.ledger.begin(slot, to);
+        self.client.skip_to(to, group, cluster);
+        self.committer.mark(slot, group);
+        finish_in_turn(OffsetRange { slot, from, to, ..OffsetRange::default() }, cx);
+        self.committer.commit_if_due(idle_since, cx);
+    }
+
+    /// Routes the records of a task that is over.
+    #[inline(always)]
+    fn complete(&mut self, task: Task, outcome: Outcome, cx: &mut Context<'_>) {
+        let Task::Records(range) = task else { return self.end_batch(task, outcome, cx) };
+        if outcome == Outcome::Failed {
+            return self.route_failure(range, range.attempt, cx);
+        }
+        match self.lanes.batch() {
+            // A repeat has no part in the batch, unless it must wait for records before it.
+            Some(batch) if outcome == Outcome::Succeeded || !batch.is_empty() => batch.push(range),
+            _ => {
+                finish(range, End::Processed, self.clock, cx);
+                self.acknowledge(&range, cx);
+            }
+        }
+    }
+
+    fn end_batch(&mut self, task: Task, outcome: Outcome, cx: &mut Context<'_>) {
+        while let Some(range) = self.lanes.batch().and_then(RecordQueue::pop) {
+            if outcome == Outcome::Failed {
+                // A requeued batch is made up anew, so each of its records keeps its own count.
+                self.route_failure(range, range.attempt.max(task.attempt()), cx);
+            } else {
+                finish(range, End::Processed, self.clock, cx);
+            }
+        }
+        self.lanes.follow(&cx.group.rules);
+    }
+
+    #[cold]
+    fn route_failure(&mut self, range: OffsetRange, attempt: u64, cx: &mut Context<'_>) {
+        match retry::verdict(&cx.group.rules.errors, attempt) {
+            Verdict::DeadLetter(topic) => {
+                forward(range, topic, self.clock, cx);
+                finish(range, End::DeadLettered, self.clock, cx);
+            }
+            Verdict::Skip => finish(range, End::Skipped, self.clock, cx),
+            _ if cx.group.requeued.is_full() => {
+                cx.shared.excess = Some(Excess::Requeued(cx.group.rules.index));
+            }
+            Verdict::RetryAfter(backoff) | Verdict::RequeueFor(backoff) => {
+                self.retries.push(range, attempt + 1, self.clock + backoff, &mut cx.group.requeued);
+            }
+        }
+        self.acknowledge(&range, cx);
+    }
+
+    /// A batch is acknowledged whole, by the next poll.
+    #[inline(always)]
+    fn acknowledge(&mut self, range: &OffsetRange, cx: &mut Context<'_>) {
+        if self.lanes.batch().is_none() {
+            self.client.acknowledge(range, &mut self.committer, self.clock, cx);
+        }
+    }
+
+    #[inline(always)]
+    fn is_out_of_memory(&self, cx: &Context<'_>) -> bool {
+        let rules = &cx.group.rules;
+        let limit = rules.queue.as_ref().and_then(|queue| queue.memory_limit);
+        let (Some(limit), Some(queued)) = (limit, self.lanes.queued()) else { return false };
+        let size = |topic: usize| cx.shared.cluster.topics[topic].rules.message_size;
+        let of_range = |range: &OffsetRange| {
+            range.len() as f64 * size(cx.group.ledger.cursor(range.slot).at().topic)
+        };
+        match rules.topic[..] {
+            [topic] => queued.len() as f64 * size(topic) > limit,
+            _ => queued.iter().map(of_range).sum::<f64>() > limit,
+        }
+    }
+}
+
+/// What its group asks of it.
+impl Member {
+    pub fn rank(&self) -> Rank {
+        self.rank
+    }
+
+    pub fn clock(&self) -> Time {
+        self.clock
+    }
+
+    pub fn handler(&mut self) -> &mut Handler {
+        &mut self.handler
+    }
+
+    pub fn last_commit(&self) -> Time {
+        self.committer.last_commit()
+    }
+
+    pub fn has_partitions(&self) -> bool {
+        self.partitions > 0
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.thread == PollThread::Gone
+    }
+
+    /// Whether it has anything to do without being woken.
+    pub fn is_active(&self, group: &GroupState, cluster: &Cluster) -> bool {
+        self.thread == PollThread::Busy
+            || self.handler.busy() > 0
+            || self.due(group, cluster) < Time::NEVER
+    }
+
+    /// Whether its next step depends on others: it is to rejoin, or a job waits in a shared queue.
+    pub fn depends_on_others(&self) -> bool {
+        self.is_evicted || self.handler.queued() > 0
+    }
+
+    /// Whether it has work in hand that a partition's present owner may read again.
+    pub fn holds_moved_records(&self, group: &GroupState) -> bool {
+        let may_be_read_again = |range: &OffsetRange| {
+            let is_committed = range.to <= group.ledger.cursor(range.slot).committed();
+            group.positions[range.slot].owner() != Some(self.id)
+                && !(range.is_requeued() && is_committed)
+        };
+        self.records().iter().chain(self.retries.iter()).any(may_be_read_again)
+    }
+
+    /// How many records wait for a worker.
+    pub fn queued(&self) -> u64 {
+        self.lanes.queued().map_or(0, RecordQueue::len)
+    }
+
+    /// When it is evicted unless it polls first.
+    pub fn deadline(&self, rules: &Rules) -> Time {
+        let is_away = matches!(self.thread, PollThread::Busy | PollThread::Returning { .. });
+        if is_away && !self.is_evicted {
+            self.last_poll + self.client.poll_deadline(rules)
+        } else {
+            Time::NEVER
+        }
+    }
+
+    /// What the group's busy time is off by for this member, if it goes no further than `now`.
+    pub fn unsettled_time(&self, now: Time) -> i128 {
+        let poll = match self.thread {
+            PollThread::Returning { at } if self.lanes.queued().is_none() => now - at,
+            _ => Time::ZERO,
+        };
+        self.handler.unsettled_time(now) + i128::from(poll.0)
+    }
+
+    /// Nothing that it does from here on is before `now`.
+    #[inline]
+    pub fn advance_clock(&mut self, now: Time) {
+        self.clock = self.clock.max(now);
+    }
+
+    /// Something has changed at `now`, so if it waits in a poll it looks again.
+    pub fn interrupt(&mut self, now: Time) {
+        self.advance_clock(now);
+        if self.thread == PollThread::Idle {
+            self.thread = PollThread::Polling;
+        }
+    }
+
+    #[inline]
+    pub fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster) {
+        self.client.offer(slot, group, cluster);
+    }
+
+    pub fn assign(&mut self, slot: Slot, group: &mut GroupState) {
+        group.positions[slot].assign(self.id);
+        self.partitions += 1;
+    }
+
+    pub fn revoke(&mut self, slots: &[Slot], now: Time, cx: &mut Context<'_>) {
+        let is_between_polls = self.client.revokes_between_polls() && !self.is_gone();
+        if is_between_polls {
+            self.committer.commit(self.clock, cx);
+        }
+        let group = &mut *cx.group;
+        for &slot in slots {
+            group.positions[slot].revoke(self.id, group.ledger.cursor(slot).committed());
+        }
+        self.partitions -= slots.len();
+        self.client.forget_stale(group);
+        self.committer.forget_revoked(group);
+        if is_between_polls {
+            let dropped = self.lanes.discard(&|range| {
+                !range.is_requeued() && group.positions[range.slot].owner() != Some(self.id)
+            });
+            group.drop_records(dropped, now, &mut cx.shared.journal);
+        }
+    }
+
+    /// The group's offsets have been reset, so it drops what it has not started on.
+    pub fn forget_stale(&mut self, now: Time, cx: &mut Context<'_>) {
+        let group = &mut *cx.group;
+        let is_stale = |range: &OffsetRange| {
+            !range.is_requeued() && !group.positions[range.slot].is_source_of(range)
+        };
+        self.client.forget_stale(group);
+        let dropped = [self.polled.extract(&is_stale), self.lanes.discard(&is_stale)].concat();
+        group.drop_records(dropped, now, &mut cx.shared.journal);
+    }
+
+    pub fn commit_again(&mut self, slot: Slot, group: &mut GroupState) {
+        self.committer.mark(slot, group);
+    }
+
+    /// The group's settings have changed from the `old` ones.
+    pub fn apply(&mut self, old: &Rules, now: Time, cx: &mut Context<'_>) {
+        self.lanes.follow(&cx.group.rules);
+        if old.commit != cx.group.rules.commit {
+            self.committer.restart_timer(cx.group.rules.commit, now);
+        }
+        if old.queue != cx.group.rules.queue && !self.is_gone() {
+            self.advance_clock(now);
+            self.dispatch(now, cx);
+        }
+    }
+
+    pub fn evict(&mut self) {
+        self.is_evicted = true;
+    }
+
+    pub fn ask_to_stop(&mut self) {
+        self.is_stopping = true;
+    }
+
+    /// Its process is killed, and all that it held is dropped.
+    pub fn kill(&mut self, now: Time, cx: &mut Context<'_>) {
+        cx.group.tally.busy_time += self.unsettled_time(now);
+        cx.group.drop_records(self.records(), now, &mut cx.shared.journal);
+        self.handler.abort(cx);
+        self.polled = RecordQueue::default();
+        self.lanes = AnyLanes::new(&cx.group.rules);
+    }
+
+    /// Its process has ended, one way or another.
+    pub fn end(&mut self, group: &mut GroupState) {
+        self.thread = PollThread::Gone;
+        self.is_evicted = false;
+        self.retries.abandon(&mut group.requeued);
+    }
+
+    /// All that it has polled and not finished or requeued.
+    fn records(&self) -> Vec<OffsetRange> {
+        self.handler
+            .records()
+            .chain(self.polled.iter().copied())
+            .chain(self.lanes.records())
+            .collect()
     }
 }

@@ -1,334 +1,496 @@
-//! A consumer group: its members, and the state that they share.
+//! A consumer group. It passes what its coordinator, its fleet and its members decide on to each other.
 
 mod assignor;
-mod breaker;
-mod bundles;
-mod calls;
-mod change;
+mod client;
 mod coordinator;
-mod cursor;
-mod fetcher;
-mod finish;
-mod gauges;
-mod job;
-mod jobs;
-mod limits;
+mod fleet;
+mod lanes;
+pub mod ledger;
 mod member;
-mod offsets;
-mod orders;
-mod plain;
-mod pods;
-mod pool;
-mod record_queue;
-mod retry;
+pub mod offsets;
+mod records;
+mod roster;
+mod route;
 mod rules;
-mod skip;
+mod state;
 mod tally;
+mod work;
 
-use std::collections::BTreeSet;
-
-pub use cursor::Cursor;
-pub use tally::{End, Finishes};
-
-use self::coordinator::Coordinator;
-use self::cursor::OffsetRange;
-use self::gauges::Gauges;
-use self::job::Stage;
-use self::limits::Limits;
-use self::member::{Member, Notice, Thread, Turn};
-use self::pods::Pods;
+use self::coordinator::Order;
+use self::fleet::Fleet;
+use self::ledger::{Ledger, Losses};
+use self::offsets::Offsets;
+use self::roster::Roster;
 use self::rules::Rules;
+use self::state::{Context, GroupState, Notice};
 use self::tally::Tally;
-use super::Shared;
-use super::capacity::Capacity;
+use super::cluster::Cluster;
 use super::downstream::{Answer, Caller};
-use super::histogram::Histogram;
-use super::journal::{Happening, Journal};
-use crate::scenario::settings::Settings;
+use super::ids::{MemberId, PodId, Rank, Slot};
+use super::journal::Happening;
+use super::shared::Shared;
+use crate::scenario::settings::{Settings, StopAt};
 use crate::units::{Time, show};
 
-/// A partition, as an index into the group's cursors.
-pub type Slot = usize;
-pub type MemberId = usize;
-
+#[derive(Clone)]
 pub struct Group {
-    pub core: Core,
-    pub members: Vec<Member>,
-    pub gauges: Gauges,
-    pub has_started: bool,
-    pub has_stopped: bool,
-    /// The members that have something to do. The rest cost nothing.
-    pub awake: Vec<MemberId>,
-    /// The members whose next time may have come nearer since this was last emptied.
-    pub woken: Vec<MemberId>,
-    pub live_members: u64,
-    /// The threads of the live members.
-    threads: Capacity,
-    /// How many members hold a partition.
-    owners: u64,
-    /// Seats that a new member may take.
-    vacant: Vec<MemberId>,
-    /// By topic and partition.
-    slots: Vec<Vec<Slot>>,
+    state: GroupState,
+    roster: Roster,
+    fleet: Fleet,
+    has_started: bool,
+    /// Its topics in the order of their names, as Kafka's assignors take them.
     topics_by_name: Vec<usize>,
-    /// How many of the cursors its metadata shows.
-    known_cursors: usize,
-    /// The partitions with lag or backlog.
-    behind: Vec<Slot>,
-    /// Whether a member may still hold messages of a partition that has moved. Its new owner reads
-    /// them too, so it matters who finishes first.
-    has_overlap: bool,
-    seed: u64,
 }
 
-/// The part of a group that a running member can touch.
-pub struct Core {
-    pub name: String,
-    pub rules: Rules,
-    pub cursors: Vec<Cursor>,
-    pub coordinator: Coordinator,
-    pub pods: Pods,
-    pub tally: Tally,
-    limits: Limits,
-    /// How many jobs wait for a permit or a connection.
-    queued_jobs: usize,
-    /// How many members are evicted and have yet to rejoin.
-    evicted: usize,
-    notices: Vec<Notice>,
-    /// Partitions whose commit a rebalance refused. It is made again afterwards.
-    refused_commits: BTreeSet<Slot>,
-    /// How many pieces wait for a retry.
-    requeued: usize,
-    /// Requeued messages whose member has gone.
-    orphans: Vec<(Time, OffsetRange)>,
-    scratch: Vec<Time>,
-}
-
-impl Core {
-    #[inline]
-    fn has_news(&self) -> bool {
-        !self.notices.is_empty() || !self.coordinator.orders.is_empty()
+/// What the rest of the engine reads.
+impl Group {
+    pub fn rules(&self) -> &Rules {
+        &self.state.rules
     }
 
-    fn note_passed(&mut self, count: u64, why: &str, now: Time, journal: &mut Journal) {
-        if count > 0 {
-            self.tally.first_pass_at.get_or_insert(now);
-            let kind =
-                if self.rules.shared_work.is_some() { Happening::Pass } else { Happening::Loss };
-            journal.note(
-                now,
-                kind,
-                &self.name,
-                format!("{}: {why}", show::counted(count as f64, "message")),
+    pub fn ledger(&self) -> &Ledger {
+        &self.state.ledger
+    }
+
+    pub fn tally(&self) -> &Tally {
+        &self.state.tally
+    }
+
+    pub fn fleet(&self) -> &Fleet {
+        &self.fleet
+    }
+
+    pub fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.has_started
+    }
+
+    /// The nanoseconds for which threads have been in use.
+    pub fn busy_time(&self, now: Time) -> i128 {
+        self.state.tally.busy_time + self.roster.unsettled_time(now)
+    }
+
+    pub fn read_gauges(&mut self, cluster: &Cluster) {
+        self.state.ledger.read_gauges(cluster);
+    }
+
+    pub fn set_losses(&mut self, losses: Losses) {
+        self.state.ledger.set_losses(losses);
+    }
+
+    pub fn audit_positions(&self, cluster: &Cluster) {
+        for (position, cursor) in self.state.positions.iter().zip(self.ledger().cursors()) {
+            let end = cluster.log(cursor.at()).end();
+            let offsets = [cursor.committed(), position.delivered(), position.fetched(), end];
+            assert!(
+                offsets.is_sorted(),
+                "offsets are written, fetched, delivered and committed in that order"
             );
         }
     }
-
-    /// Messages have vanished from a member's memory. Those already committed will not come again.
-    fn drop_pieces(&mut self, pieces: Vec<OffsetRange>, now: Time, shared: &mut Shared) {
-        let mut count = 0;
-        for piece in pieces {
-            let cursor = &mut self.cursors[piece.slot];
-            if piece.epoch == OffsetRange::REQUEUED {
-                self.orphans.push((now, piece));
-                self.requeued += 1;
-            } else {
-                count += cursor.pass_over(piece.from..piece.to.min(cursor.committed));
-            }
-        }
-        self.note_passed(count, "committed, then dropped unfinished", now, &mut shared.journal);
-    }
 }
 
+/// What the scheduler asks of it.
 impl Group {
-    pub fn new(index: usize, settings: &Settings, is_later_stage: bool) -> Group {
-        let rules = Rules::new(index, settings);
-        let mut topics_by_name = rules.topic.clone();
-        topics_by_name.sort_by_key(|&topic| &settings.topic[topic].name);
-        let mut pods = Pods::default();
-        pods.wanted = rules.consumers;
-        let tally = Tally {
-            latency: vec![None; settings.producer.len() + 1],
-            end_to_end: is_later_stage.then(Histogram::default),
-            call_time: vec![0; settings.downstream.len()],
-            ..Tally::default()
-        };
-        let core = Core {
-            name: settings.group[index].name.clone(),
-            cursors: Vec::new(),
-            coordinator: Coordinator::new(&rules),
-            limits: Limits::new(&rules),
-            queued_jobs: 0,
-            evicted: 0,
-            notices: Vec::new(),
-            refused_commits: BTreeSet::new(),
-            requeued: 0,
-            orphans: Vec::new(),
-            scratch: Vec::new(),
-            rules,
-            pods,
-            tally,
-        };
-        Group {
-            core,
-            members: Vec::new(),
-            gauges: Gauges::default(),
-            has_started: false,
-            has_stopped: false,
-            awake: Vec::new(),
-            woken: Vec::new(),
-            live_members: 0,
-            threads: Capacity::default(),
-            owners: 0,
-            vacant: Vec::new(),
-            slots: vec![Vec::new(); settings.topic.len()],
-            topics_by_name,
-            known_cursors: 0,
-            behind: Vec::new(),
-            has_overlap: false,
-            seed: settings.seed,
-        }
-    }
-
-    pub fn cursor(&self, topic: usize, partition: usize) -> Option<&Cursor> {
-        self.slots[topic].get(partition).map(|&slot| &self.core.cursors[slot])
-    }
-
     /// Whether its members must take turns in time order.
     pub fn takes_turns(&self) -> bool {
-        let core = &self.core;
-        let is_changing = core.evicted > 0
-            || self.has_overlap
-            || core.pods.are_changing
-            || core.pods.due.is_some()
-            || !core.coordinator.is_settled();
-        self.has_started && (core.rules.is_coupled() || core.queued_jobs > 0 || is_changing)
+        let is_changing = self.fleet.is_changing() || !self.state.coordinator.is_settled();
+        self.has_started
+            && (self.rules().is_coupled() || self.roster.must_take_turns() || is_changing)
     }
 
     /// Messages have been appended to these partitions.
-    pub fn hear_of(&mut self, topic: usize, partitions: &[usize], shared: &Shared) {
+    pub fn hear_of(&mut self, topic: usize, partitions: &[usize], cluster: &Cluster) {
         for &partition in partitions {
-            if let Some(&slot) = self.slots[topic].get(partition) {
-                self.mark_behind(slot);
-                self.offer(slot, shared);
+            if let Some(&slot) = self.state.ledger.slots(topic).get(partition) {
+                self.state.ledger.mark_behind(slot);
+                self.roster.offer(slot, &mut self.state, cluster);
             }
         }
     }
 
-    /// Puts a partition in its owner's line for fetching.
-    #[inline]
-    fn offer(&mut self, slot: Slot, shared: &Shared) {
-        let cursor = &mut self.core.cursors[slot];
-        if let Some(id) = cursor.owner.filter(|_| !cursor.is_listed) {
-            self.members[id].fetcher.list(
-                slot,
-                cursor,
-                shared.log_of(cursor),
-                self.core.rules.is_rocketmq,
-            );
-            self.wake(id);
+    /// Runs each member up to `horizon` on its own.
+    pub fn run_ahead(&mut self, horizon: Time, shared: &mut Shared) {
+        for index in 0..self.roster.awake().len() {
+            self.run_member(self.roster.awake()[index], horizon, shared);
         }
     }
 
-    #[inline]
-    fn wake(&mut self, id: MemberId) {
-        self.woken.push(id);
-        if !std::mem::replace(&mut self.members[id].is_awake, true) {
-            self.awake.push(id);
-        }
-    }
-
-    /// Something has changed at `now`, so a member that waits in a poll looks again.
-    fn prod(&mut self, id: MemberId, now: Time) {
-        let member = &mut self.members[id];
-        member.clock = member.clock.max(now);
-        if member.thread == Thread::Idle {
-            member.thread = Thread::Polling;
-        }
-        self.wake(id);
-    }
-
-    pub fn prod_all(&mut self, now: Time) {
-        (0..self.members.len()).for_each(|id| self.prod(id, now));
-    }
-
-    fn turn<'a>(&'a mut self, id: MemberId, shared: &'a mut Shared) -> Turn<'a> {
-        Turn { id, member: &mut self.members[id], core: &mut self.core, shared }
-    }
-
-    #[inline]
-    pub fn next_time(&self, id: MemberId, shared: &Shared) -> Time {
-        self.members[id].next_time(id, &self.core, shared.is_broker_up)
-    }
-
-    /// Returns the member's next time.
+    /// Returns when the member is next due.
     #[inline]
     pub fn run_member(&mut self, id: MemberId, horizon: Time, shared: &mut Shared) -> Time {
-        self.turn(id, shared).run(horizon).unwrap_or_else(|| {
-            self.act_on_news(self.members[id].clock, shared);
-            self.next_time(id, shared)
-        })
+        let cx = &mut Context { group: &mut self.state, shared };
+        if let Some(due) = self.roster.member_mut(id).run(horizon, cx) {
+            return due;
+        }
+        self.act_on_news(self.roster.member(id).clock(), shared);
+        self.roster.member(id).due(&self.state, &shared.cluster)
+    }
+
+    /// Turns begin, so [`Group::next_woken`] is to give every member that is awake.
+    pub fn begin_turns(&mut self) {
+        self.roster.wake_again();
+    }
+
+    /// A member that has been given something to do at `now`, and when it is due.
+    #[inline(always)]
+    pub fn next_woken(&mut self, now: Time, cluster: &Cluster) -> Option<(MemberId, Time)> {
+        let id = self.roster.next_woken()?;
+        let member = self.roster.member_mut(id);
+        member.advance_clock(now);
+        Some((id, member.due(&self.state, cluster)))
     }
 
     /// When a job that waits for a permit may next get one.
     #[inline]
     pub fn permits_due(&self) -> Time {
-        self.core.limits.due()
+        self.state.limits.due()
     }
 
     pub fn grant_permits(&mut self, now: Time) {
-        while let Some(attempt) = self.core.limits.next(now) {
-            self.resume_queued(attempt.member, attempt.job, now, Stage::Paced);
+        while let Some(attempt) = self.state.limits.next(now) {
+            self.roster.wake(attempt.member).handler().admit(attempt.job, now);
         }
     }
 
     /// A call that waited for a connection has been given one, or has timed out.
     pub fn answer(&mut self, caller: Caller, answer: Answer) {
-        self.resume_queued(caller.member, caller.job, answer.at, Stage::Calling(answer.reply));
+        self.roster.wake(caller.member).handler().answer(caller.job, answer);
     }
 
-    fn resume_queued(&mut self, id: MemberId, key: usize, at: Time, stage: Stage) {
-        let jobs = &mut self.members[id].jobs;
-        let mut job = jobs.dequeue(key);
-        job.at = at;
-        job.stage = stage;
-        jobs.push(job);
-        self.core.queued_jobs -= 1;
-        self.wake(id);
+    /// When the coordinator or the pods next need [`Group::control`].
+    #[inline]
+    pub fn control_due(&self) -> Time {
+        self.state.coordinator.due().min(self.fleet.due())
     }
 
-    /// Runs each member up to `horizon` on its own.
-    pub fn run_ahead(&mut self, horizon: Time, shared: &mut Shared) {
-        for index in 0..self.awake.len() {
-            self.run_member(self.awake[index], horizon, shared);
-        }
+    pub fn control(&mut self, now: Time, shared: &mut Shared) {
+        self.reconcile(self.rules().startup, now);
+        self.state.coordinator.tick(now);
+        self.act_on_news(now, shared);
     }
 
-    /// Ends a window: evicts members that are overdue, lets idle ones sleep, and returns the next
-    /// moment at which one could be overdue.
+    /// Evicts members that are overdue, and returns the next moment at which one could be.
     pub fn end_window(&mut self, now: Time, shared: &mut Shared) -> Time {
-        let (mut next, mut overdue) = (now + self.core.rules.max_poll_interval, Vec::new());
-        self.woken.clear();
-        // In order, so that the next window goes straight through memory.
-        self.awake.sort_unstable();
-        self.awake.retain(|&id| {
-            let member = &mut self.members[id];
-            match member.deadline(&self.core) {
-                deadline if deadline <= now => overdue.push(id),
-                deadline => next = next.min(deadline),
-            }
-            member.is_awake = member.thread == Thread::Busy
-                || !member.jobs.is_empty()
-                || member.next_time(id, &self.core, shared.is_broker_up) < Time::NEVER;
-            member.is_awake
-        });
-        if self.has_overlap {
-            let holds = |&id: &MemberId| self.members[id].holds_moved_messages(id, &self.core);
-            self.has_overlap = !self.core.orphans.is_empty() || self.awake.iter().any(holds);
-        }
-        for id in overdue {
+        let deadlines = self.roster.end_window(now, &self.state, &shared.cluster);
+        for id in deadlines.overdue {
             self.evict(id, now, shared);
         }
-        next
+        deadlines.next
+    }
+}
+
+/// What happens to it in a run.
+impl Group {
+    pub fn new(index: usize, settings: &Settings, is_later_stage: bool) -> Group {
+        let rules = Rules::new(index, settings);
+        let mut topics_by_name = rules.topic.clone();
+        topics_by_name.sort_by_key(|&topic| &settings.topic[topic].name);
+        let ledger =
+            Ledger::new(&rules.name, rules.shared_work.is_some(), is_later_stage, settings);
+        Group {
+            roster: Roster::new(settings.seed),
+            fleet: Fleet::new(rules.consumers),
+            state: GroupState::new(rules, ledger, settings.downstream.len()),
+            has_started: false,
+            topics_by_name,
+        }
+    }
+
+    pub fn start(&mut self, offsets: &Offsets, now: Time, shared: &mut Shared) {
+        self.has_started = true;
+        offsets::open(offsets, &mut self.state, &shared.cluster);
+        self.learn_partitions(now);
+        if self.rules().runs_from_the_start() {
+            self.reconcile(Time::ZERO, now);
+            self.state.coordinator.settle();
+        } else {
+            shared.journal.note(now, Happening::Start, &self.rules().name, "");
+            self.reconcile(self.rules().startup, now);
+        }
+        self.act_on_news(now, shared);
+    }
+
+    /// Fixes a `caught-up` group's end once it is there, and shuts down a group that is done.
+    pub fn stop_if_done(&mut self, is_caught_up: bool, now: Time, shared: &mut Shared) {
+        if self.rules().stop_at == StopAt::Never || !self.has_started || self.fleet.is_shut_down() {
+            return;
+        }
+        let ledger = &mut self.state.ledger;
+        if !ledger.has_fixed_stop() && self.fleet.running() > 0 && is_caught_up {
+            ledger.stop_at_the_end(&shared.cluster);
+        }
+        if ledger.has_fixed_stop() && ledger.gauges().backlog.unfinished.count == 0 {
+            self.fleet.shut_down(now);
+            shared.journal.note(now, Happening::Stop, &self.rules().name, "its work is done");
+        }
+    }
+
+    /// Puts changed settings in force, for work that began under the old ones too.
+    pub fn apply(&mut self, settings: &Settings, now: Time, shared: &mut Shared) {
+        let rules = Rules::new(self.rules().index, settings);
+        let old = std::mem::replace(&mut self.state.rules, rules);
+        let is_unscaled = old.autoscale.is_some() && self.rules().autoscale.is_none();
+        if old.consumers != self.rules().consumers || is_unscaled {
+            self.scale_to(self.rules().consumers, now, shared);
+        }
+        if old.concurrency != self.rules().concurrency {
+            self.deploy(now);
+        }
+        if old.calls != self.rules().calls {
+            self.state.breakers.restart_trials(now);
+        }
+        self.state.limits.apply(&self.state.rules);
+        self.roster.apply(&old, now, &mut Context { group: &mut self.state, shared });
+        self.act_on_news(now, shared);
+        if old.auto_offset_reset != self.rules().auto_offset_reset {
+            for slot in self.slots() {
+                self.state.positions[slot].set_stalled(false);
+                self.start_reading(slot, now, shared);
+            }
+        }
+        self.interrupt_all(now);
+    }
+
+    /// Something has changed at `now`, so each member that waits in a poll looks again.
+    pub fn interrupt_all(&mut self, now: Time) {
+        self.roster.interrupt_all(now);
+    }
+
+    /// Counts added partitions as its job. If there are any that it cannot read yet, returns when it
+    /// is to call [`Group::learn_partitions`].
+    pub fn open_added_partitions(&mut self, now: Time, cluster: &Cluster) -> Option<Time> {
+        if !self.has_started {
+            return None;
+        }
+        offsets::open_added(&mut self.state, cluster);
+        let coordinator = &self.state.coordinator;
+        let refresh = now.next_beat(Time::ZERO, self.rules().metadata_max_age);
+        let has_unknown = coordinator.partitions() < self.state.positions.len();
+        has_unknown.then_some(if coordinator.is_classic() { refresh } else { now })
+    }
+
+    /// The group's metadata now shows all its partitions, so it rebalances.
+    pub fn learn_partitions(&mut self, now: Time) {
+        let slots =
+            self.topics_by_name.iter().map(|&topic| self.state.ledger.slots(topic).to_vec());
+        self.state.coordinator.set_topics(slots.collect(), now);
+    }
+
+    pub fn reset(&mut self, offsets: &Offsets, now: Time, shared: &mut Shared) {
+        let cx = &mut Context { group: &mut self.state, shared };
+        let passed = offsets::seek(offsets, now, cx);
+        for id in self.roster.ids() {
+            self.roster.wake(id).forget_stale(now, cx);
+        }
+        self.state.ledger.note_passed(passed, "passed over by the reset", now, &mut shared.journal);
+        for slot in self.slots() {
+            self.roster.offer(slot, &mut self.state, &shared.cluster);
+        }
+        self.interrupt_all(now);
+    }
+
+    /// Retention has shortened these partitions.
+    pub fn lose_deleted(
+        &mut self,
+        topic: usize,
+        partitions: &[usize],
+        now: Time,
+        shared: &mut Shared,
+    ) {
+        offsets::lose_deleted(
+            topic,
+            partitions,
+            now,
+            &mut Context { group: &mut self.state, shared },
+        );
+    }
+
+    pub fn scale_to(&mut self, wanted: u64, now: Time, shared: &mut Shared) {
+        let before = self.fleet.wanted();
+        self.fleet.want(wanted);
+        if before != wanted && self.has_started {
+            let detail = format!("from {before} to {}", show::counted(wanted as f64, "consumer"));
+            shared.journal.note(now, Happening::Scale, &self.rules().name, detail);
+            self.fleet.look_again(now);
+        }
+    }
+
+    pub fn deploy(&mut self, now: Time) {
+        if self.has_started {
+            self.fleet.deploy(now);
+        }
+    }
+
+    /// Kills the first `count` pods that are running.
+    pub fn crash(&mut self, count: u64, now: Time, shared: &mut Shared) {
+        let pods: Vec<_> = self.fleet.running_pods().take(count as usize).collect();
+        for pod in pods {
+            let detail = format!("pod {pod} crashes");
+            shared.journal.note(now, Happening::Crash, &self.rules().name, detail);
+            self.kill(pod, Time::ZERO, now, shared);
+        }
+        self.act_on_news(now, shared);
+    }
+
+    fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
+        (0..self.state.positions.len()).map(Slot::from)
+    }
+
+    fn start_reading(&mut self, slot: Slot, now: Time, shared: &mut Shared) {
+        if self.state.positions[slot].owner().is_some() {
+            offsets::reset_if_new(slot, now, &mut Context { group: &mut self.state, shared });
+            self.roster.offer(slot, &mut self.state, &shared.cluster);
+        }
+    }
+
+    fn reconcile(&mut self, startup: Time, now: Time) {
+        for order in self.fleet.reconcile(startup, now) {
+            match order {
+                fleet::Order::Launch(pod) => self.launch(pod, now),
+                fleet::Order::Stop(pod) => self.ask_to_stop(pod, now),
+            }
+        }
+        if let Some(pod) = self.fleet.roll_on(self.state.coordinator.is_settled(), now) {
+            self.ask_to_stop(pod, now);
+        }
+    }
+
+    fn launch(&mut self, pod: PodId, now: Time) {
+        let GroupState { rules, coordinator, breakers, .. } = &mut self.state;
+        breakers.reset(pod);
+        // A static member takes its old id. Any other is a stranger to the group.
+        let old_ids = self.fleet.take_members(pod);
+        for thread in 0..rules.concurrency as usize {
+            let rank = Rank { pod, thread };
+            let old_id = if rules.static_membership { old_ids.get(thread).copied() } else { None };
+            let id = self.roster.add(old_id, rank, rules, now);
+            self.fleet.add_member(pod, id);
+            coordinator.join(id, rank, now);
+        }
+    }
+
+    fn ask_to_stop(&mut self, pod: PodId, now: Time) {
+        for &id in self.fleet.members(pod) {
+            let member = self.roster.wake(id);
+            member.ask_to_stop();
+            member.interrupt(now);
+        }
+    }
+
+    fn evict(&mut self, id: MemberId, now: Time, shared: &mut Shared) {
+        self.roster.evict(id);
+        let GroupState { rules, coordinator, tally, .. } = &mut self.state;
+        let member = self.roster.member(id);
+        tally.evictions += 1;
+        let deadline = show::time(rules.max_poll_interval.seconds());
+        let detail = format!("pod {} has not polled for {deadline}", member.rank().pod);
+        shared.journal.note(now, Happening::Eviction, &rules.name, detail);
+        if rules.static_membership {
+            coordinator.fall_silent(id, rules.session_timeout, member.last_commit(), now);
+        } else {
+            coordinator.leave(id, now);
+        }
+        self.act_on_news(now, shared);
+    }
+
+    fn run_out_of_memory(&mut self, id: MemberId, now: Time, shared: &mut Shared) {
+        let member = self.roster.member(id);
+        if !member.is_gone() {
+            let pod = member.rank().pod;
+            let detail = format!("pod {pod} is killed: its queue is over `memory_limit`");
+            shared.journal.note(now, Happening::PodKill, &self.rules().name, detail);
+            let backoff = self.fleet.back_off(pod, now);
+            self.kill(pod, backoff, now, shared);
+        }
+    }
+
+    fn kill(&mut self, pod: PodId, backoff: Time, now: Time, shared: &mut Shared) {
+        self.state.tally.crashes += 1;
+        for id in self.fleet.members(pod).to_vec() {
+            let member = self.roster.member_mut(id);
+            if !member.is_gone() {
+                member.kill(now, &mut Context { group: &mut self.state, shared });
+                self.depart(id, !self.state.coordinator.notices_kills(), now);
+            }
+        }
+        self.fleet.restart(pod, now + backoff + self.rules().startup);
+    }
+
+    /// A member's process has ended, with or without the coordinator's knowing.
+    fn depart(&mut self, id: MemberId, goes_unnoticed: bool, now: Time) {
+        self.roster.end(id, now, &mut self.state);
+        let GroupState { rules, coordinator, .. } = &mut self.state;
+        let member = self.roster.member(id);
+        self.fleet.member_ended(member.rank().pod, now);
+        if goes_unnoticed || rules.static_membership {
+            coordinator.fall_silent(id, rules.session_timeout, member.last_commit(), now);
+        } else if !coordinator.is_out(id) {
+            coordinator.leave(id, now);
+        }
+        self.free_id(id);
+        if self.state.requeued.has_orphans() {
+            self.interrupt_all(now);
+        }
+    }
+
+    fn free_id(&mut self, id: MemberId) {
+        let member = self.roster.member(id);
+        if member.is_gone() && self.state.coordinator.is_out(id) && !self.rules().static_membership
+        {
+            self.fleet.forget_member(member.rank().pod, id);
+            self.roster.vacate(id);
+        }
+    }
+
+    fn act_on_news(&mut self, now: Time, shared: &mut Shared) {
+        for notice in std::mem::take(&mut self.state.notices) {
+            match notice {
+                Notice::Left(id) => self.depart(id, false, now),
+                Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, shared),
+            }
+        }
+        for order in self.state.coordinator.take_orders() {
+            self.obey(order, now, shared);
+        }
+        if self.state.coordinator.is_settled() {
+            self.fleet.note_settled(now);
+        }
+    }
+
+    fn obey(&mut self, order: Order, now: Time, shared: &mut Shared) {
+        match order {
+            Order::Grant(id, slots) => {
+                for slot in slots {
+                    self.roster.assign(id, slot, &mut self.state);
+                    self.start_reading(slot, now, shared);
+                }
+                self.roster.wake(id).interrupt(now);
+            }
+            Order::Revoke(id, slots) => {
+                self.roster.revoke(
+                    id,
+                    &slots,
+                    now,
+                    &mut Context { group: &mut self.state, shared },
+                );
+            }
+            Order::Notify(id) => self.roster.wake(id).interrupt(now),
+            Order::Expired(id) => self.free_id(id),
+            Order::Rebalanced { since, members } => {
+                self.state.tally.rebalances += 1;
+                let members = show::counted(members as f64, "member");
+                let detail = format!("{members} after {}", show::time((now - since).seconds()));
+                shared.journal.note(now, Happening::Rebalance, &self.rules().name, detail);
+                for slot in std::mem::take(&mut self.state.refused_commits) {
+                    if let Some(owner) = self.state.positions[slot].owner() {
+                        self.roster.wake(owner).commit_again(slot, &mut self.state);
+                    }
+                }
+            }
+        }
     }
 }

@@ -1,25 +1,28 @@
 //! A group's settings, in the form that the poll loop reads them.
 
 use crate::engine::random::Totals;
-use crate::scenario::settings::{self, Client, Settings};
+use crate::scenario::settings::{self, Per, Settings};
 use crate::scenario::values::Distribution;
 use crate::units::Time;
 
+#[derive(Clone)]
 pub struct Rules {
     pub index: usize,
+    pub name: String,
     group: settings::Group,
     /// Each call that is enabled, with its downstream's index.
     pub calls: Vec<(usize, settings::Call)>,
     pub in_batches: bool,
-    /// Whether a message only takes its service time, so that a tight loop can do the work.
+    /// Whether an attempt needs nothing but its thread: no permit, no call and no look at the ledger.
+    pub is_self_contained: bool,
+    /// Whether each attempt is one record, and takes just its `service` time.
     pub is_plain: bool,
-    /// Whether, beyond that, polls cost nothing and nothing watches them.
+    /// Whether, beyond that, records finish one by one and polls cost nothing.
     pub has_plain_polls: bool,
-    /// The most messages in one job.
+    /// The most records in one job.
     pub bundle: u64,
     pub grain: u64,
     pub service_totals: Totals,
-    pub is_rocketmq: bool,
     /// The index of the main group, if several groups share this one's work.
     pub shared_work: Option<usize>,
 }
@@ -27,6 +30,7 @@ pub struct Rules {
 impl std::ops::Deref for Rules {
     type Target = settings::Group;
 
+    #[inline(always)]
     fn deref(&self) -> &settings::Group {
         &self.group
     }
@@ -42,28 +46,34 @@ impl Rules {
             .filter_map(|call| Some((downstream(&call.name)?, call.value.clone())))
             .collect();
         let is_helped = settings.group.iter().any(|other| other.helps == Some(index));
-        let shared_work = group.helps.or(is_helped.then_some(index));
-        let one_by_one = group.takes_one_by_one();
-        let is_limited = group.limit.is_some() || group.limit_per_consumer.is_some();
-        let is_plain = !one_by_one && !is_limited && group.queue.is_none();
+        let is_self_contained = !group.idempotent
+            && !is_limited(group)
+            && group.calls().all(|call| call.per == Per::Batch);
+        let is_plain = is_self_contained && !group.takes_one_by_one() && settings.grain == 1;
         let in_batches = group.works_in_batches();
         let has_free_polls =
             group.linger == Time::ZERO && group.poll_time == Distribution::Constant(Time::ZERO);
         Rules {
             index,
+            name: settings.group[index].name.clone(),
             in_batches,
+            is_self_contained,
             is_plain,
             has_plain_polls: is_plain
                 && has_free_polls
-                && !(in_batches || group.paused || shared_work.is_some()),
-            bundle: if one_by_one { 1 } else { settings.grain },
+                && !(in_batches || group.paused || group.queue.is_some()),
+            bundle: if group.takes_one_by_one() { 1 } else { settings.grain },
             grain: settings.grain,
             service_totals: Totals::of(&group.service),
-            is_rocketmq: group.client == Client::RocketMq,
+            shared_work: group.helps.or(is_helped.then_some(index)),
             group: group.clone(),
             calls,
-            shared_work,
         }
+    }
+
+    /// The threads of one member that process records.
+    pub fn threads(&self) -> u64 {
+        self.queue.as_ref().map_or(1, |queue| queue.workers)
     }
 
     /// The most messages a second that it can write to its `output`, where its service time says so.
@@ -79,9 +89,12 @@ impl Rules {
     /// Whether members can affect each other, or other groups, inside a window.
     pub fn is_coupled(&self) -> bool {
         !self.calls.is_empty()
-            || self.limit.is_some()
-            || self.limit_per_consumer.is_some()
+            || is_limited(self)
             || self.shared_work.is_some()
             || self.queue.as_ref().is_some_and(|queue| queue.memory_limit.is_some())
     }
+}
+
+fn is_limited(group: &settings::Group) -> bool {
+    group.limit.is_some() || group.limit_per_consumer.is_some()
 }

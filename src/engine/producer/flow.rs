@@ -5,6 +5,7 @@ use crate::scenario::settings::{self, Arrivals};
 use crate::scenario::values::Curve;
 use crate::units::Time;
 
+#[derive(Clone)]
 pub struct Flow {
     counted_to: Time,
     /// The fraction of a message that even traffic is owed.

@@ -5,6 +5,7 @@ use crate::scenario::settings::OverLimit;
 use crate::units::Time;
 
 /// What stands between a topic's producers and its log.
+#[derive(Clone)]
 pub struct Gate {
     pub is_up: bool,
     pub is_shedding: bool,

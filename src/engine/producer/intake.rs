@@ -10,6 +10,7 @@ use crate::engine::topic::{Tagging, Topic};
 use crate::scenario::settings::Settings;
 use crate::units::Time;
 
+#[derive(Clone)]
 pub struct Intake {
     topic: usize,
     /// Highest priority first, which settles ties.
@@ -21,6 +22,7 @@ pub struct Intake {
 }
 
 /// Under `grain`, a tick's messages become one chunk in each partition.
+#[derive(Clone)]
 struct Bundling {
     tick: Time,
     last_tick: Time,
@@ -97,11 +99,10 @@ impl Intake {
 
     /// When the next write may come, and from which producer, if not from the inbox.
     fn next_writer(&self, topic: &Topic) -> (Time, Option<usize>) {
-        let record = topic
-            .inbox
-            .peek()
-            .filter(|_| self.gate.is_up)
-            .map_or(Time::NEVER, |record| record.0.at);
+        let record = match topic.inbox.first() {
+            Some(record) if self.gate.is_up => record.at,
+            _ => Time::NEVER,
+        };
         let producers = self.producers.iter().enumerate();
         let next = producers
             .map(|(index, producer)| (producer.next_time(&self.gate, self.clock), Some(index)));
@@ -136,7 +137,7 @@ impl Intake {
                     let (partition, key) = producer.partitioner.pick();
                     topic.append(partition, now, producer.tag(key));
                 }
-            } else if let Some(Reverse(record)) = topic.inbox.pop() {
+            } else if let Some(record) = topic.inbox.pop() {
                 let transit = record.tag.transit + (now - record.at);
                 topic.append(record.partition, now, Tag { transit, ..record.tag });
             }
@@ -184,11 +185,10 @@ impl Intake {
                 producer.partitioner.split(accepted, |partition, count| add(partition, tag, count));
             }
         }
-        while let Some(record) =
-            topic.inbox.peek().map(|record| record.0).filter(|l| l.at <= now && self.gate.is_up)
+        while self.gate.is_up
+            && let Some(record) = topic.inbox.pop_if(|record| record.at <= now)
         {
             add(record.partition, record.tag, record.count);
-            topic.inbox.pop();
         }
         let from = std::mem::replace(last_tick, now);
         for partition in filled.drain(..) {

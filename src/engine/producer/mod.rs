@@ -25,6 +25,7 @@ use super::topic::Topic;
 use crate::scenario::settings::{self, Settings};
 use crate::units::Time;
 
+#[derive(Clone)]
 pub struct Producer {
     pub index: usize,
     rules: settings::Producer,
@@ -43,6 +44,7 @@ pub struct Producer {
     clock: Time,
 }
 
+#[derive(Clone)]
 enum Traffic {
     NotStarted,
     Open(Arrivals),

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crate::scenario::settings::{OnOutage, Producer};
 use crate::units::Time;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outage {
     /// Sends that have returned to their callers, and sit in the client's buffer.
     buffered: Held,
@@ -14,7 +14,7 @@ pub struct Outage {
 }
 
 /// Counts by deadline, oldest first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Held {
     queue: VecDeque<(Time, u64)>,
     count: u64,

@@ -14,6 +14,7 @@ use crate::units::Time;
 /// The Java producer's `batch.size`: how much a keyless producer writes before it moves on.
 const STICKY_BYTES: f64 = 16_384.0;
 
+#[derive(Clone)]
 pub struct Partitioner {
     /// How many partitions the producer knows of.
     pub partitions: usize,
@@ -24,6 +25,7 @@ pub struct Partitioner {
     pub staging: Staging,
 }
 
+#[derive(Clone)]
 enum Rule {
     Random,
     /// Stays on a partition for `length` messages, then takes the next or a random one.

@@ -6,7 +6,7 @@ use crate::units::Time;
 
 const BUFFER: usize = 32;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Staging {
     times: Vec<[Time; BUFFER]>,
     /// Empty while the buffers are not in use.

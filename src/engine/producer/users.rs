@@ -7,6 +7,7 @@ use crate::engine::random::{self, Stream};
 use crate::scenario::settings;
 use crate::units::Time;
 
+#[derive(Clone)]
 pub struct Users {
     /// When each user that is not blocked sends next.
     sends: BinaryHeap<Reverse<Time>>,

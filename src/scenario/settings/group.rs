@@ -242,6 +242,10 @@ impl Errors {
 }
 
 impl Group {
+    pub fn runs_from_the_start(&self) -> bool {
+        self.start == Moment::default()
+    }
+
     /// Whether a poll's messages finish together.
     pub fn works_in_batches(&self) -> bool {
         self.batch_service.is_some() || self.calls().any(|call| call.per == super::Per::Batch)

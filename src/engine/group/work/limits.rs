@@ -3,7 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::MemberId;
+use typed_index_collections::TiVec;
+
+use crate::engine::ids::{JobId, MemberId, PodId};
 use crate::engine::resource::{Resource, Wait};
 use crate::scenario::settings;
 use crate::units::Time;
@@ -12,27 +14,27 @@ use crate::units::Time;
 /// milliseconds does. So attempts that begin together do not wait for a limit far above their rate.
 const CREDIT: Time = Time::millis(1);
 
+#[derive(Clone)]
 pub struct Limits {
     /// The time between attempts.
     group_gap: Option<Time>,
     pod_gap: Option<Time>,
     group: Limit,
-    /// By ordinal.
-    pods: Vec<Limit>,
+    pods: TiVec<PodId, Limit>,
     /// When to serve each pod's queue that has waiters.
-    pods_due: BTreeSet<(Time, usize)>,
+    pods_due: BTreeSet<(Time, PodId)>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Attempt {
     pub member: MemberId,
-    /// The job's key among the member's queued ones.
-    pub job: usize,
-    pub pod: usize,
+    pub job: JobId,
+    pub pod: PodId,
     pub messages: u64,
 }
 
 /// One permit, which each attempt holds for the gap.
+#[derive(Clone)]
 struct Limit {
     permit: Resource<Attempt>,
     used_until: Time,
@@ -44,7 +46,7 @@ impl Limits {
             group_gap: gap(rules.limit),
             pod_gap: gap(rules.limit_per_consumer),
             group: Limit::new(),
-            pods: Vec::new(),
+            pods: TiVec::new(),
             pods_due: BTreeSet::new(),
         }
     }
@@ -57,7 +59,7 @@ impl Limits {
         }
         if self.pod_gap != gap(rules.limit_per_consumer) {
             self.pod_gap = gap(rules.limit_per_consumer);
-            for pod in 0..self.pods.len() {
+            for pod in (0..self.pods.len()).map(PodId::from) {
                 self.pods[pod].start_afresh();
                 self.schedule(pod);
             }
@@ -72,7 +74,7 @@ impl Limits {
     /// Returns whether the attempt may begin now. If not, [`Limits::next`] gives it back when it may.
     pub fn admit(&mut self, attempt: Attempt, now: Time) -> bool {
         if self.pod_gap.is_some() {
-            self.pods.resize_with(self.pods.len().max(attempt.pod + 1), Limit::new);
+            self.pods.resize_with(self.pods.len().max(usize::from(attempt.pod) + 1), Limit::new);
             if !self.pods[attempt.pod].admit(attempt, self.pod_gap, now) {
                 self.schedule(attempt.pod);
                 return false;
@@ -102,13 +104,13 @@ impl Limits {
         self.group.serve(self.group_gap, now)
     }
 
-    pub fn forget(&mut self, member: MemberId, pod: usize) {
+    pub fn forget(&mut self, member: MemberId, pod: PodId) {
         for limit in self.pods.get_mut(pod).into_iter().chain([&mut self.group]) {
             limit.permit.forget(|attempt| attempt.member == member);
         }
     }
 
-    fn schedule(&mut self, pod: usize) {
+    fn schedule(&mut self, pod: PodId) {
         let due = self.pods[pod].permit.due();
         if due < Time::NEVER {
             self.pods_due.insert((due, pod));

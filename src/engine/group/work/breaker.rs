@@ -2,8 +2,15 @@
 
 use std::collections::VecDeque;
 
+use typed_index_collections::TiVec;
+
+use crate::engine::ids::PodId;
 use crate::scenario::settings;
 use crate::units::Time;
+
+/// Each pod has its own for each downstream.
+#[derive(Clone, Default)]
+pub struct Breakers(TiVec<PodId, Vec<Breaker>>);
 
 #[derive(Clone, Debug, Default)]
 pub struct Breaker {
@@ -24,6 +31,31 @@ enum State {
     HalfOpen {
         trials_left: u64,
     },
+}
+
+impl Breakers {
+    pub fn of(&mut self, pod: PodId, downstream: usize) -> &mut Breaker {
+        self.0.resize_with(self.0.len().max(usize::from(pod) + 1), Vec::new);
+        let own = &mut self.0[pod];
+        own.resize_with(own.len().max(downstream + 1), Breaker::default);
+        &mut own[downstream]
+    }
+
+    /// The pod's process is new.
+    pub fn reset(&mut self, pod: PodId) {
+        if let Some(own) = self.0.get_mut(pod) {
+            own.clear();
+        }
+    }
+
+    /// The rules have changed, so trials under the old ones may never be complete.
+    pub fn restart_trials(&mut self, now: Time) {
+        for breaker in self.0.iter_mut().flatten() {
+            if matches!(breaker.state, State::HalfOpen { .. }) {
+                breaker.enter(State::Open { until: now });
+            }
+        }
+    }
 }
 
 impl Breaker {
@@ -77,13 +109,6 @@ impl Breaker {
             self.enter(State::Closed);
         }
         opens
-    }
-
-    /// The rules have changed, so trials under the old ones may never be complete.
-    pub fn restart_trials(&mut self, now: Time) {
-        if matches!(self.state, State::HalfOpen { .. }) {
-            self.enter(State::Open { until: now });
-        }
     }
 
     fn enter(&mut self, state: State) {

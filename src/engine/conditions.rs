@@ -1,0 +1,93 @@
+//! The `when` of each event: whether it holds, and for how long it has.
+
+use std::collections::VecDeque;
+
+use super::readings::Readings;
+use crate::scenario::expr::Values;
+use crate::scenario::measure::{Probe, Reading};
+use crate::scenario::settings::Settings;
+use crate::units::Time;
+
+#[derive(Clone)]
+pub struct Conditions {
+    /// By event.
+    states: Vec<State>,
+    trends: Vec<Trend>,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Unmet,
+    Holding {
+        since: Time,
+    },
+    /// It has fired its event, and must fail before it can again.
+    Spent,
+}
+
+/// The recent values of something that a condition takes the `rate` of.
+#[derive(Clone)]
+struct Trend {
+    probe: Probe,
+    window: Time,
+    values: VecDeque<(Time, Option<f64>)>,
+}
+
+struct Live<'a> {
+    readings: &'a Readings<'a>,
+    trends: &'a [Trend],
+}
+
+impl Conditions {
+    pub fn new(settings: &Settings) -> Conditions {
+        let inputs =
+            settings.event.iter().flat_map(|event| &event.when).flat_map(|when| when.expr.inputs());
+        let trends = inputs.filter_map(|(reading, window)| {
+            Some(Trend { probe: reading.probe, window: window?, values: VecDeque::new() })
+        });
+        Conditions { states: vec![State::Unmet; settings.event.len()], trends: trends.collect() }
+    }
+
+    /// Looks at every `when`, and returns the events that are to fire.
+    pub fn newly_met(&mut self, settings: &Settings, readings: &Readings<'_>) -> Vec<usize> {
+        let now = readings.now;
+        for trend in &mut self.trends {
+            trend.values.push_back((now, readings.read(trend.probe)));
+            while trend.values.get(1).is_some_and(|(at, _)| now - *at >= trend.window) {
+                trend.values.pop_front();
+            }
+        }
+        let live = Live { readings, trends: &self.trends };
+        let mut due = Vec::new();
+        for (index, (event, state)) in settings.event.iter().zip(&mut self.states).enumerate() {
+            let may_fire = event.repeat || readings.script.times_fired(index) == 0;
+            let (Some(when), true) = (&event.when, may_fire) else { continue };
+            *state = match *state {
+                _ if !when.holds(&live) => State::Unmet,
+                State::Unmet => State::Holding { since: now },
+                same => same,
+            };
+            if matches!(*state, State::Holding { since } if now - since >= event.r#for) {
+                *state = State::Spent;
+                due.push(index);
+            }
+        }
+        due
+    }
+}
+
+impl Values for Live<'_> {
+    fn value(&self, reading: &Reading) -> Option<f64> {
+        self.readings.read(reading.probe)
+    }
+
+    /// Unknown until a whole window has passed.
+    fn trend(&self, reading: &Reading, window: Time) -> Option<f64> {
+        let trend = self
+            .trends
+            .iter()
+            .find(|trend| (trend.probe, trend.window) == (reading.probe, window))?;
+        let (&(then, old), &(now, new)) = (trend.values.front()?, trend.values.back()?);
+        (now - then >= window).then_some((new? - old?) / (now - then).seconds())
+    }
+}

@@ -1,0 +1,206 @@
+//! Fetching from one broker: a range from each partition that has data, and no new request until
+//! all of them have been handed out.
+
+use std::marker::PhantomData;
+
+use super::committer::Committer;
+use super::position::Position;
+use crate::engine::cluster::Cluster;
+use crate::engine::group::records::RecordQueue;
+use crate::engine::group::rules::Rules;
+use crate::engine::group::state::{Context, GroupState};
+use crate::engine::ids::Slot;
+use crate::engine::min_heap::MinHeap;
+use crate::scenario::settings::OffsetReset;
+use crate::units::Time;
+
+/// `fetch.max.wait.ms`: after this long the broker answers a fetch with nothing.
+const MAX_WAIT: Time = Time::millis(500);
+
+/// What holds a client's fetches back, beside their size in bytes.
+pub trait FlowControl {
+    /// The most records that one fetch takes from a partition.
+    fn most_records(rules: &Rules) -> u64;
+
+    fn may_fetch(position: &Position) -> bool;
+}
+
+#[derive(Clone, Default)]
+pub struct Fetcher<F> {
+    /// The partitions with unfetched records, by the time of the first. Idle ones cost nothing.
+    ready: MinHeap<(Time, Slot)>,
+    buffer: RecordQueue,
+    /// When the outstanding fetch was sent. Its answer is worked out when it is needed.
+    sent_at: Option<Time>,
+    /// How many ranges it has fetched, which orders its partitions.
+    turns: u64,
+    /// The partitions of one answer. Kept to save allocations.
+    answered: Vec<Slot>,
+    flow_control: PhantomData<F>,
+}
+
+/// A fetch that the broker is answering.
+struct Answer {
+    at: Time,
+    /// The bytes that it still has room for.
+    room: f64,
+}
+
+impl<F: FlowControl> Fetcher<F> {
+    /// The earliest moment at which a poll may return a record.
+    #[inline(always)]
+    pub fn due(&self) -> Time {
+        if self.buffer.is_empty() {
+            self.ready.first().map_or(Time::NEVER, |ready| ready.0)
+        } else {
+            Time::ZERO
+        }
+    }
+
+    /// The partition whose unfetched records are the oldest.
+    #[inline(always)]
+    pub fn next_partition(&self) -> Option<Slot> {
+        self.ready.first().map(|ready| ready.1)
+    }
+
+    /// Lists a partition for fetching, if it has unfetched records.
+    #[inline(always)]
+    pub fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster) {
+        let position = &mut group.positions[slot];
+        let cursor = group.ledger.cursor(slot);
+        let log = cluster.log(cursor.at());
+        let has_more = position.fetched() < cursor.end(log);
+        if has_more && !position.is_listed() && !position.is_stalled() && F::may_fetch(position) {
+            position.set_listed(true);
+            self.ready.push((log.time_of(position.fetched()), slot));
+        }
+    }
+
+    /// Moves up to `room` records from the buffer, fetching first if it is empty.
+    #[inline(always)]
+    pub fn poll(
+        &mut self,
+        mut room: u64,
+        records: &mut RecordQueue,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
+        if self.buffer.is_empty() && cx.shared.cluster.is_up() {
+            self.fetch(committer, now, cx);
+        }
+        while let Some(range) = self.buffer.take(room) {
+            room -= range.len();
+            let position = &mut cx.group.positions[range.slot];
+            position.deliver(range.to);
+            if cx.group.rules.queue.is_some() {
+                position.hold(&range);
+            }
+            committer.mark(range.slot, cx.group);
+            records.push(range);
+        }
+        self.sent_at = self.buffer.is_empty().then_some(now);
+    }
+
+    /// Its only partition has been read up to `offset` without it.
+    pub fn skip_to(&mut self, slot: Slot, offset: u64, group: &mut GroupState, cluster: &Cluster) {
+        self.ready.pop();
+        while self.buffer.pop().is_some() {}
+        self.sent_at = None;
+        group.positions[slot].skip_to(offset);
+        group.positions[slot].set_listed(false);
+        self.offer(slot, group, cluster);
+    }
+
+    /// Drops what it holds of the partitions that have moved or been reset.
+    pub fn forget_stale(&mut self, group: &GroupState) {
+        self.ready.retain(|ready| group.positions[ready.1].is_listed());
+        self.buffer.extract(&|range| !group.positions[range.slot].is_source_of(range));
+        self.sent_at = None;
+    }
+
+    /// Fills the buffer with the answer to the outstanding fetch, or to one sent now.
+    #[inline(always)]
+    fn fetch(&mut self, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
+        let Some((first_at, first)) = self.ready.pop_if(|ready| ready.0 <= now) else { return };
+        // The broker holds a fetch until the first record comes. If it has given up, one is sent now.
+        let at = match self.sent_at {
+            Some(sent_at) if first_at <= sent_at + MAX_WAIT => sent_at.max(first_at),
+            _ => now,
+        };
+        let mut answer = Answer { at, room: cx.group.rules.fetch_max_bytes };
+        self.answered.push(first);
+        while let Some((_, slot)) = self.ready.pop_if(|ready| ready.0 <= at) {
+            self.answered.push(slot);
+        }
+        if self.answered.len() > 1 {
+            self.answered
+                .sort_unstable_by_key(|&slot| (cx.group.positions[slot].fetch_turn(), slot));
+        }
+        for index in 0..self.answered.len() {
+            let slot = self.answered[index];
+            let log = cx.shared.cluster.log(cx.group.ledger.cursor(slot).at());
+            if cx.group.positions[slot].fetched() < log.start {
+                reset_out_of_range(slot, committer, now, cx);
+            }
+            self.fetch_partition(slot, &mut answer, cx.group, &cx.shared.cluster);
+        }
+        self.answered.clear();
+    }
+
+    /// Adds a partition's records to the answer, and lists it again.
+    #[inline(always)]
+    fn fetch_partition(
+        &mut self,
+        slot: Slot,
+        answer: &mut Answer,
+        group: &mut GroupState,
+        cluster: &Cluster,
+    ) {
+        let (position, rules) = (&mut group.positions[slot], &group.rules);
+        let cursor = group.ledger.cursor(slot);
+        let log = cluster.log(cursor.at());
+        let size = cluster.topics[cursor.at().topic].rules.message_size;
+        let (from, last) = (position.fetched(), cursor.end(log));
+        // A bundle is seen whole as soon as its first record is.
+        let seen = if rules.grain > 1 { from + rules.grain } else { from };
+        let end = if seen >= last { last } else { log.end_at(answer.at, seen).min(last) };
+        let mut count = end.saturating_sub(from).min(F::most_records(rules));
+        let room = rules.max_partition_fetch_bytes.min(answer.room);
+        if count as i64 as f64 * size > room {
+            // The first record of an answer is sent however large it is.
+            let fitting = ((room / size) as u64).max(u64::from(self.buffer.is_empty()));
+            count = count.min(fitting);
+        }
+        if count > 0 && !position.is_stalled() {
+            answer.room -= count as i64 as f64 * size;
+            self.turns += 1;
+            self.buffer.push(position.fetch(slot, from + count, self.turns));
+        }
+        position.set_listed(false);
+        self.offer(slot, group, cluster);
+    }
+}
+
+/// Retention has deleted the offset that a fetch asks for, so `auto_offset_reset` applies.
+#[cold]
+fn reset_out_of_range(slot: Slot, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
+    let group = &mut *cx.group;
+    let position = &mut group.positions[slot];
+    let cursor = group.ledger.cursor(slot);
+    let log = cx.shared.cluster.log(cursor.at());
+    let (to, why) = match group.rules.auto_offset_reset {
+        OffsetReset::Earliest => (log.start, "deleted before they were read"),
+        OffsetReset::Latest => (log.end_at(now, log.start), "skipped by the reset to `latest`"),
+        OffsetReset::Stop => {
+            position.set_stalled(true);
+            return;
+        }
+    };
+    let skipped = position.fetched()..cursor.no_further_than(to);
+    position.skip_to(skipped.end);
+    group.ledger.begin(slot, skipped.end);
+    let count = group.ledger.pass_over(slot, skipped);
+    group.ledger.note_passed(count, why, now, &mut cx.shared.journal);
+    committer.mark(slot, group);
+}

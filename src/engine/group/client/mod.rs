@@ -1,0 +1,38 @@
+//! Client libraries: which records a member gets, and what acknowledging them means.
+
+pub mod committer;
+mod fetcher;
+mod java;
+pub mod position;
+mod rocketmq;
+pub mod seam;
+
+use enum_dispatch::enum_dispatch;
+
+use self::committer::Committer;
+use self::java::Java;
+use self::rocketmq::RocketMq;
+use self::seam::Client;
+use super::records::{OffsetRange, RecordQueue};
+use super::rules::Rules;
+use super::state::{Context, GroupState};
+use crate::engine::cluster::Cluster;
+use crate::engine::ids::Slot;
+use crate::scenario::settings;
+use crate::units::Time;
+
+#[enum_dispatch(Client)]
+#[derive(Clone)]
+pub enum AnyClient {
+    Java,
+    RocketMq,
+}
+
+impl AnyClient {
+    pub fn new(client: settings::Client) -> AnyClient {
+        match client {
+            settings::Client::Kafka => Java::default().into(),
+            settings::Client::RocketMq => RocketMq::default().into(),
+        }
+    }
+}

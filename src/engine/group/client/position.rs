@@ -1,0 +1,169 @@
+//! How far a partition's owner has read it. Unlike the commit, this is lost when the partition moves.
+
+use crate::engine::group::records::{Epoch, OffsetRange};
+use crate::engine::ids::{MemberId, Slot};
+use crate::engine::ranges::Ranges;
+
+#[derive(Clone)]
+pub struct Position {
+    owner: Option<MemberId>,
+    epoch: Epoch,
+    /// The next offset that a poll returns, and the next that a fetch asks for.
+    delivered: u64,
+    fetched: u64,
+    /// Offsets that a worker pool holds unfinished.
+    in_hand: Ranges,
+    /// Its place in the owner's fetch order.
+    fetch_turn: u64,
+    /// Whether it is among the owner's partitions to fetch, and among those to commit.
+    is_listed: bool,
+    is_uncommitted: bool,
+    /// It has no valid offset, and `auto_offset_reset` is `none`.
+    is_stalled: bool,
+    /// It was added during the run, and the group has no offset in it yet.
+    is_new: bool,
+}
+
+impl Position {
+    pub fn at(offset: u64) -> Position {
+        Position {
+            owner: None,
+            epoch: Epoch::FIRST,
+            delivered: offset,
+            fetched: offset,
+            in_hand: Ranges::default(),
+            fetch_turn: 0,
+            is_listed: false,
+            is_uncommitted: false,
+            is_stalled: false,
+            is_new: false,
+        }
+    }
+
+    pub fn of_added_partition() -> Position {
+        Position { is_new: true, ..Position::at(0) }
+    }
+
+    #[inline(always)]
+    pub fn owner(&self) -> Option<MemberId> {
+        self.owner
+    }
+
+    pub fn assign(&mut self, member: MemberId) {
+        assert!(self.owner.replace(member).is_none(), "a partition has one owner at most");
+        self.fetch_turn = 0;
+    }
+
+    pub fn revoke(&mut self, member: MemberId, committed: u64) {
+        assert_eq!(self.owner.take(), Some(member), "only an owner gives up a partition");
+        self.is_uncommitted = false;
+        self.restart(committed);
+    }
+
+    /// The group's offset has been set.
+    pub fn seek(&mut self, offset: u64) {
+        self.is_new = false;
+        self.restart(offset);
+    }
+
+    fn restart(&mut self, offset: u64) {
+        self.epoch = self.epoch.next();
+        self.skip_to(offset);
+        self.is_listed = false;
+        self.is_stalled = false;
+        self.in_hand = Ranges::default();
+    }
+
+    /// Whether the records were fetched since the partition last moved or was reset.
+    #[inline(always)]
+    pub fn is_source_of(&self, range: &OffsetRange) -> bool {
+        range.epoch == Some(self.epoch)
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.is_new
+    }
+
+    #[inline(always)]
+    pub fn is_stalled(&self) -> bool {
+        self.is_stalled
+    }
+
+    pub fn set_stalled(&mut self, is_stalled: bool) {
+        self.is_stalled = is_stalled;
+    }
+
+    #[inline(always)]
+    pub fn fetched(&self) -> u64 {
+        self.fetched
+    }
+
+    #[inline(always)]
+    pub fn delivered(&self) -> u64 {
+        self.delivered
+    }
+
+    #[inline(always)]
+    pub fn fetch_turn(&self) -> u64 {
+        self.fetch_turn
+    }
+
+    /// Takes the records up to `to` as fetched, which sends the partition to the back of the order.
+    #[inline(always)]
+    pub fn fetch(&mut self, slot: Slot, to: u64, turn: u64) -> OffsetRange {
+        let from = std::mem::replace(&mut self.fetched, to);
+        self.fetch_turn = turn;
+        OffsetRange { slot, from, to, epoch: Some(self.epoch), attempt: 0 }
+    }
+
+    #[inline(always)]
+    pub fn deliver(&mut self, up_to: u64) {
+        self.delivered = up_to;
+    }
+
+    pub fn skip_to(&mut self, offset: u64) {
+        self.fetched = offset;
+        self.delivered = offset;
+    }
+
+    #[inline(always)]
+    pub fn hold(&mut self, range: &OffsetRange) {
+        self.in_hand.insert(range.offsets());
+    }
+
+    #[inline(always)]
+    pub fn release(&mut self, range: &OffsetRange) {
+        self.in_hand.remove(range.offsets());
+    }
+
+    /// The lowest offset that a worker pool has yet to finish.
+    #[inline(always)]
+    pub fn first_in_hand(&self) -> Option<u64> {
+        self.in_hand.first()
+    }
+
+    /// How many records are fetched and unfinished.
+    pub fn cached(&self) -> u64 {
+        self.in_hand.count() + self.fetched - self.delivered
+    }
+
+    #[inline(always)]
+    pub fn is_listed(&self) -> bool {
+        self.is_listed
+    }
+
+    #[inline(always)]
+    pub fn set_listed(&mut self, is_listed: bool) {
+        self.is_listed = is_listed;
+    }
+
+    #[inline(always)]
+    pub fn is_uncommitted(&self) -> bool {
+        self.is_uncommitted
+    }
+
+    #[inline(always)]
+    pub fn set_uncommitted(&mut self, is_uncommitted: bool) {
+        self.is_uncommitted = is_uncommitted;
+    }
+}

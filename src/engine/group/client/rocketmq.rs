@@ -1,0 +1,83 @@
+//! RocketMQ's classic push consumer, 5.3. It always has a worker pool.
+
+use super::committer::Committer;
+use super::fetcher::{Fetcher, FlowControl};
+use super::position::Position;
+use super::seam::Client;
+use crate::engine::cluster::Cluster;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::rules::Rules;
+use crate::engine::group::state::{Context, GroupState};
+use crate::engine::ids::Slot;
+use crate::units::Time;
+
+/// It stops pulling from a queue with more messages cached, or a wider span of offsets.
+const MOST_CACHED: u64 = 1_000;
+const WIDEST_SPAN: u64 = 2_000;
+
+#[derive(Clone, Default)]
+pub struct RocketMq {
+    fetcher: Fetcher<PullThresholds>,
+}
+
+#[derive(Clone, Default)]
+struct PullThresholds;
+
+impl FlowControl for PullThresholds {
+    fn most_records(rules: &Rules) -> u64 {
+        rules.max_poll_records
+    }
+
+    fn may_fetch(position: &Position) -> bool {
+        let span = position.fetched() - position.first_in_hand().unwrap_or(position.delivered());
+        span <= WIDEST_SPAN && position.cached() <= MOST_CACHED
+    }
+}
+
+impl Client for RocketMq {
+    #[inline(always)]
+    fn due(&self) -> Time {
+        self.fetcher.due()
+    }
+
+    fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster) {
+        self.fetcher.offer(slot, group, cluster);
+    }
+
+    fn poll(
+        &mut self,
+        room: u64,
+        records: &mut RecordQueue,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
+        self.fetcher.poll(room, records, committer, now, cx);
+    }
+
+    fn acknowledge(
+        &mut self,
+        range: &OffsetRange,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
+        committer.release(range, now, cx);
+        // Its queue may now be back under the thresholds.
+        if cx.group.positions[range.slot].is_source_of(range) {
+            self.fetcher.offer(range.slot, cx.group, &cx.shared.cluster);
+        }
+    }
+
+    fn forget_stale(&mut self, group: &GroupState) {
+        self.fetcher.forget_stale(group);
+    }
+
+    fn poll_deadline(&self, _: &Rules) -> Time {
+        Time::NEVER
+    }
+
+    fn revokes_between_polls(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,57 @@
+//! What a member asks of its client library.
+
+use enum_dispatch::enum_dispatch;
+
+use super::committer::Committer;
+use crate::engine::cluster::Cluster;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::rules::Rules;
+use crate::engine::group::state::{Context, GroupState};
+use crate::engine::ids::Slot;
+use crate::units::Time;
+
+#[enum_dispatch]
+pub trait Client {
+    /// The earliest moment at which a poll may return a record.
+    fn due(&self) -> Time;
+
+    /// The partition is newly the member's, or has new records.
+    fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster);
+
+    /// Adds up to `room` records to those of this poll.
+    fn poll(
+        &mut self,
+        room: u64,
+        records: &mut RecordQueue,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    );
+
+    /// The application is done with these records, one way or another.
+    fn acknowledge(
+        &mut self,
+        range: &OffsetRange,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    );
+
+    /// Drops what it holds of the partitions that have moved or been reset.
+    fn forget_stale(&mut self, group: &GroupState);
+
+    /// How long the member may go without a poll before it is evicted.
+    fn poll_deadline(&self, rules: &Rules) -> Time;
+
+    /// Whether it lets a partition go between polls: it commits, and drops what waits for a worker.
+    fn revokes_between_polls(&self) -> bool;
+
+    /// For a member with one partition: that partition, if it has unread records and the client's
+    /// polls cannot change when they are finished. [`Client::skip_to`] may then stand in for polls.
+    fn skippable_partition(&self) -> Option<Slot> {
+        None
+    }
+
+    /// The skippable partition has been read up to `offset`.
+    fn skip_to(&mut self, _offset: u64, _group: &mut GroupState, _cluster: &Cluster) {}
+}

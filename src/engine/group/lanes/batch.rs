@@ -1,0 +1,78 @@
+//! The poll thread serves each record, then pays for the batch once, and all finish together.
+
+use super::inline::Inline;
+use super::seam::Lanes;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::rules::Rules;
+use crate::engine::group::tally::Tally;
+use crate::engine::group::work::handler::Task;
+use crate::scenario::settings::Retry;
+
+#[derive(Clone, Default)]
+pub struct Batch {
+    thread: Inline,
+    served: RecordQueue,
+}
+
+impl Batch {
+    /// Goes on with the records that `thread` has yet to start.
+    pub fn after(thread: Inline) -> Batch {
+        Batch { thread, served: RecordQueue::default() }
+    }
+
+    /// Gives up its thread, unless a batch is under way.
+    pub fn take_thread(&mut self) -> Option<Inline> {
+        self.served.is_empty().then(|| std::mem::take(&mut self.thread))
+    }
+
+    /// A batch that is retried in place counts its own attempts. One of requeued records goes on
+    /// from theirs.
+    fn end(&self, rules: &Rules) -> Option<Task> {
+        let fewest = self.served.iter().map(|range| range.attempt).min()?;
+        let attempt = if rules.errors.retry == Retry::Requeue { fewest } else { 0 };
+        Some(Task::BatchEnd { attempt })
+    }
+}
+
+impl Lanes for Batch {
+    #[inline(always)]
+    fn room(&self, rules: &Rules) -> u64 {
+        self.thread.room(rules)
+    }
+
+    #[inline(always)]
+    fn accept(&mut self, polled: &mut RecordQueue) {
+        self.thread.accept(polled);
+    }
+
+    #[inline]
+    fn next_task(&mut self, busy: usize, rules: &Rules) -> Option<Task> {
+        if busy > 0 {
+            return None;
+        }
+        self.thread.next_task(busy, rules).or_else(|| self.end(rules))
+    }
+
+    #[inline(always)]
+    fn in_line(&mut self) -> Option<&mut RecordQueue> {
+        self.thread.in_line()
+    }
+
+    #[inline(always)]
+    fn settle(&mut self, busy: usize, rules: &Rules, tally: &mut Tally) -> bool {
+        self.thread.settle(busy, rules, tally)
+    }
+
+    #[inline(always)]
+    fn batch(&mut self) -> Option<&mut RecordQueue> {
+        Some(&mut self.served)
+    }
+
+    fn discard(&mut self, goes: &dyn Fn(&OffsetRange) -> bool) -> Vec<OffsetRange> {
+        self.thread.discard(goes)
+    }
+
+    fn records(&self) -> Vec<OffsetRange> {
+        self.thread.records().into_iter().chain(self.served.iter().copied()).collect()
+    }
+}

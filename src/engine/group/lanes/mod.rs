@@ -1,0 +1,51 @@
+//! Ways of working: which of the records that a member has polled may start next.
+
+mod batch;
+mod inline;
+mod pool;
+pub mod seam;
+
+use enum_dispatch::enum_dispatch;
+
+use self::batch::Batch;
+use self::inline::Inline;
+use self::pool::Pool;
+use self::seam::Lanes;
+use super::records::{OffsetRange, RecordQueue};
+use super::rules::Rules;
+use super::tally::Tally;
+use super::work::handler::Task;
+
+#[enum_dispatch(Lanes)]
+#[derive(Clone)]
+pub enum AnyLanes {
+    Inline,
+    Batch,
+    Pool,
+}
+
+impl AnyLanes {
+    pub fn new(rules: &Rules) -> AnyLanes {
+        match rules.queue {
+            Some(_) => Pool::default().into(),
+            None if rules.in_batches => Batch::default().into(),
+            None => Inline::default().into(),
+        }
+    }
+
+    /// Follows an event that has turned batches on or off. A batch that is under way is ended first,
+    /// so this is called again after each.
+    pub fn follow(&mut self, rules: &Rules) {
+        match self {
+            AnyLanes::Inline(thread) if rules.in_batches => {
+                *self = Batch::after(std::mem::take(thread)).into();
+            }
+            AnyLanes::Batch(batch) if !rules.in_batches => {
+                if let Some(thread) = batch.take_thread() {
+                    *self = thread.into();
+                }
+            }
+            _ => {}
+        }
+    }
+}

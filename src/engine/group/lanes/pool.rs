@@ -1,0 +1,86 @@
+//! The poll thread hands records to workers through a queue, which pushes back when it is full.
+
+use super::seam::Lanes;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::rules::Rules;
+use crate::engine::group::tally::Tally;
+use crate::engine::group::work::handler::Task;
+
+#[derive(Clone, Default)]
+pub struct Pool {
+    /// What the poll thread holds until the queue has room for it.
+    blocked: RecordQueue,
+    queue: RecordQueue,
+    is_paused: bool,
+}
+
+impl Lanes for Pool {
+    #[inline(always)]
+    fn room(&self, rules: &Rules) -> u64 {
+        match &rules.queue {
+            _ if self.is_paused => 0,
+            Some(pool) if pool.demand => {
+                rules.max_poll_records.min(pool.capacity.saturating_sub(self.queue.len()))
+            }
+            _ => rules.max_poll_records,
+        }
+    }
+
+    #[inline(always)]
+    fn accept(&mut self, polled: &mut RecordQueue) {
+        // The thread polls only once it is no longer blocked.
+        std::mem::swap(&mut self.blocked, polled);
+    }
+
+    #[inline(always)]
+    fn next_task(&mut self, busy: usize, rules: &Rules) -> Option<Task> {
+        let pool = rules.queue.as_ref()?;
+        while let Some(range) = self.blocked.take(pool.capacity.saturating_sub(self.queue.len())) {
+            self.queue.push(range);
+        }
+        if busy as u64 >= pool.workers {
+            return None;
+        }
+        // A bundle takes no more than its share, or the other workers would starve.
+        let most = match rules.bundle {
+            1 => 1,
+            bundle => bundle.min(self.queue.len().div_ceil(pool.workers)),
+        };
+        self.queue.take(most).map(Task::Records)
+    }
+
+    #[inline(always)]
+    fn in_line(&mut self) -> Option<&mut RecordQueue> {
+        None
+    }
+
+    #[inline(always)]
+    fn settle(&mut self, _: usize, rules: &Rules, tally: &mut Tally) -> bool {
+        if let Some(pool) = &rules.queue {
+            if self.is_paused {
+                let half = pool.pause_above.map(|mark| mark / 2 + 1);
+                let resume_below = pool.resume_below.or(half).unwrap_or(u64::MAX);
+                self.is_paused = self.queue.len() >= resume_below;
+            } else if pool.pause_above.is_some_and(|mark| self.queue.len() > mark) {
+                self.is_paused = true;
+                tally.pauses += 1;
+            }
+        }
+        self.blocked.is_empty()
+    }
+
+    #[inline(always)]
+    fn queued(&self) -> Option<&RecordQueue> {
+        Some(&self.queue)
+    }
+
+    fn discard(&mut self, goes: &dyn Fn(&OffsetRange) -> bool) -> Vec<OffsetRange> {
+        let gone = [self.blocked.extract(goes), self.queue.extract(goes)].concat();
+        self.is_paused &= !self.queue.is_empty();
+        gone
+    }
+
+    fn records(&self) -> Vec<OffsetRange> {
+        self.blocked.iter().chain(self.queue.iter()).copied().collect()
+    }
+}

@@ -1,0 +1,162 @@
+//! One partition's page of a group's ledger.
+
+use std::ops::Range;
+
+use crate::engine::episodes::{Backlog, Oldest};
+use crate::engine::ids::TopicPartition;
+use crate::engine::log::Log;
+use crate::engine::ranges::Ranges;
+
+/// Every offset from `first` to `stop` is open, passed over or finished, and only one of these.
+#[derive(Clone)]
+pub struct Cursor {
+    at: TopicPartition,
+    committed: u64,
+    /// The next offset whose service has yet to begin.
+    begun: u64,
+    first: u64,
+    /// `u64::MAX` in a group that reads on for ever.
+    stop: u64,
+    open: Ranges,
+    passed: Ranges,
+    /// How many offsets are passed over or finished.
+    closed: u64,
+}
+
+impl Cursor {
+    pub(super) fn new(at: TopicPartition, first: u64, stop: Option<u64>) -> Cursor {
+        let stop = stop.unwrap_or(u64::MAX);
+        Cursor {
+            at,
+            committed: first,
+            begun: first,
+            first,
+            stop,
+            open: Ranges::of(first..stop),
+            passed: Ranges::default(),
+            closed: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn at(&self) -> TopicPartition {
+        self.at
+    }
+
+    #[inline(always)]
+    pub fn committed(&self) -> u64 {
+        self.committed
+    }
+
+    pub fn begun(&self) -> u64 {
+        self.begun
+    }
+
+    /// The offset at which the group stops reading, if it does.
+    pub fn stop(&self) -> Option<u64> {
+        (self.stop < u64::MAX).then_some(self.stop)
+    }
+
+    #[inline(always)]
+    pub fn open(&self) -> &Ranges {
+        &self.open
+    }
+
+    pub fn passed(&self) -> &Ranges {
+        &self.passed
+    }
+
+    /// `offset`, or where the group stops if that comes first.
+    #[inline(always)]
+    pub fn no_further_than(&self, offset: u64) -> u64 {
+        offset.min(self.stop)
+    }
+
+    /// The end of the log as far as this group cares.
+    #[inline(always)]
+    pub fn end(&self, log: &Log) -> u64 {
+        self.no_further_than(log.end())
+    }
+
+    pub fn lag(&self, log: &Log) -> u64 {
+        self.end(log).saturating_sub(self.committed)
+    }
+
+    pub fn given(&self, log: &Log) -> u64 {
+        self.end(log) - self.first
+    }
+
+    pub fn backlog(&self, log: &Log) -> u64 {
+        self.given(log) - self.closed
+    }
+
+    /// Adds its unfinished messages to those of the group.
+    #[inline]
+    pub fn add_to(&self, backlog: &mut Backlog, log: &Log) {
+        let count = self.backlog(log);
+        if count > 0
+            && let Some(first) = self.open.first()
+        {
+            let oldest = Oldest { written_at: log.time_of(first), place: (self.at, first) };
+            backlog.unfinished.add(count, oldest);
+            if self.begun <= first {
+                backlog.waiting.add(count, oldest);
+            } else {
+                backlog.waiting.add_from(&self.open, self.begun, self.at, log);
+            }
+        }
+    }
+
+    /// The lowest offset that the group may still read or finish, short of a reset.
+    pub fn oldest_needed(&self, log: &Log) -> u64 {
+        let again =
+            if self.committed < self.stop { self.committed.max(log.start) } else { u64::MAX };
+        again.min(self.open.first().unwrap_or(u64::MAX))
+    }
+
+    pub fn is_finished(&self, offset: u64) -> bool {
+        !self.open.contains(offset) && !self.passed.contains(offset)
+    }
+
+    #[inline(always)]
+    pub(super) fn commit(&mut self, offset: u64) {
+        assert!(offset >= self.committed, "only a seek moves a commit back");
+        self.committed = offset;
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(&mut self, up_to: u64) {
+        self.begun = self.begun.max(up_to);
+    }
+
+    /// Returns how many of the messages had not been finished before.
+    #[inline(always)]
+    pub(super) fn finish(&mut self, offsets: Range<u64>) -> u64 {
+        let were_open = self.open.remove(offsets.clone());
+        self.closed += were_open;
+        were_open + self.passed.remove(offsets)
+    }
+
+    /// Gives up on whichever of these messages are open, and returns how many that is.
+    pub(super) fn pass_over(&mut self, offsets: Range<u64>) -> u64 {
+        let count = self.open.move_to(&mut self.passed, offsets);
+        self.closed += count;
+        count
+    }
+
+    /// Makes whatever is unfinished from `offset` on the group's job, and gives up on all before it.
+    /// Returns how many messages that passes over.
+    pub(super) fn seek(&mut self, offset: u64) -> u64 {
+        self.committed = offset;
+        self.begun = offset;
+        self.closed -= self.passed.move_to(&mut self.open, offset..u64::MAX);
+        self.open.insert(offset..self.first);
+        self.first = self.first.min(offset);
+        self.pass_over(0..offset)
+    }
+
+    pub(super) fn stop_at(&mut self, offset: u64) {
+        self.stop = offset;
+        self.open.remove(offset..u64::MAX);
+    }
+}

@@ -1,0 +1,314 @@
+//! A group's account of each of its messages. Only the ledger records a finish, a loss or a commit.
+
+mod cursor;
+mod finishes;
+
+use std::ops::Range;
+
+use typed_index_collections::{TiSlice, TiVec};
+
+pub use cursor::Cursor;
+pub use finishes::{End, Finishes};
+
+use super::records::OffsetRange;
+use crate::engine::cluster::Cluster;
+use crate::engine::episodes::Backlog;
+use crate::engine::histogram::Histogram;
+use crate::engine::ids::{Slot, TopicPartition};
+use crate::engine::journal::{Happening, Journal};
+use crate::engine::log::{Tag, Times};
+use crate::scenario::settings::Settings;
+use crate::units::{Time, show};
+
+#[derive(Clone)]
+pub struct Ledger {
+    group: String,
+    /// Whether another group may yet finish what this one passes over.
+    is_shared: bool,
+    cursors: TiVec<Slot, Cursor>,
+    /// By topic and partition.
+    slots: Vec<Vec<Slot>>,
+    /// The partitions that may have lag or backlog. The rest cost nothing.
+    behind: Vec<Slot>,
+    is_behind: TiVec<Slot, bool>,
+    finishes: Finishes,
+    latencies: Latencies,
+    /// When a message was first passed over, since the group last had no loss.
+    first_pass_at: Option<Time>,
+    gauges: Gauges,
+}
+
+/// As of the last reading.
+#[derive(Clone, Default)]
+pub struct Gauges {
+    pub lag: u64,
+    pub backlog: Backlog,
+    pub losses: Losses,
+    /// Each partition that has any lag, with that lag.
+    pub lags: Vec<(Slot, u64)>,
+}
+
+/// What has become of the messages that a group passed over.
+#[derive(Clone, Copy, Default)]
+pub struct Losses {
+    pub lost: u64,
+    pub handed_over: u64,
+}
+
+/// A message or a bundle that has just been finished.
+pub struct Finish {
+    /// How many of its messages the group had not finished before.
+    pub fresh: u64,
+    pub latency: Time,
+}
+
+#[derive(Clone)]
+struct Latencies {
+    /// By [`Tag::source`].
+    by_source: Vec<Option<Histogram>>,
+    /// Kept only in a group that reads what other groups write.
+    end_to_end: Option<Histogram>,
+}
+
+impl Ledger {
+    pub fn new(group: &str, is_shared: bool, is_later_stage: bool, settings: &Settings) -> Ledger {
+        Ledger {
+            group: group.to_owned(),
+            is_shared,
+            cursors: TiVec::new(),
+            slots: vec![Vec::new(); settings.topic.len()],
+            behind: Vec::new(),
+            is_behind: TiVec::new(),
+            finishes: Finishes::default(),
+            latencies: Latencies {
+                by_source: vec![None; settings.producer.len() + 1],
+                end_to_end: is_later_stage.then(Histogram::default),
+            },
+            first_pass_at: None,
+            gauges: Gauges::default(),
+        }
+    }
+
+    /// Makes the next partition of a topic the group's job, from `first` to `stop`.
+    pub fn add_partition(&mut self, topic: usize, first: u64, stop: Option<u64>) {
+        let at = TopicPartition { topic, partition: self.slots[topic].len() };
+        let slot = self.cursors.push_and_get_key(Cursor::new(at, first, stop));
+        self.slots[topic].push(slot);
+        self.is_behind.push(false);
+        self.mark_behind(slot);
+    }
+
+    #[inline(always)]
+    pub fn cursor(&self, slot: Slot) -> &Cursor {
+        &self.cursors[slot]
+    }
+
+    pub fn cursors(&self) -> &TiSlice<Slot, Cursor> {
+        &self.cursors
+    }
+
+    /// By partition.
+    #[inline]
+    pub fn slots(&self, topic: usize) -> &[Slot] {
+        &self.slots[topic]
+    }
+
+    pub fn cursor_at(&self, at: TopicPartition) -> Option<&Cursor> {
+        self.slots[at.topic].get(at.partition).map(|&slot| &self.cursors[slot])
+    }
+
+    /// Messages have been appended to the partition.
+    #[inline]
+    pub fn mark_behind(&mut self, slot: Slot) {
+        if !std::mem::replace(&mut self.is_behind[slot], true) {
+            self.behind.push(slot);
+        }
+    }
+
+    /// Service has begun on all before `up_to`.
+    #[inline(always)]
+    pub fn begin(&mut self, slot: Slot, up_to: u64) {
+        self.cursors[slot].begin(up_to);
+    }
+
+    #[inline(always)]
+    pub fn commit(&mut self, slot: Slot, offset: u64) {
+        self.cursors[slot].commit(offset);
+    }
+
+    /// Finishes one message, or a bundle whose messages share a latency.
+    #[inline(always)]
+    pub fn finish(
+        &mut self,
+        range: &OffsetRange,
+        end: End,
+        now: Time,
+        cluster: &Cluster,
+    ) -> Finish {
+        let cursor = &mut self.cursors[range.slot];
+        let TopicPartition { topic, partition } = cursor.at();
+        let topic = &cluster.topics[topic];
+        let fresh = cursor.finish(range.offsets());
+        let latency = now - topic.logs[partition].time_of(range.middle());
+        self.finishes.add(end, fresh, range.len());
+        if fresh > 0 && end == End::Processed {
+            self.latencies.record(topic.tag_of(partition, range.middle()), latency, fresh);
+        }
+        Finish { fresh, latency }
+    }
+
+    /// Records messages as processed, each at its own time. All of them must be open.
+    #[inline(always)]
+    pub fn finish_each(&mut self, range: &OffsetRange, times: &[Time], cluster: &Cluster) {
+        let cursor = &mut self.cursors[range.slot];
+        let TopicPartition { topic, partition } = cursor.at();
+        let topic = &cluster.topics[topic];
+        let log = &topic.logs[partition];
+        self.finishes.add(End::Processed, cursor.finish(range.offsets()), range.len());
+        let source = topic.sole_source(partition, range.offsets());
+        let (Some(source), None) = (source, &self.latencies.end_to_end) else {
+            for (offset, &time) in range.offsets().zip(times) {
+                self.latencies.record(
+                    topic.tag_of(partition, offset),
+                    time - log.time_of(offset),
+                    1,
+                );
+            }
+            return;
+        };
+        let histogram = self.latencies.of(source);
+        let (mut offset, mut times) = (range.from, times);
+        while !times.is_empty() {
+            let span = match log.times_from(offset) {
+                Times::Exact(arrivals) => {
+                    let pairs = times.iter().zip(arrivals);
+                    return histogram
+                        .record_all(pairs.map(|(time, arrival)| Time(time.0 - arrival.0)));
+                }
+                Times::Spaced(span) => span,
+            };
+            let (own, later) = times.split_at(times.len().min((span.end() - offset) as usize));
+            let pairs = own.iter().zip(offset..);
+            histogram.record_all(pairs.map(|(time, offset)| Time(time.0 - span.time_of(offset).0)));
+            offset = span.end();
+            times = later;
+        }
+    }
+
+    pub fn count_double_effects(&mut self, count: u64) {
+        self.finishes.add_double_effects(count);
+    }
+
+    /// Gives up on whichever of these messages are open. Returns how many that is, which the caller
+    /// reports to [`Ledger::note_passed`].
+    pub fn pass_over(&mut self, slot: Slot, offsets: Range<u64>) -> u64 {
+        self.cursors[slot].pass_over(offsets)
+    }
+
+    /// Moves the group to `offset`. Returns how many messages that passes over, likewise.
+    pub fn seek(&mut self, slot: Slot, offset: u64) -> u64 {
+        self.mark_behind(slot);
+        self.cursors[slot].seek(offset)
+    }
+
+    pub fn note_passed(&mut self, count: u64, why: &str, now: Time, journal: &mut Journal) {
+        if count > 0 {
+            self.first_pass_at.get_or_insert(now);
+            let kind = if self.is_shared { Happening::Pass } else { Happening::Loss };
+            let detail = format!("{}: {why}", show::counted(count as f64, "message"));
+            journal.note(now, kind, &self.group, detail);
+        }
+    }
+
+    pub fn has_fixed_stop(&self) -> bool {
+        self.cursors.first().is_some_and(|cursor| cursor.stop().is_some())
+    }
+
+    /// The group is to read no further than each log's present end.
+    pub fn stop_at_the_end(&mut self, cluster: &Cluster) {
+        for cursor in &mut self.cursors {
+            cursor.stop_at(cluster.log(cursor.at()).end());
+        }
+    }
+
+    pub fn read_gauges(&mut self, cluster: &Cluster) {
+        let gauges = &mut self.gauges;
+        gauges.lag = 0;
+        gauges.backlog = Backlog::default();
+        gauges.lags.clear();
+        self.behind.sort_unstable();
+        self.behind.retain(|&slot| {
+            let cursor = &self.cursors[slot];
+            let log = cluster.log(cursor.at());
+            let lag = cursor.lag(log);
+            gauges.lag += lag;
+            gauges.lags.push((slot, lag));
+            cursor.add_to(&mut gauges.backlog, log);
+            self.is_behind[slot] = lag + cursor.backlog(log) > 0;
+            self.is_behind[slot]
+        });
+        if self.first_pass_at.is_some() && !self.is_shared {
+            let lost = self.cursors.iter().map(|cursor| cursor.passed().count()).sum();
+            self.set_losses(Losses { lost, handed_over: 0 });
+        }
+    }
+
+    /// In a shared work, only the work can tell these.
+    pub fn set_losses(&mut self, losses: Losses) {
+        self.gauges.losses = losses;
+        if losses.lost == 0 {
+            self.first_pass_at = None;
+        }
+    }
+
+    pub fn gauges(&self) -> &Gauges {
+        &self.gauges
+    }
+
+    pub fn first_loss_at(&self) -> Option<Time> {
+        self.first_pass_at.filter(|_| self.gauges.losses.lost > 0)
+    }
+
+    pub fn backlog_on(&self, topic: usize, cluster: &Cluster) -> u64 {
+        let behind = self.behind.iter().map(|&slot| &self.cursors[slot]);
+        let own = behind.filter(|cursor| cursor.at().topic == topic);
+        own.map(|cursor| cursor.backlog(cluster.log(cursor.at()))).sum()
+    }
+
+    pub fn given(&self, cluster: &Cluster) -> u64 {
+        self.cursors.iter().map(|cursor| cursor.given(cluster.log(cursor.at()))).sum()
+    }
+
+    pub fn finishes(&self) -> &Finishes {
+        &self.finishes
+    }
+
+    pub fn latency(&self) -> Histogram {
+        let mut all = Histogram::default();
+        self.latencies.by_source.iter().flatten().for_each(|histogram| all.add(histogram));
+        all
+    }
+
+    pub fn end_to_end(&self) -> Histogram {
+        self.latencies.end_to_end.clone().unwrap_or_else(|| self.latency())
+    }
+
+    pub fn latency_by_producer(&self) -> &[Option<Histogram>] {
+        &self.latencies.by_source[1..]
+    }
+}
+
+impl Latencies {
+    #[inline(always)]
+    fn of(&mut self, source: u16) -> &mut Histogram {
+        self.by_source[usize::from(source)].get_or_insert_with(Histogram::default)
+    }
+
+    #[inline(always)]
+    fn record(&mut self, tag: Tag, latency: Time, count: u64) {
+        self.of(tag.source).record(latency, count);
+        if let Some(histogram) = &mut self.end_to_end {
+            histogram.record(latency + tag.transit, count);
+        }
+    }
+}

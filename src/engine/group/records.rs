@@ -1,0 +1,143 @@
+//! Records as a consumer holds them: in ranges of offsets.
+
+use std::collections::VecDeque;
+use std::num::NonZeroU32;
+use std::ops::Range;
+
+use crate::engine::ids::Slot;
+
+/// Consecutive records of one partition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OffsetRange {
+    pub slot: Slot,
+    pub from: u64,
+    pub to: u64,
+    /// That of the partition when they were fetched. None if they are back from the retry queue,
+    /// and so have no bearing on offsets.
+    pub epoch: Option<Epoch>,
+    /// How many attempts on them have failed.
+    pub attempt: u64,
+}
+
+/// Changes with a partition's owner and at a seek. Work from an earlier epoch commits nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Epoch(NonZeroU32);
+
+impl Epoch {
+    pub const FIRST: Epoch = Epoch(NonZeroU32::MIN);
+
+    pub fn next(self) -> Epoch {
+        self.0.checked_add(1).map_or(Epoch::FIRST, Epoch)
+    }
+}
+
+impl OffsetRange {
+    #[inline(always)]
+    pub fn len(&self) -> u64 {
+        self.to - self.from
+    }
+
+    #[inline(always)]
+    pub fn offsets(&self) -> Range<u64> {
+        self.from..self.to
+    }
+
+    #[inline(always)]
+    pub fn is_requeued(&self) -> bool {
+        self.epoch.is_none()
+    }
+
+    /// The record whose latency stands for a bundle's.
+    #[inline(always)]
+    pub fn middle(&self) -> u64 {
+        self.from + (self.len() - 1) / 2
+    }
+
+    /// Splits up to `most` records off the front. None if that is no record.
+    #[inline(always)]
+    pub fn take(&mut self, most: u64) -> Option<OffsetRange> {
+        let front = OffsetRange { to: self.from + most.min(self.len()), ..*self };
+        self.from = front.to;
+        (front.len() > 0).then_some(front)
+    }
+
+    #[inline(always)]
+    fn is_followed_by(&self, next: &OffsetRange) -> bool {
+        self.slot == next.slot
+            && self.to == next.from
+            && self.epoch == next.epoch
+            && self.attempt == next.attempt
+    }
+}
+
+/// First in, first out.
+#[derive(Clone, Default)]
+pub struct RecordQueue {
+    records: u64,
+    /// Held in place, since most queues have no other range. It is empty in an empty queue.
+    first: OffsetRange,
+    rest: VecDeque<OffsetRange>,
+}
+
+impl RecordQueue {
+    /// In records.
+    #[inline(always)]
+    pub fn len(&self) -> u64 {
+        self.records
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.records == 0
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &OffsetRange> {
+        self.front().into_iter().chain(&self.rest)
+    }
+
+    #[inline(always)]
+    pub fn front(&self) -> Option<&OffsetRange> {
+        (!self.is_empty()).then_some(&self.first)
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, range: OffsetRange) {
+        if self.is_empty() {
+            self.first = range;
+        } else {
+            let last = self.rest.back_mut().unwrap_or(&mut self.first);
+            if last.is_followed_by(&range) {
+                last.to = range.to;
+            } else {
+                self.rest.push_back(range);
+            }
+        }
+        self.records += range.len();
+    }
+
+    /// Takes up to `most` records of the first range.
+    #[inline(always)]
+    pub fn take(&mut self, most: u64) -> Option<OffsetRange> {
+        let taken = self.first.take(most)?;
+        self.records -= taken.len();
+        if self.first.len() == 0
+            && let Some(next) = self.rest.pop_front()
+        {
+            self.first = next;
+        }
+        Some(taken)
+    }
+
+    /// Takes the first range whole.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<OffsetRange> {
+        self.take(u64::MAX)
+    }
+
+    pub fn extract(&mut self, goes: &dyn Fn(&OffsetRange) -> bool) -> Vec<OffsetRange> {
+        let (gone, kept): (Vec<_>, Vec<_>) = self.iter().copied().partition(goes);
+        *self = RecordQueue::default();
+        kept.into_iter().for_each(|range| self.push(range));
+        gone
+    }
+}

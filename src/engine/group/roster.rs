@@ -1,0 +1,230 @@
+//! A group's members, and which of them have something to do. The rest cost nothing.
+
+use typed_index_collections::TiVec;
+
+use super::member::Member;
+use super::rules::Rules;
+use super::state::{Context, GroupState};
+use crate::engine::capacity::Capacity;
+use crate::engine::cluster::Cluster;
+use crate::engine::ids::{MemberId, Rank, Slot};
+use crate::engine::random;
+use crate::units::Time;
+
+#[derive(Clone, Default)]
+pub struct Roster {
+    seed: u64,
+    members: TiVec<MemberId, Member>,
+    awake: Vec<MemberId>,
+    is_awake: TiVec<MemberId, bool>,
+    /// The members whose next time may have come nearer, since the scheduler last asked.
+    woken: Vec<MemberId>,
+    /// Ids that a new member may take.
+    vacant: Vec<MemberId>,
+    /// How many members have ever been made, which names the next one's random stream.
+    made: u64,
+    live: u64,
+    /// How many members hold a partition.
+    owners: u64,
+    /// The threads of the live members.
+    threads: Capacity,
+    /// Whether a member may still hold records of a partition that has moved. Its new owner reads
+    /// them too, so it matters who finishes first.
+    has_overlap: bool,
+    has_dependants: bool,
+}
+
+/// The members' poll deadlines, at the end of a window.
+pub struct Deadlines {
+    pub overdue: Vec<MemberId>,
+    /// The next moment at which another could be overdue.
+    pub next: Time,
+}
+
+impl Roster {
+    pub fn new(seed: u64) -> Roster {
+        Roster { seed, ..Roster::default() }
+    }
+
+    #[inline(always)]
+    pub fn member(&self, id: MemberId) -> &Member {
+        &self.members[id]
+    }
+
+    /// The member, for its own turn.
+    #[inline(always)]
+    pub fn member_mut(&mut self, id: MemberId) -> &mut Member {
+        &mut self.members[id]
+    }
+
+    /// The member, which is to be given something to do.
+    #[inline]
+    pub fn wake(&mut self, id: MemberId) -> &mut Member {
+        self.woken.push(id);
+        if !std::mem::replace(&mut self.is_awake[id], true) {
+            self.awake.push(id);
+        }
+        &mut self.members[id]
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = MemberId> + use<> {
+        (0..self.members.len()).map(MemberId::from)
+    }
+
+    pub fn awake(&self) -> &[MemberId] {
+        &self.awake
+    }
+
+    /// Counts every member that is awake as newly woken.
+    pub fn wake_again(&mut self) {
+        self.woken.clone_from(&self.awake);
+    }
+
+    #[inline(always)]
+    pub fn next_woken(&mut self) -> Option<MemberId> {
+        self.woken.pop()
+    }
+
+    pub fn interrupt_all(&mut self, now: Time) {
+        for id in self.ids() {
+            self.wake(id).interrupt(now);
+        }
+    }
+
+    /// Tells a partition's owner that it may have records to fetch.
+    #[inline]
+    pub fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster) {
+        let position = &group.positions[slot];
+        if let Some(owner) = position.owner()
+            && !position.is_listed()
+        {
+            self.wake(owner).offer(slot, group, cluster);
+        }
+    }
+
+    /// Starts a member, under its `old_id` if it is a static one that is back.
+    pub fn add(
+        &mut self,
+        old_id: Option<MemberId>,
+        rank: Rank,
+        rules: &Rules,
+        now: Time,
+    ) -> MemberId {
+        let stream = random::stream(self.seed, &["group", &rules.name, &self.made.to_string()]);
+        self.made += 1;
+        let id = old_id.or_else(|| self.vacant.pop()).unwrap_or(self.members.next_key());
+        let member = Member::new(id, rank, stream, rules, now);
+        if id == self.members.next_key() {
+            self.members.push(member);
+            self.is_awake.push(false);
+        } else {
+            self.members[id] = member;
+        }
+        self.wake(id);
+        self.live += 1;
+        self.count_threads(rules, now);
+        id
+    }
+
+    /// The member's process has ended.
+    pub fn end(&mut self, id: MemberId, now: Time, group: &mut GroupState) {
+        self.members[id].end(group);
+        self.live -= 1;
+        self.count_threads(&group.rules, now);
+    }
+
+    pub fn vacate(&mut self, id: MemberId) {
+        self.vacant.push(id);
+    }
+
+    pub fn assign(&mut self, id: MemberId, slot: Slot, group: &mut GroupState) {
+        self.owners += u64::from(!self.members[id].has_partitions());
+        self.members[id].assign(slot, group);
+    }
+
+    pub fn revoke(&mut self, id: MemberId, slots: &[Slot], now: Time, cx: &mut Context<'_>) {
+        self.has_overlap = true;
+        self.owners -= u64::from(self.members[id].has_partitions());
+        self.members[id].revoke(slots, now, cx);
+        self.owners += u64::from(self.members[id].has_partitions());
+        self.wake(id).interrupt(now);
+    }
+
+    pub fn evict(&mut self, id: MemberId) {
+        self.members[id].evict();
+        self.has_dependants = true;
+    }
+
+    /// The group's settings have changed from the `old` ones.
+    pub fn apply(&mut self, old: &Rules, now: Time, cx: &mut Context<'_>) {
+        self.count_threads(&cx.group.rules, now);
+        for id in self.ids() {
+            self.wake(id).apply(old, now, cx);
+        }
+    }
+
+    fn count_threads(&mut self, rules: &Rules, now: Time) {
+        self.threads.set(self.live * rules.threads(), now);
+    }
+
+    /// Lets members with nothing to do sleep.
+    pub fn end_window(&mut self, now: Time, group: &GroupState, cluster: &Cluster) -> Deadlines {
+        let mut deadlines =
+            Deadlines { overdue: Vec::new(), next: now + group.rules.max_poll_interval };
+        self.woken.clear();
+        self.has_dependants = false;
+        // In order, so that the next window goes straight through memory.
+        self.awake.sort_unstable();
+        self.awake.retain(|&id| {
+            let member = &self.members[id];
+            match member.deadline(&group.rules) {
+                deadline if deadline <= now => deadlines.overdue.push(id),
+                deadline => deadlines.next = deadlines.next.min(deadline),
+            }
+            self.has_dependants |= member.depends_on_others();
+            self.is_awake[id] = member.is_active(group, cluster);
+            self.is_awake[id]
+        });
+        if self.has_overlap {
+            self.has_overlap = group.requeued.has_orphans()
+                || self.awake_members().any(|member| member.holds_moved_records(group));
+        }
+        deadlines
+    }
+
+    /// Whether members can affect each other in the next window, whatever the group's settings.
+    pub fn must_take_turns(&self) -> bool {
+        self.has_overlap || self.has_dependants
+    }
+
+    pub fn live(&self) -> u64 {
+        self.live
+    }
+
+    pub fn owners(&self) -> u64 {
+        self.owners
+    }
+
+    /// How many live members have no partition.
+    pub fn idle(&self) -> u64 {
+        self.live.saturating_sub(self.owners)
+    }
+
+    /// How many records wait for a worker.
+    pub fn queued(&self) -> u64 {
+        self.awake_members().map(Member::queued).sum()
+    }
+
+    /// What the group's busy time is off by, if its members go no further than `now`.
+    pub fn unsettled_time(&self, now: Time) -> i128 {
+        self.awake_members().map(|member| member.unsettled_time(now)).sum()
+    }
+
+    pub fn threads(&self) -> &Capacity {
+        &self.threads
+    }
+
+    fn awake_members(&self) -> impl Iterator<Item = &Member> {
+        self.awake.iter().map(|&id| &self.members[id])
+    }
+}

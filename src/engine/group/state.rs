@@ -1,0 +1,88 @@
+//! The parts of a group that its members share.
+
+use std::collections::BTreeSet;
+
+use typed_index_collections::TiVec;
+
+use super::client::position::Position;
+use super::coordinator::Coordinator;
+use super::ledger::Ledger;
+use super::records::OffsetRange;
+use super::route::retry_queue::Requeued;
+use super::rules::Rules;
+use super::tally::Tally;
+use super::work::breaker::Breakers;
+use super::work::limits::Limits;
+use crate::engine::ids::{MemberId, Slot};
+use crate::engine::journal::Journal;
+use crate::engine::shared::Shared;
+use crate::units::Time;
+
+#[derive(Clone)]
+pub struct GroupState {
+    pub rules: Rules,
+    pub ledger: Ledger,
+    /// Beside the ledger's cursors.
+    pub positions: TiVec<Slot, Position>,
+    pub coordinator: Coordinator,
+    pub limits: Limits,
+    pub breakers: Breakers,
+    pub requeued: Requeued,
+    pub tally: Tally,
+    pub notices: Vec<Notice>,
+    /// Partitions whose commit a rebalance refused. It is made again afterwards.
+    pub refused_commits: BTreeSet<Slot>,
+    /// When each of the records that a member has just served was finished. Kept to save allocations.
+    pub finish_times: Vec<Time>,
+}
+
+/// Something that a member's group must hear of at once.
+#[derive(Clone)]
+pub enum Notice {
+    Left(MemberId),
+    OutOfMemory(MemberId),
+}
+
+/// All that a running member can touch, beside itself.
+pub struct Context<'a> {
+    pub group: &'a mut GroupState,
+    pub shared: &'a mut Shared,
+}
+
+impl GroupState {
+    pub fn new(rules: Rules, ledger: Ledger, downstreams: usize) -> GroupState {
+        GroupState {
+            positions: TiVec::new(),
+            coordinator: Coordinator::new(&rules),
+            limits: Limits::new(&rules),
+            breakers: Breakers::default(),
+            requeued: Requeued::default(),
+            tally: Tally { call_time: vec![0; downstreams], ..Tally::default() },
+            notices: Vec::new(),
+            refused_commits: BTreeSet::new(),
+            finish_times: Vec::new(),
+            rules,
+            ledger,
+        }
+    }
+
+    /// Whether there is something that the group must act on before any member goes further.
+    #[inline(always)]
+    pub fn has_news(&self) -> bool {
+        !self.notices.is_empty() || self.coordinator.has_orders()
+    }
+
+    /// Records have vanished from a member's memory. Those already committed will not come again.
+    pub fn drop_records(&mut self, ranges: Vec<OffsetRange>, now: Time, journal: &mut Journal) {
+        let mut count = 0;
+        for range in ranges {
+            if range.is_requeued() {
+                self.requeued.put_back(range, now);
+            } else {
+                let committed = self.ledger.cursor(range.slot).committed();
+                count += self.ledger.pass_over(range.slot, range.from..range.to.min(committed));
+            }
+        }
+        self.ledger.note_passed(count, "committed, then dropped unfinished", now, journal);
+    }
+}

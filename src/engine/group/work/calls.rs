@@ -1,0 +1,122 @@
+//! An attempt's calls to downstreams, and what it does when one fails.
+
+use crate::engine::downstream::{self, Answer, Caller, Reply};
+use crate::engine::excess::Excess;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::route::forward::forward;
+use crate::engine::group::state::Context;
+use crate::engine::ids::PodId;
+use crate::engine::journal::Happening;
+use crate::scenario::settings::{Call, Per};
+use crate::units::Time;
+
+/// What the calls are made for.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    Records(OffsetRange),
+    Batch(&'a RecordQueue),
+}
+
+/// One attempt, as it goes through the group's calls in the order in which they are written.
+pub struct Calls<'a> {
+    pub caller: Caller,
+    pub pod: PodId,
+    pub subject: Subject<'a>,
+}
+
+pub enum Progress {
+    /// It has no answer yet if it waits for a connection.
+    Calling {
+        downstream: usize,
+        answer: Option<Answer>,
+    },
+    /// A call that it cannot do without has failed, or its breaker is open.
+    Failed,
+    Done,
+}
+
+impl Calls<'_> {
+    #[inline(always)]
+    pub fn start(&self, now: Time, cx: &mut Context<'_>) -> Progress {
+        self.call_from(0, now, cx)
+    }
+
+    /// Takes in the reply to the call made at `since`, and goes on.
+    #[inline(always)]
+    pub fn resume(
+        &self,
+        downstream: usize,
+        reply: Reply,
+        since: Time,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) -> Progress {
+        let group = &mut *cx.group;
+        cx.shared.downstreams[downstream].returned(reply);
+        group.tally.call_time[downstream] += i128::from((now - since).0);
+        group.tally.spend(now - since);
+        // An event may have disabled the call while it was under way.
+        let Some(index) = group.rules.calls.iter().position(|call| call.0 == downstream) else {
+            return Progress::Done;
+        };
+        if let Some(rules) = &group.rules.calls[index].1.breaker {
+            let breaker = group.breakers.of(self.pod, downstream);
+            if breaker.record(rules, reply != Reply::Ok, now - since, now) {
+                let detail = format!("opens in pod {}", self.pod);
+                cx.shared.journal.note(now, Happening::Breaker, &group.rules.name, detail);
+            }
+        }
+        if reply != Reply::Ok && !self.go_without(index, now, cx) {
+            return Progress::Failed;
+        }
+        self.call_from(index + 1, now, cx)
+    }
+
+    #[inline(always)]
+    fn call_from(&self, first: usize, now: Time, cx: &mut Context<'_>) -> Progress {
+        let (per, rows) = match self.subject {
+            Subject::Records(_) => (Per::Message, 0),
+            Subject::Batch(records) => (Per::Batch, records.len()),
+        };
+        for index in first..cx.group.rules.calls.len() {
+            let (downstream, ref call) = cx.group.rules.calls[index];
+            if call.per != per {
+                continue;
+            }
+            let is_permitted = call
+                .breaker
+                .as_ref()
+                .is_none_or(|rules| cx.group.breakers.of(self.pod, downstream).permits(rules, now));
+            if is_permitted {
+                let deadline = now + call.timeout.unwrap_or(Time::NEVER);
+                let server = &mut cx.shared.downstreams[downstream];
+                let answer =
+                    server.call(downstream::Call { caller: self.caller, rows, deadline }, now);
+                if server.is_full() {
+                    cx.shared.excess = Some(Excess::Abandoned(downstream));
+                }
+                return Progress::Calling { downstream, answer };
+            }
+            if !self.go_without(index, now, cx) {
+                return Progress::Failed;
+            }
+        }
+        Progress::Done
+    }
+
+    /// Returns whether the attempt can go on without this call's result.
+    #[cold]
+    fn go_without(&self, index: usize, now: Time, cx: &mut Context<'_>) -> bool {
+        let Call { defer_to, optional, .. } = cx.group.rules.calls[index].1;
+        let Some(topic) = defer_to else { return optional };
+        let ranges = match self.subject {
+            Subject::Records(range) => vec![range],
+            Subject::Batch(records) => records.iter().copied().collect(),
+        };
+        for range in ranges {
+            cx.group.tally.deferred += range.len();
+            forward(range, topic, now, cx);
+        }
+        true
+    }
+}

@@ -1,0 +1,416 @@
+//! The jobs that one member's threads have in hand, and the stages that each goes through.
+
+use std::cmp::Ordering;
+
+use slab::Slab;
+
+use super::calls::{Calls, Progress, Subject};
+use super::limits::Attempt;
+use super::retry::{self, Verdict};
+use super::service::{self, Service};
+use crate::engine::downstream::{Answer, Caller, Reply};
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::route::finish::MOST_AT_ONCE;
+use crate::engine::group::state::Context;
+use crate::engine::ids::{JobId, MemberId, PodId};
+use crate::engine::min_heap::MinHeap;
+use crate::engine::random::{self, Stream};
+use crate::units::Time;
+
+#[derive(Clone)]
+pub struct Handler {
+    member: MemberId,
+    pod: PodId,
+    stream: Stream,
+    /// The jobs whose stage ends at a known time.
+    timed: MinHeap<Job>,
+    /// Those that wait in a queue for a connection or a permit. The queue holds each one's id.
+    queued: Slab<Job>,
+}
+
+/// What a thread is given to do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Task {
+    /// One record, or a bundle.
+    Records(OffsetRange),
+    /// What a batch costs beside its records.
+    BatchEnd { attempt: u64 },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Succeeded,
+    /// The record was found to be finished already.
+    Recognised,
+    /// It is not to be retried in place.
+    Failed,
+}
+
+#[derive(Clone, Copy)]
+struct Job {
+    /// When its stage ends.
+    at: Time,
+    task: Task,
+    stage: Stage,
+    /// When this attempt began.
+    began: Time,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    BackingOff,
+    /// It has its permit, or is in the queue for one.
+    Admitted,
+    Serving,
+    Recognising,
+    /// It has no reply while it is in the downstream's queue.
+    Calling {
+        downstream: usize,
+        since: Time,
+        reply: Option<Reply>,
+    },
+    Failing,
+}
+
+impl Task {
+    /// How many attempts on it have failed.
+    pub fn attempt(&self) -> u64 {
+        match *self {
+            Task::Records(range) => range.attempt,
+            Task::BatchEnd { attempt } => attempt,
+        }
+    }
+
+    fn again(self) -> Task {
+        let attempt = self.attempt() + 1;
+        match self {
+            Task::Records(range) => Task::Records(OffsetRange { attempt, ..range }),
+            Task::BatchEnd { .. } => Task::BatchEnd { attempt },
+        }
+    }
+}
+
+impl Handler {
+    pub fn new(member: MemberId, pod: PodId, stream: Stream) -> Handler {
+        Handler { member, pod, stream, timed: MinHeap::default(), queued: Slab::new() }
+    }
+
+    /// The member's random stream.
+    #[inline(always)]
+    pub fn stream(&mut self) -> &mut Stream {
+        &mut self.stream
+    }
+
+    /// How many threads have a job.
+    #[inline(always)]
+    pub fn busy(&self) -> usize {
+        self.timed.len() + self.queued.len()
+    }
+
+    /// How many of them wait for a connection or a permit.
+    #[inline(always)]
+    pub fn queued(&self) -> usize {
+        self.queued.len()
+    }
+
+    /// When the next stage ends.
+    #[inline(always)]
+    pub fn due(&self) -> Time {
+        self.timed.first().map_or(Time::NEVER, |job| job.at)
+    }
+
+    /// Returns the task's outcome if it is over at once. `batch` holds the records of a batch's end.
+    #[inline(always)]
+    pub fn start(
+        &mut self,
+        task: Task,
+        batch: Option<&RecordQueue>,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) -> Option<(Task, Outcome)> {
+        // The records of a batch have had their permits.
+        let stage = match task {
+            Task::Records(_) => Stage::BackingOff,
+            Task::BatchEnd { .. } => Stage::Admitted,
+        };
+        self.advance(Job { at: now, task, stage, began: now }, batch, now, cx)
+    }
+
+    /// Goes on with the job that is due, likewise.
+    #[inline(always)]
+    pub fn resume(
+        &mut self,
+        batch: Option<&RecordQueue>,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) -> Option<(Task, Outcome)> {
+        let job = self.timed.pop()?;
+        self.advance(job, batch, now, cx)
+    }
+
+    /// Serves the first records of `line` back to back, in a group whose attempts need nothing but
+    /// their thread. The first attempt that fails or outlasts `horizon` becomes a job. Returns the
+    /// records before that, and leaves their times in the group's `finish_times`.
+    #[inline(always)]
+    pub fn serve_in_line(
+        &mut self,
+        line: &mut RecordQueue,
+        now: Time,
+        horizon: Time,
+        cx: &mut Context<'_>,
+    ) -> Option<OffsetRange> {
+        let bundle = cx.group.rules.bundle;
+        let mut rest = *line.front()?;
+        rest.to = rest.to.min(rest.from + MOST_AT_ONCE * bundle);
+        let first = rest.from;
+        // A copy, so that the loop runs in registers.
+        let mut stream = self.stream.clone();
+        let mut clock = now;
+        let mut unfinished = None;
+        cx.group.finish_times.clear();
+        while let Some(range) = rest.take(bundle) {
+            let service = if cx.group.rules.is_plain {
+                let ends_at = clock + random::draw(&cx.group.rules.service, &mut stream);
+                Service { ends_at, has_failed: false }
+            } else {
+                service::serve(&range, clock, &mut stream, cx)
+            };
+            if service.has_failed || service.ends_at > horizon {
+                unfinished = Some((range, service));
+                break;
+            }
+            clock = service.ends_at;
+            cx.group.finish_times.push(clock);
+        }
+        self.stream = stream;
+        if cx.group.rules.is_plain {
+            let busy_until = unfinished.map_or(clock, |(_, service)| service.ends_at);
+            cx.group.tally.spend(busy_until - now);
+        }
+        note_begun(&OffsetRange { to: rest.from, ..rest }, cx);
+        let Some((range, service)) = unfinished else { return line.take(rest.from - first) };
+        let served = line.take(range.from - first);
+        line.take(range.len());
+        let stage = Stage::after(service);
+        self.timed.push(Job {
+            at: service.ends_at,
+            task: Task::Records(range),
+            stage,
+            began: clock,
+        });
+        served
+    }
+
+    /// A job that waited for its permit has it now.
+    pub fn admit(&mut self, id: JobId, now: Time) {
+        let job = self.queued.remove(id.into());
+        self.timed.push(Job { at: now, ..job });
+    }
+
+    /// A call that waited for a connection has been given one, or has timed out.
+    pub fn answer(&mut self, id: JobId, answer: Answer) {
+        let mut job = self.queued.remove(id.into());
+        if let Stage::Calling { reply, .. } = &mut job.stage {
+            *reply = Some(answer.reply);
+        }
+        self.timed.push(Job { at: answer.at, ..job });
+    }
+
+    /// The records that its threads are working on, but for those of a batch's end.
+    pub fn records(&self) -> impl Iterator<Item = OffsetRange> {
+        self.jobs().filter_map(|job| match job.task {
+            Task::Records(range) => Some(range),
+            Task::BatchEnd { .. } => None,
+        })
+    }
+
+    /// What the group's busy time is off by, if these jobs go no further than `now`. A stage of known
+    /// length is counted when it begins, and a call when it ends.
+    pub fn unsettled_time(&self, now: Time) -> i128 {
+        let of_job = |job: &Job| match job.stage {
+            Stage::Admitted => Time::ZERO,
+            Stage::Calling { since, .. } => now - since,
+            Stage::BackingOff | Stage::Serving | Stage::Recognising | Stage::Failing => {
+                now - job.at
+            }
+        };
+        self.jobs().map(|job| i128::from(of_job(job).0)).sum()
+    }
+
+    /// The process has died, so its jobs leave every queue.
+    pub fn abort(&mut self, cx: &mut Context<'_>) {
+        if !self.queued.is_empty() {
+            cx.group.limits.forget(self.member, self.pod);
+            for downstream in &mut cx.shared.downstreams {
+                downstream.forget(cx.group.rules.index, self.member);
+            }
+        }
+        self.timed = MinHeap::default();
+        self.queued.clear();
+    }
+
+    fn jobs(&self) -> impl Iterator<Item = &Job> {
+        self.timed.iter().chain(self.queued.iter().map(|(_, job)| job))
+    }
+
+    /// Takes a job through its stages until one of them takes time, or the job is over.
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        mut job: Job,
+        batch: Option<&RecordQueue>,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) -> Option<(Task, Outcome)> {
+        while job.at <= now {
+            let progress = match job.stage {
+                Stage::BackingOff | Stage::Admitted => {
+                    let needs_permit =
+                        matches!(job.stage, Stage::BackingOff) && cx.group.limits.are_set();
+                    if needs_permit && !self.ask_for_permit(job.task, now, cx) {
+                        self.queued.insert(Job { stage: Stage::Admitted, ..job });
+                        return None;
+                    }
+                    job = self.begin(job.task, now, cx);
+                    continue;
+                }
+                Stage::Serving if cx.group.rules.calls.is_empty() => Progress::Done,
+                Stage::Serving => self.calls(job.task, batch, cx).start(now, cx),
+                Stage::Recognising => return Some((job.task, Outcome::Recognised)),
+                Stage::Calling { downstream, since, reply: Some(reply) } => {
+                    self.calls(job.task, batch, cx).resume(downstream, reply, since, now, cx)
+                }
+                Stage::Calling { reply: None, .. } => {
+                    self.queued.insert(job);
+                    return None;
+                }
+                Stage::Failing => {
+                    let Some(backoff) = backoff_in_place(job.task.attempt(), cx) else {
+                        return Some((job.task, Outcome::Failed));
+                    };
+                    job = Job {
+                        at: now + backoff,
+                        task: job.task.again(),
+                        stage: Stage::BackingOff,
+                        ..job
+                    };
+                    continue;
+                }
+            };
+            match progress {
+                Progress::Done => return Some((job.task, Outcome::Succeeded)),
+                Progress::Calling { downstream, answer } => {
+                    let reply = answer.map(|answer| answer.reply);
+                    job.at = answer.map_or(now, |answer| answer.at);
+                    job.stage = Stage::Calling { downstream, since: now, reply };
+                }
+                Progress::Failed => {
+                    job.at = now.max(job.began + retry::least_cost(job.task.attempt()));
+                    job.stage = Stage::Failing;
+                    cx.group.tally.spend(job.at - now);
+                }
+            }
+        }
+        self.timed.push(job);
+        None
+    }
+
+    /// Returns whether the attempt may begin now. If not, it is in the limits' queue.
+    fn ask_for_permit(&mut self, task: Task, now: Time, cx: &mut Context<'_>) -> bool {
+        let messages = match task {
+            Task::Records(range) => range.len(),
+            Task::BatchEnd { .. } => 0,
+        };
+        let job = self.queued.vacant_key().into();
+        cx.group.limits.admit(Attempt { member: self.member, job, pod: self.pod, messages }, now)
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, task: Task, now: Time, cx: &mut Context<'_>) -> Job {
+        let job = |at, stage| Job { at, task, stage, began: now };
+        let (time, stage) = match task {
+            Task::BatchEnd { .. } => (cx.group.rules.batch_service.as_ref(), Stage::Serving),
+            Task::Records(range) => {
+                if range.attempt == 0 {
+                    note_begun(&range, cx);
+                }
+                if !(cx.group.rules.idempotent && service::is_repeat(&range, cx)) {
+                    let service = service::serve(&range, now, &mut self.stream, cx);
+                    return job(service.ends_at, Stage::after(service));
+                }
+                (Some(&cx.group.rules.duplicate_service), Stage::Recognising)
+            }
+        };
+        let length = time.map_or(Time::ZERO, |time| random::draw(time, &mut self.stream));
+        cx.group.tally.spend(length);
+        job(now + length, stage)
+    }
+
+    #[inline(always)]
+    fn calls<'a>(&self, task: Task, batch: Option<&'a RecordQueue>, cx: &Context<'_>) -> Calls<'a> {
+        let subject = match task {
+            Task::Records(range) => Subject::Records(range),
+            Task::BatchEnd { .. } => Subject::Batch(batch.expect("only a batch has an end")),
+        };
+        let job = self.queued.vacant_key().into();
+        let caller = Caller { group: cx.group.rules.index, member: self.member, job };
+        Calls { caller, pod: self.pod, subject }
+    }
+}
+
+/// A bundle is begun whole, though most of its records still wait, so there none count as begun.
+#[inline(always)]
+fn note_begun(range: &OffsetRange, cx: &mut Context<'_>) {
+    if cx.group.rules.bundle == 1 {
+        cx.group.ledger.begin(range.slot, range.to);
+    }
+}
+
+/// Counts a failed attempt, and returns the wait before the same thread tries again, if it does.
+#[cold]
+fn backoff_in_place(attempt: u64, cx: &mut Context<'_>) -> Option<Time> {
+    let tally = &mut cx.group.tally;
+    tally.most_failures = tally.most_failures.max(attempt + 1);
+    match retry::verdict(&cx.group.rules.errors, attempt) {
+        Verdict::RetryAfter(backoff) => {
+            tally.retries += 1;
+            tally.spend(backoff);
+            Some(backoff)
+        }
+        Verdict::RequeueFor(_) => {
+            tally.retries += 1;
+            None
+        }
+        Verdict::DeadLetter(_) | Verdict::Skip => None,
+    }
+}
+
+impl Stage {
+    #[inline(always)]
+    fn after(service: Service) -> Stage {
+        if service.has_failed { Stage::Failing } else { Stage::Serving }
+    }
+}
+
+/// The job whose stage ends first is the least.
+impl Ord for Job {
+    #[inline(always)]
+    fn cmp(&self, other: &Job) -> Ordering {
+        self.at.cmp(&other.at).then_with(|| self.task.cmp(&other.task))
+    }
+}
+
+impl PartialOrd for Job {
+    #[inline(always)]
+    fn partial_cmp(&self, other: &Job) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Job {
+    fn eq(&self, other: &Job) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Job {}

@@ -1,0 +1,57 @@
+//! A group's own work on a record, and the faults that it meets.
+
+use rand::RngExt;
+
+use super::retry;
+use crate::engine::group::records::OffsetRange;
+use crate::engine::group::state::Context;
+use crate::engine::ids::TopicPartition;
+use crate::engine::random::{self, Stream};
+use crate::units::Time;
+
+#[derive(Clone, Copy)]
+pub struct Service {
+    pub ends_at: Time,
+    pub has_failed: bool,
+}
+
+/// Begins an attempt on one record, or on a bundle.
+#[inline(always)]
+pub fn serve(range: &OffsetRange, now: Time, stream: &mut Stream, cx: &mut Context<'_>) -> Service {
+    let group = &mut *cx.group;
+    let (rules, errors) = (&group.rules, &group.rules.errors);
+    let TopicPartition { topic, partition } = group.ledger.cursor(range.slot).at();
+    let topic = &cx.shared.cluster.topics[topic];
+    // Poison lies at the low end of a record's fault number, and slowness at the high end.
+    let fault = (errors.poison + errors.slow > 0.0).then(|| topic.fault_of(partition, range.from));
+    let is_poison = fault.is_some_and(|fault| fault < errors.poison);
+    let is_slow = fault.is_some_and(|fault| fault >= 1.0 - errors.slow);
+    let length = match &errors.slow_service {
+        Some(slow) if is_slow => random::draw(slow, stream),
+        _ if range.len() == 1 => random::draw(&rules.service, stream),
+        _ => rules.service_totals.draw(&rules.service, range.len(), stream),
+    };
+    let mut ends_at = now + length;
+    group.tally.spend(ends_at - now);
+    if rules.grain > 1 {
+        // A bundle is seen whole, but its last record must still arrive before it is served.
+        let last_arrival = topic.logs[partition].time_of(range.to - 1);
+        ends_at = ends_at.max(last_arrival + length.times(1.0 / range.len() as i64 as f64));
+    }
+    let has_failed =
+        is_poison || errors.transient > 0.0 && stream.random::<f64>() < errors.transient;
+    if has_failed {
+        let failed_at = ends_at.max(now + retry::least_cost(range.attempt));
+        group.tally.spend(failed_at - ends_at);
+        ends_at = failed_at;
+    }
+    Service { ends_at, has_failed }
+}
+
+/// Whether this group, or any that shares its work, has finished the record before.
+pub fn is_repeat(range: &OffsetRange, cx: &Context<'_>) -> bool {
+    let cursor = cx.group.ledger.cursor(range.slot);
+    let work = cx.group.rules.shared_work.and_then(|main| cx.shared.works[main].as_ref());
+    cursor.is_finished(range.from)
+        || work.is_some_and(|work| work.is_finished(cursor.at(), range.from))
+}

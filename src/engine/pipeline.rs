@@ -1,0 +1,323 @@
+//! All that is simulated: producers, the cluster, groups and downstreams, and what passes between them.
+
+use std::sync::Arc;
+
+use super::agenda::Agenda;
+use super::broker::{Broker, Load};
+use super::cluster::Cluster;
+use super::downstream::Downstream;
+use super::excess::Excess;
+use super::group::Group;
+use super::group::offsets::{self, Offsets};
+use super::ids::TopicPartition;
+use super::journal::Journal;
+use super::log::Log;
+use super::producer::{Intake, Producer};
+use super::script::Control;
+use super::shared::Shared;
+use super::topic::Topic;
+use super::wiring::Wiring;
+use super::work::Work;
+use crate::scenario::Scenario;
+use crate::scenario::settings::Settings;
+use crate::scenario::values::Position;
+use crate::units::Time;
+
+/// A window is cut short rather than hold more messages than this.
+const WINDOW_MESSAGES: f64 = 2_000_000.0;
+
+#[derive(Clone)]
+pub struct Pipeline {
+    /// The settings in force.
+    pub settings: Arc<Settings>,
+    pub wiring: Wiring,
+    /// By topic.
+    pub intakes: Vec<Intake>,
+    pub groups: Vec<Group>,
+    pub shared: Shared,
+    /// Each log's end when the broker last started.
+    boot_offsets: Vec<Vec<u64>>,
+    /// The logs that may have grown enough to be worth shrinking.
+    untidy: Vec<TopicPartition>,
+}
+
+impl Pipeline {
+    /// With the groups that run from the start already running.
+    pub fn new(scenario: &Scenario) -> Pipeline {
+        let (settings, wiring) = (&scenario.settings, Wiring::new(scenario));
+        let (topics, groups) = (0..settings.topic.len(), 0..settings.group.len());
+        let work = |main: usize| {
+            let helpers = groups.clone().filter(|&group| settings.group[group].helps == Some(main));
+            let all: Vec<_> = [main].into_iter().chain(helpers).collect();
+            (all.len() > 1).then(|| Work::new(all, settings.group[main].topic.clone()))
+        };
+        let cluster = Cluster {
+            broker: Broker::new(&settings.broker),
+            topics: topics
+                .clone()
+                .map(|index| Topic::new(index, settings, wiring.tagging[index]))
+                .collect(),
+        };
+        let shared = Shared {
+            cluster,
+            downstreams: (0..settings.downstream.len())
+                .map(|index| Downstream::new(index, settings))
+                .collect(),
+            works: groups.clone().map(work).collect(),
+            journal: Journal::default(),
+            excess: None,
+        };
+        let group = |index| Group::new(index, settings, wiring.group_depth[index] > 0);
+        let mut pipeline = Pipeline {
+            settings: Arc::clone(settings),
+            intakes: topics.map(|topic| Intake::new(topic, settings)).collect(),
+            groups: groups.clone().map(group).collect(),
+            boot_offsets: Vec::new(),
+            untidy: Vec::new(),
+            shared,
+            wiring,
+        };
+        pipeline.broker_changed(Time::ZERO);
+        // Groups that start from another's offsets come after those that do not.
+        let mut first: Vec<_> =
+            groups.filter(|&group| settings.group[group].runs_from_the_start()).collect();
+        first.sort_by_key(|&group| {
+            settings.group[group].start_from.is_some_and(|position| position.is_relative())
+        });
+        for group in first {
+            pipeline.start_group(group, Time::ZERO);
+        }
+        pipeline
+    }
+
+    pub fn producer(&self, index: usize) -> &Producer {
+        let intake = &self.intakes[self.settings.producer[index].topic];
+        &intake.producers[intake.place_of(index)]
+    }
+
+    pub fn start_producer(&mut self, index: usize, now: Time) {
+        producer_of(&mut self.intakes, &self.settings, index).start(&self.settings, now);
+    }
+
+    pub fn stop_producer(&mut self, index: usize) {
+        producer_of(&mut self.intakes, &self.settings, index).stop();
+    }
+
+    /// The producer's metadata now shows the partitions that were added.
+    pub fn refresh_producer(&mut self, index: usize) {
+        let topic = &self.shared.cluster.topics[self.settings.producer[index].topic];
+        producer_of(&mut self.intakes, &self.settings, index).learn_partitions(topic);
+    }
+
+    pub fn start_group(&mut self, index: usize, now: Time) {
+        let group = &self.groups[index];
+        if !group.has_started() {
+            let position =
+                group.rules().start_from.unwrap_or(offsets::default_start(group.rules()));
+            let offsets = self.locate(index, position, now);
+            self.groups[index].start(&offsets, now, &mut self.shared);
+        }
+    }
+
+    pub fn reset_group(&mut self, index: usize, position: Position, now: Time) {
+        let offsets = self.locate(index, position, now);
+        self.groups[index].reset(&offsets, now, &mut self.shared);
+    }
+
+    fn locate(&self, group: usize, position: Position, now: Time) -> Offsets {
+        let ledger_of = |other: usize| self.groups[other].ledger();
+        offsets::locate(
+            position,
+            &self.settings.group[group].topic,
+            ledger_of,
+            now,
+            &self.shared.cluster,
+        )
+    }
+
+    /// Puts changed settings in force. Metadata refreshes that they call for go on the agenda.
+    pub fn apply(&mut self, settings: Settings, now: Time, agenda: &mut Agenda<Control>) {
+        let old = std::mem::replace(&mut self.settings, Arc::new(settings));
+        let settings = &*self.settings;
+        for (index, topic) in settings.topic.iter().enumerate() {
+            self.shared.cluster.topics[index].apply(topic);
+            self.intakes[index].apply(settings, now);
+        }
+        for (index, producer) in settings.producer.iter().enumerate() {
+            if settings.topic[producer.topic].partitions > old.topic[producer.topic].partitions {
+                let refresh = now.next_beat(Time::ZERO, producer.metadata_max_age);
+                agenda.add(refresh, Control::ProducerMetadata(index));
+            }
+        }
+        for (downstream, rules) in self.shared.downstreams.iter_mut().zip(&settings.downstream) {
+            downstream.apply(rules, now);
+        }
+        for (index, group) in self.groups.iter_mut().enumerate() {
+            if settings.group[index] != old.group[index] {
+                group.apply(settings, now, &mut self.shared);
+            }
+            if let Some(refresh) = group.open_added_partitions(now, &self.shared.cluster) {
+                agenda.add(refresh, Control::GroupMetadata(index));
+            }
+        }
+        self.settle_broker(now);
+    }
+
+    /// Makes ready for a window, and returns the latest moment at which that may end.
+    pub fn begin_window(&mut self, now: Time) -> Time {
+        self.settle_broker(now);
+        let deadlines = self.groups.iter_mut().map(|group| group.end_window(now, &mut self.shared));
+        let deadline = deadlines.fold(Time::NEVER, Time::min);
+        let restart =
+            self.shared.cluster.broker.restart_at(&self.settings.broker).max(now + Time::TICK);
+        deadline.min(restart).min(now + self.longest_window())
+    }
+
+    fn longest_window(&self) -> Time {
+        let most = WINDOW_MESSAGES * self.settings.grain as f64;
+        // A group with a backlog passes it on as fast as it can.
+        let has_backlog =
+            |group: &&Group| group.ledger().gauges().backlog.unfinished.count as f64 > most;
+        let passed_on =
+            self.groups.iter().filter(has_backlog).map(|group| group.rules().output_rate());
+        let rate = self
+            .producers()
+            .map(Producer::peak_rate)
+            .chain(passed_on)
+            .fold(0.0, |sum, rate| sum + rate);
+        Time((most / rate * 1e9) as i64).max(Time::millis(1))
+    }
+
+    fn producers(&self) -> impl Iterator<Item = &Producer> {
+        self.intakes.iter().flat_map(|intake| &intake.producers)
+    }
+
+    fn settle_broker(&mut self, now: Time) {
+        if self.shared.cluster.broker.settle(&self.settings.broker, now, &mut self.shared.journal) {
+            self.broker_changed(now);
+        }
+        for intake in &mut self.intakes {
+            intake.gate.is_shedding = self.shared.cluster.broker.is_shedding;
+        }
+    }
+
+    fn broker_changed(&mut self, now: Time) {
+        let cluster = &self.shared.cluster;
+        let ends = |topic: &Topic| topic.logs.iter().map(Log::end).collect();
+        self.boot_offsets = cluster.topics.iter().map(ends).collect();
+        self.intakes.iter_mut().for_each(|intake| intake.gate.is_up = cluster.is_up());
+        self.groups.iter_mut().for_each(|group| group.interrupt_all(now));
+    }
+
+    /// Appends what is written to a topic up to `horizon`, and tells its readers.
+    pub fn run_intake(&mut self, index: usize, horizon: Time) {
+        let topic = &mut self.shared.cluster.topics[index];
+        if !self.intakes[index].run(topic, horizon) {
+            self.shared.excess = Some(Excess::Released(index));
+        }
+        let mut touched = std::mem::take(&mut topic.touched);
+        for &partition in &touched {
+            let log = &mut topic.logs[partition];
+            log.is_touched = false;
+            if log.is_untidy() {
+                self.untidy.push(TopicPartition { topic: index, partition });
+            }
+        }
+        for &group in &self.wiring.readers[index] {
+            self.groups[group].hear_of(index, &touched, &self.shared.cluster);
+        }
+        touched.clear();
+        self.shared.cluster.topics[index].touched = touched;
+    }
+
+    /// The largest backlog that any group has on a topic.
+    pub fn largest_backlog(&self, topic: usize) -> u64 {
+        let readers = self.wiring.readers[topic].iter().map(|&group| self.groups[group].ledger());
+        readers.map(|ledger| ledger.backlog_on(topic, &self.shared.cluster)).max().unwrap_or(0)
+    }
+
+    pub fn read_backlogs(&mut self) {
+        let cluster = &self.shared.cluster;
+        self.groups.iter_mut().for_each(|group| group.read_gauges(cluster));
+        for work in self.shared.works.iter_mut().flatten() {
+            let ledgers: Vec<_> =
+                work.groups().iter().map(|&group| self.groups[group].ledger()).collect();
+            let losses = work.read_gauges(&ledgers, cluster);
+            for (&group, losses) in work.groups().iter().zip(losses) {
+                self.groups[group].set_losses(losses);
+            }
+        }
+    }
+
+    /// Brings the counts of calls and the broker's memory up to date.
+    pub fn measure(&mut self, since: Time, now: Time) {
+        self.shared.downstreams.iter_mut().for_each(|downstream| downstream.settle(now));
+        let rules = &self.settings.broker;
+        let load = Load {
+            written: self.shared.cluster.topics.iter().map(|topic| topic.written).sum(),
+            unread: if rules.memory_per_unread > 0.0 { self.unread_since_boot() } else { 0 },
+            clients: if rules.memory_per_client > 0.0 { self.clients(now) } else { 0 },
+        };
+        self.shared.cluster.broker.measure(rules, &load, now - since);
+    }
+
+    fn unread_since_boot(&self) -> u64 {
+        let mut unread = 0;
+        for (topic, readers) in self.wiring.readers.iter().enumerate() {
+            for (partition, log) in self.shared.cluster.topics[topic].logs.iter().enumerate() {
+                let at = TopicPartition { topic, partition };
+                let booted_at = self.boot_offsets[topic].get(partition).copied().unwrap_or(0);
+                let cursors =
+                    readers.iter().filter_map(|&group| self.groups[group].ledger().cursor_at(at));
+                unread += cursors
+                    .map(|cursor| cursor.open().count_in(booted_at..log.end()))
+                    .max()
+                    .unwrap_or(0);
+            }
+        }
+        unread
+    }
+
+    fn clients(&self, now: Time) -> u64 {
+        let members = self.groups.iter().map(|group| group.roster().live());
+        self.producers().map(|producer| producer.clients(now)).chain(members).sum()
+    }
+
+    /// One retention pass.
+    pub fn delete_expired(&mut self, topic: usize, now: Time) {
+        if self.shared.cluster.is_up() {
+            let shortened = self.shared.cluster.topics[topic].delete_expired(now);
+            for &group in &self.wiring.readers[topic] {
+                self.groups[group].lose_deleted(topic, &shortened, now, &mut self.shared);
+            }
+        }
+    }
+
+    /// Forgets and shrinks the parts of logs that nobody needs exactly.
+    pub fn tidy_logs(&mut self, now: Time) {
+        for at in self.untidy.drain(..) {
+            let topic = &mut self.shared.cluster.topics[at.topic];
+            let exact = topic.exact_messages();
+            let log = &mut topic.logs[at.partition];
+            if !log.is_untidy() {
+                continue;
+            }
+            let readers = self.wiring.readers[at.topic].iter();
+            let cursors = readers.filter_map(|&group| self.groups[group].ledger().cursor_at(at));
+            let unread = cursors.map(|cursor| cursor.oldest_needed(log)).fold(log.end(), u64::min);
+            let needed =
+                if self.wiring.is_replayed[at.topic] { unread.min(log.start) } else { unread };
+            log.tidy(needed, unread, exact, &topic.rules, now);
+        }
+    }
+}
+
+fn producer_of<'a>(
+    intakes: &'a mut [Intake],
+    settings: &Settings,
+    index: usize,
+) -> &'a mut Producer {
+    let intake = &mut intakes[settings.producer[index].topic];
+    let place = intake.place_of(index);
+    &mut intake.producers[place]
+}

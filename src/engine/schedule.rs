@@ -1,0 +1,126 @@
+//! One window, between two control events. Parts that cannot affect each other run ahead to its
+//! end, upstream first. The rest take turns in time order, through the same code.
+
+use super::ids::MemberId;
+use super::pipeline::Pipeline;
+use super::turns::{Actor, Turns};
+use crate::scenario::settings::Settings;
+use crate::units::Time;
+
+#[derive(Clone)]
+pub struct Schedule {
+    turns: Turns,
+    /// The topics whose intakes take turns in this window, and the groups that do.
+    topics: Vec<usize>,
+    groups: Vec<usize>,
+}
+
+impl Schedule {
+    pub fn new(settings: &Settings) -> Schedule {
+        Schedule { turns: Turns::new(settings), topics: Vec::new(), groups: Vec::new() }
+    }
+
+    pub fn run_window(&mut self, pipeline: &mut Pipeline, now: Time, horizon: Time) {
+        let turn_depth = self.choose_turns(pipeline);
+        for depth in 0..=pipeline.wiring.deepest {
+            for topic in 0..pipeline.intakes.len() {
+                if pipeline.wiring.topic_depth[topic] == depth && !self.topics.contains(&topic) {
+                    pipeline.run_intake(topic, horizon);
+                }
+            }
+            for (index, group) in pipeline.groups.iter_mut().enumerate() {
+                if pipeline.wiring.group_depth[index] == depth && !self.groups.contains(&index) {
+                    group.run_ahead(horizon, &mut pipeline.shared);
+                }
+            }
+            if turn_depth == Some(depth) {
+                self.take_turns(pipeline, now, horizon);
+            }
+        }
+    }
+
+    /// Lists who takes turns: the coupled groups, and every stage between them. Returns the depth
+    /// of the first.
+    fn choose_turns(&mut self, pipeline: &Pipeline) -> Option<usize> {
+        let Pipeline { wiring, intakes, groups, .. } = pipeline;
+        self.topics.clear();
+        self.groups.clear();
+        self.topics.extend((0..intakes.len()).filter(|&topic| intakes[topic].watches_backlog()));
+        let reads_any = |group: usize, topics: &[usize]| {
+            topics.iter().any(|&topic| wiring.readers[topic].contains(&group))
+        };
+        let coupled = (0..groups.len())
+            .filter(|&group| groups[group].takes_turns() || reads_any(group, &self.topics));
+        let depths = coupled
+            .map(|group| wiring.group_depth[group])
+            .chain(self.topics.iter().map(|&topic| wiring.topic_depth[topic]));
+        let (first, last) = (depths.clone().min()?, depths.max()?);
+        let is_between = |&topic: &usize| {
+            (first + 1..=last).contains(&wiring.topic_depth[topic])
+                && !intakes[topic].watches_backlog()
+        };
+        self.topics.extend((0..intakes.len()).filter(is_between));
+        let joins = |&group: &usize| {
+            groups[group].takes_turns()
+                || wiring.group_depth[group] <= last && reads_any(group, &self.topics)
+        };
+        self.groups.extend((0..groups.len()).filter(joins));
+        Some(first)
+    }
+
+    fn take_turns(&mut self, pipeline: &mut Pipeline, start: Time, horizon: Time) {
+        self.turns.open_until(horizon);
+        self.groups.iter().for_each(|&group| pipeline.groups[group].begin_turns());
+        self.book_all(pipeline, start);
+        while let Some((now, actor)) = self.turns.next() {
+            match actor {
+                Actor::Intake(topic) => pipeline.run_intake(topic, now),
+                Actor::Downstream(index) => {
+                    while let Some((caller, answer)) = pipeline.shared.downstreams[index].next(now)
+                    {
+                        pipeline.groups[caller.group].answer(caller, answer);
+                    }
+                }
+                Actor::Limits(group) => pipeline.groups[group].grant_permits(now),
+                Actor::Member(group, id) => self.run_member(pipeline, group, id, now),
+                Actor::Control(group) => pipeline.groups[group].control(now, &mut pipeline.shared),
+            }
+            self.book_all(pipeline, now);
+        }
+        // Under `grain` an intake still holds the messages since its last tick.
+        self.topics.iter().for_each(|&topic| pipeline.run_intake(topic, horizon));
+    }
+
+    #[inline(always)]
+    fn run_member(&mut self, pipeline: &mut Pipeline, group: usize, id: MemberId, now: Time) {
+        // With no intake to wake, nothing can affect the member before the next turn.
+        let until = if self.topics.is_empty() { self.turns.free_until().max(now) } else { now };
+        let due = pipeline.groups[group].run_member(id, until, &mut pipeline.shared);
+        self.turns.book(Actor::Member(group, id), pipeline.wiring.group_depth[group], due);
+    }
+
+    /// Books a turn for whoever the last turn may have given something to do.
+    #[inline(always)]
+    fn book_all(&mut self, pipeline: &mut Pipeline, now: Time) {
+        for &topic in &self.topics {
+            if pipeline.intakes[topic].watches_backlog() {
+                pipeline.intakes[topic].gate.backlog = pipeline.largest_backlog(topic);
+            }
+            let intake = &mut pipeline.intakes[topic];
+            intake.clock = now;
+            let due = intake.next_time(&pipeline.shared.cluster.topics[topic]);
+            self.turns.book(Actor::Intake(topic), pipeline.wiring.topic_depth[topic], due.max(now));
+        }
+        for (index, downstream) in pipeline.shared.downstreams.iter().enumerate() {
+            self.turns.book(Actor::Downstream(index), 0, downstream.due().max(now));
+        }
+        for &index in &self.groups {
+            let (group, depth) = (&mut pipeline.groups[index], pipeline.wiring.group_depth[index]);
+            self.turns.book(Actor::Limits(index), depth, group.permits_due().max(now));
+            self.turns.book(Actor::Control(index), depth, group.control_due().max(now));
+            while let Some((id, due)) = group.next_woken(now, &pipeline.shared.cluster) {
+                self.turns.book(Actor::Member(index, id), depth, due);
+            }
+        }
+    }
+}

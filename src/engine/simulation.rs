@@ -1,0 +1,242 @@
+//! One run. It can be paused, cloned to try two futures, or cancelled by dropping it.
+
+use super::agenda::Agenda;
+use super::audit::audit;
+use super::autoscale::Autoscaler;
+use super::conditions::Conditions;
+use super::journal::Happening;
+use super::meters::Meters;
+use super::pipeline::Pipeline;
+use super::readings::Readings;
+use super::recorder::{Detail, Outcome, Recorder};
+use super::schedule::Schedule;
+use super::script::{self, Control, Script};
+use super::watches::Watches;
+use crate::error::Error;
+use crate::scenario::Scenario;
+use crate::scenario::values::Moment;
+use crate::units::Time;
+
+/// Kafka's first deletion pass comes this long after the broker starts.
+const FIRST_RETENTION_PASS: Time = Time::secs(30);
+
+#[derive(Clone)]
+pub struct Simulation {
+    scenario: Scenario,
+    now: Time,
+    last_step: Time,
+    next_step: Time,
+    agenda: Agenda<Control>,
+    schedule: Schedule,
+    pipeline: Pipeline,
+    script: Script,
+    conditions: Conditions,
+    /// By group.
+    autoscalers: Vec<Autoscaler>,
+    meters: Meters,
+    watches: Watches,
+    recorder: Recorder,
+}
+
+impl Simulation {
+    pub fn new(scenario: &Scenario, detail: Detail) -> Simulation {
+        let settings = &scenario.settings;
+        let mut agenda = Agenda::new();
+        script::schedule_followers(None, settings, Time::ZERO, &mut agenda);
+        for topic in 0..settings.topic.len() {
+            agenda.add(FIRST_RETENTION_PASS, Control::RetentionPass(topic));
+        }
+        Simulation {
+            scenario: scenario.clone(),
+            now: Time::ZERO,
+            last_step: Time::ZERO,
+            next_step: Time::ZERO,
+            agenda,
+            schedule: Schedule::new(settings),
+            pipeline: Pipeline::new(scenario),
+            script: Script::new(settings),
+            conditions: Conditions::new(settings),
+            autoscalers: vec![Autoscaler::default(); settings.group.len()],
+            meters: Meters::new(settings),
+            watches: Watches::new(settings),
+            recorder: Recorder::new(settings, detail),
+        }
+    }
+
+    /// Runs whole windows until it is at `time` or past it, so where it pauses changes no result.
+    ///
+    /// It fails only if events that are each valid turn out to contradict one another, or on an
+    /// [`Excess`](super::excess::Excess).
+    pub fn run_until(&mut self, time: Time) -> Result<(), Error> {
+        while self.now < time.min(self.scenario.settings.duration) {
+            self.take_readings();
+            while let Some(control) = self.agenda.pop_due(self.now) {
+                self.control(control)?;
+            }
+            self.run_window()?;
+        }
+        Ok(())
+    }
+
+    /// Runs what is left, and checks the invariants.
+    pub fn finish(mut self) -> Result<Outcome, Error> {
+        self.run_until(Time::NEVER)?;
+        self.take_readings();
+        audit(&self.pipeline);
+        let Simulation { now, ref pipeline, ref watches, ref meters, ref script, .. } = self;
+        let readings = Readings { now, pipeline, watches, meters, script };
+        Ok(self.recorder.finish(&self.scenario.settings, &readings))
+    }
+
+    fn run_window(&mut self) -> Result<(), Error> {
+        let horizon = self.pipeline.begin_window(self.now);
+        let horizon =
+            horizon.min(self.next_step).min(self.watches.due()).min(self.agenda.next_time());
+        self.schedule.run_window(&mut self.pipeline, self.now, horizon);
+        self.now = horizon;
+        if let Some(excess) = self.pipeline.shared.excess {
+            let (path, problem) = excess.problem(&self.pipeline.settings);
+            return Err(self.scenario.error_at(&path, problem));
+        }
+        self.pipeline.tidy_logs(self.now);
+        Ok(())
+    }
+
+    fn take_readings(&mut self) {
+        if self.now == self.next_step.min(self.watches.due()) {
+            self.pipeline.read_backlogs();
+        }
+        if self.now == self.watches.due() {
+            self.watches.read(&self.pipeline, self.now);
+        }
+        if self.now == self.next_step {
+            self.step();
+        }
+    }
+
+    /// Gauges are read, and whatever acts on them acts.
+    fn step(&mut self) {
+        let Simulation { now, pipeline, watches, meters, script, .. } = self;
+        let now = *now;
+        let since = std::mem::replace(&mut self.last_step, now);
+        self.next_step = (now + pipeline.settings.step).min(pipeline.settings.duration);
+
+        pipeline.measure(since, now);
+        meters.update(pipeline, now - since);
+        let shared = &mut pipeline.shared;
+        for (index, downstream) in shared.downstreams.iter_mut().enumerate() {
+            downstream.judge(meters.call_rate(index), since, now, &mut shared.journal);
+        }
+        self.recorder.record(&Readings { now, pipeline, watches, meters, script }, now - since);
+
+        let shared = &mut pipeline.shared;
+        shared.cluster.broker.judge(&pipeline.settings.broker, now, &mut shared.journal);
+        for (index, group) in pipeline.groups.iter_mut().enumerate() {
+            group.stop_if_done(watches.is_caught_up(index), now, shared);
+            if let Some(wanted) = self.autoscalers[index].decide(group, &shared.cluster, now) {
+                group.scale_to(wanted, now, shared);
+            }
+        }
+        let readings = Readings { now, pipeline, watches, meters, script };
+        for event in self.conditions.newly_met(&self.scenario.settings, &readings) {
+            self.agenda.add(now, Control::Fire(event));
+        }
+    }
+
+    fn control(&mut self, control: Control) -> Result<(), Error> {
+        let (pipeline, now) = (&mut self.pipeline, self.now);
+        match control {
+            Control::Fire(event) => self.fire(event)?,
+            Control::Undo(event) => self.undo(event)?,
+            Control::StartProducer(producer) => pipeline.start_producer(producer, now),
+            Control::StopProducer(producer) => pipeline.stop_producer(producer),
+            Control::StartGroup(group) => pipeline.start_group(group, now),
+            Control::GroupMetadata(group) => pipeline.groups[group].learn_partitions(now),
+            Control::ProducerMetadata(producer) => pipeline.refresh_producer(producer),
+            Control::RetentionPass(topic) => {
+                self.agenda.add(now + pipeline.settings.topic[topic].retention_check, control);
+                pipeline.delete_expired(topic, now);
+            }
+        }
+        Ok(())
+    }
+
+    fn fire(&mut self, index: usize) -> Result<(), Error> {
+        let (now, settings) = (self.now, self.scenario.settings.clone());
+        let event = &settings.event[index];
+        let detail = script::describe(event, &settings);
+        self.pipeline.shared.journal.note(now, Happening::Event, &event.name, detail);
+        self.script.fire(index, &settings, now, &mut self.agenda);
+        if event.set.is_some() {
+            self.apply_events()?;
+        }
+        // A helper that this event starts takes its place before the event moves anyone's offsets.
+        for (group, rules) in settings.group.iter().enumerate() {
+            if rules.start == (Moment { after: Some(index), delay: Time::ZERO }) {
+                self.pipeline.start_group(group, now);
+            }
+        }
+        if let Some(reset) = &event.reset {
+            self.pipeline.reset_group(reset.group, reset.to, now);
+            // A backlog that the reset skips is gone now, and not at the next reading.
+            self.pipeline.read_backlogs();
+            self.watches.read(&self.pipeline, now);
+        }
+        if let Some(crash) = &event.crash {
+            self.pipeline.groups[crash.group].crash(
+                crash.consumers,
+                now,
+                &mut self.pipeline.shared,
+            );
+        }
+        if let Some(deploy) = &event.deploy {
+            self.pipeline.groups[deploy.group].deploy(now);
+        }
+        Ok(())
+    }
+
+    fn undo(&mut self, index: usize) -> Result<(), Error> {
+        if self.script.undo(index, self.now) {
+            let name = &self.scenario.settings.event[index].name;
+            self.pipeline.shared.journal.note(
+                self.now,
+                Happening::Undo,
+                name,
+                "its settings are undone",
+            );
+            self.apply_events()?;
+        }
+        Ok(())
+    }
+
+    /// Puts in force what the events that have fired, and are not undone, have set.
+    fn apply_events(&mut self) -> Result<(), Error> {
+        let settings =
+            self.scenario.settings_under(self.script.in_force(), &self.pipeline.settings)?;
+        self.watches.apply(&settings);
+        self.pipeline.apply(settings, self.now, &mut self.agenda);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_that_is_paused_or_cloned_ends_as_it_would_have() {
+        for name in ["pause-resume", "rebalance-storm", "drop-block-store"] {
+            let scenario = Scenario::open(name).unwrap().set("duration", "20m").unwrap();
+            let ended = |simulation: Simulation| format!("{:?}", simulation.finish().unwrap());
+            let mut paused = Simulation::new(&scenario, Detail::Outline);
+            let whole = ended(paused.clone());
+            for millis in [1, 12_345, 400_000] {
+                paused.run_until(Time::millis(millis)).unwrap();
+                assert!(
+                    (Time::millis(millis)..=Time::millis(millis + 1_000)).contains(&paused.now)
+                );
+            }
+            assert!(ended(paused.clone()) == whole && ended(paused) == whole, "{name}");
+        }
+    }
+}
