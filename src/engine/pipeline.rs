@@ -236,15 +236,15 @@ impl Pipeline {
         readers.map(|ledger| ledger.backlog_on(topic, &self.shared.cluster)).max().unwrap_or(0)
     }
 
-    pub fn read_backlogs(&mut self) {
+    pub fn read_backlogs(&mut self, now: Time) {
         let cluster = &self.shared.cluster;
-        self.groups.iter_mut().for_each(|group| group.read_gauges(cluster));
+        self.groups.iter_mut().for_each(|group| group.read_gauges(now, cluster));
         for work in self.shared.works.iter_mut().flatten() {
             let ledgers: Vec<_> =
                 work.groups().iter().map(|&group| self.groups[group].ledger()).collect();
             let losses = work.read_gauges(&ledgers, cluster);
             for (&group, losses) in work.groups().iter().zip(losses) {
-                self.groups[group].set_losses(losses);
+                self.groups[group].set_losses(losses, now);
             }
         }
     }

@@ -104,7 +104,7 @@ impl Simulation {
 
     fn take_readings(&mut self) {
         if self.now == self.next_step.min(self.watches.due()) {
-            self.pipeline.read_backlogs();
+            self.pipeline.read_backlogs(self.now);
         }
         if self.now == self.watches.due() {
             self.watches.read(&self.pipeline, self.now);
@@ -179,7 +179,7 @@ impl Simulation {
         if let Some(reset) = &event.reset {
             self.pipeline.reset_group(reset.group, reset.to, now);
             // A backlog that the reset skips is gone now, and not at the next reading.
-            self.pipeline.read_backlogs();
+            self.pipeline.read_backlogs(self.now);
             self.watches.read(&self.pipeline, now);
         }
         if let Some(crash) = &event.crash {

@@ -22,6 +22,7 @@ fn accounts_for_all(report: &lagsim::Report) {
         parts.map(|part| value(report, &format!("group.g.{part}"))).iter().sum::<f64>(),
         value(report, "group.g.given")
     );
+    assert_eq!(value(report, "group.g.lost") > 0.0, value(report, "group.g.first_loss_at") >= 0.0);
     assert!(report.to_json().contains("\"diagnosis\""));
 }
 

@@ -73,12 +73,12 @@ impl Group {
         self.state.tally.busy_time + self.roster.unsettled_time(now)
     }
 
-    pub fn read_gauges(&mut self, cluster: &Cluster) {
-        self.state.ledger.read_gauges(cluster);
+    pub fn read_gauges(&mut self, now: Time, cluster: &Cluster) {
+        self.state.ledger.read_gauges(now, cluster);
     }
 
-    pub fn set_losses(&mut self, losses: Losses) {
-        self.state.ledger.set_losses(losses);
+    pub fn set_losses(&mut self, losses: Losses, now: Time) {
+        self.state.ledger.set_losses(losses, now);
     }
 
     pub fn audit_positions(&self, cluster: &Cluster) {

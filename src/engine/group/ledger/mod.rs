@@ -231,7 +231,7 @@ impl Ledger {
         }
     }
 
-    pub fn read_gauges(&mut self, cluster: &Cluster) {
+    pub fn read_gauges(&mut self, now: Time, cluster: &Cluster) {
         let gauges = &mut self.gauges;
         gauges.lag = 0;
         gauges.backlog = Backlog::default();
@@ -249,16 +249,15 @@ impl Ledger {
         });
         if self.first_pass_at.is_some() && !self.is_shared {
             let lost = self.cursors.iter().map(|cursor| cursor.passed().count()).sum();
-            self.set_losses(Losses { lost, handed_over: 0 });
+            self.set_losses(Losses { lost, handed_over: 0 }, now);
         }
     }
 
     /// In a shared work, only the work can tell these.
-    pub fn set_losses(&mut self, losses: Losses) {
+    pub fn set_losses(&mut self, losses: Losses, now: Time) {
         self.gauges.losses = losses;
-        if losses.lost == 0 {
-            self.first_pass_at = None;
-        }
+        // What it handed over earlier is lost only now, if the other group has let it go too.
+        self.first_pass_at = (losses.lost > 0).then(|| self.first_pass_at.unwrap_or(now));
     }
 
     pub fn gauges(&self) -> &Gauges {
