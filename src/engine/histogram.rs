@@ -8,14 +8,14 @@ const BUCKETS: usize = 64 << MANTISSA_BITS;
 #[derive(Clone, Debug)]
 pub struct Histogram {
     counts: Box<[u64; BUCKETS]>,
-    /// Nanoseconds.
-    sum: f64,
+    /// Nanoseconds. An integer, so that it does not depend on the order of recording.
+    sum: u128,
     max: Time,
 }
 
 impl Default for Histogram {
     fn default() -> Histogram {
-        Histogram { counts: Box::new([0; BUCKETS]), sum: 0.0, max: Time::ZERO }
+        Histogram { counts: Box::new([0; BUCKETS]), sum: 0, max: Time::ZERO }
     }
 }
 
@@ -36,7 +36,7 @@ impl Histogram {
     pub fn record(&mut self, latency: Time, count: u64) {
         let latency = latency.max(Time::ZERO);
         self.counts[bucket(latency.0 as f64)] += count;
-        self.sum += latency.0 as f64 * count as i64 as f64;
+        self.sum += u128::from(latency.0 as u64) * u128::from(count);
         self.max = self.max.max(latency);
     }
 
@@ -46,7 +46,7 @@ impl Histogram {
         let (mut sum, mut max, counts) = (self.sum, self.max, &mut *self.counts);
         for latency in latencies {
             counts[bucket(latency.0 as f64)] += 1;
-            sum += latency.0 as f64;
+            sum += u128::from(latency.0 as u64);
             max = max.max(latency);
         }
         (self.sum, self.max) = (sum, max);
@@ -72,7 +72,9 @@ impl Histogram {
 
     /// In seconds, like every reading below.
     pub fn mean(&self) -> Option<f64> {
-        Some(self.count()).filter(|&count| count > 0).map(|count| self.sum / count as f64 / 1e9)
+        Some(self.count())
+            .filter(|&count| count > 0)
+            .map(|count| self.sum as f64 / count as f64 / 1e9)
     }
 
     pub fn max(&self) -> Option<f64> {
