@@ -16,6 +16,7 @@ mod excess;
 mod group;
 mod histogram;
 mod ids;
+mod inbox;
 mod journal;
 mod log;
 mod meters;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::inbox::Inbox;
 use super::log::{Log, Tag};
-use super::min_heap::MinHeap;
 use super::random;
 use crate::scenario::settings::{self, Settings};
 use crate::units::Time;
@@ -19,7 +19,7 @@ pub struct Topic {
     /// The partitions appended to since readers were last told.
     pub touched: Vec<usize>,
     /// Messages from groups, which the topic's intake merges with its producers' by time.
-    pub inbox: MinHeap<Record>,
+    pub inbox: Inbox,
     pub tagging: Tagging,
     /// Messages appended during the run.
     pub written: u64,
@@ -36,14 +36,6 @@ pub enum Tagging {
     SourceAndKey,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Record {
-    pub at: Time,
-    pub partition: usize,
-    pub tag: Tag,
-    pub count: u64,
-}
-
 impl Topic {
     pub fn new(index: usize, settings: &Settings, tagging: Tagging) -> Topic {
         let rules = &settings.topic[index];
@@ -53,7 +45,7 @@ impl Topic {
             fault_seed: random::label(settings.seed, &["topic", &rules.name]),
             logs: (0..rules.partitions).map(log).collect(),
             touched: Vec::new(),
-            inbox: MinHeap::default(),
+            inbox: Inbox::default(),
             tagging,
             written: 0,
             retained: rules.total_backlog(),

@@ -99,10 +99,7 @@ impl Intake {
 
     /// When the next write may come, and from which producer, if not from the inbox.
     fn next_writer(&self, topic: &Topic) -> (Time, Option<usize>) {
-        let record = match topic.inbox.first() {
-            Some(record) if self.gate.is_up => record.at,
-            _ => Time::NEVER,
-        };
+        let record = if self.gate.is_up { topic.inbox.due() } else { Time::NEVER };
         let producers = self.producers.iter().enumerate();
         let next = producers
             .map(|(index, producer)| (producer.next_time(&self.gate, self.clock), Some(index)));
@@ -117,7 +114,7 @@ impl Intake {
         {
             self.tick(topic, (bundling.last_tick + bundling.tick).min(horizon));
         }
-        if topic.inbox.is_empty()
+        if topic.inbox.len() == 0
             && self.producers.iter().all(|producer| producer.is_free(&self.gate))
         {
             self.run_freely(topic, horizon);
@@ -137,7 +134,7 @@ impl Intake {
                     let (partition, key) = producer.partitioner.pick();
                     topic.append(partition, now, producer.tag(key));
                 }
-            } else if let Some(record) = topic.inbox.pop() {
+            } else if let Some(record) = topic.inbox.pop_by(now) {
                 let transit = record.tag.transit + (now - record.at);
                 topic.append(record.partition, now, Tag { transit, ..record.tag });
             }
@@ -186,7 +183,7 @@ impl Intake {
             }
         }
         while self.gate.is_up
-            && let Some(record) = topic.inbox.pop_if(|record| record.at <= now)
+            && let Some(record) = topic.inbox.pop_by(now)
         {
             add(record.partition, record.tag, record.count);
         }

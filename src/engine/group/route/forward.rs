@@ -4,9 +4,9 @@ use crate::engine::excess::{self, Excess};
 use crate::engine::group::records::OffsetRange;
 use crate::engine::group::state::Context;
 use crate::engine::ids::TopicPartition;
+use crate::engine::inbox::Record;
 use crate::engine::log::Tag;
 use crate::engine::random;
-use crate::engine::topic::Record;
 use crate::units::Time;
 
 /// Sends the records on with their keys and producers.
