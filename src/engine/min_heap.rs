@@ -55,6 +55,11 @@ impl<T: Ord + Copy> MinHeap<T> {
         if self.first.as_ref().is_some_and(is_due) { self.pop() } else { None }
     }
 
+    pub fn clear(&mut self) {
+        self.first = None;
+        self.rest.clear();
+    }
+
     pub fn retain(&mut self, keeps: impl Fn(&T) -> bool) {
         self.rest.retain(|item| keeps(&item.0));
         if self.first.as_ref().is_some_and(|first| !keeps(first)) {

@@ -100,6 +100,11 @@ impl Totals {
         Totals { mean, variance }
     }
 
+    #[inline]
+    pub fn mean_of(&self, count: u64) -> Time {
+        Time((self.mean * count as f64) as i64)
+    }
+
     #[inline(always)]
     pub fn draw(&self, time: &Distribution, count: u64, stream: &mut Stream) -> Time {
         if count <= 4 || self.variance.is_infinite() {

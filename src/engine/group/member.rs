@@ -7,20 +7,18 @@ use super::lanes::AnyLanes;
 use super::lanes::seam::Lanes;
 use super::ledger::End;
 use super::records::{OffsetRange, RecordQueue};
-use super::route::finish::{MOST_AT_ONCE, finish, finish_in_turn};
+use super::route::finish::{finish, finish_in_turn};
 use super::route::forward::forward;
 use super::route::retry_queue::RetryQueue;
 use super::rules::Rules;
+use super::skip::Skip;
 use super::state::{Context, GroupState, Notice};
 use super::work::handler::{Handler, Outcome, Task};
-use super::work::lindley;
 use super::work::retry::{self, Verdict};
 use crate::engine::cluster::Cluster;
 use crate::engine::excess::Excess;
 use crate::engine::ids::{MemberId, Rank, Slot};
-use crate::engine::log::Times;
 use crate::engine::random::{self, Stream};
-use crate::scenario::settings::Commit;
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -86,17 +84,15 @@ impl Member {
     /// stops early, because the group has something to act on.
     pub fn run(&mut self, horizon: Time, cx: &mut Context<'_>) -> Option<Time> {
         let queued = self.handler.queued();
-        // A skip ends at the last idle moment that it can see, so a second is tried only after that.
-        let mut may_skip = true;
+        let mut is_first_poll = true;
         while !cx.group.has_news() {
             if cx.shared.excess.is_some() {
                 return Some(Time::NEVER);
             }
-            if cx.group.rules.has_plain_polls && self.partitions == 1 {
-                let is_polling = self.thread == PollThread::Polling;
-                if self.thread == PollThread::Idle || is_polling && std::mem::take(&mut may_skip) {
-                    self.skip_to_idle(horizon, cx);
-                }
+            if cx.group.rules.may_skip
+                && matches!(self.thread, PollThread::Idle | PollThread::Polling)
+            {
+                self.skip(std::mem::take(&mut is_first_poll), horizon, cx);
             }
             let thread_due = self.thread_due(cx.group, &cx.shared.cluster);
             let job_due = self.handler.due();
@@ -295,35 +291,24 @@ impl Member {
         true
     }
 
-    /// A member with one partition and free polls goes straight to the last time that it falls idle.
-    fn skip_to_idle(&mut self, mut horizon: Time, cx: &mut Context<'_>) {
-        let (group, cluster) = (&mut *cx.group, &cx.shared.cluster);
-        let Some(slot) = self.client.skippable_partition() else { return };
-        let cursor = group.ledger.cursor(slot);
-        let log = cluster.log(cursor.at());
-        let from = group.positions[slot].delivered();
-        let is_undisturbed = !(self.is_stopping || self.is_evicted || group.requeued.has_orphans())
-            && self.retries.due() == Time::NEVER
-            && group.coordinator.is_settled()
-            && cluster.is_up()
-            && from >= log.start;
-        let (true, Times::Exact(arrivals)) = (is_undisturbed, log.times_from(from)) else { return };
-        let arrivals = &arrivals[..(cursor.end(log) - from).min(MOST_AT_ONCE) as usize];
-        if matches!(group.rules.commit, Commit::Every(_)) {
-            horizon = horizon.min(self.committer.timer() - Time::TICK);
+    /// Lets the client take a shortcut, if nothing else can claim the member before `horizon`.
+    fn skip(&mut self, is_first_poll: bool, horizon: Time, cx: &mut Context<'_>) {
+        let is_undisturbed =
+            !(self.is_stopping || self.is_evicted || cx.group.requeued.has_orphans())
+                && cx.group.coordinator.is_settled()
+                && cx.shared.cluster.is_up();
+        let skip = Skip {
+            now: self.clock,
+            horizon: horizon.min(self.retries.due() - Time::TICK),
+            is_fresh: is_first_poll || self.thread == PollThread::Idle,
+            partitions: self.partitions,
+            stream: self.handler.stream(),
+            committer: &mut self.committer,
+        };
+        if is_undisturbed && let Some(next_poll) = self.client.skip(skip, cx) {
+            self.clock = next_poll;
+            self.thread = PollThread::Polling;
         }
-        let thread = lindley::Thread { now: self.clock, horizon, stream: self.handler.stream() };
-        let busy = thread.serve(&group.rules.service, arrivals, &mut group.finish_times);
-        let Some(&idle_since) = group.finish_times.last() else { return };
-        let to = from + group.finish_times.len() as u64;
-        self.clock = idle_since;
-        self.thread = PollThread::Idle;
-        group.tally.spend(busy);
-        group.ledger.begin(slot, to);
-        self.client.skip_to(to, group, cluster);
-        self.committer.mark(slot, group);
-        finish_in_turn(OffsetRange { slot, from, to, ..OffsetRange::default() }, cx);
-        self.committer.commit_if_due(idle_since, cx);
     }
 
     /// Routes the records of a task that is over.

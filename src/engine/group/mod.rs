@@ -12,6 +12,7 @@ mod records;
 mod roster;
 mod route;
 mod rules;
+mod skip;
 mod state;
 mod tally;
 mod work;

@@ -17,7 +17,9 @@ pub struct Rules {
     pub is_self_contained: bool,
     /// Whether each attempt is one record, and takes just its `service` time.
     pub is_plain: bool,
-    /// Whether, beyond that, records finish one by one and polls cost nothing.
+    /// Whether the poll thread serves and finishes records one by one, with nothing else to wait for.
+    pub may_skip: bool,
+    /// Whether it is plain, and its polls cost nothing.
     pub has_plain_polls: bool,
     /// The most records in one job.
     pub bundle: u64,
@@ -51,17 +53,18 @@ impl Rules {
             && group.calls().all(|call| call.per == Per::Batch);
         let is_plain = is_self_contained && !group.takes_one_by_one() && settings.grain == 1;
         let in_batches = group.works_in_batches();
-        let has_free_polls =
-            group.linger == Time::ZERO && group.poll_time == Distribution::Constant(Time::ZERO);
+        let may_skip = is_self_contained
+            && settings.grain == 1
+            && group.linger == Time::ZERO
+            && !(in_batches || group.paused || group.queue.is_some());
         Rules {
             index,
             name: settings.group[index].name.clone(),
             in_batches,
             is_self_contained,
             is_plain,
-            has_plain_polls: is_plain
-                && has_free_polls
-                && !(in_batches || group.paused || group.queue.is_some()),
+            may_skip,
+            has_plain_polls: is_plain && group.poll_time == Distribution::Constant(Time::ZERO),
             bundle: if group.takes_one_by_one() { 1 } else { settings.grain },
             grain: settings.grain,
             service_totals: Totals::of(&group.service),

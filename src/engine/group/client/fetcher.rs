@@ -57,10 +57,21 @@ impl<F: FlowControl> Fetcher<F> {
         }
     }
 
-    /// The partition whose unfetched records are the oldest.
-    #[inline(always)]
-    pub fn next_partition(&self) -> Option<Slot> {
-        self.ready.first().map(|ready| ready.1)
+    /// The partitions that have unfetched records.
+    pub fn listed(&self) -> impl Iterator<Item = Slot> {
+        self.ready.iter().map(|ready| ready.1)
+    }
+
+    pub fn has_buffered(&self) -> bool {
+        !self.buffer.is_empty()
+    }
+
+    pub fn sent_at(&self) -> Option<Time> {
+        self.sent_at
+    }
+
+    pub fn turns(&self) -> u64 {
+        self.turns
     }
 
     /// Lists a partition for fetching, if it has unfetched records.
@@ -102,13 +113,26 @@ impl<F: FlowControl> Fetcher<F> {
         self.sent_at = self.buffer.is_empty().then_some(now);
     }
 
-    /// Its only partition has been read up to `offset` without it.
-    pub fn skip_to(&mut self, slot: Slot, offset: u64, group: &mut GroupState, cluster: &Cluster) {
-        self.ready.pop();
+    /// Polls have been made without it. Each listed partition is then given to [`Fetcher::go_on_from`].
+    pub fn restart(&mut self, sent_at: Option<Time>, turns: u64) {
+        self.ready.clear();
         while self.buffer.pop().is_some() {}
-        self.sent_at = None;
-        group.positions[slot].skip_to(offset);
-        group.positions[slot].set_listed(false);
+        self.sent_at = sent_at;
+        self.turns = turns;
+    }
+
+    pub fn go_on_from(
+        &mut self,
+        slot: Slot,
+        offset: u64,
+        turn: u64,
+        group: &mut GroupState,
+        cluster: &Cluster,
+    ) {
+        let position = &mut group.positions[slot];
+        position.fetch(slot, offset, turn);
+        position.deliver(offset);
+        position.set_listed(false);
         self.offer(slot, group, cluster);
     }
 
@@ -123,11 +147,7 @@ impl<F: FlowControl> Fetcher<F> {
     #[inline(always)]
     fn fetch(&mut self, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
         let Some((first_at, first)) = self.ready.pop_if(|ready| ready.0 <= now) else { return };
-        // The broker holds a fetch until the first record comes. If it has given up, one is sent now.
-        let at = match self.sent_at {
-            Some(sent_at) if first_at <= sent_at + MAX_WAIT => sent_at.max(first_at),
-            _ => now,
-        };
+        let at = answered_at(self.sent_at, first_at, now);
         let mut answer = Answer { at, room: cx.group.rules.fetch_max_bytes };
         self.answered.push(first);
         while let Some((_, slot)) = self.ready.pop_if(|ready| ready.0 <= at) {
@@ -179,6 +199,15 @@ impl<F: FlowControl> Fetcher<F> {
         }
         position.set_listed(false);
         self.offer(slot, group, cluster);
+    }
+}
+
+/// The broker holds a fetch until the first record comes. If it has given up, one is sent `now`.
+#[inline(always)]
+pub fn answered_at(sent_at: Option<Time>, first_at: Time, now: Time) -> Time {
+    match sent_at {
+        Some(sent_at) if first_at <= sent_at + MAX_WAIT => sent_at.max(first_at),
+        _ => now,
     }
 }
 

@@ -7,6 +7,7 @@ use super::seam::Client;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
+use crate::engine::group::skip::Skip;
 use crate::engine::group::state::{Context, GroupState};
 use crate::engine::ids::Slot;
 use crate::scenario::settings::Commit;
@@ -83,14 +84,7 @@ impl Client for Java {
         false
     }
 
-    #[inline(always)]
-    fn skippable_partition(&self) -> Option<Slot> {
-        self.fetcher.next_partition()
-    }
-
-    fn skip_to(&mut self, offset: u64, group: &mut GroupState, cluster: &Cluster) {
-        if let Some(slot) = self.fetcher.next_partition() {
-            self.fetcher.skip_to(slot, offset, group, cluster);
-        }
+    fn skip(&mut self, skip: Skip<'_>, cx: &mut Context<'_>) -> Option<Time> {
+        skip.run(&mut self.fetcher, cx)
     }
 }

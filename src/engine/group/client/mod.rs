@@ -1,7 +1,7 @@
 //! Client libraries: which records a member gets, and what acknowledging them means.
 
 pub mod committer;
-mod fetcher;
+pub mod fetcher;
 mod java;
 pub mod position;
 mod rocketmq;
@@ -15,6 +15,7 @@ use self::rocketmq::RocketMq;
 use self::seam::Client;
 use super::records::{OffsetRange, RecordQueue};
 use super::rules::Rules;
+use super::skip::Skip;
 use super::state::{Context, GroupState};
 use crate::engine::cluster::Cluster;
 use crate::engine::ids::Slot;

@@ -6,6 +6,7 @@ use super::committer::Committer;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
+use crate::engine::group::skip::Skip;
 use crate::engine::group::state::{Context, GroupState};
 use crate::engine::ids::Slot;
 use crate::units::Time;
@@ -46,12 +47,8 @@ pub trait Client {
     /// Whether it lets a partition go between polls: it commits, and drops what waits for a worker.
     fn revokes_between_polls(&self) -> bool;
 
-    /// For a member with one partition: that partition, if it has unread records and the client's
-    /// polls cannot change when they are finished. [`Client::skip_to`] may then stand in for polls.
-    fn skippable_partition(&self) -> Option<Slot> {
+    /// Takes a shortcut past polls, if it has one. Returns when the thread polls next, if it did.
+    fn skip(&mut self, _skip: Skip<'_>, _cx: &mut Context<'_>) -> Option<Time> {
         None
     }
-
-    /// The skippable partition has been read up to `offset`.
-    fn skip_to(&mut self, _offset: u64, _group: &mut GroupState, _cluster: &Cluster) {}
 }

@@ -4,6 +4,5 @@ pub mod breaker;
 mod calls;
 pub mod handler;
 pub mod limits;
-pub mod lindley;
 pub mod retry;
-mod service;
+pub mod service;

@@ -3,9 +3,9 @@
 use rand::RngExt;
 
 use super::retry;
+use crate::engine::cluster::Cluster;
 use crate::engine::group::records::OffsetRange;
-use crate::engine::group::state::Context;
-use crate::engine::ids::TopicPartition;
+use crate::engine::group::state::{Context, GroupState};
 use crate::engine::random::{self, Stream};
 use crate::units::Time;
 
@@ -15,15 +15,46 @@ pub struct Service {
     pub has_failed: bool,
 }
 
+/// What chance has in store for an attempt.
+pub struct Draw {
+    pub length: Time,
+    pub has_failed: bool,
+}
+
 /// Begins an attempt on one record, or on a bundle.
 #[inline(always)]
 pub fn serve(range: &OffsetRange, now: Time, stream: &mut Stream, cx: &mut Context<'_>) -> Service {
     let group = &mut *cx.group;
+    let Draw { length, has_failed } = draw(range, stream, group, &cx.shared.cluster);
+    let mut ends_at = now + length;
+    group.tally.spend(ends_at - now);
+    if group.rules.grain > 1 {
+        // A bundle is seen whole, but its last record must still arrive before it is served.
+        let log = cx.shared.cluster.log(group.ledger.cursor(range.slot).at());
+        ends_at =
+            ends_at.max(log.time_of(range.to - 1) + length.times(1.0 / range.len() as i64 as f64));
+    }
+    if has_failed {
+        let failed_at = ends_at.max(now + retry::least_cost(range.attempt));
+        group.tally.spend(failed_at - ends_at);
+        ends_at = failed_at;
+    }
+    Service { ends_at, has_failed }
+}
+
+#[inline(always)]
+pub fn draw(
+    range: &OffsetRange,
+    stream: &mut Stream,
+    group: &GroupState,
+    cluster: &Cluster,
+) -> Draw {
     let (rules, errors) = (&group.rules, &group.rules.errors);
-    let TopicPartition { topic, partition } = group.ledger.cursor(range.slot).at();
-    let topic = &cx.shared.cluster.topics[topic];
     // Poison lies at the low end of a record's fault number, and slowness at the high end.
-    let fault = (errors.poison + errors.slow > 0.0).then(|| topic.fault_of(partition, range.from));
+    let fault = (errors.poison + errors.slow > 0.0).then(|| {
+        let at = group.ledger.cursor(range.slot).at();
+        cluster.topics[at.topic].fault_of(at.partition, range.from)
+    });
     let is_poison = fault.is_some_and(|fault| fault < errors.poison);
     let is_slow = fault.is_some_and(|fault| fault >= 1.0 - errors.slow);
     let length = match &errors.slow_service {
@@ -31,21 +62,9 @@ pub fn serve(range: &OffsetRange, now: Time, stream: &mut Stream, cx: &mut Conte
         _ if range.len() == 1 => random::draw(&rules.service, stream),
         _ => rules.service_totals.draw(&rules.service, range.len(), stream),
     };
-    let mut ends_at = now + length;
-    group.tally.spend(ends_at - now);
-    if rules.grain > 1 {
-        // A bundle is seen whole, but its last record must still arrive before it is served.
-        let last_arrival = topic.logs[partition].time_of(range.to - 1);
-        ends_at = ends_at.max(last_arrival + length.times(1.0 / range.len() as i64 as f64));
-    }
     let has_failed =
         is_poison || errors.transient > 0.0 && stream.random::<f64>() < errors.transient;
-    if has_failed {
-        let failed_at = ends_at.max(now + retry::least_cost(range.attempt));
-        group.tally.spend(failed_at - ends_at);
-        ends_at = failed_at;
-    }
-    Service { ends_at, has_failed }
+    Draw { length, has_failed }
 }
 
 /// Whether this group, or any that shares its work, has finished the record before.

@@ -1,0 +1,175 @@
+//! Shortcuts for a Java client that keeps up, and processes records on its poll thread.
+//!
+//! Such a member polls for every record or two, and between polls nothing looks at it. So its finish
+//! times are worked out first, and the ledger and the fetcher are settled once. Each shortcut gives
+//! exactly what the poll loop would, and stops where it cannot.
+
+mod lindley;
+mod polls;
+
+use self::polls::{MOST_PARTITIONS, Partition, Polls};
+use super::client::committer::Committer;
+use super::client::fetcher::{Fetcher, FlowControl};
+use super::records::OffsetRange;
+use super::route::finish::{MOST_AT_ONCE, finish_in_turn};
+use super::state::{Context, GroupState};
+use super::work::service;
+use crate::engine::cluster::Cluster;
+use crate::engine::ids::Slot;
+use crate::engine::log::Times;
+use crate::engine::random::{self, Stream};
+use crate::scenario::settings::Commit;
+use crate::units::Time;
+
+/// With time for fewer records than this, setting out costs more than it saves.
+const WORTHWHILE: u64 = 4;
+
+/// A poll thread that is about to poll, or waits in a poll.
+pub struct Skip<'a> {
+    pub now: Time,
+    pub horizon: Time,
+    /// Whether this is the first poll of its turn, or it has been idle since the last.
+    pub is_fresh: bool,
+    /// How many partitions its member has.
+    pub partitions: usize,
+    pub stream: &'a mut Stream,
+    pub committer: &'a mut Committer,
+}
+
+impl Skip<'_> {
+    /// Returns when the thread polls next, if it has skipped anything.
+    pub fn run<F: FlowControl>(
+        self,
+        fetcher: &mut Fetcher<F>,
+        cx: &mut Context<'_>,
+    ) -> Option<Time> {
+        // A timed commit needs the poll loop.
+        let last_poll = match cx.group.rules.commit {
+            Commit::Every(_) => self.horizon.min(self.committer.timer() - Time::TICK),
+            Commit::Batch | Commit::Record => self.horizon,
+        };
+        if self.partitions == 1 && cx.group.rules.has_plain_polls {
+            // That goes up to the last idle moment that it can see, so a second try would be in vain.
+            self.is_fresh.then(|| self.in_arrival_order(last_poll, fetcher, cx))?
+        } else if self.partitions <= MOST_PARTITIONS && !fetcher.has_buffered() {
+            self.poll_by_poll(last_poll, fetcher, cx)
+        } else {
+            None
+        }
+    }
+
+    fn in_arrival_order<F: FlowControl>(
+        mut self,
+        last_poll: Time,
+        fetcher: &mut Fetcher<F>,
+        cx: &mut Context<'_>,
+    ) -> Option<Time> {
+        let group = &mut *cx.group;
+        let slot = fetcher.listed().next()?;
+        let arrivals = undelivered(slot, group, &cx.shared.cluster)?;
+        let arrivals = &arrivals[..arrivals.len().min(MOST_AT_ONCE as usize)];
+        let thread = lindley::Thread { now: self.now, horizon: last_poll, stream: self.stream };
+        let busy = thread.serve(&group.rules.service, arrivals, &mut group.finish_times);
+        let idle_since = *group.finish_times.last()?;
+        group.tally.spend(busy);
+        let fetch_turns = fetcher.turns();
+        fetcher.restart(None, fetch_turns);
+        self.settle(slot, fetch_turns, fetcher, cx);
+        Some(idle_since)
+    }
+
+    fn poll_by_poll<F: FlowControl>(
+        mut self,
+        last_poll: Time,
+        fetcher: &mut Fetcher<F>,
+        cx: &mut Context<'_>,
+    ) -> Option<Time> {
+        let (group, cluster) = (&*cx.group, &cx.shared.cluster);
+        if fetcher.due().max(self.now) + group.rules.service_totals.mean_of(WORTHWHILE) >= last_poll
+        {
+            return None;
+        }
+        let mut slots: Vec<_> = fetcher.listed().collect();
+        slots.sort_unstable();
+        let partition = |&slot: &Slot| {
+            let arrivals = undelivered(slot, group, cluster)?;
+            let finishes = Vec::with_capacity(arrivals.len().min(MOST_AT_ONCE as usize));
+            Some(Partition { arrivals, fetch_turn: group.positions[slot].fetch_turn(), finishes })
+        };
+        let mut partitions = slots.iter().map(partition).collect::<Option<Vec<_>>>()?;
+        let mut polls = Polls {
+            clock: self.now,
+            sent_at: fetcher.sent_at(),
+            fetch_turns: fetcher.turns(),
+            last_poll,
+            horizon: self.horizon,
+            most_records: records_in_one_poll(group, cluster),
+        };
+        let rules = &group.rules;
+        let poll_time = |stream: &mut Stream| random::draw(&rules.poll_time, stream);
+        let busy = if rules.is_plain {
+            let service = |_, _, stream: &mut Stream| Some(random::draw(&rules.service, stream));
+            polls.run(&mut partitions, self.stream, poll_time, service)
+        } else {
+            polls.run(&mut partitions, self.stream, poll_time, |partition, index, stream| {
+                let slot = slots[partition];
+                let from = group.positions[slot].delivered() + index as u64;
+                let record = OffsetRange { slot, from, to: from + 1, ..OffsetRange::default() };
+                let attempt = service::draw(&record, stream, group, cluster);
+                (!attempt.has_failed).then_some(attempt.length)
+            })
+        };
+        if polls.fetch_turns == fetcher.turns() {
+            return None;
+        }
+        let served: Vec<_> =
+            partitions.into_iter().map(|one| (one.fetch_turn, one.finishes)).collect();
+        cx.group.tally.spend(busy);
+        fetcher.restart(polls.sent_at, polls.fetch_turns);
+        for (slot, (fetch_turn, finishes)) in slots.into_iter().zip(served) {
+            cx.group.finish_times = finishes;
+            self.settle(slot, fetch_turn, fetcher, cx);
+        }
+        Some(polls.clock)
+    }
+
+    /// Takes the partition's next records as polled, and as finished at the group's `finish_times`.
+    fn settle<F: FlowControl>(
+        &mut self,
+        slot: Slot,
+        fetch_turn: u64,
+        fetcher: &mut Fetcher<F>,
+        cx: &mut Context<'_>,
+    ) {
+        let group = &mut *cx.group;
+        let from = group.positions[slot].delivered();
+        let to = from + group.finish_times.len() as u64;
+        fetcher.go_on_from(slot, to, fetch_turn, group, &cx.shared.cluster);
+        if to > from {
+            group.ledger.begin(slot, to);
+            self.committer.mark(slot, group);
+            finish_in_turn(OffsetRange { slot, from, to, ..OffsetRange::default() }, cx);
+        }
+    }
+}
+
+/// When the records that no poll has returned arrived, unless they are deleted or deep in a backlog.
+fn undelivered<'a>(slot: Slot, group: &GroupState, cluster: &'a Cluster) -> Option<&'a [Time]> {
+    let cursor = group.ledger.cursor(slot);
+    let log = cluster.log(cursor.at());
+    let from = group.positions[slot].delivered();
+    match log.times_from(from) {
+        Times::Exact(times) if from >= log.start => {
+            times.get(..cursor.end(log).checked_sub(from)? as usize)
+        }
+        _ => None,
+    }
+}
+
+/// So many records are sure to fit in one fetch and one poll.
+fn records_in_one_poll(group: &GroupState, cluster: &Cluster) -> usize {
+    let rules = &group.rules;
+    let sizes = rules.topic.iter().map(|&topic| cluster.topics[topic].rules.message_size);
+    let bytes = rules.max_partition_fetch_bytes.min(rules.fetch_max_bytes);
+    ((bytes / sizes.fold(0.0, f64::max)) as u64).min(rules.max_poll_records) as usize
+}
