@@ -185,7 +185,13 @@ impl Intake {
         while self.gate.is_up
             && let Some(record) = topic.inbox.pop_by(now)
         {
-            add(record.partition, record.tag, record.count);
+            // It takes its place in this tick, so only a wait for the broker adds to its time.
+            let held_for = (*last_tick - record.at).max(Time::ZERO);
+            add(
+                record.partition,
+                Tag { transit: record.tag.transit + held_for, ..record.tag },
+                record.count,
+            );
         }
         let from = std::mem::replace(last_tick, now);
         for partition in filled.drain(..) {
