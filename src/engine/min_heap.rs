@@ -28,11 +28,6 @@ impl<T: Ord + Copy> MinHeap<T> {
     }
 
     #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.first.is_none()
-    }
-
-    #[inline(always)]
     pub fn push(&mut self, item: T) {
         match &mut self.first {
             None => self.first = Some(item),
