@@ -7,7 +7,7 @@ fn seconds(jobs: &str) -> f64 {
     let out = tempfile::tempdir().expect("there is a temporary folder");
     let mut command = Command::new(env!("CARGO_BIN_EXE_lagsim"));
     command
-        .args(["sweep", "benches/queues.toml", "--seeds", "24", "--jobs", jobs, "--out"])
+        .args(["sweep", "benches/workloads/queues.toml", "--seeds", "24", "--jobs", jobs, "--out"])
         .arg(out.path());
     let began = Instant::now();
     assert!(

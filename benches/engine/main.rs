@@ -11,7 +11,7 @@ use rand_distr::{Distribution, Exp1};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// Twelve M/M/1 queues at 80% load, whose mean latency is 5 ms.
-const QUEUES: &str = include_str!("queues.toml");
+const QUEUES: &str = include_str!("../workloads/queues.toml");
 const PEERS: [(&str, &str); 2] = [
     (
         "12 queues on simcore",
