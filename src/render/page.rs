@@ -3,7 +3,7 @@
 use minijinja::{Environment, Value, context};
 use serde::Serialize;
 
-use super::chart::{Chart, Look};
+use super::chart::{Chart, Look, hover, to_svg};
 use super::table::{Table, markdown, wrapped};
 use crate::error::printable;
 use crate::report::{Finding, Judgement, VERSION};
@@ -197,10 +197,10 @@ impl Page {
     pub fn to_html(&self, charts: &[Chart], look: &Look) -> String {
         let figure = |chart: &Chart| {
             let views = [look.clone(), look.for_phone()].map(|look| {
-                let drawn = chart.to_svg(&look);
+                let drawn = to_svg(chart, &look);
                 context! { svg => Value::from_safe_string(drawn.svg), frame => drawn.frame.map(|edge| format!("{edge:.4}")).join(" ") }
             });
-            context! { title => chart.title.clone(), views => Vec::from(views), hover => chart.hover().to_string() }
+            context! { title => chart.title.clone(), views => Vec::from(views), hover => hover(chart).to_string() }
         };
         let figures: Vec<_> = charts.iter().map(figure).collect();
         let values = context! { page => Value::from(minijinja::value::Serde(self)), figures, is_dark => look.is_dark, version => VERSION };

@@ -4,14 +4,10 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::look::{Colours, Look};
-use super::raster;
+use super::look::{Colours, Look, SCALE};
+use super::raster::{self, EM};
 use crate::error::printable;
 
-/// Backend pixels to a point.
-pub const SCALE: f64 = 2.0;
-/// plotters' font sizes are this much larger than an em.
-pub const EM: f64 = 1.24;
 /// Verdana has nearly DejaVu's widths, so the layout holds where DejaVu is missing.
 const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
 

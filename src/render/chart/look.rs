@@ -2,7 +2,8 @@
 
 use plotters::style::RGBColor;
 
-use super::canvas::SCALE;
+/// Backend pixels to a point.
+pub const SCALE: f64 = 2.0;
 
 #[derive(Clone, Debug)]
 pub struct Look {

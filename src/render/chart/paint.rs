@@ -5,8 +5,8 @@ use plotters::style::text_anchor::HPos;
 
 use super::axis::Scale;
 use super::canvas::{Canvas, Font, Point, Rect};
+use super::content::{Chart, Heat, Series, Stroke};
 use super::labels::{LINE, Lanes, Placer, flow};
-use super::{Chart, Heat, Series, Stroke};
 use crate::units::show;
 
 const MARGIN: f64 = 20.0;
@@ -438,14 +438,6 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         for (level, text) in &self.chart.levels {
             label((plot.left, self.at(0.0, *level).1), text, Font::SMALL, colours.alarm);
         }
-    }
-}
-
-impl Heat {
-    fn range(&self) -> (f64, f64) {
-        let values = || self.cells.iter().flatten().copied();
-        let high = values().fold(0.0, f64::max);
-        (values().fold(high, f64::min), high)
     }
 }
 

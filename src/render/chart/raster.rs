@@ -11,10 +11,10 @@ use plotters_backend::{
 };
 use tiny_skia::{FillRule, LineJoin, Paint, PathBuilder, Pixmap, Rect, Stroke, Transform};
 
-use super::canvas::EM;
-
 type Drawn = Result<(), DrawingErrorKind<Infallible>>;
 
+/// plotters' font sizes are this much larger than an em.
+pub const EM: f64 = 1.24;
 /// Half the height of DejaVu's small letters, in ems.
 const HALF_EX: f32 = 0.273;
 

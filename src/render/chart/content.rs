@@ -1,0 +1,89 @@
+//! What a chart shows.
+
+use super::axis::{Axis, Scale};
+use crate::units::Unit;
+
+#[derive(Clone, Default)]
+pub struct Chart {
+    /// The name of its files.
+    pub name: String,
+    /// The finding.
+    pub title: String,
+    /// What is drawn.
+    pub subtitle: String,
+    pub footer: String,
+    pub x: Axis,
+    pub y: Axis,
+    pub series: Vec<Series>,
+    pub heat: Option<Heat>,
+    /// Labelled points, the most important first.
+    pub notes: Vec<(f64, f64, String)>,
+    /// Labelled vertical lines, in order.
+    pub marks: Vec<(f64, String)>,
+    /// Labelled horizontal lines.
+    pub levels: Vec<(f64, String)>,
+    pub shades: Vec<(f64, f64, String)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Series {
+    pub label: String,
+    /// A NaN breaks the line.
+    pub points: Vec<(f64, f64)>,
+    /// A range around the line: x, low, high.
+    pub band: Vec<(f64, f64, f64)>,
+    pub stroke: Stroke,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Stroke {
+    #[default]
+    Line,
+    /// A line with the area under it tinted.
+    Area,
+    Dots,
+    LineAndDots,
+}
+
+/// Cells that fill the plot, by row from the bottom. NaN is a cell with no value.
+#[derive(Clone)]
+pub struct Heat {
+    pub cells: Vec<Vec<f64>>,
+    pub unit: Unit,
+    /// What to write in a cell with no value.
+    pub blank: String,
+}
+
+impl Heat {
+    pub fn range(&self) -> (f64, f64) {
+        let values = || self.cells.iter().flatten().copied();
+        let high = values().fold(0.0, f64::max);
+        (values().fold(high, f64::min), high)
+    }
+}
+
+impl Series {
+    pub fn line(label: impl Into<String>, points: Vec<(f64, f64)>) -> Series {
+        Series { label: label.into(), points, ..Series::default() }
+    }
+
+    pub fn drawn_as(self, stroke: Stroke) -> Series {
+        Series { stroke, ..self }
+    }
+}
+
+impl Chart {
+    pub fn x_scale(&self, most_ticks: usize) -> Scale {
+        self.x.scale(
+            self.series.iter().flat_map(|series| &series.points).map(|point| point.0),
+            most_ticks,
+        )
+    }
+
+    pub fn y_scale(&self, most_ticks: usize) -> Scale {
+        let of_series = self.series.iter().flat_map(|series| {
+            series.points.iter().map(|point| point.1).chain(series.band.iter().map(|band| band.2))
+        });
+        self.y.scale(of_series.chain(self.levels.iter().map(|level| level.0)), most_ticks)
+    }
+}
