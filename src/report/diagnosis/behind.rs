@@ -1,7 +1,8 @@
 //! Why a group that works as it should is too slow.
 
+use super::Course;
+use super::finding::{Finding, Kind};
 use super::group::Case;
-use super::{Course, Finding};
 use crate::engine::{Entry, Happening, PartitionOutcome};
 use crate::report::Story;
 use crate::scenario::measure::Measure;
@@ -87,7 +88,7 @@ impl Case<'_> {
             }
             _ => return None,
         };
-        Some(self.finding("stopped", "is not reading", evidence.to_owned(), &[key], advice))
+        Some(self.finding(Kind::Stopped, "is not reading", evidence.to_owned(), &[key], advice))
     }
 
     fn downstream(&self) -> Option<Finding> {
@@ -109,7 +110,7 @@ impl Case<'_> {
                 show::time(at)
             );
             return Some(self.finding(
-                "downstream",
+                Kind::Downstream,
                 &title,
                 evidence,
                 &["limit"],
@@ -119,7 +120,7 @@ impl Case<'_> {
         let evidence =
             format!("{:.0}% of its working time goes to calls; {}", share * 100.0, self.rates());
         let finding = self.finding(
-            "downstream",
+            Kind::Downstream,
             &title,
             evidence,
             &["call", &downstream.name, "timeout"],
@@ -129,7 +130,7 @@ impl Case<'_> {
             * self.rules.queue.as_ref().map_or(1, |queue| queue.workers) as f64
             > downstream.connections as f64;
         let pool = Finding::new(
-            "downstream",
+            Kind::Downstream,
             finding.title.clone(),
             finding.evidence.clone(),
             &["downstream", &downstream.name, "connections"],
@@ -163,7 +164,7 @@ impl Case<'_> {
         let writers = settings.producer.iter().filter(|producer| producer.topic == hot.topic);
         let Some(producer) = writers.max_by(|a, b| a.peak_rate().total_cmp(&b.peak_rate())) else {
             return Some(self.finding(
-                "hot-partition",
+                Kind::HotPartition,
                 "has a hot partition",
                 evidence,
                 &["queue", "workers"],
@@ -176,7 +177,7 @@ impl Case<'_> {
             ("keys", "spread them evenly")
         };
         Some(Finding::new(
-            "hot-partition",
+            Kind::HotPartition,
             format!("{} has a hot partition", self.name),
             evidence,
             &["producer", &producer.name, key],
@@ -196,7 +197,7 @@ impl Case<'_> {
             format!("{idle} of its {members} members have no partition to read; {}", self.rates());
         let advice = "raise it for new traffic; the backlog stays where it is, so add `queue.workers` for that";
         Some(Finding::new(
-            "partition-cap",
+            Kind::PartitionCap,
             format!("{} is capped by its partitions", self.name),
             evidence,
             &["topic", topic, "partitions"],
@@ -245,7 +246,7 @@ impl Case<'_> {
         );
         let (key, advice) = self.more_capacity(rate_in / rate_out);
         self.finding(
-            "structural-imbalance",
+            Kind::StructuralImbalance,
             "cannot keep up with its traffic",
             evidence,
             key,
@@ -281,7 +282,7 @@ impl Case<'_> {
             let evidence =
                 format!("{start}; {} {} is left{more}.", self.rates(), show::count(left));
             return self.finding(
-                "still-draining",
+                Kind::StillDraining,
                 "has not caught up when the run ends",
                 evidence,
                 key,
@@ -309,9 +310,9 @@ impl Case<'_> {
         let title = "falls behind, then catches up";
         match self.stall() {
             Some((why, key)) => {
-                self.finding("burst", title, format!("{evidence} {why}"), &[key], "lower it")
+                self.finding(Kind::Burst, title, format!("{evidence} {why}"), &[key], "lower it")
             }
-            None => self.finding("burst", title, evidence, key, advice),
+            None => self.finding(Kind::Burst, title, evidence, key, advice),
         }
     }
 

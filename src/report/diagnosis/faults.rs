@@ -1,6 +1,6 @@
 //! What goes wrong in a group: kills, evictions, failures and loss.
 
-use super::Finding;
+use super::finding::{Finding, Kind};
 use super::group::Case;
 use crate::engine::{Entry, Happening};
 use crate::scenario::measure::Measure;
@@ -20,7 +20,7 @@ impl Case<'_> {
             show::counted(kills as f64, "time")
         );
         Some(self.finding(
-            "pod-memory",
+            Kind::PodMemory,
             "runs out of memory",
             evidence,
             &["queue", "pause_above"],
@@ -50,9 +50,9 @@ impl Case<'_> {
             None => (&["max_poll_records"], format!("lower it to about {}", fitting.floor())),
         };
         let (kind, title) = if evictions >= 3.0 {
-            ("rebalance-storm", "is in a rebalance storm")
+            (Kind::RebalanceStorm, "is in a rebalance storm")
         } else {
-            ("eviction", "misses its poll deadline")
+            (Kind::Eviction, "misses its poll deadline")
         };
         Some(self.finding(kind, title, evidence, key, advice))
     }
@@ -85,7 +85,7 @@ impl Case<'_> {
             }
             None => return None,
         };
-        Some(self.finding("failing", "fails most of its attempts", evidence, &key, advice))
+        Some(self.finding(Kind::Failing, "fails most of its attempts", evidence, &key, advice))
     }
 
     /// It keeps up only because most of its optional calls fail.
@@ -108,7 +108,7 @@ impl Case<'_> {
             None => ("defer_to", "name a topic, to make up for them later"),
         };
         Some(self.finding(
-            "failing",
+            Kind::Failing,
             "goes without most of its calls",
             evidence,
             &["call", &call.name, key],
@@ -132,7 +132,7 @@ impl Case<'_> {
             show::time(age)
         );
         Some(self.finding(
-            "poison-message",
+            Kind::PoisonMessage,
             "is stuck on a poison message",
             evidence,
             &["errors", "retries"],
@@ -148,7 +148,7 @@ impl Case<'_> {
                 show::counted(skipped, "message")
             );
             return Some(self.finding(
-                "loss",
+                Kind::Loss,
                 "skips messages",
                 evidence,
                 &["errors", "dead_letter"],
@@ -174,6 +174,6 @@ impl Case<'_> {
                 "make it `earliest`, and before any reset start a group that `helps`",
             ),
         };
-        Some(self.finding("loss", "loses messages", evidence, key, advice))
+        Some(self.finding(Kind::Loss, "loses messages", evidence, key, advice))
     }
 }

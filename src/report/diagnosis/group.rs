@@ -1,6 +1,7 @@
 //! One group under examination, and the order in which causes are tried.
 
-use super::{Course, Finding};
+use super::Course;
+use super::finding::{Finding, Kind};
 use crate::engine::PartitionOutcome;
 use crate::report::{Report, Story};
 use crate::scenario::measure::Measure;
@@ -24,7 +25,7 @@ pub fn examine(report: &Report, index: usize) -> Vec<Finding> {
         .or_else(|| case.storm())
         .or_else(|| case.why_behind())
         .or_else(|| case.going_without());
-    let explains_loss = cause.as_ref().is_some_and(|cause| cause.kind == "structural-imbalance");
+    let explains_loss = cause.as_ref().is_some_and(|cause| cause.kind == Kind::StructuralImbalance);
     cause.into_iter().chain(case.loss().filter(|_| !explains_loss)).collect()
 }
 
@@ -50,7 +51,7 @@ impl Case<'_> {
 
     pub fn finding(
         &self,
-        kind: &'static str,
+        kind: Kind,
         title: &str,
         evidence: String,
         key: &[&str],

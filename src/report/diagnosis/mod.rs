@@ -2,26 +2,17 @@
 
 mod behind;
 mod faults;
+mod finding;
 mod group;
 
-use serde::Serialize;
+pub use finding::Finding;
 
+use self::finding::Kind;
 use super::{Report, Story};
 use crate::engine::Happening;
 use crate::scenario::measure::{Measure, Probe};
-use crate::scenario::path::Path;
 use crate::scenario::settings::OnOutage;
 use crate::units::show;
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    pub kind: &'static str,
-    pub title: String,
-    pub evidence: String,
-    /// The path of the setting to try next, and what to do with it.
-    pub setting: Option<String>,
-    pub advice: Option<String>,
-}
 
 /// A group's rates over the last stretch in which it was behind.
 pub struct Course {
@@ -35,30 +26,12 @@ impl Course {
     }
 }
 
-impl Finding {
-    fn new(
-        kind: &'static str,
-        title: String,
-        evidence: String,
-        setting: &[&str],
-        advice: impl Into<String>,
-    ) -> Finding {
-        Finding {
-            kind,
-            title,
-            evidence,
-            setting: Some(Path::of(setting).to_string()),
-            advice: Some(advice.into()),
-        }
-    }
-}
-
 impl Report {
     pub(crate) fn findings(&self) -> Vec<Finding> {
         let mut findings: Vec<_> = self.broker_memory().into_iter().collect();
         findings
             .extend(self.main_groups().into_iter().flat_map(|index| group::examine(self, index)));
-        if !findings.iter().any(|finding| finding.kind == "broker-memory") {
+        if !findings.iter().any(|finding| finding.kind == Kind::BrokerMemory) {
             findings.extend(self.refusals());
         }
         findings.extend(self.never_given());
@@ -73,7 +46,7 @@ impl Report {
                 show::time(oldest)
             );
             findings.push(Finding {
-                kind: "healthy",
+                kind: Kind::Healthy,
                 title: "Healthy".to_owned(),
                 evidence,
                 setting: None,
@@ -181,7 +154,7 @@ impl Report {
             );
             let advice = "to about 80%, so that writes are refused before the kill; more memory only moves it";
             return Some(Finding::new(
-                "broker-memory",
+                Kind::BrokerMemory,
                 "The broker runs out of memory".to_owned(),
                 evidence,
                 &["broker", "shed_above"],
@@ -195,7 +168,7 @@ impl Report {
             show::counted(rejected, "send")
         );
         Some(Finding::new(
-            "broker-memory",
+            Kind::BrokerMemory,
             "The broker sheds load to stay alive".to_owned(),
             evidence,
             &["broker", "memory_limit"],
@@ -212,7 +185,7 @@ impl Report {
         );
         let title = format!("Part of {} is never read", settings.topic[topic].name);
         Some(Finding::new(
-            "loss",
+            Kind::Loss,
             title,
             evidence,
             &["group", &group.name, "start_from"],
@@ -248,7 +221,7 @@ impl Report {
             _ => ("max_block", "raise it past the length of the outage"),
         };
         Some(Finding::new(
-            "refused",
+            Kind::Refused,
             format!("{} is held back", producer.name),
             evidence,
             &["producer", &producer.name, key],
