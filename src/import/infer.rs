@@ -2,28 +2,14 @@
 
 use super::Given;
 use super::history::{BEHIND_MESSAGES, BEHIND_SECONDS, History};
+use super::known::{Basis, Known};
 use super::observed::{Observed, Row, Setting};
 use crate::error::{Problem, listed};
-use crate::scenario::ASSUMED;
 use crate::series::Series;
 use crate::units::show;
 
-const UPPER_BOUND: &str = "only an upper bound";
 const ASSUMED_SERVICE: f64 = 0.010;
 const ASSUMED_PARTITIONS: u64 = 6;
-
-/// A value, and how it is known: `read`, `inferred` or `assumed`, with the reason.
-#[derive(Clone)]
-pub struct Known<T> {
-    pub value: T,
-    pub how: String,
-}
-
-impl<T> Known<T> {
-    fn is_assumed(&self) -> bool {
-        self.how.starts_with(ASSUMED)
-    }
-}
 
 pub struct Model {
     pub group: String,
@@ -51,10 +37,6 @@ pub fn threads_of_a_member(settings: &[Setting]) -> f64 {
     if settings.iter().any(|setting| setting.key == "client") { 20.0 } else { 1.0 }
 }
 
-fn known<T>(value: T, how: impl Into<String>) -> Known<T> {
-    Known { value, how: how.into() }
-}
-
 pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
     let history = History::of(&mut observed, given)?;
     let mut notes = std::mem::take(&mut observed.notes);
@@ -64,11 +46,11 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         given.consumers,
         history.snapshots.iter().rev().find_map(|snapshot| snapshot.members),
     ) {
-        (Some(count), _) => known(count, "read: --consumers"),
-        (None, Some(count)) => known(count, "read: the group's members"),
+        (Some(count), _) => Known::read(count, "--consumers"),
+        (None, Some(count)) => Known::read(count, "the group's members"),
         (None, None) => {
             notes.push(format!("The number of consumers is unknown, so {partitions} are assumed. Give it with --consumers N."));
-            known(partitions, "assumed: one for each partition; --consumers gives it")
+            Known::assumed(partitions, "one for each partition; --consumers gives it")
         }
     };
     let busy = members.value.clamp(1, partitions);
@@ -80,37 +62,38 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         .map(|topic| topic.rates.value.iter().sum::<f64>())
         .reduce(|a, b| a + b));
     let service = match given.service {
-        Some(seconds) => known(seconds, "read: --service"),
+        Some(seconds) => Known::read(seconds, "--service"),
         None => service(&history, &observed, (busy, threads), rate_in.zip(growth)).unwrap_or_else(
             || {
                 // Lag cannot fall faster than the group works.
                 let seconds = growth
                     .filter(|growth| *growth < 0.0)
                     .map_or(ASSUMED_SERVICE, |growth| ASSUMED_SERVICE.min(threads / -growth));
-                known(seconds, "assumed: nothing shows it; --service gives it")
+                Known::assumed(seconds, "nothing shows it; --service gives it")
             },
         ),
     };
     if service.is_assumed() {
-        let why =
-            if service.how.contains(UPPER_BOUND) { "is only an upper bound" } else { "is unknown" };
+        let why = if service.basis == Basis::UpperBound {
+            "is only an upper bound"
+        } else {
+            "is unknown"
+        };
         notes.push(format!(
             "The service time {why}, so {} is assumed. Give it with --service TIME.",
             show::time(service.value)
         ));
     }
     if let Some(rate) = given.rate {
-        spread(&mut topics, rate, "read: --rate");
+        spread(&mut topics, Known::read(rate, "--rate"));
     } else if let (None, Some(growth)) = (rate_in, growth) {
-        let how = if service.is_assumed() { "assumed" } else { "inferred" };
-        spread(
-            &mut topics,
-            (threads / service.value + growth).max(0.0),
-            &format!(
-                "{how}: what the group does at that service time, and lag's change of {}",
-                show::rate(growth)
-            ),
+        let basis = if service.is_assumed() { Basis::Assumed } else { Basis::Inferred };
+        let value = (threads / service.value + growth).max(0.0);
+        let reason = format!(
+            "what the group does at that service time, and lag's change of {}",
+            show::rate(growth)
         );
+        spread(&mut topics, Known { value, basis, reason });
     }
     let is_stuck = |&row: &usize| {
         history.slope(row, |row| row.committed) == Some(0.0)
@@ -169,12 +152,12 @@ fn topics(
             || {
                 let count = given.consumers.unwrap_or(ASSUMED_PARTITIONS).max(1);
                 notes.push(format!("The number of partitions is unknown, so {count} are assumed. Give it with --partitions N."));
-                known(count, "assumed: nothing shows it; --partitions gives it")
+                Known::assumed(count, "nothing shows it; --partitions gives it")
             },
-            |count| known(count, "read: --partitions"),
+            |count| Known::read(count, "--partitions"),
         )
     };
-    let no_rate = || known(vec![0.0], "assumed: nothing new comes in; --rate gives it");
+    let no_rate = || Known::assumed(vec![0.0], "nothing new comes in; --rate gives it");
     let (mut topics, mut first) = (Vec::new(), 0);
     for rows in history.rows.chunk_by(|a, b| a.topic == b.topic) {
         let indices = first..first + rows.len();
@@ -199,13 +182,13 @@ fn topics(
         };
         let backlog = by_partition(&|nth| rows[nth].backlog());
         let unknown = backlog.len() - rows.iter().filter(|row| row.backlog().is_some()).count();
-        let how = if unknown > 0 {
+        let reason = if unknown > 0 {
             format!(
-                "read: the last lag; unknown for {}, taken as 0",
+                "the last lag; unknown for {}, taken as 0",
                 show::counted(unknown as f64, "partition")
             )
         } else {
-            "read: the last lag".to_owned()
+            "the last lag".to_owned()
         };
         notes.extend((unknown > 0).then(|| {
             format!(
@@ -230,7 +213,7 @@ fn topics(
             ));
         }
         let rates = if slopes.iter().any(Option::is_some) {
-            known(by_partition(&|nth| slopes[nth]), "inferred: how fast the log ends rise")
+            Known::inferred(by_partition(&|nth| slopes[nth]), "how fast the log ends rise")
         } else {
             no_rate()
         };
@@ -239,25 +222,25 @@ fn topics(
             notes.extend(is_overruled.then(|| {
                 format!("--partitions is not used: `{}` shows {}.", rows[0].topic, backlog.len())
             }));
-            known(backlog.len() as u64, "read")
+            Known::read(backlog.len() as u64, "")
         } else {
             unseen(notes)
         };
         topics.push(Topic {
             name: rows[0].topic.clone(),
             partitions,
-            backlog: known(backlog, how),
+            backlog: Known::read(backlog, reason),
             rates,
         });
     }
     if topics.is_empty() {
         let last = observed.lag.as_ref().and_then(|lag| {
-            Some(known(
+            Some(Known::read(
                 vec![lag.points.last()?.1.max(0.0)],
-                format!("read: the last `{}`", lag.name),
+                format!("the last `{}`", lag.name),
             ))
         });
-        let backlog = last.unwrap_or_else(|| known(vec![0.0], "assumed: no lag was given"));
+        let backlog = last.unwrap_or_else(|| Known::assumed(vec![0.0], "no lag was given"));
         topics.push(Topic {
             name: observed.topic.clone().unwrap_or_else(|| "topic".to_owned()),
             partitions: unseen(notes),
@@ -268,13 +251,13 @@ fn topics(
     if let Some((series, last)) =
         observed.rate_in.as_ref().and_then(|series| Some((series, series.points.last()?)))
     {
-        spread(&mut topics, last.1.max(0.0), &format!("read: the last `{}`", series.name));
+        spread(&mut topics, Known::read(last.1.max(0.0), format!("the last `{}`", series.name)));
     }
     Ok(topics)
 }
 
 /// Shares a total rate out as the observed rates are, or else by backlog.
-fn spread(topics: &mut [Topic], total: f64, how: &str) {
+fn spread(topics: &mut [Topic], total: Known<f64>) {
     let sum = |values: &[f64]| values.iter().sum::<f64>();
     if topics.iter().all(|topic| sum(&topic.rates.value) == 0.0) {
         topics.iter_mut().for_each(|topic| {
@@ -287,8 +270,8 @@ fn spread(topics: &mut [Topic], total: f64, how: &str) {
     }
     let observed: f64 = topics.iter().map(|topic| sum(&topic.rates.value)).sum();
     for topic in topics {
-        topic.rates =
-            known(topic.rates.value.iter().map(|rate| rate / observed * total).collect(), how);
+        let value = topic.rates.value.iter().map(|rate| rate / observed * total.value).collect();
+        topic.rates = Known { value, basis: total.basis, reason: total.reason.clone() };
     }
 }
 
@@ -362,12 +345,10 @@ fn service(
     } else {
         (rates.map(|(rate_in, growth)| rate_in - growth)? / threads, true)
     };
-    let how = if was_behind {
-        "inferred: the pace of consumers that were behind throughout"
+    let (basis, reason) = if was_behind {
+        (Basis::Inferred, "the pace of consumers that were behind throughout")
     } else {
-        &format!(
-            "{ASSUMED}: {UPPER_BOUND}, since no consumer was behind throughout; --service gives it"
-        )
+        (Basis::UpperBound, "since no consumer was behind throughout; --service gives it")
     };
-    (rate > 0.0).then(|| known(1.0 / rate, how))
+    (rate > 0.0).then(|| Known { value: 1.0 / rate, basis, reason: reason.to_owned() })
 }

@@ -6,6 +6,7 @@ mod describe;
 mod history;
 mod infer;
 mod keda;
+mod known;
 mod observed;
 mod prometheus;
 mod table;

@@ -121,9 +121,9 @@ pub fn scenario(model: &Model, files: &[&str]) -> String {
     text += &line(
         "consumers",
         model.members.value.div_ceil(concurrency),
-        &format!("{}{each}", model.members.how),
+        &format!("{}{each}", model.members.comment()),
     );
-    text += &line("service", time(rounded(model.service.value, 4)), &model.service.how);
+    text += &line("service", time(rounded(model.service.value, 4)), &model.service.comment());
     model.settings.iter().for_each(|Setting { key, value, source }| {
         text += &line(key, value, &format!("read: {source}"))
     });
@@ -133,12 +133,12 @@ pub fn scenario(model: &Model, files: &[&str]) -> String {
 fn topic_and_producer(topic: &Topic, model: &Model) -> String {
     let (backlog, rates) = (&topic.backlog.value, &topic.rates.value);
     let mut text = format!("\n[{}]\n", Path::of(&["topic", &topic.name]));
-    text += &line("partitions", topic.partitions.value, &topic.partitions.how);
+    text += &line("partitions", topic.partitions.value, &topic.partitions.comment());
     let counts: Vec<_> = backlog.iter().map(|count| count.round()).collect();
     text += &line(
         "backlog",
         if let [total] = counts[..] { total.to_string() } else { list(&counts) },
-        &topic.backlog.how,
+        &topic.backlog.comment(),
     );
     text +=
         &format!("\n[{}]\ntopic = {}\n", Path::of(&["producer", &topic.name]), quoted(&topic.name));
@@ -146,7 +146,7 @@ fn topic_and_producer(topic: &Topic, model: &Model) -> String {
         return text
             + &format!("rate = [  # read: `{}`\n{}]\n", printable(&trace.name), steps(trace));
     }
-    text += &line("rate", rate(rates.iter().sum()), &topic.rates.how);
+    text += &line("rate", rate(rates.iter().sum()), &topic.rates.comment());
     if rates.len() > 1 && rates.iter().sum::<f64>() > 1e-4 {
         let weights: Vec<_> = rates.iter().map(|&rate| rounded(rate, 4)).collect();
         text += &line(

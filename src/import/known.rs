@@ -1,0 +1,50 @@
+//! A value of an imported scenario, and how far it can be trusted.
+
+use crate::scenario::ASSUMED;
+
+#[derive(Clone)]
+pub struct Known<T> {
+    pub value: T,
+    pub basis: Basis,
+    /// Empty where the basis says it all.
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Basis {
+    Read,
+    Inferred,
+    /// The true value is no higher.
+    UpperBound,
+    Assumed,
+}
+
+impl<T> Known<T> {
+    pub fn read(value: T, reason: impl Into<String>) -> Known<T> {
+        Known { value, basis: Basis::Read, reason: reason.into() }
+    }
+
+    pub fn inferred(value: T, reason: impl Into<String>) -> Known<T> {
+        Known { value, basis: Basis::Inferred, reason: reason.into() }
+    }
+
+    pub fn assumed(value: T, reason: impl Into<String>) -> Known<T> {
+        Known { value, basis: Basis::Assumed, reason: reason.into() }
+    }
+
+    pub fn is_assumed(&self) -> bool {
+        matches!(self.basis, Basis::Assumed | Basis::UpperBound)
+    }
+
+    /// What is written after the value in the scenario.
+    pub fn comment(&self) -> String {
+        let reason = &self.reason;
+        match self.basis {
+            Basis::Read if reason.is_empty() => "read".to_owned(),
+            Basis::Read => format!("read: {reason}"),
+            Basis::Inferred => format!("inferred: {reason}"),
+            Basis::UpperBound => format!("{ASSUMED}: only an upper bound, {reason}"),
+            Basis::Assumed => format!("{ASSUMED}: {reason}"),
+        }
+    }
+}
