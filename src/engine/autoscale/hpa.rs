@@ -9,9 +9,36 @@ const DOWN_WINDOW: Time = Time::secs(300);
 
 #[derive(Clone, Default)]
 pub struct Stabiliser {
-    wishes: VecDeque<(Time, u64)>,
+    lowest: Extremes,
+    highest: Extremes,
     /// The number of pods at each look.
     sizes: VecDeque<(Time, u64)>,
+}
+
+/// Recent wishes, less those that a later one outdoes. So the first in any window is its extreme.
+#[derive(Clone, Default)]
+struct Extremes {
+    wishes: VecDeque<(Time, u64)>,
+}
+
+impl Extremes {
+    fn add(&mut self, wish: u64, at: Time, extreme: fn(u64, u64) -> u64) {
+        while self.wishes.pop_back_if(|(_, earlier)| extreme(*earlier, wish) == wish).is_some() {}
+        self.wishes.push_back((at, wish));
+    }
+
+    fn forget_before(&mut self, moment: Time) {
+        while self.wishes.pop_front_if(|(at, _)| *at < moment).is_some() {}
+    }
+
+    fn after(&self, moment: Time) -> Option<u64> {
+        first_after(&self.wishes, moment)
+    }
+}
+
+fn first_after(history: &VecDeque<(Time, u64)>, moment: Time) -> Option<u64> {
+    let first = history.partition_point(|(at, _)| *at <= moment);
+    history.get(first).map(|(_, pods)| *pods)
 }
 
 impl Stabiliser {
@@ -22,19 +49,23 @@ impl Stabiliser {
             rules.scale_up_stabilization.unwrap_or_default(),
             rules.scale_down_stabilization.unwrap_or(DOWN_WINDOW),
         );
-        if self.wishes.is_empty() {
-            self.wishes.push_back((now - Time::TICK, pods));
+        let is_first_look = self.sizes.is_empty();
+        if is_first_look {
+            self.remember(pods, now - Time::TICK);
         }
-        self.wishes.push_back((now, wish));
-        while self.wishes.pop_front_if(|(at, _)| now - *at > up.max(down)).is_some() {}
-        let recent = |window: Time| {
-            self.wishes.iter().filter(move |(at, _)| now - *at < window).map(|(_, wish)| *wish)
-        };
-        let lowest = recent(up).fold(wish, u64::min);
-        let highest = recent(down).fold(wish, u64::max);
+        self.remember(wish, now);
+        self.lowest.forget_before(now - up.max(down));
+        self.highest.forget_before(now - up.max(down));
+        let lowest = self.lowest.after(now - up).unwrap_or(wish);
+        let highest = self.highest.after(now - down).unwrap_or(wish);
         let is_default_hpa = rules.policy == Policy::Keda && !has_behavior(rules);
         let steady = if is_default_hpa { highest } else { pods.clamp(lowest, highest) };
         self.limit(rules, pods, steady, now)
+    }
+
+    fn remember(&mut self, wish: u64, at: Time) {
+        self.lowest.add(wish, at, u64::min);
+        self.highest.add(wish, at, u64::max);
     }
 
     /// Holds a change to the policies. Without any, the default is KEDA's `max(2R, 4)`, or where a
@@ -45,11 +76,7 @@ impl Stabiliser {
         self.sizes.push_back((now, pods));
         while self.sizes.pop_front_if(|(at, _)| now - *at > longest).is_some() {}
         let reach = |policy: &StepPolicy| {
-            let start = self
-                .sizes
-                .iter()
-                .find(|(at, _)| now - *at < policy.period)
-                .map_or(pods, |size| size.1);
+            let start = first_after(&self.sizes, now - policy.period).unwrap_or(pods);
             (start, policy.pods.max((start as f64 * policy.share).ceil() as u64))
         };
         let usual = if rules.policy == Policy::Keda {
