@@ -281,7 +281,7 @@ impl Choice {
     pub fn scenario(&self) -> Result<Scenario, Error> {
         let mut overrides = Override::parse_all(&self.source.set)?;
         overrides.extend(self.seed.map(Override::seed));
-        Document::open(&self.source.scenario)?.checked(&self.variant, overrides)
+        Scenario::checked(&Document::open(&self.source.scenario)?, &self.variant, overrides)
     }
 }
 

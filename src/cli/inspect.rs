@@ -8,7 +8,7 @@ use super::{Outcome, args, folder, print, tell};
 use crate::error::Problem;
 use crate::render::page::shell_word;
 use crate::render::table::wrapped;
-use crate::scenario::{BASELINE, Document, builtin, schema};
+use crate::scenario::{BASELINE, Document, Scenario, builtin, schema};
 use crate::sweep::{Request, Sweep};
 use crate::units::show;
 
@@ -43,7 +43,7 @@ pub fn list() -> Outcome {
     let mut text = String::new();
     for name in builtin::names() {
         let document = Document::parse(builtin::find(name).unwrap_or_default(), name, "".as_ref())?;
-        text += &format!("{name:<21}{}\n", document.scenario(BASELINE, Vec::new())?.title());
+        text += &format!("{name:<21}{}\n", Scenario::of(&document, BASELINE, Vec::new())?.title());
         text += &wrapped(
             &format!("variants: {}", document.variants()[1..].join(", ")),
             &" ".repeat(23),

@@ -1,6 +1,5 @@
 //! What a reader should know about a valid scenario before trusting its figures.
 
-use super::Scenario;
 use super::describe::visit;
 use super::path::Path;
 use super::settings::{self, Client, OnOutage, Settings};
@@ -12,9 +11,17 @@ use crate::units::show;
 /// Begins the comment of a value that `lagsim import` could not find.
 pub const ASSUMED: &str = "assumed";
 
-impl Scenario {
-    pub(crate) fn caveats(&self) -> Vec<String> {
-        let (settings, mut caveats) = (&self.settings, Vec::new());
+/// A scenario, as the user wrote it and as it was read.
+pub struct Written<'a> {
+    pub text: &'a str,
+    pub tree: &'a Node,
+    pub settings: &'a Settings,
+    pub phases: &'a [Settings],
+}
+
+impl Written<'_> {
+    pub fn caveats(&self) -> Vec<String> {
+        let (settings, mut caveats) = (self.settings, Vec::new());
         if settings.grain > 1 {
             let bundle = |index: usize| {
                 let group = &settings.group[index];
@@ -62,9 +69,9 @@ impl Scenario {
     /// The settings in force whose line ends in an `# assumed:` comment, as `lagsim import` writes.
     fn assumed(&self) -> Vec<String> {
         let mut found = Vec::new();
-        visit(settings::shape(), &self.tree, &Path::default(), &mut |path, _, node| {
+        visit(settings::shape(), self.tree, &Path::default(), &mut |path, _, node| {
             let Origin::File(offset) = node.origin else { return };
-            let line = self.document.text[offset..].lines().next().unwrap_or("");
+            let line = self.text[offset..].lines().next().unwrap_or("");
             found.extend(line.contains(&format!("# {ASSUMED}:")).then(|| path.to_string()));
         });
         found
@@ -79,7 +86,7 @@ impl Scenario {
             return Vec::new();
         }
         let ever = |holds: &dyn Fn(&Settings) -> bool| {
-            self.phases.iter().chain([&*self.settings]).any(holds)
+            self.phases.iter().chain([self.settings]).any(holds)
         };
         let mut found = Vec::new();
         let mut needs = |path: &[&str], other: &str, is_there: bool| {

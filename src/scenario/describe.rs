@@ -2,7 +2,6 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::Scenario;
 use super::path::Path;
 use super::settings;
 use super::shape::{Kind, Shape};
@@ -16,28 +15,26 @@ pub struct Assumption {
     pub is_default: bool,
 }
 
-impl Scenario {
-    /// Every setting that has a value, defaults included.
-    pub(crate) fn assumptions(&self) -> Vec<Assumption> {
-        let mut found = Vec::new();
-        visit(settings::shape(), &self.tree, &Path::default(), &mut |path, _, node| {
-            found.push(Assumption {
-                path,
-                value: node.plain(),
-                is_default: node.origin == Origin::Default,
-            });
+/// Every setting that has a value, defaults included.
+pub fn assumptions(tree: &Node) -> Vec<Assumption> {
+    let mut found = Vec::new();
+    visit(settings::shape(), tree, &Path::default(), &mut |path, _, node| {
+        found.push(Assumption {
+            path,
+            value: node.plain(),
+            is_default: node.origin == Origin::Default,
         });
-        found
-    }
+    });
+    found
+}
 
-    /// Every setting, nested by path. Quantities are numbers: seconds, bytes, and so many a second.
-    pub(crate) fn to_json(&self) -> Json {
-        let mut root = Json::Object(Map::new());
-        visit(settings::shape(), &self.tree, &Path::default(), &mut |path, shape, node| {
-            put(&mut root, &path, json_of(Some(shape), node));
-        });
-        root
-    }
+/// Every setting, nested by path. Quantities are numbers: seconds, bytes, and so many a second.
+pub fn to_json(tree: &Node) -> Json {
+    let mut root = Json::Object(Map::new());
+    visit(settings::shape(), tree, &Path::default(), &mut |path, shape, node| {
+        put(&mut root, &path, json_of(Some(shape), node));
+    });
+    root
 }
 
 /// Sets `path` in a tree of JSON objects.

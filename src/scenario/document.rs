@@ -7,10 +7,10 @@ use super::files::Files;
 use super::form::key_names;
 use super::path::Path;
 use super::reader::{Fault, Reader};
-use super::settings::{self, ROCKETMQ_DEFAULTS};
+use super::settings::{self, ROCKETMQ_DEFAULTS, Settings};
 use super::tree::{Node, Origin, Value};
 use super::values::Whole;
-use super::{Scenario, builtin, consistency, form::Form, limits, phase, timeline};
+use super::{builtin, consistency, form::Form, limits, phase, timeline};
 use crate::error::{Error, Mistake, Problem};
 use crate::text;
 
@@ -33,6 +33,15 @@ pub struct Document {
     pub vary: Vec<(Path, Node)>,
     /// Mistakes outside the settings.
     faults: Vec<Fault>,
+}
+
+/// A variant as far as it can be read, with its mistakes.
+pub(super) struct Draft {
+    pub tree: Node,
+    pub settings: Settings,
+    /// The settings under each event that has a `set`.
+    pub phases: Vec<Settings>,
+    pub faults: Vec<Fault>,
 }
 
 /// One setting changed from outside the file.
@@ -144,48 +153,6 @@ impl Document {
             .collect()
     }
 
-    /// Like [`Document::scenario`], but also reports the mistakes of the other variants.
-    pub fn checked(
-        self: &Arc<Self>,
-        variant: &str,
-        overrides: Vec<Override>,
-    ) -> Result<Scenario, Error> {
-        // Overrides may complete a file that is not valid alone.
-        let is_plain = overrides.is_empty();
-        let stands_alone = is_plain || self.scenario(BASELINE, Vec::new()).is_ok();
-        let chosen = self.scenario(variant, overrides);
-
-        let mut faults = self.faults.clone();
-        let is_built = |other: &str| other == variant && is_plain;
-        for other in self.variants().into_iter().filter(|other| stands_alone && !is_built(other)) {
-            faults.extend(self.build(other, Vec::new()).err().unwrap_or_default());
-        }
-        Error::all_of([self.error(faults)].into_iter().chain(chosen.as_ref().err().cloned()))
-            .map_or(chosen, Err)
-    }
-
-    pub fn scenario(
-        self: &Arc<Self>,
-        variant: &str,
-        overrides: Vec<Override>,
-    ) -> Result<Scenario, Error> {
-        if !self.variants().contains(&variant) {
-            return Err(Problem::unknown("variant", variant, &self.variants()).at(&self.file));
-        }
-        self.build(variant, overrides).map_err(|faults| self.error(faults))
-    }
-
-    /// The scenario as far as it can be read, whatever its mistakes. It must not be simulated.
-    pub fn outline(
-        self: &Arc<Self>,
-        variant: &str,
-        overrides: Vec<Override>,
-    ) -> Result<Scenario, Error> {
-        self.read_all(variant, overrides)
-            .map(|(scenario, _)| scenario)
-            .map_err(|faults| self.error(faults))
-    }
-
     /// The file's name without its folder, so that results do not depend on where it lies.
     pub fn file_name(&self) -> String {
         FilePath::new(&self.file).file_name().unwrap_or_default().to_string_lossy().into_owned()
@@ -201,20 +168,13 @@ impl Document {
         self.files.hash()
     }
 
-    fn build(
-        self: &Arc<Self>,
-        variant: &str,
-        overrides: Vec<Override>,
-    ) -> Result<Scenario, Vec<Fault>> {
-        let (scenario, faults) = self.read_all(variant, overrides)?;
-        if faults.is_empty() { Ok(scenario) } else { Err(faults) }
+    /// The mistakes outside the settings.
+    pub(super) fn faults(&self) -> &[Fault] {
+        &self.faults
     }
 
-    fn read_all(
-        self: &Arc<Self>,
-        variant: &str,
-        overrides: Vec<Override>,
-    ) -> Result<(Scenario, Vec<Fault>), Vec<Fault>> {
+    /// Lays the variant and the overrides on the baseline. Fails only if nothing can be read.
+    pub(super) fn read(&self, variant: &str, overrides: &[Override]) -> Result<Draft, Vec<Fault>> {
         let mut tree = self.base.clone();
         let mut lineage = Vec::new();
         self.trace_lineage(variant, &mut Vec::new(), &mut lineage)?;
@@ -236,7 +196,7 @@ impl Document {
         }
         // Unnamed events of flags are numbered past any of the file's.
         let (mut reader, mut unnamed) = (Reader::new(&self.base, &self.files), 1_000);
-        for Override { path, value } in &overrides {
+        for Override { path, value } in overrides {
             let mut whole = value.clone().nested(&path.0);
             timeline::name_events(&mut whole, &mut unnamed, &mut reader);
             settings::shape().set(&mut tree, &path.0, whole.at(&path.0).unwrap_or(value).clone());
@@ -250,12 +210,7 @@ impl Document {
         consistency::check_pipelines(&settings, &phases, &mut reader);
         limits::check(&settings, &phases, &mut reader);
         faults.extend(reader.faults);
-        let (document, variant) = (Arc::clone(self), variant.to_owned());
-        let (tree, settings) = (Arc::new(tree), Arc::new(settings));
-        Ok((
-            Scenario { document, variant, overrides, tree, settings, phases: phases.into() },
-            faults,
-        ))
+        Ok(Draft { tree, settings, phases, faults })
     }
 
     /// Lists the variants that `name` extends, ancestors first, and then `name`.

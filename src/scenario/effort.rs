@@ -1,11 +1,10 @@
 //! How much work a run is, estimated before it starts.
 
-use super::Scenario;
 use super::settings::{Client, Event, Group, Settings};
 use super::values::Moment;
 use crate::units::Time;
 
-/// What these cost, where a message that only takes a service time costs 1. By `benches/engine.rs`.
+/// What these cost, where a message that only takes a service time costs 1. By `benches/engine`.
 const FULL_POLL_LOOP: f64 = 12.0;
 const BUNDLE: f64 = 25.0;
 /// The gauges of a topic, producer, group or downstream. A partition's cost 1.
@@ -20,17 +19,6 @@ pub struct Effort {
     pub moves: f64,
     /// The moves, weighed by how slow each is.
     pub cost: f64,
-}
-
-impl Scenario {
-    pub(crate) fn effort(&self) -> Effort {
-        Effort::of(&self.settings, &self.phases)
-    }
-
-    pub(crate) fn effort_at_grain(&self, grain: u64) -> Effort {
-        let at_grain = |settings: &Settings| Settings { grain, ..settings.clone() };
-        Effort::of(&at_grain(&self.settings), &self.phases.iter().map(at_grain).collect::<Vec<_>>())
-    }
 }
 
 impl Effort {

@@ -29,8 +29,11 @@ pub use document::{BASELINE, Document, Override};
 
 use crate::error::{Error, Problem};
 use crate::units::Unit;
+use caveats::Written;
+use describe::Assumption;
+use effort::Effort;
 use expr::Expr;
-use reader::Reader;
+use reader::{Fault, Reader};
 use settings::Settings;
 use tree::Node;
 
@@ -52,17 +55,18 @@ pub struct Scenario {
 impl Scenario {
     /// Reads a scenario from TOML. Files that it names are looked for in the current folder.
     pub fn parse(toml: &str) -> Result<Scenario, Error> {
-        Document::parse(toml, "scenario", FilePath::new(""))?.checked(BASELINE, Vec::new())
+        let document = Document::parse(toml, "scenario", FilePath::new(""))?;
+        Scenario::checked(&document, BASELINE, Vec::new())
     }
 
     /// Reads a scenario file, or the built-in scenario of this name if there is no such file.
     pub fn open(file: impl AsRef<FilePath>) -> Result<Scenario, Error> {
-        Document::open(file.as_ref())?.checked(BASELINE, Vec::new())
+        Scenario::checked(&Document::open(file.as_ref())?, BASELINE, Vec::new())
     }
 
     /// The variant of this name, with the overrides made so far. `baseline` is the plain scenario.
     pub fn variant(&self, name: &str) -> Result<Scenario, Error> {
-        self.document.scenario(name, self.overrides.clone())
+        Scenario::of(&self.document, name, self.overrides.clone())
     }
 
     /// This scenario with one setting changed, as by `--set PATH=VALUE`.
@@ -73,7 +77,88 @@ impl Scenario {
     }
 
     pub(crate) fn with(&self, more: impl IntoIterator<Item = Override>) -> Result<Scenario, Error> {
-        self.document.scenario(&self.variant, self.overrides.iter().cloned().chain(more).collect())
+        let overrides = self.overrides.iter().cloned().chain(more).collect();
+        Scenario::of(&self.document, &self.variant, overrides)
+    }
+
+    /// Like [`Scenario::of`], but also reports the mistakes of the other variants.
+    pub(crate) fn checked(
+        document: &Arc<Document>,
+        variant: &str,
+        overrides: Vec<Override>,
+    ) -> Result<Scenario, Error> {
+        // Overrides may complete a file that is not valid alone.
+        let is_plain = overrides.is_empty();
+        let stands_alone = is_plain || Scenario::of(document, BASELINE, Vec::new()).is_ok();
+        let chosen = Scenario::of(document, variant, overrides);
+
+        let mut faults = document.faults().to_vec();
+        for other in document.variants() {
+            let is_read_already = other == variant && is_plain;
+            if stands_alone && !is_read_already {
+                match document.read(other, &[]) {
+                    Ok(draft) => faults.extend(draft.faults),
+                    Err(found) => faults.extend(found),
+                }
+            }
+        }
+        let errors = [document.error(faults)].into_iter().chain(chosen.as_ref().err().cloned());
+        Error::all_of(errors).map_or(chosen, Err)
+    }
+
+    pub(crate) fn of(
+        document: &Arc<Document>,
+        variant: &str,
+        overrides: Vec<Override>,
+    ) -> Result<Scenario, Error> {
+        if !document.variants().contains(&variant) {
+            return Err(
+                Problem::unknown("variant", variant, &document.variants()).at(&document.file)
+            );
+        }
+        let (scenario, faults) = Scenario::outline(document, variant, overrides)?;
+        if faults.is_empty() { Ok(scenario) } else { Err(document.error(faults)) }
+    }
+
+    /// The scenario as far as it can be read, and its mistakes. With any, it must not be simulated.
+    pub(crate) fn outline(
+        document: &Arc<Document>,
+        variant: &str,
+        overrides: Vec<Override>,
+    ) -> Result<(Scenario, Vec<Fault>), Error> {
+        let draft = document.read(variant, &overrides).map_err(|faults| document.error(faults))?;
+        let scenario = Scenario {
+            document: Arc::clone(document),
+            variant: variant.to_owned(),
+            overrides,
+            tree: Arc::new(draft.tree),
+            settings: Arc::new(draft.settings),
+            phases: draft.phases.into(),
+        };
+        Ok((scenario, draft.faults))
+    }
+
+    /// Every setting that has a value, defaults included.
+    pub(crate) fn assumptions(&self) -> Vec<Assumption> {
+        describe::assumptions(&self.tree)
+    }
+
+    pub(crate) fn to_json(&self) -> serde_json::Value {
+        describe::to_json(&self.tree)
+    }
+
+    pub(crate) fn caveats(&self) -> Vec<String> {
+        let Scenario { document, tree, settings, phases, .. } = self;
+        Written { text: &document.text, tree, settings, phases }.caveats()
+    }
+
+    pub(crate) fn effort(&self) -> Effort {
+        Effort::of(&self.settings, &self.phases)
+    }
+
+    pub(crate) fn effort_at_grain(&self, grain: u64) -> Effort {
+        let at_grain = |settings: &Settings| Settings { grain, ..settings.clone() };
+        Effort::of(&at_grain(&self.settings), &self.phases.iter().map(at_grain).collect::<Vec<_>>())
     }
 
     /// The settings while the `set` of these events is in force, laid on in this order.

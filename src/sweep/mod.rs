@@ -121,14 +121,16 @@ impl Design {
 
     /// The scenario for titles and names. The data files need not be there.
     pub fn outline(&self, variant: &str) -> Result<Scenario, Error> {
-        Document::parse(&self.text, &self.file, "".as_ref())?
-            .outline(variant, Override::parse_all(self.sets.as_slice())?)
+        let document = Document::parse(&self.text, &self.file, "".as_ref())?;
+        let overrides = Override::parse_all(self.sets.as_slice())?;
+        let (scenario, _mistakes) = Scenario::outline(&document, variant, overrides)?;
+        Ok(scenario)
     }
 }
 
 impl Sweep {
     pub fn new(document: &Arc<Document>, request: &Request<'_>) -> Result<Sweep, Error> {
-        let baseline = document.checked(BASELINE, Override::parse_all(request.sets)?)?;
+        let baseline = Scenario::checked(document, BASELINE, Override::parse_all(request.sets)?)?;
         let axes = values::axes(document, request.vary)?;
         let mut names = document.variants();
         if !request.variants.is_empty() {
@@ -196,7 +198,8 @@ impl Sweep {
         let varied = varied.filter_map(|((path, values), value)| {
             Some(Override { path: path.clone(), value: values[(*value)?].clone() })
         });
-        self.baseline.document.scenario(
+        Scenario::of(
+            &self.baseline.document,
             &point.variant,
             self.baseline.overrides.iter().cloned().chain(varied).collect(),
         )
