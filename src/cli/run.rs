@@ -91,7 +91,7 @@ pub fn warn_if_long(scenario: &Scenario, runs: usize) {
         format!("note: moving about {messages} messages one by one will take a while")
     } else if settings.grain < 1_000 {
         format!(
-            "note: moving about {messages} messages will take a while; --set grain=1000 is far quicker, with coarser latencies"
+            "note: moving about {messages} messages will take a while; --set grain=1000 is far quicker, but overstates short latencies and small lags"
         )
     } else {
         format!(

@@ -31,6 +31,13 @@ impl Written<'_> {
                 (0..settings.group.len()).map(bundle).fold(settings.step.seconds(), f64::max);
             let (grain, blur) = (show::count(settings.grain as f64), show::time(blur));
             caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}."));
+            let reacts = |all: &Settings| {
+                all.group.iter().any(|group| group.autoscale.is_some())
+                    || all.event.iter().any(|event| event.when.is_some())
+            };
+            if reacts(settings) || self.phases.iter().any(reacts) {
+                caveats.push("Bundles add lag to a group that keeps up, which can scale it or fire an event. Check those at `grain = 1`.".to_owned());
+            }
         }
         if settings.has_coarse_step() {
             caveats.push(format!(
