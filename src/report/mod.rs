@@ -151,6 +151,13 @@ impl Report {
                     "`{}` belongs to another episode, the one with the largest backlog: messages that are read again count as lag alone.",
                     self.settings().path_of(Measure::DrainedAt.of(group))
                 ));
+            } else if let Some((peak, at)) = self.brief_peak(group, &story) {
+                caveats.push(format!(
+                    "The backlog of {} is higher at {}, with {}. It is not behind then, because they wait no longer than its way of working allows.",
+                    self.settings().group[group].name,
+                    show::time(at),
+                    show::counted(peak, "message")
+                ));
             }
         }
         caveats.extend(self.scenario.caveats());

@@ -84,6 +84,15 @@ impl Report {
         })
     }
 
+    /// The backlog's peak and its time, where that is well above the worst episode's: the group was
+    /// within its allowance then.
+    pub(crate) fn brief_peak(&self, group: usize, story: &Story) -> Option<(f64, f64)> {
+        let (peak, peak_at) = self.gauge(Measure::WorkBacklog.of(group)).peak?;
+        let is_outside = !story.episode.holds(Time::from_seconds(peak_at));
+        let is_higher = story.peak < SHOWS * peak;
+        (is_outside && is_higher && !self.episodes(group).is_stuck).then_some((peak, peak_at))
+    }
+
     /// The episode in which a reset takes lag to its peak. Its backlog may be small, since messages
     /// that were finished before are no part of that.
     fn replay(&self, group: usize) -> Option<&Episode> {

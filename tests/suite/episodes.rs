@@ -109,6 +109,18 @@ fn a_replay_is_told_with_its_own_peak_and_drain() {
 }
 
 #[test]
+fn a_higher_backlog_that_is_gone_at_once_is_told_beside_the_episode() {
+    // 1,500 wait for 2.5 s. Later 5,000 come at once, and take half a second.
+    let faster = "event.faster={ at = '1m', set.group.g.service = '100us' }";
+    let dump = "producer.dump={ topic = 't', start = '119990ms', rate = '1M/s', messages = 5000 }";
+    let caveats = |sets: &[&str]| summary(&run(BASE, sets))["caveats"].to_string();
+    let sets = ["topic.t.backlog=1500", faster, dump];
+    check(BASE, &sets, "group.g.episodes 1; group.g.drained_at 2.5 5%");
+    assert!(caveats(&sets).contains("higher at 2 min, with 4,9"), "{}", caveats(&sets));
+    assert_eq!(caveats(&[faster, dump]), "[]");
+}
+
+#[test]
 fn a_stuck_message_is_never_drained_however_well_the_rest_go() {
     for way in ["retry = 'in-place'", "retry = 'requeue'"] {
         for workers in ["", "queue.workers = 50,"] {
