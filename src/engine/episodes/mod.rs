@@ -101,10 +101,14 @@ impl Watch {
         };
         let length = now - episode.began_at;
         episode.oldest = episode.oldest.max(unfinished.age(now));
-        if is_behind && reading.count > episode.peak {
-            episode.peak = reading.count;
-            episode.peak_at = now;
-            *fall = Fall::from(reading);
+        if is_behind && self.rise.count > episode.peak {
+            // The peak may have been read before its messages had waited long.
+            episode.peak = self.rise.count;
+            episode.peak_at = self.rise.at;
+            *fall = Fall::from(self.rise);
+            if self.rise != reading {
+                fall.goes_on(reading);
+            }
         } else if is_behind || unfinished.date_from(episode.peak_at) {
             fall.goes_on(reading);
         } else {
@@ -140,5 +144,29 @@ impl Watch {
             self.head = place.map(|place| (place, now));
         }
         self.head.map_or(now, |head| head.1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scenario::Scenario;
+
+    #[test]
+    fn a_peak_counts_though_it_was_read_before_its_messages_had_waited_long() {
+        let text = "duration = '1m'\ntopic.t = {}\ngroup.g = { topic = 't', service = '1ms' }";
+        let settings = Scenario::parse(text).unwrap().settings;
+        let allowance = Allowance::of(&settings.group[0], &settings, Time::secs(1));
+        let mut watch = Watch::default();
+        // Each reading's second, its count, and the second in which its oldest was written.
+        for (now, count, written_at) in [(9, 18, 1), (10, 600, 10), (11, 500, 10), (13, 300, 10)] {
+            let place = (TopicPartition { topic: 0, partition: 0 }, written_at as u64);
+            let mut backlog = Backlog::default();
+            backlog.unfinished.add(count, Oldest { written_at: Time::secs(written_at), place });
+            backlog.waiting = backlog.unfinished;
+            watch.read(&backlog, &allowance, Time::secs(1), Time::secs(now));
+        }
+        let [episode] = watch.episodes().all[..] else { panic!("there is one episode") };
+        assert_eq!((episode.peak, episode.peak_at), (600, Time::secs(10)));
     }
 }
