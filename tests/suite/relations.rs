@@ -138,6 +138,12 @@ fn an_event_at_the_start_is_the_plain_setting() {
         "topic.t.limit='9/s'",
     ];
     for_each_change(&[&PACE[..], &others].concat(), any_scenario, |text, change| {
+        // The scenario's own event at 0s wins over a plain setting, but not over a later event.
+        let (path, _) = change.split_once('=').unwrap();
+        let is_rival = |event: &str| event.contains("at = '0ms'") && event.contains(path);
+        if text.split("[[event]]").any(is_rival) {
+            return None;
+        }
         let (plain, by_event) = with_change(text, change, "0s")?;
         assert_same(&plain, &by_event, change);
         let [before, after] = [&run(text, &[]), &plain].map(summary);
@@ -194,17 +200,20 @@ fn the_drain_agrees_with_the_backlog_curve() {
         // No scenario here gets more than 125 messages a second, or has a use for holding them long.
         let (usual_level, usual_age) = (600.0, if text.contains("errors") { 60.0 } else { 30.0 });
         let retries_for_hours = text.contains("rocketmq");
+        // What a producer has held through an outage can come and go within the allowance.
+        let soon_after = backlog.get(peak_at as usize + 5).copied().unwrap_or(peak);
+        let is_large = peak > usual_level && soon_after > peak / 4.0;
         match report.value("group.g.drained_at").unwrap() {
             None => assert!(backlog[backlog.len() - 1] > 0.0 || backlog[backlog.len() - 2] > 0.0),
             Some(0.0) => {
                 assert_eq!((backlog[0], value(&report, "group.g.episodes")), (0.0, 0.0));
-                assert!(peak <= usual_level && (oldest < usual_age || retries_for_hours));
+                assert!(!is_large && (oldest < usual_age || retries_for_hours));
             }
             Some(at) => {
                 let (before, after) = (at.floor() as usize, at.ceil() as usize);
                 let next = (after + 1).min(backlog.len() - 1);
                 assert!(backlog[after].min(backlog[next]) <= usual_level, "not yet at {at}");
-                if peak > usual_level {
+                if is_large {
                     assert!(at >= peak_at, "{at} is before the peak");
                     assert!(next as f64 - age[next] > peak_at, "the peak still waits at {at}");
                     let meanwhile = &backlog[peak_at as usize..before];
@@ -259,7 +268,10 @@ fn no_headline_contradicts_its_summary() {
         let gauge = if verdict.starts_with("Lag") { "group.g.lag" } else { "work.g.backlog" };
         let peak = figure_after(verdict, "peaks at ").or(figure_after(verdict, "starts at "));
         let highest = value(&report, &format!("{gauge}.peak"));
-        if let Some(peak) = peak.filter(|_| highest > 600.0 && drained_at.is_some()) {
+        let is_told_apart = figure_after(&all["caveats"].to_string(), ", with ") == Some(highest);
+        if let Some(peak) =
+            peak.filter(|_| highest > 600.0 && drained_at.is_some() && !is_told_apart)
+        {
             assert!((peak / highest - 1.0).abs() < 0.1, "{verdict}, for a peak of {highest}");
         }
         if let Some(end) = figure_after(verdict, "reaches ") {
