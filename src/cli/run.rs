@@ -8,6 +8,7 @@ use super::{Outcome, args, has_colour, print, tell};
 use crate::engine::Detail;
 use crate::render::{self, junit::junit};
 use crate::report::{Observed, Report};
+use crate::scenario::values::Grain;
 use crate::scenario::{Scenario, effort};
 use crate::sweep::record;
 use crate::units::show;
@@ -87,9 +88,11 @@ pub fn warn_if_long(scenario: &Scenario, runs: usize) {
             "note: {} steps will take a while; a longer `step` is quicker",
             show::short(steps * runs as f64)
         )
-    } else if settings.grain < 1_000 && scenario.effort_at_grain(1_000).cost > effort.cost / 2.0 {
+    } else if settings.grain.bundle() < 1_000
+        && scenario.effort_at_grain(Grain::Bundles(1_000)).cost > effort.cost / 2.0
+    {
         format!("note: moving about {messages} messages one by one will take a while")
-    } else if settings.grain < 1_000 {
+    } else if settings.grain.bundle() < 1_000 {
         format!(
             "note: moving about {messages} messages will take a while; --set grain=1000 is far quicker, but overstates short latencies and small lags"
         )

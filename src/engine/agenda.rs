@@ -25,6 +25,10 @@ impl<T> Agenda<T> {
         self.items.first_key_value().map_or(Time::NEVER, |(key, _)| key.0)
     }
 
+    pub fn next_time_of(&self, is_wanted: impl Fn(&T) -> bool) -> Time {
+        self.items.iter().find(|(_, item)| is_wanted(item)).map_or(Time::NEVER, |(key, _)| key.0)
+    }
+
     pub fn pop_due(&mut self, now: Time) -> Option<T> {
         self.items.first_entry().filter(|entry| entry.key().0 <= now).map(|entry| entry.remove())
     }

@@ -6,7 +6,7 @@ use super::capacity::Capacity;
 use super::excess;
 use super::ids::{JobId, MemberId};
 use super::journal::{Happening, Journal};
-use super::random::{self, Stream};
+use super::random::{self, Stream, Totals};
 use super::resource::{Resource, Wait};
 use crate::scenario::settings::{self, Settings};
 use crate::units::{Time, show};
@@ -16,6 +16,7 @@ pub struct Downstream {
     name: String,
     rules: settings::Downstream,
     stream: Stream,
+    service_totals: Totals,
     connections: Resource<Call>,
     /// The calls that have been given a connection. Each is worked to its end, whatever becomes of
     /// its caller.
@@ -34,6 +35,8 @@ pub struct Downstream {
 #[derive(Clone, Copy)]
 pub struct Call {
     pub caller: Caller,
+    /// More than one for a bundle, whose calls are made one after another.
+    pub count: u64,
     /// How many messages a batch call carries.
     pub rows: u64,
     /// When the caller gives up.
@@ -71,6 +74,7 @@ impl Downstream {
             name: rules.name.clone(),
             rules: rules.value.clone(),
             stream: random::stream(settings.seed, &["downstream", &rules.name]),
+            service_totals: Totals::of(&rules.service),
             connections: Resource::new(rules.connections),
             started: 0,
             busy_time: 0,
@@ -86,6 +90,7 @@ impl Downstream {
     pub fn apply(&mut self, rules: &settings::Downstream, now: Time) {
         self.capacity.set(rules.connections, now);
         self.connections.resize(rules.connections);
+        self.service_totals = Totals::of(&rules.service);
         self.rules = rules.clone();
     }
 
@@ -121,7 +126,10 @@ impl Downstream {
 
     #[inline]
     fn serve(&mut self, call: &Call, now: Time) -> Answer {
-        let mut length = random::draw(&self.rules.service, &mut self.stream);
+        let mut length = match call.count {
+            1 => random::draw(&self.rules.service, &mut self.stream),
+            count => self.service_totals.draw(&self.rules.service, count, &mut self.stream),
+        };
         if self.is_down(now) {
             let at = if call.deadline < Time::NEVER { call.deadline } else { now + length };
             return Answer { at, reply: Reply::Silence };
@@ -135,7 +143,7 @@ impl Downstream {
         }
         let end = now + length;
         self.connections.hold(end);
-        self.started += 1;
+        self.started += call.count;
         self.busy_time += i128::from((end - now).0);
         if end > call.deadline {
             return Answer { at: call.deadline, reply: Reply::Silence };

@@ -1,70 +1,91 @@
-//! What groups have sent to a topic, until its intake appends it in time order.
+//! What groups have sent to a topic, until its intake appends it.
 
 use std::collections::VecDeque;
 
 use super::log::Tag;
+use super::min_heap::MinHeap;
 use crate::units::Time;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Record {
     pub at: Time,
-    pub partition: usize,
     pub tag: Tag,
     /// More than one in a bundle.
     pub count: u64,
 }
 
-/// Members that run ahead send out of order. Sorting a window's records once is quicker than a heap.
+/// Members that run ahead send out of order. Only the order within a partition matters, and there
+/// the records come in a few sorted runs, which are quick to merge.
 #[derive(Clone, Default)]
 pub struct Inbox {
-    sorted: VecDeque<Record>,
-    /// Those sent since it was last sorted.
-    recent: Vec<Record>,
-    first_recent_at: Option<Time>,
+    /// By partition.
+    queues: Vec<Queue>,
+    /// Each partition that has records, by the time of its first. An entry with another time is stale.
+    firsts: MinHeap<(Time, usize)>,
+    len: usize,
+}
+
+#[derive(Clone, Default)]
+struct Queue {
+    records: VecDeque<Record>,
+    first_at: Option<Time>,
+    is_unsorted: bool,
 }
 
 impl Inbox {
     #[inline]
     pub fn len(&self) -> usize {
-        self.sorted.len() + self.recent.len()
+        self.len
     }
 
-    #[inline]
-    pub fn push(&mut self, record: Record) {
-        self.recent.push(record);
-        self.first_recent_at = Some(self.first_recent_at.map_or(record.at, |at| at.min(record.at)));
+    #[inline(always)]
+    pub fn push(&mut self, partition: usize, record: Record) {
+        if partition >= self.queues.len() {
+            self.queues.resize_with(partition + 1, Queue::default);
+        }
+        let queue = &mut self.queues[partition];
+        queue.is_unsorted |= queue.records.back().is_some_and(|last| last.at >= record.at);
+        queue.records.push_back(record);
+        if queue.first_at.is_none_or(|first_at| record.at < first_at) {
+            queue.first_at = Some(record.at);
+            self.firsts.push((record.at, partition));
+        }
+        self.len += 1;
     }
 
     /// When the first record was sent.
     #[inline]
     pub fn due(&self) -> Time {
-        let first = self.sorted.front().map_or(Time::NEVER, |record| record.at);
-        first.min(self.first_recent_at.unwrap_or(Time::NEVER))
+        self.firsts.first().map_or(Time::NEVER, |first| first.0)
     }
 
-    /// Takes the first record, if it was sent by `time`.
-    #[inline]
-    pub fn pop_by(&mut self, time: Time) -> Option<Record> {
-        if self.first_recent_at.is_some_and(|at| at <= time) {
-            self.sort();
-        }
-        self.sorted.pop_front_if(|record| record.at <= time)
-    }
-
-    fn sort(&mut self) {
-        let first_at = self.first_recent_at.take().unwrap_or(Time::NEVER);
-        let earlier = self.sorted.partition_point(|record| record.at < first_at);
-        self.recent.extend(self.sorted.drain(earlier..));
-        self.recent.sort_unstable_by_key(|record| record.at);
-        for ties in self.recent.chunk_by_mut(|a, b| a.at == b.at) {
-            ties.sort_unstable();
-        }
-        if self.sorted.is_empty() {
-            // The two swap their memory, so a large inbox is not held twice.
-            let spare = std::mem::take(&mut self.sorted).into();
-            self.sorted = std::mem::replace(&mut self.recent, spare).into();
-        } else {
-            self.sorted.extend(self.recent.drain(..));
+    /// Takes out the records that were sent by `time`, a partition at a time and in order.
+    #[inline(always)]
+    pub fn take_by(&mut self, time: Time, mut take: impl FnMut(usize, &[Record])) {
+        while let Some(&(at, partition)) = self.firsts.first() {
+            let queue = &mut self.queues[partition];
+            let is_stale = queue.first_at != Some(at);
+            if at > time && !is_stale {
+                return;
+            }
+            self.firsts.pop();
+            if is_stale {
+                continue;
+            }
+            let records = queue.records.make_contiguous();
+            if std::mem::take(&mut queue.is_unsorted) {
+                records.sort_by_key(|record| record.at);
+                // Ties must not depend on which member happened to run first.
+                records.chunk_by_mut(|a, b| a.at == b.at).for_each(<[Record]>::sort_unstable);
+            }
+            let count = records.partition_point(|record| record.at <= time);
+            take(partition, &records[..count]);
+            queue.records.drain(..count);
+            self.len -= count;
+            queue.first_at = queue.records.front().map(|record| record.at);
+            if let Some(first_at) = queue.first_at {
+                self.firsts.push((first_at, partition));
+            }
         }
     }
 }

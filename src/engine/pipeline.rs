@@ -14,7 +14,7 @@ use super::journal::Journal;
 use super::log::Log;
 use super::producer::{Intake, Producer};
 use super::script::Control;
-use super::shared::Shared;
+use super::shared::{Shared, Window};
 use super::topic::Topic;
 use super::wiring::Wiring;
 use super::work::Work;
@@ -22,9 +22,6 @@ use crate::scenario::Scenario;
 use crate::scenario::settings::Settings;
 use crate::scenario::values::Position;
 use crate::units::Time;
-
-/// A window is cut short rather than hold more messages than this.
-const WINDOW_MESSAGES: f64 = 2_000_000.0;
 
 #[derive(Clone)]
 pub struct Pipeline {
@@ -65,6 +62,7 @@ impl Pipeline {
                 .collect(),
             works: groups.clone().map(work).collect(),
             journal: Journal::default(),
+            window: Window::default(),
             excess: None,
         };
         let group = |index| Group::new(index, settings, wiring.group_depth[index] > 0);
@@ -155,6 +153,8 @@ impl Pipeline {
         for (index, group) in self.groups.iter_mut().enumerate() {
             if settings.group[index] != old.group[index] {
                 group.apply(settings, now, &mut self.shared);
+            } else {
+                group.follow_surroundings(settings);
             }
             if let Some(refresh) = group.open_added_partitions(now, &self.shared.cluster) {
                 agenda.add(refresh, Control::GroupMetadata(index));
@@ -170,22 +170,7 @@ impl Pipeline {
         let deadline = deadlines.fold(Time::NEVER, Time::min);
         let restart =
             self.shared.cluster.broker.restart_at(&self.settings.broker).max(now + Time::TICK);
-        deadline.min(restart).min(now + self.longest_window())
-    }
-
-    fn longest_window(&self) -> Time {
-        let most = WINDOW_MESSAGES * self.settings.grain as f64;
-        // A group with a backlog passes it on as fast as it can.
-        let has_backlog =
-            |group: &&Group| group.ledger().gauges().backlog.unfinished.count as f64 > most;
-        let passed_on =
-            self.groups.iter().filter(has_backlog).map(|group| group.rules().output_rate());
-        let rate = self
-            .producers()
-            .map(Producer::peak_rate)
-            .chain(passed_on)
-            .fold(0.0, |sum, rate| sum + rate);
-        Time((most / rate * 1e9) as i64).max(Time::millis(1))
+        deadline.min(restart)
     }
 
     fn producers(&self) -> impl Iterator<Item = &Producer> {

@@ -62,13 +62,19 @@ pub fn draw(time: &Distribution, stream: &mut Stream) -> Time {
         Distribution::Exponential { mean } if mean < SHORT_MEAN => {
             Time(whole(mean * exponential(stream)))
         }
+        Distribution::LogNormal { median, sigma } => log_normal(median, sigma, stream),
         _ => draw_other(time, stream),
     }
 }
 
+#[inline(always)]
+fn log_normal(median: f64, sigma: f64, stream: &mut Stream) -> Time {
+    Time((median * (sigma * normal(stream)).exp()) as i64)
+}
+
 fn draw_other(time: &Distribution, stream: &mut Stream) -> Time {
     let nanos = match *time {
-        Distribution::LogNormal { median, sigma } => median * (sigma * normal(stream)).exp(),
+        Distribution::LogNormal { median, sigma } => return log_normal(median, sigma, stream),
         Distribution::Uniform { low, high } => low + (high - low) * stream.random::<f64>(),
         Distribution::Normal { mean, sd } => (mean + sd * normal(stream)).max(0.0),
         Distribution::Pareto { least, shape } => least * (exponential(stream) / shape).exp(),
@@ -102,12 +108,38 @@ impl Totals {
 
     #[inline]
     pub fn mean_of(&self, count: u64) -> Time {
-        Time((self.mean * count as f64) as i64)
+        Time((self.mean * count as i64 as f64) as i64)
+    }
+
+    pub fn plus(&self, other: &Totals) -> Totals {
+        Totals { mean: self.mean + other.mean, variance: self.variance + other.variance }
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.variance == 0.0
+    }
+
+    /// How many fit in `time` on average.
+    #[inline]
+    pub fn fitting_in(&self, time: Time) -> u64 {
+        let time = time.max(Time::ZERO);
+        if self.mean > 0.0 { (time.0 as f64 / self.mean) as i64 as u64 } else { u64::MAX }
+    }
+
+    /// How many fit with four standard deviations to spare, or half of the average if that is more.
+    #[inline]
+    pub fn sure_to_fit_in(&self, time: Time) -> u64 {
+        let usual = self.fitting_in(time);
+        if self.is_constant() {
+            return usual;
+        }
+        let spare = 4.0 * (usual as f64 * self.variance).sqrt() / self.mean;
+        usual.saturating_sub(spare.ceil() as u64).max(usual / 2)
     }
 
     #[inline(always)]
     pub fn draw(&self, time: &Distribution, count: u64, stream: &mut Stream) -> Time {
-        if count <= 4 || self.variance.is_infinite() {
+        if count <= 4 || self.is_constant() || self.variance.is_infinite() {
             return sum(time, count, stream);
         }
         let (mean, variance) =

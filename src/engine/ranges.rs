@@ -32,10 +32,6 @@ impl Ranges {
             || self.within(range.clone()).next().as_ref() == Some(range)
     }
 
-    pub fn contains(&self, offset: u64) -> bool {
-        self.within(offset..offset + 1).next().is_some()
-    }
-
     /// The parts of the set that lie in `range`.
     pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         let first = self.0.partition_point(|run| run.end <= range.start);

@@ -1,8 +1,10 @@
 //! One window, between two control events. Parts that cannot affect each other run ahead to its
 //! end, upstream first. The rest take turns in time order, through the same code.
 
+use super::grain;
 use super::ids::MemberId;
 use super::pipeline::Pipeline;
+use super::shared::Window;
 use super::turns::{Actor, Turns};
 use crate::scenario::settings::Settings;
 use crate::units::Time;
@@ -20,8 +22,10 @@ impl Schedule {
         Schedule { turns: Turns::new(settings), topics: Vec::new(), groups: Vec::new() }
     }
 
-    pub fn run_window(&mut self, pipeline: &mut Pipeline, now: Time, horizon: Time) {
+    pub fn run_window(&mut self, pipeline: &mut Pipeline, now: Time, window: Window) {
+        let horizon = window.end;
         let turn_depth = self.choose_turns(pipeline);
+        grain::begin(window, &self.topics, pipeline, now);
         for depth in 0..=pipeline.wiring.deepest {
             for topic in 0..pipeline.intakes.len() {
                 if pipeline.wiring.topic_depth[topic] == depth && !self.topics.contains(&topic) {
@@ -87,7 +91,6 @@ impl Schedule {
             }
             self.book_all(pipeline, now);
         }
-        // Under `grain` an intake still holds the messages since its last tick.
         self.topics.iter().for_each(|&topic| pipeline.run_intake(topic, horizon));
     }
 

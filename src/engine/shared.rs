@@ -5,6 +5,7 @@ use super::downstream::Downstream;
 use super::excess::Excess;
 use super::journal::Journal;
 use super::work::Work;
+use crate::units::Time;
 
 #[derive(Clone)]
 pub struct Shared {
@@ -13,6 +14,15 @@ pub struct Shared {
     /// By main group. None for a group that nobody helps.
     pub works: Vec<Option<Work>>,
     pub journal: Journal,
+    pub window: Window,
     /// Once set, no member does any more.
     pub excess: Option<Excess>,
+}
+
+/// The window that is under way.
+#[derive(Clone, Copy, Default)]
+pub struct Window {
+    pub end: Time,
+    /// Whether a numeric `grain` may blur what happens in it.
+    pub is_blurred: bool,
 }

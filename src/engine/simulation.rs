@@ -4,6 +4,7 @@ use super::agenda::Agenda;
 use super::audit::audit;
 use super::autoscale::Autoscaler;
 use super::conditions::Conditions;
+use super::grain;
 use super::journal::Happening;
 use super::meters::Meters;
 use super::pipeline::Pipeline;
@@ -92,14 +93,26 @@ impl Simulation {
         let horizon = self.pipeline.begin_window(self.now);
         let horizon =
             horizon.min(self.next_step).min(self.watches.due()).min(self.agenda.next_time());
-        self.schedule.run_window(&mut self.pipeline, self.now, horizon);
-        self.now = horizon;
+        let window = grain::window(&self.pipeline, self.now, horizon, self.next_look());
+        self.schedule.run_window(&mut self.pipeline, self.now, window);
+        self.now = window.end;
         if let Some(excess) = self.pipeline.shared.excess {
             let (path, problem) = excess.problem(&self.pipeline.settings);
             return Err(self.scenario.error_at(&path, problem));
         }
         self.pipeline.tidy_logs(self.now);
         Ok(())
+    }
+
+    /// When an autoscaler or an event next acts on what the groups have in hand.
+    fn next_look(&self) -> Time {
+        let settings = &self.pipeline.settings;
+        if !settings.grain.blurs() {
+            return Time::NEVER;
+        }
+        let scaling = self.autoscalers.iter().map(Autoscaler::due).fold(Time::NEVER, Time::min);
+        let scaling = scaling.next_beat(self.next_step, settings.step);
+        scaling.min(self.agenda.next_time_of(|control| matches!(control, Control::Fire(_))))
     }
 
     fn take_readings(&mut self) {

@@ -21,6 +21,8 @@ pub struct Topic {
     /// Messages from groups, which the topic's intake merges with its producers' by time.
     pub inbox: Inbox,
     pub tagging: Tagging,
+    /// Whether its messages are written as counts in this window.
+    pub is_counted: bool,
     /// Messages appended during the run.
     pub written: u64,
     pub retained: u64,
@@ -47,6 +49,7 @@ impl Topic {
             touched: Vec::new(),
             inbox: Inbox::default(),
             tagging,
+            is_counted: false,
             written: 0,
             retained: rules.total_backlog(),
         }
@@ -86,13 +89,32 @@ impl Topic {
         self.retained += messages;
     }
 
-    pub fn append(&mut self, partition: usize, time: Time, tag: Tag) {
+    #[inline(always)]
+    pub fn append(&mut self, partition: usize, time: Time, tag: Tag, count: u64) {
         let tag = self.kept(tag);
-        self.touch(partition).push(time, tag);
-        self.count(1);
+        let log = self.touch(partition);
+        if count == 1 {
+            log.push(time, tag);
+        } else {
+            log.push_chunk(count, time, time, tag.map(|tag| (tag, count)).as_mut_slice());
+        }
+        self.count(count);
     }
 
-    #[inline]
+    /// Appends what groups sent by `until`. What had to wait for the broker is appended at `earliest`.
+    pub fn append_inbox(&mut self, earliest: Time, until: Time) {
+        let mut inbox = std::mem::take(&mut self.inbox);
+        inbox.take_by(until, |partition, records| {
+            for record in records {
+                let now = record.at.max(earliest);
+                let transit = record.tag.transit + (now - record.at);
+                self.append(partition, now, Tag { transit, ..record.tag }, record.count);
+            }
+        });
+        self.inbox = inbox;
+    }
+
+    #[inline(always)]
     pub fn tag_of(&self, partition: usize, offset: u64) -> Tag {
         let log = &self.logs[partition];
         match self.tagging {

@@ -52,8 +52,9 @@ impl Work {
         self.lost
     }
 
-    pub fn is_finished(&self, at: TopicPartition, offset: u64) -> bool {
-        self.finished.get(&at).is_some_and(|finished| finished.contains(offset))
+    /// The first of these messages that any of the groups has finished.
+    pub fn first_finished(&self, at: TopicPartition, offsets: Range<u64>) -> Option<u64> {
+        Some(self.finished.get(&at)?.within(offsets).next()?.start)
     }
 
     /// Returns how many of the messages no group had finished before.
@@ -71,6 +72,19 @@ impl Work {
             self.latency.record(latency, fresh);
         }
         fresh
+    }
+
+    /// Records messages as processed, each at its own time. No group may have finished any of them.
+    pub fn finish_each(
+        &mut self,
+        at: TopicPartition,
+        offsets: Range<u64>,
+        times: &[Time],
+        cluster: &Cluster,
+    ) {
+        cluster.log(at).record_latencies(offsets.start, times, &mut self.latency);
+        let fresh = self.finished.entry(at).or_default().insert(offsets);
+        self.finishes.add(End::Processed, fresh, fresh);
     }
 
     pub fn count_double_effects(&mut self, count: u64) {

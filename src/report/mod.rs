@@ -23,6 +23,7 @@ use crate::scenario::expr::{Condition, Values};
 use crate::scenario::measure::{GAUGE_PARTS, LATENCY_PARTS, Measure, Nature, Probe, Reading};
 use crate::scenario::path::Path;
 use crate::scenario::settings::Settings;
+use crate::scenario::values::Grain;
 use crate::units::json_number;
 use crate::units::{Unit, show};
 
@@ -54,6 +55,8 @@ pub struct Judgement {
     pub unit: Unit,
 }
 
+pub const PROGRESS_PARTS: u32 = 1_000;
+
 impl Scenario {
     /// Runs the scenario. The same scenario and seed always give the same report.
     ///
@@ -64,14 +67,14 @@ impl Scenario {
 }
 
 impl Report {
-    /// `progress` hears the share of the run that is done, a thousand times.
+    /// `progress` hears the share of the run that is done, as each of its parts ends.
     pub(crate) fn of(
         scenario: &Scenario,
         detail: Detail,
         progress: &mut dyn FnMut(f64),
     ) -> Result<Report, Error> {
         let mut simulation = Simulation::new(scenario, detail);
-        for share in (1..1_000).map(|part| f64::from(part) / 1e3) {
+        for share in (1..PROGRESS_PARTS).map(|part| f64::from(part) / f64::from(PROGRESS_PARTS)) {
             simulation.run_until(scenario.settings.duration.times(share))?;
             progress(share);
         }
@@ -125,7 +128,10 @@ impl Report {
             "title": self.scenario.title(),
             "seed": settings.seed,
             "duration": json_number(settings.duration.seconds()),
-            "grain": settings.grain,
+            "grain": match settings.grain {
+                Grain::Auto => json!("auto"),
+                grain => json!(grain.bundle()),
+            },
             "verdict": self.headline(),
             "diagnosis": self.findings(),
             "caveats": self.caveats(),

@@ -22,22 +22,16 @@ pub struct Written<'a> {
 impl Written<'_> {
     pub fn caveats(&self) -> Vec<String> {
         let (settings, mut caveats) = (self.settings, Vec::new());
-        if settings.grain > 1 {
+        if settings.grain.blurs() {
+            let grain = settings.grain.bundle();
             let bundle = |index: usize| {
                 let group = &settings.group[index];
-                settings.grain.min(group.max_poll_records) as f64 * group.service.mean_seconds()
+                grain.min(group.max_poll_records) as f64 * group.service.mean_seconds()
             };
             let blur =
                 (0..settings.group.len()).map(bundle).fold(settings.step.seconds(), f64::max);
-            let (grain, blur) = (show::count(settings.grain as f64), show::time(blur));
-            caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}."));
-            let reacts = |all: &Settings| {
-                all.group.iter().any(|group| group.autoscale.is_some())
-                    || all.event.iter().any(|event| event.when.is_some())
-            };
-            if reacts(settings) || self.phases.iter().any(reacts) {
-                caveats.push("Bundles add lag to a group that keeps up, which can scale it or fire an event. Check those at `grain = 1`.".to_owned());
-            }
+            let (grain, blur) = (show::count(grain as f64), show::time(blur));
+            caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}, or the lag that goes with them."));
         }
         if settings.has_coarse_step() {
             caveats.push(format!(

@@ -44,7 +44,7 @@ impl Effort {
     }
 
     fn throughout(settings: &Settings) -> Effort {
-        let (mut effort, grain) = (Effort::default(), settings.grain.max(1) as f64);
+        let (mut effort, grain) = (Effort::default(), settings.grain.bundle() as f64);
         let mut add = |messages: f64, is_bundled: bool, cost: f64| {
             let (moves, cost) = if is_bundled && grain > 1.0 {
                 (messages / grain, BUNDLE)

@@ -126,7 +126,11 @@ impl Scenario {
         variant: &str,
         overrides: Vec<Override>,
     ) -> Result<(Scenario, Vec<Fault>), Error> {
-        let draft = document.read(variant, &overrides).map_err(|faults| document.error(faults))?;
+        let mut draft =
+            document.read(variant, &overrides).map_err(|faults| document.error(faults))?;
+        if draft.faults.is_empty() && draft.tree.get("step").is_none() {
+            draft.settings.step = draft.settings.default_step(&draft.phases);
+        }
         let scenario = Scenario {
             document: Arc::clone(document),
             variant: variant.to_owned(),
@@ -156,7 +160,7 @@ impl Scenario {
         Effort::of(&self.settings, &self.phases)
     }
 
-    pub(crate) fn effort_at_grain(&self, grain: u64) -> Effort {
+    pub(crate) fn effort_at_grain(&self, grain: values::Grain) -> Effort {
         let at_grain = |settings: &Settings| Settings { grain, ..settings.clone() };
         Effort::of(&at_grain(&self.settings), &self.phases.iter().map(at_grain).collect::<Vec<_>>())
     }
@@ -168,9 +172,9 @@ impl Scenario {
         events: &[usize],
         before: &Settings,
     ) -> Result<Settings, Error> {
-        let seed = self.settings.seed;
+        let Settings { seed, step, .. } = *self.settings;
         phase::under(events, (&self.tree, &self.settings), before, &self.document.files)
-            .map(|settings| Settings { seed, ..settings })
+            .map(|settings| Settings { seed, step, ..settings })
             .map_err(|faults| {
                 let names: Vec<_> =
                     events.iter().map(|&event| &self.settings.event[event].name).collect();

@@ -177,15 +177,3 @@ fn a_latency_check_that_passes_on_finished_messages_alone_says_so() {
         assert!(with.contains("unfinished") && !desk.ok(command).contains("unfinished"), "{with}");
     }
 }
-
-#[test]
-fn bundles_come_with_a_warning_where_their_lag_can_set_something_off() {
-    let text = "duration = '20s'\ntopic.t = {}\nproducer.p = { topic = 't', rate = '500/s' }
-        group.g = { topic = 't', service = '1ms' }";
-    let warns =
-        |sets: &[&str]| summary(&run(text, sets))["caveats"].to_string().contains("add lag");
-    let scaler = "group.g.autoscale={ max = 4, lag_threshold = 100 }";
-    let alert = "event.alert={ when = 'group.g.lag > 100', set.group.g.consumers = 2 }";
-    assert!(warns(&["grain=100", scaler]) && warns(&["grain=100", alert]));
-    assert!(!warns(&["grain=100"]) && !warns(&[scaler, alert]));
-}

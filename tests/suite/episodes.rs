@@ -37,13 +37,8 @@ fn a_drain_is_timed_whatever_level_the_group_settles_at() {
         ),
         ("service = '8ms', queue.workers = 8", "50 0.2%"),
     ] {
-        for more in ["step=1s", "step=10m", "grain=100"] {
-            let slack = if more == "grain=100" && drained_at.starts_with("50") {
-                "50 3%"
-            } else {
-                drained_at
-            };
-            let claims = format!("group.g.drained_at {slack}; group.g.episodes 1");
+        for more in ["step=1s", "step=10m", "grain=auto", "grain=100"] {
+            let claims = format!("group.g.drained_at {drained_at}; group.g.episodes 1");
             check(BASE, &[&format!("group.g={{ {way} }}"), more], &claims);
             check(
                 BASE,

@@ -10,6 +10,7 @@ mod docs;
 mod episodes;
 mod failures;
 mod fuzz;
+mod grains;
 mod help;
 mod imports;
 #[cfg(target_os = "linux")]

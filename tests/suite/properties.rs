@@ -78,13 +78,13 @@ fn any_setting_may_change_mid_run_and_back() {
     });
 }
 
-/// A limit that never binds changes nothing, but it takes a group off the engine's tight loops.
+/// A call that takes no time changes nothing, but it takes a group off the engine's shortcuts.
 #[test]
-fn the_tight_loops_give_what_the_full_poll_loop_does() {
+fn the_shortcuts_give_what_the_full_poll_loop_does() {
     (0..cases(300)).into_par_iter().for_each(|seed| {
         let dice = &mut Dice::new(seed);
-        let (grain, rate) = [(1, 900), (1, 300), (50, 1_100), (1_000, 800)][dice.below(4)];
-        let text = format!("seed = {seed}\nduration = '40s'\ngrain = {grain}\n")
+        let rate = [300, 900, 1_100][dice.below(3)];
+        let text = format!("seed = {seed}\nduration = '40s'\ndownstream.db.service = '0s'\n")
             + &format!("producer.p = {{ topic = 't', rate = '{rate}/s', stop = '30s' }}\n")
             + &dice.lines(&[
                 &["", "step = '3s'", "step = '20ms'"],
@@ -94,7 +94,10 @@ fn the_tight_loops_give_what_the_full_poll_loop_does() {
                 &["", "retention = '3s'\nsegment_time = '1s'"],
                 &["[group.g]\ntopic = 't'"],
                 &["consumers = 1", "consumers = 2", "consumers = 3"],
-                &["service = { exponential = '2ms' }", "service = { uniform = ['1ms', '2ms'] }"],
+                &["service = { exponential = '2ms' }", "service = { uniform = ['1ms', '2ms'] }",
+"service = { exponential = '9ms' }\nqueue = { workers = 6, pause_above = 12 }",
+"service = { p50 = '4ms', p99 = '30ms' }\nqueue = { workers = 9, capacity = 5 }",
+"service = '7ms'\nqueue = { workers = 8, capacity = 3, demand = true, commit_on = 'poll' }"],
                 &["", "commit = 'record'", "commit = '1300ms'"],
                 &["", "max_poll_records = 7", "max_poll_records = 120"],
                 &["", "max_partition_fetch_bytes = '90kB'"],
@@ -108,10 +111,10 @@ fn the_tight_loops_give_what_the_full_poll_loop_does() {
                     "reset = { group = 'g', to = '5s ago' }",
                 ],
             ]);
-        let tight = Scenario::parse(&text).unwrap();
-        let full = tight.set("group.g.limit_per_consumer", "1G/s").unwrap();
-        let full = if grain == 1 { full.set("topic.t.limit", "1G/s").unwrap() } else { full };
-        let [tight, full] = [tight, full].map(|scenario| scenario.simulate().unwrap());
+        let short = Scenario::parse(&text).unwrap();
+        let full =
+            short.set("group.g.call.db", "{}").unwrap().set("topic.t.limit", "1G/s").unwrap();
+        let [short, full] = [short, full].map(|scenario| scenario.simulate().unwrap());
         for result in [
             "lag.mean",
             "backlog.mean",
@@ -122,12 +125,14 @@ fn the_tight_loops_give_what_the_full_poll_loop_does() {
             "drained_at",
             "latency.max",
             "latency.p50",
+            "latency.mean",
+            "pauses",
+            "utilisation",
         ] {
             let path = format!("group.g.{result}");
-            // The limits do space attempts by a nanosecond.
-            let [tight, full] =
-                [&tight, &full].map(|report| report.value(&path).unwrap().unwrap_or(-1.0));
-            assert!((tight - full).abs() < 1e-7, "{path} is {tight}, not {full}, in\n{text}");
+            let [short, full] =
+                [&short, &full].map(|report| report.value(&path).unwrap().unwrap_or(-1.0));
+            assert!(short == full, "{path} is {short}, not {full}, in\n{text}");
         }
     });
 }

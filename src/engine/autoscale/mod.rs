@@ -28,6 +28,11 @@ enum AnyPolicy {
 }
 
 impl Autoscaler {
+    /// It looks at the first step from this moment on.
+    pub fn due(&self) -> Time {
+        self.0.as_ref().map_or(Time::NEVER, |(_, policy)| policy.due())
+    }
+
     /// How many pods it wants, if it looks at this step.
     pub fn decide(&mut self, group: &Group, cluster: &Cluster, now: Time) -> Option<u64> {
         let is_running = group.has_started() && !group.fleet().is_shut_down();

@@ -33,8 +33,7 @@ impl Allowance {
     pub fn of(group: &Group, settings: &Settings, period: Time) -> Allowance {
         let costs = Costs::of(group, settings);
         let workers = group.queue.as_ref().map_or(1, |queue| queue.workers);
-        let limits = [group.limit, group.limit_per_consumer].into_iter().flatten();
-        let gap = limits.map(|rate| 1.0 / rate).fold(0.0, f64::max);
+        let gap = group.lowest_limit().map_or(0.0, |rate| 1.0 / rate);
         let turn = costs.message.in_the_way() / workers.min(costs.fewest_connections) as f64;
         // However slow each message is, a tenth of the whole run is a long wait.
         let queueing = (QUEUED_BY_CHANCE * turn.max(gap)).min(settings.duration.seconds() / 10.0);
@@ -49,10 +48,8 @@ impl Allowance {
         let attempt = costs.message.longest() + slow.map_or(0.0, |time| Cost::of(time).longest());
         let (retries, backoff) = usual_retries(&group.errors, group.calls().next().is_some());
 
-        // Bundles are written up to a reading late, and count as waiting until they are finished.
-        let is_bundled = settings.grain > 1;
-        let grace = period.seconds() * if is_bundled { 4.0 } else { 2.0 };
-        let wait = grace + queueing + polling + if is_bundled { attempt } else { 0.0 };
+        let grace = 2.0 * period.seconds();
+        let wait = grace + queueing + polling;
         Allowance {
             grace,
             wait,

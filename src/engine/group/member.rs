@@ -7,14 +7,15 @@ use super::lanes::AnyLanes;
 use super::lanes::seam::Lanes;
 use super::ledger::End;
 use super::records::{OffsetRange, RecordQueue};
-use super::route::finish::{finish, finish_in_turn};
+use super::route::finish::{MOST_AT_ONCE, finish, finish_each, finish_together};
 use super::route::forward::forward;
 use super::route::retry_queue::RetryQueue;
 use super::rules::Rules;
 use super::skip::Skip;
 use super::state::{Context, GroupState, Notice};
-use super::work::handler::{Handler, Outcome, Task};
+use super::work::handler::{Handler, Outcome, Stretch, Task};
 use super::work::retry::{self, Verdict};
+use super::work::{bundle, service};
 use crate::engine::cluster::Cluster;
 use crate::engine::excess::Excess;
 use crate::engine::ids::{MemberId, Rank, Slot};
@@ -253,7 +254,7 @@ impl Member {
             if self.serve_in_line(horizon, cx) {
                 continue;
             }
-            let Some(task) = self.lanes.next_task(self.handler.busy(), &cx.group.rules) else {
+            let Some(task) = self.lanes.next_task(self.handler.busy(), self.clock, cx) else {
                 break;
             };
             let over = self.handler.start(task, self.lanes.batch().as_deref(), self.clock, cx);
@@ -275,18 +276,26 @@ impl Member {
     #[inline(always)]
     fn serve_in_line(&mut self, horizon: Time, cx: &mut Context<'_>) -> bool {
         let Some(line) = self.lanes.in_line() else { return false };
-        let is_first_attempt = line.front().is_some_and(|range| range.attempt == 0);
-        if !is_first_attempt || !cx.group.rules.is_self_contained || self.handler.busy() > 0 {
+        let Some(first) = line.front() else { return false };
+        let rules = &cx.group.rules;
+        if first.attempt > 0 || !rules.is_self_contained || self.handler.busy() > 0 {
             return false;
         }
-        if let Some(served) = self.handler.serve_in_line(line, self.clock, horizon, cx) {
+        let fresh = if rules.idempotent { service::fresh(first, cx) } else { first.len() };
+        if fresh == 0 {
+            return false;
+        }
+        let bundle = bundle::size(first, self.clock, cx);
+        let records = if bundle > 1 { bundle } else { fresh.min(MOST_AT_ONCE) };
+        let stretch = Stretch { records, bundle };
+        if let Some(served) = self.handler.serve_in_line(line, stretch, self.clock, horizon, cx) {
             self.clock = cx.group.finish_times[cx.group.finish_times.len() - 1];
-            if let Some(batch) = self.lanes.batch() {
-                batch.push(served);
-            } else {
-                finish_in_turn(served, cx);
-                self.client.acknowledge(&served, &mut self.committer, self.clock, cx);
+            match self.lanes.batch() {
+                Some(batch) => batch.push(served),
+                None if bundle > 1 => finish(served, End::Processed, self.clock, cx),
+                None => finish_each(served, cx),
             }
+            self.acknowledge(&served, cx);
         }
         true
     }
@@ -302,7 +311,7 @@ impl Member {
             horizon: horizon.min(self.retries.due() - Time::TICK),
             is_fresh: is_first_poll || self.thread == PollThread::Idle,
             partitions: self.partitions,
-            stream: self.handler.stream(),
+            handler: &mut self.handler,
             committer: &mut self.committer,
         };
         if is_undisturbed && let Some(next_poll) = self.client.skip(skip, cx) {
@@ -334,7 +343,7 @@ impl Member {
                 // A requeued batch is made up anew, so each of its records keeps its own count.
                 self.route_failure(range, range.attempt.max(task.attempt()), cx);
             } else {
-                finish(range, End::Processed, self.clock, cx);
+                finish_together(range, self.clock, cx);
             }
         }
         self.lanes.follow(&cx.group.rules);

@@ -98,9 +98,17 @@ impl Group {
 impl Group {
     /// Whether its members must take turns in time order.
     pub fn takes_turns(&self) -> bool {
-        let is_changing = self.fleet.is_changing() || !self.state.coordinator.is_settled();
-        self.has_started
-            && (self.rules().is_coupled() || self.roster.must_take_turns() || is_changing)
+        self.has_started && (self.rules().is_coupled() || self.is_unsettled())
+    }
+
+    fn is_unsettled(&self) -> bool {
+        self.roster.must_take_turns()
+            || self.fleet.is_changing()
+            || !self.state.coordinator.is_settled()
+    }
+
+    pub fn set_deep(&mut self, is_deep: bool) {
+        self.state.is_deep = is_deep;
     }
 
     /// Messages have been appended to these partitions.
@@ -254,6 +262,11 @@ impl Group {
             }
         }
         self.interrupt_all(now);
+    }
+
+    /// Its own settings are as they were, but its rules also rest on its topics' and downstreams'.
+    pub fn follow_surroundings(&mut self, settings: &Settings) {
+        self.state.rules = Rules::new(self.rules().index, settings);
     }
 
     /// Something has changed at `now`, so each member that waits in a poll looks again.

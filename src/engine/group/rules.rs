@@ -2,8 +2,11 @@
 
 use crate::engine::random::Totals;
 use crate::scenario::settings::{self, Per, Settings};
-use crate::scenario::values::Distribution;
+use crate::scenario::values::{Distribution, Grain};
 use crate::units::Time;
+
+/// Under a limit, a bundle takes at most this share of a step's permits.
+const SHARE_OF_PERMITS: f64 = 0.01;
 
 #[derive(Clone)]
 pub struct Rules {
@@ -13,18 +16,32 @@ pub struct Rules {
     /// Each call that is enabled, with its downstream's index.
     pub calls: Vec<(usize, settings::Call)>,
     pub in_batches: bool,
-    /// Whether an attempt needs nothing but its thread: no permit, no call and no look at the ledger.
+    /// Whether an attempt needs nothing but its thread: no permit and no call.
     pub is_self_contained: bool,
     /// Whether each attempt is one record, and takes just its `service` time.
     pub is_plain: bool,
-    /// Whether the poll thread serves and finishes records one by one, with nothing else to wait for.
+    /// Whether a member that keeps up can be taken past its polls by a shortcut.
     pub may_skip: bool,
     /// Whether it is plain, and its polls cost nothing.
     pub has_plain_polls: bool,
-    /// The most records in one job.
-    pub bundle: u64,
-    pub grain: u64,
+    /// Whether its polls and fetches are so plain and short that a blurred window need not tell them apart.
+    pub may_flow: bool,
+    /// Whether a job may be more than one record.
+    pub may_bundle: bool,
+    /// Whether it may be so in a group that keeps up.
+    pub may_blur: bool,
+    pub grain: Grain,
+    /// The most records in a bundle that its limits allow.
+    pub most_at_a_limit: u64,
+    /// The time between readings.
+    pub step: Time,
+    /// The mean latency of a record that waits for nothing.
+    pub least_latency: Time,
+    /// How many unwritten records a fetch may take in a blurred window, over all its partitions.
+    pub most_unwritten: u64,
+    /// Of the `service` of many records, and of that with their calls.
     pub service_totals: Totals,
+    pub job_totals: Totals,
     /// The index of the main group, if several groups share this one's work.
     pub shared_work: Option<usize>,
 }
@@ -47,16 +64,32 @@ impl Rules {
             .calls()
             .filter_map(|call| Some((downstream(&call.name)?, call.value.clone())))
             .collect();
+        let mut job_totals = Totals::of(&group.service);
+        let mut calls_only_take_time = true;
+        for (downstream, call) in calls.iter().filter(|(_, call)| call.per == Per::Message) {
+            let downstream = &settings.downstream[*downstream];
+            job_totals = job_totals.plus(&Totals::of(&downstream.service));
+            calls_only_take_time &=
+                downstream.only_takes_time() && call.timeout.is_none() && call.breaker.is_none();
+        }
         let is_helped = settings.group.iter().any(|other| other.helps == Some(index));
-        let is_self_contained = !group.idempotent
-            && !is_limited(group)
-            && group.calls().all(|call| call.per == Per::Batch);
-        let is_plain = is_self_contained && !group.takes_one_by_one() && settings.grain == 1;
+        let is_self_contained =
+            group.lowest_limit().is_none() && group.calls().all(|call| call.per == Per::Batch);
+        let is_plain = is_self_contained && !group.takes_one_by_one();
         let in_batches = group.works_in_batches();
+        let has_plain_polls = is_plain && group.poll_time == Distribution::Constant(Time::ZERO);
         let may_skip = is_self_contained
-            && settings.grain == 1
             && group.linger == Time::ZERO
-            && !(in_batches || group.paused || group.queue.is_some());
+            && !(in_batches || group.paused || group.idempotent)
+            && group.queue.is_none();
+        let shared_work = group.helps.or(is_helped.then_some(index));
+        let step = settings.usual_window();
+        let service = group.service.mean_seconds();
+        let full_poll = Time::from_seconds(group.max_poll_records as f64 * service);
+        let fetch_bytes = group.max_partition_fetch_bytes.min(group.fetch_max_bytes);
+        let size = largest_message(group, settings);
+        let full_fetch = fetch_bytes / size * service;
+        let batch = group.batch_service.as_ref().map_or(0.0, Distribution::mean_seconds);
         Rules {
             index,
             name: settings.group[index].name.clone(),
@@ -64,11 +97,24 @@ impl Rules {
             is_self_contained,
             is_plain,
             may_skip,
-            has_plain_polls: is_plain && group.poll_time == Distribution::Constant(Time::ZERO),
-            bundle: if group.takes_one_by_one() { 1 } else { settings.grain },
+            has_plain_polls,
+            may_flow: has_plain_polls
+                && group.queue.is_none()
+                && settings.grain.bundle() >= group.max_poll_records
+                && full_poll <= group.max_poll_interval.times(0.25)
+                && full_fetch <= step.seconds(),
+            may_bundle: settings.grain != Grain::One
+                && !group.errors.strike()
+                && calls_only_take_time,
+            may_blur: !group.takes_one_by_one(),
             grain: settings.grain,
+            step,
+            most_at_a_limit: harmless_burst(group, step),
+            least_latency: Time::from_seconds(service + batch + group.poll_time.mean_seconds()),
+            most_unwritten: harmless_queue(group, settings).min(harmless_burst(group, step)),
             service_totals: Totals::of(&group.service),
-            shared_work: group.helps.or(is_helped.then_some(index)),
+            job_totals,
+            shared_work,
             group: group.clone(),
             calls,
         }
@@ -92,12 +138,27 @@ impl Rules {
     /// Whether members can affect each other, or other groups, inside a window.
     pub fn is_coupled(&self) -> bool {
         !self.calls.is_empty()
-            || is_limited(self)
+            || self.lowest_limit().is_some()
             || self.shared_work.is_some()
             || self.queue.as_ref().is_some_and(|queue| queue.memory_limit.is_some())
     }
 }
 
-fn is_limited(group: &settings::Group) -> bool {
-    group.limit.is_some() || group.limit_per_consumer.is_some()
+fn largest_message(group: &settings::Group, settings: &Settings) -> f64 {
+    group.topic.iter().map(|&topic| settings.topic[topic].message_size).fold(0.0, f64::max)
+}
+
+/// So many records in a pool's queue neither pause it nor kill its pod.
+fn harmless_queue(group: &settings::Group, settings: &Settings) -> u64 {
+    let Some(queue) = &group.queue else { return u64::MAX };
+    let size = largest_message(group, settings);
+    let fitting = queue.memory_limit.map(|bytes| (bytes / size) as u64);
+    fitting.into_iter().chain(queue.pause_above).min().map_or(u64::MAX, |most| most / 2)
+}
+
+/// So many records at once take no member's turn at a limit from another.
+fn harmless_burst(group: &settings::Group, step: Time) -> u64 {
+    group
+        .lowest_limit()
+        .map_or(u64::MAX, |limit| (SHARE_OF_PERMITS * limit * step.seconds()) as u64)
 }

@@ -29,6 +29,8 @@ pub struct GroupState {
     pub breakers: Breakers,
     pub requeued: Requeued,
     pub tally: Tally,
+    /// Whether it is far behind in every partition. Kept only under a limit.
+    pub is_deep: bool,
     pub notices: Vec<Notice>,
     /// Partitions whose commit a rebalance refused. It is made again afterwards.
     pub refused_commits: BTreeSet<Slot>,
@@ -49,6 +51,16 @@ pub struct Context<'a> {
     pub shared: &'a mut Shared,
 }
 
+impl Context<'_> {
+    /// Whether the partition's records may be served before they are written, and share latencies.
+    #[inline(always)]
+    pub fn is_blurred(&self, slot: Slot) -> bool {
+        self.shared.window.is_blurred
+            && self.group.rules.may_blur
+            && self.shared.cluster.topics[self.group.ledger.cursor(slot).at().topic].is_counted
+    }
+}
+
 impl GroupState {
     pub fn new(rules: Rules, ledger: Ledger, downstreams: usize) -> GroupState {
         GroupState {
@@ -58,6 +70,7 @@ impl GroupState {
             breakers: Breakers::default(),
             requeued: Requeued::default(),
             tally: Tally { call_time: vec![0; downstreams], ..Tally::default() },
+            is_deep: false,
             notices: Vec::new(),
             refused_commits: BTreeSet::new(),
             finish_times: Vec::new(),

@@ -6,11 +6,13 @@ mod span;
 
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use chunk::Chunk;
 use segments::Segments;
 use span::Span;
 
+use super::histogram::Histogram;
 use crate::scenario::settings::Topic;
 use crate::units::Time;
 
@@ -97,13 +99,33 @@ impl Log {
         self.tail.extend_from_slice(times);
     }
 
-    /// Appends messages spread evenly over a stretch of time. The tail must be empty.
+    /// Appends messages spread evenly over a stretch of time.
     #[inline(always)]
     pub fn push_chunk(&mut self, count: u64, first: Time, last: Time, tags: &mut [(Tag, u64)]) {
-        assert!(self.tail.is_empty(), "a log takes single messages or chunks");
+        if !self.tail.is_empty() {
+            self.shrink_tail(first);
+        }
         self.newest = Span::new(self.tail_base, count, first, last);
         self.chunks.push_back(Chunk::new(self.newest, tags));
         self.tail_base += count;
+    }
+
+    /// Chunks come before the tail, so a new one can follow only once the tail is shrunk.
+    #[cold]
+    fn shrink_tail(&mut self, now: Time) {
+        for from in (0..self.tail.len()).step_by(CHUNK_MESSAGES) {
+            self.shrink(from..self.tail.len().min(from + CHUNK_MESSAGES), now);
+        }
+        self.tail_base = self.end();
+        self.tail.clear();
+        self.tags.clear();
+    }
+
+    /// Adds chunks for this part of the tail.
+    fn shrink(&mut self, part: Range<usize>, now: Time) {
+        let base = self.tail_base + part.start as u64;
+        let tags = self.tags.get(part.clone()).unwrap_or(&[]);
+        Chunk::shrink(base, &self.tail[part], tags, now, &mut self.chunks);
     }
 
     fn first_known(&self) -> u64 {
@@ -175,6 +197,37 @@ impl Log {
         }
     }
 
+    /// Records the latencies of the messages from `offset` on, which were finished at these times.
+    #[inline(always)]
+    pub fn record_latencies(&self, mut offset: u64, mut times: &[Time], histogram: &mut Histogram) {
+        while !times.is_empty() {
+            let span = match self.times_from(offset) {
+                Times::Exact(arrivals) => {
+                    let pairs = times.iter().zip(arrivals);
+                    histogram.record_all(pairs.map(|(time, arrival)| Time(time.0 - arrival.0)));
+                    return;
+                }
+                Times::Spaced(span) => span,
+            };
+            let (own, later) = times.split_at(times.len().min((span.end() - offset) as usize));
+            let pairs = own.iter().zip(offset..);
+            // Shrinking can move a message to after its finish.
+            let latencies = pairs.map(|(time, offset)| (time.0 - span.time_of(offset).0).max(0));
+            histogram.record_all(latencies.map(Time));
+            offset = span.end();
+            times = later;
+        }
+    }
+
+    /// The tags from `offset` on, if each message still has its own.
+    #[inline(always)]
+    pub fn tags_from(&self, offset: u64) -> Option<&[Tag]> {
+        self.tags
+            .get(offset.checked_sub(self.tail_base)? as usize..)
+            .filter(|tags| !tags.is_empty())
+    }
+
+    #[inline(always)]
     pub fn tag_of(&self, offset: u64) -> Option<Tag> {
         match self.times_from(offset) {
             Times::Exact(times) => self.tags.get(self.tail.len() - times.len()).copied(),
@@ -235,15 +288,7 @@ impl Log {
         self.chunks.drain(..gone);
         self.hint.set(self.hint.get().saturating_sub(gone));
         for from in (forgotten..shrunk).step_by(CHUNK_MESSAGES) {
-            let range = from..from + CHUNK_MESSAGES;
-            let tags = self.tags.get(range.clone()).unwrap_or(&[]);
-            Chunk::shrink(
-                self.tail_base + from as u64,
-                &self.tail[range],
-                tags,
-                now,
-                &mut self.chunks,
-            );
+            self.shrink(from..from + CHUNK_MESSAGES, now);
         }
         self.tail.drain(..shrunk);
         self.tags.drain(..shrunk.min(self.tags.len()));
@@ -253,7 +298,7 @@ impl Log {
             if self.chunks.len() > FEW_CHUNKS {
                 self.join_chunks(now);
             }
-            self.many_chunks = self.chunks.len() * 3 / 2 + 6;
+            self.many_chunks = self.chunks.len() * 2 + 6;
             // A ring that is larger than it needs to be goes round through cold memory.
             if self.chunks.capacity() > 3 * self.many_chunks {
                 self.chunks.shrink_to(self.many_chunks + 1);

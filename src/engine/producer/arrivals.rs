@@ -94,6 +94,26 @@ impl Arrivals {
         count
     }
 
+    /// Counts the arrivals up to `horizon`, with no draw for each.
+    pub fn count(&mut self, horizon: Time) -> u64 {
+        let mut count = 0;
+        while self.pace.next <= horizon {
+            let pace = &mut self.pace;
+            let work_by_horizon = (horizon - pace.slice_start).0 as f64 / pace.gap;
+            let until = work_by_horizon.min(pace.slice_work).max(pace.work);
+            if self.is_even {
+                let more = (until - pace.work) as u64;
+                count += 1 + more;
+                pace.work += (1 + more) as f64;
+            } else {
+                count += 1 + random::poisson(until - pace.work, &mut pace.stream);
+                pace.work = until + random::exponential(&mut pace.stream);
+            }
+            self.pace = self.in_later_slice(self.pace.clone());
+        }
+        count
+    }
+
     #[cold]
     fn in_later_slice(&self, mut pace: Pace) -> Pace {
         while pace.work >= pace.slice_work {

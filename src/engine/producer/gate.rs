@@ -38,15 +38,30 @@ impl Producer {
 
     /// Does what is due at `now`, and returns how many messages are to be appended.
     pub(super) fn act(&mut self, gate: &mut Gate, message_size: f64, now: Time) -> u64 {
-        (self.counts.blocked, self.clock) = (self.blocked_time(now), now);
-        let (blocked, allowance, is_due) =
-            (self.blocked(), self.allowance(), self.next_offer() <= now);
+        let is_due = self.next_offer() <= now;
         let offered = match &mut self.traffic {
-            Traffic::Bundled(flow) => flow.count(&self.rules, blocked, now).min(allowance),
             Traffic::Open(arrivals) if is_due => arrivals.take(&mut [now], now) as u64,
             Traffic::Closed(users) if is_due => u64::from(users.pop(&self.rules, now)),
             _ => 0,
         };
+        self.offer(offered, gate, message_size, now)
+    }
+
+    /// Likewise for a whole tick, which ends `now`.
+    pub(super) fn tick(&mut self, gate: &mut Gate, message_size: f64, now: Time) -> u64 {
+        let blocked = self.blocked();
+        let offered = match &mut self.traffic {
+            Traffic::Open(arrivals) => arrivals.count(now),
+            Traffic::Flow(flow) => flow.count(&self.rules, blocked, now),
+            _ => 0,
+        };
+        self.offer(offered.min(self.allowance()), gate, message_size, now)
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, offered: u64, gate: &mut Gate, message_size: f64, now: Time) -> u64 {
+        self.counts.blocked = self.blocked_time(now);
+        self.clock = now;
         self.counts.offered += offered;
         let accepted = if gate.is_up {
             let held =

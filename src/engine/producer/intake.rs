@@ -3,12 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::ticks::Ticks;
 use super::{Bucket, Gate, Producer};
 use crate::engine::excess;
 use crate::engine::log::Tag;
 use crate::engine::topic::{Tagging, Topic};
 use crate::scenario::settings::Settings;
 use crate::units::Time;
+
+/// A bucket must be visited well within its depth of a second, or it would overflow between ticks.
+const TICK_UNDER_A_LIMIT: f64 = 0.1;
+/// In turns, what groups send waits for the next tick, so a step has at least this many.
+const TICKS_IN_TURNS: i64 = 20;
 
 #[derive(Clone)]
 pub struct Intake {
@@ -18,36 +24,24 @@ pub struct Intake {
     pub gate: Gate,
     /// Nothing is appended before this moment any more.
     pub clock: Time,
-    bundling: Option<Bundling>,
-}
-
-/// Under `grain`, a tick's messages become one chunk in each partition.
-#[derive(Clone)]
-struct Bundling {
+    /// The length of a window that no event cuts short, and of a tick in it.
+    usual_window: Time,
     tick: Time,
-    last_tick: Time,
-    counts: Vec<u64>,
-    tags: Vec<Vec<(Tag, u64)>>,
-    filled: Vec<usize>,
+    ticks: Ticks,
 }
 
 impl Intake {
     pub fn new(topic: usize, settings: &Settings) -> Intake {
         let own =
             (0..settings.producer.len()).filter(|&index| settings.producer[index].topic == topic);
-        let bundling = Bundling {
-            tick: Time::NEVER,
-            last_tick: Time::ZERO,
-            counts: Vec::new(),
-            tags: Vec::new(),
-            filled: Vec::new(),
-        };
         let mut intake = Intake {
             topic,
             producers: own.map(|index| Producer::new(index, settings)).collect(),
             gate: Gate { is_up: true, is_shedding: false, backlog: 0, bucket: None },
             clock: Time::ZERO,
-            bundling: (settings.grain > 1).then_some(bundling),
+            usual_window: settings.usual_window(),
+            tick: Time::NEVER,
+            ticks: Ticks::default(),
         };
         intake.apply(settings, Time::ZERO);
         intake
@@ -64,21 +58,25 @@ impl Intake {
         {
             equals.iter_mut().for_each(|producer| producer.reserve = rank as f64 / ranks as f64);
         }
-        let is_limited = self.gate.bucket.is_some()
-            || self.producers.iter().any(|producer| producer.bucket.is_some());
-        if let Some(bundling) = &mut self.bundling {
-            let rate: f64 = self.producers.iter().map(|producer| producer.rules.peak_rate()).sum();
-            let one_bundle_each = (settings.grain * topic.partitions) as f64 / rate;
-            // A bucket must be visited well within its depth, or it would overflow between ticks.
-            let window = settings.step.min(settings.backlog_period());
-            let longest = if is_limited { 0.1 } else { window.seconds() };
-            // Each window cuts a tick short, so a whole number of ticks to it makes the fewest chunks.
-            let ticks = (window.seconds() / one_bundle_each.max(1e-3)).round();
-            let ticks = ticks.max((window.seconds() / longest).ceil()) as u64;
-            bundling.tick = Time((window.0 as u64).div_ceil(ticks) as i64);
-            bundling.counts.resize(bundling.counts.len().max(topic.partitions as usize), 0);
-            bundling.tags.resize(bundling.counts.len(), Vec::new());
+        self.tick = self.tick_length();
+    }
+
+    /// A whole window, unless something may refuse messages.
+    fn tick_length(&self) -> Time {
+        let window = self.usual_window.seconds();
+        let rules = || self.producers.iter().map(|producer| &producer.rules);
+        let rate: f64 = rules().map(|rules| rules.peak_rate()).sum();
+        let mut longest = window;
+        if self.gate.bucket.is_some() || rules().any(|rules| rules.limit.is_some()) {
+            longest = longest.min(TICK_UNDER_A_LIMIT);
         }
+        // A tick writes no more than there is room for as it begins.
+        for most in rules().filter_map(|rules| rules.max_backlog) {
+            longest = longest.min(most as f64 / 2.0 / rate);
+        }
+        // Each window cuts a tick short, so a whole number of ticks to it makes the fewest chunks.
+        let ticks = (window / longest.max(1e-3)).ceil();
+        Time((self.usual_window.0 as u64).div_ceil(ticks as u64) as i64)
     }
 
     pub fn place_of(&self, producer: usize) -> usize {
@@ -86,61 +84,92 @@ impl Intake {
         place.expect("each producer is in its topic's intake")
     }
 
+    pub fn usual_window(&self) -> Time {
+        self.usual_window
+    }
+
+    /// The most messages a second that its producers may offer for now.
+    pub fn peak_rate(&self) -> f64 {
+        self.producers.iter().map(Producer::peak_rate).fold(0.0, |a, b| a + b)
+    }
+
     pub fn watches_backlog(&self) -> bool {
         self.producers.iter().any(|producer| producer.rules.max_backlog.is_some())
     }
 
-    pub fn next_time(&self, topic: &Topic) -> Time {
-        match &self.bundling {
-            Some(bundling) => bundling.last_tick + bundling.tick,
-            None => self.next_writer(topic).0,
-        }
+    /// Whether a producer's traffic exists only as counts, or it may let go of more than `most` at once.
+    pub fn needs_counting(&self, most: u64) -> bool {
+        self.producers.iter().any(|producer| producer.is_flow() || producer.waiting() > most)
     }
 
-    /// When the next write may come, and from which producer, if not from the inbox.
-    fn next_writer(&self, topic: &Topic) -> (Time, Option<usize>) {
-        let record = if self.gate.is_up { topic.inbox.due() } else { Time::NEVER };
-        let producers = self.producers.iter().enumerate();
-        let next = producers
-            .map(|(index, producer)| (producer.next_time(&self.gate, self.clock), Some(index)));
-        let (time, writer) = next.fold((record, None), Ord::min);
-        (time.max(self.clock), writer)
+    /// Whether counts come to what single sends would: no send depends on the moment of another's.
+    pub fn counts_truly(&self) -> bool {
+        let share_a_limit = self.gate.bucket.is_some() && self.producers.len() > 1;
+        let have_rates = self.producers.iter().all(|producer| producer.rules.rate.is_some());
+        have_rates && !share_a_limit && !self.watches_backlog()
+    }
+
+    /// The topic's messages are to be counted from `now` to `end`.
+    pub fn count_until(&mut self, now: Time, end: Time, takes_turns: bool, topic: &Topic) {
+        let in_turns = Time(self.usual_window.0 / TICKS_IN_TURNS);
+        let length = if takes_turns { self.tick.min(in_turns) } else { self.tick };
+        self.ticks.open(now, end, length, topic);
+    }
+
+    pub fn next_time(&self, topic: &Topic) -> Time {
+        if topic.is_counted {
+            return self.ticks.due();
+        }
+        let forwarded = if self.gate.is_up { topic.inbox.due() } else { Time::NEVER };
+        self.next_producer().0.min(forwarded.max(self.clock))
+    }
+
+    /// When a producer may next write, and its place.
+    fn next_producer(&self) -> (Time, usize) {
+        let times =
+            self.producers.iter().map(|producer| producer.next_time(&self.gate, self.clock));
+        let (time, place) = times.zip(0..).min().unwrap_or((Time::NEVER, 0));
+        (time.max(self.clock), place)
     }
 
     /// Returns false if it has dropped messages, too many to append at once.
     pub fn run(&mut self, topic: &mut Topic, horizon: Time) -> bool {
-        while let Some(bundling) =
-            self.bundling.as_ref().filter(|bundling| bundling.last_tick < horizon)
-        {
-            self.tick(topic, (bundling.last_tick + bundling.tick).min(horizon));
+        if topic.is_counted {
+            while self.ticks.due() <= horizon {
+                self.tick(topic);
+            }
+        } else if !self.write_each(topic, horizon) {
+            return false;
         }
+        self.clock = horizon;
+        true
+    }
+
+    fn write_each(&mut self, topic: &mut Topic, horizon: Time) -> bool {
         if topic.inbox.len() == 0
             && self.producers.iter().all(|producer| producer.is_free(&self.gate))
         {
             self.run_freely(topic, horizon);
         }
-        while self.bundling.is_none() {
-            let (now, writer) = self.next_writer(topic);
+        loop {
+            let (now, place) = self.next_producer();
+            if self.gate.is_up && topic.inbox.len() > 0 {
+                topic.append_inbox(self.clock, now.min(horizon));
+            }
             if now > horizon {
-                break;
+                return true;
             }
             self.clock = now;
-            if let Some(producer) = writer.map(|index| &mut self.producers[index]) {
-                let count = producer.act(&mut self.gate, topic.rules.message_size, now);
-                if excess::is_full::<Time>(count as usize) {
-                    return false;
-                }
-                for _ in 0..count {
-                    let (partition, key) = producer.partitioner.pick();
-                    topic.append(partition, now, producer.tag(key));
-                }
-            } else if let Some(record) = topic.inbox.pop_by(now) {
-                let transit = record.tag.transit + (now - record.at);
-                topic.append(record.partition, now, Tag { transit, ..record.tag });
+            let producer = &mut self.producers[place];
+            let count = producer.act(&mut self.gate, topic.rules.message_size, now);
+            if excess::is_full::<Time>(count as usize) {
+                return false;
+            }
+            for _ in 0..count {
+                let (partition, key) = producer.partitioner.pick();
+                topic.append(partition, now, producer.tag(key), 1);
             }
         }
-        self.clock = horizon;
-        true
     }
 
     fn run_freely(&mut self, topic: &mut Topic, horizon: Time) {
@@ -148,63 +177,40 @@ impl Intake {
             return producer.run_freely::<256>(topic, horizon);
         }
         let offers = self.producers.iter().map(Producer::next_offer).zip(0usize..);
-        let mut line: BinaryHeap<_> =
-            offers.filter(|offer| offer.0 <= horizon).map(Reverse).collect();
-        while let Some(mut first) = line.peek_mut().filter(|first| first.0.0 <= horizon) {
-            let Reverse((now, place)) = *first;
-            self.producers[place].run_freely::<1>(topic, now);
-            *first = Reverse((self.producers[place].next_offer(), place));
+        let mut line: BinaryHeap<_> = offers.map(Reverse).collect();
+        while let Some(Reverse((now, place))) = line.pop().filter(|first| first.0.0 <= horizon) {
+            // It writes until another has something to write.
+            let other = line.peek().map_or(Time::NEVER, |next| next.0.0);
+            let until = (other - Time::TICK).clamp(now, horizon);
+            self.producers[place].run_freely::<16>(topic, until);
+            line.push(Reverse((self.producers[place].next_offer(), place)));
         }
     }
 
-    fn tick(&mut self, topic: &mut Topic, now: Time) {
-        let Some(Bundling { last_tick, counts, tags, filled, .. }) = &mut self.bundling else {
-            return;
-        };
-        let is_tagged = !matches!(topic.tagging, Tagging::Sole(_));
-        let mut add = |partition: usize, tag: Tag, count: u64| {
-            if count > 0 {
-                filled.extend((counts[partition] == 0).then_some(partition));
-                counts[partition] += count;
-                tags[partition].extend(is_tagged.then_some((tag, count)));
-            }
-        };
+    fn tick(&mut self, topic: &mut Topic) {
+        let ticks = &mut self.ticks;
+        let (from, to) = (ticks.due(), ticks.end_of_tick());
         for producer in &mut self.producers {
-            let (accepted, tag) = (
-                producer.act(&mut self.gate, topic.rules.message_size, now),
-                producer.tag(Tag::NO_KEY),
-            );
+            let accepted = producer.tick(&mut self.gate, topic.rules.message_size, to);
+            let tag = producer.tag(Tag::NO_KEY);
+            let partitioner = &mut producer.partitioner;
             if topic.tagging == Tagging::SourceAndKey {
-                producer.partitioner.split_by_key(accepted, |partition, key, count| {
-                    add(partition, Tag { key, ..tag }, count)
+                partitioner.split_by_key(accepted, |partition, key, count| {
+                    ticks.add(partition, Tag { key, ..tag }, count)
                 });
             } else {
-                producer.partitioner.split(accepted, |partition, count| add(partition, tag, count));
+                partitioner.split(accepted, |partition, count| ticks.add(partition, tag, count));
             }
         }
-        while self.gate.is_up
-            && let Some(record) = topic.inbox.pop_by(now)
-        {
-            // It takes its place in this tick, so only a wait for the broker adds to its time.
-            let held_for = (*last_tick - record.at).max(Time::ZERO);
-            add(
-                record.partition,
-                Tag { transit: record.tag.transit + held_for, ..record.tag },
-                record.count,
-            );
+        if self.gate.is_up {
+            topic.inbox.take_by(to, |partition, records| {
+                for record in records {
+                    // It takes its place in this tick, so only a wait for the broker adds to its time.
+                    let transit = record.tag.transit + (from - record.at).max(Time::ZERO);
+                    ticks.add(partition, Tag { transit, ..record.tag }, record.count);
+                }
+            });
         }
-        let from = std::mem::replace(last_tick, now);
-        for partition in filled.drain(..) {
-            let count = std::mem::take(&mut counts[partition]);
-            let margin = (now - from).times(0.5 / count as f64);
-            topic.touch(partition).push_chunk(
-                count,
-                from + margin,
-                now - margin,
-                &mut tags[partition],
-            );
-            topic.count(count);
-            tags[partition].clear();
-        }
+        ticks.write(topic);
     }
 }

@@ -8,6 +8,7 @@ mod intake;
 mod outage;
 mod partitioner;
 mod staging;
+mod ticks;
 mod users;
 
 pub use intake::Intake;
@@ -49,7 +50,7 @@ enum Traffic {
     NotStarted,
     Open(Arrivals),
     Closed(Users),
-    Bundled(Flow),
+    Flow(Flow),
     Stopped,
 }
 
@@ -116,7 +117,9 @@ impl Producer {
                 );
             }
             (Traffic::Closed(users), None) => users.recount(now),
-            (Traffic::Open(_) | Traffic::Closed(_), _) => self.begin_traffic(settings, now),
+            (Traffic::Open(_), None) | (Traffic::Closed(_) | Traffic::Flow(_), Some(_)) => {
+                self.begin_traffic(settings, now)
+            }
             _ => {}
         }
     }
@@ -132,7 +135,6 @@ impl Producer {
         self.traffic_stream.jump();
         let is_even = rules.arrivals == settings::Arrivals::Even;
         self.traffic = match &rules.rate {
-            _ if settings.grain > 1 => Traffic::Bundled(Flow::new(now, stream)),
             Some(rate) => Traffic::Open(Arrivals::new(
                 &rate.0,
                 rules.scale,
@@ -141,6 +143,7 @@ impl Producer {
                 settings.duration,
                 stream,
             )),
+            None if settings.grain.blurs() => Traffic::Flow(Flow::new(now)),
             None => Traffic::Closed(Users::new(now, stream)),
         };
     }
@@ -182,6 +185,10 @@ impl Producer {
         if is_silent { 0.0 } else { self.peak_rate }
     }
 
+    fn is_flow(&self) -> bool {
+        matches!(self.traffic, Traffic::Flow(_))
+    }
+
     fn tag(&self, key: u32) -> Tag {
         Tag { key, ..Tag::from(self.index as u16 + 1) }
     }
@@ -204,7 +211,7 @@ impl Producer {
     fn is_free(&self, gate: &Gate) -> bool {
         let is_limited =
             self.bucket.is_some() || gate.bucket.is_some() || self.rules.max_backlog.is_some();
-        let is_open = !matches!(self.traffic, Traffic::Closed(_) | Traffic::Bundled(_));
+        let is_open = !matches!(self.traffic, Traffic::Closed(_) | Traffic::Flow(_));
         is_open && gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0
     }
 

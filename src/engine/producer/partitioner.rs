@@ -90,7 +90,7 @@ impl Partitioner {
     }
 
     /// A partition and a key's hash.
-    #[inline]
+    #[inline(always)]
     pub fn pick(&mut self) -> (usize, u32) {
         let stream = &mut self.stream;
         match &mut self.rule {
@@ -114,7 +114,7 @@ impl Partitioner {
             Rule::Weighted { table, hashes, salt, .. } => {
                 let hash =
                     hashes[table.sample(stream) * *salt + random::below(stream.next_u64(), *salt)];
-                (hash as usize % self.partitions, hash)
+                ((hash % self.partitions as u32) as usize, hash)
             }
         }
     }

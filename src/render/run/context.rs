@@ -4,6 +4,7 @@ use crate::engine::{Entry, Happening};
 use crate::render::chart::{Axis, Chart};
 use crate::report::{Report, VERSION};
 use crate::scenario::BASELINE;
+use crate::scenario::values::Grain;
 
 const MOST_MARKS: usize = 24;
 
@@ -15,8 +16,11 @@ pub fn backdrop(report: &Report) -> Chart {
     } else {
         format!(" · {}", scenario.variant)
     };
-    let grain =
-        if settings.grain > 1 { format!(" · grain {}", settings.grain) } else { String::new() };
+    let grain = if settings.grain != Grain::One {
+        format!(" · grain {}", settings.grain)
+    } else {
+        String::new()
+    };
     let name: String = scenario.document.name.chars().take(40).collect();
     Chart {
         footer: format!("{name}{variant} · seed {}{grain} · lagsim {VERSION}", settings.seed),

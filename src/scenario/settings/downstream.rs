@@ -74,3 +74,13 @@ table! {
 }
 
 choice! { pub enum Per { Message = "message", Batch = "batch", } }
+
+impl Downstream {
+    /// Whether every call succeeds, and no call bears on another.
+    pub fn only_takes_time(&self) -> bool {
+        self.connections == u64::MAX
+            && self.slowdown == 0.0
+            && self.failures == 0.0
+            && self.collapse.is_none()
+    }
+}

@@ -235,6 +235,11 @@ impl Setting for Commit {
 }
 
 impl Errors {
+    /// Whether any message fails or is slow.
+    pub fn strike(&self) -> bool {
+        self.poison + self.slow + self.transient > 0.0
+    }
+
     /// The wait after a failed attempt, which counts from 0.
     pub fn backoff_after(&self, attempt: u64) -> Time {
         self.backoff.get(attempt as usize).or(self.backoff.last()).copied().unwrap_or_default()
@@ -251,11 +256,14 @@ impl Group {
         self.batch_service.is_some() || self.calls().any(|call| call.per == super::Per::Batch)
     }
 
-    /// Whether each message has a fate of its own, so that none can be bundled.
+    /// Whether each message has a fate of its own, so that a numeric `grain` blurs none.
     pub fn takes_one_by_one(&self) -> bool {
-        self.errors.poison + self.errors.slow + self.errors.transient > 0.0
-            || self.idempotent
-            || self.calls().any(|call| call.per == super::Per::Message)
+        self.errors.strike() || self.calls().any(|call| call.per == super::Per::Message)
+    }
+
+    #[inline]
+    pub fn lowest_limit(&self) -> Option<f64> {
+        self.limit.into_iter().chain(self.limit_per_consumer).reduce(f64::min)
     }
 
     pub fn most_members(&self) -> u64 {

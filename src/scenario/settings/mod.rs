@@ -18,7 +18,7 @@ use super::expr::Condition;
 pub use super::form::Named;
 use super::form::{Form, List, Setting, of, table};
 use super::shape::Shape;
-use super::values::{PERIOD, Whole};
+use super::values::{BundleSize, Grain, OrWord, PERIOD, Whole};
 use crate::units::Time;
 
 const WHOLE_RUN: &str = "it describes the whole run";
@@ -33,10 +33,10 @@ table! {
         duration: Time = PERIOD.required().fixed(WHOLE_RUN),
         /// Chooses the random draws. The same seed gives the same bytes.
         seed: u64 = Whole(0, u64::MAX).or("1").fixed(WHOLE_RUN),
-        /// How often gauges are read, and `when`, autoscalers and broker memory act.
+        /// How often gauges are read, and `when`, autoscalers and broker memory act. It can be longer under a numeric `grain`.
         step: Time = PERIOD.or("1s").fixed(WHOLE_RUN),
-        /// Moves messages in bundles of up to this many, for very large runs.
-        grain: u64 = Whole(1, 1_000_000).or("1").fixed(WHOLE_RUN),
+        /// For large runs: `auto` bundles messages where no result shows it. A number bundles about so many, and blurs short latencies.
+        grain: Grain = OrWord(BundleSize, "auto", Grain::Auto).or("1").fixed(WHOLE_RUN),
         /// Your goals. `run` exits 1 if one fails; ranking and `plan` use them.
         checks: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
         /// What the scenario, as written, is known to show. Not inherited by variants.
@@ -72,6 +72,28 @@ impl Settings {
         let partitions: u64 = topics.map(|&topic| self.topic[topic].partitions).sum();
         let readings = (MOST_PARTITION_READINGS / partitions.max(1)).clamp(1_000, MOST_READINGS);
         Time::secs((self.duration.seconds() / readings as f64).ceil() as i64)
+    }
+
+    /// The `step` of a scenario that states none. A blurred run that is too long and wide to read
+    /// each second is read with its backlogs, unless something acts on the gauges in any of its `phases`.
+    pub fn default_step(&self, phases: &[Settings]) -> Time {
+        let is_only_watched = !phases.iter().chain([self]).any(Settings::acts_at_steps);
+        if self.grain.blurs() && is_only_watched { self.backlog_period() } else { self.step }
+    }
+
+    fn acts_at_steps(&self) -> bool {
+        self.broker.memory_limit.is_some()
+            || self.event.iter().any(|event| event.when.is_some())
+            || self.downstream.iter().any(|downstream| downstream.collapse.is_some())
+            || self
+                .group
+                .iter()
+                .any(|group| group.autoscale.is_some() || group.stop_at != StopAt::Never)
+    }
+
+    /// The time between two readings of either kind.
+    pub fn usual_window(&self) -> Time {
+        self.step.min(self.backlog_period())
     }
 
     /// Whether a whole backlog can come and go between two readings of the gauges.

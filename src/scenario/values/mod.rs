@@ -1,12 +1,14 @@
 //! The values that settings take, each with its reader.
 
 mod distribution;
+mod grain;
 mod keys;
 mod position;
 mod scalar;
 mod traffic;
 
 pub use distribution::Distribution;
+pub use grain::{BundleSize, Grain};
 pub use keys::Keys;
 pub use position::{Moment, Position};
 pub use scalar::*;

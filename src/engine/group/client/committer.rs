@@ -37,6 +37,12 @@ impl Committer {
         self.timer
     }
 
+    /// `time`, or when the timer next runs out after `now`, if that is sooner.
+    #[inline(always)]
+    pub fn no_later_than_timer(&self, time: Time, now: Time) -> Time {
+        if self.timer > now { time.min(self.timer) } else { time }
+    }
+
     /// From when a poll has something to commit.
     #[inline(always)]
     pub fn due(&self) -> Time {

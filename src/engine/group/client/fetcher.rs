@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::committer::Committer;
 use super::position::Position;
 use crate::engine::cluster::Cluster;
-use crate::engine::group::records::RecordQueue;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
 use crate::engine::group::state::{Context, GroupState};
 use crate::engine::ids::Slot;
@@ -39,13 +39,6 @@ pub struct Fetcher<F> {
     flow_control: PhantomData<F>,
 }
 
-/// A fetch that the broker is answering.
-struct Answer {
-    at: Time,
-    /// The bytes that it still has room for.
-    room: f64,
-}
-
 impl<F: FlowControl> Fetcher<F> {
     /// The earliest moment at which a poll may return a record.
     #[inline(always)]
@@ -60,6 +53,13 @@ impl<F: FlowControl> Fetcher<F> {
     /// The partitions that have unfetched records.
     pub fn listed(&self) -> impl Iterator<Item = Slot> {
         self.ready.iter().map(|ready| ready.1)
+    }
+
+    /// The partition that the next record comes from, or one of those that it may come from.
+    #[inline(always)]
+    pub fn next_slot(&self) -> Option<Slot> {
+        let buffered = self.buffer.front().map(|range| range.slot);
+        buffered.or(self.ready.first().map(|ready| ready.1))
     }
 
     pub fn has_buffered(&self) -> bool {
@@ -91,7 +91,7 @@ impl<F: FlowControl> Fetcher<F> {
     #[inline(always)]
     pub fn poll(
         &mut self,
-        mut room: u64,
+        room: u64,
         records: &mut RecordQueue,
         committer: &mut Committer,
         now: Time,
@@ -100,6 +100,19 @@ impl<F: FlowControl> Fetcher<F> {
         if self.buffer.is_empty() && cx.shared.cluster.is_up() {
             self.fetch(committer, now, cx);
         }
+        self.hand_out(room, records, committer, now, cx);
+    }
+
+    /// Moves up to `room` records from the buffer.
+    #[inline(always)]
+    pub fn hand_out(
+        &mut self,
+        mut room: u64,
+        records: &mut RecordQueue,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
         while let Some(range) = self.buffer.take(room) {
             room -= range.len();
             let position = &mut cx.group.positions[range.slot];
@@ -113,7 +126,7 @@ impl<F: FlowControl> Fetcher<F> {
         self.sent_at = self.buffer.is_empty().then_some(now);
     }
 
-    /// Polls have been made without it. Each listed partition is then given to [`Fetcher::go_on_from`].
+    /// Polls have been made without it. Each listed partition is then given to [`Fetcher::pass`].
     pub fn restart(&mut self, sent_at: Option<Time>, turns: u64) {
         self.ready.clear();
         while self.buffer.pop().is_some() {}
@@ -121,19 +134,22 @@ impl<F: FlowControl> Fetcher<F> {
         self.turns = turns;
     }
 
-    pub fn go_on_from(
+    /// Takes the partition's next `count` records as polled, and returns them.
+    pub fn pass(
         &mut self,
         slot: Slot,
-        offset: u64,
+        count: u64,
         turn: u64,
         group: &mut GroupState,
         cluster: &Cluster,
-    ) {
+    ) -> OffsetRange {
         let position = &mut group.positions[slot];
-        position.fetch(slot, offset, turn);
-        position.deliver(offset);
+        position.skip_to(position.delivered());
+        let range = position.fetch(slot, position.delivered() + count, turn);
+        position.deliver(range.to);
         position.set_listed(false);
         self.offer(slot, group, cluster);
+        range
     }
 
     /// Drops what it holds of the partitions that have moved or been reset.
@@ -146,60 +162,107 @@ impl<F: FlowControl> Fetcher<F> {
     /// Fills the buffer with the answer to the outstanding fetch, or to one sent now.
     #[inline(always)]
     fn fetch(&mut self, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
-        let Some((first_at, first)) = self.ready.pop_if(|ready| ready.0 <= now) else { return };
+        let Some(&(first_at, _)) = self.ready.first().filter(|ready| ready.0 <= now) else {
+            return;
+        };
         let at = answered_at(self.sent_at, first_at, now);
-        let mut answer = Answer { at, room: cx.group.rules.fetch_max_bytes };
-        self.answered.push(first);
-        while let Some((_, slot)) = self.ready.pop_if(|ready| ready.0 <= at) {
+        self.answer_those_ready_by(at, committer, now, cx);
+        let mut room = cx.group.rules.fetch_max_bytes;
+        for index in 0..self.answered.len() {
+            let slot = self.answered[index];
+            let rules = &cx.group.rules;
+            let mut count = written_by(at, slot, cx);
+            if cx.is_blurred(slot) {
+                // A bundle takes records before they are written, or it would have to wait for its
+                // last, and that would be lag. It takes none that a gauge or a commit could count.
+                let share = rules.most_unwritten / self.answered.len() as u64;
+                let until = committer.no_later_than_timer(cx.shared.window.end, now);
+                count = written_by(until, slot, cx).min(count + share.min(rules.grain.bundle()));
+            }
+            count = count.min(F::most_records(rules));
+            let topic = cx.group.ledger.cursor(slot).at().topic;
+            let size = cx.shared.cluster.topics[topic].rules.message_size;
+            let bytes = rules.max_partition_fetch_bytes.min(room);
+            if count as i64 as f64 * size > bytes {
+                // The first record of an answer is sent however large it is.
+                let fitting = ((bytes / size) as u64).max(u64::from(self.buffer.is_empty()));
+                count = count.min(fitting);
+            }
+            room -= count as i64 as f64 * size;
+            self.take(slot, count, cx);
+        }
+    }
+
+    /// Fills an empty buffer as many fetches would: with about so many of the `records` that are
+    /// written by `until`, and as many from each partition.
+    #[inline(always)]
+    pub fn fetch_evenly(
+        &mut self,
+        records: u64,
+        until: Time,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
+        if !self.buffer.is_empty() {
+            return;
+        }
+        self.answer_those_ready_by(until, committer, now, cx);
+        for index in 0..self.answered.len() {
+            let slot = self.answered[index];
+            let share = records.div_ceil(self.answered.len() as u64);
+            self.take(slot, written_by(until, slot, cx).min(share), cx);
+        }
+    }
+
+    /// Chooses the partitions of an answer, and puts them in order.
+    #[inline(always)]
+    fn answer_those_ready_by(
+        &mut self,
+        time: Time,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
+        self.answered.clear();
+        while let Some((_, slot)) = self.ready.pop_if(|ready| ready.0 <= time) {
             self.answered.push(slot);
         }
         if self.answered.len() > 1 {
             self.answered
                 .sort_unstable_by_key(|&slot| (cx.group.positions[slot].fetch_turn(), slot));
         }
-        for index in 0..self.answered.len() {
-            let slot = self.answered[index];
+        for &slot in &self.answered {
             let log = cx.shared.cluster.log(cx.group.ledger.cursor(slot).at());
             if cx.group.positions[slot].fetched() < log.start {
                 reset_out_of_range(slot, committer, now, cx);
             }
-            self.fetch_partition(slot, &mut answer, cx.group, &cx.shared.cluster);
         }
-        self.answered.clear();
     }
 
-    /// Adds a partition's records to the answer, and lists it again.
+    /// Adds a partition's next records to the buffer, and lists it again.
     #[inline(always)]
-    fn fetch_partition(
-        &mut self,
-        slot: Slot,
-        answer: &mut Answer,
-        group: &mut GroupState,
-        cluster: &Cluster,
-    ) {
-        let (position, rules) = (&mut group.positions[slot], &group.rules);
-        let cursor = group.ledger.cursor(slot);
-        let log = cluster.log(cursor.at());
-        let size = cluster.topics[cursor.at().topic].rules.message_size;
-        let (from, last) = (position.fetched(), cursor.end(log));
-        // A bundle is seen whole as soon as its first record is.
-        let seen = if rules.grain > 1 { from + rules.grain } else { from };
-        let end = if seen >= last { last } else { log.end_at(answer.at, seen).min(last) };
-        let mut count = end.saturating_sub(from).min(F::most_records(rules));
-        let room = rules.max_partition_fetch_bytes.min(answer.room);
-        if count as i64 as f64 * size > room {
-            // The first record of an answer is sent however large it is.
-            let fitting = ((room / size) as u64).max(u64::from(self.buffer.is_empty()));
-            count = count.min(fitting);
-        }
-        if count > 0 && !position.is_stalled() {
-            answer.room -= count as i64 as f64 * size;
+    fn take(&mut self, slot: Slot, count: u64, cx: &mut Context<'_>) {
+        let position = &mut cx.group.positions[slot];
+        if count > 0 {
             self.turns += 1;
-            self.buffer.push(position.fetch(slot, from + count, self.turns));
+            self.buffer.push(position.fetch(slot, position.fetched() + count, self.turns));
         }
         position.set_listed(false);
-        self.offer(slot, group, cluster);
+        self.offer(slot, cx.group, &cx.shared.cluster);
     }
+}
+
+/// How many records that may be fetched from the partition are written by `time`.
+#[inline(always)]
+fn written_by(time: Time, slot: Slot, cx: &Context<'_>) -> u64 {
+    let position = &cx.group.positions[slot];
+    if position.is_stalled() {
+        return 0;
+    }
+    let cursor = cx.group.ledger.cursor(slot);
+    let end = cx.shared.cluster.log(cursor.at()).end_at(time, position.fetched());
+    cursor.no_further_than(end).saturating_sub(position.fetched())
 }
 
 /// The broker holds a fetch until the first record comes. If it has given up, one is sent `now`.

@@ -4,9 +4,11 @@ use super::inline::Inline;
 use super::seam::Lanes;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
+use crate::engine::group::state::Context;
 use crate::engine::group::tally::Tally;
 use crate::engine::group::work::handler::Task;
 use crate::scenario::settings::Retry;
+use crate::units::Time;
 
 #[derive(Clone, Default)]
 pub struct Batch {
@@ -46,11 +48,11 @@ impl Lanes for Batch {
     }
 
     #[inline]
-    fn next_task(&mut self, busy: usize, rules: &Rules) -> Option<Task> {
+    fn next_task(&mut self, busy: usize, now: Time, cx: &Context<'_>) -> Option<Task> {
         if busy > 0 {
             return None;
         }
-        self.thread.next_task(busy, rules).or_else(|| self.end(rules))
+        self.thread.next_task(busy, now, cx).or_else(|| self.end(&cx.group.rules))
     }
 
     #[inline(always)]

@@ -3,8 +3,11 @@
 use super::seam::Lanes;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
+use crate::engine::group::state::Context;
 use crate::engine::group::tally::Tally;
+use crate::engine::group::work::bundle;
 use crate::engine::group::work::handler::Task;
+use crate::units::Time;
 
 #[derive(Clone, Default)]
 pub struct Inline {
@@ -24,11 +27,12 @@ impl Lanes for Inline {
     }
 
     #[inline(always)]
-    fn next_task(&mut self, busy: usize, rules: &Rules) -> Option<Task> {
+    fn next_task(&mut self, busy: usize, now: Time, cx: &Context<'_>) -> Option<Task> {
         if busy > 0 {
             return None;
         }
-        self.waiting.take(rules.bundle).map(Task::Records)
+        let size = bundle::size(self.waiting.front()?, now, cx);
+        self.waiting.take(size).map(Task::Records)
     }
 
     #[inline(always)]

@@ -13,8 +13,10 @@ use self::pool::Pool;
 use self::seam::Lanes;
 use super::records::{OffsetRange, RecordQueue};
 use super::rules::Rules;
+use super::state::Context;
 use super::tally::Tally;
 use super::work::handler::Task;
+use crate::units::Time;
 
 #[enum_dispatch(Lanes)]
 #[derive(Clone)]

@@ -3,8 +3,11 @@
 use super::seam::Lanes;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
+use crate::engine::group::state::Context;
 use crate::engine::group::tally::Tally;
+use crate::engine::group::work::bundle;
 use crate::engine::group::work::handler::Task;
+use crate::units::Time;
 
 #[derive(Clone, Default)]
 pub struct Pool {
@@ -33,8 +36,8 @@ impl Lanes for Pool {
     }
 
     #[inline(always)]
-    fn next_task(&mut self, busy: usize, rules: &Rules) -> Option<Task> {
-        let pool = rules.queue.as_ref()?;
+    fn next_task(&mut self, busy: usize, now: Time, cx: &Context<'_>) -> Option<Task> {
+        let pool = cx.group.rules.queue.as_ref()?;
         while let Some(range) = self.blocked.take(pool.capacity.saturating_sub(self.queue.len())) {
             self.queue.push(range);
         }
@@ -42,9 +45,9 @@ impl Lanes for Pool {
             return None;
         }
         // A bundle takes no more than its share, or the other workers would starve.
-        let most = match rules.bundle {
+        let most = match bundle::size(self.queue.front()?, now, cx) {
             1 => 1,
-            bundle => bundle.min(self.queue.len().div_ceil(pool.workers)),
+            size => size.min(self.queue.len().div_ceil(pool.workers)),
         };
         self.queue.take(most).map(Task::Records)
     }

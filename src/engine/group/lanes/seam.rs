@@ -4,8 +4,10 @@ use enum_dispatch::enum_dispatch;
 
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
+use crate::engine::group::state::Context;
 use crate::engine::group::tally::Tally;
 use crate::engine::group::work::handler::Task;
+use crate::units::Time;
 
 #[enum_dispatch]
 pub trait Lanes {
@@ -16,7 +18,7 @@ pub trait Lanes {
     fn accept(&mut self, polled: &mut RecordQueue);
 
     /// The next task that may start, while so many threads are `busy`.
-    fn next_task(&mut self, busy: usize, rules: &Rules) -> Option<Task>;
+    fn next_task(&mut self, busy: usize, now: Time, cx: &Context<'_>) -> Option<Task>;
 
     /// The records that one thread works through in order, if that is the way of working.
     fn in_line(&mut self) -> Option<&mut RecordQueue>;

@@ -114,8 +114,15 @@ impl Cursor {
         again.min(self.open.first().unwrap_or(u64::MAX))
     }
 
-    pub fn is_finished(&self, offset: u64) -> bool {
-        !self.open.contains(offset) && !self.passed.contains(offset)
+    /// How many of the first of these messages the group has not finished.
+    #[inline]
+    pub fn unfinished_at_start_of(&self, offsets: Range<u64>) -> u64 {
+        if self.open.holds(&offsets) {
+            return offsets.end - offsets.start;
+        }
+        let run = |set: &Ranges| set.within(offsets.clone()).next();
+        let mut runs = [run(&self.open), run(&self.passed)].into_iter().flatten();
+        runs.find(|run| run.start == offsets.start).map_or(0, |run| run.end - run.start)
     }
 
     #[inline(always)]

@@ -55,13 +55,6 @@ pub struct Losses {
     pub handed_over: u64,
 }
 
-/// A message or a bundle that has just been finished.
-pub struct Finish {
-    /// How many of its messages the group had not finished before.
-    pub fresh: u64,
-    pub latency: Time,
-}
-
 #[derive(Clone)]
 struct Latencies {
     /// By [`Tag::source`].
@@ -136,25 +129,25 @@ impl Ledger {
         self.cursors[slot].commit(offset);
     }
 
-    /// Finishes one message, or a bundle whose messages share a latency.
+    /// Finishes one message, or a bundle whose messages share a latency. Returns how many of them the
+    /// group had not finished before.
     #[inline(always)]
     pub fn finish(
         &mut self,
         range: &OffsetRange,
         end: End,
-        now: Time,
+        latency: Time,
         cluster: &Cluster,
-    ) -> Finish {
+    ) -> u64 {
         let cursor = &mut self.cursors[range.slot];
         let TopicPartition { topic, partition } = cursor.at();
         let topic = &cluster.topics[topic];
         let fresh = cursor.finish(range.offsets());
-        let latency = now - topic.logs[partition].time_of(range.middle());
         self.finishes.add(end, fresh, range.len());
         if fresh > 0 && end == End::Processed {
             self.latencies.record(topic.tag_of(partition, range.middle()), latency, fresh);
         }
-        Finish { fresh, latency }
+        fresh
     }
 
     /// Records messages as processed, each at its own time. All of them must be open.
@@ -166,32 +159,17 @@ impl Ledger {
         let log = &topic.logs[partition];
         self.finishes.add(End::Processed, cursor.finish(range.offsets()), range.len());
         let source = topic.sole_source(partition, range.offsets());
-        let (Some(source), None) = (source, &self.latencies.end_to_end) else {
+        if let (Some(source), None) = (source, &self.latencies.end_to_end) {
+            log.record_latencies(range.from, times, self.latencies.of(source));
+        } else if let (Some(tags), Times::Exact(arrivals)) =
+            (log.tags_from(range.from), log.times_from(range.from))
+        {
+            self.latencies.record_each(&tags[..times.len()], arrivals, times);
+        } else {
             for (offset, &time) in range.offsets().zip(times) {
-                self.latencies.record(
-                    topic.tag_of(partition, offset),
-                    time - log.time_of(offset),
-                    1,
-                );
+                let tag = topic.tag_of(partition, offset);
+                self.latencies.record(tag, time - log.time_of(offset), 1);
             }
-            return;
-        };
-        let histogram = self.latencies.of(source);
-        let (mut offset, mut times) = (range.from, times);
-        while !times.is_empty() {
-            let span = match log.times_from(offset) {
-                Times::Exact(arrivals) => {
-                    let pairs = times.iter().zip(arrivals);
-                    return histogram
-                        .record_all(pairs.map(|(time, arrival)| Time(time.0 - arrival.0)));
-                }
-                Times::Spaced(span) => span,
-            };
-            let (own, later) = times.split_at(times.len().min((span.end() - offset) as usize));
-            let pairs = own.iter().zip(offset..);
-            histogram.record_all(pairs.map(|(time, offset)| Time(time.0 - span.time_of(offset).0)));
-            offset = span.end();
-            times = later;
         }
     }
 
@@ -301,6 +279,21 @@ impl Latencies {
     #[inline(always)]
     fn of(&mut self, source: u16) -> &mut Histogram {
         self.by_source[usize::from(source)].get_or_insert_with(Histogram::default)
+    }
+
+    fn record_each(&mut self, tags: &[Tag], arrivals: &[Time], finishes: &[Time]) {
+        let latencies = |from: usize| {
+            let pairs = finishes[from..].iter().zip(&arrivals[from..]);
+            pairs.map(|(finish, arrival)| Time(finish.0 - arrival.0))
+        };
+        let mut from = 0;
+        for run in tags.chunk_by(|a, b| a.source == b.source) {
+            self.of(run[0].source).record_all(latencies(from).take(run.len()));
+            from += run.len();
+        }
+        if let Some(histogram) = &mut self.end_to_end {
+            histogram.record_all(latencies(0).zip(tags).map(|(own, tag)| own + tag.transit));
+        }
     }
 
     #[inline(always)]

@@ -1,72 +1,74 @@
 //! To its end: into the ledger and any shared work, and on to the group's `output`.
 
-use super::forward::forward;
-use crate::engine::group::ledger::{End, Finish};
+use super::forward::{forward, forward_each};
+use crate::engine::group::ledger::End;
 use crate::engine::group::records::OffsetRange;
 use crate::engine::group::state::Context;
+use crate::engine::group::work::bundle;
 use crate::units::Time;
 
 /// The most finish times that are gathered before they are recorded.
 pub const MOST_AT_ONCE: u64 = 4_096;
 
-/// The records end together, now.
+/// One job ends now: a record, or a bundle whose records were served one after another.
 #[inline(always)]
 pub fn finish(range: OffsetRange, end: End, now: Time, cx: &mut Context<'_>) {
-    if range.len() <= cx.group.rules.grain {
-        finish_bundle(range, end, now, cx);
-    } else {
-        finish_many(range, end, now, cx);
-    }
+    let middle_at = match range.len() {
+        1 => now,
+        count => now - cx.group.rules.job_totals.mean_of(count / 2),
+    };
+    let latency = bundle::latency(&range, middle_at, cx);
+    finish_with(range, end, latency, now, cx);
 }
 
-fn finish_many(mut range: OffsetRange, end: End, now: Time, cx: &mut Context<'_>) {
-    let grain = cx.group.rules.grain;
-    if grain > 1 || end != End::Processed {
-        while let Some(bundle) = range.take(grain) {
-            finish_bundle(bundle, end, now, cx);
+/// The records of a batch have been processed, and end together.
+pub fn finish_together(mut range: OffsetRange, now: Time, cx: &mut Context<'_>) {
+    while range.len() > 0 {
+        let size = bundle::sharing_a_latency(&range, now, cx);
+        let Some(part) = range.take(if size > 1 { size } else { MOST_AT_ONCE }) else { return };
+        if size > 1 {
+            finish_with(part, End::Processed, bundle::latency(&part, now, cx), now, cx);
+        } else {
+            cx.group.finish_times.clear();
+            cx.group.finish_times.resize(part.len() as usize, now);
+            finish_each(part, cx);
         }
     }
-    while let Some(part) = range.take(MOST_AT_ONCE) {
-        cx.group.finish_times.clear();
-        cx.group.finish_times.resize(part.len() as usize, now);
-        finish_in_turn(part, cx);
-    }
 }
 
-/// The records have been processed one job after another, at the group's `finish_times`.
+/// The records have been processed, each at its own time in the group's `finish_times`.
 #[inline(always)]
-pub fn finish_in_turn(range: OffsetRange, cx: &mut Context<'_>) {
-    let group = &mut *cx.group;
-    let is_only_counted = group.rules.grain == 1
-        && group.rules.shared_work.is_none()
-        && group.ledger.cursor(range.slot).open().holds(&range.offsets());
-    if !is_only_counted {
+pub fn finish_each(range: OffsetRange, cx: &mut Context<'_>) {
+    let cursor = cx.group.ledger.cursor(range.slot);
+    let at = cursor.at();
+    let work = cx.group.rules.shared_work.and_then(|main| cx.shared.works[main].as_ref());
+    let are_all_fresh = cursor.open().holds(&range.offsets())
+        && work.is_none_or(|work| work.first_finished(at, range.offsets()).is_none());
+    if !are_all_fresh || cx.is_blurred(range.slot) {
         return finish_one_by_one(range, cx);
     }
+    let group = &mut *cx.group;
     group.ledger.finish_each(&range, &group.finish_times, &cx.shared.cluster);
+    if let Some(work) = group.rules.shared_work.and_then(|main| cx.shared.works[main].as_mut()) {
+        work.finish_each(at, range.offsets(), &group.finish_times, &cx.shared.cluster);
+    }
     if let Some(output) = group.rules.output {
-        let mut rest = range;
-        for index in 0..group.finish_times.len() {
-            if let Some(record) = rest.take(1) {
-                forward(record, output, cx.group.finish_times[index], cx);
-            }
-        }
+        forward_each(range, output, cx);
     }
 }
 
 fn finish_one_by_one(mut range: OffsetRange, cx: &mut Context<'_>) {
     for index in 0..cx.group.finish_times.len() {
-        if let Some(bundle) = range.take(cx.group.rules.bundle) {
-            finish_bundle(bundle, End::Processed, cx.group.finish_times[index], cx);
+        if let Some(record) = range.take(1) {
+            finish(record, End::Processed, cx.group.finish_times[index], cx);
         }
     }
 }
 
-/// One record, or under `grain` several that share a latency.
 #[inline(always)]
-fn finish_bundle(range: OffsetRange, end: End, now: Time, cx: &mut Context<'_>) {
+fn finish_with(range: OffsetRange, end: End, latency: Time, now: Time, cx: &mut Context<'_>) {
     let (ledger, rules) = (&mut cx.group.ledger, &cx.group.rules);
-    let Finish { mut fresh, latency } = ledger.finish(&range, end, now, &cx.shared.cluster);
+    let mut fresh = ledger.finish(&range, end, latency, &cx.shared.cluster);
     let mut work = rules.shared_work.and_then(|main| cx.shared.works[main].as_mut());
     if let Some(work) = &mut work {
         fresh = work.finish(ledger.cursor(range.slot).at(), range.offsets(), end, latency);

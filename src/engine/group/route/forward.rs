@@ -3,34 +3,64 @@
 use crate::engine::excess::{self, Excess};
 use crate::engine::group::records::OffsetRange;
 use crate::engine::group::state::Context;
+use crate::engine::group::work::bundle;
 use crate::engine::ids::TopicPartition;
 use crate::engine::inbox::Record;
 use crate::engine::log::Tag;
 use crate::engine::random;
+use crate::engine::topic::Topic;
 use crate::units::Time;
 
-/// Sends the records on with their keys and producers.
+/// Sends the records on now, with their keys and producers.
 pub fn forward(mut range: OffsetRange, to: usize, now: Time, cx: &mut Context<'_>) {
-    let TopicPartition { topic, partition: from } = cx.group.ledger.cursor(range.slot).at();
-    let topics = &mut cx.shared.cluster.topics;
-    while let Some(bundle) = range.take(cx.group.rules.grain) {
-        let source = &topics[topic];
-        let partitions = topics[to].logs.len();
-        let tag = source.tag_of(from, bundle.from);
-        let transit = tag.transit + (now - source.logs[from].time_of(bundle.middle()));
-        // Without a named key, equal partition counts keep the spread as equal hashes would.
-        let partition = match tag.key {
-            Tag::NO_KEY if partitions == source.logs.len() => from,
-            Tag::NO_KEY => {
-                random::below(random::scramble(bundle.from ^ (from as u64) << 44), partitions)
-            }
-            hash => hash as usize % partitions,
-        };
-        if excess::is_full::<Record>(topics[to].inbox.len()) {
+    let from = cx.group.ledger.cursor(range.slot).at();
+    while let Some(part) = range.take(cx.group.rules.grain.bundle()) {
+        if excess::is_full::<Record>(cx.shared.cluster.topics[to].inbox.len()) {
             cx.shared.excess = Some(Excess::Forwarded(to));
             return;
         }
-        let tag = Tag { transit, ..tag };
-        topics[to].inbox.push(Record { at: now, partition, tag, count: bundle.len() });
+        let latency = bundle::latency(&part, now, cx);
+        let topics = &mut cx.shared.cluster.topics;
+        let (partition, tag) = address(from, part.from, latency, topics, to);
+        topics[to].inbox.push(partition, Record { at: now, tag, count: part.len() });
     }
+}
+
+/// Likewise, each at its own time in the group's `finish_times`.
+pub fn forward_each(range: OffsetRange, to: usize, cx: &mut Context<'_>) {
+    let from = cx.group.ledger.cursor(range.slot).at();
+    let topics = &mut cx.shared.cluster.topics;
+    if excess::is_full::<Record>(topics[to].inbox.len() + range.len() as usize) {
+        cx.shared.excess = Some(Excess::Forwarded(to));
+        return;
+    }
+    for (offset, &at) in range.offsets().zip(&cx.group.finish_times) {
+        let latency = at - topics[from.topic].logs[from.partition].time_of(offset);
+        let (partition, tag) = address(from, offset, latency, topics, to);
+        topics[to].inbox.push(partition, Record { at, tag, count: 1 });
+    }
+}
+
+/// The partition and the tag in the topic `to` of the message at `offset`, which has spent `latency`
+/// in this stage.
+#[inline(always)]
+fn address(
+    from: TopicPartition,
+    offset: u64,
+    latency: Time,
+    topics: &[Topic],
+    to: usize,
+) -> (usize, Tag) {
+    let source = &topics[from.topic];
+    let partitions = topics[to].logs.len();
+    let tag = source.tag_of(from.partition, offset);
+    // Without a named key, equal partition counts keep the spread as equal hashes would.
+    let partition = match tag.key {
+        Tag::NO_KEY if partitions == source.logs.len() => from.partition,
+        Tag::NO_KEY => {
+            random::below(random::scramble(offset ^ (from.partition as u64) << 44), partitions)
+        }
+        hash => (hash % partitions as u32) as usize,
+    };
+    (partition, Tag { transit: tag.transit + latency, ..tag })
 }

@@ -9,14 +9,16 @@ use crate::engine::random::{self, Stream};
 use crate::scenario::values::Distribution;
 use crate::units::Time;
 
-/// How many records are worked out between copies of the random stream.
-const BLOCK: usize = 32;
+/// How many records are worked out between copies of the random stream. Up to so many draws are made
+/// twice, so there are fewer where a draw costs more than an exponential one.
+const LONG_BLOCK: usize = 32;
+const SHORT_BLOCK: usize = 4;
 /// With more records waiting, a thread is unlikely to fall idle, so the work would be wasted.
 const MOST_WAITING: usize = 64;
 /// Fewer records are as quick to poll for.
 const FEWEST: usize = 4;
 /// Longer than the longest run, yet short enough that a block of such times cannot overflow.
-const PAST_ANY_RUN: Time = Time(i64::MAX / (BLOCK as i64 + 4));
+const PAST_ANY_RUN: Time = Time(i64::MAX / (LONG_BLOCK as i64 + 4));
 
 /// A thread that is free at `now`, and may look as far ahead as `horizon`.
 pub struct Thread<'a> {
@@ -46,13 +48,14 @@ impl Thread<'_> {
         }
         finishes.resize(arrivals.len(), Time::ZERO);
         match *service {
-            Distribution::Exponential { mean } if mean < random::SHORT_MEAN => self.recurse(
-                arrivals,
-                finishes,
-                #[inline(always)]
-                |stream| Time(random::whole(mean * random::exponential(stream))),
-            ),
-            _ => self.recurse(arrivals, finishes, |stream| {
+            Distribution::Exponential { mean } if mean < random::SHORT_MEAN => self
+                .recurse::<LONG_BLOCK>(
+                    arrivals,
+                    finishes,
+                    #[inline(always)]
+                    |stream| Time(random::whole(mean * random::exponential(stream))),
+                ),
+            _ => self.recurse::<SHORT_BLOCK>(arrivals, finishes, |stream| {
                 random::draw(service, stream).min(PAST_ANY_RUN)
             }),
         }
@@ -61,7 +64,7 @@ impl Thread<'_> {
     /// Keeps the records before the last one that finds the thread idle, and leaves the stream as it
     /// was after just those.
     #[inline(never)]
-    fn recurse(
+    fn recurse<const BLOCK: usize>(
         self,
         arrivals: &[Time],
         finishes: &mut Vec<Time>,

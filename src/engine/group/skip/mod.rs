@@ -1,18 +1,22 @@
-//! Shortcuts for a Java client that keeps up, and processes records on its poll thread.
+//! Shortcuts for a Java client that keeps up, and needs nothing but its own threads.
 //!
 //! Such a member polls for every record or two, and between polls nothing looks at it. So its finish
 //! times are worked out first, and the ledger and the fetcher are settled once. Each shortcut gives
 //! exactly what the poll loop would, and stops where it cannot.
 
+mod flow;
 mod lindley;
+mod merged;
 mod polls;
 
-use self::polls::{MOST_PARTITIONS, Partition, Polls};
+use self::merged::{MOST_PARTITIONS, Partition, Served};
+use self::polls::Polls;
 use super::client::committer::Committer;
 use super::client::fetcher::{Fetcher, FlowControl};
 use super::records::OffsetRange;
-use super::route::finish::{MOST_AT_ONCE, finish_in_turn};
+use super::route::finish::{MOST_AT_ONCE, finish_each};
 use super::state::{Context, GroupState};
+use super::work::handler::Handler;
 use super::work::service;
 use crate::engine::cluster::Cluster;
 use crate::engine::ids::Slot;
@@ -32,7 +36,7 @@ pub struct Skip<'a> {
     pub is_fresh: bool,
     /// How many partitions its member has.
     pub partitions: usize,
-    pub stream: &'a mut Stream,
+    pub handler: &'a mut Handler,
     pub committer: &'a mut Committer,
 }
 
@@ -43,15 +47,23 @@ impl Skip<'_> {
         fetcher: &mut Fetcher<F>,
         cx: &mut Context<'_>,
     ) -> Option<Time> {
+        if cx.shared.window.is_blurred
+            && fetcher.next_slot().is_some_and(|slot| cx.is_blurred(slot))
+        {
+            let may_flow = cx.group.rules.may_flow && self.horizon == cx.shared.window.end;
+            let stream = self.handler.stream();
+            return may_flow.then(|| flow::serve(self.now, fetcher, self.committer, stream, cx));
+        }
         // A timed commit needs the poll loop.
         let last_poll = match cx.group.rules.commit {
             Commit::Every(_) => self.horizon.min(self.committer.timer() - Time::TICK),
             Commit::Batch | Commit::Record => self.horizon,
         };
+        let is_whole = self.partitions <= MOST_PARTITIONS && !fetcher.has_buffered();
         if self.partitions == 1 && cx.group.rules.has_plain_polls {
             // That goes up to the last idle moment that it can see, so a second try would be in vain.
             self.is_fresh.then(|| self.in_arrival_order(last_poll, fetcher, cx))?
-        } else if self.partitions <= MOST_PARTITIONS && !fetcher.has_buffered() {
+        } else if is_whole {
             self.poll_by_poll(last_poll, fetcher, cx)
         } else {
             None
@@ -68,13 +80,15 @@ impl Skip<'_> {
         let slot = fetcher.listed().next()?;
         let arrivals = undelivered(slot, group, &cx.shared.cluster)?;
         let arrivals = &arrivals[..arrivals.len().min(MOST_AT_ONCE as usize)];
-        let thread = lindley::Thread { now: self.now, horizon: last_poll, stream: self.stream };
+        let thread =
+            lindley::Thread { now: self.now, horizon: last_poll, stream: self.handler.stream() };
         let busy = thread.serve(&group.rules.service, arrivals, &mut group.finish_times);
         let idle_since = *group.finish_times.last()?;
         group.tally.spend(busy);
         let fetch_turns = fetcher.turns();
         fetcher.restart(None, fetch_turns);
-        self.settle(slot, fetch_turns, fetcher, cx);
+        let range = self.poll_through(slot, group.finish_times.len(), fetch_turns, fetcher, cx);
+        finish_each(range, cx);
         Some(idle_since)
     }
 
@@ -91,12 +105,7 @@ impl Skip<'_> {
         }
         let mut slots: Vec<_> = fetcher.listed().collect();
         slots.sort_unstable();
-        let partition = |&slot: &Slot| {
-            let arrivals = undelivered(slot, group, cluster)?;
-            let finishes = Vec::with_capacity(arrivals.len().min(MOST_AT_ONCE as usize));
-            Some(Partition { arrivals, fetch_turn: group.positions[slot].fetch_turn(), finishes })
-        };
-        let mut partitions = slots.iter().map(partition).collect::<Option<Vec<_>>>()?;
+        let mut partitions = partitions(&slots, group, cluster)?;
         let mut polls = Polls {
             clock: self.now,
             sent_at: fetcher.sent_at(),
@@ -106,12 +115,13 @@ impl Skip<'_> {
             most_records: records_in_one_poll(group, cluster),
         };
         let rules = &group.rules;
+        let stream = self.handler.stream();
         let poll_time = |stream: &mut Stream| random::draw(&rules.poll_time, stream);
         let busy = if rules.is_plain {
             let service = |_, _, stream: &mut Stream| Some(random::draw(&rules.service, stream));
-            polls.run(&mut partitions, self.stream, poll_time, service)
+            polls.run(&mut partitions, stream, poll_time, service)
         } else {
-            polls.run(&mut partitions, self.stream, poll_time, |partition, index, stream| {
+            polls.run(&mut partitions, stream, poll_time, |partition, index, stream| {
                 let slot = slots[partition];
                 let from = group.positions[slot].delivered() + index as u64;
                 let record = OffsetRange { slot, from, to: from + 1, ..OffsetRange::default() };
@@ -122,35 +132,50 @@ impl Skip<'_> {
         if polls.fetch_turns == fetcher.turns() {
             return None;
         }
-        let served: Vec<_> =
-            partitions.into_iter().map(|one| (one.fetch_turn, one.finishes)).collect();
+        let all: Vec<_> = partitions.into_iter().map(|partition| partition.served).collect();
         cx.group.tally.spend(busy);
         fetcher.restart(polls.sent_at, polls.fetch_turns);
-        for (slot, (fetch_turn, finishes)) in slots.into_iter().zip(served) {
-            cx.group.finish_times = finishes;
-            self.settle(slot, fetch_turn, fetcher, cx);
+        for Served { slot, fetch_turn, finishes } in all {
+            let range = self.poll_through(slot, finishes.len(), fetch_turn, fetcher, cx);
+            if !finishes.is_empty() {
+                cx.group.finish_times = finishes;
+                finish_each(range, cx);
+            }
         }
         Some(polls.clock)
     }
 
-    /// Takes the partition's next records as polled, and as finished at the group's `finish_times`.
-    fn settle<F: FlowControl>(
+    /// Takes the partition's next `count` records as polled and begun, and returns them.
+    fn poll_through<F: FlowControl>(
         &mut self,
         slot: Slot,
+        count: usize,
         fetch_turn: u64,
         fetcher: &mut Fetcher<F>,
         cx: &mut Context<'_>,
-    ) {
+    ) -> OffsetRange {
         let group = &mut *cx.group;
-        let from = group.positions[slot].delivered();
-        let to = from + group.finish_times.len() as u64;
-        fetcher.go_on_from(slot, to, fetch_turn, group, &cx.shared.cluster);
-        if to > from {
-            group.ledger.begin(slot, to);
+        let range = fetcher.pass(slot, count as u64, fetch_turn, group, &cx.shared.cluster);
+        if count > 0 {
+            group.ledger.begin(slot, range.to);
             self.committer.mark(slot, group);
-            finish_in_turn(OffsetRange { slot, from, to, ..OffsetRange::default() }, cx);
         }
+        range
     }
+}
+
+fn partitions<'a>(
+    slots: &[Slot],
+    group: &GroupState,
+    cluster: &'a Cluster,
+) -> Option<Vec<Partition<'a>>> {
+    let partition = |&slot: &Slot| {
+        let arrivals = undelivered(slot, group, cluster)?;
+        let finishes = Vec::with_capacity(arrivals.len().min(MOST_AT_ONCE as usize));
+        let fetch_turn = group.positions[slot].fetch_turn();
+        Some(Partition { arrivals, served: Served { slot, fetch_turn, finishes } })
+    };
+    slots.iter().map(partition).collect()
 }
 
 /// When the records that no poll has returned arrived, unless they are deleted or deep in a backlog.

@@ -74,9 +74,9 @@ impl Calls<'_> {
 
     #[inline(always)]
     fn call_from(&self, first: usize, now: Time, cx: &mut Context<'_>) -> Progress {
-        let (per, rows) = match self.subject {
-            Subject::Records(_) => (Per::Message, 0),
-            Subject::Batch(records) => (Per::Batch, records.len()),
+        let (per, count, rows) = match self.subject {
+            Subject::Records(range) => (Per::Message, range.len(), 0),
+            Subject::Batch(records) => (Per::Batch, 1, records.len()),
         };
         for index in first..cx.group.rules.calls.len() {
             let (downstream, ref call) = cx.group.rules.calls[index];
@@ -90,8 +90,8 @@ impl Calls<'_> {
             if is_permitted {
                 let deadline = now + call.timeout.unwrap_or(Time::NEVER);
                 let server = &mut cx.shared.downstreams[downstream];
-                let answer =
-                    server.call(downstream::Call { caller: self.caller, rows, deadline }, now);
+                let answer = server
+                    .call(downstream::Call { caller: self.caller, count, rows, deadline }, now);
                 if server.is_full() {
                     cx.shared.excess = Some(Excess::Abandoned(downstream));
                 }

@@ -10,7 +10,6 @@ use super::retry::{self, Verdict};
 use super::service::{self, Service};
 use crate::engine::downstream::{Answer, Caller, Reply};
 use crate::engine::group::records::{OffsetRange, RecordQueue};
-use crate::engine::group::route::finish::MOST_AT_ONCE;
 use crate::engine::group::state::Context;
 use crate::engine::ids::{JobId, MemberId, PodId};
 use crate::engine::min_heap::MinHeap;
@@ -44,6 +43,13 @@ pub enum Outcome {
     Recognised,
     /// It is not to be retried in place.
     Failed,
+}
+
+/// So many `records` are served in line, `bundle` at a time.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    pub records: u64,
+    pub bundle: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -155,21 +161,22 @@ impl Handler {
     pub fn serve_in_line(
         &mut self,
         line: &mut RecordQueue,
+        Stretch { records, bundle }: Stretch,
         now: Time,
         horizon: Time,
         cx: &mut Context<'_>,
     ) -> Option<OffsetRange> {
-        let bundle = cx.group.rules.bundle;
         let mut rest = *line.front()?;
-        rest.to = rest.to.min(rest.from + MOST_AT_ONCE * bundle);
+        rest.to = rest.to.min(rest.from + records);
         let first = rest.from;
+        let is_plain = cx.group.rules.is_plain && bundle == 1;
         // A copy, so that the loop runs in registers.
         let mut stream = self.stream.clone();
         let mut clock = now;
         let mut unfinished = None;
         cx.group.finish_times.clear();
         while let Some(range) = rest.take(bundle) {
-            let service = if cx.group.rules.is_plain {
+            let service = if is_plain {
                 let ends_at = clock + random::draw(&cx.group.rules.service, &mut stream);
                 Service { ends_at, has_failed: false }
             } else {
@@ -183,11 +190,11 @@ impl Handler {
             cx.group.finish_times.push(clock);
         }
         self.stream = stream;
-        if cx.group.rules.is_plain {
+        if is_plain {
             let busy_until = unfinished.map_or(clock, |(_, service)| service.ends_at);
             cx.group.tally.spend(busy_until - now);
         }
-        note_begun(&OffsetRange { to: rest.from, ..rest }, cx);
+        cx.group.ledger.begin(rest.slot, rest.from);
         let Some((range, service)) = unfinished else { return line.take(rest.from - first) };
         let served = line.take(range.from - first);
         line.take(range.len());
@@ -332,9 +339,9 @@ impl Handler {
             Task::BatchEnd { .. } => (cx.group.rules.batch_service.as_ref(), Stage::Serving),
             Task::Records(range) => {
                 if range.attempt == 0 {
-                    note_begun(&range, cx);
+                    cx.group.ledger.begin(range.slot, range.to);
                 }
-                if !(cx.group.rules.idempotent && service::is_repeat(&range, cx)) {
+                if !(cx.group.rules.idempotent && service::fresh(&range, cx) == 0) {
                     let service = service::serve(&range, now, &mut self.stream, cx);
                     return job(service.ends_at, Stage::after(service));
                 }
@@ -355,14 +362,6 @@ impl Handler {
         let job = self.queued.vacant_key().into();
         let caller = Caller { group: cx.group.rules.index, member: self.member, job };
         Calls { caller, pod: self.pod, subject }
-    }
-}
-
-/// A bundle is begun whole, though most of its records still wait, so there none count as begun.
-#[inline(always)]
-fn note_begun(range: &OffsetRange, cx: &mut Context<'_>) {
-    if cx.group.rules.bundle == 1 {
-        cx.group.ledger.begin(range.slot, range.to);
     }
 }
 

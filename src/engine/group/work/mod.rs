@@ -1,6 +1,7 @@
 //! What a thread does with a record: it waits for a permit, serves it, makes its calls, and retries.
 
 pub mod breaker;
+pub mod bundle;
 mod calls;
 pub mod handler;
 pub mod limits;

@@ -28,12 +28,6 @@ pub fn serve(range: &OffsetRange, now: Time, stream: &mut Stream, cx: &mut Conte
     let Draw { length, has_failed } = draw(range, stream, group, &cx.shared.cluster);
     let mut ends_at = now + length;
     group.tally.spend(ends_at - now);
-    if group.rules.grain > 1 {
-        // A bundle is seen whole, but its last record must still arrive before it is served.
-        let log = cx.shared.cluster.log(group.ledger.cursor(range.slot).at());
-        ends_at =
-            ends_at.max(log.time_of(range.to - 1) + length.times(1.0 / range.len() as i64 as f64));
-    }
     if has_failed {
         let failed_at = ends_at.max(now + retry::least_cost(range.attempt));
         group.tally.spend(failed_at - ends_at);
@@ -67,10 +61,13 @@ pub fn draw(
     Draw { length, has_failed }
 }
 
-/// Whether this group, or any that shares its work, has finished the record before.
-pub fn is_repeat(range: &OffsetRange, cx: &Context<'_>) -> bool {
+/// How many of the first of these records neither this group nor any that shares its work has finished.
+#[inline]
+pub fn fresh(range: &OffsetRange, cx: &Context<'_>) -> u64 {
     let cursor = cx.group.ledger.cursor(range.slot);
+    let own = cursor.unfinished_at_start_of(range.offsets());
     let work = cx.group.rules.shared_work.and_then(|main| cx.shared.works[main].as_ref());
-    cursor.is_finished(range.from)
-        || work.is_some_and(|work| work.is_finished(cursor.at(), range.from))
+    let taken =
+        work.and_then(|work| work.first_finished(cursor.at(), range.from..range.from + own));
+    taken.map_or(own, |offset| offset - range.from)
 }

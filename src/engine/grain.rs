@@ -1,0 +1,117 @@
+//! What `grain` allows in each window: how far the window reaches, and which topics are written as
+//! counts. What a consumer then bundles is in `group/work/bundle.rs`.
+
+use super::group::Group;
+use super::pipeline::Pipeline;
+use super::shared::Window;
+use crate::scenario::values::Grain;
+use crate::units::Time;
+
+/// A window is cut short rather than hold more messages, or bundles, than this.
+const WINDOW_MESSAGES: f64 = 2_000_000.0;
+/// So many messages bring the queue of a member that keeps up to its true length.
+const SETTLING_MESSAGES: u64 = 500;
+/// Bounds the cost of settling a large group.
+const MOST_SETTLING: u64 = 20_000;
+/// With fewer messages to a partition in a step, counting them saves nothing.
+const WORTH_COUNTING: f64 = 8.0;
+/// Behind so many messages, which have waited for so many steps, exact times no longer show.
+const DEEP_MESSAGES: u64 = 1_000;
+const DEEP_STEPS: f64 = 10.0;
+
+/// Decides what is bundled in the window that begins `now`. These topics' intakes take turns in it.
+pub fn begin(window: Window, in_turns: &[usize], pipeline: &mut Pipeline, now: Time) {
+    pipeline.shared.window = window;
+    if pipeline.settings.grain == Grain::One {
+        return;
+    }
+    for index in 0..pipeline.intakes.len() {
+        let takes_turns = in_turns.contains(&index);
+        let is_counted = is_counted(index, takes_turns, pipeline, now);
+        let topic = &mut pipeline.shared.cluster.topics[index];
+        topic.is_counted = is_counted;
+        if is_counted {
+            pipeline.intakes[index].count_until(now, window.end, takes_turns, topic);
+        }
+    }
+    for index in 0..pipeline.groups.len() {
+        let group = &pipeline.groups[index];
+        if group.rules().lowest_limit().is_some() {
+            let is_deep = is_deep(group, pipeline, now);
+            pipeline.groups[index].set_deep(is_deep);
+        }
+    }
+}
+
+/// The window that begins `now`, and ends at `horizon` or sooner.
+///
+/// Blurring hides the small lag of a group that keeps up. An autoscaler acts on that lag, and a crash
+/// loses it, so the last stretch before the `next_look` of either is not blurred.
+pub fn window(pipeline: &Pipeline, now: Time, horizon: Time, next_look: Time) -> Window {
+    let grain = pipeline.settings.grain;
+    let mut end = horizon;
+    let mut is_blurred = grain.blurs();
+    if is_blurred && next_look < Time::NEVER {
+        let members: u64 = pipeline.groups.iter().map(|group| group.roster().live()).sum();
+        let messages = (SETTLING_MESSAGES * members.max(1)).min(MOST_SETTLING);
+        let exact_from = next_look - time_to_write(messages as f64, pipeline);
+        is_blurred = now < exact_from;
+        if is_blurred {
+            end = end.min(exact_from);
+        }
+    }
+    let bundle = if is_blurred { grain.bundle() } else { 1 };
+    let longest = time_to_write(WINDOW_MESSAGES * bundle as f64, pipeline).max(Time::millis(1));
+    Window { end: end.min(now + longest), is_blurred }
+}
+
+/// The least time in which so many messages can be written.
+fn time_to_write(messages: f64, pipeline: &Pipeline) -> Time {
+    // A group with a backlog passes it on as fast as it can.
+    let passed_on = |group: &Group| {
+        let backlog = group.ledger().gauges().backlog.unfinished.count;
+        if backlog as f64 > messages { group.rules().output_rate() } else { 0.0 }
+    };
+    let offered = pipeline.intakes.iter().map(|intake| intake.peak_rate());
+    let rate = offered.chain(pipeline.groups.iter().map(passed_on)).fold(0.0, |a, b| a + b);
+    Time((messages / rate * 1e9) as i64)
+}
+
+/// Whether the topic's messages are written as counts in this window, and not one by one.
+fn is_counted(topic: usize, takes_turns: bool, pipeline: &Pipeline, now: Time) -> bool {
+    let grain = pipeline.settings.grain;
+    let intake = &pipeline.intakes[topic];
+    if grain.blurs() && intake.needs_counting(MOST_SETTLING) {
+        return true;
+    }
+    let partitions = pipeline.shared.cluster.topics[topic].logs.len();
+    let in_a_step = intake.peak_rate() * intake.usual_window().seconds();
+    let is_busy = in_a_step >= WORTH_COUNTING * partitions as f64;
+    let is_forwarded_to = pipeline.wiring.topic_depth[topic] > 0;
+    if pipeline.shared.window.is_blurred {
+        // In turns, what a group sends is read at once, so it cannot wait to be counted.
+        return is_busy || is_forwarded_to && !takes_turns;
+    }
+    let mut readers = pipeline.wiring.readers[topic].iter();
+    is_busy
+        && !is_forwarded_to
+        && intake.counts_truly()
+        && readers.all(|&group| is_deep_in(topic, &pipeline.groups[group], pipeline, now))
+}
+
+/// Whether the group is far behind in every partition that it has yet to finish.
+fn is_deep(group: &Group, pipeline: &Pipeline, now: Time) -> bool {
+    group.rules().topic.iter().all(|&topic| is_deep_in(topic, group, pipeline, now))
+}
+
+fn is_deep_in(topic: usize, group: &Group, pipeline: &Pipeline, now: Time) -> bool {
+    let ledger = group.ledger();
+    let written_by = now - pipeline.intakes[topic].usual_window().times(DEEP_STEPS);
+    ledger.slots(topic).iter().all(|&slot| {
+        let cursor = ledger.cursor(slot);
+        let log = pipeline.shared.cluster.log(cursor.at());
+        let next = cursor.begun().max(log.start);
+        let is_done = cursor.stop().is_some_and(|stop| next >= stop);
+        is_done || next + DEEP_MESSAGES <= log.end() && log.time_of(next) <= written_by
+    })
+}

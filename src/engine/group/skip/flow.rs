@@ -1,0 +1,43 @@
+//! A thread in a blurred window, whose polls are too short to show. It takes all that it has time for
+//! in one poll.
+
+use crate::engine::group::client::committer::Committer;
+use crate::engine::group::client::fetcher::{Fetcher, FlowControl};
+use crate::engine::group::ledger::End;
+use crate::engine::group::records::RecordQueue;
+use crate::engine::group::route::finish::finish;
+use crate::engine::group::state::Context;
+use crate::engine::random::Stream;
+use crate::units::Time;
+
+/// Serves up to the window's end, and returns when the thread is free.
+#[inline(always)]
+pub fn serve<F: FlowControl>(
+    mut clock: Time,
+    fetcher: &mut Fetcher<F>,
+    committer: &mut Committer,
+    stream: &mut Stream,
+    cx: &mut Context<'_>,
+) -> Time {
+    let end = cx.shared.window.end;
+    let mut records = RecordQueue::default();
+    while clock.max(fetcher.due()) <= end {
+        clock = clock.max(fetcher.due());
+        committer.commit_if_due(clock, cx);
+        let until = committer.no_later_than_timer(end, clock);
+        let room = cx.group.rules.service_totals.fitting_in(until - clock).saturating_add(1);
+        fetcher.fetch_evenly(room, until, committer, clock, cx);
+        fetcher.hand_out(room, &mut records, committer, clock, cx);
+        while let Some(range) = records.pop() {
+            let rules = &cx.group.rules;
+            let length = rules.service_totals.draw(&rules.service, range.len(), stream);
+            cx.group.tally.spend(length);
+            cx.group.ledger.begin(range.slot, range.to);
+            clock += length;
+            // What runs over by chance counts as done, and the next window pays for it.
+            finish(range, End::Processed, clock.min(end), cx);
+        }
+    }
+    committer.commit_if_due(clock.min(end), cx);
+    clock
+}

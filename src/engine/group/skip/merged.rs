@@ -1,0 +1,90 @@
+//! A member's partitions, with their records in order of arrival.
+
+use std::hint::select_unpredictable;
+
+use crate::engine::ids::Slot;
+use crate::units::Time;
+
+/// The partitions are searched one by one, so more would be slower than the full loop.
+pub const MOST_PARTITIONS: usize = 64;
+
+/// One partition's unfetched records.
+pub struct Partition<'a> {
+    pub arrivals: &'a [Time],
+    pub served: Served,
+}
+
+/// What a shortcut has done with a partition.
+pub struct Served {
+    pub slot: Slot,
+    /// Its place in the fetch order.
+    pub fetch_turn: u64,
+    /// When each of its first records is finished.
+    pub finishes: Vec<Time>,
+}
+
+pub struct Merged {
+    /// By partition: how many records have been taken, and when the next arrives.
+    taken: [usize; MOST_PARTITIONS],
+    next_at: [Time; MOST_PARTITIONS],
+    /// The partition whose next record comes first, and when.
+    first: usize,
+    first_at: Time,
+}
+
+impl Merged {
+    pub fn of(partitions: &[Partition<'_>]) -> Merged {
+        let mut next_at = [Time::NEVER; MOST_PARTITIONS];
+        for (at, partition) in next_at.iter_mut().zip(partitions) {
+            *at = partition.arrivals.first().copied().unwrap_or(Time::NEVER);
+        }
+        let mut merged =
+            Merged { taken: [0; MOST_PARTITIONS], next_at, first: 0, first_at: Time::NEVER };
+        merged.find_first(partitions.len());
+        merged
+    }
+
+    #[inline(always)]
+    pub fn first_at(&self) -> Time {
+        self.first_at
+    }
+
+    /// Returns the first record's partition and index.
+    #[inline(always)]
+    pub fn take(&mut self, partitions: &[Partition<'_>]) -> (usize, usize) {
+        let partition = self.first;
+        let index = self.taken[partition];
+        self.taken[partition] += 1;
+        self.next_at[partition] =
+            partitions[partition].arrivals.get(index + 1).copied().unwrap_or(Time::NEVER);
+        self.find_first(partitions.len());
+        (partition, index)
+    }
+
+    /// Takes every record that has arrived by `time`, up to the `most`, and returns how many that is.
+    #[inline(always)]
+    pub fn take_by(&mut self, time: Time, most: usize, partitions: &[Partition<'_>]) -> usize {
+        let mut count = 0;
+        while self.first_at <= time && count < most {
+            self.take(partitions);
+            count += 1;
+        }
+        count
+    }
+
+    #[inline(always)]
+    pub fn taken(&self, partition: usize) -> usize {
+        self.taken[partition]
+    }
+
+    #[inline(always)]
+    fn find_first(&mut self, partitions: usize) {
+        let (mut first, mut first_at) = (0, Time::NEVER);
+        for (partition, &at) in self.next_at[..partitions].iter().enumerate() {
+            first = select_unpredictable(at.0 < first_at.0, partition, first);
+            first_at = select_unpredictable(at.0 < first_at.0, at, first_at);
+        }
+        self.first = first;
+        self.first_at = first_at;
+    }
+}

@@ -1,0 +1,95 @@
+//! How many records a thread takes as one job, and what latency they share.
+//!
+//! In a blurred window that is up to `grain`. Otherwise it is no more than a result could show. Either
+//! way a bundle is sized to end within its window, so that gauges and events find none half done.
+
+use super::service;
+use crate::engine::group::records::OffsetRange;
+use crate::engine::group::state::Context;
+use crate::scenario::values::Grain;
+use crate::units::Time;
+
+/// Unless it is blurred, a bundle is at most this share of its partition's backlog, by count and by time.
+const SHARE_OF_BACKLOG: f64 = 0.01;
+/// Where others wait for its end, a bundle takes at most this share of a step.
+const SHARE_OF_STEP: f64 = 0.05;
+
+/// How many of the first of these records a thread that begins `now` takes as one.
+#[inline(always)]
+pub fn size(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
+    let rules = &cx.group.rules;
+    if rules.may_bundle && range.len() > 1 { largest(range, now, cx).max(1) } else { 1 }
+}
+
+fn largest(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
+    let mut most = range.len().min(in_time(now, cx));
+    if most > 1 {
+        most = most.min(unnoticed(range, now, cx));
+    }
+    if most > 1 && cx.group.rules.idempotent {
+        most = most.min(service::fresh(range, cx));
+    }
+    most
+}
+
+/// How many records are done before the window ends, and keep nobody waiting for long.
+fn in_time(now: Time, cx: &Context<'_>) -> u64 {
+    let rules = &cx.group.rules;
+    let totals = &rules.job_totals;
+    let time_left = cx.shared.window.end - now;
+    let mut most = totals.sure_to_fit_in(time_left).min(rules.most_at_a_limit);
+    if rules.queue.is_some() {
+        // A pool commits only up to its slowest bundle, so they shrink towards the window's end.
+        most = most.min(totals.fitting_in(time_left) / 2);
+    }
+    let is_read_at_once = |topic: usize| !cx.shared.cluster.topics[topic].is_counted;
+    let is_awaited = !rules.in_batches && rules.output.is_some_and(is_read_at_once);
+    if is_awaited || rules.lowest_limit().is_some() {
+        most = most.min(totals.fitting_in(rules.step.times(SHARE_OF_STEP)));
+    }
+    most
+}
+
+/// How many records `grain` lets a thread serve as one.
+fn unnoticed(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
+    let rules = &cx.group.rules;
+    let sharing = || sharing_a_latency(range, now, cx);
+    if cx.is_blurred(range.slot) {
+        sharing()
+    } else if rules.lowest_limit().is_some() {
+        // Members take turns at a limit, so all must bundle alike, or some would get more than their share.
+        if cx.group.is_deep && sharing() > 1 { u64::MAX } else { 1 }
+    } else if rules.in_batches && rules.is_self_contained && rules.job_totals.is_constant() {
+        // The records of a batch finish together, so only the sum of their times can show.
+        u64::MAX
+    } else {
+        sharing()
+    }
+}
+
+/// How many of the first of these records may be given one latency. At least 1.
+pub fn sharing_a_latency(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
+    let rules = &cx.group.rules;
+    let most = match rules.grain {
+        Grain::Bundles(size) if cx.is_blurred(range.slot) => return size,
+        Grain::Bundles(size) => size,
+        // The next stage would get them in a lump.
+        Grain::Auto if rules.output.is_none() => u64::MAX,
+        Grain::Auto | Grain::One => return 1,
+    };
+    let log = cx.shared.cluster.log(cx.group.ledger.cursor(range.slot).at());
+    let age = now - log.time_of(range.from);
+    let by_time = rules.job_totals.fitting_in(age.times(SHARE_OF_BACKLOG));
+    let backlog = log.end() - range.from;
+    let by_count = (SHARE_OF_BACKLOG * backlog as f64 / rules.threads() as f64) as u64;
+    most.min(by_time).min(by_count).max(1)
+}
+
+/// The latency of these records, if the middle one is finished `at` this time.
+#[inline(always)]
+pub fn latency(range: &OffsetRange, at: Time, cx: &Context<'_>) -> Time {
+    let log = cx.shared.cluster.log(cx.group.ledger.cursor(range.slot).at());
+    let latency = at - log.time_of(range.middle());
+    // A blurred record can be served before it is written.
+    if cx.is_blurred(range.slot) { latency.max(cx.group.rules.least_latency) } else { latency }
+}

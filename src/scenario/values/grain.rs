@@ -1,0 +1,62 @@
+//! How many messages may move as one.
+
+use std::fmt;
+
+use super::scalar::Whole;
+use crate::scenario::form::Form;
+use crate::scenario::reader::Reader;
+use crate::scenario::shape::Shape;
+use crate::scenario::tree::Node;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Grain {
+    #[default]
+    One,
+    /// Bundles only where no result can show them.
+    Auto,
+    /// Bundles of about this many, which blur short latencies. More than 1.
+    Bundles(u64),
+}
+
+impl Grain {
+    /// How many messages move as one in a group that keeps up.
+    pub fn bundle(self) -> u64 {
+        match self {
+            Grain::One | Grain::Auto => 1,
+            Grain::Bundles(size) => size,
+        }
+    }
+
+    pub fn blurs(self) -> bool {
+        matches!(self, Grain::Bundles(_))
+    }
+}
+
+impl fmt::Display for Grain {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Grain::Auto => out.write_str("auto"),
+            Grain::One | Grain::Bundles(_) => self.bundle().fmt(out),
+        }
+    }
+}
+
+/// A grain that is written as a number.
+pub struct BundleSize;
+
+const SIZES: Whole = Whole(1, 1_000_000);
+
+impl Form for BundleSize {
+    type Value = Grain;
+
+    fn shape(&self) -> Shape {
+        SIZES.shape()
+    }
+
+    fn read(&self, node: &Node, reader: &mut Reader<'_>) -> Option<Grain> {
+        Some(match SIZES.read(node, reader)? {
+            1 => Grain::One,
+            size => Grain::Bundles(size),
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! Bundles against single messages, on random scenarios that are busy enough to be bundled.
+
+use lagsim::{Report, Scenario};
+
+use crate::random::{Dice, for_each_case};
+
+/// A pod can finish about 1,000 messages a second in most of these ways of working.
+pub fn scenario(seed: u64) -> String {
+    let dice = &mut Dice::new(seed);
+    let mut text = format!("seed = {seed}\nduration = '200s'\n");
+    text += &dice.lines(&[
+        &["downstream.db = { connections = 8, service = '10ms' }\ntopic.out.partitions = 3"],
+        &["[topic.t]"],
+        &["partitions = 4", "partitions = 6", "partitions = 12"],
+        &["", "backlog = '30k'", "backlog = '90k'\nbacklog_age = '1m'"],
+        &["", "", "retention = '30s'\nsegment_time = '3s'\nretention_check = '5s'"],
+        &["[producer.p]\ntopic = 't'"],
+        &[
+            "rate = '700/s'",
+            "rate = '1300/s'\narrivals = 'even'",
+            "rate = [['0s', '500/s'], ['30s', '6000/s'], ['60s', '500/s']]",
+        ],
+        &["", "", "keys = 'round-robin'", "keys = { zipf = 0.5, count = 500 }"],
+        &["", "", "", "limit = '1100/s'", "max_backlog = '20k'\nover_limit = 'wait'"],
+        &["[group.g]\ntopic = 't'"],
+        &["consumers = 2", "consumers = 3", "consumers = 4"],
+        &[
+            "service = '1ms'",
+            "service = { exponential = '400us' }",
+            "service = { exponential = '1ms' }",
+            "service = { p50 = '700us', p99 = '5ms' }",
+            "service = '900us'\nbatch_service = '40ms'",
+            "service = '900us'\ncall.db.per = 'batch'",
+            "service = '900us'\npoll_time = '5ms'\nmax_poll_records = 50",
+            "service = { exponential = '8ms' }\nqueue = { workers = 8, pause_above = 600 }",
+            "service = '20ms'\nclient = 'rocketmq'",
+        ],
+        &["", "", "commit = 'record'", "commit = '5s'"],
+        &["", "auto_offset_reset = 'earliest'"],
+        &["", "", "", "idempotent = true", "limit = '1700/s'", "errors.transient = '1%'"],
+        &[
+            "",
+            "",
+            "autoscale = { min = 2, max = 8, lag_threshold = 100 }",
+            "autoscale = { min = 2, max = 8, lag_threshold = 5000, scale_down_stabilization = '30s' }",
+        ],
+        &["", "", "output = 'out'\n[group.next]\ntopic = 'out'\nconsumers = 3\nservice = '400us'"],
+        &["[[event]]\nname = 'alert'\nwhen = 'group.g.backlog > 600'"],
+    ]);
+    for _ in 0..dice.below(3) {
+        let action = dice.pick(&[
+            "crash.group = 'g'",
+            "deploy.group = 'g'",
+            "lasts = '25s'\nset.group.g.paused = true",
+            "lasts = '15s'\nset.broker.up = false",
+            "lasts = '20s'\nset.group.g.service = '30ms'",
+            "reset = { group = 'g', to = 'latest' }",
+            "reset = { group = 'g', to = '20s ago' }",
+        ]);
+        text += &format!("[[event]]\nat = '{}ms'\n{action}\n", 5_250 + dice.below(160) * 500);
+    }
+    text
+}
+
+/// A result, and how far from grain 1 it may be: by this share, and by so much more.
+type Tolerance = (&'static str, f64, f64);
+
+const AT_ANY_GRAIN: [Tolerance; 5] = [
+    ("group.g.drained_at", 0.02, 2.0),
+    ("group.g.lost", 0.02, 500.0),
+    ("group.g.consumers.peak", 0.0, 0.0),
+    ("group.g.consumer_seconds", 0.02, 0.0),
+    ("group.g.backlog.peak", 0.02, 200.0),
+];
+const UNDER_AUTO: [Tolerance; 5] = [
+    ("event.alert.at", 0.0, 1.0),
+    ("group.g.lag.peak", 0.01, 0.0),
+    ("group.g.lag.mean", 0.01, 0.0),
+    ("group.g.latency.p50", 0.02, 0.0),
+    ("group.g.latency.p99", 0.02, 0.0),
+];
+/// How many runs at grain 1 show the spread of a result.
+const SEEDS: u64 = 12;
+
+/// The same scenario with another seed, its traffic within 0.5%, and its events within 50 ms. With even
+/// traffic and constant times, a seed alone would move nothing.
+fn neighbour(text: &str, seed: u64, nth: u64) -> Report {
+    let text = text.replace("50ms'\n", &format!("{:02}ms'\n", nth * 37 % 100));
+    let scale = 0.995 + (nth * 7 % 11) as f64 / 1_000.0;
+    let scenario = Scenario::parse(&text).unwrap();
+    let scenario = scenario.set("seed", &(seed + nth * 1_000_000).to_string()).unwrap();
+    scenario.set("producer.p.scale", &scale.to_string()).unwrap().simulate().unwrap()
+}
+
+pub fn agree(seed: u64, text: &str) {
+    let scenario = Scenario::parse(text).unwrap();
+    let run = |key: &str, value: &str| scenario.set(key, value).unwrap().simulate().unwrap();
+    // What has not happened by the end of the run is taken to happen then.
+    let value = |report: &Report, path: &str| report.value(path).unwrap().unwrap_or(200.0);
+    let mut exact = vec![run("grain", "1")];
+    for (grain, more) in [("auto", &UNDER_AUTO[..]), ("1000", &[])] {
+        let bundled = run("grain", grain);
+        // Blurring hides small backlogs, so it can delay an alert. It must never bring one on.
+        let alert = [("event.alert.at", 0.0, 1.0)];
+        let is_early = value(&bundled, alert[0].0) < value(&exact[0], alert[0].0);
+        let more = more.iter().chain(alert.iter().filter(|_| is_early));
+        for &(path, share, slack) in AT_ANY_GRAIN.iter().chain(more) {
+            let found = value(&bundled, path);
+            loop {
+                let values = exact.iter().map(|report| value(report, path));
+                let low = values.clone().fold(f64::MAX, f64::min);
+                let high = values.fold(0.0, f64::max);
+                let margin = share * high + slack + (high - low);
+                if (low - margin..=high + margin).contains(&found) {
+                    break;
+                }
+                let seeds = exact.len() as u64;
+                assert!(seeds < SEEDS, "{path} is {found} at grain {grain}, not {low} to {high}");
+                exact.push(neighbour(text, seed, seeds));
+            }
+        }
+    }
+}
+
+/// Bundles draw other random numbers, so a result that differs is held to the spread of seeds.
+#[test]
+fn every_grain_agrees_on_drain_time_loss_and_scaling() {
+    for_each_case(24, scenario, agree);
+}
