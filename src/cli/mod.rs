@@ -5,6 +5,7 @@ mod folder;
 mod import;
 mod inspect;
 mod lock;
+mod long_run;
 mod plan;
 mod progress;
 mod run;

@@ -3,19 +3,14 @@
 use std::path::Path;
 
 use super::folder::{self, Folder};
+use super::long_run::LongRun;
 use super::progress::Progress;
-use super::{Outcome, args, has_colour, print, tell};
+use super::{Outcome, args, has_colour, print};
 use crate::engine::Detail;
 use crate::render::{self, junit::junit};
 use crate::report::{Observed, Report};
-use crate::scenario::values::Grain;
-use crate::scenario::{Scenario, effort};
 use crate::sweep::record;
-use crate::units::show;
 use crate::{series, text};
-
-/// About this much effort takes ten seconds.
-const LONG_RUN: f64 = 5e8;
 
 pub fn run(args: &args::Run) -> Outcome {
     let scenario = args.choice.scenario()?;
@@ -37,9 +32,12 @@ pub fn run(args: &args::Run) -> Outcome {
         "report.html",
     ])?;
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
-    warn_if_long(&scenario, 1);
+    let long_run = LongRun::watch(&scenario);
     let bar = Progress::new(1_000, "{percent}%");
-    let report = Report::of(&scenario, Detail::Full, &mut |share| bar.set((share * 1e3) as u64))?;
+    let report = Report::of(&scenario, Detail::Full, &mut |share| {
+        long_run.hear(share);
+        bar.set((share * 1e3) as u64);
+    })?;
     drop(bar);
 
     let (mut page, mut charts, mut summary) =
@@ -73,32 +71,4 @@ pub fn run(args: &args::Run) -> Outcome {
         ))?;
     }
     Ok(report.passed())
-}
-
-pub fn warn_if_long(scenario: &Scenario, runs: usize) {
-    let (settings, effort) = (&scenario.settings, scenario.effort());
-    let steps = settings.duration.seconds() / settings.step.seconds();
-    let reading = steps * effort::step_cost(settings);
-    if effort.cost.max(reading) * (runs as f64) < LONG_RUN {
-        return;
-    }
-    let messages = show::short(effort.messages * runs as f64);
-    tell(&if reading > effort.cost {
-        format!(
-            "note: {} steps will take a while; a longer `step` is quicker",
-            show::short(steps * runs as f64)
-        )
-    } else if settings.grain.bundle() < 1_000
-        && scenario.effort_at_grain(Grain::Bundles(1_000)).cost > effort.cost / 2.0
-    {
-        format!("note: moving about {messages} messages one by one will take a while")
-    } else if settings.grain.bundle() < 1_000 {
-        format!(
-            "note: moving about {messages} messages will take a while; --set grain=1000 is far quicker, but overstates short latencies and small lags"
-        )
-    } else {
-        format!(
-            "note: moving about {messages} messages will take a while; a larger `grain` with a longer `step` is quicker"
-        )
-    });
 }

@@ -3,22 +3,28 @@
 use std::fs::File;
 use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::args::{self, Format};
 use super::folder::{self, Folder, unwritable};
+use super::long_run::LongRun;
 use super::progress::Progress;
 use super::{Outcome, has_colour, print, tell};
 use crate::error::{Error, Problem};
 use crate::render::{chart, junit::junit};
+use crate::report::PROGRESS_PARTS;
 use crate::scenario::Document;
 use crate::scenario::expr::Expr;
 use crate::sweep::rank::Ranking;
 use crate::sweep::record::{FILE, PREVIOUS, Records, Shard};
 use crate::sweep::{Design, Request, Sweep, render};
 use crate::units::Unit;
+
+/// Short runs report their progress faster than the clock can be read.
+const PARTS_BETWEEN_LOOKS: u64 = 16;
 
 pub fn sweep(args: &args::Sweep) -> Outcome {
     args.parallel.start_threads();
@@ -47,7 +53,6 @@ pub fn sweep(args: &args::Sweep) -> Outcome {
         tell(&format!("Resuming: {} of {total} runs are done.", total - records.missing().len()));
     }
     folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[PREVIOUS])?;
-    super::run::warn_if_long(&sweep.baseline, records.missing().len());
     let records = run_missing(&sweep, records, &path)?;
     if args.shard.is_some() {
         tell(&format!(
@@ -67,8 +72,16 @@ fn run_missing(sweep: &Sweep, records: Records, path: &Path) -> Result<Records, 
     let file = File::options().append(true).open(path).map_err(|error| unwritable(path, &error))?;
     let (bar, state) =
         (Progress::new(missing.len() as u64, "{pos}/{len} runs"), Mutex::new((records, file, 0)));
+    let long_run = LongRun::watch(&sweep.baseline);
+    let all_parts = missing.len() as f64 * f64::from(PROGRESS_PARTS);
+    let parts_done = AtomicU64::new(0);
     missing.into_iter().par_bridge().try_for_each(|index| {
-        let run = sweep.run(index)?;
+        let run = sweep.run(index, &mut |_| {
+            let done = parts_done.fetch_add(1, Ordering::Relaxed) + 1;
+            if done.is_multiple_of(PARTS_BETWEEN_LOOKS) {
+                long_run.hear(done as f64 / all_parts);
+            }
+        })?;
         let (records, file, done) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
         records.add(run);
         *done += 1;

@@ -4,10 +4,7 @@ use super::settings::{Client, Event, Group, Settings};
 use super::values::Moment;
 use crate::units::Time;
 
-/// What these cost, where a message that only takes a service time costs 1. By `benches/engine`.
-const FULL_POLL_LOOP: f64 = 12.0;
-const BUNDLE: f64 = 25.0;
-/// The gauges of a topic, producer, group or downstream. A partition's cost 1.
+/// The gauges of a topic, producer, group or downstream. A partition's cost 1, about as much as a message.
 const TABLE_READING: f64 = 10.0;
 /// An event with no fixed time and no `lasts` is taken to be in force for this share of the run.
 const UNKNOWN_SHARE: f64 = 0.01;
@@ -17,8 +14,6 @@ pub struct Effort {
     pub messages: f64,
     /// Messages, or bundles where they can be used.
     pub moves: f64,
-    /// The moves, weighed by how slow each is.
-    pub cost: f64,
 }
 
 impl Effort {
@@ -27,60 +22,36 @@ impl Effort {
         let setting = settings.event.iter().filter(|event| event.set.is_some());
         let under = |(event, phase): (&Event, &Settings)| {
             let (whole, share) = (Effort::throughout(phase), share_in_force(event, settings));
-            Effort {
-                messages: whole.messages * share,
-                moves: whole.moves * share,
-                cost: whole.cost * share,
-            }
+            Effort { messages: whole.messages * share, moves: whole.moves * share }
         };
         setting.map(|event| &event.value).zip(phases).map(under).fold(
             Effort::throughout(settings),
-            |a, b| Effort {
-                messages: a.messages.max(b.messages),
-                moves: a.moves.max(b.moves),
-                cost: a.cost.max(b.cost),
-            },
+            |a, b| Effort { messages: a.messages.max(b.messages), moves: a.moves.max(b.moves) },
         )
     }
 
     fn throughout(settings: &Settings) -> Effort {
-        let (mut effort, grain) = (Effort::default(), settings.grain.bundle() as f64);
-        let mut add = |messages: f64, is_bundled: bool, cost: f64| {
-            let (moves, cost) = if is_bundled && grain > 1.0 {
-                (messages / grain, BUNDLE)
-            } else {
-                (messages, cost)
-            };
-            (effort.messages, effort.moves) = (effort.messages + messages, effort.moves + moves);
-            effort.cost += moves * cost;
+        let grain = settings.grain.bundle() as f64;
+        let mut effort = Effort::default();
+        let mut add = |messages: f64, in_each_move: f64| {
+            effort.messages += messages;
+            effort.moves += messages / in_each_move;
         };
         let written = written(settings);
-        let mut is_limited: Vec<_> =
-            settings.topic.iter().map(|topic| topic.limit.is_some()).collect();
-        for producer in &settings.producer {
-            is_limited[producer.topic] |=
-                producer.limit.is_some() || producer.max_backlog.is_some();
-        }
         for (topic, &messages) in written.iter().enumerate() {
             if !settings.group.iter().any(|group| group.topic.contains(&topic)) {
-                add(messages, true, 1.0);
+                add(messages, grain);
             }
         }
         for group in &settings.group {
-            let is_plain = group.queue.is_none()
-                && group.calls().next().is_none()
-                && group.limit.is_none()
-                && !group.takes_one_by_one()
-                && !group.topic.iter().any(|&topic| is_limited[topic]);
-            let cost = if is_plain { 1.0 } else { FULL_POLL_LOOP };
             let incoming: f64 = group.topic.iter().map(|&topic| written[topic]).sum();
-            if group.takes_one_by_one() && grain > 1.0 {
-                add(finished(group, &written, settings), false, cost);
-                add(incoming, true, cost);
+            if group.takes_one_by_one() && settings.grain.blurs() {
+                add(finished(group, &written, settings), 1.0);
+                add(incoming, grain);
             } else {
-                add(incoming + backlog(group, settings).min(capacity(group, settings)), true, cost);
+                add(incoming + backlog(group, settings).min(capacity(group, settings)), grain);
             }
-            add(spins(group, settings), false, FULL_POLL_LOOP);
+            add(spins(group, settings), 1.0);
         }
         effort
     }

@@ -47,7 +47,7 @@ pub fn check(settings: &Settings, phases: &[Settings], reader: &mut Reader<'_>) 
     if !reader.faults.is_empty() {
         return;
     }
-    let Effort { messages, moves, .. } = Effort::of(settings, phases);
+    let Effort { messages, moves } = Effort::of(settings, phases);
     let beyond = [
         (moves, MOST_WORK, "shorten it, lower the `rate`, or raise `grain`"),
         (messages, MOST_MESSAGES, "shorten it, or lower the `rate`"),

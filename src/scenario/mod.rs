@@ -156,10 +156,6 @@ impl Scenario {
         Written { text: &document.text, tree, settings, phases }.caveats()
     }
 
-    pub(crate) fn effort(&self) -> Effort {
-        Effort::of(&self.settings, &self.phases)
-    }
-
     pub(crate) fn effort_at_grain(&self, grain: values::Grain) -> Effort {
         let at_grain = |settings: &Settings| Settings { grain, ..settings.clone() };
         Effort::of(&at_grain(&self.settings), &self.phases.iter().map(at_grain).collect::<Vec<_>>())

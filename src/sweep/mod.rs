@@ -205,10 +205,10 @@ impl Sweep {
         )
     }
 
-    pub fn run(&self, index: usize) -> Result<Run, Error> {
+    pub fn run(&self, index: usize, progress: &mut dyn FnMut(f64)) -> Result<Run, Error> {
         let scenario = self
             .scenario(&self.points[index / self.design.seeds])?
             .with_nth_seed(index % self.design.seeds);
-        Ok(Run::of(index, &Report::of(&scenario, Detail::Outline, &mut |_| {})?))
+        Ok(Run::of(index, &Report::of(&scenario, Detail::Outline, progress)?))
     }
 }

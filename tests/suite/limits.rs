@@ -177,23 +177,27 @@ fn imports_and_sweeps_have_limits_too() {
 }
 
 #[test]
-fn a_long_run_says_so_before_it_starts() {
+fn a_long_run_says_so_and_names_a_way_out() {
     use std::io::BufRead;
     let desk = Desk::with(&[("s.toml", BASE)]);
     for (sets, words) in [
-        (
-            "--set duration=1d --set producer.p.rate=100k/s",
-            "8.64G messages will take a while; --set grain=1000",
-        ),
+        ("--set duration=1d --set producer.p.rate=100k/s", "; --set grain=auto is quicker"),
         (
             "--set duration=1d --set 'event.e={at=\"1s\",set.producer.p.rate=\"100k/s\"}'",
             "--set grain=1000",
         ),
         (
-            "--set topic.t.backlog=1G --set group.g.service=0s --set group.g.idempotent=true",
+            "--set duration=1d --set producer.p.rate=100k/s --set group.g.service=1us --set grain=auto",
+            "; --set grain=1000",
+        ),
+        (
+            "--set duration=1d --set topic.t.backlog=90G --set group.g.service=1us --set group.g.errors.transient=1%",
             "one by one",
         ),
-        ("--set duration=30d --set topic.t.partitions=9000", "a longer `step`"),
+        (
+            "--set duration=30d --set topic.t.partitions=9000 --set topic.t.backlog=1M --set group.g.paused=true",
+            "a longer `step`",
+        ),
     ] {
         let mut command = desk.capped(2_500, &format!("run s.toml {sets}"));
         let mut child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
