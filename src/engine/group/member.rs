@@ -305,7 +305,8 @@ impl Member {
         let is_undisturbed =
             !(self.is_stopping || self.is_evicted || cx.group.requeued.has_orphans())
                 && cx.group.coordinator.is_settled()
-                && cx.shared.cluster.is_up();
+                && cx.shared.cluster.is_up()
+                && self.queued() == 0;
         let skip = Skip {
             now: self.clock,
             horizon: horizon.min(self.retries.due() - Time::TICK),
@@ -315,6 +316,11 @@ impl Member {
             committer: &mut self.committer,
         };
         if is_undisturbed && let Some(next_poll) = self.client.skip(skip, cx) {
+            // A pool's earlier jobs have ended meanwhile.
+            while self.handler.due() <= next_poll {
+                self.clock = self.handler.due();
+                self.resume_job(cx);
+            }
             self.clock = next_poll;
             self.thread = PollThread::Polling;
         }

@@ -1,7 +1,7 @@
 //! A group's settings, in the form that the poll loop reads them.
 
 use crate::engine::random::Totals;
-use crate::scenario::settings::{self, Per, Settings};
+use crate::scenario::settings::{self, Per, Queue, Settings};
 use crate::scenario::values::{Distribution, Grain};
 use crate::units::Time;
 
@@ -78,10 +78,11 @@ impl Rules {
         let is_plain = is_self_contained && !group.takes_one_by_one();
         let in_batches = group.works_in_batches();
         let has_plain_polls = is_plain && group.poll_time == Distribution::Constant(Time::ZERO);
+        let has_plain_pool = |queue: &Queue| has_plain_polls && queue.memory_limit.is_none();
         let may_skip = is_self_contained
             && group.linger == Time::ZERO
             && !(in_batches || group.paused || group.idempotent)
-            && group.queue.is_none();
+            && group.queue.as_ref().is_none_or(has_plain_pool);
         let shared_work = group.helps.or(is_helped.then_some(index));
         let step = settings.usual_window();
         let service = group.service.mean_seconds();

@@ -8,9 +8,13 @@ mod flow;
 mod lindley;
 mod merged;
 mod polls;
+mod workers;
+
+use std::cmp::Reverse;
 
 use self::merged::{MOST_PARTITIONS, Partition, Served};
 use self::polls::Polls;
+use self::workers::Workers;
 use super::client::committer::Committer;
 use super::client::fetcher::{Fetcher, FlowControl};
 use super::records::OffsetRange;
@@ -27,6 +31,7 @@ use crate::units::Time;
 
 /// With time for fewer records than this, setting out costs more than it saves.
 const WORTHWHILE: u64 = 4;
+const WORTHWHILE_IN_A_POOL: usize = 16;
 
 /// A poll thread that is about to poll, or waits in a poll.
 pub struct Skip<'a> {
@@ -60,7 +65,9 @@ impl Skip<'_> {
             Commit::Batch | Commit::Record => self.horizon,
         };
         let is_whole = self.partitions <= MOST_PARTITIONS && !fetcher.has_buffered();
-        if self.partitions == 1 && cx.group.rules.has_plain_polls {
+        if cx.group.rules.queue.is_some() {
+            is_whole.then(|| self.by_free_worker(last_poll, fetcher, cx))?
+        } else if self.partitions == 1 && cx.group.rules.has_plain_polls {
             // That goes up to the last idle moment that it can see, so a second try would be in vain.
             self.is_fresh.then(|| self.in_arrival_order(last_poll, fetcher, cx))?
         } else if is_whole {
@@ -143,6 +150,64 @@ impl Skip<'_> {
             }
         }
         Some(polls.clock)
+    }
+
+    fn by_free_worker<F: FlowControl>(
+        mut self,
+        last_poll: Time,
+        fetcher: &mut Fetcher<F>,
+        cx: &mut Context<'_>,
+    ) -> Option<Time> {
+        let (group, cluster) = (&*cx.group, &cx.shared.cluster);
+        let pool = group.rules.queue.as_ref()?;
+        let waiting = |slot| undelivered(slot, group, cluster).map_or(0, <[Time]>::len);
+        let is_worthwhile = (self.now..last_poll).contains(&fetcher.due())
+            && fetcher.listed().map(waiting).sum::<usize>() >= WORTHWHILE_IN_A_POOL;
+        if !is_worthwhile || self.handler.busy() as u64 > pool.workers {
+            return None;
+        }
+        let mut workers = Workers {
+            count: pool.workers as usize,
+            free_at: self.handler.ends_of_service()?.map(Reverse).collect(),
+            most_waiting: pool.capacity.min(pool.pause_above.unwrap_or(u64::MAX)),
+            last_poll,
+            fetch_turns: fetcher.turns(),
+        };
+        let slots: Vec<_> = fetcher.listed().collect();
+        let mut partitions = partitions(&slots, group, cluster)?;
+        let lull = workers.run(&mut partitions, &group.rules.service, self.handler.stream());
+        if lull.served == 0 {
+            return None;
+        }
+        let all: Vec<_> = partitions.into_iter().map(|partition| partition.served).collect();
+        cx.group.tally.spend(lull.busy);
+        fetcher.restart(None, workers.fetch_turns);
+        for Served { slot, fetch_turn, finishes } in all {
+            let range = self.poll_through(slot, finishes.len(), fetch_turn, fetcher, cx);
+            self.finish_by(lull.at, range, &finishes, cx);
+        }
+        Some(lull.at)
+    }
+
+    /// Finishes the records that end by `time`. The others become the workers' jobs.
+    fn finish_by(
+        &mut self,
+        time: Time,
+        mut range: OffsetRange,
+        ends: &[Time],
+        cx: &mut Context<'_>,
+    ) {
+        for run in ends.chunk_by(|&a, &b| a <= time && b <= time) {
+            let Some(records) = range.take(run.len() as u64) else { return };
+            if run[0] <= time {
+                cx.group.finish_times.clear();
+                cx.group.finish_times.extend_from_slice(run);
+                finish_each(records, cx);
+            } else {
+                cx.group.positions[records.slot].hold(&records);
+                self.handler.adopt(records, time, run[0]);
+            }
+        }
     }
 
     /// Takes the partition's next `count` records as polled and begun, and returns them.

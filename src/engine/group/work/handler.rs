@@ -208,6 +208,18 @@ impl Handler {
         served
     }
 
+    /// When each job ends, unless any of them has more to do than its service.
+    pub fn ends_of_service(&self) -> Option<impl Iterator<Item = Time>> {
+        let only_serve = self.jobs().all(|job| matches!(job.stage, Stage::Serving));
+        only_serve.then(|| self.jobs().map(|job| job.at))
+    }
+
+    /// Takes on a job that a shortcut has begun, and has counted as busy time.
+    pub fn adopt(&mut self, range: OffsetRange, now: Time, ends_at: Time) {
+        let task = Task::Records(range);
+        self.timed.push(Job { at: ends_at, task, stage: Stage::Serving, began: now });
+    }
+
     /// A job that waited for its permit has it now.
     pub fn admit(&mut self, id: JobId, now: Time) {
         let job = self.queued.remove(id.into());

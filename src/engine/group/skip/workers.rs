@@ -1,0 +1,84 @@
+//! A worker pool whose queue is short. Each record is polled as it arrives, and takes the worker that
+//! is free first.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::merged::{Merged, Partition};
+use crate::engine::random::{self, Stream};
+use crate::scenario::values::Distribution;
+use crate::units::Time;
+
+pub struct Workers {
+    pub count: usize,
+    /// When each worker that has had a job is free.
+    pub free_at: BinaryHeap<Reverse<Time>>,
+    /// With more records waiting, the member would pause or block.
+    pub most_waiting: u64,
+    /// No poll is made after this.
+    pub last_poll: Time,
+    /// How many ranges the member has fetched.
+    pub fetch_turns: u64,
+}
+
+/// The arrival of a record that finds a worker free, and so the queue empty.
+pub struct Lull {
+    pub at: Time,
+    /// How many records came before it, and the time that they take in all.
+    pub served: usize,
+    pub busy: Time,
+    stream: Stream,
+}
+
+impl Workers {
+    /// Serves the records before the last lull that it can see, and leaves the stream as it was then.
+    #[inline(never)]
+    pub fn run(
+        &mut self,
+        partitions: &mut [Partition<'_>],
+        service: &Distribution,
+        stream: &mut Stream,
+    ) -> Lull {
+        let mut arrivals = Merged::of(partitions);
+        let mut ahead = stream.clone();
+        let mut lull = Lull { at: Time::ZERO, served: 0, busy: Time::ZERO, stream: ahead.clone() };
+        let mut busy = Time::ZERO;
+        // The partition of each record.
+        let mut order = Vec::new();
+        while arrivals.first_at() <= self.last_poll {
+            let at = arrivals.first_at();
+            let first_free = self.free_at.peek().map_or(Time::NEVER, |first| first.0);
+            let takes_a_new_worker = first_free > at && self.free_at.len() < self.count;
+            let begins_at = if takes_a_new_worker { at } else { at.max(first_free) };
+            if begins_at == at {
+                lull = Lull { at, served: order.len(), busy, stream: ahead.clone() };
+            } else if (order.len() - lull.served) as u64 >= self.most_waiting {
+                break;
+            }
+            let (partition, _) = arrivals.take(partitions);
+            // Records that come together are polled together, in another order.
+            if arrivals.first_at() == at {
+                break;
+            }
+            let length = random::draw(service, &mut ahead);
+            let ends_at = begins_at + length;
+            if takes_a_new_worker {
+                self.free_at.push(Reverse(ends_at));
+            } else if let Some(mut first) = self.free_at.peek_mut() {
+                *first = Reverse(ends_at);
+            }
+            busy += length;
+            order.push(partition);
+            partitions[partition].served.finishes.push(ends_at);
+        }
+        for partition in order.drain(lull.served..) {
+            partitions[partition].served.finishes.pop();
+        }
+        for partition in order {
+            self.fetch_turns += 1;
+            partitions[partition].served.fetch_turn = self.fetch_turns;
+        }
+        *stream = lull.stream.clone();
+        lull
+    }
+}
