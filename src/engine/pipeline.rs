@@ -63,6 +63,7 @@ impl Pipeline {
             works: groups.clone().map(work).collect(),
             journal: Journal::default(),
             window: Window::default(),
+            turn_end: Time::NEVER,
             excess: None,
         };
         let group = |index| Group::new(index, settings, wiring.group_depth[index] > 0);

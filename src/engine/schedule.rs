@@ -2,6 +2,7 @@
 //! end, upstream first. The rest take turns in time order, through the same code.
 
 use super::grain;
+use super::group::Group;
 use super::ids::MemberId;
 use super::pipeline::Pipeline;
 use super::shared::Window;
@@ -15,11 +16,18 @@ pub struct Schedule {
     /// The topics whose intakes take turns in this window, and the groups that do.
     topics: Vec<usize>,
     groups: Vec<usize>,
+    /// By group: whether its members run ahead between their calls and permits.
+    runs_ahead: Vec<bool>,
 }
 
 impl Schedule {
     pub fn new(settings: &Settings) -> Schedule {
-        Schedule { turns: Turns::new(settings), topics: Vec::new(), groups: Vec::new() }
+        Schedule {
+            turns: Turns::new(settings),
+            topics: Vec::new(),
+            groups: Vec::new(),
+            runs_ahead: Vec::new(),
+        }
     }
 
     pub fn run_window(&mut self, pipeline: &mut Pipeline, now: Time, window: Window) {
@@ -75,6 +83,10 @@ impl Schedule {
     fn take_turns(&mut self, pipeline: &mut Pipeline, start: Time, horizon: Time) {
         self.turns.open_until(horizon);
         self.groups.iter().for_each(|&group| pipeline.groups[group].begin_turns());
+        // An intake that takes turns may bring any member more records.
+        let runs_ahead = |group: &Group| self.topics.is_empty() && group.meets_only_in_queues();
+        self.runs_ahead.clear();
+        self.runs_ahead.extend(pipeline.groups.iter().map(runs_ahead));
         self.book_all(pipeline, start);
         while let Some((now, actor)) = self.turns.next() {
             match actor {
@@ -98,7 +110,11 @@ impl Schedule {
     fn run_member(&mut self, pipeline: &mut Pipeline, group: usize, id: MemberId, now: Time) {
         // With no intake to wake, nothing can affect the member before the next turn.
         let until = if self.topics.is_empty() { self.turns.free_until().max(now) } else { now };
-        let due = pipeline.groups[group].run_member(id, until, &mut pipeline.shared);
+        let shared = &mut pipeline.shared;
+        let horizon = if self.runs_ahead[group] { shared.window.end } else { until };
+        shared.turn_end = until;
+        let due = pipeline.groups[group].run_member(id, horizon, shared);
+        shared.turn_end = Time::NEVER;
         self.turns.book(Actor::Member(group, id), pipeline.wiring.group_depth[group], due);
     }
 

@@ -15,6 +15,8 @@ pub struct Shared {
     pub works: Vec<Option<Work>>,
     pub journal: Journal,
     pub window: Window,
+    /// Up to when the member that is running has the downstreams and the limits to itself.
+    pub turn_end: Time,
     /// Once set, no member does any more.
     pub excess: Option<Excess>,
 }

@@ -102,6 +102,9 @@ impl Member {
             if due > horizon || self.handler.queued() > queued {
                 return Some(due);
             }
+            if due > cx.shared.turn_end && self.handler.meets_others_next(&cx.group.rules) {
+                return Some(due);
+            }
             self.clock = due;
             let has_more_to_start = match self.thread {
                 _ if job_due <= thread_due => self.resume_job(cx),

@@ -101,6 +101,11 @@ impl Group {
         self.has_started && (self.rules().is_coupled() || self.is_unsettled())
     }
 
+    /// Whether its members need a turn only to make a call or to ask for a permit.
+    pub fn meets_only_in_queues(&self) -> bool {
+        self.rules().meets_only_in_queues && !self.is_unsettled()
+    }
+
     fn is_unsettled(&self) -> bool {
         self.roster.must_take_turns()
             || self.fleet.is_changing()

@@ -22,6 +22,8 @@ pub struct Rules {
     pub is_plain: bool,
     /// Whether a member that keeps up can be taken past its polls by a shortcut.
     pub may_skip: bool,
+    /// Whether each member has one job at a time, and shares nothing but downstreams and limits.
+    pub meets_only_in_queues: bool,
     /// Whether it is plain, and its polls cost nothing.
     pub has_plain_polls: bool,
     /// Whether its polls and fetches are so plain and short that a blurred window need not tell them apart.
@@ -84,6 +86,9 @@ impl Rules {
             && !(in_batches || group.paused || group.idempotent)
             && group.queue.as_ref().is_none_or(has_plain_pool);
         let shared_work = group.helps.or(is_helped.then_some(index));
+        let meets_only_in_queues = group.queue.is_none()
+            && shared_work.is_none()
+            && group.calls().all(|call| call.breaker.is_none());
         let step = settings.usual_window();
         let service = group.service.mean_seconds();
         let full_poll = Time::from_seconds(group.max_poll_records as f64 * service);
@@ -116,6 +121,7 @@ impl Rules {
             service_totals: Totals::of(&group.service),
             job_totals,
             shared_work,
+            meets_only_in_queues,
             group: group.clone(),
             calls,
         }

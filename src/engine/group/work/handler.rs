@@ -10,6 +10,7 @@ use super::retry::{self, Verdict};
 use super::service::{self, Service};
 use crate::engine::downstream::{Answer, Caller, Reply};
 use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::rules::Rules;
 use crate::engine::group::state::Context;
 use crate::engine::ids::{JobId, MemberId, PodId};
 use crate::engine::min_heap::MinHeap;
@@ -220,6 +221,12 @@ impl Handler {
         self.timed.push(Job { at: ends_at, task, stage: Stage::Serving, began: now });
     }
 
+    /// Whether the job that is due first then asks for what others share.
+    #[inline(always)]
+    pub fn meets_others_next(&self, rules: &Rules) -> bool {
+        self.timed.first().is_some_and(|job| job.meets_others(rules))
+    }
+
     /// A job that waited for its permit has it now.
     pub fn admit(&mut self, id: JobId, now: Time) {
         let job = self.queued.remove(id.into());
@@ -282,6 +289,9 @@ impl Handler {
         cx: &mut Context<'_>,
     ) -> Option<(Task, Outcome)> {
         while job.at <= now {
+            if now > cx.shared.turn_end && job.meets_others(&cx.group.rules) {
+                break;
+            }
             let progress = match job.stage {
                 Stage::BackingOff | Stage::Admitted => {
                     let needs_permit =
@@ -393,6 +403,19 @@ fn backoff_in_place(attempt: u64, cx: &mut Context<'_>) -> Option<Time> {
             None
         }
         Verdict::DeadLetter(_) | Verdict::Skip => None,
+    }
+}
+
+impl Job {
+    /// Whether it asks for a permit or makes a call when its stage ends. It must do that in its turn.
+    #[inline(always)]
+    fn meets_others(&self, rules: &Rules) -> bool {
+        match self.stage {
+            Stage::BackingOff => rules.lowest_limit().is_some(),
+            Stage::Serving => !rules.calls.is_empty(),
+            Stage::Calling { .. } => rules.calls.len() > 1,
+            Stage::Admitted | Stage::Recognising | Stage::Failing => false,
+        }
     }
 }
 
