@@ -1,5 +1,6 @@
 //! A group's settings, in the form that the poll loop reads them.
 
+use super::work::limits::CREDIT;
 use crate::engine::random::Totals;
 use crate::scenario::settings::{self, Per, Queue, Settings};
 use crate::scenario::values::{Distribution, Grain};
@@ -59,7 +60,7 @@ impl std::ops::Deref for Rules {
 
 impl Rules {
     pub fn new(index: usize, settings: &Settings) -> Rules {
-        let group = &settings.group[index].value;
+        let group = &without_loose_limits(&settings.group[index]);
         let downstream =
             |name: &str| settings.downstream.iter().position(|known| known.name == name);
         let calls: Vec<_> = group
@@ -168,4 +169,23 @@ fn harmless_burst(group: &settings::Group, step: Time) -> u64 {
     group
         .lowest_limit()
         .map_or(u64::MAX, |limit| (SHARE_OF_PERMITS * limit * step.seconds()) as u64)
+}
+
+/// Leaves out a limit that the group's threads cannot reach, even in a burst, so that they need not
+/// take turns at it.
+fn without_loose_limits(group: &settings::Group) -> settings::Group {
+    let (mean, variance) = group.service.moments();
+    let threads = group.most_threads() as f64;
+    // At half of the limit, chance runs further ahead of it than this less than once in 10^10 times.
+    let burst = threads + 20.0 * (variance / (mean * mean)).max(1.0);
+    let always_serves = !group.idempotent && group.errors.slow == 0.0;
+    let can_bind = |&limit: &f64| {
+        let is_far_above = threads * 1e9 / mean <= limit / 2.0;
+        !(always_serves && is_far_above && burst <= limit * CREDIT.seconds())
+    };
+    settings::Group {
+        limit: group.limit.filter(can_bind),
+        limit_per_consumer: group.limit_per_consumer.filter(can_bind),
+        ..group.clone()
+    }
 }

@@ -12,7 +12,7 @@ use crate::units::Time;
 
 /// A limit keeps this much of the time that it has not used, as a real one that sleeps in whole
 /// milliseconds does. So attempts that begin together do not wait for a limit far above their rate.
-const CREDIT: Time = Time::millis(1);
+pub const CREDIT: Time = Time::millis(1);
 
 #[derive(Clone)]
 pub struct Limits {
