@@ -13,6 +13,7 @@ mod conditions;
 mod downstream;
 mod episodes;
 mod excess;
+mod exp;
 mod grain;
 mod group;
 mod histogram;

@@ -3,6 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Binomial, Distribution as _, Exp1, Gamma, Poisson, StandardNormal};
 
+use super::exp::exp;
 use crate::scenario::values::Distribution;
 use crate::units::Time;
 
@@ -69,7 +70,7 @@ pub fn draw(time: &Distribution, stream: &mut Stream) -> Time {
 
 #[inline(always)]
 fn log_normal(median: f64, sigma: f64, stream: &mut Stream) -> Time {
-    Time((median * (sigma * normal(stream)).exp()) as i64)
+    Time((median * exp(sigma * normal(stream))) as i64)
 }
 
 fn draw_other(time: &Distribution, stream: &mut Stream) -> Time {
