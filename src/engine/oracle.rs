@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
-use rand::{Rng, RngExt};
+use rand::{Rng, RngExt, SeedableRng};
 
 use super::random::{self, Stream};
 use crate::Scenario;
@@ -45,6 +45,7 @@ struct Member {
     running: u64,
     is_idle: bool,
     commit_due: Time,
+    service_stream: Stream,
     stream: Stream,
 }
 
@@ -156,7 +157,8 @@ impl Oracle<'_> {
     }
 
     fn begin(&mut self, id: usize, message: Message) {
-        let end = self.now + random::draw(&self.group.service, &mut self.members[id].stream);
+        let end =
+            self.now + random::draw(&self.group.service, &mut self.members[id].service_stream);
         self.at(end, Event::Served(id, message));
     }
 
@@ -204,7 +206,11 @@ fn simulate(settings: &Settings) -> (Vec<Time>, Vec<f64>) {
         running: 0,
         is_idle: true,
         commit_due: if let Commit::Every(interval) = group.commit { interval } else { Time::NEVER },
-        stream: random::stream(seed, &["group", "g", &id.to_string()]),
+        service_stream: random::stream(seed, &["group", "g", &id.to_string()]),
+        stream: Stream::seed_from_u64(random::scramble(random::label(
+            seed,
+            &["group", "g", &id.to_string()],
+        ))),
     };
     let backlog = |index| Partition {
         arrivals: vec![Time::ZERO; topic.backlog_of(index) as usize],

@@ -12,7 +12,7 @@ pub type Stream = rand_xoshiro::Xoshiro256PlusPlus;
 /// Above this variance a count is drawn from a normal curve, which is far quicker.
 const NORMAL_FROM: f64 = 50.0;
 /// Below this mean, in nanoseconds, no exponential draw is too large for [`whole`].
-pub const SHORT_MEAN: f64 = 1e12;
+const SHORT_MEAN: f64 = 1e12;
 
 /// The stream of one named source. No other source's draws depend on it.
 pub fn stream(seed: u64, name: &[&str]) -> Stream {
@@ -63,9 +63,25 @@ pub fn draw(time: &Distribution, stream: &mut Stream) -> Time {
         Distribution::Exponential { mean } if mean < SHORT_MEAN => {
             Time(whole(mean * exponential(stream)))
         }
-        Distribution::LogNormal { median, sigma } => log_normal(median, sigma, stream),
         _ => draw_other(time, stream),
     }
+}
+
+/// Draws each of the `times` in turn, as [`draw`] would.
+pub fn fill(times: &mut [Time], time: &Distribution, stream: &mut Stream) {
+    // A copy, so that the loop runs in registers.
+    let mut own = stream.clone();
+    match *time {
+        Distribution::LogNormal { median, sigma } => {
+            times.fill_with(|| log_normal(median, sigma, &mut own))
+        }
+        Distribution::Exponential { mean } if mean < SHORT_MEAN => {
+            times.fill_with(|| Time(whole(mean * exponential(&mut own))))
+        }
+        Distribution::Constant(time) => times.fill(time),
+        _ => return times.fill_with(|| draw(time, stream)),
+    }
+    *stream = own;
 }
 
 #[inline(always)]

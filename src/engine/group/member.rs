@@ -13,13 +13,14 @@ use super::route::retry_queue::RetryQueue;
 use super::rules::Rules;
 use super::skip::Skip;
 use super::state::{Context, GroupState, Notice};
+use super::work::draws::Draws;
 use super::work::handler::{Handler, Outcome, Stretch, Task};
 use super::work::retry::{self, Verdict};
 use super::work::{bundle, service};
 use crate::engine::cluster::Cluster;
 use crate::engine::excess::Excess;
 use crate::engine::ids::{MemberId, Rank, Slot};
-use crate::engine::random::{self, Stream};
+use crate::engine::random;
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -62,7 +63,7 @@ enum PollThread {
 
 /// The loop.
 impl Member {
-    pub fn new(id: MemberId, rank: Rank, stream: Stream, rules: &Rules, now: Time) -> Member {
+    pub fn new(id: MemberId, rank: Rank, draws: Draws, rules: &Rules, now: Time) -> Member {
         Member {
             id,
             rank,
@@ -74,7 +75,7 @@ impl Member {
             retries: RetryQueue::default(),
             polled: RecordQueue::default(),
             lanes: AnyLanes::new(rules),
-            handler: Handler::new(id, rank.pod, stream),
+            handler: Handler::new(id, rank.pod, draws),
             partitions: 0,
             is_evicted: false,
             is_stopping: false,
@@ -177,7 +178,7 @@ impl Member {
             self.thread = PollThread::Lingering { until: lingers_until };
             return false;
         }
-        let cost = random::draw(&rules.poll_time, self.handler.stream());
+        let cost = random::draw(&rules.poll_time, &mut self.handler.draws().stream);
         if cost == Time::ZERO {
             return self.hand_over();
         }
@@ -534,6 +535,9 @@ impl Member {
     /// The group's settings have changed from the `old` ones.
     pub fn apply(&mut self, old: &Rules, now: Time, cx: &mut Context<'_>) {
         self.lanes.follow(&cx.group.rules);
+        if old.service != cx.group.rules.service {
+            self.handler.draws().service.start_afresh();
+        }
         if old.commit != cx.group.rules.commit {
             self.committer.restart_timer(cx.group.rules.commit, now);
         }

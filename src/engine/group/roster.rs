@@ -5,6 +5,7 @@ use typed_index_collections::TiVec;
 use super::member::Member;
 use super::rules::Rules;
 use super::state::{Context, GroupState};
+use super::work::draws::Draws;
 use crate::engine::capacity::Capacity;
 use crate::engine::cluster::Cluster;
 use crate::engine::ids::{MemberId, Rank, Slot};
@@ -110,10 +111,10 @@ impl Roster {
         rules: &Rules,
         now: Time,
     ) -> MemberId {
-        let stream = random::stream(self.seed, &["group", &rules.name, &self.made.to_string()]);
+        let seed = random::label(self.seed, &["group", &rules.name, &self.made.to_string()]);
         self.made += 1;
         let id = old_id.or_else(|| self.vacant.pop()).unwrap_or(self.members.next_key());
-        let member = Member::new(id, rank, stream, rules, now);
+        let member = Member::new(id, rank, Draws::new(seed), rules, now);
         if id == self.members.next_key() {
             self.members.push(member);
             self.is_awake.push(false);

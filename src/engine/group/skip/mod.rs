@@ -25,7 +25,6 @@ use super::work::service;
 use crate::engine::cluster::Cluster;
 use crate::engine::ids::Slot;
 use crate::engine::log::Times;
-use crate::engine::random::{self, Stream};
 use crate::scenario::settings::Commit;
 use crate::units::Time;
 
@@ -56,7 +55,7 @@ impl Skip<'_> {
             && fetcher.next_slot().is_some_and(|slot| cx.is_blurred(slot))
         {
             let may_flow = cx.group.rules.may_flow && self.horizon == cx.shared.window.end;
-            let stream = self.handler.stream();
+            let stream = &mut self.handler.draws().stream;
             return may_flow.then(|| flow::serve(self.now, fetcher, self.committer, stream, cx));
         }
         // A timed commit needs the poll loop.
@@ -87,8 +86,11 @@ impl Skip<'_> {
         let slot = fetcher.listed().next()?;
         let arrivals = undelivered(slot, group, &cx.shared.cluster)?;
         let arrivals = &arrivals[..arrivals.len().min(MOST_AT_ONCE as usize)];
-        let thread =
-            lindley::Thread { now: self.now, horizon: last_poll, stream: self.handler.stream() };
+        let thread = lindley::Thread {
+            now: self.now,
+            horizon: last_poll,
+            times: &mut self.handler.draws().service,
+        };
         let busy = thread.serve(&group.rules.service, arrivals, &mut group.finish_times);
         let idle_since = *group.finish_times.last()?;
         group.tally.spend(busy);
@@ -122,18 +124,16 @@ impl Skip<'_> {
             most_records: records_in_one_poll(group, cluster),
         };
         let rules = &group.rules;
-        let stream = self.handler.stream();
-        let poll_time = |stream: &mut Stream| random::draw(&rules.poll_time, stream);
+        let draws = self.handler.draws();
         let busy = if rules.is_plain {
-            let service = |_, _, stream: &mut Stream| Some(random::draw(&rules.service, stream));
-            polls.run(&mut partitions, stream, poll_time, service)
+            polls.run(&mut partitions, rules, draws, |_, _, usual, _| usual)
         } else {
-            polls.run(&mut partitions, stream, poll_time, |partition, index, stream| {
+            polls.run(&mut partitions, rules, draws, |partition, index, usual, stream| {
                 let slot = slots[partition];
                 let from = group.positions[slot].delivered() + index as u64;
                 let record = OffsetRange { slot, from, to: from + 1, ..OffsetRange::default() };
-                let attempt = service::draw(&record, stream, group, cluster);
-                (!attempt.has_failed).then_some(attempt.length)
+                let attempt = service::draw(&record, usual, stream, group, cluster);
+                if attempt.has_failed { Time::NEVER } else { attempt.length }
             })
         };
         if polls.fetch_turns == fetcher.turns() {
@@ -175,7 +175,8 @@ impl Skip<'_> {
         };
         let slots: Vec<_> = fetcher.listed().collect();
         let mut partitions = partitions(&slots, group, cluster)?;
-        let lull = workers.run(&mut partitions, &group.rules.service, self.handler.stream());
+        let lull =
+            workers.run(&mut partitions, &group.rules.service, &mut self.handler.draws().service);
         if lull.served == 0 {
             return None;
         }

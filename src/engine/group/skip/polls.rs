@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use super::merged::{Merged, Partition};
 use crate::engine::group::client::fetcher::answered_at;
-use crate::engine::random::Stream;
+use crate::engine::group::rules::Rules;
+use crate::engine::group::work::draws::Draws;
+use crate::engine::random::{self, Stream};
 use crate::units::Time;
 
 /// A poll thread that is about to poll.
@@ -24,15 +26,15 @@ pub struct Polls {
 }
 
 impl Polls {
-    /// Makes as many whole polls as it can, and returns the time that they took. `poll_time` draws a
-    /// poll's cost, and `service` that of a partition's nth record, unless that one fails.
+    /// Makes as many whole polls as it can, and returns the time that they took. `attempt` gives the
+    /// time of a partition's nth record from its usual one, and never if that record fails.
     #[inline(never)]
     pub fn run(
         &mut self,
         partitions: &mut [Partition<'_>],
-        stream: &mut Stream,
-        poll_time: impl Fn(&mut Stream) -> Time,
-        service: impl Fn(usize, usize, &mut Stream) -> Option<Time>,
+        rules: &Rules,
+        draws: &mut Draws,
+        attempt: impl Fn(usize, usize, Time, &mut Stream) -> Time,
     ) -> Time {
         let mut arrivals = Merged::of(partitions);
         let mut busy = Time::ZERO;
@@ -43,11 +45,16 @@ impl Polls {
             let sent_at = if arrivals.first_at() > self.clock { None } else { self.sent_at };
             let answered_at = answered_at(sent_at, arrivals.first_at(), now);
             let (partition, index) = arrivals.take(partitions);
-            let mut ahead = stream.clone();
-            let mut clock = now + poll_time(&mut ahead);
+            let mut ahead = draws.stream.clone();
+            let mut clock = now + random::draw(&rules.poll_time, &mut ahead);
+            let mut count = 0;
+            let mut serve = |partition: usize, index: usize| {
+                count += 1;
+                attempt(partition, index, draws.service.peek(count - 1, &rules.service), &mut ahead)
+            };
             if arrivals.first_at() > answered_at {
                 // Most polls return one record, which needs no list.
-                clock += service(partition, index, &mut ahead).unwrap_or(Time::NEVER);
+                clock += serve(partition, index);
                 if clock > self.horizon {
                     break;
                 }
@@ -61,7 +68,7 @@ impl Polls {
                 list_in_fetch_order(&arrivals, partitions, &mut answered);
                 for (partition, records) in &answered {
                     for index in records.clone() {
-                        clock += service(*partition, index, &mut ahead).unwrap_or(Time::NEVER);
+                        clock += serve(*partition, index);
                         partitions[*partition].served.finishes.push(clock);
                     }
                 }
@@ -75,7 +82,8 @@ impl Polls {
                     self.send_to_the_back(&mut partitions[*partition]);
                 }
             }
-            *stream = ahead;
+            draws.stream = ahead;
+            draws.service.use_up(count);
             busy += clock - now;
             self.clock = clock;
             self.sent_at = Some(now);

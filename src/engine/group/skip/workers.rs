@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::merged::{Merged, Partition};
-use crate::engine::random::{self, Stream};
+use crate::engine::group::work::draws::ServiceTimes;
 use crate::scenario::values::Distribution;
 use crate::units::Time;
 
@@ -27,21 +27,19 @@ pub struct Lull {
     /// How many records came before it, and the time that they take in all.
     pub served: usize,
     pub busy: Time,
-    stream: Stream,
 }
 
 impl Workers {
-    /// Serves the records before the last lull that it can see, and leaves the stream as it was then.
+    /// Serves the records before the last lull that it can see.
     #[inline(never)]
     pub fn run(
         &mut self,
         partitions: &mut [Partition<'_>],
         service: &Distribution,
-        stream: &mut Stream,
+        times: &mut ServiceTimes,
     ) -> Lull {
         let mut arrivals = Merged::of(partitions);
-        let mut ahead = stream.clone();
-        let mut lull = Lull { at: Time::ZERO, served: 0, busy: Time::ZERO, stream: ahead.clone() };
+        let mut lull = Lull { at: Time::ZERO, served: 0, busy: Time::ZERO };
         let mut busy = Time::ZERO;
         // The partition of each record.
         let mut order = Vec::new();
@@ -51,7 +49,8 @@ impl Workers {
             let takes_a_new_worker = first_free > at && self.free_at.len() < self.count;
             let begins_at = if takes_a_new_worker { at } else { at.max(first_free) };
             if begins_at == at {
-                lull = Lull { at, served: order.len(), busy, stream: ahead.clone() };
+                times.use_up(order.len() - lull.served);
+                lull = Lull { at, served: order.len(), busy };
             } else if (order.len() - lull.served) as u64 >= self.most_waiting {
                 break;
             }
@@ -60,7 +59,7 @@ impl Workers {
             if arrivals.first_at() == at {
                 break;
             }
-            let length = random::draw(service, &mut ahead);
+            let length = times.peek(order.len() - lull.served, service);
             let ends_at = begins_at + length;
             if takes_a_new_worker {
                 self.free_at.push(Reverse(ends_at));
@@ -78,7 +77,6 @@ impl Workers {
             self.fetch_turns += 1;
             partitions[partition].served.fetch_turn = self.fetch_turns;
         }
-        *stream = lull.stream.clone();
         lull
     }
 }

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use slab::Slab;
 
 use super::calls::{Calls, Progress, Subject};
+use super::draws::Draws;
 use super::limits::Attempt;
 use super::retry::{self, Verdict};
 use super::service::{self, Service};
@@ -14,14 +15,14 @@ use crate::engine::group::rules::Rules;
 use crate::engine::group::state::Context;
 use crate::engine::ids::{JobId, MemberId, PodId};
 use crate::engine::min_heap::MinHeap;
-use crate::engine::random::{self, Stream};
+use crate::engine::random;
 use crate::units::Time;
 
 #[derive(Clone)]
 pub struct Handler {
     member: MemberId,
     pod: PodId,
-    stream: Stream,
+    draws: Draws,
     /// The jobs whose stage ends at a known time.
     timed: MinHeap<Job>,
     /// Those that wait in a queue for a connection or a permit. The queue holds each one's id.
@@ -98,14 +99,13 @@ impl Task {
 }
 
 impl Handler {
-    pub fn new(member: MemberId, pod: PodId, stream: Stream) -> Handler {
-        Handler { member, pod, stream, timed: MinHeap::default(), queued: Slab::new() }
+    pub fn new(member: MemberId, pod: PodId, draws: Draws) -> Handler {
+        Handler { member, pod, draws, timed: MinHeap::default(), queued: Slab::new() }
     }
 
-    /// The member's random stream.
     #[inline(always)]
-    pub fn stream(&mut self) -> &mut Stream {
-        &mut self.stream
+    pub fn draws(&mut self) -> &mut Draws {
+        &mut self.draws
     }
 
     /// How many threads have a job.
@@ -171,17 +171,15 @@ impl Handler {
         rest.to = rest.to.min(rest.from + records);
         let first = rest.from;
         let is_plain = cx.group.rules.is_plain && bundle == 1;
-        // A copy, so that the loop runs in registers.
-        let mut stream = self.stream.clone();
         let mut clock = now;
         let mut unfinished = None;
         cx.group.finish_times.clear();
         while let Some(range) = rest.take(bundle) {
             let service = if is_plain {
-                let ends_at = clock + random::draw(&cx.group.rules.service, &mut stream);
+                let ends_at = clock + self.draws.service.take(&cx.group.rules.service);
                 Service { ends_at, has_failed: false }
             } else {
-                service::serve(&range, clock, &mut stream, cx)
+                service::serve(&range, clock, &mut self.draws, cx)
             };
             if service.has_failed || service.ends_at > horizon {
                 unfinished = Some((range, service));
@@ -190,7 +188,6 @@ impl Handler {
             clock = service.ends_at;
             cx.group.finish_times.push(clock);
         }
-        self.stream = stream;
         if is_plain {
             let busy_until = unfinished.map_or(clock, |(_, service)| service.ends_at);
             cx.group.tally.spend(busy_until - now);
@@ -364,13 +361,13 @@ impl Handler {
                     cx.group.ledger.begin(range.slot, range.to);
                 }
                 if !(cx.group.rules.idempotent && service::fresh(&range, cx) == 0) {
-                    let service = service::serve(&range, now, &mut self.stream, cx);
+                    let service = service::serve(&range, now, &mut self.draws, cx);
                     return job(service.ends_at, Stage::after(service));
                 }
                 (Some(&cx.group.rules.duplicate_service), Stage::Recognising)
             }
         };
-        let length = time.map_or(Time::ZERO, |time| random::draw(time, &mut self.stream));
+        let length = time.map_or(Time::ZERO, |time| random::draw(time, &mut self.draws.stream));
         cx.group.tally.spend(length);
         job(now + length, stage)
     }

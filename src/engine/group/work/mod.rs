@@ -3,6 +3,7 @@
 pub mod breaker;
 pub mod bundle;
 mod calls;
+pub mod draws;
 pub mod handler;
 pub mod limits;
 pub mod retry;

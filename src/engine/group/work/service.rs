@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 
+use super::draws::Draws;
 use super::retry;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::records::OffsetRange;
@@ -23,9 +24,15 @@ pub struct Draw {
 
 /// Begins an attempt on one record, or on a bundle.
 #[inline(always)]
-pub fn serve(range: &OffsetRange, now: Time, stream: &mut Stream, cx: &mut Context<'_>) -> Service {
+pub fn serve(range: &OffsetRange, now: Time, draws: &mut Draws, cx: &mut Context<'_>) -> Service {
     let group = &mut *cx.group;
-    let Draw { length, has_failed } = draw(range, stream, group, &cx.shared.cluster);
+    let rules = &group.rules;
+    let usual = match range.len() {
+        1 => draws.service.take(&rules.service),
+        count => rules.service_totals.draw(&rules.service, count, &mut draws.stream),
+    };
+    let Draw { length, has_failed } =
+        draw(range, usual, &mut draws.stream, group, &cx.shared.cluster);
     let mut ends_at = now + length;
     group.tally.spend(ends_at - now);
     if has_failed {
@@ -36,14 +43,16 @@ pub fn serve(range: &OffsetRange, now: Time, stream: &mut Stream, cx: &mut Conte
     Service { ends_at, has_failed }
 }
 
+/// The attempt takes its `usual` time unless it meets a fault.
 #[inline(always)]
 pub fn draw(
     range: &OffsetRange,
+    usual: Time,
     stream: &mut Stream,
     group: &GroupState,
     cluster: &Cluster,
 ) -> Draw {
-    let (rules, errors) = (&group.rules, &group.rules.errors);
+    let errors = &group.rules.errors;
     // Poison lies at the low end of a record's fault number, and slowness at the high end.
     let fault = (errors.poison + errors.slow > 0.0).then(|| {
         let at = group.ledger.cursor(range.slot).at();
@@ -53,8 +62,7 @@ pub fn draw(
     let is_slow = fault.is_some_and(|fault| fault >= 1.0 - errors.slow);
     let length = match &errors.slow_service {
         Some(slow) if is_slow => random::draw(slow, stream),
-        _ if range.len() == 1 => random::draw(&rules.service, stream),
-        _ => rules.service_totals.draw(&rules.service, range.len(), stream),
+        _ => usual,
     };
     let has_failed =
         is_poison || errors.transient > 0.0 && stream.random::<f64>() < errors.transient;

@@ -1,0 +1,86 @@
+//! One member's random draws.
+//!
+//! Service times have a stream of their own, and are drawn in blocks before they are needed. That is
+//! several times quicker than one by one, and lets a shortcut look ahead without using any up.
+
+use rand::SeedableRng;
+
+use crate::engine::random::{self, Stream};
+use crate::scenario::values::Distribution;
+use crate::units::Time;
+
+const BLOCK: usize = 32;
+
+#[derive(Clone)]
+pub struct Draws {
+    pub service: ServiceTimes,
+    /// For everything else: polls, batches, bundles and errors.
+    pub stream: Stream,
+}
+
+#[derive(Clone)]
+pub struct ServiceTimes {
+    seed: u64,
+    stream: Stream,
+    drawn: Vec<Time>,
+    /// The index of the first in `drawn` that is unused.
+    next: usize,
+    /// How many were used before the first in `drawn`.
+    used_before: u64,
+}
+
+impl Draws {
+    pub fn new(seed: u64) -> Draws {
+        Draws {
+            service: ServiceTimes::after(0, seed),
+            stream: Stream::seed_from_u64(random::scramble(seed)),
+        }
+    }
+}
+
+impl ServiceTimes {
+    fn after(used_before: u64, seed: u64) -> ServiceTimes {
+        let stream = Stream::seed_from_u64(seed ^ used_before);
+        ServiceTimes { seed, stream, drawn: Vec::new(), next: 0, used_before }
+    }
+
+    /// The distribution has changed. What comes next does not depend on how far it had looked ahead.
+    pub fn start_afresh(&mut self) {
+        *self = ServiceTimes::after(self.used_before + self.next as u64, self.seed);
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, time: &Distribution) -> Time {
+        let taken = self.peek(0, time);
+        self.use_up(1);
+        taken
+    }
+
+    /// The time that comes after so many `others`.
+    #[inline(always)]
+    pub fn peek(&mut self, others: usize, time: &Distribution) -> Time {
+        match self.drawn.get(self.next + others) {
+            Some(&drawn) => drawn,
+            None => self.ahead(others + 1, time)[others],
+        }
+    }
+
+    /// The next `count` times.
+    #[inline(never)]
+    pub fn ahead(&mut self, count: usize, time: &Distribution) -> &[Time] {
+        if self.next + count > self.drawn.len() {
+            self.drawn.drain(..self.next);
+            self.used_before += std::mem::take(&mut self.next) as u64;
+            let known = self.drawn.len();
+            self.drawn.resize(count.max(known + BLOCK), Time::ZERO);
+            random::fill(&mut self.drawn[known..], time, &mut self.stream);
+        }
+        &self.drawn[self.next..self.next + count]
+    }
+
+    /// These must have been looked at.
+    #[inline(always)]
+    pub fn use_up(&mut self, count: usize) {
+        self.next += count;
+    }
+}
