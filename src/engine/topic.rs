@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::inbox::Inbox;
+use super::inbox::{Inbox, Record};
 use super::log::{Log, Tag};
 use super::random;
 use crate::scenario::settings::{self, Settings};
@@ -32,10 +32,22 @@ pub struct Topic {
 /// How much a topic must remember of each message.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tagging {
-    /// Nothing: all come from this one source.
+    /// Nothing: all come from this one source, or nobody reads them.
     Sole(u16),
     Source,
     SourceAndKey,
+}
+
+impl Tagging {
+    /// The part of a tag that is remembered.
+    #[inline(always)]
+    pub fn kept(self, tag: Tag) -> Option<Tag> {
+        match self {
+            Tagging::Sole(_) => None,
+            Tagging::Source => Some(Tag { key: Tag::NO_KEY, ..tag }),
+            Tagging::SourceAndKey => Some(tag),
+        }
+    }
 }
 
 impl Topic {
@@ -63,16 +75,6 @@ impl Topic {
         }
     }
 
-    /// The part of a tag that this topic keeps.
-    #[inline(always)]
-    pub fn kept(&self, tag: Tag) -> Option<Tag> {
-        match self.tagging {
-            Tagging::Sole(_) => None,
-            Tagging::Source => Some(Tag { key: Tag::NO_KEY, ..tag }),
-            Tagging::SourceAndKey => Some(tag),
-        }
-    }
-
     /// A partition to append to. The caller then reports the messages to [`Topic::count`].
     #[inline(always)]
     pub fn touch(&mut self, partition: usize) -> &mut Log {
@@ -89,27 +91,30 @@ impl Topic {
         self.retained += messages;
     }
 
-    #[inline(always)]
-    pub fn append(&mut self, partition: usize, time: Time, tag: Tag, count: u64) {
-        let tag = self.kept(tag);
-        let log = self.touch(partition);
-        if count == 1 {
-            log.push(time, tag);
-        } else {
-            log.push_chunk(count, time, time, tag.map(|tag| (tag, count)).as_mut_slice());
-        }
-        self.count(count);
+    pub fn append(&mut self, partition: usize, time: Time, tag: Tag) {
+        let tag = self.tagging.kept(tag);
+        self.touch(partition).push(time, tag);
+        self.count(1);
     }
 
     /// Appends what groups sent by `until`. What had to wait for the broker is appended at `earliest`.
     pub fn append_inbox(&mut self, earliest: Time, until: Time) {
         let mut inbox = std::mem::take(&mut self.inbox);
+        let tagging = self.tagging;
         inbox.take_by(until, |partition, records| {
-            for record in records {
-                let now = record.at.max(earliest);
-                let transit = record.tag.transit + (now - record.at);
-                self.append(partition, now, Tag { transit, ..record.tag }, record.count);
+            let log = self.touch(partition);
+            let end = log.end();
+            for &Record { at, tag, count } in records {
+                let now = at.max(earliest);
+                let tag = tagging.kept(Tag { transit: tag.transit + (now - at), ..tag });
+                if count == 1 {
+                    log.push(now, tag);
+                } else {
+                    log.push_chunk(count, now, now, tag.map(|tag| (tag, count)).as_mut_slice());
+                }
             }
+            let appended = log.end() - end;
+            self.count(appended);
         });
         self.inbox = inbox;
     }

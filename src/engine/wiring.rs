@@ -52,6 +52,7 @@ impl Wiring {
             let mut sources = (0..settings.producer.len())
                 .filter(|&index| settings.producer[index].topic == topic);
             match (sources.next(), sources.next()) {
+                _ if readers[topic].is_empty() => Tagging::Sole(0),
                 _ if has_keys && readers[topic].iter().any(|&group| !writes[group].is_empty()) => {
                     Tagging::SourceAndKey
                 }

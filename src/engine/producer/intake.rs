@@ -167,7 +167,7 @@ impl Intake {
             }
             for _ in 0..count {
                 let (partition, key) = producer.partitioner.pick();
-                topic.append(partition, now, producer.tag(key), 1);
+                topic.append(partition, now, producer.tag(key));
             }
         }
     }

@@ -140,7 +140,7 @@ impl Partitioner {
         }
         for &time in times {
             let (partition, key) = self.pick();
-            let tag = topic.kept(Tag { key, ..tag });
+            let tag = topic.tagging.kept(Tag { key, ..tag });
             topic.touch(partition).push(time, tag);
         }
     }

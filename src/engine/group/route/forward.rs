@@ -4,12 +4,13 @@ use crate::engine::excess::{self, Excess};
 use crate::engine::group::records::OffsetRange;
 use crate::engine::group::state::Context;
 use crate::engine::group::work::bundle;
-use crate::engine::ids::TopicPartition;
 use crate::engine::inbox::Record;
 use crate::engine::log::Tag;
 use crate::engine::random;
 use crate::engine::topic::Topic;
 use crate::units::Time;
+
+const NO_LOOPS: &str = "no group writes to a topic that it reads";
 
 /// Sends the records on now, with their keys and producers.
 pub fn forward(mut range: OffsetRange, to: usize, now: Time, cx: &mut Context<'_>) {
@@ -21,7 +22,8 @@ pub fn forward(mut range: OffsetRange, to: usize, now: Time, cx: &mut Context<'_
         }
         let latency = bundle::latency(&part, now, cx);
         let topics = &mut cx.shared.cluster.topics;
-        let (partition, tag) = address(from, part.from, latency, topics, to);
+        let (partition, tag) =
+            address(&topics[from.topic], from.partition, part.from, latency, topics[to].logs.len());
         topics[to].inbox.push(partition, Record { at: now, tag, count: part.len() });
     }
 }
@@ -34,32 +36,31 @@ pub fn forward_each(range: OffsetRange, to: usize, cx: &mut Context<'_>) {
         cx.shared.excess = Some(Excess::Forwarded(to));
         return;
     }
+    let [source, target] = topics.get_disjoint_mut([from.topic, to]).expect(NO_LOOPS);
+    let (source, partitions) = (&*source, target.logs.len());
+    let log = &source.logs[from.partition];
     for (offset, &at) in range.offsets().zip(&cx.group.finish_times) {
-        let latency = at - topics[from.topic].logs[from.partition].time_of(offset);
-        let (partition, tag) = address(from, offset, latency, topics, to);
-        topics[to].inbox.push(partition, Record { at, tag, count: 1 });
+        let latency = at - log.time_of(offset);
+        let (partition, tag) = address(source, from.partition, offset, latency, partitions);
+        target.inbox.push(partition, Record { at, tag, count: 1 });
     }
 }
 
-/// The partition and the tag in the topic `to` of the message at `offset`, which has spent `latency`
+/// The new partition, of so many `partitions`, and the new tag of a message that has spent `latency`
 /// in this stage.
 #[inline(always)]
 fn address(
-    from: TopicPartition,
+    source: &Topic,
+    from: usize,
     offset: u64,
     latency: Time,
-    topics: &[Topic],
-    to: usize,
+    partitions: usize,
 ) -> (usize, Tag) {
-    let source = &topics[from.topic];
-    let partitions = topics[to].logs.len();
-    let tag = source.tag_of(from.partition, offset);
+    let tag = source.tag_of(from, offset);
     // Without a named key, equal partition counts keep the spread as equal hashes would.
     let partition = match tag.key {
-        Tag::NO_KEY if partitions == source.logs.len() => from.partition,
-        Tag::NO_KEY => {
-            random::below(random::scramble(offset ^ (from.partition as u64) << 44), partitions)
-        }
+        Tag::NO_KEY if partitions == source.logs.len() => from,
+        Tag::NO_KEY => random::below(random::scramble(offset ^ (from as u64) << 44), partitions),
         hash => (hash % partitions as u32) as usize,
     };
     (partition, Tag { transit: tag.transit + latency, ..tag })
