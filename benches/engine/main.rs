@@ -20,7 +20,7 @@ const PEERS: [(&str, &str); 2] = [
 type Overrides = &'static [(&'static str, &'static str)];
 
 /// Changes to `queues` that add next to no work, and leave its latency as it is.
-const SMALL_CHANGES: [(&str, Overrides); 7] = [
+const SMALL_CHANGES: [(&str, Overrides); 8] = [
     (
         "queues, 1,000 of them",
         &[
@@ -40,7 +40,8 @@ const SMALL_CHANGES: [(&str, Overrides); 7] = [
     ("queues, a quiet producer", &[("producer.quiet", "{ topic = 't', rate = '1/s' }")]),
     ("queues, poll_time", &[("group.g.poll_time", "1us")]),
     ("queues, an output", &[("topic.out", "{}"), ("group.g.output", "out")]),
-    ("queues, a loose limit", &[("duration", "5m"), ("group.g.limit", "1G/s")]),
+    ("queues, named keys", &[("producer.p.keys", "{ zipf = 0, count = 100000 }")]),
+    ("queues, a loose limit", &[("group.g.limit", "100k/s")]),
     ("queues, rare errors", &[("group.g.errors", "{ transient = '0.01%', backoff = '1ms' }")]),
 ];
 

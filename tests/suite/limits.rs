@@ -68,7 +68,7 @@ fn a_setting_past_a_limit_is_refused_by_its_key() {
                 "duration=1d",
                 "grain=1000000",
                 "producer.p.rate=100M/s",
-                "group.g={ service = '0s', idempotent = true }",
+                "group.g={ service = '0s', errors.transient = '1%' }",
             ],
             "duration: the run would move",
         ),

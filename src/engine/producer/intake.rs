@@ -136,7 +136,11 @@ impl Intake {
     pub fn run(&mut self, topic: &mut Topic, horizon: Time) -> bool {
         if topic.is_counted {
             while self.ticks.due() <= horizon {
-                self.tick(topic);
+                // Sends that were waiting go at once, and not in the course of the tick.
+                if self.producers.iter().any(|producer| producer.waiting() > 0) {
+                    self.tick(self.ticks.due(), topic);
+                }
+                self.tick(self.ticks.end_of_tick(), topic);
             }
         } else if !self.write_each(topic, horizon) {
             return false;
@@ -187,9 +191,10 @@ impl Intake {
         }
     }
 
-    fn tick(&mut self, topic: &mut Topic) {
+    /// Writes what comes from the start of the tick up to `to`.
+    fn tick(&mut self, to: Time, topic: &mut Topic) {
         let ticks = &mut self.ticks;
-        let (from, to) = (ticks.due(), ticks.end_of_tick());
+        let from = ticks.due();
         for producer in &mut self.producers {
             let accepted = producer.tick(&mut self.gate, topic.rules.message_size, to);
             let tag = producer.tag(Tag::NO_KEY);
@@ -211,6 +216,6 @@ impl Intake {
                 }
             });
         }
-        ticks.write(topic);
+        ticks.write(to, topic);
     }
 }

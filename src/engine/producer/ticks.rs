@@ -51,9 +51,9 @@ impl Ticks {
         }
     }
 
-    /// Appends what was added, and goes on to the next tick.
-    pub fn write(&mut self, topic: &mut Topic) {
-        let (from, to) = (self.from, self.end_of_tick());
+    /// Appends what was added, spread up to `to`, and goes on from there.
+    pub fn write(&mut self, to: Time, topic: &mut Topic) {
+        let from = self.from;
         for partition in self.filled.drain(..) {
             let count = std::mem::take(&mut self.counts[partition]);
             let margin = (to - from).times(0.5 / count as i64 as f64);
