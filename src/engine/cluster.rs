@@ -1,14 +1,16 @@
 //! The logs, and the broker through which they are reached.
 
+use typed_index_collections::TiVec;
+
 use super::broker::Broker;
-use super::ids::TopicPartition;
+use super::ids::{TopicId, TopicPartition};
 use super::log::Log;
 use super::topic::Topic;
 
 #[derive(Clone)]
 pub struct Cluster {
     pub broker: Broker,
-    pub topics: Vec<Topic>,
+    pub topics: TiVec<TopicId, Topic>,
 }
 
 impl Cluster {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::ids::EventId;
 use super::readings::Readings;
 use crate::scenario::expr::Values;
 use crate::scenario::measure::{Probe, Reading};
@@ -49,7 +50,7 @@ impl Conditions {
     }
 
     /// Looks at every `when`, and returns the events that are to fire.
-    pub fn newly_met(&mut self, settings: &Settings, readings: &Readings<'_>) -> Vec<usize> {
+    pub fn newly_met(&mut self, settings: &Settings, readings: &Readings<'_>) -> Vec<EventId> {
         let now = readings.now;
         for trend in &mut self.trends {
             trend.values.push_back((now, readings.read(trend.probe)));
@@ -59,7 +60,7 @@ impl Conditions {
         }
         let live = Live { readings, trends: &self.trends };
         let mut due = Vec::new();
-        for (index, (event, state)) in settings.event.iter().zip(&mut self.states).enumerate() {
+        for ((index, event), state) in settings.event.iter_enumerated().zip(&mut self.states) {
             let may_fire = event.repeat || readings.script.times_fired(index) == 0;
             let (Some(when), true) = (&event.when, may_fire) else { continue };
             *state = match *state {

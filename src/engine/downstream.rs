@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::capacity::Capacity;
 use super::excess;
-use super::ids::{JobId, MemberId};
+use super::ids::{DownstreamId, GroupId, JobId, MemberId};
 use super::journal::{Happening, Journal};
 use super::random::{self, Stream, Totals};
 use super::resource::{Resource, Wait};
@@ -46,7 +46,7 @@ pub struct Call {
 /// A job of one of a group's members.
 #[derive(Clone, Copy)]
 pub struct Caller {
-    pub group: usize,
+    pub group: GroupId,
     pub member: MemberId,
     pub job: JobId,
 }
@@ -68,7 +68,7 @@ pub enum Reply {
 }
 
 impl Downstream {
-    pub fn new(index: usize, settings: &Settings) -> Downstream {
+    pub fn new(index: DownstreamId, settings: &Settings) -> Downstream {
         let rules = &settings.downstream[index];
         Downstream {
             name: rules.name.clone(),
@@ -120,7 +120,7 @@ impl Downstream {
     }
 
     /// The waiting calls of a member that has died never reach the downstream.
-    pub fn forget(&mut self, group: usize, member: MemberId) {
+    pub fn forget(&mut self, group: GroupId, member: MemberId) {
         self.connections.forget(|call| (call.caller.group, call.caller.member) == (group, member));
     }
 

@@ -1,6 +1,7 @@
 //! What a run must hold one by one, with no bound that could be known beforehand. Past a cap, the
 //! run ends with an error, so that it does not take the machine's memory.
 
+use super::ids::{DownstreamId, GroupId, TopicId};
 use crate::error::Problem;
 use crate::scenario::path::Path;
 use crate::scenario::settings::Settings;
@@ -10,12 +11,12 @@ const MOST_BYTES: usize = 512 << 20;
 #[derive(Clone, Copy)]
 pub enum Excess {
     /// By topic: messages from groups in one window, and those that a producer lets go at once.
-    Forwarded(usize),
-    Released(usize),
+    Forwarded(TopicId),
+    Released(TopicId),
     /// By group.
-    Requeued(usize),
+    Requeued(GroupId),
     /// By downstream.
-    Abandoned(usize),
+    Abandoned(DownstreamId),
 }
 
 /// Whether there is no room for more than `count` of these.
@@ -27,7 +28,7 @@ pub fn is_full<T>(count: usize) -> bool {
 impl Excess {
     /// The table at fault, and what is wrong.
     pub fn problem(self, settings: &Settings) -> (Path, Problem) {
-        let topic = |index: usize| ["topic", &settings.topic[index].name];
+        let topic = |index: TopicId| ["topic", &settings.topic[index].name];
         let (table, what, fix) = match self {
             Excess::Forwarded(index) => (
                 topic(index),

@@ -2,6 +2,7 @@
 //! counts. What a consumer then bundles is in `group/work/bundle.rs`.
 
 use super::group::Group;
+use super::ids::TopicId;
 use super::pipeline::Pipeline;
 use super::shared::Window;
 use crate::scenario::values::Grain;
@@ -20,12 +21,12 @@ const DEEP_MESSAGES: u64 = 1_000;
 const DEEP_STEPS: f64 = 10.0;
 
 /// Decides what is bundled in the window that begins `now`. These topics' intakes take turns in it.
-pub fn begin(window: Window, in_turns: &[usize], pipeline: &mut Pipeline, now: Time) {
+pub fn begin(window: Window, in_turns: &[TopicId], pipeline: &mut Pipeline, now: Time) {
     pipeline.shared.window = window;
     if pipeline.settings.grain == Grain::One {
         return;
     }
-    for index in 0..pipeline.intakes.len() {
+    for index in pipeline.intakes.keys() {
         let takes_turns = in_turns.contains(&index);
         let is_counted = is_counted(index, takes_turns, pipeline, now);
         let topic = &mut pipeline.shared.cluster.topics[index];
@@ -34,7 +35,7 @@ pub fn begin(window: Window, in_turns: &[usize], pipeline: &mut Pipeline, now: T
             pipeline.intakes[index].count_until(now, window.end, takes_turns, topic);
         }
     }
-    for index in 0..pipeline.groups.len() {
+    for index in pipeline.groups.keys() {
         let group = &pipeline.groups[index];
         if group.rules().lowest_limit().is_some() {
             let is_deep = is_deep(group, pipeline, now);
@@ -78,7 +79,7 @@ fn time_to_write(messages: f64, pipeline: &Pipeline) -> Time {
 }
 
 /// Whether the topic's messages are written as counts in this window, and not one by one.
-fn is_counted(topic: usize, takes_turns: bool, pipeline: &Pipeline, now: Time) -> bool {
+fn is_counted(topic: TopicId, takes_turns: bool, pipeline: &Pipeline, now: Time) -> bool {
     let grain = pipeline.settings.grain;
     let intake = &pipeline.intakes[topic];
     if grain.blurs() && intake.needs_counting(MOST_SETTLING) {
@@ -104,7 +105,7 @@ fn is_deep(group: &Group, pipeline: &Pipeline, now: Time) -> bool {
     group.rules().topic.iter().all(|&topic| is_deep_in(topic, group, pipeline, now))
 }
 
-fn is_deep_in(topic: usize, group: &Group, pipeline: &Pipeline, now: Time) -> bool {
+fn is_deep_in(topic: TopicId, group: &Group, pipeline: &Pipeline, now: Time) -> bool {
     let ledger = group.ledger();
     let written_by = now - pipeline.intakes[topic].usual_window().times(DEEP_STEPS);
     ledger.slots(topic).iter().all(|&slot| {

@@ -1,34 +1,7 @@
 //! Numbers that name things. Each is a type of its own, so that swapping two fails to compile.
 
-use std::fmt;
-
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident,)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-        pub struct $name(u32);
-
-        impl From<usize> for $name {
-            #[inline(always)]
-            fn from(index: usize) -> $name {
-                $name(index as u32)
-            }
-        }
-
-        impl From<$name> for usize {
-            #[inline(always)]
-            fn from(id: $name) -> usize {
-                id.0 as usize
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.0.fmt(out)
-            }
-        }
-    )*};
-}
+use crate::scenario::ids::ids;
+pub use crate::scenario::ids::{DownstreamId, EventId, GroupId, ProducerId, TopicId};
 
 ids! {
     /// A partition, numbered among all that one group reads.
@@ -51,6 +24,6 @@ pub struct Rank {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TopicPartition {
-    pub topic: usize,
+    pub topic: TopicId,
     pub partition: usize,
 }

@@ -1,15 +1,17 @@
 //! Rates over the last step.
 
+use typed_index_collections::{TiVec, ti_vec};
+
+use super::ids::{DownstreamId, GroupId, TopicId};
 use super::pipeline::Pipeline;
 use crate::scenario::settings::Settings;
 use crate::units::Time;
 
 #[derive(Clone)]
 pub struct Meters {
-    /// By topic, by group and by downstream.
-    writes: Vec<Meter>,
-    finishes: Vec<Meter>,
-    calls: Vec<Meter>,
+    writes: TiVec<TopicId, Meter>,
+    finishes: TiVec<GroupId, Meter>,
+    calls: TiVec<DownstreamId, Meter>,
 }
 
 /// A counter, and its rate.
@@ -22,9 +24,9 @@ struct Meter {
 impl Meters {
     pub fn new(settings: &Settings) -> Meters {
         Meters {
-            writes: vec![Meter::default(); settings.topic.len()],
-            finishes: vec![Meter::default(); settings.group.len()],
-            calls: vec![Meter::default(); settings.downstream.len()],
+            writes: ti_vec![Meter::default(); settings.topic.len()],
+            finishes: ti_vec![Meter::default(); settings.group.len()],
+            calls: ti_vec![Meter::default(); settings.downstream.len()],
         }
     }
 
@@ -40,15 +42,15 @@ impl Meters {
         }
     }
 
-    pub fn write_rate(&self, topic: usize) -> f64 {
+    pub fn write_rate(&self, topic: TopicId) -> f64 {
         self.writes[topic].rate
     }
 
-    pub fn throughput(&self, group: usize) -> f64 {
+    pub fn throughput(&self, group: GroupId) -> f64 {
         self.finishes[group].rate
     }
 
-    pub fn call_rate(&self, downstream: usize) -> f64 {
+    pub fn call_rate(&self, downstream: DownstreamId) -> f64 {
         self.calls[downstream].rate
     }
 }

@@ -69,8 +69,8 @@ impl Oracle<'_> {
     }
 
     fn fetch(&mut self, id: usize) {
-        let chunk =
-            (self.group.max_partition_fetch_bytes / self.settings.topic[0].message_size) as usize;
+        let chunk = (self.group.max_partition_fetch_bytes / self.settings.topic.raw[0].message_size)
+            as usize;
         let member = &mut self.members[id];
         let (answered, silent): (Vec<usize>, _) = member
             .partitions
@@ -163,7 +163,7 @@ impl Oracle<'_> {
     }
 
     fn connect(&mut self) {
-        let downstream = &self.settings.downstream[0];
+        let downstream = &self.settings.downstream.raw[0];
         while self.calls_running < downstream.connections
             && let Some((id, message)) = self.callers.pop_front()
         {
@@ -194,7 +194,8 @@ impl Oracle<'_> {
 
 /// Every latency, and the lag at every step.
 fn simulate(settings: &Settings) -> (Vec<Time>, Vec<f64>) {
-    let (group, topic, seed) = (&settings.group[0].value, &settings.topic[0], settings.seed);
+    let (group, topic, seed) =
+        (&settings.group.raw[0].value, &settings.topic.raw[0], settings.seed);
     let (count, size) = (topic.partitions as usize, group.consumers as usize);
     let mut slots = 0..count;
     let member = |id: usize| Member {
@@ -232,7 +233,7 @@ fn simulate(settings: &Settings) -> (Vec<Time>, Vec<f64>) {
     let [mut arrivals, mut keys] =
         ["arrivals", "keys"].map(|name| random::stream(seed, &["producer", "p", name]));
     let (gap, mut work, mut lags) =
-        (1.0 / (settings.producer[0].peak_rate() / 1e9), 0.0, Vec::new());
+        (1.0 / (settings.producer.raw[0].peak_rate() / 1e9), 0.0, Vec::new());
     let mut next_arrival = || {
         work += random::exponential(&mut arrivals);
         Time((work * gap).round_ties_even() as i64)

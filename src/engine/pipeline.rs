@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use typed_index_collections::TiVec;
+
 use super::agenda::Agenda;
 use super::broker::{Broker, Load};
 use super::cluster::Cluster;
@@ -9,7 +11,7 @@ use super::downstream::Downstream;
 use super::excess::Excess;
 use super::group::Group;
 use super::group::offsets::{self, Offsets};
-use super::ids::TopicPartition;
+use super::ids::{GroupId, ProducerId, TopicId, TopicPartition};
 use super::journal::Journal;
 use super::log::Log;
 use super::producer::{Intake, Producer};
@@ -28,12 +30,11 @@ pub struct Pipeline {
     /// The settings in force.
     pub settings: Arc<Settings>,
     pub wiring: Wiring,
-    /// By topic.
-    pub intakes: Vec<Intake>,
-    pub groups: Vec<Group>,
+    pub intakes: TiVec<TopicId, Intake>,
+    pub groups: TiVec<GroupId, Group>,
     pub shared: Shared,
     /// Each log's end when the broker last started.
-    boot_offsets: Vec<Vec<u64>>,
+    boot_offsets: TiVec<TopicId, Vec<u64>>,
     /// The logs that may have grown enough to be worth shrinking.
     untidy: Vec<TopicPartition>,
 }
@@ -42,8 +43,8 @@ impl Pipeline {
     /// With the groups that run from the start already running.
     pub fn new(scenario: &Scenario) -> Pipeline {
         let (settings, wiring) = (&scenario.settings, Wiring::new(scenario));
-        let (topics, groups) = (0..settings.topic.len(), 0..settings.group.len());
-        let work = |main: usize| {
+        let (topics, groups) = (settings.topic.keys(), settings.group.keys());
+        let work = |main: GroupId| {
             let helpers = groups.clone().filter(|&group| settings.group[group].helps == Some(main));
             let all: Vec<_> = [main].into_iter().chain(helpers).collect();
             (all.len() > 1).then(|| Work::new(all, settings.group[main].topic.clone()))
@@ -57,7 +58,9 @@ impl Pipeline {
         };
         let shared = Shared {
             cluster,
-            downstreams: (0..settings.downstream.len())
+            downstreams: settings
+                .downstream
+                .keys()
                 .map(|index| Downstream::new(index, settings))
                 .collect(),
             works: groups.clone().map(work).collect(),
@@ -71,7 +74,7 @@ impl Pipeline {
             settings: Arc::clone(settings),
             intakes: topics.map(|topic| Intake::new(topic, settings)).collect(),
             groups: groups.clone().map(group).collect(),
-            boot_offsets: Vec::new(),
+            boot_offsets: TiVec::new(),
             untidy: Vec::new(),
             shared,
             wiring,
@@ -89,26 +92,26 @@ impl Pipeline {
         pipeline
     }
 
-    pub fn producer(&self, index: usize) -> &Producer {
+    pub fn producer(&self, index: ProducerId) -> &Producer {
         let intake = &self.intakes[self.settings.producer[index].topic];
         &intake.producers[intake.place_of(index)]
     }
 
-    pub fn start_producer(&mut self, index: usize, now: Time) {
+    pub fn start_producer(&mut self, index: ProducerId, now: Time) {
         producer_of(&mut self.intakes, &self.settings, index).start(&self.settings, now);
     }
 
-    pub fn stop_producer(&mut self, index: usize) {
+    pub fn stop_producer(&mut self, index: ProducerId) {
         producer_of(&mut self.intakes, &self.settings, index).stop();
     }
 
     /// The producer's metadata now shows the partitions that were added.
-    pub fn refresh_producer(&mut self, index: usize) {
+    pub fn refresh_producer(&mut self, index: ProducerId) {
         let topic = &self.shared.cluster.topics[self.settings.producer[index].topic];
         producer_of(&mut self.intakes, &self.settings, index).learn_partitions(topic);
     }
 
-    pub fn start_group(&mut self, index: usize, now: Time) {
+    pub fn start_group(&mut self, index: GroupId, now: Time) {
         let group = &self.groups[index];
         if !group.has_started() {
             let position =
@@ -118,13 +121,13 @@ impl Pipeline {
         }
     }
 
-    pub fn reset_group(&mut self, index: usize, position: Position, now: Time) {
+    pub fn reset_group(&mut self, index: GroupId, position: Position, now: Time) {
         let offsets = self.locate(index, position, now);
         self.groups[index].reset(&offsets, now, &mut self.shared);
     }
 
-    fn locate(&self, group: usize, position: Position, now: Time) -> Offsets {
-        let ledger_of = |other: usize| self.groups[other].ledger();
+    fn locate(&self, group: GroupId, position: Position, now: Time) -> Offsets {
+        let ledger_of = |other: GroupId| self.groups[other].ledger();
         offsets::locate(
             position,
             &self.settings.group[group].topic,
@@ -138,11 +141,11 @@ impl Pipeline {
     pub fn apply(&mut self, settings: Settings, now: Time, agenda: &mut Agenda<Control>) {
         let old = std::mem::replace(&mut self.settings, Arc::new(settings));
         let settings = &*self.settings;
-        for (index, topic) in settings.topic.iter().enumerate() {
+        for (index, topic) in settings.topic.iter_enumerated() {
             self.shared.cluster.topics[index].apply(topic);
             self.intakes[index].apply(settings, now);
         }
-        for (index, producer) in settings.producer.iter().enumerate() {
+        for (index, producer) in settings.producer.iter_enumerated() {
             if settings.topic[producer.topic].partitions > old.topic[producer.topic].partitions {
                 let refresh = now.next_beat(Time::ZERO, producer.metadata_max_age);
                 agenda.add(refresh, Control::ProducerMetadata(index));
@@ -151,7 +154,7 @@ impl Pipeline {
         for (downstream, rules) in self.shared.downstreams.iter_mut().zip(&settings.downstream) {
             downstream.apply(rules, now);
         }
-        for (index, group) in self.groups.iter_mut().enumerate() {
+        for (index, group) in self.groups.iter_mut_enumerated() {
             if settings.group[index] != old.group[index] {
                 group.apply(settings, now, &mut self.shared);
             } else {
@@ -196,7 +199,7 @@ impl Pipeline {
     }
 
     /// Appends what is written to a topic up to `horizon`, and tells its readers.
-    pub fn run_intake(&mut self, index: usize, horizon: Time) {
+    pub fn run_intake(&mut self, index: TopicId, horizon: Time) {
         let topic = &mut self.shared.cluster.topics[index];
         if !self.intakes[index].run(topic, horizon) {
             self.shared.excess = Some(Excess::Released(index));
@@ -217,7 +220,7 @@ impl Pipeline {
     }
 
     /// The largest backlog that any group has on a topic.
-    pub fn largest_backlog(&self, topic: usize) -> u64 {
+    pub fn largest_backlog(&self, topic: TopicId) -> u64 {
         let readers = self.wiring.readers[topic].iter().map(|&group| self.groups[group].ledger());
         readers.map(|ledger| ledger.backlog_on(topic, &self.shared.cluster)).max().unwrap_or(0)
     }
@@ -249,7 +252,7 @@ impl Pipeline {
 
     fn unread_since_boot(&self) -> u64 {
         let mut unread = 0;
-        for (topic, readers) in self.wiring.readers.iter().enumerate() {
+        for (topic, readers) in self.wiring.readers.iter_enumerated() {
             for (partition, log) in self.shared.cluster.topics[topic].logs.iter().enumerate() {
                 let at = TopicPartition { topic, partition };
                 let booted_at = self.boot_offsets[topic].get(partition).copied().unwrap_or(0);
@@ -270,7 +273,7 @@ impl Pipeline {
     }
 
     /// One retention pass.
-    pub fn delete_expired(&mut self, topic: usize, now: Time) {
+    pub fn delete_expired(&mut self, topic: TopicId, now: Time) {
         if self.shared.cluster.is_up() {
             let shortened = self.shared.cluster.topics[topic].delete_expired(now);
             for &group in &self.wiring.readers[topic] {
@@ -299,9 +302,9 @@ impl Pipeline {
 }
 
 fn producer_of<'a>(
-    intakes: &'a mut [Intake],
+    intakes: &'a mut TiVec<TopicId, Intake>,
     settings: &Settings,
-    index: usize,
+    index: ProducerId,
 ) -> &'a mut Producer {
     let intake = &mut intakes[settings.producer[index].topic];
     let place = intake.place_of(index);

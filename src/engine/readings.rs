@@ -3,6 +3,7 @@
 use super::episodes::Backlog;
 use super::group::ledger::{End, Finishes};
 use super::histogram::Histogram;
+use super::ids::GroupId;
 use super::meters::Meters;
 use super::pipeline::Pipeline;
 use super::script::Script;
@@ -31,13 +32,13 @@ impl Readings<'_> {
     /// a latency, which [`Readings::histogram`] gives.
     pub fn read(&self, Probe { measure, owner }: Probe) -> Option<f64> {
         let cluster = &self.pipeline.shared.cluster;
-        let group = || &self.pipeline.groups[owner];
+        let group = || &self.pipeline.groups[owner.group()];
         let ledger = || group().ledger();
         let tally = || group().tally();
-        let work = || self.work(owner);
-        let producer = || self.pipeline.producer(owner);
-        let topic = || &cluster.topics[owner];
-        let downstream = || &self.pipeline.shared.downstreams[owner];
+        let work = || self.work(owner.group());
+        let producer = || self.pipeline.producer(owner.producer());
+        let topic = || &cluster.topics[owner.topic()];
+        let downstream = || &self.pipeline.shared.downstreams[owner.downstream()];
         let count = |count: u64| Some(count as f64);
         let moment = |time: Option<Time>| time.map(Time::seconds);
         let age = |backlog: &Backlog| backlog.unfinished.age(self.now).seconds();
@@ -49,12 +50,14 @@ impl Readings<'_> {
             Measure::Lag => of_group(ledger().gauges().lag as f64),
             Measure::Backlog => of_group(ledger().gauges().backlog.unfinished.count as f64),
             Measure::Age => of_group(age(&ledger().gauges().backlog)),
-            Measure::Throughput => of_group(self.meters.throughput(owner)),
+            Measure::Throughput => of_group(self.meters.throughput(owner.group())),
             Measure::Consumers => of_group(group().fleet().running() as f64),
             Measure::Idle => of_group(group().roster().idle() as f64),
             Measure::Queue => of_group(group().roster().queued() as f64),
-            Measure::DrainedAt => of_group(self.watches.of_group(owner).drained_at()?.seconds()),
-            Measure::Episodes => count(self.watches.of_group(owner).all.len() as u64),
+            Measure::DrainedAt => {
+                of_group(self.watches.of_group(owner.group()).drained_at()?.seconds())
+            }
+            Measure::Episodes => count(self.watches.of_group(owner.group()).all.len() as u64),
             Measure::Given => count(ledger().given(cluster)),
             Measure::Processed => count(ledger().finishes().of(End::Processed)),
             Measure::DeadLettered => count(ledger().finishes().of(End::DeadLettered)),
@@ -77,7 +80,9 @@ impl Readings<'_> {
 
             Measure::WorkBacklog => of_work(work().backlog.unfinished.count as f64),
             Measure::WorkAge => of_work(age(work().backlog)),
-            Measure::WorkDrainedAt => of_work(self.watches.of_work(owner).drained_at()?.seconds()),
+            Measure::WorkDrainedAt => {
+                of_work(self.watches.of_work(owner.group()).drained_at()?.seconds())
+            }
             Measure::WorkProcessed => count(work().finishes.of(End::Processed)),
             Measure::WorkDeadLettered => count(work().finishes.of(End::DeadLettered)),
             Measure::WorkSkipped => count(work().finishes.of(End::Skipped)),
@@ -93,34 +98,34 @@ impl Readings<'_> {
             Measure::BlockedSeconds => Some(producer().blocked_time(self.now).seconds()),
 
             Measure::Written => count(topic().written),
-            Measure::WriteRate => Some(self.meters.write_rate(owner)),
+            Measure::WriteRate => Some(self.meters.write_rate(owner.topic())),
             Measure::Bytes => Some(topic().retained as f64 * topic().rules.message_size),
 
             Measure::Memory => Some(cluster.broker.memory),
             Measure::OomAt => moment(cluster.broker.oom_at),
             Measure::Restarts => count(cluster.broker.restarts),
 
-            Measure::CallRate => Some(self.meters.call_rate(owner)),
+            Measure::CallRate => Some(self.meters.call_rate(owner.downstream())),
             Measure::Calls => count(downstream().served),
             Measure::FailedCalls => count(downstream().failed),
             Measure::CollapsedAt => moment(downstream().collapsed_at),
             Measure::CallUtilisation => downstream().utilisation(self.now),
 
-            Measure::FiredAt => moment(self.script.first_fired_at(owner)),
-            Measure::Fired => count(self.script.times_fired(owner)),
+            Measure::FiredAt => moment(self.script.first_fired_at(owner.event())),
+            Measure::Fired => count(self.script.times_fired(owner.event())),
         }
     }
 
     pub fn histogram(&self, Probe { measure, owner }: Probe) -> Histogram {
-        let ledger = self.pipeline.groups[owner].ledger();
-        match (measure, &self.pipeline.shared.works[owner]) {
+        let ledger = self.pipeline.groups[owner.group()].ledger();
+        match (measure, &self.pipeline.shared.works[owner.group()]) {
             (Measure::WorkLatency, Some(work)) => work.latency().clone(),
             (Measure::EndToEnd, _) => ledger.end_to_end(),
             _ => ledger.latency(),
         }
     }
 
-    fn work(&self, main: usize) -> WorkReading<'_> {
+    fn work(&self, main: GroupId) -> WorkReading<'_> {
         let groups = &self.pipeline.groups;
         let ledger = groups[main].ledger();
         match &self.pipeline.shared.works[main] {

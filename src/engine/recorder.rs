@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use typed_index_collections::{TiVec, ti_vec};
+
 use super::episodes::Episodes;
 use super::histogram::Histogram;
+use super::ids::{DownstreamId, GroupId, ProducerId, TopicId};
 use super::journal::Entry;
 use super::readings::Readings;
 use crate::scenario::measure::{Measure, Nature, Probe};
@@ -31,7 +34,7 @@ pub struct Outcome {
     /// Every counter and moment.
     pub totals: Vec<(Probe, Option<f64>)>,
     pub latencies: Vec<(Probe, Histogram)>,
-    pub groups: Vec<GroupOutcome>,
+    pub groups: TiVec<GroupId, GroupOutcome>,
     pub journal: Vec<Entry>,
     /// The settings in force at the end.
     pub last_settings: Arc<Settings>,
@@ -56,8 +59,7 @@ pub struct Gauge {
 #[derive(Clone, Debug, Default)]
 pub struct GroupOutcome {
     pub partitions: Vec<PartitionOutcome>,
-    /// By producer.
-    pub by_producer: Vec<Option<Histogram>>,
+    pub by_producer: TiVec<ProducerId, Option<Histogram>>,
     /// The time, p50 and p99 of each stretch in which something finished.
     pub latency_rows: Vec<(f64, f64, f64)>,
     /// The group's own, and those of the work that it is the main group of.
@@ -65,13 +67,13 @@ pub struct GroupOutcome {
     pub work_episodes: Episodes,
     /// The time for which threads were in use, and the part of that in calls, by downstream.
     pub busy_seconds: f64,
-    pub call_seconds: Vec<f64>,
+    pub call_seconds: TiVec<DownstreamId, f64>,
     pub most_failures: u64,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct PartitionOutcome {
-    pub topic: usize,
+    pub topic: TopicId,
     pub partition: usize,
     /// Rows as in a gauge. Empty in an outline.
     pub lag: Vec<f64>,
@@ -89,7 +91,7 @@ pub struct Recorder {
     latency_steps: u64,
     /// By group: each partition's highest lag in this row, and the latencies before this stretch.
     lags: Vec<Vec<u64>>,
-    latencies: Vec<Histogram>,
+    latencies: TiVec<GroupId, Histogram>,
 }
 
 impl Gauge {
@@ -134,7 +136,7 @@ impl Recorder {
         Recorder {
             outcome: Outcome {
                 gauges,
-                groups: vec![GroupOutcome::default(); groups],
+                groups: ti_vec![GroupOutcome::default(); groups],
                 ..Outcome::default()
             },
             detail,
@@ -143,9 +145,9 @@ impl Recorder {
             latency_steps: steps.div_ceil(OUTLINE_ROWS),
             lags: vec![Vec::new(); groups],
             latencies: if detail == Detail::Full {
-                vec![Histogram::default(); groups]
+                ti_vec![Histogram::default(); groups]
             } else {
-                Vec::new()
+                TiVec::new()
             },
         }
     }
@@ -176,7 +178,7 @@ impl Recorder {
             self.end_row(now);
         }
         if self.steps.is_multiple_of(self.latency_steps) || is_last {
-            for (index, before) in self.latencies.iter_mut().enumerate() {
+            for (index, before) in self.latencies.iter_mut_enumerated() {
                 let total = readings.histogram(Measure::Latency.of(index));
                 let recent = total.since(&std::mem::replace(before, total.clone()));
                 let row = recent.quantile(0.5).zip(recent.quantile(0.99));
@@ -216,7 +218,7 @@ impl Recorder {
         let latencies = probes(settings, &[Nature::Latency]);
         outcome.latencies =
             latencies.into_iter().map(|probe| (probe, readings.histogram(probe))).collect();
-        for (index, (own, group)) in outcome.groups.iter_mut().zip(&pipeline.groups).enumerate() {
+        for ((index, own), group) in outcome.groups.iter_mut_enumerated().zip(&pipeline.groups) {
             let (ledger, tally) = (group.ledger(), group.tally());
             own.partitions.resize_with(ledger.cursors().len(), PartitionOutcome::default);
             for (partition, cursor) in own.partitions.iter_mut().zip(ledger.cursors()) {
@@ -228,7 +230,7 @@ impl Recorder {
             }
             own.episodes = readings.watches.of_group(index).clone();
             own.work_episodes = readings.watches.of_work(index).clone();
-            own.by_producer = ledger.latency_by_producer().to_vec();
+            own.by_producer = ledger.latency_by_producer().to_vec().into();
             own.busy_seconds = group.busy_time(readings.now) as f64 / 1e9;
             own.call_seconds = tally.call_time.iter().map(|&nanos| nanos as f64 / 1e9).collect();
             own.most_failures = tally.most_failures;

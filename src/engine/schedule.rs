@@ -1,9 +1,11 @@
 //! One window, between two control events. Parts that cannot affect each other run ahead to its
 //! end, upstream first. The rest take turns in time order, through the same code.
 
+use typed_index_collections::TiVec;
+
 use super::grain;
 use super::group::Group;
-use super::ids::MemberId;
+use super::ids::{GroupId, MemberId, TopicId};
 use super::pipeline::Pipeline;
 use super::shared::Window;
 use super::turns::{Actor, Turns};
@@ -14,10 +16,10 @@ use crate::units::Time;
 pub struct Schedule {
     turns: Turns,
     /// The topics whose intakes take turns in this window, and the groups that do.
-    topics: Vec<usize>,
-    groups: Vec<usize>,
-    /// By group: whether its members run ahead between their calls and permits.
-    runs_ahead: Vec<bool>,
+    topics: Vec<TopicId>,
+    groups: Vec<GroupId>,
+    /// Whether a group's members run ahead between their calls and permits.
+    runs_ahead: TiVec<GroupId, bool>,
 }
 
 impl Schedule {
@@ -26,7 +28,7 @@ impl Schedule {
             turns: Turns::new(settings),
             topics: Vec::new(),
             groups: Vec::new(),
-            runs_ahead: Vec::new(),
+            runs_ahead: TiVec::new(),
         }
     }
 
@@ -35,12 +37,12 @@ impl Schedule {
         let turn_depth = self.choose_turns(pipeline);
         grain::begin(window, &self.topics, pipeline, now);
         for depth in 0..=pipeline.wiring.deepest {
-            for topic in 0..pipeline.intakes.len() {
+            for topic in pipeline.intakes.keys() {
                 if pipeline.wiring.topic_depth[topic] == depth && !self.topics.contains(&topic) {
                     pipeline.run_intake(topic, horizon);
                 }
             }
-            for (index, group) in pipeline.groups.iter_mut().enumerate() {
+            for (index, group) in pipeline.groups.iter_mut_enumerated() {
                 if pipeline.wiring.group_depth[index] == depth && !self.groups.contains(&index) {
                     group.run_ahead(horizon, &mut pipeline.shared);
                 }
@@ -57,26 +59,27 @@ impl Schedule {
         let Pipeline { wiring, intakes, groups, .. } = pipeline;
         self.topics.clear();
         self.groups.clear();
-        self.topics.extend((0..intakes.len()).filter(|&topic| intakes[topic].watches_backlog()));
-        let reads_any = |group: usize, topics: &[usize]| {
+        self.topics.extend(intakes.keys().filter(|&topic| intakes[topic].watches_backlog()));
+        let reads_any = |group: GroupId, topics: &[TopicId]| {
             topics.iter().any(|&topic| wiring.readers[topic].contains(&group))
         };
-        let coupled = (0..groups.len())
+        let coupled = groups
+            .keys()
             .filter(|&group| groups[group].takes_turns() || reads_any(group, &self.topics));
         let depths = coupled
             .map(|group| wiring.group_depth[group])
             .chain(self.topics.iter().map(|&topic| wiring.topic_depth[topic]));
         let (first, last) = (depths.clone().min()?, depths.max()?);
-        let is_between = |&topic: &usize| {
+        let is_between = |&topic: &TopicId| {
             (first + 1..=last).contains(&wiring.topic_depth[topic])
                 && !intakes[topic].watches_backlog()
         };
-        self.topics.extend((0..intakes.len()).filter(is_between));
-        let joins = |&group: &usize| {
+        self.topics.extend(intakes.keys().filter(is_between));
+        let joins = |&group: &GroupId| {
             groups[group].takes_turns()
                 || wiring.group_depth[group] <= last && reads_any(group, &self.topics)
         };
-        self.groups.extend((0..groups.len()).filter(joins));
+        self.groups.extend(groups.keys().filter(joins));
         Some(first)
     }
 
@@ -107,7 +110,7 @@ impl Schedule {
     }
 
     #[inline(always)]
-    fn run_member(&mut self, pipeline: &mut Pipeline, group: usize, id: MemberId, now: Time) {
+    fn run_member(&mut self, pipeline: &mut Pipeline, group: GroupId, id: MemberId, now: Time) {
         // With no intake to wake, nothing can affect the member before the next turn.
         let until = if self.topics.is_empty() { self.turns.free_until().max(now) } else { now };
         let shared = &mut pipeline.shared;
@@ -130,7 +133,7 @@ impl Schedule {
             let due = intake.next_time(&pipeline.shared.cluster.topics[topic]);
             self.turns.book(Actor::Intake(topic), pipeline.wiring.topic_depth[topic], due.max(now));
         }
-        for (index, downstream) in pipeline.shared.downstreams.iter().enumerate() {
+        for (index, downstream) in pipeline.shared.downstreams.iter_enumerated() {
             self.turns.book(Actor::Downstream(index), 0, downstream.due().max(now));
         }
         for &index in &self.groups {

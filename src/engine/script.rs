@@ -1,29 +1,31 @@
 //! The scenario's events: which have fired, which are in force, and what is timed from them.
 
+use typed_index_collections::{TiVec, ti_vec};
+
 use super::agenda::Agenda;
+use super::ids::{EventId, GroupId, ProducerId, TopicId};
 use crate::scenario::settings::{Event, Settings};
 use crate::scenario::values::Moment;
 use crate::units::{Time, show};
 
-/// What goes on the agenda. Each holds the index of an event, producer, group or topic.
+/// What goes on the agenda.
 #[derive(Clone, Copy)]
 pub enum Control {
-    Fire(usize),
-    Undo(usize),
-    StartProducer(usize),
-    StopProducer(usize),
-    StartGroup(usize),
-    RetentionPass(usize),
-    ProducerMetadata(usize),
-    GroupMetadata(usize),
+    Fire(EventId),
+    Undo(EventId),
+    StartProducer(ProducerId),
+    StopProducer(ProducerId),
+    StartGroup(GroupId),
+    RetentionPass(TopicId),
+    ProducerMetadata(ProducerId),
+    GroupMetadata(GroupId),
 }
 
 #[derive(Clone)]
 pub struct Script {
-    /// By event.
-    firings: Vec<Firings>,
+    firings: TiVec<EventId, Firings>,
     /// The events whose `set` is in force, in the order in which they fired.
-    in_force: Vec<usize>,
+    in_force: Vec<EventId>,
 }
 
 #[derive(Clone, Default)]
@@ -35,24 +37,24 @@ struct Firings {
 
 impl Script {
     pub fn new(settings: &Settings) -> Script {
-        Script { firings: vec![Firings::default(); settings.event.len()], in_force: Vec::new() }
+        Script { firings: ti_vec![Firings::default(); settings.event.len()], in_force: Vec::new() }
     }
 
-    pub fn first_fired_at(&self, event: usize) -> Option<Time> {
+    pub fn first_fired_at(&self, event: EventId) -> Option<Time> {
         self.firings[event].first_at
     }
 
-    pub fn times_fired(&self, event: usize) -> u64 {
+    pub fn times_fired(&self, event: EventId) -> u64 {
         self.firings[event].count
     }
 
-    pub fn in_force(&self) -> &[usize] {
+    pub fn in_force(&self) -> &[EventId] {
         &self.in_force
     }
 
     pub fn fire(
         &mut self,
-        index: usize,
+        index: EventId,
         settings: &Settings,
         now: Time,
         agenda: &mut Agenda<Control>,
@@ -74,7 +76,7 @@ impl Script {
     }
 
     /// Returns whether the event's `set` is undone. One that fired again in the meantime lasts from then.
-    pub fn undo(&mut self, index: usize, now: Time) -> bool {
+    pub fn undo(&mut self, index: EventId, now: Time) -> bool {
         let is_over = self.firings[index].undo_at == now && self.in_force.contains(&index);
         if is_over {
             self.in_force.retain(|&other| other != index);
@@ -85,7 +87,7 @@ impl Script {
 
 /// Puts on the agenda all that is timed from the event `after`, or from the start of the run.
 pub fn schedule_followers(
-    after: Option<usize>,
+    after: Option<EventId>,
     settings: &Settings,
     now: Time,
     agenda: &mut Agenda<Control>,
@@ -95,21 +97,21 @@ pub fn schedule_followers(
             agenda.add(now + moment.delay, control);
         }
     };
-    for (index, group) in settings.group.iter().enumerate() {
+    for (index, group) in settings.group.iter_enumerated() {
         schedule(&group.start, Control::StartGroup(index));
     }
-    for (index, event) in settings.event.iter().enumerate() {
+    for (index, event) in settings.event.iter_enumerated() {
         event.at.iter().for_each(|at| schedule(at, Control::Fire(index)));
     }
     // After the events, so that a producer draws its first arrival under what they set.
-    for (index, producer) in settings.producer.iter().enumerate() {
+    for (index, producer) in settings.producer.iter_enumerated() {
         schedule(&producer.start, Control::StartProducer(index));
         producer.stop.iter().for_each(|stop| schedule(stop, Control::StopProducer(index)));
     }
 }
 
 pub fn describe(event: &Event, settings: &Settings) -> String {
-    let name = |group: usize| &settings.group[group].name;
+    let name = |group: GroupId| &settings.group[group].name;
     let leaves = event.set.iter().flat_map(|patch| patch.0.leaves());
     let mut parts: Vec<_> = event.when.iter().map(|when| when.text.clone()).collect();
     parts.extend(leaves.map(|(path, value)| format!("{path} = {}", value.plain())));

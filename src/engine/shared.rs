@@ -1,8 +1,11 @@
 //! What the members of any group can touch.
 
+use typed_index_collections::TiVec;
+
 use super::cluster::Cluster;
 use super::downstream::Downstream;
 use super::excess::Excess;
+use super::ids::{DownstreamId, GroupId};
 use super::journal::Journal;
 use super::work::Work;
 use crate::units::Time;
@@ -10,9 +13,9 @@ use crate::units::Time;
 #[derive(Clone)]
 pub struct Shared {
     pub cluster: Cluster,
-    pub downstreams: Vec<Downstream>,
+    pub downstreams: TiVec<DownstreamId, Downstream>,
     /// By main group. None for a group that nobody helps.
-    pub works: Vec<Option<Work>>,
+    pub works: TiVec<GroupId, Option<Work>>,
     pub journal: Journal,
     pub window: Window,
     /// Up to when the member that is running has the downstreams and the limits to itself.

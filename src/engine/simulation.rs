@@ -1,10 +1,13 @@
 //! One run. It can be paused, cloned to try two futures, or cancelled by dropping it.
 
+use typed_index_collections::{TiVec, ti_vec};
+
 use super::agenda::Agenda;
 use super::audit::audit;
 use super::autoscale::Autoscaler;
 use super::conditions::Conditions;
 use super::grain;
+use super::ids::{EventId, GroupId};
 use super::journal::Happening;
 use super::meters::Meters;
 use super::pipeline::Pipeline;
@@ -32,8 +35,7 @@ pub struct Simulation {
     pipeline: Pipeline,
     script: Script,
     conditions: Conditions,
-    /// By group.
-    autoscalers: Vec<Autoscaler>,
+    autoscalers: TiVec<GroupId, Autoscaler>,
     meters: Meters,
     watches: Watches,
     recorder: Recorder,
@@ -44,7 +46,7 @@ impl Simulation {
         let settings = &scenario.settings;
         let mut agenda = Agenda::new();
         script::schedule_followers(None, settings, Time::ZERO, &mut agenda);
-        for topic in 0..settings.topic.len() {
+        for topic in settings.topic.keys() {
             agenda.add(FIRST_RETENTION_PASS, Control::RetentionPass(topic));
         }
         Simulation {
@@ -57,7 +59,7 @@ impl Simulation {
             pipeline: Pipeline::new(scenario),
             script: Script::new(settings),
             conditions: Conditions::new(settings),
-            autoscalers: vec![Autoscaler::default(); settings.group.len()],
+            autoscalers: ti_vec![Autoscaler::default(); settings.group.len()],
             meters: Meters::new(settings),
             watches: Watches::new(settings),
             recorder: Recorder::new(settings, detail),
@@ -137,14 +139,14 @@ impl Simulation {
         pipeline.measure(since, now);
         meters.update(pipeline, now - since);
         let shared = &mut pipeline.shared;
-        for (index, downstream) in shared.downstreams.iter_mut().enumerate() {
+        for (index, downstream) in shared.downstreams.iter_mut_enumerated() {
             downstream.judge(meters.call_rate(index), since, now, &mut shared.journal);
         }
         self.recorder.record(&Readings { now, pipeline, watches, meters, script }, now - since);
 
         let shared = &mut pipeline.shared;
         shared.cluster.broker.judge(&pipeline.settings.broker, now, &mut shared.journal);
-        for (index, group) in pipeline.groups.iter_mut().enumerate() {
+        for (index, group) in pipeline.groups.iter_mut_enumerated() {
             group.stop_if_done(watches.is_caught_up(index), now, shared);
             if let Some(wanted) = self.autoscalers[index].decide(group, &shared.cluster, now) {
                 group.scale_to(wanted, now, shared);
@@ -174,7 +176,7 @@ impl Simulation {
         Ok(())
     }
 
-    fn fire(&mut self, index: usize) -> Result<(), Error> {
+    fn fire(&mut self, index: EventId) -> Result<(), Error> {
         let (now, settings) = (self.now, self.scenario.settings.clone());
         let event = &settings.event[index];
         let detail = script::describe(event, &settings);
@@ -184,7 +186,7 @@ impl Simulation {
             self.apply_events()?;
         }
         // A helper that this event starts takes its place before the event moves anyone's offsets.
-        for (group, rules) in settings.group.iter().enumerate() {
+        for (group, rules) in settings.group.iter_enumerated() {
             if rules.start == (Moment { after: Some(index), delay: Time::ZERO }) {
                 self.pipeline.start_group(group, now);
             }
@@ -208,7 +210,7 @@ impl Simulation {
         Ok(())
     }
 
-    fn undo(&mut self, index: usize) -> Result<(), Error> {
+    fn undo(&mut self, index: EventId) -> Result<(), Error> {
         if self.script.undo(index, self.now) {
             let name = &self.scenario.settings.event[index].name;
             self.pipeline.shared.journal.note(

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::ids::TopicId;
 use super::inbox::{Inbox, Record};
-use super::log::{Log, Tag};
+use super::log::{Log, Source, Tag};
 use super::random;
 use crate::scenario::settings::{self, Settings};
 use crate::units::Time;
@@ -33,7 +34,7 @@ pub struct Topic {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tagging {
     /// Nothing: all come from this one source, or nobody reads them.
-    Sole(u16),
+    Sole(Source),
     Source,
     SourceAndKey,
 }
@@ -51,7 +52,7 @@ impl Tagging {
 }
 
 impl Topic {
-    pub fn new(index: usize, settings: &Settings, tagging: Tagging) -> Topic {
+    pub fn new(index: TopicId, settings: &Settings, tagging: Tagging) -> Topic {
         let rules = &settings.topic[index];
         let log = |partition| Log::with_backlog(rules.backlog_of(partition), rules.backlog_age);
         Topic {
@@ -123,19 +124,19 @@ impl Topic {
     pub fn tag_of(&self, partition: usize, offset: u64) -> Tag {
         let log = &self.logs[partition];
         match self.tagging {
-            _ if offset < log.initial => Tag::from(0),
+            _ if offset < log.initial => Tag::from(Source::BACKLOG),
             Tagging::Sole(source) => Tag::from(source),
-            _ => log.tag_of(offset).unwrap_or(Tag::from(0)),
+            _ => log.tag_of(offset).unwrap_or(Tag::from(Source::BACKLOG)),
         }
     }
 
     /// The source of all these messages, if they are known to have one.
     #[inline(always)]
-    pub fn sole_source(&self, partition: usize, offsets: Range<u64>) -> Option<u16> {
+    pub fn sole_source(&self, partition: usize, offsets: Range<u64>) -> Option<Source> {
         let initial = self.logs[partition].initial;
         match self.tagging {
             Tagging::Sole(source) if offsets.start >= initial => Some(source),
-            _ if offsets.end <= initial => Some(0),
+            _ if offsets.end <= initial => Some(Source::BACKLOG),
             _ => None,
         }
     }

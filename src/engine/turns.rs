@@ -6,20 +6,19 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use typed_index_collections::TiVec;
+use typed_index_collections::{TiVec, ti_vec};
 
-use super::ids::MemberId;
+use super::ids::{DownstreamId, GroupId, MemberId, TopicId};
 use crate::scenario::settings::Settings;
 use crate::units::Time;
 
-/// Each holds the index of its topic, downstream or group.
 #[derive(Clone, Copy)]
 pub enum Actor {
-    Intake(usize),
-    Downstream(usize),
-    Limits(usize),
-    Member(usize, MemberId),
-    Control(usize),
+    Intake(TopicId),
+    Downstream(DownstreamId),
+    Limits(GroupId),
+    Member(GroupId, MemberId),
+    Control(GroupId),
 }
 
 #[derive(Clone)]
@@ -30,11 +29,11 @@ pub struct Turns {
     /// The latest ticket waits here, since swapping it for the next is quicker than a push and a pop.
     latest: Option<Ticket>,
     /// The time of each actor's ticket. Any other ticket of that actor is stale.
-    intakes: Vec<Time>,
-    downstreams: Vec<Time>,
-    limits: Vec<Time>,
-    members: Vec<TiVec<MemberId, Time>>,
-    controls: Vec<Time>,
+    intakes: TiVec<TopicId, Time>,
+    downstreams: TiVec<DownstreamId, Time>,
+    limits: TiVec<GroupId, Time>,
+    members: TiVec<GroupId, TiVec<MemberId, Time>>,
+    controls: TiVec<GroupId, Time>,
 }
 
 /// An actor and its time in one number, which makes the queue's comparisons cheap.
@@ -48,11 +47,11 @@ impl Turns {
             horizon: Time::ZERO,
             queue: BinaryHeap::new(),
             latest: None,
-            intakes: vec![Time::NEVER; settings.topic.len()],
-            downstreams: vec![Time::NEVER; settings.downstream.len()],
-            limits: vec![Time::NEVER; groups],
-            members: vec![TiVec::new(); groups],
-            controls: vec![Time::NEVER; groups],
+            intakes: ti_vec![Time::NEVER; settings.topic.len()],
+            downstreams: ti_vec![Time::NEVER; settings.downstream.len()],
+            limits: ti_vec![Time::NEVER; groups],
+            members: ti_vec![TiVec::new(); groups],
+            controls: ti_vec![Time::NEVER; groups],
         }
     }
 
@@ -123,11 +122,11 @@ impl Ticket {
     #[inline(always)]
     fn new(time: Time, depth: usize, actor: Actor) -> Ticket {
         let (kind, index, member) = match actor {
-            Actor::Intake(topic) => (0, topic, 0),
-            Actor::Downstream(index) => (1, index, 0),
-            Actor::Limits(group) => (2, group, 0),
-            Actor::Member(group, id) => (3, group, usize::from(id)),
-            Actor::Control(group) => (4, group, 0),
+            Actor::Intake(topic) => (0, usize::from(topic), 0),
+            Actor::Downstream(index) => (1, index.into(), 0),
+            Actor::Limits(group) => (2, group.into(), 0),
+            Actor::Member(group, id) => (3, group.into(), usize::from(id)),
+            Actor::Control(group) => (4, group.into(), 0),
         };
         let place = (depth as u64) << 48 | kind << 44 | (index as u64) << 32 | member as u64;
         Ticket((time.0 as u128) << 64 | u128::from(place))
@@ -138,11 +137,11 @@ impl Ticket {
         let place = self.0 as u64;
         let index = (place >> 32 & 0xfff) as usize;
         let actor = match place >> 44 & 0xf {
-            0 => Actor::Intake(index),
-            1 => Actor::Downstream(index),
-            2 => Actor::Limits(index),
-            3 => Actor::Member(index, MemberId::from(place as u32 as usize)),
-            _ => Actor::Control(index),
+            0 => Actor::Intake(index.into()),
+            1 => Actor::Downstream(index.into()),
+            2 => Actor::Limits(index.into()),
+            3 => Actor::Member(index.into(), MemberId::from(place as u32 as usize)),
+            _ => Actor::Control(index.into()),
         };
         (Time((self.0 >> 64) as i64), actor)
     }

@@ -1,7 +1,10 @@
 //! A watch on the backlog of each group and each shared work. They are read on a clock of their
 //! own, so `step` has no bearing on what they find.
 
+use typed_index_collections::{TiVec, ti_vec};
+
 use super::episodes::{Allowance, Episodes, Watch};
+use super::ids::GroupId;
 use super::pipeline::Pipeline;
 use crate::scenario::settings::Settings;
 use crate::units::Time;
@@ -11,23 +14,23 @@ pub struct Watches {
     period: Time,
     duration: Time,
     due: Time,
-    /// By group. A work has the index of its main group, and no watch unless it is shared.
-    allowances: Vec<Allowance>,
-    groups: Vec<Watch>,
-    works: Vec<Option<Watch>>,
+    allowances: TiVec<GroupId, Allowance>,
+    groups: TiVec<GroupId, Watch>,
+    /// A work goes by its main group, and has no watch unless it is shared.
+    works: TiVec<GroupId, Option<Watch>>,
 }
 
 impl Watches {
     pub fn new(settings: &Settings) -> Watches {
         let groups = &settings.group;
-        let is_helped = |main: usize| groups.iter().any(|group| group.helps == Some(main));
+        let is_helped = |main: GroupId| groups.iter().any(|group| group.helps == Some(main));
         let mut watches = Watches {
             period: settings.backlog_period(),
             duration: settings.duration,
             due: Time::ZERO,
-            allowances: Vec::new(),
-            groups: vec![Watch::default(); groups.len()],
-            works: (0..groups.len()).map(|main| is_helped(main).then(Watch::default)).collect(),
+            allowances: TiVec::new(),
+            groups: ti_vec![Watch::default(); groups.len()],
+            works: groups.keys().map(|main| is_helped(main).then(Watch::default)).collect(),
         };
         watches.apply(settings);
         watches
@@ -45,11 +48,11 @@ impl Watches {
     /// The gauges must have been read at this moment.
     pub fn read(&mut self, pipeline: &Pipeline, now: Time) {
         let groups = &pipeline.groups;
-        let allowance = |index: usize| {
+        let allowance = |index: GroupId| {
             let group = &groups[index];
             group.has_started().then(|| self.allowances[index].for_members(group.roster().owners()))
         };
-        for (index, watch) in self.groups.iter_mut().enumerate() {
+        for (index, watch) in self.groups.iter_mut_enumerated() {
             if let Some(allowance) = allowance(index) {
                 watch.read(&groups[index].ledger().gauges().backlog, &allowance, self.period, now);
             }
@@ -68,15 +71,15 @@ impl Watches {
         }
     }
 
-    pub fn is_caught_up(&self, group: usize) -> bool {
+    pub fn is_caught_up(&self, group: GroupId) -> bool {
         self.groups[group].is_caught_up()
     }
 
-    pub fn of_group(&self, group: usize) -> &Episodes {
+    pub fn of_group(&self, group: GroupId) -> &Episodes {
         self.groups[group].episodes()
     }
 
-    pub fn of_work(&self, main: usize) -> &Episodes {
+    pub fn of_work(&self, main: GroupId) -> &Episodes {
         self.works[main].as_ref().unwrap_or(&self.groups[main]).episodes()
     }
 }

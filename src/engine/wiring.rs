@@ -1,5 +1,9 @@
 //! Which groups read and write which topics, over every setting that events can bring.
 
+use typed_index_collections::{TiVec, ti_vec};
+
+use super::ids::{GroupId, TopicId};
+use super::log::Source;
 use super::topic::Tagging;
 use crate::scenario::Scenario;
 use crate::scenario::settings::{OffsetReset, Settings};
@@ -7,33 +11,33 @@ use crate::scenario::values::Position;
 
 #[derive(Clone)]
 pub struct Wiring {
-    /// By topic.
-    pub readers: Vec<Vec<usize>>,
-    pub tagging: Vec<Tagging>,
+    pub readers: TiVec<TopicId, Vec<GroupId>>,
+    pub tagging: TiVec<TopicId, Tagging>,
     /// Whether a group may come back for messages that all groups have finished.
-    pub is_replayed: Vec<bool>,
+    pub is_replayed: TiVec<TopicId, bool>,
     /// How many stages of a pipeline come before each topic, and each group.
-    pub topic_depth: Vec<usize>,
-    pub group_depth: Vec<usize>,
+    pub topic_depth: TiVec<TopicId, usize>,
+    pub group_depth: TiVec<GroupId, usize>,
     pub deepest: usize,
 }
 
 impl Wiring {
     pub fn new(scenario: &Scenario) -> Wiring {
         let settings: &Settings = &scenario.settings;
-        let (topics, groups) = (0..settings.topic.len(), 0..settings.group.len());
+        let (topics, groups) = (settings.topic.keys(), settings.group.keys());
         let phases = || scenario.phases.iter().chain([&*scenario.settings]);
-        let written_by = |group: usize| {
+        let written_by = |group: GroupId| {
             phases().flat_map(|phase| phase.group[group].writes()).map(|write| write.0).collect()
         };
-        let writes: Vec<Vec<usize>> = groups.clone().map(written_by).collect();
-        let reads = |group: usize| &settings.group[group].topic;
-        let readers: Vec<Vec<_>> = topics
+        let writes: TiVec<GroupId, Vec<TopicId>> = groups.clone().map(written_by).collect();
+        let reads = |group: GroupId| &settings.group[group].topic;
+        let readers: TiVec<TopicId, Vec<_>> = topics
             .clone()
             .map(|topic| groups.clone().filter(|&group| reads(group).contains(&topic)).collect())
             .collect();
 
-        let (mut topic_depth, mut group_depth) = (vec![0; topics.len()], vec![0; groups.len()]);
+        let mut topic_depth = ti_vec![0; settings.topic.len()];
+        let mut group_depth = ti_vec![0; settings.group.len()];
         let mut is_moving = true;
         while std::mem::take(&mut is_moving) {
             for group in groups.clone() {
@@ -48,21 +52,21 @@ impl Wiring {
 
         let has_keys = phases()
             .any(|phase| phase.producer.iter().any(|producer| producer.keys.named().is_some()));
-        let tagging = |topic: usize| {
-            let mut sources = (0..settings.producer.len())
-                .filter(|&index| settings.producer[index].topic == topic);
+        let tagging = |topic: TopicId| {
+            let mut sources =
+                settings.producer.keys().filter(|&index| settings.producer[index].topic == topic);
             match (sources.next(), sources.next()) {
-                _ if readers[topic].is_empty() => Tagging::Sole(0),
+                _ if readers[topic].is_empty() => Tagging::Sole(Source::BACKLOG),
                 _ if has_keys && readers[topic].iter().any(|&group| !writes[group].is_empty()) => {
                     Tagging::SourceAndKey
                 }
                 (sole, None) if topic_depth[topic] == 0 => {
-                    Tagging::Sole(sole.map_or(0, |index| index as u16 + 1))
+                    Tagging::Sole(sole.map_or(Source::BACKLOG, Source::producer))
                 }
                 _ => Tagging::Source,
             }
         };
-        let goes_back = |&group: &usize| {
+        let goes_back = |&group: &GroupId| {
             let rules = &settings.group[group];
             let starts_at_the_end = rules.start_from.map_or_else(
                 || {

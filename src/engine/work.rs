@@ -7,7 +7,7 @@ use super::cluster::Cluster;
 use super::episodes::Backlog;
 use super::group::ledger::{End, Finishes, Ledger, Losses};
 use super::histogram::Histogram;
-use super::ids::TopicPartition;
+use super::ids::{GroupId, TopicId, TopicPartition};
 use super::ranges::Ranges;
 use crate::units::Time;
 
@@ -16,8 +16,8 @@ const ALL: Range<u64> = 0..u64::MAX;
 #[derive(Clone, Default)]
 pub struct Work {
     /// The main group and its helpers.
-    groups: Vec<usize>,
-    topics: Vec<usize>,
+    groups: Vec<GroupId>,
+    topics: Vec<TopicId>,
     /// What any of them has finished.
     finished: BTreeMap<TopicPartition, Ranges>,
     finishes: Finishes,
@@ -28,11 +28,11 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn new(groups: Vec<usize>, topics: Vec<usize>) -> Work {
+    pub fn new(groups: Vec<GroupId>, topics: Vec<TopicId>) -> Work {
         Work { groups, topics, ..Work::default() }
     }
 
-    pub fn groups(&self) -> &[usize] {
+    pub fn groups(&self) -> &[GroupId] {
         &self.groups
     }
 

@@ -2,7 +2,8 @@
 
 use super::{Report, Story, unfinished};
 use crate::engine::{Entry, Happening};
-use crate::scenario::measure::Measure;
+use crate::scenario::ids::GroupId;
+use crate::scenario::measure::{Measure, Owner};
 use crate::units::show;
 
 impl Report {
@@ -16,7 +17,7 @@ impl Report {
         let how = if self.total(Measure::Failed) > refused / 2.0 { "failed" } else { "refused" };
         let mut parts = vec![self.lag_story()];
         parts.extend(
-            self.moment(Measure::OomAt.of(0))
+            self.moment(Measure::OomAt.of(Owner::Broker))
                 .map(|at| format!("the broker is killed at {}", show::time(at))),
         );
         parts.extend(
@@ -27,7 +28,7 @@ impl Report {
         );
         parts.extend((refused > 0.0).then(|| format!("{} {how}", show::counted(refused, "send"))));
         let waiting = |index| self.gauge(Measure::Waiting.of(index)).end;
-        let waiting: f64 = (0..self.settings().producer.len()).filter_map(waiting).sum();
+        let waiting: f64 = self.settings().producer.keys().filter_map(waiting).sum();
         parts.extend(
             (waiting > 0.0).then(|| format!("{} still held back", show::counted(waiting, "send"))),
         );
@@ -72,14 +73,14 @@ impl Report {
         if story.drained_at.is_some() && self.has_relapsed(group) {
             text += "; the group is behind again at the end";
         }
-        let is_behind = |other: &&usize| self.episodes(**other).ongoing().is_some();
+        let is_behind = |other: &&GroupId| self.episodes(**other).ongoing().is_some();
         if let Some(&other) = mains[1..].iter().find(is_behind) {
             text += &format!("; {} is behind at the end", self.settings().group[other].name);
         }
         text
     }
 
-    fn course_of(&self, story: &Story, group: usize) -> String {
+    fn course_of(&self, story: &Story, group: GroupId) -> String {
         let verb = if story.peak_at == 0.0 { "starts" } else { "peaks" };
         let (peak, end) = (show::count(story.peak), show::count(story.end));
         let is_its_loss = |entry: &Entry| {

@@ -20,6 +20,7 @@ use crate::error::{Error, Problem};
 use crate::scenario::Scenario;
 use crate::scenario::describe::put;
 use crate::scenario::expr::{Condition, Values};
+use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{GAUGE_PARTS, LATENCY_PARTS, Measure, Nature, Probe, Reading};
 use crate::scenario::path::Path;
 use crate::scenario::settings::Settings;
@@ -242,10 +243,10 @@ impl Report {
 
     /// The groups that own a work. Those that fall behind come first; among equals, those that run
     /// from the start, and then those with the largest backlog.
-    pub(crate) fn main_groups(&self) -> Vec<usize> {
+    pub(crate) fn main_groups(&self) -> Vec<GroupId> {
         let groups = &self.settings().group;
         let mut mains: Vec<_> =
-            (0..groups.len()).filter(|&group| groups[group].helps.is_none()).collect();
+            groups.keys().filter(|&group| groups[group].helps.is_none()).collect();
         mains.sort_by(|&a, &b| {
             self.peak(Measure::WorkBacklog.of(b)).total_cmp(&self.peak(Measure::WorkBacklog.of(a)))
         });
@@ -253,7 +254,7 @@ impl Report {
         mains
     }
 
-    pub(crate) fn is_helped(&self, group: usize) -> bool {
+    pub(crate) fn is_helped(&self, group: GroupId) -> bool {
         self.settings().group.iter().any(|other| other.helps == Some(group))
     }
 }
@@ -287,9 +288,9 @@ impl Results {
                 }
             }
             if probe.measure == Measure::EndToEnd {
-                let group = &settings.group[probe.owner];
+                let group = &settings.group[probe.owner.group()];
                 for (producer, histogram) in
-                    settings.producer.iter().zip(&outcome.groups[probe.owner].by_producer)
+                    settings.producer.iter().zip(&outcome.groups[probe.owner.group()].by_producer)
                 {
                     if histogram.is_some() || group.topic.contains(&producer.topic) {
                         let path = Path::of(&[

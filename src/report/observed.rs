@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::Report;
 use crate::error::Problem;
+use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::Settings;
 use crate::series::{Hints, Sheet};
@@ -14,7 +15,7 @@ const DRAINED: f64 = 0.05;
 
 /// One group's measured lag, in seconds from the start of the run.
 pub struct Observed {
-    pub group: usize,
+    pub group: GroupId,
     pub points: Vec<(f64, f64)>,
 }
 
@@ -29,23 +30,24 @@ pub struct Fit {
 impl Observed {
     /// Takes the column `group.G.lag`, the chosen one, or the only one.
     pub fn read(text: &str, settings: &Settings, hints: &Hints) -> Result<Observed, Problem> {
-        let (sheet, groups) = (Sheet::timed(text)?, 0..settings.group.len());
+        let (sheet, groups) = (Sheet::timed(text)?, settings.group.keys());
         let by_path = groups
             .clone()
             .find_map(|group| sheet.column(&settings.path_of(Measure::Lag.of(group)).to_string()));
         let column = by_path.filter(|_| hints.column.is_none());
         let series = sheet.series(column.map_or_else(|| sheet.chosen_column(hints), Ok)?, hints)?;
-        let is_named = |&group: &usize| {
+        let is_named = |&group: &GroupId| {
             settings.path_of(Measure::Lag.of(group)).to_string() == series.name
                 || settings.group[group].name == series.name
         };
-        let group = groups.clone().find(is_named).or((groups.len() == 1).then_some(0));
-        let group = group.ok_or_else(|| {
-            Problem::new(
-                format!("`{}` is the lag of no group", series.name),
-                "head the column group.NAME.lag",
-            )
-        })?;
+        let is_only_one = settings.group.len() == 1;
+        let group =
+            groups.clone().find(|group| is_only_one || is_named(group)).ok_or_else(|| {
+                Problem::new(
+                    format!("`{}` is the lag of no group", series.name),
+                    "head the column group.NAME.lag",
+                )
+            })?;
         // Plain seconds count from the start of the run; dates and epoch numbers, from the first row.
         let first = series.points.first().map_or(0.0, |point| point.0);
         let start =

@@ -2,6 +2,7 @@
 
 use super::Report;
 use crate::engine::{Entry, Episode, Episodes, Happening};
+use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
 use crate::units::Time;
 
@@ -36,16 +37,16 @@ impl Story {
 
 impl Report {
     /// Those of the work whose main group this is.
-    pub(crate) fn episodes(&self, group: usize) -> &Episodes {
+    pub(crate) fn episodes(&self, group: GroupId) -> &Episodes {
         &self.outcome.groups[group].work_episodes
     }
 
-    pub(crate) fn keeps_up(&self, group: usize) -> bool {
+    pub(crate) fn keeps_up(&self, group: GroupId) -> bool {
         self.episodes(group).all.is_empty()
     }
 
     /// Whether the worst episode ended, but the run ends in another that is more than a ripple.
-    pub(crate) fn has_relapsed(&self, group: usize) -> bool {
+    pub(crate) fn has_relapsed(&self, group: GroupId) -> bool {
         let episodes = self.episodes(group);
         let left = self.gauge(Measure::WorkBacklog.of(group)).end.unwrap_or(0.0);
         let is_over =
@@ -54,13 +55,13 @@ impl Report {
     }
 
     /// The worst episode of a work. None if it never fell behind.
-    pub(crate) fn story(&self, group: usize) -> Option<Story> {
+    pub(crate) fn story(&self, group: GroupId) -> Option<Story> {
         let worst = self.episodes(group).worst()?;
         let replay = self.replay(group).filter(|_| worst.drained_at.is_some());
         Some(self.story_of(replay.unwrap_or(worst), group))
     }
 
-    pub(crate) fn story_of(&self, episode: &Episode, group: usize) -> Story {
+    pub(crate) fn story_of(&self, episode: &Episode, group: GroupId) -> Story {
         let end_of = |measure: Measure| self.gauge(measure.of(group)).end.unwrap_or(0.0);
         let left = end_of(Measure::WorkBacklog);
         let drained_at = episode.drained_at.map(Time::seconds);
@@ -86,7 +87,7 @@ impl Report {
 
     /// The backlog's peak and its time, where that is well above the worst episode's: the group was
     /// within its allowance then.
-    pub(crate) fn brief_peak(&self, group: usize, story: &Story) -> Option<(f64, f64)> {
+    pub(crate) fn brief_peak(&self, group: GroupId, story: &Story) -> Option<(f64, f64)> {
         let (peak, peak_at) = self.gauge(Measure::WorkBacklog.of(group)).peak?;
         let is_outside = !story.episode.holds(Time::from_seconds(peak_at));
         let is_higher = story.peak < SHOWS * peak;
@@ -95,7 +96,7 @@ impl Report {
 
     /// The episode in which a reset takes lag to its peak. Its backlog may be small, since messages
     /// that were finished before are no part of that.
-    fn replay(&self, group: usize) -> Option<&Episode> {
+    fn replay(&self, group: GroupId) -> Option<&Episode> {
         let peak_at = Time::from_seconds(self.gauge(Measure::Lag.of(group)).peak?.1);
         let episode = self.episodes(group).all.iter().find(|episode| episode.holds(peak_at))?;
         let just_before = peak_at - self.settings().step..=peak_at;

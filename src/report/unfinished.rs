@@ -2,6 +2,7 @@
 
 use super::Report;
 use crate::scenario::expr::{Condition, Values};
+use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Nature, Probe, Reading};
 use crate::units::show;
 
@@ -58,9 +59,11 @@ fn oldest_behind(report: &Report, probe: Probe) -> Option<Unfinished> {
         return None;
     }
     let (groups, age, backlog) = match probe.measure {
-        Measure::WorkLatency => (vec![probe.owner], Measure::WorkAge, Measure::WorkBacklog),
-        Measure::EndToEnd => (stages_up_to(report, probe.owner), Measure::Age, Measure::Backlog),
-        _ => (vec![probe.owner], Measure::Age, Measure::Backlog),
+        Measure::WorkLatency => (vec![probe.owner.group()], Measure::WorkAge, Measure::WorkBacklog),
+        Measure::EndToEnd => {
+            (stages_up_to(report, probe.owner.group()), Measure::Age, Measure::Backlog)
+        }
+        _ => (vec![probe.owner.group()], Measure::Age, Measure::Backlog),
     };
     let in_flight = report.histogram(probe).max()?.min(IN_FLIGHT);
     let left = groups.into_iter().filter_map(|group| {
@@ -75,15 +78,15 @@ fn oldest_behind(report: &Report, probe: Probe) -> Option<Unfinished> {
 }
 
 /// The group, and every group whose messages reach it.
-fn stages_up_to(report: &Report, last: usize) -> Vec<usize> {
+fn stages_up_to(report: &Report, last: GroupId) -> Vec<GroupId> {
     let groups = &report.outcome.last_settings.group;
     let mut stages = vec![last];
-    let feeds = |writer: usize, reader: usize| {
+    let feeds = |writer: GroupId, reader: GroupId| {
         groups[writer].writes().iter().any(|(topic, _)| groups[reader].topic.contains(topic))
     };
     let mut next = 0;
     while let Some(&reader) = stages.get(next) {
-        let writers = (0..groups.len()).filter(|&writer| feeds(writer, reader));
+        let writers = groups.keys().filter(|&writer| feeds(writer, reader));
         let new: Vec<_> = writers.filter(|writer| !stages.contains(writer)).collect();
         stages.extend(new);
         next += 1;

@@ -1,6 +1,7 @@
 //! What a reader should know about a valid scenario before trusting its figures.
 
 use super::describe::visit;
+use super::ids::GroupId;
 use super::path::Path;
 use super::settings::{self, Client, OnOutage, Settings};
 use super::tree::{Node, Origin};
@@ -24,12 +25,11 @@ impl Written<'_> {
         let (settings, mut caveats) = (self.settings, Vec::new());
         if settings.grain.blurs() {
             let grain = settings.grain.bundle();
-            let bundle = |index: usize| {
+            let bundle = |index: GroupId| {
                 let group = &settings.group[index];
                 grain.min(group.max_poll_records) as f64 * group.service.mean_seconds()
             };
-            let blur =
-                (0..settings.group.len()).map(bundle).fold(settings.step.seconds(), f64::max);
+            let blur = settings.group.keys().map(bundle).fold(settings.step.seconds(), f64::max);
             let (grain, blur) = (show::count(grain as f64), show::time(blur));
             caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}, or the lag that goes with them."));
         }
@@ -102,7 +102,7 @@ impl Written<'_> {
             "memory_limit",
             ever(&|all| all.broker.memory_limit.is_some()),
         );
-        for (index, producer) in self.settings.producer.iter().enumerate() {
+        for (index, producer) in self.settings.producer.iter_enumerated() {
             needs(
                 &["producer", &producer.name, "priority"],
                 "limit",
@@ -116,7 +116,7 @@ impl Written<'_> {
                 );
             }
         }
-        for (index, group) in self.settings.group.iter().enumerate() {
+        for (index, group) in self.settings.group.iter_enumerated() {
             let pauses = ever(&|all| {
                 all.group[index].queue.as_ref().is_some_and(|queue| queue.pause_above.is_some())
             });

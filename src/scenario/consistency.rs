@@ -1,18 +1,21 @@
 //! Settings that are each valid, but contradict one another or would do nothing together.
 
+use typed_index_collections::ti_vec;
+
 use super::form::Named;
+use super::ids::{DownstreamId, GroupId, TopicId};
 use super::path::Path;
 use super::reader::Reader;
 use super::settings::{Backlog, Client, Group, OffsetReset, Policy, Producer, Settings, StopAt};
 use super::values::{Keys, Position};
 
 /// The rules of one table.
-struct Rules<'a, 'b> {
+struct TableCheck<'a, 'b> {
     table: Path,
     reader: &'a mut Reader<'b>,
 }
 
-impl Rules<'_, '_> {
+impl TableCheck<'_, '_> {
     fn path(&self, key: &str) -> Path {
         key.split('.').fold(self.table.clone(), |path, part| path.join(part))
     }
@@ -44,7 +47,7 @@ impl Rules<'_, '_> {
 }
 
 pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
-    let mut rules = Rules { table: Path::default(), reader };
+    let mut rules = TableCheck { table: Path::default(), reader };
     rules.refuse(
         settings.topic.is_empty(),
         &["topic"],
@@ -98,7 +101,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
     }
 }
 
-fn check_producer(producer: &Producer, settings: &Settings, rules: &mut Rules<'_, '_>) {
+fn check_producer(producer: &Producer, settings: &Settings, rules: &mut TableCheck<'_, '_>) {
     let is_silent = !rules.has("rate") && !rules.has("users");
     rules.refuse(
         is_silent,
@@ -162,7 +165,7 @@ fn check_producer(producer: &Producer, settings: &Settings, rules: &mut Rules<'_
     }
 }
 
-fn check_group(group: &Group, rules: &mut Rules<'_, '_>) {
+fn check_group(group: &Group, rules: &mut TableCheck<'_, '_>) {
     let work = ["service", "batch_service", "call"];
     let is_idle = !work.iter().any(|key| rules.has(key));
     rules.refuse(
@@ -228,7 +231,7 @@ fn check_group(group: &Group, rules: &mut Rules<'_, '_>) {
     }
 }
 
-fn check_queue(group: &Group, rules: &mut Rules<'_, '_>) {
+fn check_queue(group: &Group, rules: &mut TableCheck<'_, '_>) {
     let Some(queue) = &group.queue else { return };
     let what = "workers behind a `queue` take single messages, but `batch_service` and calls `per = \"batch\"` need a whole poll";
     rules.refuse(group.works_in_batches(), &["queue"], what, "keep one of them");
@@ -256,7 +259,7 @@ fn check_queue(group: &Group, rules: &mut Rules<'_, '_>) {
     );
 }
 
-fn check_autoscale(group: &Group, rules: &mut Rules<'_, '_>) {
+fn check_autoscale(group: &Group, rules: &mut TableCheck<'_, '_>) {
     let Some(autoscale) = &group.autoscale else { return };
     rules.refuse(
         autoscale.min > autoscale.max,
@@ -289,8 +292,8 @@ fn check_autoscale(group: &Group, rules: &mut Rules<'_, '_>) {
     }
 }
 
-fn check_sharing(group: &Named<Group>, settings: &Settings, rules: &mut Rules<'_, '_>) {
-    let index = settings.group.iter().position(|other| other.name == group.name).unwrap_or(0);
+fn check_sharing(group: &Named<Group>, settings: &Settings, rules: &mut TableCheck<'_, '_>) {
+    let index = settings.group.position(|other| other.name == group.name).unwrap_or_default();
     if let Some(position) = group.start_from {
         check_position(position, index, "start_from", settings, rules);
     }
@@ -310,10 +313,10 @@ fn check_sharing(group: &Named<Group>, settings: &Settings, rules: &mut Rules<'_
 
 fn check_position(
     position: Position,
-    group: usize,
+    group: GroupId,
     key: &str,
     settings: &Settings,
-    rules: &mut Rules<'_, '_>,
+    rules: &mut TableCheck<'_, '_>,
 ) {
     let (Position::Committed(other) | Position::StopOf(other)) = position else { return };
     let (Some(group), other) = (settings.group.get(group), &settings.group[other]) else { return };
@@ -326,10 +329,10 @@ fn check_position(
     rules.refuse(never_stops, &[key], &format!("`{}` never stops", other.name), &fix);
 }
 
-fn check_calls(group: &Named<Group>, rules: &mut Rules<'_, '_>) {
+fn check_calls(group: &Named<Group>, rules: &mut TableCheck<'_, '_>) {
     for call in &group.call {
         rules.table = Path::of(&["group", &group.name, "call", &call.name]);
-        if let Err(problem) = rules.reader.index_of("downstream", &call.name) {
+        if let Err(problem) = rules.reader.id_of::<DownstreamId>(&call.name) {
             rules.reader.conflict(&rules.table, &[], problem.what, problem.fix);
         }
         let what = "`defer_to` goes on without the result, which `optional = false` forbids";
@@ -344,7 +347,7 @@ fn check_calls(group: &Named<Group>, rules: &mut Rules<'_, '_>) {
 
 /// Refuses topics that feed themselves, whichever events are in force.
 pub fn check_pipelines(settings: &Settings, phases: &[Settings], reader: &mut Reader<'_>) {
-    let mut links: Vec<(usize, usize, Path)> = Vec::new();
+    let mut links: Vec<(TopicId, TopicId, Path)> = Vec::new();
     for group in phases.iter().flat_map(|phase| &phase.group).chain(&settings.group) {
         for (to, key) in group.writes() {
             let key = Path::of(&[&["group", &group.name], &key[..]].concat());
@@ -355,16 +358,20 @@ pub fn check_pipelines(settings: &Settings, phases: &[Settings], reader: &mut Re
     links.dedup();
     // Peel off links that nothing feeds or that feed nothing. Whatever is left lies on a cycle.
     loop {
-        let mut ends = vec![(false, false); settings.topic.len()];
-        links.iter().for_each(|link| (ends[link.0].0, ends[link.1].1) = (true, true));
+        let mut feeds = ti_vec![false; settings.topic.len()];
+        let mut is_fed = feeds.clone();
+        for &(from, to, _) in &links {
+            feeds[from] = true;
+            is_fed[to] = true;
+        }
         let before = links.len();
-        links.retain(|link| ends[link.0].1 && ends[link.1].0);
+        links.retain(|&(from, to, _)| is_fed[from] && feeds[to]);
         if links.len() == before {
             break;
         }
     }
     let Some((_, to, key)) = links.first() else { return };
-    let name = |topic: usize| &settings.topic[topic].name;
+    let name = |topic: TopicId| &settings.topic[topic].name;
     let steps: Vec<_> = links
         .iter()
         .take(8)

@@ -1,5 +1,8 @@
 //! How much work a run is, estimated before it starts.
 
+use typed_index_collections::{TiVec, ti_vec};
+
+use super::ids::TopicId;
 use super::settings::{Client, Event, Group, Settings};
 use super::values::Moment;
 use crate::units::Time;
@@ -8,6 +11,8 @@ use crate::units::Time;
 const TABLE_READING: f64 = 10.0;
 /// An event with no fixed time and no `lasts` is taken to be in force for this share of the run.
 const UNKNOWN_SHARE: f64 = 0.01;
+
+type ByTopic = TiVec<TopicId, f64>;
 
 #[derive(Clone, Copy, Default)]
 pub struct Effort {
@@ -38,7 +43,7 @@ impl Effort {
             effort.moves += messages / in_each_move;
         };
         let written = written(settings);
-        for (topic, &messages) in written.iter().enumerate() {
+        for (topic, &messages) in written.iter_enumerated() {
             if !settings.group.iter().any(|group| group.topic.contains(&topic)) {
                 add(messages, grain);
             }
@@ -60,7 +65,7 @@ impl Effort {
 /// What reading the gauges costs at each step, if every partition that can have lag has some.
 pub fn step_cost(settings: &Settings) -> f64 {
     let written = written(settings);
-    let lagging = |&topic: &usize| {
+    let lagging = |&topic: &TopicId| {
         let rules = &settings.topic[topic];
         (rules.partitions as f64).min(written[topic] + rules.total_backlog() as f64)
     };
@@ -68,18 +73,18 @@ pub fn step_cost(settings: &Settings) -> f64 {
         + settings.group.iter().flat_map(|group| &group.topic).map(lagging).sum::<f64>()
 }
 
-/// By topic: the messages that producers and groups write to it.
-pub fn written(settings: &Settings) -> Vec<f64> {
-    let mut own = vec![0.0; settings.topic.len()];
+/// The messages that producers and groups write to each topic.
+pub fn written(settings: &Settings) -> ByTopic {
+    let mut own = ti_vec![0.0; settings.topic.len()];
     for producer in &settings.producer {
         own[producer.topic] += producer.expected_messages(settings.duration);
     }
     along_pipelines(own, settings, |group, written| finished(group, written, settings))
 }
 
-/// By topic: how many producers its messages can come from.
-pub fn sources(settings: &Settings) -> Vec<f64> {
-    let mut own = vec![0.0; settings.topic.len()];
+/// How many producers each topic's messages can come from.
+pub fn sources(settings: &Settings) -> ByTopic {
+    let mut own = ti_vec![0.0; settings.topic.len()];
     settings.producer.iter().for_each(|producer| own[producer.topic] += 1.0);
     along_pipelines(own, settings, |group, sources| {
         group.topic.iter().map(|&topic| sources[topic]).sum()
@@ -88,10 +93,10 @@ pub fn sources(settings: &Settings) -> Vec<f64> {
 
 /// Adds to each topic's `own` amount what its writers pass on, upstream first.
 fn along_pipelines(
-    own: Vec<f64>,
+    own: ByTopic,
     settings: &Settings,
-    passed_on: impl Fn(&Group, &[f64]) -> f64,
-) -> Vec<f64> {
+    passed_on: impl Fn(&Group, &ByTopic) -> f64,
+) -> ByTopic {
     let writers: Vec<_> = settings
         .group
         .iter()
@@ -116,7 +121,7 @@ fn backlog(group: &Group, settings: &Settings) -> f64 {
     group.topic.iter().map(|&topic| settings.topic[topic].total_backlog() as f64).sum()
 }
 
-fn finished(group: &Group, written: &[f64], settings: &Settings) -> f64 {
+fn finished(group: &Group, written: &ByTopic, settings: &Settings) -> f64 {
     let incoming: f64 = group.topic.iter().map(|&topic| written[topic]).sum();
     (incoming + backlog(group, settings)).min(capacity(group, settings))
 }

@@ -3,6 +3,8 @@
 
 use std::marker::PhantomData;
 
+use typed_index_collections::TiVec;
+
 use super::reader::Reader;
 use super::shape::{Key, Kind, Shape};
 use super::tree::{Node, Origin};
@@ -251,6 +253,19 @@ impl<T: Setting> Setting for Vec<Named<T>> {
             Named { name: name.clone(), value: value.unwrap_or_default() }
         };
         Some(node.named_tables().map(read_one).collect())
+    }
+}
+
+/// All the tables of one kind, by id.
+pub type Tables<Id, T> = TiVec<Id, Named<T>>;
+
+impl<Id, T: Setting> Setting for Tables<Id, T> {
+    fn shape() -> Shape {
+        Vec::<Named<T>>::shape()
+    }
+
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
+        Vec::read(node, reader).map(TiVec::from)
     }
 }
 

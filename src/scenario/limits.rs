@@ -86,8 +86,7 @@ fn check_sizes(settings: &Settings) -> Result<(), (Path, f64, &'static str)> {
     };
     let (mut partitions, mut members, mut threads, mut histograms, mut users, mut keys) =
         (0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
-    for (index, (topic, written)) in
-        settings.topic.iter().zip(effort::written(settings)).enumerate()
+    for ((index, topic), written) in settings.topic.iter_enumerated().zip(effort::written(settings))
     {
         let key = |key| ["topic", &topic.name, key];
         let readers = settings.group.iter().filter(|group| group.topic.contains(&index)).count();

@@ -1,9 +1,8 @@
 //! The catalogue of results: every path that a check, a condition or a CSV column can name.
 
-use super::form::Named;
+use super::ids::{DownstreamId, EventId, GroupId, ProducerId, TopicId};
 use super::path::Path;
 use super::reader::Reader;
-use super::settings::Settings;
 use crate::error::Problem;
 use crate::units::Unit;
 
@@ -125,7 +124,7 @@ measures! {
 }
 
 impl Scope {
-    const ALL: [Scope; 7] = [
+    pub const ALL: [Scope; 7] = [
         Scope::Group,
         Scope::Work,
         Scope::Producer,
@@ -169,48 +168,48 @@ impl Measure {
         }
     }
 
-    pub fn of(self, owner: usize) -> Probe {
-        Probe { measure: self, owner }
+    pub fn of(self, owner: impl Into<Owner>) -> Probe {
+        Probe { measure: self, owner: owner.into() }
     }
 }
 
-/// A measure of one thing, given by its index. A work has the index of its main group.
+/// A measure of one thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Probe {
     pub measure: Measure,
-    pub owner: usize,
+    pub owner: Owner,
 }
 
-impl Settings {
-    /// Every result that a run of these settings has, but for latency by producer.
-    pub fn probes(&self) -> Vec<Probe> {
-        let of_scope = |scope: Scope| {
-            let exists =
-                move |&owner: &usize| scope != Scope::Work || self.group[owner].helps.is_none();
-            (0..self.names(scope).len())
-                .filter(exists)
-                .flat_map(move |owner| scope.measures().map(move |measure| measure.of(owner)))
-        };
-        Scope::ALL.into_iter().flat_map(of_scope).collect()
-    }
-
-    pub fn names(&self, scope: Scope) -> Vec<&str> {
-        fn of<T>(list: &[Named<T>]) -> Vec<&str> {
-            list.iter().map(|named| named.name.as_str()).collect()
+macro_rules! owners {
+    ($($variant:ident $id:ident $accessor:ident,)*) => {
+        /// What is measured. A work goes by its main group.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Owner {
+            Broker,
+            $($variant($id),)*
         }
-        match scope {
-            Scope::Group | Scope::Work => of(&self.group),
-            Scope::Producer => of(&self.producer),
-            Scope::Topic => of(&self.topic),
-            Scope::Broker => vec!["broker"],
-            Scope::Downstream => of(&self.downstream),
-            Scope::Event => of(&self.event),
-        }
-    }
 
-    pub fn path_of(&self, probe: Probe) -> Path {
-        probe.measure.path(self.names(probe.measure.scope())[probe.owner])
-    }
+        $(impl From<$id> for Owner {
+            fn from(id: $id) -> Owner {
+                Owner::$variant(id)
+            }
+        })*
+
+        impl Owner {
+            $(pub fn $accessor(self) -> $id {
+                let Owner::$variant(id) = self else { panic!("{self:?} has no such measure") };
+                id
+            })*
+        }
+    };
+}
+
+owners! {
+    Group GroupId group,
+    Producer ProducerId producer,
+    Topic TopicId topic,
+    Downstream DownstreamId downstream,
+    Event EventId event,
 }
 
 /// A path that names a result of this scenario.
@@ -229,11 +228,15 @@ impl Reading {
         let scopes = Scope::ALL.map(Scope::name);
         let scope = scopes.iter().position(|name| *name == word(0)).map(|index| Scope::ALL[index]);
         let scope = scope.ok_or_else(|| Problem::unknown("kind of result", word(0), &scopes))?;
-        let (owner, mut next) = match scope {
-            Scope::Broker => (0, 1),
-            Scope::Work => (reader.index_of("group", word(1))?, 2),
-            _ => (reader.index_of(scope.name(), word(1))?, 2),
+        let owner = match scope {
+            Scope::Broker => Owner::Broker,
+            Scope::Group | Scope::Work => Owner::Group(reader.id_of(word(1))?),
+            Scope::Producer => Owner::Producer(reader.id_of(word(1))?),
+            Scope::Topic => Owner::Topic(reader.id_of(word(1))?),
+            Scope::Downstream => Owner::Downstream(reader.id_of(word(1))?),
+            Scope::Event => Owner::Event(reader.id_of(word(1))?),
         };
+        let mut next = if owner == Owner::Broker { 1 } else { 2 };
         let helps = Path::of(&["group", word(1), "helps"]);
         if scope == Scope::Work && reader.is_given(&helps) {
             let main = reader.root.at(&helps.0).map(|node| node.plain()).unwrap_or_default();
@@ -245,7 +248,7 @@ impl Reading {
         }
         let mut measures: Vec<_> = scope.measures().collect();
         if scope == Scope::Group && word(next) == "by_producer" {
-            reader.index_of("producer", word(next + 1))?;
+            reader.id_of::<ProducerId>(word(next + 1))?;
             (measures, next) = (vec![Measure::Latency], next + 2);
         }
         let names: Vec<_> = measures.iter().map(|measure| measure.name()).collect();

@@ -9,6 +9,7 @@ pub mod effort;
 pub mod expr;
 mod files;
 mod form;
+pub mod ids;
 mod limits;
 pub mod measure;
 pub mod path;
@@ -28,6 +29,7 @@ pub use caveats::ASSUMED;
 pub use document::{BASELINE, Document, Override};
 
 use crate::error::{Error, Problem};
+use crate::scenario::ids::EventId;
 use crate::units::Unit;
 use caveats::Written;
 use describe::Assumption;
@@ -165,7 +167,7 @@ impl Scenario {
     /// `before` are the settings that they replace.
     pub(crate) fn settings_under(
         &self,
-        events: &[usize],
+        events: &[EventId],
         before: &Settings,
     ) -> Result<Settings, Error> {
         let Settings { seed, step, .. } = *self.settings;

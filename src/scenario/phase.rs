@@ -2,6 +2,7 @@
 
 use super::files::Files;
 use super::form::Setting;
+use super::ids::EventId;
 use super::path::Path;
 use super::reader::{Fault, Reader};
 use super::settings::{self, Settings};
@@ -17,7 +18,7 @@ pub fn read(reader: &mut Reader<'_>) -> Settings {
 /// The settings under these `events` of `start`, which was read from `tree`. They replace `before`.
 /// What describes the whole run is left out, or each event would hold a copy of all the others.
 pub fn under(
-    events: &[usize],
+    events: &[EventId],
     (tree, start): (&Node, &Settings),
     before: &Settings,
     files: &Files,

@@ -1,6 +1,7 @@
 //! The state of one pass over a scenario's tree: where it is, and the mistakes so far.
 
 use super::files::Files;
+use super::ids::TableId;
 use super::path::Path;
 use super::tree::{Node, Origin};
 use crate::error::{Problem, closest, listed};
@@ -45,9 +46,10 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
-    pub fn index_of(&self, kind: &str, name: &str) -> Result<usize, Problem> {
+    pub fn id_of<Id: TableId>(&self, name: &str) -> Result<Id, Problem> {
+        let kind = Id::KIND;
         let names = self.names(kind);
-        names.iter().position(|&known| known == name).ok_or_else(|| {
+        names.iter().position(|&known| known == name).map(Id::from).ok_or_else(|| {
             let mut problem = Problem::unknown(kind, name, &names);
             if closest(name, &names).is_none() && kind != "event" {
                 problem.fix = format!("add a table [{}]", Path::of(&[kind, name]));

@@ -1,5 +1,8 @@
 //! Events as part of the tree: their names, and the checking of what they `set`.
 
+use typed_index_collections::{TiVec, ti_vec};
+
+use super::ids::EventId;
 use super::path::Path;
 use super::phase;
 use super::reader::{Fault, Reader};
@@ -30,7 +33,7 @@ pub fn name_events(root: &mut Node, unnamed: &mut usize, reader: &mut Reader<'_>
 /// Checks every event, and returns the settings under each one that has a `set`.
 pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Settings> {
     let (mut phases, can_fire) = (Vec::new(), can_fire(settings));
-    for (index, event) in settings.event.iter().enumerate() {
+    for (index, event) in settings.event.iter_enumerated() {
         let path = Path::of(&["event", &event.name]);
         check_trigger(event, &path, reader);
         if !can_fire[index] {
@@ -48,12 +51,11 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Settings> {
             continue;
         }
         // An event may build on the ones before it, such as by changing a call that they add.
-        let read = |events: &[usize]| {
+        let read = |events: &[EventId]| {
             phase::under(events, (reader.root, settings), settings, reader.files)
         };
-        match read(&[index])
-            .or_else(|faults| read(&(0..=index).collect::<Vec<_>>()).map_err(|_| faults))
-        {
+        let so_far = || settings.event.keys().filter(|&other| other <= index).collect::<Vec<_>>();
+        match read(&[index]).or_else(|faults| read(&so_far()).map_err(|_| faults)) {
             Ok(phase) => phases.push(phase),
             Err(faults) => {
                 let is_new = |fault: &Fault| {
@@ -101,13 +103,13 @@ fn check_trigger(event: &Event, path: &Path, reader: &mut Reader<'_>) {
 }
 
 /// Whether each event is led to by a fixed time or a condition.
-fn can_fire(settings: &Settings) -> Vec<bool> {
-    let mut can = vec![false; settings.event.len()];
-    let is_led_to = |event: &Event, can: &[bool]| {
+fn can_fire(settings: &Settings) -> TiVec<EventId, bool> {
+    let mut can: TiVec<EventId, bool> = ti_vec![false; settings.event.len()];
+    let is_led_to = |event: &Event, can: &TiVec<EventId, bool>| {
         event.at.is_empty() || event.at.iter().any(|at| at.after.is_none_or(|leader| can[leader]))
     };
     while let Some(index) =
-        (0..can.len()).find(|&index| !can[index] && is_led_to(&settings.event[index], &can))
+        can.keys().find(|&index| !can[index] && is_led_to(&settings.event[index], &can))
     {
         can[index] = true;
     }

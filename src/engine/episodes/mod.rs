@@ -156,11 +156,11 @@ mod tests {
     fn a_peak_counts_though_it_was_read_before_its_messages_had_waited_long() {
         let text = "duration = '1m'\ntopic.t = {}\ngroup.g = { topic = 't', service = '1ms' }";
         let settings = Scenario::parse(text).unwrap().settings;
-        let allowance = Allowance::of(&settings.group[0], &settings, Time::secs(1));
+        let allowance = Allowance::of(&settings.group.raw[0], &settings, Time::secs(1));
         let mut watch = Watch::default();
         // Each reading's second, its count, and the second in which its oldest was written.
         for (now, count, written_at) in [(9, 18, 1), (10, 600, 10), (11, 500, 10), (13, 300, 10)] {
-            let place = (TopicPartition { topic: 0, partition: 0 }, written_at as u64);
+            let place = (TopicPartition { topic: 0.into(), partition: 0 }, written_at as u64);
             let mut backlog = Backlog::default();
             backlog.unfinished.add(count, Oldest { written_at: Time::secs(written_at), place });
             backlog.waiting = backlog.unfinished;

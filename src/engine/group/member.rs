@@ -19,7 +19,7 @@ use super::work::retry::{self, Verdict};
 use super::work::{bundle, service};
 use crate::engine::cluster::Cluster;
 use crate::engine::excess::Excess;
-use crate::engine::ids::{MemberId, Rank, Slot};
+use crate::engine::ids::{MemberId, Rank, Slot, TopicId};
 use crate::engine::random;
 use crate::units::Time;
 
@@ -390,7 +390,7 @@ impl Member {
         let rules = &cx.group.rules;
         let limit = rules.queue.as_ref().and_then(|queue| queue.memory_limit);
         let (Some(limit), Some(queued)) = (limit, self.lanes.queued()) else { return false };
-        let size = |topic: usize| cx.shared.cluster.topics[topic].rules.message_size;
+        let size = |topic: TopicId| cx.shared.cluster.topics[topic].rules.message_size;
         let of_range = |range: &OffsetRange| {
             range.len() as f64 * size(cx.group.ledger.cursor(range.slot).at().topic)
         };

@@ -27,7 +27,7 @@ use self::state::{Context, GroupState, Notice};
 use self::tally::Tally;
 use super::cluster::Cluster;
 use super::downstream::{Answer, Caller};
-use super::ids::{MemberId, PodId, Rank, Slot};
+use super::ids::{GroupId, MemberId, PodId, Rank, Slot, TopicId};
 use super::journal::Happening;
 use super::shared::Shared;
 use crate::scenario::settings::{Settings, StopAt};
@@ -40,7 +40,7 @@ pub struct Group {
     fleet: Fleet,
     has_started: bool,
     /// Its topics in the order of their names, as Kafka's assignors take them.
-    topics_by_name: Vec<usize>,
+    topics_by_name: Vec<TopicId>,
 }
 
 /// What the rest of the engine reads.
@@ -117,7 +117,7 @@ impl Group {
     }
 
     /// Messages have been appended to these partitions.
-    pub fn hear_of(&mut self, topic: usize, partitions: &[usize], cluster: &Cluster) {
+    pub fn hear_of(&mut self, topic: TopicId, partitions: &[usize], cluster: &Cluster) {
         for &partition in partitions {
             if let Some(&slot) = self.state.ledger.slots(topic).get(partition) {
                 self.state.ledger.mark_behind(slot);
@@ -199,7 +199,7 @@ impl Group {
 
 /// What happens to it in a run.
 impl Group {
-    pub fn new(index: usize, settings: &Settings, is_later_stage: bool) -> Group {
+    pub fn new(index: GroupId, settings: &Settings, is_later_stage: bool) -> Group {
         let rules = Rules::new(index, settings);
         let mut topics_by_name = rules.topic.clone();
         topics_by_name.sort_by_key(|&topic| &settings.topic[topic].name);
@@ -315,7 +315,7 @@ impl Group {
     /// Retention has shortened these partitions.
     pub fn lose_deleted(
         &mut self,
-        topic: usize,
+        topic: TopicId,
         partitions: &[usize],
         now: Time,
         shared: &mut Shared,

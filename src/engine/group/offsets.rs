@@ -5,7 +5,7 @@ use super::ledger::Ledger;
 use super::rules::Rules;
 use super::state::{Context, GroupState};
 use crate::engine::cluster::Cluster;
-use crate::engine::ids::{Slot, TopicPartition};
+use crate::engine::ids::{GroupId, Slot, TopicId, TopicPartition};
 use crate::engine::journal::Happening;
 use crate::scenario::settings::{OffsetReset, StopAt};
 use crate::scenario::values::Position as Place;
@@ -17,8 +17,8 @@ pub type Offsets = Vec<(TopicPartition, Option<u64>)>;
 /// Where `place` is now in these topics. `ledger_of` gives the ledger of another group.
 pub fn locate<'a>(
     place: Place,
-    topics: &[usize],
-    ledger_of: impl Fn(usize) -> &'a Ledger,
+    topics: &[TopicId],
+    ledger_of: impl Fn(GroupId) -> &'a Ledger,
     now: Time,
     cluster: &Cluster,
 ) -> Offsets {
@@ -32,7 +32,7 @@ pub fn locate<'a>(
             Place::StopOf(other) => ledger_of(other).cursor_at(at)?.stop(),
         }
     };
-    let partitions = |&topic: &usize| {
+    let partitions = |&topic: &TopicId| {
         (0..cluster.topics[topic].logs.len())
             .map(move |partition| TopicPartition { topic, partition })
     };
@@ -112,7 +112,7 @@ pub fn seek(offsets: &Offsets, now: Time, cx: &mut Context<'_>) -> u64 {
 }
 
 /// Retention has shortened these partitions. What is already fetched is still delivered.
-pub fn lose_deleted(topic: usize, partitions: &[usize], now: Time, cx: &mut Context<'_>) {
+pub fn lose_deleted(topic: TopicId, partitions: &[usize], now: Time, cx: &mut Context<'_>) {
     let group = &mut *cx.group;
     let mut count = 0;
     for &partition in partitions {

@@ -1,6 +1,7 @@
 //! A group's settings, in the form that the poll loop reads them.
 
 use super::work::limits::CREDIT;
+use crate::engine::ids::{DownstreamId, GroupId};
 use crate::engine::random::Totals;
 use crate::scenario::settings::{self, Per, Queue, Settings};
 use crate::scenario::values::{Distribution, Grain};
@@ -11,11 +12,11 @@ const SHARE_OF_PERMITS: f64 = 0.01;
 
 #[derive(Clone)]
 pub struct Rules {
-    pub index: usize,
+    pub index: GroupId,
     pub name: String,
     group: settings::Group,
-    /// Each call that is enabled, with its downstream's index.
-    pub calls: Vec<(usize, settings::Call)>,
+    /// Each call that is enabled, with its downstream.
+    pub calls: Vec<(DownstreamId, settings::Call)>,
     pub in_batches: bool,
     /// Whether an attempt needs nothing but its thread: no permit and no call.
     pub is_self_contained: bool,
@@ -45,8 +46,8 @@ pub struct Rules {
     /// Of the `service` of many records, and of that with their calls.
     pub service_totals: Totals,
     pub job_totals: Totals,
-    /// The index of the main group, if several groups share this one's work.
-    pub shared_work: Option<usize>,
+    /// The main group, if several groups share this one's work.
+    pub shared_work: Option<GroupId>,
 }
 
 impl std::ops::Deref for Rules {
@@ -59,13 +60,11 @@ impl std::ops::Deref for Rules {
 }
 
 impl Rules {
-    pub fn new(index: usize, settings: &Settings) -> Rules {
+    pub fn new(index: GroupId, settings: &Settings) -> Rules {
         let group = &without_loose_limits(&settings.group[index]);
-        let downstream =
-            |name: &str| settings.downstream.iter().position(|known| known.name == name);
         let calls: Vec<_> = group
             .calls()
-            .filter_map(|call| Some((downstream(&call.name)?, call.value.clone())))
+            .filter_map(|call| Some((settings.downstream_named(&call.name)?, call.value.clone())))
             .collect();
         let mut job_totals = Totals::of(&group.service);
         let mut calls_only_take_time = true;

@@ -1,5 +1,8 @@
 //! What a group's members have done, beside the finishes that its ledger records.
 
+use typed_index_collections::TiVec;
+
+use crate::engine::ids::DownstreamId;
 use crate::units::Time;
 
 #[derive(Clone, Default)]
@@ -12,7 +15,7 @@ pub struct Tally {
     pub pauses: u64,
     /// Nanoseconds for which threads were in use, and the part of that in calls, by downstream.
     pub busy_time: i128,
-    pub call_time: Vec<i128>,
+    pub call_time: TiVec<DownstreamId, i128>,
     /// The most attempts that have failed on one message.
     pub most_failures: u64,
 }

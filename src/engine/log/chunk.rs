@@ -1,6 +1,7 @@
 //! A shrunk stretch of a log: its first time, its last time, and counts.
 
-use super::{Span, Tag};
+use super::span::Span;
+use super::tag::Tag;
 use crate::units::Time;
 
 /// Shrinking may move a message's time by this share of its age.

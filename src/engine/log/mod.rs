@@ -3,6 +3,7 @@
 mod chunk;
 mod segments;
 mod span;
+mod tag;
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -11,6 +12,7 @@ use std::ops::Range;
 use chunk::Chunk;
 use segments::Segments;
 use span::Span;
+pub use tag::{Source, Tag};
 
 use super::histogram::Histogram;
 use crate::scenario::settings::Topic;
@@ -19,25 +21,6 @@ use crate::units::Time;
 const CHUNK_MESSAGES: usize = 1_024;
 /// Fewer chunks than this are not worth joining.
 const FEW_CHUNKS: usize = 32;
-
-/// What a message carries besides its time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Tag {
-    /// 0 for the initial backlog, else one more than the producer's index.
-    pub source: u16,
-    /// The key's hash, or [`Tag::NO_KEY`].
-    pub key: u32,
-    /// The time that it spent in the earlier stages of a pipeline.
-    pub transit: Time,
-}
-
-impl Tag {
-    pub const NO_KEY: u32 = u32::MAX;
-
-    pub fn from(source: u16) -> Tag {
-        Tag { source, key: Tag::NO_KEY, transit: Time::ZERO }
-    }
-}
 
 /// The times of consecutive messages.
 pub enum Times<'a> {

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use super::ticks::Ticks;
 use super::{Bucket, Gate, Producer};
 use crate::engine::excess;
+use crate::engine::ids::{ProducerId, TopicId};
 use crate::engine::log::Tag;
 use crate::engine::topic::{Tagging, Topic};
 use crate::scenario::settings::Settings;
@@ -18,7 +19,7 @@ const TICKS_IN_TURNS: i64 = 20;
 
 #[derive(Clone)]
 pub struct Intake {
-    topic: usize,
+    topic: TopicId,
     /// Highest priority first, which settles ties.
     pub producers: Vec<Producer>,
     pub gate: Gate,
@@ -31,9 +32,8 @@ pub struct Intake {
 }
 
 impl Intake {
-    pub fn new(topic: usize, settings: &Settings) -> Intake {
-        let own =
-            (0..settings.producer.len()).filter(|&index| settings.producer[index].topic == topic);
+    pub fn new(topic: TopicId, settings: &Settings) -> Intake {
+        let own = settings.producer.keys().filter(|&index| settings.producer[index].topic == topic);
         let mut intake = Intake {
             topic,
             producers: own.map(|index| Producer::new(index, settings)).collect(),
@@ -79,7 +79,7 @@ impl Intake {
         Time((self.usual_window.0 as u64).div_ceil(ticks as u64) as i64)
     }
 
-    pub fn place_of(&self, producer: usize) -> usize {
+    pub fn place_of(&self, producer: ProducerId) -> usize {
         let place = self.producers.iter().position(|own| own.index == producer);
         place.expect("each producer is in its topic's intake")
     }

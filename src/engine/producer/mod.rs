@@ -20,7 +20,8 @@ use self::gate::Gate;
 use self::outage::Outage;
 use self::partitioner::Partitioner;
 use self::users::Users;
-use super::log::Tag;
+use super::ids::ProducerId;
+use super::log::{Source, Tag};
 use super::random::{self, Stream};
 use super::topic::Topic;
 use crate::scenario::settings::{self, Settings};
@@ -28,7 +29,7 @@ use crate::units::Time;
 
 #[derive(Clone)]
 pub struct Producer {
-    pub index: usize,
+    pub index: ProducerId,
     rules: settings::Producer,
     peak_rate: f64,
     traffic: Traffic,
@@ -64,7 +65,7 @@ pub struct Counts {
 }
 
 impl Producer {
-    fn new(index: usize, settings: &Settings) -> Producer {
+    fn new(index: ProducerId, settings: &Settings) -> Producer {
         let (rules, seed) = (&settings.producer[index], settings.seed);
         let topic = &settings.topic[rules.topic];
         let key_stream = random::stream(seed, &["producer", &rules.name, "keys"]);
@@ -190,7 +191,7 @@ impl Producer {
     }
 
     fn tag(&self, key: u32) -> Tag {
-        Tag { key, ..Tag::from(self.index as u16 + 1) }
+        Tag { key, ..Tag::from(Source::producer(self.index)) }
     }
 
     /// How many more messages it may offer.

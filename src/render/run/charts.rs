@@ -4,7 +4,8 @@ use super::context::backdrop;
 use crate::engine::Histogram;
 use crate::render::chart::{Axis, Chart, Heat, Series, Stroke};
 use crate::report::{Fit, Observed, Report};
-use crate::scenario::measure::{Measure, Probe};
+use crate::scenario::ids::GroupId;
+use crate::scenario::measure::{Measure, Owner, Probe};
 use crate::units::{Unit, show};
 
 const MOST_LINES: usize = 12;
@@ -14,7 +15,7 @@ struct Charts<'a> {
     report: &'a Report,
     backdrop: Chart,
     /// The group with the largest backlog.
-    main: Option<usize>,
+    main: Option<GroupId>,
 }
 
 /// `lag` comes first, and `latency` is always among them.
@@ -84,7 +85,7 @@ impl Charts<'_> {
     }
 
     fn name(&self, probe: Probe) -> &str {
-        self.report.settings().names(probe.measure.scope())[probe.owner]
+        self.report.settings().name_of(probe.owner)
     }
 
     fn line(&self, probe: Probe) -> Series {
@@ -106,10 +107,9 @@ impl Charts<'_> {
         Series::line(label, points.collect())
     }
 
-    fn groups(&self) -> impl Iterator<Item = usize> {
-        self.main.into_iter().chain(
-            (0..self.report.settings().group.len()).filter(|&group| Some(group) != self.main),
-        )
+    fn groups(&self) -> impl Iterator<Item = GroupId> {
+        let all = self.report.settings().group.keys();
+        self.main.into_iter().chain(all.filter(|&group| Some(group) != self.main))
     }
 
     fn lag(&self) -> Chart {
@@ -277,7 +277,7 @@ impl Charts<'_> {
 
     fn distribution(&self) -> Option<Chart> {
         let (report, main) = (self.report, self.main?);
-        let by_producer = |group: usize| {
+        let by_producer = |group: GroupId| {
             report.settings().producer.iter().zip(&report.outcome.groups[group].by_producer)
         };
         let mut parts: Vec<(&str, &Histogram)> = by_producer(main)
@@ -366,13 +366,13 @@ impl Charts<'_> {
 
     fn consumers(&self) -> Option<Chart> {
         let report = self.report;
-        let low = |group: usize| {
+        let low = |group: GroupId| {
             report.gauge(Measure::Consumers.of(group)).rows.iter().copied().fold(f64::NAN, f64::min)
         };
-        let peak = |measure: Measure, group: usize| report.peak(measure.of(group));
+        let peak = |measure: Measure, group: GroupId| report.peak(measure.of(group));
         let changing = self.groups().find(|&group| low(group) < peak(Measure::Consumers, group));
         let idle =
-            |group: usize| report.gauge(Measure::Idle.of(group)).end.filter(|&idle| idle > 0.0);
+            |group: GroupId| report.gauge(Measure::Idle.of(group)).end.filter(|&idle| idle > 0.0);
         let group = changing.or(self.groups().find(|&group| idle(group).is_some()))?;
         let name = self.name(Measure::Lag.of(group));
         let mut series: Vec<_> =
@@ -434,7 +434,7 @@ impl Charts<'_> {
     }
 
     fn memory(&self) -> Option<Chart> {
-        let (probe, rules) = (Measure::Memory.of(0), &self.report.settings().broker);
+        let (probe, rules) = (Measure::Memory.of(Owner::Broker), &self.report.settings().broker);
         let note = peak_note(self.report.gauge(probe).peak, Unit::Size)?;
         let mut levels: Vec<_> = rules
             .memory_limit
@@ -444,7 +444,7 @@ impl Charts<'_> {
         levels.extend(rules.memory_limit.zip(rules.shed_above).map(|(limit, share)| {
             (limit * share, format!("sheds above {}", show::size(limit * share)))
         }));
-        let title = match self.report.moment(Measure::OomAt.of(0)) {
+        let title = match self.report.moment(Measure::OomAt.of(Owner::Broker)) {
             Some(at) => format!("The broker runs out of memory at {}", show::time(at)),
             None => format!("Broker memory peaks at {}", show::size(note.1)),
         };
@@ -463,7 +463,8 @@ impl Charts<'_> {
 
     fn downstream(&self) -> Option<Chart> {
         let (report, downstreams) = (self.report, &self.report.settings().downstream);
-        let probes: Vec<_> = (0..downstreams.len())
+        let probes: Vec<_> = downstreams
+            .keys()
             .map(|index| Measure::CallRate.of(index))
             .filter(|&probe| report.peak(probe) > 0.0)
             .collect();

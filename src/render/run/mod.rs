@@ -71,7 +71,7 @@ fn groups(report: &Report) -> Table {
     .concat();
     let mut table = Table::new(&head, 1);
     let has_repeats = report.outcome.groups.iter().any(|group| group.episodes.all.len() > 1);
-    for (index, group) in report.settings().group.iter().enumerate() {
+    for (index, group) in report.settings().group.iter_enumerated() {
         let shown =
             |value: Option<f64>, show: fn(f64) -> String| value.map_or("-".to_owned(), show);
         let peak = |measure: Measure| report.gauge(measure.of(index)).peak.map(|peak| peak.0);
@@ -106,7 +106,7 @@ fn producers(report: &Report) -> Table {
         1,
     );
     let producers = &report.settings().producer;
-    for (index, producer) in producers.iter().enumerate() {
+    for (index, producer) in producers.iter_enumerated() {
         let counts = [Measure::Offered, Measure::Accepted, Measure::Rejected, Measure::Failed]
             .map(|measure| show::count(report.count(measure.of(index))));
         let blocked =
@@ -126,7 +126,7 @@ fn producers(report: &Report) -> Table {
 /// The events that wait for a condition, whose times are results.
 fn alerts(report: &Report) -> Table {
     let mut table = Table::new(&["event", "when", "fires at"], 2);
-    for (index, event) in report.settings().event.iter().enumerate() {
+    for (index, event) in report.settings().event.iter_enumerated() {
         let at = report.moment(Measure::FiredAt.of(index)).map_or("never".to_owned(), show::time);
         table.rows.extend(
             event.when.iter().map(|when| vec![event.name.clone(), when.text.clone(), at.clone()]),

@@ -94,7 +94,7 @@ impl Case<'_> {
     fn downstream(&self) -> Option<Finding> {
         let outcome = &self.report.outcome.groups[self.index];
         let (index, &seconds) =
-            outcome.call_seconds.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
+            outcome.call_seconds.iter_enumerated().max_by(|a, b| a.1.total_cmp(b.1))?;
         let share = seconds / outcome.busy_seconds;
         let downstream = &self.report.outcome.last_settings.downstream[index];
         let title = format!("is bound by {}", downstream.name);

@@ -3,6 +3,7 @@
 use super::finding::{Finding, Kind};
 use super::group::Case;
 use crate::engine::{Entry, Happening};
+use crate::scenario::ids::DownstreamId;
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::{CommitOn, Retry};
 use crate::units::show;
@@ -60,13 +61,13 @@ impl Case<'_> {
     /// Most attempts fail, whatever the message.
     pub(super) fn failing(&self) -> Option<Finding> {
         let (retries, processed) = (self.count(Measure::Retries), self.count(Measure::Processed));
-        let failed = |index: usize| self.report.count(Measure::FailedCalls.of(index));
-        let is_down = |index: usize| self.report.moment(Measure::CollapsedAt.of(index)).is_some();
-        let downstreams = &self.report.settings().downstream;
+        let failed = |index: DownstreamId| self.report.count(Measure::FailedCalls.of(index));
+        let is_down =
+            |index: DownstreamId| self.report.moment(Measure::CollapsedAt.of(index)).is_some();
+        let settings = self.report.settings();
         let call = self.rules.calls().find(|call| {
-            downstreams
-                .iter()
-                .position(|one| one.name == call.name)
+            settings
+                .downstream_named(&call.name)
                 .is_some_and(|index| failed(index) > retries / 2.0 && !is_down(index))
         });
         let evidence = format!(
@@ -90,10 +91,10 @@ impl Case<'_> {
 
     /// It keeps up only because most of its optional calls fail.
     pub(super) fn going_without(&self) -> Option<Finding> {
-        let (downstreams, processed) =
-            (&self.report.settings().downstream, self.count(Measure::Processed));
+        let settings = self.report.settings();
+        let processed = self.count(Measure::Processed);
         let (call, failed) = self.rules.calls().filter(|call| call.optional).find_map(|call| {
-            let index = downstreams.iter().position(|one| one.name == call.name)?;
+            let index = settings.downstream_named(&call.name)?;
             let failed = self.report.count(Measure::FailedCalls.of(index));
             (failed > processed.max(10.0) / 2.0).then_some((call, failed))
         })?;

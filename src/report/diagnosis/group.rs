@@ -4,11 +4,12 @@ use super::Course;
 use super::finding::{Finding, Kind};
 use crate::engine::PartitionOutcome;
 use crate::report::{Report, Story};
+use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::Group;
 
 /// The first cause that fits, and any loss that it does not explain.
-pub fn examine(report: &Report, index: usize) -> Vec<Finding> {
+pub fn examine(report: &Report, index: GroupId) -> Vec<Finding> {
     let group = &report.outcome.last_settings.group[index];
     let case = Case {
         report,
@@ -31,7 +32,7 @@ pub fn examine(report: &Report, index: usize) -> Vec<Finding> {
 
 pub struct Case<'a> {
     pub report: &'a Report,
-    pub index: usize,
+    pub index: GroupId,
     pub name: &'a str,
     /// As they stand at the end of the run.
     pub rules: &'a Group,

@@ -10,7 +10,8 @@ pub use finding::Finding;
 use self::finding::Kind;
 use super::{Report, Story};
 use crate::engine::Happening;
-use crate::scenario::measure::{Measure, Probe};
+use crate::scenario::ids::{GroupId, ProducerId, TopicId};
+use crate::scenario::measure::{Measure, Owner, Probe};
 use crate::scenario::settings::OnOutage;
 use crate::units::show;
 
@@ -57,9 +58,9 @@ impl Report {
     }
 
     /// The topic, fed from outside, with the most messages that none of its groups was ever given.
-    pub(crate) fn unread(&self) -> Option<(usize, f64)> {
+    pub(crate) fn unread(&self) -> Option<(TopicId, f64)> {
         let settings = self.settings();
-        let of_topic = |topic: usize| {
+        let of_topic = |topic: TopicId| {
             let backlog = settings.topic[topic].total_backlog();
             let is_fed =
                 backlog > 0 || settings.producer.iter().any(|producer| producer.topic == topic);
@@ -80,21 +81,23 @@ impl Report {
                 .max()?;
             Some((topic, self.count(Measure::Written.of(topic)) + backlog as f64 - given as f64))
         };
-        (0..settings.topic.len())
+        settings
+            .topic
+            .keys()
             .filter_map(of_topic)
             .filter(|(_, count)| *count > 0.0)
             .max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// The episode that needs explaining: the worst, or a later one that the run ends in.
-    pub(crate) fn last_word(&self, index: usize) -> Option<Story> {
+    pub(crate) fn last_word(&self, index: GroupId) -> Option<Story> {
         match self.episodes(index).ongoing() {
             Some(last) if self.has_relapsed(index) => Some(self.story_of(last, index)),
             _ => self.story(index),
         }
     }
 
-    pub(crate) fn course(&self, index: usize) -> Course {
+    pub(crate) fn course(&self, index: GroupId) -> Course {
         let (settings, times) = (self.settings(), &self.outcome.times);
         let backlog = self.gauge(Measure::WorkBacklog.of(index));
         let story = self.last_word(index);
@@ -146,7 +149,7 @@ impl Report {
                 .or(self.settings().broker.memory_limit)?,
         );
         let (failed, rejected) = (self.total(Measure::Failed), self.total(Measure::Rejected));
-        if let Some(at) = self.moment(Measure::OomAt.of(0)) {
+        if let Some(at) = self.moment(Measure::OomAt.of(Owner::Broker)) {
             let evidence = format!(
                 "Memory passes its limit of {limit} at {}, and {} then time out.",
                 show::time(at),
@@ -195,12 +198,13 @@ impl Report {
 
     fn refusals(&self) -> Option<Finding> {
         let producers = &self.settings().producer;
-        let held_back = |index: usize| {
+        let held_back = |index: ProducerId| {
             self.count(Measure::Rejected.of(index))
                 + self.count(Measure::Failed.of(index))
                 + self.gauge(Measure::Waiting.of(index)).end.unwrap_or(0.0)
         };
-        let index = (0..producers.len())
+        let index = producers
+            .keys()
             .max_by(|&a, &b| held_back(a).total_cmp(&held_back(b)))
             .filter(|&index| held_back(index) > 0.0)?;
         let (producer, offered) = (&producers[index], self.count(Measure::Offered.of(index)));

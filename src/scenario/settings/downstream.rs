@@ -1,8 +1,9 @@
 //! Databases and APIs, and the calls that groups make to them.
 
 use crate::scenario::form::{Form, choice, of, table};
+use crate::scenario::ids::TopicId;
 use crate::scenario::values::{
-    Amount, Distribution, Name, OrWord, PERIOD, RATE, SHARE, Span, TIME, Whole,
+    Amount, Distribution, OrWord, PERIOD, RATE, SHARE, Span, TIME, Whole,
 };
 use crate::units::{Time, Unit};
 
@@ -48,7 +49,7 @@ table! {
         /// True: after a failed call the message goes on without the result.
         optional: bool = of::<bool>().or("false"),
         /// A topic that gets the messages that went on without the result. Implies `optional`.
-        defer_to: Option<usize> = Name("topic").optional(),
+        defer_to: Option<TopicId> = of::<TopicId>().optional(),
         /// False leaves the call out.
         enabled: bool = of::<bool>().or("true"),
     }

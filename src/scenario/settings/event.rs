@@ -1,9 +1,10 @@
 use crate::scenario::expr::Condition;
 use crate::scenario::form::{Form, List, Setting, expect_table, of, table};
+use crate::scenario::ids::GroupId;
 use crate::scenario::reader::Reader;
 use crate::scenario::shape::Shape;
 use crate::scenario::tree::Node;
-use crate::scenario::values::{Moment, Name, PERIOD, PODS, Position, TIME, Whole};
+use crate::scenario::values::{Moment, PERIOD, PODS, Position, TIME, Whole};
 use crate::units::Time;
 
 table! {
@@ -32,7 +33,7 @@ table! {
 table! {
     pub struct Crash {
         /// The group that loses pods.
-        group: usize = Name("group").required(),
+        group: GroupId = of::<GroupId>().required(),
         /// How many pods die.
         consumers: u64 = Whole(1, PODS.1).or("1"),
     }
@@ -41,14 +42,14 @@ table! {
 table! {
     pub struct Deploy {
         /// The group to restart.
-        group: usize = Name("group").required(),
+        group: GroupId = of::<GroupId>().required(),
     }
 }
 
 table! {
     pub struct Reset {
         /// The group to move.
-        group: usize = Name("group").required(),
+        group: GroupId = of::<GroupId>().required(),
         /// Where to: `earliest`, `latest`, `"10m ago"`, `group.NAME` or `group.NAME.stop_at`.
         to: Position = of::<Position>().required(),
     }

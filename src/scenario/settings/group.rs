@@ -2,11 +2,12 @@
 
 use super::Call;
 use crate::scenario::form::{Form, List, Named, Setting, choice, of, table};
+use crate::scenario::ids::{GroupId, TopicId};
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::scenario::values::{
-    Amount, Distribution, LIMIT, MESSAGES, Moment, Name, OrWord, PERIOD, PODS, POSITIVE_SIZE,
-    Position, SHARE, Span, TIME, Whole,
+    Amount, Distribution, LIMIT, MESSAGES, Moment, OrWord, PERIOD, PODS, POSITIVE_SIZE, Position,
+    SHARE, Span, TIME, Whole,
 };
 use crate::units::{self, Time, Unit};
 
@@ -20,7 +21,7 @@ const DEADLINE: Span = Span(Time::millis(100));
 table! {
     pub struct Group {
         /// The topic that it reads, or a list of them.
-        topic: Vec<usize> = List(Name("topic")).required().fixed(IDENTITY),
+        topic: Vec<TopicId> = List(of::<TopicId>()).required().fixed(IDENTITY),
         /// How many pods run.
         consumers: u64 = PODS.or("1"),
         /// Members in each pod. A change mid-run restarts the pods one by one.
@@ -68,11 +69,11 @@ table! {
         /// Where it starts: by default at the backlog's start at `0s`, else by `auto_offset_reset`.
         start_from: Option<Position> = of::<Position>().optional().fixed(AT_START),
         /// The group whose work this one shares.
-        helps: Option<usize> = Name("group").optional().fixed(IDENTITY),
+        helps: Option<GroupId> = of::<GroupId>().optional().fixed(IDENTITY),
         /// When it shuts down: at the log's end as of its start, or once it has caught up.
         stop_at: StopAt = of::<StopAt>().or("never").fixed(IDENTITY),
         /// A topic that gets each finished message, with its key and producer.
-        output: Option<usize> = Name("topic").optional(),
+        output: Option<TopicId> = of::<TopicId>().optional(),
         /// True: a message that is already finished is recognised, and has no second effect.
         idempotent: bool = of::<bool>().or("false"),
         /// What an `idempotent` group spends on a message that is already finished.
@@ -124,7 +125,7 @@ table! {
         /// `in-place` holds up the thread; `requeue` lets later messages pass.
         retry: Retry = of::<Retry>().or("in-place"),
         /// The topic for messages that are out of retries. Without one they are skipped.
-        dead_letter: Option<usize> = Name("topic").optional(),
+        dead_letter: Option<TopicId> = of::<TopicId>().optional(),
     }
 }
 
@@ -280,7 +281,7 @@ impl Group {
     }
 
     /// Each topic that the group writes to, with the path of the key that says so.
-    pub fn writes(&self) -> Vec<(usize, Vec<&str>)> {
+    pub fn writes(&self) -> Vec<(TopicId, Vec<&str>)> {
         let own = [
             (self.output, vec!["output"]),
             (self.errors.dead_letter, vec!["errors", "dead_letter"]),

@@ -16,7 +16,10 @@ pub use topic::{Backlog, Broker, Topic};
 
 use super::expr::Condition;
 pub use super::form::Named;
-use super::form::{Form, List, Setting, of, table};
+use super::form::{Form, List, Setting, Tables, of, table};
+use super::ids::{DownstreamId, EventId, GroupId, ProducerId, TopicId};
+use super::measure::{Owner, Probe, Scope};
+use super::path::Path;
 use super::shape::Shape;
 use super::values::{BundleSize, Grain, OrWord, PERIOD, Whole};
 use crate::units::Time;
@@ -44,15 +47,15 @@ table! {
         /// The broker's availability and memory.
         broker: Broker = of::<Broker>().or("{}"),
         /// Topics, by name.
-        topic: Vec<Named<Topic>> = of::<Vec<Named<Topic>>>().or_empty(),
+        topic: Tables<TopicId, Topic> = of::<Tables<TopicId, Topic>>().or_empty(),
         /// Sources of traffic, by name.
-        producer: Vec<Named<Producer>> = of::<Vec<Named<Producer>>>().or_empty(),
+        producer: Tables<ProducerId, Producer> = of::<Tables<ProducerId, Producer>>().or_empty(),
         /// Consumer groups, by name.
-        group: Vec<Named<Group>> = of::<Vec<Named<Group>>>().or_empty(),
+        group: Tables<GroupId, Group> = of::<Tables<GroupId, Group>>().or_empty(),
         /// Databases and APIs that consumers share, by name.
-        downstream: Vec<Named<Downstream>> = of::<Vec<Named<Downstream>>>().or_empty(),
+        downstream: Tables<DownstreamId, Downstream> = of::<Tables<DownstreamId, Downstream>>().or_empty(),
         /// Changes, faults and alerts.
-        event: Vec<Named<Event>> = of::<Vec<Named<Event>>>().or_empty().fixed(WHOLE_RUN),
+        event: Tables<EventId, Event> = of::<Tables<EventId, Event>>().or_empty().fixed(WHOLE_RUN),
     }
 }
 
@@ -99,6 +102,49 @@ impl Settings {
     /// Whether a whole backlog can come and go between two readings of the gauges.
     pub fn has_coarse_step(&self) -> bool {
         self.step > Time::secs(1) && self.step > self.duration.times(0.1)
+    }
+
+    /// Every result that a run of these settings has, but for latency by producer.
+    pub fn probes(&self) -> Vec<Probe> {
+        let mut probes = Vec::new();
+        for scope in Scope::ALL {
+            for owner in self.owners(scope) {
+                probes.extend(scope.measures().map(|measure| measure.of(owner)));
+            }
+        }
+        probes
+    }
+
+    fn owners(&self, scope: Scope) -> Vec<Owner> {
+        let is_main = |&group: &GroupId| self.group[group].helps.is_none();
+        match scope {
+            Scope::Group => self.group.keys().map(Owner::from).collect(),
+            Scope::Work => self.group.keys().filter(is_main).map(Owner::from).collect(),
+            Scope::Producer => self.producer.keys().map(Owner::from).collect(),
+            Scope::Topic => self.topic.keys().map(Owner::from).collect(),
+            Scope::Broker => vec![Owner::Broker],
+            Scope::Downstream => self.downstream.keys().map(Owner::from).collect(),
+            Scope::Event => self.event.keys().map(Owner::from).collect(),
+        }
+    }
+
+    pub fn name_of(&self, owner: Owner) -> &str {
+        match owner {
+            Owner::Broker => "broker",
+            Owner::Group(group) => &self.group[group].name,
+            Owner::Producer(producer) => &self.producer[producer].name,
+            Owner::Topic(topic) => &self.topic[topic].name,
+            Owner::Downstream(downstream) => &self.downstream[downstream].name,
+            Owner::Event(event) => &self.event[event].name,
+        }
+    }
+
+    pub fn path_of(&self, probe: Probe) -> Path {
+        probe.measure.path(self.name_of(probe.owner))
+    }
+
+    pub fn downstream_named(&self, name: &str) -> Option<DownstreamId> {
+        self.downstream.position(|downstream| downstream.name == name)
     }
 
     /// How many topics, producers, groups and downstreams there are.

@@ -1,7 +1,8 @@
 use crate::scenario::form::{Form, choice, of, table};
+use crate::scenario::ids::TopicId;
 use crate::scenario::values::{
-    Amount, Curve, Distribution, Keys, LIMIT, MESSAGES, Moment, Name, PERIOD, Rate, SIZE, TIME,
-    Users, Whole,
+    Amount, Curve, Distribution, Keys, LIMIT, MESSAGES, Moment, PERIOD, Rate, SIZE, TIME, Users,
+    Whole,
 };
 use crate::units::{Time, Unit};
 
@@ -10,7 +11,7 @@ const SCHEDULE: &str = "the schedule is made at the start; write `\"event.NAME.a
 table! {
     pub struct Producer {
         /// The topic that it writes to.
-        topic: usize = Name("topic").required()
+        topic: TopicId = of::<TopicId>().required()
             .fixed("a producer keeps its topic; stop it, and start a second producer"),
         /// Open-loop traffic: a rate, points over time, a wave or a trace.
         rate: Option<Rate> = of::<Rate>().optional(),

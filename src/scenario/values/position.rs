@@ -3,6 +3,7 @@
 use super::TIME;
 use crate::error::Problem;
 use crate::scenario::form::{Form, Setting};
+use crate::scenario::ids::{EventId, GroupId};
 use crate::scenario::path::Path;
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::{Node, Value};
@@ -11,7 +12,7 @@ use crate::units::Time;
 /// A delay after the start of the run, or after an event first fires.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Moment {
-    pub after: Option<usize>,
+    pub after: Option<EventId>,
     pub delay: Time,
 }
 
@@ -22,9 +23,9 @@ pub enum Position {
     Latest,
     Ago(Time),
     /// A group's committed offsets.
-    Committed(usize),
+    Committed(GroupId),
     /// The offsets at which a group stops.
-    StopOf(usize),
+    StopOf(GroupId),
 }
 
 impl Position {
@@ -49,7 +50,7 @@ impl Setting for Moment {
             && let Some(delay) =
                 if rest.is_empty() { Some("0s") } else { rest.trim().strip_prefix('+') }
         {
-            let event = reader.index_of("event", name);
+            let event = reader.id_of(name);
             let after = Some(reader.check(node, event)?);
             return Some(Moment { after, delay: time_in(delay, node, reader)? });
         }
@@ -71,8 +72,8 @@ impl Setting for Position {
         let position = match path.parts()[..] {
             _ if node.is_word("earliest") => Ok(Position::Earliest),
             _ if node.is_word("latest") => Ok(Position::Latest),
-            ["group", name] => reader.index_of("group", name).map(Position::Committed),
-            ["group", name, "stop_at"] => reader.index_of("group", name).map(Position::StopOf),
+            ["group", name] => reader.id_of(name).map(Position::Committed),
+            ["group", name, "stop_at"] => reader.id_of(name).map(Position::StopOf),
             _ => Err(Problem::new(
                 format!("`{text}` is not a position"),
                 r#"write "earliest", "latest", "10m ago", "group.NAME" or "group.NAME.stop_at""#,

@@ -2,6 +2,7 @@
 
 use crate::error::Problem;
 use crate::scenario::form::{Form, Setting};
+use crate::scenario::ids::TableId;
 use crate::scenario::reader::Reader;
 use crate::scenario::shape::{Kind, Shape};
 use crate::scenario::tree::{Node, Value};
@@ -107,19 +108,15 @@ impl<F: Form<Value: Copy>> Form for OrWord<F> {
     }
 }
 
-/// The name of a topic, group or the like, read as its index.
-pub struct Name(pub &'static str);
-
-impl Form for Name {
-    type Value = usize;
-
-    fn shape(&self) -> Shape {
+/// The name of a topic, group or the like, read as its id.
+impl<Id: TableId> Setting for Id {
+    fn shape() -> Shape {
         Shape::Value(Kind::Text)
     }
 
-    fn read(&self, node: &Node, reader: &mut Reader<'_>) -> Option<usize> {
-        let index = reader.index_of(self.0, &node.plain());
-        reader.check(node, index)
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Id> {
+        let id = reader.id_of(&node.plain());
+        reader.check(node, id)
     }
 }
 

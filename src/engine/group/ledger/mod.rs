@@ -10,13 +10,15 @@ use typed_index_collections::{TiSlice, TiVec};
 pub use cursor::Cursor;
 pub use finishes::{End, Finishes};
 
+use typed_index_collections::ti_vec;
+
 use super::records::OffsetRange;
 use crate::engine::cluster::Cluster;
 use crate::engine::episodes::Backlog;
 use crate::engine::histogram::Histogram;
-use crate::engine::ids::{Slot, TopicPartition};
+use crate::engine::ids::{Slot, TopicId, TopicPartition};
 use crate::engine::journal::{Happening, Journal};
-use crate::engine::log::{Tag, Times};
+use crate::engine::log::{Source, Tag, Times};
 use crate::scenario::settings::Settings;
 use crate::units::{Time, show};
 
@@ -27,7 +29,7 @@ pub struct Ledger {
     is_shared: bool,
     cursors: TiVec<Slot, Cursor>,
     /// By topic and partition.
-    slots: Vec<Vec<Slot>>,
+    slots: TiVec<TopicId, Vec<Slot>>,
     /// The partitions that may have lag or backlog. The rest cost nothing.
     behind: Vec<Slot>,
     is_behind: TiVec<Slot, bool>,
@@ -57,7 +59,7 @@ pub struct Losses {
 
 #[derive(Clone)]
 struct Latencies {
-    /// By [`Tag::source`].
+    /// By [`Source::place`].
     by_source: Vec<Option<Histogram>>,
     /// Kept only in a group that reads what other groups write.
     end_to_end: Option<Histogram>,
@@ -69,7 +71,7 @@ impl Ledger {
             group: group.to_owned(),
             is_shared,
             cursors: TiVec::new(),
-            slots: vec![Vec::new(); settings.topic.len()],
+            slots: ti_vec![Vec::new(); settings.topic.len()],
             behind: Vec::new(),
             is_behind: TiVec::new(),
             finishes: Finishes::default(),
@@ -83,7 +85,7 @@ impl Ledger {
     }
 
     /// Makes the next partition of a topic the group's job, from `first` to `stop`.
-    pub fn add_partition(&mut self, topic: usize, first: u64, stop: Option<u64>) {
+    pub fn add_partition(&mut self, topic: TopicId, first: u64, stop: Option<u64>) {
         let at = TopicPartition { topic, partition: self.slots[topic].len() };
         let slot = self.cursors.push_and_get_key(Cursor::new(at, first, stop));
         self.slots[topic].push(slot);
@@ -102,7 +104,7 @@ impl Ledger {
 
     /// By partition.
     #[inline]
-    pub fn slots(&self, topic: usize) -> &[Slot] {
+    pub fn slots(&self, topic: TopicId) -> &[Slot] {
         &self.slots[topic]
     }
 
@@ -246,7 +248,7 @@ impl Ledger {
         self.first_pass_at.filter(|_| self.gauges.losses.lost > 0)
     }
 
-    pub fn backlog_on(&self, topic: usize, cluster: &Cluster) -> u64 {
+    pub fn backlog_on(&self, topic: TopicId, cluster: &Cluster) -> u64 {
         let behind = self.behind.iter().map(|&slot| &self.cursors[slot]);
         let own = behind.filter(|cursor| cursor.at().topic == topic);
         own.map(|cursor| cursor.backlog(cluster.log(cursor.at()))).sum()
@@ -277,8 +279,8 @@ impl Ledger {
 
 impl Latencies {
     #[inline(always)]
-    fn of(&mut self, source: u16) -> &mut Histogram {
-        self.by_source[usize::from(source)].get_or_insert_with(Histogram::default)
+    fn of(&mut self, source: Source) -> &mut Histogram {
+        self.by_source[source.place()].get_or_insert_with(Histogram::default)
     }
 
     fn record_each(&mut self, tags: &[Tag], arrivals: &[Time], finishes: &[Time]) {

@@ -4,6 +4,7 @@ use crate::engine::excess::{self, Excess};
 use crate::engine::group::records::OffsetRange;
 use crate::engine::group::state::Context;
 use crate::engine::group::work::bundle;
+use crate::engine::ids::TopicId;
 use crate::engine::inbox::Record;
 use crate::engine::log::Tag;
 use crate::engine::random;
@@ -13,7 +14,7 @@ use crate::units::Time;
 const NO_LOOPS: &str = "no group writes to a topic that it reads";
 
 /// Sends the records on now, with their keys and producers.
-pub fn forward(mut range: OffsetRange, to: usize, now: Time, cx: &mut Context<'_>) {
+pub fn forward(mut range: OffsetRange, to: TopicId, now: Time, cx: &mut Context<'_>) {
     let from = cx.group.ledger.cursor(range.slot).at();
     while let Some(part) = range.take(cx.group.rules.grain.bundle()) {
         if excess::is_full::<Record>(cx.shared.cluster.topics[to].inbox.len()) {
@@ -29,14 +30,15 @@ pub fn forward(mut range: OffsetRange, to: usize, now: Time, cx: &mut Context<'_
 }
 
 /// Likewise, each at its own time in the group's `finish_times`.
-pub fn forward_each(range: OffsetRange, to: usize, cx: &mut Context<'_>) {
+pub fn forward_each(range: OffsetRange, to: TopicId, cx: &mut Context<'_>) {
     let from = cx.group.ledger.cursor(range.slot).at();
     let topics = &mut cx.shared.cluster.topics;
     if excess::is_full::<Record>(topics[to].inbox.len() + range.len() as usize) {
         cx.shared.excess = Some(Excess::Forwarded(to));
         return;
     }
-    let [source, target] = topics.get_disjoint_mut([from.topic, to]).expect(NO_LOOPS);
+    let [source, target] =
+        topics.raw.get_disjoint_mut([from.topic, to].map(usize::from)).expect(NO_LOOPS);
     let (source, partitions) = (&*source, target.logs.len());
     let log = &source.logs[from.partition];
     for (offset, &at) in range.offsets().zip(&cx.group.finish_times) {

@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 
 use typed_index_collections::TiVec;
 
-use crate::engine::ids::PodId;
+use crate::engine::ids::{DownstreamId, PodId};
 use crate::scenario::settings;
 use crate::units::Time;
 
 /// Each pod has its own for each downstream.
 #[derive(Clone, Default)]
-pub struct Breakers(TiVec<PodId, Vec<Breaker>>);
+pub struct Breakers(TiVec<PodId, TiVec<DownstreamId, Breaker>>);
 
 #[derive(Clone, Debug, Default)]
 pub struct Breaker {
@@ -34,10 +34,10 @@ enum State {
 }
 
 impl Breakers {
-    pub fn of(&mut self, pod: PodId, downstream: usize) -> &mut Breaker {
-        self.0.resize_with(self.0.len().max(usize::from(pod) + 1), Vec::new);
+    pub fn of(&mut self, pod: PodId, downstream: DownstreamId) -> &mut Breaker {
+        self.0.resize_with(self.0.len().max(usize::from(pod) + 1), TiVec::new);
         let own = &mut self.0[pod];
-        own.resize_with(own.len().max(downstream + 1), Breaker::default);
+        own.resize_with(own.len().max(usize::from(downstream) + 1), Breaker::default);
         &mut own[downstream]
     }
 

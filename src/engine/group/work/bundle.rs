@@ -6,6 +6,7 @@
 use super::service;
 use crate::engine::group::records::OffsetRange;
 use crate::engine::group::state::Context;
+use crate::engine::ids::TopicId;
 use crate::scenario::values::Grain;
 use crate::units::Time;
 
@@ -42,7 +43,7 @@ fn in_time(now: Time, cx: &Context<'_>) -> u64 {
         // A pool commits only up to its slowest bundle, so they shrink towards the window's end.
         most = most.min(totals.fitting_in(time_left) / 2);
     }
-    let is_read_at_once = |topic: usize| !cx.shared.cluster.topics[topic].is_counted;
+    let is_read_at_once = |topic: TopicId| !cx.shared.cluster.topics[topic].is_counted;
     let is_awaited = !rules.in_batches && rules.output.is_some_and(is_read_at_once);
     if is_awaited || rules.lowest_limit().is_some() {
         most = most.min(totals.fitting_in(rules.step.times(SHARE_OF_STEP)));

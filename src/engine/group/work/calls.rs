@@ -5,7 +5,7 @@ use crate::engine::excess::Excess;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::route::forward::forward;
 use crate::engine::group::state::Context;
-use crate::engine::ids::PodId;
+use crate::engine::ids::{DownstreamId, PodId};
 use crate::engine::journal::Happening;
 use crate::scenario::settings::{Call, Per};
 use crate::units::Time;
@@ -27,7 +27,7 @@ pub struct Calls<'a> {
 pub enum Progress {
     /// It has no answer yet if it waits for a connection.
     Calling {
-        downstream: usize,
+        downstream: DownstreamId,
         answer: Option<Answer>,
     },
     /// A call that it cannot do without has failed, or its breaker is open.
@@ -45,7 +45,7 @@ impl Calls<'_> {
     #[inline(always)]
     pub fn resume(
         &self,
-        downstream: usize,
+        downstream: DownstreamId,
         reply: Reply,
         since: Time,
         now: Time,

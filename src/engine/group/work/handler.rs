@@ -13,7 +13,7 @@ use crate::engine::downstream::{Answer, Caller, Reply};
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
 use crate::engine::group::state::Context;
-use crate::engine::ids::{JobId, MemberId, PodId};
+use crate::engine::ids::{DownstreamId, JobId, MemberId, PodId};
 use crate::engine::min_heap::MinHeap;
 use crate::engine::random;
 use crate::units::Time;
@@ -73,7 +73,7 @@ enum Stage {
     Recognising,
     /// It has no reply while it is in the downstream's queue.
     Calling {
-        downstream: usize,
+        downstream: DownstreamId,
         since: Time,
         reply: Option<Reply>,
     },

@@ -1,5 +1,6 @@
 //! What becomes of a message whose attempt has failed.
 
+use crate::engine::ids::TopicId;
 use crate::scenario::settings::{Errors, Retry};
 use crate::units::Time;
 
@@ -12,7 +13,7 @@ const LEAST_COST: Time = Time::millis(1);
 pub enum Verdict {
     RetryAfter(Time),
     RequeueFor(Time),
-    DeadLetter(usize),
+    DeadLetter(TopicId),
     Skip,
 }
 
