@@ -3,13 +3,14 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use super::{Outcome, args, print, tell};
+use super::args;
+use super::terminal::{Verdict, print, tell};
 use crate::error::{Problem, printable};
 use crate::import::{self, Given};
 use crate::series::MOST_BYTES;
 use crate::text;
 
-pub fn import(args: &args::Import) -> Outcome {
+pub fn import(args: &args::Import) -> Verdict {
     if args.files.is_empty() && std::io::stdin().is_terminal() {
         return Err(Problem::new(
             "there is nothing to import",

@@ -4,7 +4,8 @@ use std::io::Write;
 
 use clap::CommandFactory;
 
-use super::{Outcome, args, folder, print, tell};
+use super::terminal::{Verdict, print, tell};
+use super::{args, folder};
 use crate::error::Problem;
 use crate::render::page::shell_word;
 use crate::render::table::wrapped;
@@ -12,7 +13,7 @@ use crate::scenario::{BASELINE, Document, Scenario, builtin, schema};
 use crate::sweep::{Request, Sweep};
 use crate::units::show;
 
-pub fn check(args: &args::Check) -> Outcome {
+pub fn check(args: &args::Check) -> Verdict {
     let scenario = args.choice.scenario()?;
     if !scenario.document.vary.is_empty() {
         let request =
@@ -39,7 +40,7 @@ pub fn check(args: &args::Check) -> Outcome {
     Ok(true)
 }
 
-pub fn list() -> Outcome {
+pub fn list() -> Verdict {
     let mut text = String::new();
     for name in builtin::names() {
         let document = Document::parse(builtin::find(name).unwrap_or_default(), name, "".as_ref())?;
@@ -52,7 +53,7 @@ pub fn list() -> Outcome {
     print(text + "\nRun one with `lagsim run NAME`, or copy it with `lagsim new mine.toml --from NAME`.\n").map(|()| true)
 }
 
-pub fn new(args: &args::New) -> Outcome {
+pub fn new(args: &args::New) -> Verdict {
     let text = match &args.from {
         None => include_str!("starter.toml"),
         Some(name) => builtin::find(name).ok_or_else(|| {
@@ -74,11 +75,11 @@ pub fn new(args: &args::New) -> Outcome {
     Ok(true)
 }
 
-pub fn schema() -> Outcome {
+pub fn schema() -> Verdict {
     print(format!("{:#}\n", schema::schema())).map(|()| true)
 }
 
-pub fn completions(shell: clap_complete::Shell) -> Outcome {
+pub fn completions(shell: clap_complete::Shell) -> Verdict {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut args::Cli::command(), "lagsim", &mut script);
     print(script).map(|()| true)

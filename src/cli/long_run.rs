@@ -3,7 +3,7 @@
 use std::sync::Once;
 use std::time::Instant;
 
-use super::tell;
+use super::terminal::tell;
 use crate::scenario::values::Grain;
 use crate::scenario::{Scenario, effort};
 use crate::units::show;

@@ -1,12 +1,13 @@
 //! `lagsim plan`.
 
+use super::args;
 use super::progress::Progress;
-use super::{Outcome, args, print};
+use super::terminal::{Verdict, print};
 use crate::render::table::wrapped;
 use crate::sweep::plan::Search;
 use crate::sweep::render::plan::{as_json, as_text};
 
-pub fn plan(args: &args::Plan) -> Outcome {
+pub fn plan(args: &args::Plan) -> Verdict {
     args.parallel.start_threads();
     let scenario = args.choice.scenario()?;
     let seeds = args.parallel.seeds.or(scenario.document.seeds).unwrap_or(1);

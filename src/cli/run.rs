@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
+use super::args;
 use super::folder::{self, Folder};
 use super::long_run::LongRun;
 use super::progress::Progress;
-use super::{Outcome, args, has_colour, print};
+use super::terminal::{Verdict, has_colour, print};
 use crate::engine::Detail;
 use crate::render::{self, junit::junit};
 use crate::report::{Observed, Report};
 use crate::sweep::record;
 use crate::{series, text};
 
-pub fn run(args: &args::Run) -> Outcome {
+pub fn run(args: &args::Run) -> Verdict {
     let scenario = args.choice.scenario()?;
     let observed = args.observed.as_ref().map(|path| {
         let text = text::read_file(path, series::MOST_BYTES)?;

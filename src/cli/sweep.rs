@@ -12,7 +12,7 @@ use super::args::{self, Format};
 use super::folder::{self, Folder, unwritable};
 use super::long_run::LongRun;
 use super::progress::Progress;
-use super::{Outcome, has_colour, print, tell};
+use super::terminal::{Verdict, has_colour, print, tell};
 use crate::error::{Error, Problem};
 use crate::render::{chart, junit::junit};
 use crate::report::PROGRESS_PARTS;
@@ -26,7 +26,7 @@ use crate::units::Unit;
 /// Short runs report their progress faster than the clock can be read.
 const PARTS_BETWEEN_LOOKS: u64 = 16;
 
-pub fn sweep(args: &args::Sweep) -> Outcome {
+pub fn sweep(args: &args::Sweep) -> Verdict {
     args.parallel.start_threads();
     let request = Request {
         sets: &args.source.set,
@@ -91,7 +91,7 @@ fn run_missing(sweep: &Sweep, records: Records, path: &Path) -> Result<Records, 
     Ok(state.into_inner().unwrap_or_else(PoisonError::into_inner).0)
 }
 
-pub fn merge(args: &args::Merge) -> Outcome {
+pub fn merge(args: &args::Merge) -> Verdict {
     let shard = |dir: &PathBuf| Ok((dir.display().to_string(), read(&dir.join(FILE))?));
     let records = crate::sweep::merge(args.shards.iter().map(shard))?;
     rank_by(&records.design, &args.ranking)?;
@@ -171,7 +171,7 @@ fn rank_by<'a>(
         .map(|formula| formula.map(|(expr, unit)| (text.as_str(), expr, unit)))
 }
 
-fn conclude(mut records: Records, folder: &mut Folder, args: &args::Ranking) -> Outcome {
+fn conclude(mut records: Records, folder: &mut Folder, args: &args::Ranking) -> Verdict {
     folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[PREVIOUS])?;
     let (ranking, look) =
         (Ranking::new(&records, rank_by(&records.design, args)?), args.output.look());

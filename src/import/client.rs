@@ -3,7 +3,7 @@
 //! Only the names of the group and of profiles, and numbers and known words under known keys, are
 //! passed on, so no secret can reach the scenario or a message.
 
-use super::Given;
+use super::given::Given;
 use super::observed::Observed;
 use super::yaml::{self, Pairs};
 use crate::error::{Problem, listed};

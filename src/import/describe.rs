@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Given;
+use super::given::Given;
 use super::observed::{Observed, Row, Snapshot};
 use crate::error::Problem;
 use crate::series::{self, Stamp, on_line};

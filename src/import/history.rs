@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Given;
+use super::given::Given;
 use super::observed::{Observed, Row, Snapshot};
 use crate::error::{Problem, listed};
 

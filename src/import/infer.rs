@@ -1,41 +1,16 @@
 //! From observations to a model of the pipeline as of the last of them.
 
-use super::Given;
+use super::given::Given;
 use super::history::{BEHIND_MESSAGES, BEHIND_SECONDS, History};
 use super::known::{Basis, Known};
-use super::observed::{Observed, Row, Setting};
+use super::model::{Model, Topic, threads_of_a_member};
+use super::observed::{Observed, Row};
 use crate::error::{Problem, listed};
 use crate::series::Series;
 use crate::units::show;
 
 const ASSUMED_SERVICE: f64 = 0.010;
 const ASSUMED_PARTITIONS: u64 = 6;
-
-pub struct Model {
-    pub group: String,
-    pub topics: Vec<Topic>,
-    pub members: Known<u64>,
-    /// Seconds.
-    pub service: Known<f64>,
-    pub settings: Vec<Setting>,
-    /// Traffic to replay from its start, where no lag was observed.
-    pub trace: Option<Series>,
-    pub notes: Vec<String>,
-}
-
-pub struct Topic {
-    pub name: String,
-    pub partitions: Known<u64>,
-    /// By partition, or one total.
-    pub backlog: Known<Vec<f64>>,
-    /// A second: by partition, or one total.
-    pub rates: Known<Vec<f64>>,
-}
-
-/// Only RocketMQ sets `client`, and its members have a pool.
-pub fn threads_of_a_member(settings: &[Setting]) -> f64 {
-    if settings.iter().any(|setting| setting.key == "client") { 20.0 } else { 1.0 }
-}
 
 pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
     let history = History::of(&mut observed, given)?;

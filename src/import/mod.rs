@@ -3,10 +3,12 @@
 
 mod client;
 mod describe;
+mod given;
 mod history;
 mod infer;
 mod keda;
 mod known;
+mod model;
 mod observed;
 mod prometheus;
 mod table;
@@ -17,24 +19,10 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+pub use self::given::Given;
 use self::observed::Observed;
 use crate::error::{Error, Problem};
 use crate::scenario::Scenario;
-use crate::series::Hints;
-
-/// What the user says that the files do not. Times are in seconds and rates a second.
-#[derive(Default)]
-pub struct Given {
-    pub group: Option<String>,
-    pub rate: Option<f64>,
-    pub service: Option<f64>,
-    pub consumers: Option<u64>,
-    pub partitions: Option<u64>,
-    pub interval: Option<f64>,
-    pub per: Option<f64>,
-    pub profile: Option<String>,
-    pub hints: Hints,
-}
 
 pub struct Imported {
     pub scenario: String,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Given;
+use super::given::Given;
 use super::observed::Observed;
 use crate::error::{Problem, listed};
 use crate::series::{Series, Sheet};

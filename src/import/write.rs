@@ -1,6 +1,6 @@
 //! A model as a commented scenario.
 
-use super::infer::{Model, Topic, threads_of_a_member};
+use super::model::{HOUR, Model, Topic, threads_of_a_member};
 use super::observed::Setting;
 use crate::error::printable;
 use crate::scenario::path::{Path, quoted};
@@ -8,7 +8,6 @@ use crate::series::Series;
 use crate::units::rounded;
 
 const MOST_STEPS: usize = 1_000;
-const HOUR: f64 = 3_600.0;
 
 fn line(key: &str, value: impl std::fmt::Display, how: &str) -> String {
     format!("{:<34}  # {}\n", format!("{key} = {value}"), printable(how))
@@ -32,49 +31,6 @@ fn time(seconds: f64) -> String {
 
 fn rate(rate: f64) -> String {
     format!("\"{}/s\"", if rate < 1e-4 { 0.0 } else { rounded(rate, 5) })
-}
-
-impl Model {
-    fn setting(&self, key: &str) -> Option<u64> {
-        self.settings.iter().find(|setting| setting.key == key)?.value.parse().ok()
-    }
-
-    fn rate_in(&self) -> f64 {
-        self.topics.iter().flat_map(|topic| &topic.rates.value).sum()
-    }
-
-    fn partitions(&self) -> u64 {
-        self.topics.iter().map(|topic| topic.partitions.value).max().unwrap_or(1)
-    }
-
-    /// Long enough for the slowest member to drain, or if it never will, for the remedies to.
-    fn duration(&self) -> f64 {
-        if let Some(trace) = &self.trace {
-            let span = trace
-                .points
-                .last()
-                .zip(trace.points.first())
-                .map_or(0.0, |(last, first)| last.0 - first.0);
-            return (span + trace.usual_step().unwrap_or(1.0) + 60.0).ceil();
-        }
-        let capacity = threads_of_a_member(&self.settings) / self.service.value;
-        let each = self.partitions().div_ceil(self.members.value.max(1)) as usize;
-        let busiest = |of: fn(&Topic) -> &Vec<f64>| -> f64 {
-            let of_topic = |topic: &Topic| match &of(topic)[..] {
-                [total] => total * each as f64 / topic.partitions.value as f64,
-                values => values
-                    .windows(each.min(values.len()))
-                    .map(|own| own.iter().sum())
-                    .fold(0.0, f64::max),
-            };
-            self.topics.iter().map(of_topic).sum()
-        };
-        let (backlog, spare) =
-            (busiest(|topic| &topic.backlog.value), capacity - busiest(|topic| &topic.rates.value));
-        let seconds = 1.5 * backlog / if spare > 0.0 { spare } else { capacity / 2.0 };
-        let unit = if seconds > 2.0 * HOUR { HOUR } else { 600.0 };
-        ((seconds / unit).ceil() * unit).clamp(600.0, 168.0 * HOUR)
-    }
 }
 
 pub fn scenario(model: &Model, files: &[&str]) -> String {

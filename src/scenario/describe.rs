@@ -76,7 +76,7 @@ pub(super) fn json_of(shape: Option<&Shape>, node: &Node) -> Json {
     match (&node.value, shape) {
         (Value::List(items), _) => items.iter().map(|item| json_of(shape, item)).collect(),
         (Value::Table(entries), _) => {
-            let child = |key: &str| shape.and_then(|shape| shape.child(key));
+            let child = |key: &str| shape.and_then(|shape| shape.child(key, settings::shape()));
             entries.iter().map(|(key, node)| (key.clone(), json_of(child(key), node))).collect()
         }
         (_, Some(Shape::Value(Kind::Text | Kind::Texts))) => json!(node.plain()),

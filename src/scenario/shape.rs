@@ -57,31 +57,35 @@ impl Shape {
         }
     }
 
-    pub fn child(&self, name: &str) -> Option<&Shape> {
+    /// `whole` is the shape of the whole scenario, which a patch has too.
+    pub fn child<'a>(&'a self, name: &str, whole: &'a Shape) -> Option<&'a Shape> {
         match self {
             Shape::Table(keys) => keys.iter().find(|key| key.name == name).map(|key| &key.shape),
             Shape::Named(inner) => Some(inner),
-            Shape::Patch => super::settings::shape().child(name),
+            Shape::Patch => whole.child(name, whole),
             Shape::Value(_) => None,
         }
     }
 
     pub fn at(&self, path: &[String]) -> Option<&Shape> {
-        path.iter().try_fold(self, |shape, name| shape.child(name))
+        path.iter().try_fold(self, |shape, name| shape.child(name, self))
     }
 
     /// Lays `patch` on `base`: tables merge and values are replaced. A `"none"` stays in the
     /// tree, where readers take it for an absent key.
     pub fn merge(&self, base: &mut Node, patch: &Node) {
-        let (Value::Table(entries), true) = (&mut base.value, patch.is_table()) else {
-            return *base = patch.clone();
+        self.merge_within(self, base, patch);
+    }
+
+    fn merge_within(&self, whole: &Shape, base: &mut Node, patch: &Node) {
+        let merges = patch.is_table() && !matches!(self, Shape::Value(_));
+        let (Value::Table(entries), true) = (&mut base.value, merges) else {
+            *base = patch.clone();
+            return;
         };
-        if matches!(self, Shape::Value(_)) {
-            return *base = patch.clone();
-        }
         for (name, node) in patch.entries() {
-            match (entries.iter_mut().find(|(key, _)| key == name), self.child(name)) {
-                (Some((_, old)), Some(shape)) => shape.merge(old, node),
+            match (entries.iter_mut().find(|(key, _)| key == name), self.child(name, whole)) {
+                (Some((_, old)), Some(shape)) => shape.merge_within(whole, old, node),
                 (Some((_, old)), None) => *old = node.clone(),
                 (None, _) => entries.push((name.clone(), node.clone())),
             }

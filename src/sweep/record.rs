@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Design, MOST_RUNS};
+use super::design::{Design, MOST_RUNS};
 use crate::error::Problem;
 use crate::report::{Report, unfinished};
 use crate::scenario::expr::Values;

@@ -1,5 +1,6 @@
 //! The values to try for a path: lists such as `2,4,8`, and ranges such as `1h..6h:30m`.
 
+use super::design::MOST_RUNS;
 use crate::error::{Error, Problem};
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin};
@@ -71,9 +72,9 @@ impl Range {
 
     pub fn by(&self, step: f64) -> Result<Vec<f64>, Problem> {
         let count = ((self.high - self.low) / step + 1e-9).floor() + 1.0;
-        if count > super::MOST_RUNS as f64 {
+        if count > MOST_RUNS as f64 {
             return Err(Problem::new(
-                format!("the range has more than {} values", super::MOST_RUNS),
+                format!("the range has more than {} values", MOST_RUNS),
                 "take a longer step",
             ));
         }
@@ -123,11 +124,11 @@ fn expand(path: &Path, items: &[Node]) -> Result<Vec<Node>, Problem> {
         values.extend(
             range.by(step)?.into_iter().map(|value| Node::typed(&range.text(value), &item.origin)),
         );
-        if values.len() > super::MOST_RUNS {
+        if values.len() > MOST_RUNS {
             return Err(Problem::new(
                 format!(
                     "there are more than {} values",
-                    crate::units::show::count(super::MOST_RUNS as f64)
+                    crate::units::show::count(MOST_RUNS as f64)
                 ),
                 "try fewer",
             ));

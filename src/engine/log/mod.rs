@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use chunk::Chunk;
-use segments::Segments;
+use segments::{Messages, Segments};
 use span::Span;
 pub use tag::{Source, Tag};
 
@@ -109,10 +109,6 @@ impl Log {
         let base = self.tail_base + part.start as u64;
         let tags = self.tags.get(part.clone()).unwrap_or(&[]);
         Chunk::shrink(base, &self.tail[part], tags, now, &mut self.chunks);
-    }
-
-    fn first_known(&self) -> u64 {
-        self.chunks.front().map_or(self.tail_base, |chunk| chunk.span.base)
     }
 
     /// The span that holds `offset`, or the oldest one that is still known.
@@ -304,6 +300,28 @@ impl Log {
         }
         self.chunks.truncate(last + 1);
         self.forget_spans();
+    }
+}
+
+impl Messages for Log {
+    fn start(&self) -> u64 {
+        self.start
+    }
+
+    fn end(&self) -> u64 {
+        Log::end(self)
+    }
+
+    fn first_known(&self) -> u64 {
+        self.chunks.front().map_or(self.tail_base, |chunk| chunk.span.base)
+    }
+
+    fn time_of(&self, offset: u64) -> Time {
+        Log::time_of(self, offset)
+    }
+
+    fn end_at(&self, time: Time, from: u64) -> u64 {
+        Log::end_at(self, time, from)
     }
 }
 

@@ -2,9 +2,19 @@
 
 use std::collections::VecDeque;
 
-use super::Log;
 use crate::scenario::settings::Topic;
 use crate::units::Time;
+
+/// What segments need to know of their log.
+pub trait Messages {
+    fn start(&self) -> u64;
+    fn end(&self) -> u64;
+    /// Times before this offset are forgotten.
+    fn first_known(&self) -> u64;
+    fn time_of(&self, offset: u64) -> Time;
+    /// The log's end at `time`, or `from` if that is later.
+    fn end_at(&self, time: Time, from: u64) -> u64;
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Segments {
@@ -16,7 +26,7 @@ pub struct Segments {
 
 impl Segments {
     /// Closes every segment that the messages appended so far have outgrown.
-    pub fn roll(&mut self, log: &Log, rules: &Topic) {
+    pub fn roll(&mut self, log: &impl Messages, rules: &Topic) {
         let capacity = ((rules.segment_bytes / rules.message_size) as u64).max(1);
         while self.active_base < log.end() {
             let since = *self.active_since.get_or_insert_with(|| log.time_of(self.active_base));
@@ -33,20 +43,20 @@ impl Segments {
         }
     }
 
-    fn close(&mut self, end: u64, log: &Log) {
+    fn close(&mut self, end: u64, log: &impl Messages) {
         self.closed.push_back((end, log.time_of(end - 1)));
         (self.active_base, self.active_since) = (end, None);
     }
 
     /// One deletion pass. Returns the new log start.
-    pub fn delete(&mut self, log: &Log, rules: &Topic, now: Time) -> u64 {
+    pub fn delete(&mut self, log: &impl Messages, rules: &Topic, now: Time) -> u64 {
         self.roll(log, rules);
         let is_expired = |newest: Time| now - newest > rules.retention;
         // Even the active segment goes, once all of it has expired.
         if self.active_base < log.end() && is_expired(log.time_of(log.end() - 1)) {
             self.close(log.end(), log);
         }
-        let mut start = log.start;
+        let mut start = log.start();
         while let Some(&(end, newest)) = self.closed.front() {
             let remaining = (log.end() - end) as f64 * rules.message_size;
             if !is_expired(newest) && rules.retention_bytes.is_none_or(|floor| remaining < floor) {

@@ -1,127 +1,22 @@
 //! The expression language of `when`, `checks`, `expect` and `--rank-by`.
 
+mod formula;
 mod parse;
 
+pub use formula::{Expr, Values};
 pub use parse::parse_number;
 
 use super::form::Form;
-use super::measure::{Nature, Reading};
 use super::reader::Reader;
 use super::shape::{Kind, Shape};
 use super::tree::Node;
-use crate::units::{Time, Unit};
+use crate::units::Unit;
 
 /// Something that holds or does not, with its text as written.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Condition {
     pub text: String,
     pub expr: Expr,
-}
-
-/// Truth is 1 or 0, a moment that never came is infinite, and any other absent value is NaN.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Expr {
-    Number(f64),
-    Read(Reading),
-    /// The change a second over the window.
-    Trend(Reading, Time),
-    Binary(Operator, Box<Expr>, Box<Expr>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
-    Or,
-    And,
-    Less,
-    AtMost,
-    Equal,
-    Unequal,
-    AtLeast,
-    Greater,
-    Plus,
-    Minus,
-    Times,
-    Over,
-}
-
-/// Where an expression gets its values.
-pub trait Values {
-    fn value(&self, reading: &Reading) -> Option<f64>;
-
-    fn trend(&self, _reading: &Reading, _window: Time) -> Option<f64> {
-        None
-    }
-}
-
-impl Default for Expr {
-    fn default() -> Expr {
-        Expr::Number(0.0)
-    }
-}
-
-impl Expr {
-    pub fn is_negation(&self) -> bool {
-        matches!(self, Expr::Binary(Operator::Minus, left, _) if matches!(**left, Expr::Number(0.0)))
-    }
-
-    pub fn eval(&self, values: &dyn Values) -> f64 {
-        let (operator, left, right) = match self {
-            Expr::Number(number) => return *number,
-            Expr::Read(reading) => {
-                let is_moment = reading.probe.measure.nature() == Nature::Moment;
-                return values.value(reading).unwrap_or(if is_moment {
-                    f64::INFINITY
-                } else {
-                    f64::NAN
-                });
-            }
-            Expr::Trend(reading, window) => {
-                return values.trend(reading, *window).unwrap_or(f64::NAN);
-            }
-            Expr::Binary(operator, left, right) => {
-                (operator, left.eval(values), right.eval(values))
-            }
-        };
-        let holds = match operator {
-            Operator::Plus => return left + right,
-            Operator::Minus => return left - right,
-            Operator::Times => return left * right,
-            Operator::Over => return left / right,
-            _ if left.is_nan() || right.is_nan() => false,
-            Operator::Or => left + right > 0.0,
-            Operator::And => left * right > 0.0,
-            Operator::Less => left < right,
-            Operator::AtMost => left <= right,
-            Operator::Equal => left == right,
-            Operator::Unequal => left != right,
-            Operator::AtLeast => left >= right,
-            Operator::Greater => left > right,
-        };
-        f64::from(u8::from(holds))
-    }
-
-    /// The readings and trends in it, from left to right.
-    pub fn inputs(&self) -> Vec<(&Reading, Option<Time>)> {
-        match self {
-            Expr::Number(_) => Vec::new(),
-            Expr::Read(reading) => vec![(reading, None)],
-            Expr::Trend(reading, window) => vec![(reading, Some(*window))],
-            Expr::Binary(_, left, right) => [left.inputs(), right.inputs()].concat(),
-        }
-    }
-
-    /// The measured side of the comparison that decides a condition: the first that fails, if any.
-    fn subject(&self, values: &dyn Values) -> &Expr {
-        match self {
-            Expr::Binary(Operator::And | Operator::Or, left, right) => {
-                let is_right = left.eval(values) != self.eval(values);
-                if is_right { right.subject(values) } else { left.subject(values) }
-            }
-            Expr::Binary(_, left, right) if left.inputs().is_empty() => right,
-            Expr::Binary(_, left, _) => left,
-            other => other,
-        }
-    }
 }
 
 impl Condition {

@@ -1,6 +1,6 @@
 //! Text to an [`Expr`], by precedence climbing. Units are checked on the way.
 
-use super::{Expr, Operator};
+use super::formula::{Expr, Operator};
 use crate::error::Problem;
 use crate::scenario::measure::{Nature, Reading};
 use crate::scenario::path::Path;

@@ -1,0 +1,93 @@
+//! Which runs a sweep consists of.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::scenario::{Document, Override, Scenario};
+
+pub const MOST_RUNS: usize = 100_000;
+/// Raised whenever a scenario's results change, so that no sweep mixes old runs with new ones.
+pub const MODEL: u32 = 1;
+
+/// What a sweep is, in full. It heads the file of its runs, so shards can be merged anywhere.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Design {
+    pub format: u32,
+    pub version: String,
+    /// The [`MODEL`] that made the runs.
+    #[serde(default)]
+    pub model: u32,
+    /// The scenario file's name and text, and a hash of the data files that it reads.
+    pub file: String,
+    pub text: String,
+    pub data: String,
+    pub sets: Vec<String>,
+    pub axes: Vec<Axis>,
+    /// Each variant, and which of the axes apply to it.
+    pub variants: Vec<(String, Vec<bool>)>,
+    pub seeds: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Axis {
+    pub path: String,
+    pub values: Vec<String>,
+}
+
+/// A variant, and for each axis that applies to it, the index of a value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Point {
+    pub variant: String,
+    pub values: Vec<Option<usize>>,
+}
+
+impl Design {
+    /// In the order of the runs, each of which is repeated for every seed.
+    pub fn points(&self) -> Vec<Point> {
+        let mut points = Vec::new();
+        for (variant, applies) in &self.variants {
+            let mut grid = vec![Vec::new()];
+            for (axis, &applies) in self.axes.iter().zip(applies) {
+                let values: Vec<_> =
+                    if applies { (0..axis.values.len()).map(Some).collect() } else { vec![None] };
+                grid = grid
+                    .iter()
+                    .flat_map(|head| {
+                        values.iter().map(move |&value| [&head[..], &[value]].concat())
+                    })
+                    .collect();
+            }
+            points
+                .extend(grid.into_iter().map(|values| Point { variant: variant.clone(), values }));
+        }
+        points
+    }
+
+    /// Saturates, so that it can be checked before any point is made.
+    pub fn runs(&self) -> usize {
+        let of_variant = |applies: &Vec<bool>| {
+            self.axes
+                .iter()
+                .zip(applies)
+                .filter(|axis| *axis.1)
+                .fold(self.seeds, |runs, axis| runs.saturating_mul(axis.0.values.len()))
+        };
+        self.variants.iter().map(|(_, applies)| of_variant(applies)).fold(0, usize::saturating_add)
+    }
+
+    /// The value of each axis at a point, or `""` where it does not apply.
+    pub fn values_at<'a>(&'a self, point: &'a Point) -> impl Iterator<Item = &'a str> {
+        self.axes
+            .iter()
+            .zip(&point.values)
+            .map(|(axis, value)| value.map_or("", |value| &axis.values[value]))
+    }
+
+    /// The scenario for titles and names. The data files need not be there.
+    pub fn outline(&self, variant: &str) -> Result<Scenario, Error> {
+        let document = Document::parse(&self.text, &self.file, "".as_ref())?;
+        let overrides = Override::parse_all(self.sets.as_slice())?;
+        let (scenario, _mistakes) = Scenario::outline(&document, variant, overrides)?;
+        Ok(scenario)
+    }
+}
