@@ -9,7 +9,7 @@ use super::progress::Progress;
 use super::terminal::{Verdict, has_colour, print};
 use crate::engine::Detail;
 use crate::render::{self, junit::junit};
-use crate::report::{Observed, Report};
+use crate::report::{self, FinishedRun, ObservedLag};
 use crate::sweep::record;
 use crate::{series, text};
 
@@ -17,7 +17,7 @@ pub fn run(args: &args::Run) -> Verdict {
     let scenario = args.choice.scenario()?;
     let observed = args.observed.as_ref().map(|path| {
         let text = text::read_file(path, series::MOST_BYTES)?;
-        Observed::read(&text, &scenario.settings, &args.table.hints())
+        ObservedLag::read(&text, &scenario.settings, &args.table.hints())
             .map_err(|problem| problem.at(path.display()))
     });
     let observed = observed.transpose()?;
@@ -35,22 +35,22 @@ pub fn run(args: &args::Run) -> Verdict {
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
     let long_run = LongRun::watch(&scenario);
     let bar = Progress::new(1_000, "{percent}%");
-    let report = Report::of(&scenario, Detail::Full, &mut |share| {
+    let finished = FinishedRun::of(&scenario, Detail::Full, &mut |share| {
         long_run.hear(share);
         bar.set((share * 1e3) as u64);
     })?;
     drop(bar);
 
     let (mut page, mut charts, mut summary) =
-        (render::run::page(&report), render::run::charts(&report), report.summary());
+        (render::run::page(&finished), render::run::charts(&finished), report::summary(&finished));
     if let Some(observed) = &observed {
-        let fit = observed.fit(&report);
+        let fit = observed.fit(&finished);
         page.notes.insert(0, format!("{}. {}", fit.title(), fit.details()));
-        charts.insert(0, render::run::overlay(&report, observed, &fit));
+        charts.insert(0, render::run::overlay(&finished, observed, &fit));
         summary["observed"] = fit.to_json();
     }
     let summary = format!("{summary:#}\n");
-    let mut files = render::run::files(&report, &page, &charts, &args.output.look());
+    let mut files = render::run::files(&finished, &page, &charts, &args.output.look());
     files.push(("summary.json".to_owned(), summary.clone().into_bytes()));
     folder.replace(&files, &[record::FILE, record::PREVIOUS])?;
     if let Some(path) = &args.output.junit {
@@ -58,7 +58,7 @@ pub fn run(args: &args::Run) -> Verdict {
             path,
             &junit(&[(
                 scenario.document.name.clone(),
-                [&report.checks[..], &report.expect].concat(),
+                [&finished.checks[..], &finished.expect].concat(),
             )]),
         )?;
     }
@@ -71,5 +71,5 @@ pub fn run(args: &args::Run) -> Verdict {
             folder.path.join("report.html").display()
         ))?;
     }
-    Ok(report.passed())
+    Ok(finished.passed())
 }

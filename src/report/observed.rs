@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::Report;
+use super::finished::FinishedRun;
 use crate::error::Problem;
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
@@ -14,7 +14,7 @@ use crate::units::{json_number, show};
 const DRAINED: f64 = 0.05;
 
 /// One group's measured lag, in seconds from the start of the run.
-pub struct Observed {
+pub struct ObservedLag {
     pub group: GroupId,
     pub points: Vec<(f64, f64)>,
 }
@@ -27,9 +27,9 @@ pub struct Fit {
     pub drained_at: (Option<f64>, Option<f64>),
 }
 
-impl Observed {
+impl ObservedLag {
     /// Takes the column `group.G.lag`, the chosen one, or the only one.
-    pub fn read(text: &str, settings: &Settings, hints: &Hints) -> Result<Observed, Problem> {
+    pub fn read(text: &str, settings: &Settings, hints: &Hints) -> Result<ObservedLag, Problem> {
         let (sheet, groups) = (Sheet::timed(text)?, settings.group.keys());
         let by_path = groups
             .clone()
@@ -70,12 +70,11 @@ impl Observed {
                 "give two rows or more, with some lag",
             ));
         }
-        Ok(Observed { group, points })
+        Ok(ObservedLag { group, points })
     }
 
-    pub fn fit(&self, report: &Report) -> Fit {
-        let (times, rows) =
-            (&report.outcome.times, &report.gauge(Measure::Lag.of(self.group)).means);
+    pub fn fit(&self, run: &FinishedRun) -> Fit {
+        let (times, rows) = (&run.outcome.times, &run.gauge(Measure::Lag.of(self.group)).means);
         let at = |time: f64| {
             let next = times.partition_point(|&other| other < time).clamp(1, times.len() - 1);
             let [before, after] = [next - 1, next].map(|row| rows[row].max(0.0));

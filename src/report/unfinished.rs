@@ -1,6 +1,6 @@
 //! Checks on a latency that pass only because it leaves unfinished messages out.
 
-use super::Report;
+use super::finished::FinishedRun;
 use crate::scenario::expr::{Condition, Values};
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Nature, Probe, Reading};
@@ -31,7 +31,7 @@ impl Unfinished {
 }
 
 /// The results, with each latency as long as the oldest unfinished message has waited.
-struct WithUnfinished<'a>(&'a Report);
+struct WithUnfinished<'a>(&'a FinishedRun);
 
 impl Values for WithUnfinished<'_> {
     fn value(&self, reading: &Reading) -> Option<f64> {
@@ -41,45 +41,45 @@ impl Values for WithUnfinished<'_> {
 }
 
 /// One for each check that passes, but would fail if unfinished messages counted.
-pub fn find(report: &Report) -> Vec<Unfinished> {
+pub fn find(run: &FinishedRun) -> Vec<Unfinished> {
     let is_misleading =
-        |check: &&Condition| check.holds(&report.results) && !check.holds(&WithUnfinished(report));
+        |check: &&Condition| check.holds(&run.results) && !check.holds(&WithUnfinished(run));
     let explain = |check: &Condition| {
         let inputs = check.expr.inputs().into_iter();
-        let left_out = inputs.filter_map(|(reading, _)| oldest_behind(report, reading.probe));
+        let left_out = inputs.filter_map(|(reading, _)| oldest_behind(run, reading.probe));
         let oldest = left_out.max_by(|a, b| a.age.total_cmp(&b.age))?;
         Some(Unfinished { check: check.text.clone(), ..oldest })
     };
-    report.settings().checks.iter().filter(is_misleading).filter_map(explain).collect()
+    run.settings().checks.iter().filter(is_misleading).filter_map(explain).collect()
 }
 
 /// Of the backlogs that a latency leaves out, the one with the oldest message.
-fn oldest_behind(report: &Report, probe: Probe) -> Option<Unfinished> {
+fn oldest_behind(run: &FinishedRun, probe: Probe) -> Option<Unfinished> {
     if probe.measure.nature() != Nature::Latency {
         return None;
     }
     let (groups, age, backlog) = match probe.measure {
         Measure::WorkLatency => (vec![probe.owner.group()], Measure::WorkAge, Measure::WorkBacklog),
         Measure::EndToEnd => {
-            (stages_up_to(report, probe.owner.group()), Measure::Age, Measure::Backlog)
+            (stages_up_to(run, probe.owner.group()), Measure::Age, Measure::Backlog)
         }
         _ => (vec![probe.owner.group()], Measure::Age, Measure::Backlog),
     };
-    let in_flight = report.histogram(probe).max()?.min(IN_FLIGHT);
+    let in_flight = run.histogram(probe).max()?.min(IN_FLIGHT);
     let left = groups.into_iter().filter_map(|group| {
         Some(Unfinished {
             check: String::new(),
-            group: report.settings().group[group].name.clone(),
-            count: report.gauge(backlog.of(group)).end?,
-            age: report.gauge(age.of(group)).end.filter(|&age| age > in_flight)?,
+            group: run.settings().group[group].name.clone(),
+            count: run.gauge(backlog.of(group)).end?,
+            age: run.gauge(age.of(group)).end.filter(|&age| age > in_flight)?,
         })
     });
     left.max_by(|a, b| a.age.total_cmp(&b.age))
 }
 
 /// The group, and every group whose messages reach it.
-fn stages_up_to(report: &Report, last: GroupId) -> Vec<GroupId> {
-    let groups = &report.outcome.last_settings.group;
+fn stages_up_to(run: &FinishedRun, last: GroupId) -> Vec<GroupId> {
+    let groups = &run.outcome.last_settings.group;
     let mut stages = vec![last];
     let feeds = |writer: GroupId, reader: GroupId| {
         groups[writer].writes().iter().any(|(topic, _)| groups[reader].topic.contains(topic))

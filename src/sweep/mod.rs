@@ -21,7 +21,7 @@ use self::design::{Axis, MODEL};
 use self::record::Run;
 use crate::engine::Detail;
 use crate::error::{Error, Problem};
-use crate::report::{Report, VERSION};
+use crate::report::{FinishedRun, VERSION};
 use crate::scenario::path::Path;
 use crate::scenario::tree::Node;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
@@ -124,6 +124,6 @@ impl Sweep {
         let scenario = self
             .scenario(&self.points[index / self.design.seeds])?
             .with_nth_seed(index % self.design.seeds);
-        Ok(Run::of(index, &Report::of(&scenario, Detail::Outline, progress)?))
+        Ok(Run::of(index, &FinishedRun::of(&scenario, Detail::Outline, progress)?))
     }
 }

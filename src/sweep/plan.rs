@@ -8,7 +8,7 @@ use super::values::Range;
 use crate::engine::Detail;
 use crate::error::{Error, Problem};
 use crate::report::unfinished::{self, Unfinished};
-use crate::report::{Judgement, Report};
+use crate::report::{FinishedRun, Judgement};
 use crate::scenario::describe::takes_whole_numbers;
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin};
@@ -162,16 +162,17 @@ impl<'a> Search<'a> {
         let mut caveats = Vec::new();
         let scenario = self.at(value)?;
         for nth in 0..self.seeds {
-            let report = Report::of(&scenario.with_nth_seed(nth), Detail::Outline, &mut |_| {})?;
-            if let Some(check) = report.checks.iter().find(|check| !check.has_passed) {
+            let finished =
+                FinishedRun::of(&scenario.with_nth_seed(nth), Detail::Outline, &mut |_| {})?;
+            if let Some(check) = finished.checks.iter().find(|check| !check.has_passed) {
                 return Ok(Trial::Fails(Failure {
                     value,
-                    seed: report.settings().seed,
+                    seed: finished.settings().seed,
                     check: check.clone(),
                 }));
             }
             if caveats.is_empty() {
-                caveats.extend(unfinished::find(&report).iter().map(Unfinished::caveat));
+                caveats.extend(unfinished::find(&finished).iter().map(Unfinished::caveat));
             }
         }
         Ok(Trial::Passes { caveats })

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::design::{Design, MOST_RUNS};
 use crate::error::Problem;
-use crate::report::{Report, unfinished};
+use crate::report::{self, FinishedRun, unfinished};
 use crate::scenario::expr::Values;
 use crate::scenario::measure::{Measure, Reading};
 
@@ -66,26 +66,26 @@ pub struct Records {
 }
 
 impl Run {
-    pub fn of(run: usize, report: &Report) -> Run {
-        let (times, mains) = (&report.outcome.times, report.main_groups());
+    pub fn of(run: usize, finished: &FinishedRun) -> Run {
+        let (times, mains) = (&finished.outcome.times, finished.main_groups());
         let largest = |row: usize| {
             mains
                 .iter()
-                .map(|&group| report.gauge(Measure::WorkBacklog.of(group)).rows[row])
+                .map(|&group| finished.gauge(Measure::WorkBacklog.of(group)).rows[row])
                 .fold(0.0, f64::max)
         };
         Run {
             run,
-            seed: report.settings().seed,
-            duration: report.settings().duration.seconds(),
-            paths: report.results.paths.iter().map(ToString::to_string).collect(),
-            values: report.results.paths.iter().map(|path| report.results.get(path)).collect(),
-            checks: report.checks.iter().map(|check| check.has_passed).collect(),
-            unread: report.unread().map_or(0.0, |unread| unread.1),
+            seed: finished.settings().seed,
+            duration: finished.settings().duration.seconds(),
+            paths: finished.results.paths.iter().map(ToString::to_string).collect(),
+            values: finished.results.paths.iter().map(|path| finished.results.get(path)).collect(),
+            checks: finished.checks.iter().map(|check| check.has_passed).collect(),
+            unread: report::most_unread(finished).map_or(0.0, |unread| unread.1),
             backlog: (0..times.len()).map(|row| largest(row) as u64).collect(),
             row_seconds: times[1],
-            has_relapsed: mains.iter().any(|&group| report.has_relapsed(group)),
-            hides_unfinished: !unfinished::find(report).is_empty(),
+            has_relapsed: mains.iter().any(|&group| finished.has_relapsed(group)),
+            hides_unfinished: !unfinished::find(finished).is_empty(),
         }
     }
 

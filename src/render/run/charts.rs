@@ -3,7 +3,7 @@
 use super::context::backdrop;
 use crate::engine::Histogram;
 use crate::render::chart::{Axis, Chart, Heat, Series, Stroke};
-use crate::report::{Fit, Observed, Report};
+use crate::report::{self, FinishedRun, Fit, ObservedLag, Story};
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Owner, Probe};
 use crate::units::{Unit, show};
@@ -12,16 +12,15 @@ const MOST_LINES: usize = 12;
 const HEAT_CELLS: (usize, usize) = (90, 32);
 
 struct Charts<'a> {
-    report: &'a Report,
+    run: &'a FinishedRun,
     backdrop: Chart,
     /// The group with the largest backlog.
     main: Option<GroupId>,
 }
 
 /// `lag` comes first, and `latency` is always among them.
-pub fn charts(report: &Report) -> Vec<Chart> {
-    let all =
-        Charts { report, backdrop: backdrop(report), main: report.main_groups().first().copied() };
+pub fn charts(run: &FinishedRun) -> Vec<Chart> {
+    let all = Charts { run, backdrop: backdrop(run), main: run.main_groups().first().copied() };
     let optional = [
         all.memory(),
         all.rates(),
@@ -36,17 +35,17 @@ pub fn charts(report: &Report) -> Vec<Chart> {
 }
 
 /// Measured lag over simulated lag.
-pub fn overlay(report: &Report, observed: &Observed, fit: &Fit) -> Chart {
-    let simulated = report.over_time(&report.gauge(Measure::Lag.of(observed.group)).rows);
+pub fn overlay(run: &FinishedRun, observed: &ObservedLag, fit: &Fit) -> Chart {
+    let simulated = run.over_time(&run.gauge(Measure::Lag.of(observed.group)).rows);
     Chart {
         name: "observed".to_owned(),
         title: fit.title(),
-        subtitle: format!("{}. {}", report.scenario.title(), fit.details()),
+        subtitle: format!("{}. {}", run.scenario.title(), fit.details()),
         series: vec![
             Series::line("measured", observed.points.clone()),
             Series::line("simulated", simulated),
         ],
-        ..backdrop(report)
+        ..backdrop(run)
     }
 }
 
@@ -85,22 +84,20 @@ impl Charts<'_> {
     }
 
     fn name(&self, probe: Probe) -> &str {
-        self.report.settings().name_of(probe.owner)
+        self.run.settings().name_of(probe.owner)
     }
 
     fn line(&self, probe: Probe) -> Series {
-        Series::line(self.name(probe), self.report.over_time(&self.report.gauge(probe).rows))
+        Series::line(self.name(probe), self.run.over_time(&self.run.gauge(probe).rows))
     }
 
     /// A rate, averaged over a few readings so that its noise does not hide its level.
     fn rate(&self, label: String, probes: &[Probe]) -> Series {
-        let times = &self.report.outcome.times[1..];
+        let times = &self.run.outcome.times[1..];
         let stride = times.len().div_ceil(300);
         let points = times.chunks(stride).enumerate().map(|(index, times)| {
             let sum = |&probe: &Probe| {
-                self.report.gauge(probe).means[1 + index * stride..][..times.len()]
-                    .iter()
-                    .sum::<f64>()
+                self.run.gauge(probe).means[1 + index * stride..][..times.len()].iter().sum::<f64>()
             };
             (times[times.len() / 2], probes.iter().map(sum).sum::<f64>() / times.len() as f64)
         });
@@ -108,20 +105,20 @@ impl Charts<'_> {
     }
 
     fn groups(&self) -> impl Iterator<Item = GroupId> {
-        let all = self.report.settings().group.keys();
+        let all = self.run.settings().group.keys();
         self.main.into_iter().chain(all.filter(|&group| Some(group) != self.main))
     }
 
     fn lag(&self) -> Chart {
-        let report = self.report;
+        let run = self.run;
         let mut series: Vec<_> =
             self.groups().map(|group| self.line(Measure::Lag.of(group))).collect();
         let mut notes = Vec::new();
         if let Some(main) = self.main {
-            let story = report.story(main);
+            let story = Story::worst(run, main);
             let probe = story.map_or(Measure::Lag, |story| story.measure).of(main);
             if probe.measure != Measure::Lag {
-                let label = if report.is_helped(main) {
+                let label = if run.is_helped(main) {
                     "unfinished by any group".to_owned()
                 } else {
                     format!("unfinished by {}", self.name(probe))
@@ -129,15 +126,15 @@ impl Charts<'_> {
                 series.insert(0, Series { label, ..self.line(probe) });
             }
             let height = |at: f64| {
-                report.gauge(probe).rows[report
+                run.gauge(probe).rows[run
                     .outcome
                     .times
                     .partition_point(|&time| time < at)
-                    .min(report.outcome.times.len() - 1)]
+                    .min(run.outcome.times.len() - 1)]
             };
-            let lost_at = report.moment(Measure::FirstLossAt.of(main));
+            let lost_at = run.moment(Measure::FirstLossAt.of(main));
             let drained_at = story.and_then(|story| story.drained_at).filter(|_| lost_at.is_none());
-            let peak = story.map(|story| (story.peak, story.peak_at)).or(report.gauge(probe).peak);
+            let peak = story.map(|story| (story.peak, story.peak_at)).or(run.gauge(probe).peak);
             notes.extend(peak_note(peak, Unit::Count));
             notes.extend(
                 lost_at.map(|at| (at, height(at), format!("first loss at {}", show::time(at)))),
@@ -146,25 +143,25 @@ impl Charts<'_> {
                 drained_at.map(|at| (at, height(at), format!("drained at {}", show::time(at)))),
             );
         }
-        let subtitle = format!("{}: consumer lag, in messages", report.scenario.title());
+        let subtitle = format!("{}: consumer lag, in messages", run.scenario.title());
         Chart {
             notes,
-            ..self.chart("lag", report.headline(), &subtitle, Axis::of(Unit::Count), series)
+            ..self.chart("lag", report::headline(run), &subtitle, Axis::of(Unit::Count), series)
         }
     }
 
     fn partitions(&self) -> Option<Chart> {
-        let (report, main) = (self.report, self.main?);
+        let (run, main) = (self.run, self.main?);
         let (partitions, group) =
-            (&report.outcome.groups[main].partitions, &report.settings().group[main]);
+            (&run.outcome.groups[main].partitions, &run.settings().group[main]);
         let peaks: Vec<_> =
             partitions.iter().map(|one| one.lag.iter().copied().fold(0.0, f64::max)).collect();
         let worst = (0..peaks.len())
             .max_by(|&a, &b| peaks[a].total_cmp(&peaks[b]))
-            .filter(|_| peaks.len() > 1 && !report.keeps_up(main))?;
+            .filter(|_| peaks.len() > 1 && !run.keeps_up(main))?;
         let name = |index: usize| match &partitions[index] {
             one if group.topic.len() > 1 => {
-                format!("{}/{}", report.settings().topic[one.topic].name, one.partition)
+                format!("{}/{}", run.settings().topic[one.topic].name, one.partition)
             }
             one => one.partition.to_string(),
         };
@@ -187,7 +184,7 @@ impl Charts<'_> {
             let line = |index: usize| {
                 Series::line(
                     format!("partition {}", name(index)),
-                    report.over_time(&partitions[index].lag),
+                    run.over_time(&partitions[index].lag),
                 )
             };
             return Some(self.chart(
@@ -198,7 +195,7 @@ impl Charts<'_> {
                 (0..partitions.len()).map(line).collect(),
             ));
         }
-        let (rows, across) = (report.outcome.times.len(), partitions.len().div_ceil(HEAT_CELLS.1));
+        let (rows, across) = (run.outcome.times.len(), partitions.len().div_ceil(HEAT_CELLS.1));
         let columns = rows.min(HEAT_CELLS.0);
         let cell = |band: &[crate::engine::PartitionOutcome], column: usize| {
             band.iter()
@@ -225,7 +222,7 @@ impl Charts<'_> {
     }
 
     fn latency(&self) -> Chart {
-        let report = self.report;
+        let run = self.run;
         let Some(main) = self.main else {
             return self.chart(
                 "latency",
@@ -235,7 +232,7 @@ impl Charts<'_> {
                 Vec::new(),
             );
         };
-        let (rows, settings) = (&report.outcome.groups[main].latency_rows, report.settings());
+        let (rows, settings) = (&run.outcome.groups[main].latency_rows, run.settings());
         let longest_gap = (settings.duration.seconds() / 40.0).max(2.0 * settings.step.seconds());
         let percentile = |label: &str, pick: fn(&(f64, f64, f64)) -> f64| {
             let points = rows.iter().enumerate().flat_map(|(index, row)| {
@@ -252,15 +249,15 @@ impl Charts<'_> {
         };
         age.points.iter_mut().filter(|point| point.1 < floor).for_each(|point| point.1 = f64::NAN);
         let mut series = vec![percentile("p99", |row| row.2), percentile("p50", |row| row.1)];
-        series.extend((!report.keeps_up(main)).then_some(age));
+        series.extend((!run.keeps_up(main)).then_some(age));
         let (histogram, oldest) =
-            (report.histogram(Measure::Latency.of(main)), report.peak(Measure::Age.of(main)));
+            (run.histogram(Measure::Latency.of(main)), run.peak(Measure::Age.of(main)));
         let title = match histogram.quantile(0.99).zip(histogram.quantile(0.5)) {
             None if oldest == 0.0 => "No message was read".to_owned(),
             None => {
                 format!("No message finishes, and the oldest has waited {}", show::time(oldest))
             }
-            Some((p99, p50)) if report.keeps_up(main) => format!(
+            Some((p99, p50)) if run.keeps_up(main) => format!(
                 "Latency is {} at the median and {} at p99",
                 show::time(p50),
                 show::time(p99)
@@ -276,9 +273,9 @@ impl Charts<'_> {
     }
 
     fn distribution(&self) -> Option<Chart> {
-        let (report, main) = (self.report, self.main?);
+        let (run, main) = (self.run, self.main?);
         let by_producer = |group: GroupId| {
-            report.settings().producer.iter().zip(&report.outcome.groups[group].by_producer)
+            run.settings().producer.iter().zip(&run.outcome.groups[group].by_producer)
         };
         let mut parts: Vec<(&str, &Histogram)> = by_producer(main)
             .filter_map(|(producer, one)| Some((producer.name.as_str(), one.as_ref()?)))
@@ -287,10 +284,10 @@ impl Charts<'_> {
             parts = self
                 .groups()
                 .map(|group| Measure::Latency.of(group))
-                .map(|probe| (self.name(probe), report.histogram(probe)))
+                .map(|probe| (self.name(probe), run.histogram(probe)))
                 .collect();
         }
-        let overall = report.histogram(Measure::Latency.of(main));
+        let overall = run.histogram(Measure::Latency.of(main));
         let (p50, p99) = (overall.quantile(0.5)?, overall.quantile(0.99)?);
         let curve = |(label, histogram): &(&str, &Histogram)| {
             let (total, mut seen) = (histogram.count() as f64, 0.0);
@@ -323,12 +320,12 @@ impl Charts<'_> {
     }
 
     fn rates(&self) -> Option<Chart> {
-        let (report, main) = (self.report, self.main?);
-        let topics = &report.settings().group[main].topic;
+        let (run, main) = (self.run, self.main?);
+        let topics = &run.settings().group[main].topic;
         let written: Vec<_> = topics.iter().map(|&topic| Measure::WriteRate.of(topic)).collect();
         let mut series = vec![self.rate("written".to_owned(), &written)];
         let readers = self.groups().filter(|&group| {
-            report.settings().group[group].topic.iter().any(|topic| topics.contains(topic))
+            run.settings().group[group].topic.iter().any(|topic| topics.contains(topic))
         });
         series.extend(
             readers
@@ -365,14 +362,14 @@ impl Charts<'_> {
     }
 
     fn consumers(&self) -> Option<Chart> {
-        let report = self.report;
+        let run = self.run;
         let low = |group: GroupId| {
-            report.gauge(Measure::Consumers.of(group)).rows.iter().copied().fold(f64::NAN, f64::min)
+            run.gauge(Measure::Consumers.of(group)).rows.iter().copied().fold(f64::NAN, f64::min)
         };
-        let peak = |measure: Measure, group: GroupId| report.peak(measure.of(group));
+        let peak = |measure: Measure, group: GroupId| run.peak(measure.of(group));
         let changing = self.groups().find(|&group| low(group) < peak(Measure::Consumers, group));
         let idle =
-            |group: GroupId| report.gauge(Measure::Idle.of(group)).end.filter(|&idle| idle > 0.0);
+            |group: GroupId| run.gauge(Measure::Idle.of(group)).end.filter(|&idle| idle > 0.0);
         let group = changing.or(self.groups().find(|&group| idle(group).is_some()))?;
         let name = self.name(Measure::Lag.of(group));
         let mut series: Vec<_> =
@@ -381,7 +378,7 @@ impl Charts<'_> {
             label: format!("idle members of {name}"),
             ..self.line(Measure::Idle.of(group))
         }));
-        let hours = show::figures(report.count(Measure::ConsumerSeconds.of(group)) / 3_600.0);
+        let hours = show::figures(run.count(Measure::ConsumerSeconds.of(group)) / 3_600.0);
         let title = match changing {
             Some(_) => format!(
                 "{name} runs {} to {} consumers, for {hours} consumer-hours",
@@ -396,13 +393,13 @@ impl Charts<'_> {
     }
 
     fn queue(&self) -> Option<Chart> {
-        let report = self.report;
-        let group = self.groups().find(|&group| report.peak(Measure::Queue.of(group)) > 0.0)?;
+        let run = self.run;
+        let group = self.groups().find(|&group| run.peak(Measure::Queue.of(group)) > 0.0)?;
         let (probe, queue) =
-            (Measure::Queue.of(group), report.settings().group[group].queue.as_ref()?);
-        let members = (report.peak(Measure::Consumers.of(group))
-            * report.settings().group[group].concurrency as f64)
-            .min(report.outcome.groups[group].partitions.len() as f64);
+            (Measure::Queue.of(group), run.settings().group[group].queue.as_ref()?);
+        let members = (run.peak(Measure::Consumers.of(group))
+            * run.settings().group[group].concurrency as f64)
+            .min(run.outcome.groups[group].partitions.len() as f64);
         let marks = [
             ("capacity", Some(queue.capacity).filter(|&capacity| capacity < u64::MAX)),
             ("pause above", queue.pause_above),
@@ -412,14 +409,14 @@ impl Charts<'_> {
         let levels = marks.into_iter().filter_map(|(name, mark)| {
             Some((mark? as f64 * members, format!("{name} {}{each}", show::count(mark? as f64))))
         });
-        let pauses = Some(report.count(Measure::Pauses.of(group))).filter(|&pauses| pauses > 0.0);
+        let pauses = Some(run.count(Measure::Pauses.of(group))).filter(|&pauses| pauses > 0.0);
         let paused = pauses.map_or(String::new(), |pauses| {
             format!(", and fetching pauses {}", show::counted(pauses, "time"))
         });
         let title = format!(
             "The queue of {} reaches {}{paused}",
             self.name(probe),
-            show::count(report.peak(probe))
+            show::count(run.peak(probe))
         );
         Some(Chart {
             levels: levels.collect(),
@@ -434,8 +431,8 @@ impl Charts<'_> {
     }
 
     fn memory(&self) -> Option<Chart> {
-        let (probe, rules) = (Measure::Memory.of(Owner::Broker), &self.report.settings().broker);
-        let note = peak_note(self.report.gauge(probe).peak, Unit::Size)?;
+        let (probe, rules) = (Measure::Memory.of(Owner::Broker), &self.run.settings().broker);
+        let note = peak_note(self.run.gauge(probe).peak, Unit::Size)?;
         let mut levels: Vec<_> = rules
             .memory_limit
             .iter()
@@ -444,7 +441,7 @@ impl Charts<'_> {
         levels.extend(rules.memory_limit.zip(rules.shed_above).map(|(limit, share)| {
             (limit * share, format!("sheds above {}", show::size(limit * share)))
         }));
-        let title = match self.report.moment(Measure::OomAt.of(Owner::Broker)) {
+        let title = match self.run.moment(Measure::OomAt.of(Owner::Broker)) {
             Some(at) => format!("The broker runs out of memory at {}", show::time(at)),
             None => format!("Broker memory peaks at {}", show::size(note.1)),
         };
@@ -462,28 +459,28 @@ impl Charts<'_> {
     }
 
     fn downstream(&self) -> Option<Chart> {
-        let (report, downstreams) = (self.report, &self.report.settings().downstream);
+        let (run, downstreams) = (self.run, &self.run.settings().downstream);
         let probes: Vec<_> = downstreams
             .keys()
             .map(|index| Measure::CallRate.of(index))
-            .filter(|&probe| report.peak(probe) > 0.0)
+            .filter(|&probe| run.peak(probe) > 0.0)
             .collect();
         let collapsed = probes
             .iter()
-            .find_map(|probe| Some((*probe, report.moment(Measure::CollapsedAt.of(probe.owner))?)));
+            .find_map(|probe| Some((*probe, run.moment(Measure::CollapsedAt.of(probe.owner))?)));
         let busiest =
-            probes.iter().copied().max_by(|&a, &b| report.peak(a).total_cmp(&report.peak(b)))?;
+            probes.iter().copied().max_by(|&a, &b| run.peak(a).total_cmp(&run.peak(b)))?;
         let title = match collapsed {
             Some((probe, at)) => format!(
                 "{} takes {} and collapses at {}",
                 self.name(probe),
-                show::rate(report.peak(probe)),
+                show::rate(run.peak(probe)),
                 show::time(at)
             ),
             None => format!(
                 "The load on {} peaks at {}",
                 self.name(busiest),
-                show::rate(report.peak(busiest))
+                show::rate(run.peak(busiest))
             ),
         };
         let bears = downstreams.iter().filter_map(|one| {

@@ -2,15 +2,15 @@
 
 use crate::engine::{Entry, Happening};
 use crate::render::chart::{Axis, Chart};
-use crate::report::{Report, VERSION};
+use crate::report::{FinishedRun, VERSION};
 use crate::scenario::BASELINE;
 use crate::scenario::values::Grain;
 
 const MOST_MARKS: usize = 24;
 
 /// A chart over the run's time, with nothing drawn on it yet.
-pub fn backdrop(report: &Report) -> Chart {
-    let (scenario, settings) = (&report.scenario, report.settings());
+pub fn backdrop(run: &FinishedRun) -> Chart {
+    let (scenario, settings) = (&run.scenario, run.settings());
     let variant = if scenario.variant == BASELINE {
         String::new()
     } else {
@@ -25,13 +25,13 @@ pub fn backdrop(report: &Report) -> Chart {
     Chart {
         footer: format!("{name}{variant} · seed {}{grain} · lagsim {VERSION}", settings.seed),
         x: Axis::clock(settings.duration.seconds()),
-        marks: marks(report),
-        shades: outages(report),
+        marks: marks(run),
+        shades: outages(run),
         ..Chart::default()
     }
 }
 
-fn marks(report: &Report) -> Vec<(f64, String)> {
+fn marks(run: &FinishedRun) -> Vec<(f64, String)> {
     let text = |entry: &Entry| match entry.kind {
         Happening::Event => Some(entry.subject.clone()),
         Happening::OomKill => Some("broker OOM kill".to_owned()),
@@ -41,7 +41,7 @@ fn marks(report: &Report) -> Vec<(f64, String)> {
         Happening::Collapse => Some(format!("{} collapses", entry.subject)),
         _ => None,
     };
-    let all: Vec<_> = report
+    let all: Vec<_> = run
         .outcome
         .journal
         .iter()
@@ -63,8 +63,8 @@ fn marks(report: &Report) -> Vec<(f64, String)> {
     marks
 }
 
-fn outages(report: &Report) -> Vec<(f64, f64, String)> {
-    let (settings, journal) = (report.settings(), &report.outcome.journal);
+fn outages(run: &FinishedRun) -> Vec<(f64, f64, String)> {
+    let (settings, journal) = (run.settings(), &run.outcome.journal);
     let end = |from: usize, kind: Happening, subject: &str| {
         let closing =
             journal[from..].iter().find(|entry| entry.kind == kind && entry.subject == subject);

@@ -1,0 +1,62 @@
+//! Which way a backlog is heading.
+
+use super::finished::FinishedRun;
+use super::story::Story;
+use crate::engine::Happening;
+use crate::scenario::ids::GroupId;
+use crate::scenario::measure::{Measure, Probe};
+
+/// A group's rates over the last stretch in which it was behind.
+pub struct Course {
+    pub rate_in: f64,
+    pub rate_out: f64,
+}
+
+impl Course {
+    pub fn of(run: &FinishedRun, group: GroupId) -> Course {
+        let (settings, times) = (run.settings(), &run.outcome.times);
+        let backlog = run.gauge(Measure::WorkBacklog.of(group));
+        let story = Story::to_explain(run, group);
+        let began_at = story.map_or(0.0, |story| story.episode.began_at.seconds());
+        // Up to the first loss or the drain, or else the end; and from the last event before that.
+        let lost_at = run.moment(Measure::FirstLossAt.of(group)).filter(|&at| at > began_at);
+        let drained_at = story.and_then(|story| story.drained_at);
+        let end = lost_at.into_iter().chain(drained_at).fold(settings.duration.seconds(), f64::min);
+        let changes = run
+            .outcome
+            .journal
+            .iter()
+            .filter(|entry| matches!(entry.kind, Happening::Event | Happening::Undo));
+        let changed = changes
+            .map(|entry| entry.at.seconds())
+            .filter(|&at| at < end * 0.98)
+            .fold(0.0, f64::max);
+        let peak_at = story.map_or(0.0, |story| story.peak_at);
+        let has_fallen = peak_at - began_at < 0.9 * (end - began_at);
+        let from = if has_fallen { peak_at } else { (began_at + end) / 2.0 }.max(changed);
+        let last = times.partition_point(|&time| time <= end).max(1);
+        let rows = times.partition_point(|&time| time <= from).min(last - 1)..last;
+        let mean = |probe: Probe| {
+            run.gauge(probe).means[rows.clone()].iter().filter(|rate| !rate.is_nan()).sum::<f64>()
+                / rows.len() as f64
+        };
+        let rate_in: f64 = settings.group[group]
+            .topic
+            .iter()
+            .map(|&topic| mean(Measure::WriteRate.of(topic)))
+            .sum();
+        let (first, seconds) =
+            (rows.start.saturating_sub(1), times[last - 1] - times[rows.start.saturating_sub(1)]);
+        let growth = (backlog.means[last - 1] - backlog.means[first]) / seconds;
+        let rate_out = if run.is_helped(group) && growth.is_finite() {
+            rate_in - growth
+        } else {
+            mean(Measure::Throughput.of(group))
+        };
+        Course { rate_in: rate_in.max(0.0), rate_out: rate_out.max(0.0) }
+    }
+
+    pub fn is_growing(&self) -> bool {
+        self.rate_in > self.rate_out * 1.005
+    }
+}

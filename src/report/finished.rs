@@ -1,0 +1,152 @@
+//! A run that is over, and the ways to look up what it measured.
+
+use super::results::{Judgement, Results};
+use crate::engine::{Detail, Episode, Episodes, Gauge, Histogram, Outcome, Simulation};
+use crate::error::Error;
+use crate::scenario::Scenario;
+use crate::scenario::ids::GroupId;
+use crate::scenario::measure::{Measure, Probe};
+use crate::scenario::path::Path;
+use crate::scenario::settings::Settings;
+
+pub const PROGRESS_PARTS: u32 = 1_000;
+/// A group that has drained is behind again if it ends with more than this share of its peak.
+const RELAPSE: f64 = 0.02;
+
+#[derive(Clone, Debug)]
+pub struct FinishedRun {
+    pub scenario: Scenario,
+    pub outcome: Outcome,
+    pub results: Results,
+    pub checks: Vec<Judgement>,
+    pub expect: Vec<Judgement>,
+}
+
+impl FinishedRun {
+    /// `progress` hears the share of the run that is done, as each of its parts ends.
+    pub fn of(
+        scenario: &Scenario,
+        detail: Detail,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<FinishedRun, Error> {
+        let mut simulation = Simulation::new(scenario, detail);
+        for share in (1..PROGRESS_PARTS).map(|part| f64::from(part) / f64::from(PROGRESS_PARTS)) {
+            simulation.run_until(scenario.settings.duration.times(share))?;
+            progress(share);
+        }
+        let outcome = simulation.finish()?;
+        let results = Results::of(&scenario.settings, &outcome);
+        let (checks, expect) =
+            (results.judge(&scenario.settings.checks), results.judge(&scenario.settings.expect));
+        Ok(FinishedRun { scenario: scenario.clone(), outcome, results, checks, expect })
+    }
+
+    pub fn passed(&self) -> bool {
+        self.checks.iter().chain(&self.expect).all(|judgement| judgement.has_passed)
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.scenario.settings
+    }
+
+    /// Every gauge's path and rows, and then each partition's lag.
+    pub fn columns(&self) -> Vec<(Path, &[f64])> {
+        let settings = self.settings();
+        let mut columns: Vec<_> = self
+            .outcome
+            .gauges
+            .iter()
+            .map(|gauge| (settings.path_of(gauge.probe), &gauge.rows[..]))
+            .collect();
+        for (group, outcome) in settings.group.iter().zip(&self.outcome.groups) {
+            columns.extend(outcome.partitions.iter().map(|one| {
+                let (topic, number) = (&settings.topic[one.topic].name, one.partition.to_string());
+                (
+                    Path::of(&["group", &group.name, "by_partition", topic, &number, "lag"]),
+                    &one.lag[..],
+                )
+            }));
+        }
+        columns
+    }
+
+    pub fn over_time(&self, rows: &[f64]) -> Vec<(f64, f64)> {
+        self.outcome.times.iter().copied().zip(rows.iter().copied()).collect()
+    }
+
+    pub fn gauge(&self, probe: Probe) -> &Gauge {
+        self.outcome
+            .gauges
+            .iter()
+            .find(|gauge| gauge.probe == probe)
+            .expect("every gauge is recorded")
+    }
+
+    /// A gauge's highest reading, or 0 if it has none.
+    pub fn peak(&self, probe: Probe) -> f64 {
+        self.gauge(probe).peak.map_or(0.0, |peak| peak.0)
+    }
+
+    pub fn histogram(&self, probe: Probe) -> &Histogram {
+        &self
+            .outcome
+            .latencies
+            .iter()
+            .find(|entry| entry.0 == probe)
+            .expect("every latency is recorded")
+            .1
+    }
+
+    pub fn moment(&self, probe: Probe) -> Option<f64> {
+        self.outcome.totals.iter().find(|entry| entry.0 == probe).and_then(|entry| entry.1)
+    }
+
+    pub fn count(&self, probe: Probe) -> f64 {
+        self.moment(probe).unwrap_or(0.0)
+    }
+
+    /// A counter, summed over everything that has it.
+    pub fn total(&self, measure: Measure) -> f64 {
+        self.outcome
+            .totals
+            .iter()
+            .filter(|entry| entry.0.measure == measure)
+            .filter_map(|entry| entry.1)
+            .fold(0.0, |a, b| a + b)
+    }
+
+    /// The groups that own a work. Those that fall behind come first; among equals, those that run
+    /// from the start, and then those with the largest backlog.
+    pub fn main_groups(&self) -> Vec<GroupId> {
+        let groups = &self.settings().group;
+        let mut mains: Vec<_> =
+            groups.keys().filter(|&group| groups[group].helps.is_none()).collect();
+        mains.sort_by(|&a, &b| {
+            self.peak(Measure::WorkBacklog.of(b)).total_cmp(&self.peak(Measure::WorkBacklog.of(a)))
+        });
+        mains.sort_by_key(|&group| (self.keeps_up(group), !groups[group].runs_from_the_start()));
+        mains
+    }
+
+    pub fn is_helped(&self, group: GroupId) -> bool {
+        self.settings().group.iter().any(|other| other.helps == Some(group))
+    }
+
+    /// Those of the work whose main group this is.
+    pub fn episodes(&self, group: GroupId) -> &Episodes {
+        &self.outcome.groups[group].work_episodes
+    }
+
+    pub fn keeps_up(&self, group: GroupId) -> bool {
+        self.episodes(group).all.is_empty()
+    }
+
+    /// Whether the worst episode ended, but the run ends in another that is more than a ripple.
+    pub fn has_relapsed(&self, group: GroupId) -> bool {
+        let episodes = self.episodes(group);
+        let left = self.gauge(Measure::WorkBacklog.of(group)).end.unwrap_or(0.0);
+        let is_over =
+            |worst: &Episode| worst.drained_at.is_some() && left > RELAPSE * worst.peak as f64;
+        episodes.ongoing().is_some() && episodes.worst().is_some_and(is_over)
+    }
+}

@@ -1,0 +1,71 @@
+//! `summary.json`, and the caveats that every view of a run repeats.
+
+use serde_json::{Value as Json, json};
+
+use super::diagnosis::findings;
+use super::finished::FinishedRun;
+use super::headline::headline;
+use super::results::Judgement;
+use super::story::Story;
+use super::unfinished::{self, Unfinished};
+use crate::scenario::describe::put;
+use crate::scenario::measure::Measure;
+use crate::scenario::values::Grain;
+use crate::units::{json_number, show};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub fn summary(run: &FinishedRun) -> Json {
+    let settings = run.settings();
+    let judgements = |list: &[Judgement]| -> Json {
+        list.iter().map(|one| json!({ "expression": one.text, "value": json_number(one.value), "passed": one.has_passed })).collect()
+    };
+    let mut root = json!({
+        "format": 1,
+        "version": VERSION,
+        "scenario": run.scenario.document.name,
+        "variant": run.scenario.variant,
+        "title": run.scenario.title(),
+        "seed": settings.seed,
+        "duration": json_number(settings.duration.seconds()),
+        "grain": match settings.grain {
+            Grain::Auto => json!("auto"),
+            grain => json!(grain.bundle()),
+        },
+        "verdict": headline(run),
+        "diagnosis": findings(run),
+        "caveats": caveats(run),
+        "checks": judgements(&run.checks),
+        "expect": judgements(&run.expect),
+    });
+    for path in &run.results.paths {
+        put(&mut root, path, run.results.get(path).map_or(Json::Null, json_number));
+    }
+    root
+}
+
+/// What a reader should know before trusting these results.
+pub fn caveats(run: &FinishedRun) -> Vec<String> {
+    let mut caveats: Vec<_> = unfinished::find(run).iter().map(Unfinished::caveat).collect();
+    for group in run.main_groups() {
+        let (Some(story), Some(worst)) = (Story::worst(run, group), run.episodes(group).worst())
+        else {
+            continue;
+        };
+        if story.episode != *worst {
+            caveats.push(format!(
+                "`{}` belongs to another episode, the one with the largest backlog: messages that are read again count as lag alone.",
+                run.settings().path_of(Measure::DrainedAt.of(group))
+            ));
+        } else if let Some((peak, at)) = story.brief_peak(run, group) {
+            caveats.push(format!(
+                "The backlog of {} is higher at {}, with {}. It is not behind then, because they wait no longer than its way of working allows.",
+                run.settings().group[group].name,
+                show::time(at),
+                show::counted(peak, "message")
+            ));
+        }
+    }
+    caveats.extend(run.scenario.caveats());
+    caveats
+}
