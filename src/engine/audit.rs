@@ -21,8 +21,9 @@ pub fn audit(pipeline: &Pipeline) {
     }
     for (intake, topic) in pipeline.intakes.iter().zip(&cluster.topics) {
         for producer in &intake.producers {
-            let counts = producer.counts;
-            let accounted = counts.accepted + counts.rejected + counts.failed + producer.waiting();
+            let counts = producer.sender().counts();
+            let accounted =
+                counts.accepted + counts.rejected + counts.failed + producer.sender().waiting();
             assert_eq!(counts.offered, accounted, "each send is accounted for");
         }
         let in_logs: u64 = topic.logs.iter().map(|log| log.end() - log.initial).sum();

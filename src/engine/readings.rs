@@ -36,7 +36,7 @@ impl Readings<'_> {
         let ledger = || group().ledger();
         let tally = || group().tally();
         let work = || self.work(owner.group());
-        let producer = || self.pipeline.producer(owner.producer());
+        let sender = || self.pipeline.producer(owner.producer()).sender();
         let topic = || &cluster.topics[owner.topic()];
         let downstream = || &self.pipeline.shared.downstreams[owner.downstream()];
         let count = |count: u64| Some(count as f64);
@@ -90,12 +90,12 @@ impl Readings<'_> {
             Measure::WorkDuplicates => count(work().finishes.duplicates()),
             Measure::WorkDoubleEffects => count(work().finishes.double_effects()),
 
-            Measure::Offered => count(producer().counts.offered),
-            Measure::Accepted => count(producer().counts.accepted),
-            Measure::Rejected => count(producer().counts.rejected),
-            Measure::Failed => count(producer().counts.failed),
-            Measure::Waiting => count(producer().waiting()),
-            Measure::BlockedSeconds => Some(producer().blocked_time(self.now).seconds()),
+            Measure::Offered => count(sender().counts().offered),
+            Measure::Accepted => count(sender().counts().accepted),
+            Measure::Rejected => count(sender().counts().rejected),
+            Measure::Failed => count(sender().counts().failed),
+            Measure::Waiting => count(sender().waiting()),
+            Measure::BlockedSeconds => Some(sender().blocked_time(self.now).seconds()),
 
             Measure::Written => count(topic().written),
             Measure::WriteRate => Some(self.meters.write_rate(owner.topic())),

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::Producer;
+use super::bucket::Bucket;
+use super::gate::Gate;
 use super::ticks::Ticks;
-use super::{Bucket, Gate, Producer};
 use crate::engine::excess;
 use crate::engine::ids::{ProducerId, TopicId};
 use crate::engine::log::Tag;
@@ -56,7 +58,9 @@ impl Intake {
         for (rank, equals) in
             self.producers.chunk_by_mut(|a, b| a.rules.priority == b.rules.priority).enumerate()
         {
-            equals.iter_mut().for_each(|producer| producer.reserve = rank as f64 / ranks as f64);
+            for producer in equals {
+                producer.sender.set_reserve(rank as f64 / ranks as f64);
+            }
         }
         self.tick = self.tick_length();
     }
@@ -99,7 +103,7 @@ impl Intake {
 
     /// Whether a producer's traffic exists only as counts, or it may let go of more than `most` at once.
     pub fn needs_counting(&self, most: u64) -> bool {
-        self.producers.iter().any(|producer| producer.is_flow() || producer.waiting() > most)
+        self.producers.iter().any(|producer| producer.is_flow() || producer.sender.waiting() > most)
     }
 
     /// Whether counts come to what single sends would: no send depends on the moment of another's.
@@ -137,7 +141,7 @@ impl Intake {
         if topic.is_counted {
             while self.ticks.due() <= horizon {
                 // Sends that were waiting go at once, and not in the course of the tick.
-                if self.producers.iter().any(|producer| producer.waiting() > 0) {
+                if self.producers.iter().any(|producer| producer.sender.waiting() > 0) {
                     self.tick(self.ticks.due(), topic);
                 }
                 self.tick(self.ticks.end_of_tick(), topic);

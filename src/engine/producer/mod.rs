@@ -7,6 +7,7 @@ mod gate;
 mod intake;
 mod outage;
 mod partitioner;
+mod sender;
 mod staging;
 mod ticks;
 mod users;
@@ -14,11 +15,10 @@ mod users;
 pub use intake::Intake;
 
 use self::arrivals::Arrivals;
-use self::bucket::Bucket;
 use self::flow::Flow;
 use self::gate::Gate;
-use self::outage::Outage;
 use self::partitioner::Partitioner;
+use self::sender::Sender;
 use self::users::Users;
 use super::ids::ProducerId;
 use super::log::{Source, Tag};
@@ -35,15 +35,7 @@ pub struct Producer {
     traffic: Traffic,
     traffic_stream: Stream,
     partitioner: Partitioner,
-    bucket: Option<Bucket>,
-    /// The share of the topic's bucket that it leaves to higher priorities.
-    reserve: f64,
-    /// Messages that wait for a limit to let them through.
-    throttled: u64,
-    outage: Outage,
-    pub counts: Counts,
-    /// The moment up to which `counts.blocked` has been added up.
-    clock: Time,
+    sender: Sender,
 }
 
 #[derive(Clone)]
@@ -53,15 +45,6 @@ enum Traffic {
     Closed(Users),
     Flow(Flow),
     Stopped,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Counts {
-    pub offered: u64,
-    pub accepted: u64,
-    pub rejected: u64,
-    pub failed: u64,
-    blocked: Time,
 }
 
 impl Producer {
@@ -82,12 +65,7 @@ impl Producer {
                 topic.partitions as usize,
                 key_stream,
             ),
-            bucket: None,
-            reserve: 0.0,
-            throttled: 0,
-            outage: Outage::default(),
-            counts: Counts::default(),
-            clock: Time::ZERO,
+            sender: Sender::default(),
         }
     }
 
@@ -102,7 +80,7 @@ impl Producer {
             self.partitioner =
                 Partitioner::new(&rules.keys, rules.salt, topic.message_size, partitions, stream);
         }
-        self.bucket = Bucket::for_limit(self.bucket.take(), rules.limit, now);
+        self.sender.set_limit(rules.limit, now);
         let was_spent = self.allowance() == 0;
         (self.rules, self.peak_rate) = (rules.clone(), rules.peak_rate());
         match (&mut self.traffic, &rules.rate) {
@@ -157,18 +135,8 @@ impl Producer {
         self.partitioner.learn(topic.logs.len());
     }
 
-    /// Messages that are offered, and neither written nor refused yet.
-    pub fn waiting(&self) -> u64 {
-        self.throttled + self.outage.held()
-    }
-
-    fn blocked(&self) -> u64 {
-        self.throttled + self.outage.blocked()
-    }
-
-    /// For how long at least one send has been blocked.
-    pub fn blocked_time(&self, now: Time) -> Time {
-        self.counts.blocked + if self.blocked() > 0 { now - self.clock } else { Time::ZERO }
+    pub fn sender(&self) -> &Sender {
+        &self.sender
     }
 
     pub fn clients(&self, now: Time) -> u64 {
@@ -196,7 +164,9 @@ impl Producer {
 
     /// How many more messages it may offer.
     fn allowance(&self) -> u64 {
-        self.rules.messages.map_or(u64::MAX, |most| most.saturating_sub(self.counts.offered))
+        self.rules
+            .messages
+            .map_or(u64::MAX, |most| most.saturating_sub(self.sender.counts().offered))
     }
 
     fn next_offer(&self) -> Time {
@@ -210,10 +180,42 @@ impl Producer {
 
     /// Whether nothing can refuse or delay its messages, and each comes whatever became of the last.
     fn is_free(&self, gate: &Gate) -> bool {
-        let is_limited =
-            self.bucket.is_some() || gate.bucket.is_some() || self.rules.max_backlog.is_some();
         let is_open = !matches!(self.traffic, Traffic::Closed(_) | Traffic::Flow(_));
-        is_open && gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0
+        is_open && self.sender.is_free(&self.rules, gate)
+    }
+
+    fn next_time(&self, gate: &Gate, now: Time) -> Time {
+        self.next_offer().min(self.sender.due(&self.rules, gate, now))
+    }
+
+    /// Does what is due at `now`, and returns how many messages are to be appended.
+    fn act(&mut self, gate: &mut Gate, message_size: f64, now: Time) -> u64 {
+        let is_due = self.next_offer() <= now;
+        let offered = match &mut self.traffic {
+            Traffic::Open(arrivals) if is_due => arrivals.take(&mut [now], now) as u64,
+            Traffic::Closed(users) if is_due => u64::from(users.pop(&self.rules, now)),
+            _ => 0,
+        };
+        self.offer(offered, gate, message_size, now)
+    }
+
+    /// Likewise for a whole tick, which ends `now`.
+    fn tick(&mut self, gate: &mut Gate, message_size: f64, now: Time) -> u64 {
+        let offered = match &mut self.traffic {
+            Traffic::Open(arrivals) => arrivals.count(now),
+            Traffic::Flow(flow) => flow.count(&self.rules, self.sender.blocked(), now),
+            _ => 0,
+        };
+        self.offer(offered.min(self.allowance()), gate, message_size, now)
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, offered: u64, gate: &mut Gate, message_size: f64, now: Time) -> u64 {
+        let accepted = self.sender.send(offered, &self.rules, gate, message_size, now);
+        if let Traffic::Closed(users) = &mut self.traffic {
+            users.resume(self.sender.blocked(), &self.rules, now);
+        }
+        accepted
     }
 
     /// Appends a free producer's arrivals up to `horizon`, `BLOCK` at a time.
@@ -230,7 +232,6 @@ impl Producer {
         }
         self.partitioner.staging.flush(topic);
         topic.count(count);
-        self.counts.offered += count;
-        self.counts.accepted += count;
+        self.sender.count_free_sends(count);
     }
 }
