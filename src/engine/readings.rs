@@ -2,6 +2,7 @@
 
 use super::episodes::Backlog;
 use super::group::ledger::{End, Finishes};
+use super::group::tally::Count;
 use super::histogram::Histogram;
 use super::ids::GroupId;
 use super::meters::Meters;
@@ -67,12 +68,12 @@ impl Readings<'_> {
             Measure::FirstLossAt => moment(ledger().first_loss_at()),
             Measure::Duplicates => count(ledger().finishes().duplicates()),
             Measure::DoubleEffects => count(ledger().finishes().double_effects()),
-            Measure::Retries => count(tally().retries),
-            Measure::Deferred => count(tally().deferred),
-            Measure::Rebalances => count(tally().rebalances),
-            Measure::Evictions => count(tally().evictions),
-            Measure::Crashes => count(tally().crashes),
-            Measure::Pauses => count(tally().pauses),
+            Measure::Retries => count(tally().of(Count::Retries)),
+            Measure::Deferred => count(tally().of(Count::Deferred)),
+            Measure::Rebalances => count(tally().of(Count::Rebalances)),
+            Measure::Evictions => count(tally().of(Count::Evictions)),
+            Measure::Crashes => count(tally().of(Count::Crashes)),
+            Measure::Pauses => count(tally().of(Count::Pauses)),
             Measure::ConsumerSeconds => Some(group().fleet().seconds_paid(self.now)),
             Measure::Utilisation => {
                 group().roster().threads().utilisation(group().busy_time(self.now), self.now)

@@ -232,8 +232,8 @@ impl Recorder {
             own.work_episodes = readings.watches.of_work(index).clone();
             own.by_producer = ledger.latency_by_producer().to_vec().into();
             own.busy_seconds = group.busy_time(readings.now) as f64 / 1e9;
-            own.call_seconds = tally.call_time.iter().map(|&nanos| nanos as f64 / 1e9).collect();
-            own.most_failures = tally.most_failures;
+            own.call_seconds = tally.call_seconds();
+            own.most_failures = tally.most_failures();
         }
         outcome.last_settings = Arc::clone(&pipeline.settings);
         outcome.journal = pipeline.shared.journal.in_time_order();

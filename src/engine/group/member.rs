@@ -557,7 +557,7 @@ impl Member {
 
     /// Its process is killed, and all that it held is dropped.
     pub fn kill(&mut self, now: Time, cx: &mut Context<'_>) {
-        cx.group.tally.busy_time += self.unsettled_time(now);
+        cx.group.tally.correct_busy_time(self.unsettled_time(now));
         cx.group.drop_records(self.records(), now, &mut cx.shared.journal);
         self.handler.abort(cx);
         self.polled = RecordQueue::default();

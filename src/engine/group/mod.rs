@@ -14,7 +14,7 @@ mod route;
 mod rules;
 mod skip;
 mod state;
-mod tally;
+pub mod tally;
 mod work;
 
 use self::coordinator::Order;
@@ -24,7 +24,7 @@ use self::offsets::Offsets;
 use self::roster::Roster;
 use self::rules::Rules;
 use self::state::{Context, GroupState, Notice};
-use self::tally::Tally;
+use self::tally::{Count, Tally};
 use super::cluster::Cluster;
 use super::downstream::{Answer, Caller};
 use super::ids::{GroupId, MemberId, PodId, Rank, Slot, TopicId};
@@ -71,7 +71,7 @@ impl Group {
 
     /// The nanoseconds for which threads have been in use.
     pub fn busy_time(&self, now: Time) -> i128 {
-        self.state.tally.busy_time + self.roster.unsettled_time(now)
+        self.state.tally.busy_time() + self.roster.unsettled_time(now)
     }
 
     pub fn read_gauges(&mut self, now: Time, cluster: &Cluster) {
@@ -404,7 +404,7 @@ impl Group {
         self.roster.evict(id);
         let GroupState { rules, coordinator, tally, .. } = &mut self.state;
         let member = self.roster.member(id);
-        tally.evictions += 1;
+        tally.add(Count::Evictions, 1);
         let deadline = show::time(rules.max_poll_interval.seconds());
         let detail = format!("pod {} has not polled for {deadline}", member.rank().pod);
         shared.journal.note(now, Happening::Eviction, &rules.name, detail);
@@ -428,7 +428,7 @@ impl Group {
     }
 
     fn kill(&mut self, pod: PodId, backoff: Time, now: Time, shared: &mut Shared) {
-        self.state.tally.crashes += 1;
+        self.state.tally.add(Count::Crashes, 1);
         for id in self.fleet.members(pod).to_vec() {
             let member = self.roster.member_mut(id);
             if !member.is_gone() {
@@ -500,7 +500,7 @@ impl Group {
             Order::Notify(id) => self.roster.wake(id).interrupt(now),
             Order::Expired(id) => self.free_id(id),
             Order::Rebalanced { since, members } => {
-                self.state.tally.rebalances += 1;
+                self.state.tally.add(Count::Rebalances, 1);
                 let members = show::counted(members as f64, "member");
                 let detail = format!("{members} after {}", show::time((now - since).seconds()));
                 shared.journal.note(now, Happening::Rebalance, &self.rules().name, detail);

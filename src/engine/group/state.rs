@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use typed_index_collections::{TiVec, ti_vec};
+use typed_index_collections::TiVec;
 
 use super::client::position::Position;
 use super::coordinator::Coordinator;
@@ -69,7 +69,7 @@ impl GroupState {
             limits: Limits::new(&rules),
             breakers: Breakers::default(),
             requeued: Requeued::default(),
-            tally: Tally { call_time: ti_vec![0; downstreams], ..Tally::default() },
+            tally: Tally::new(downstreams),
             is_deep: false,
             notices: Vec::new(),
             refused_commits: BTreeSet::new(),

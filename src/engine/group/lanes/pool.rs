@@ -4,7 +4,7 @@ use super::seam::Lanes;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
 use crate::engine::group::state::Context;
-use crate::engine::group::tally::Tally;
+use crate::engine::group::tally::{Count, Tally};
 use crate::engine::group::work::bundle;
 use crate::engine::group::work::handler::Task;
 use crate::units::Time;
@@ -66,7 +66,7 @@ impl Lanes for Pool {
                 self.is_paused = self.queue.len() >= resume_below;
             } else if pool.pause_above.is_some_and(|mark| self.queue.len() > mark) {
                 self.is_paused = true;
-                tally.pauses += 1;
+                tally.add(Count::Pauses, 1);
             }
         }
         self.blocked.is_empty()

@@ -5,6 +5,7 @@ use crate::engine::excess::Excess;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::route::forward::forward;
 use crate::engine::group::state::Context;
+use crate::engine::group::tally::Count;
 use crate::engine::ids::{DownstreamId, PodId};
 use crate::engine::journal::Happening;
 use crate::scenario::settings::{Call, Per};
@@ -53,8 +54,7 @@ impl Calls<'_> {
     ) -> Progress {
         let group = &mut *cx.group;
         cx.shared.downstreams[downstream].returned(reply);
-        group.tally.call_time[downstream] += i128::from((now - since).0);
-        group.tally.spend(now - since);
+        group.tally.spend_in_calls(downstream, now - since);
         // An event may have disabled the call while it was under way.
         let Some(index) = group.rules.calls.iter().position(|call| call.0 == downstream) else {
             return Progress::Done;
@@ -114,7 +114,7 @@ impl Calls<'_> {
             Subject::Batch(records) => records.iter().copied().collect(),
         };
         for range in ranges {
-            cx.group.tally.deferred += range.len();
+            cx.group.tally.add(Count::Deferred, range.len());
             forward(range, topic, now, cx);
         }
         true

@@ -13,6 +13,7 @@ use crate::engine::downstream::{Answer, Caller, Reply};
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
 use crate::engine::group::state::Context;
+use crate::engine::group::tally::Count;
 use crate::engine::ids::{DownstreamId, JobId, MemberId, PodId};
 use crate::engine::min_heap::MinHeap;
 use crate::engine::random;
@@ -388,15 +389,15 @@ impl Handler {
 #[cold]
 fn backoff_in_place(attempt: u64, cx: &mut Context<'_>) -> Option<Time> {
     let tally = &mut cx.group.tally;
-    tally.most_failures = tally.most_failures.max(attempt + 1);
+    tally.note_failures(attempt + 1);
     match retry::verdict(&cx.group.rules.errors, attempt) {
         Verdict::RetryAfter(backoff) => {
-            tally.retries += 1;
+            tally.add(Count::Retries, 1);
             tally.spend(backoff);
             Some(backoff)
         }
         Verdict::RequeueFor(_) => {
-            tally.retries += 1;
+            tally.add(Count::Retries, 1);
             None
         }
         Verdict::DeadLetter(_) | Verdict::Skip => None,
