@@ -30,7 +30,7 @@ pub struct Fleet {
     paid_before: f64,
 }
 
-pub enum Order {
+pub enum PodOrder {
     Launch(PodId),
     Stop(PodId),
 }
@@ -141,7 +141,7 @@ impl Fleet {
 
     /// Brings the pods one step nearer to what is wanted. The caller carries out the orders, and then
     /// calls [`Fleet::roll_on`].
-    pub fn reconcile(&mut self, startup: Time, now: Time) -> Vec<Order> {
+    pub fn reconcile(&mut self, startup: Time, now: Time) -> Vec<PodOrder> {
         let wanted = if self.is_shut_down { 0 } else { self.wanted as usize };
         self.pods.resize_with(self.pods.len().max(wanted), Pod::default);
         let mut orders = Vec::new();
@@ -157,11 +157,11 @@ impl Fleet {
                     State::Starting { .. } if !is_wanted => State::Absent,
                     State::Starting { until } if until <= now => {
                         pod.is_outdated = false;
-                        orders.push(Order::Launch(id));
+                        orders.push(PodOrder::Launch(id));
                         State::Running { since: now }
                     }
                     State::Running { .. } if !is_wanted => {
-                        orders.push(Order::Stop(id));
+                        orders.push(PodOrder::Stop(id));
                         State::Stopping
                     }
                     State::Stopping if pod.live == 0 => State::Absent,

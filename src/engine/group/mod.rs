@@ -1,4 +1,4 @@
-//! A consumer group. It passes what its coordinator, its fleet and its members decide on to each other.
+//! A consumer group. The rest of the engine reaches its parts only through this file.
 
 mod assignor;
 mod client;
@@ -7,6 +7,7 @@ mod fleet;
 mod lanes;
 pub mod ledger;
 mod member;
+mod membership;
 pub mod offsets;
 mod records;
 mod roster;
@@ -17,17 +18,17 @@ mod state;
 pub mod tally;
 mod work;
 
-use self::coordinator::Order;
 use self::fleet::Fleet;
 use self::ledger::{Ledger, Losses};
+use self::membership::Membership;
 use self::offsets::Offsets;
 use self::roster::Roster;
 use self::rules::Rules;
-use self::state::{Context, GroupState, Notice};
-use self::tally::{Count, Tally};
+use self::state::{Context, GroupState};
+use self::tally::Tally;
 use super::cluster::Cluster;
 use super::downstream::{Answer, Caller};
-use super::ids::{GroupId, MemberId, PodId, Rank, Slot, TopicId};
+use super::ids::{GroupId, MemberId, Slot, TopicId};
 use super::journal::Happening;
 use super::shared::Shared;
 use crate::scenario::settings::{Settings, StopAt};
@@ -36,8 +37,7 @@ use crate::units::{Time, show};
 #[derive(Clone)]
 pub struct Group {
     state: GroupState,
-    roster: Roster,
-    fleet: Fleet,
+    membership: Membership,
     has_started: bool,
     /// Its topics in the order of their names, as Kafka's assignors take them.
     topics_by_name: Vec<TopicId>,
@@ -58,11 +58,11 @@ impl Group {
     }
 
     pub fn fleet(&self) -> &Fleet {
-        &self.fleet
+        self.membership.fleet()
     }
 
     pub fn roster(&self) -> &Roster {
-        &self.roster
+        self.membership.roster()
     }
 
     pub fn has_started(&self) -> bool {
@@ -71,7 +71,7 @@ impl Group {
 
     /// The nanoseconds for which threads have been in use.
     pub fn busy_time(&self, now: Time) -> i128 {
-        self.state.tally.busy_time() + self.roster.unsettled_time(now)
+        self.state.tally.busy_time() + self.roster().unsettled_time(now)
     }
 
     pub fn read_gauges(&mut self, now: Time, cluster: &Cluster) {
@@ -107,8 +107,8 @@ impl Group {
     }
 
     fn is_unsettled(&self) -> bool {
-        self.roster.must_take_turns()
-            || self.fleet.is_changing()
+        self.roster().must_take_turns()
+            || self.fleet().is_changing()
             || !self.state.coordinator.is_settled()
     }
 
@@ -121,15 +121,15 @@ impl Group {
         for &partition in partitions {
             if let Some(&slot) = self.state.ledger.slots(topic).get(partition) {
                 self.state.ledger.mark_behind(slot);
-                self.roster.offer(slot, &mut self.state, cluster);
+                self.membership.roster_mut().offer(slot, &mut self.state, cluster);
             }
         }
     }
 
     /// Runs each member up to `horizon` on its own.
     pub fn run_ahead(&mut self, horizon: Time, shared: &mut Shared) {
-        for index in 0..self.roster.awake().len() {
-            self.run_member(self.roster.awake()[index], horizon, shared);
+        for index in 0..self.roster().awake().len() {
+            self.run_member(self.roster().awake()[index], horizon, shared);
         }
     }
 
@@ -137,23 +137,23 @@ impl Group {
     #[inline]
     pub fn run_member(&mut self, id: MemberId, horizon: Time, shared: &mut Shared) -> Time {
         let cx = &mut Context { group: &mut self.state, shared };
-        if let Some(due) = self.roster.member_mut(id).run(horizon, cx) {
+        if let Some(due) = self.membership.roster_mut().member_mut(id).run(horizon, cx) {
             return due;
         }
-        self.act_on_news(self.roster.member(id).clock(), shared);
-        self.roster.member(id).due(&self.state, &shared.cluster)
+        self.act_on_news(self.roster().member(id).clock(), shared);
+        self.roster().member(id).due(&self.state, &shared.cluster)
     }
 
     /// Turns begin, so [`Group::next_woken`] is to give every member that is awake.
     pub fn begin_turns(&mut self) {
-        self.roster.wake_again();
+        self.membership.roster_mut().wake_again();
     }
 
     /// A member that has been given something to do at `now`, and when it is due.
     #[inline(always)]
     pub fn next_woken(&mut self, now: Time, cluster: &Cluster) -> Option<(MemberId, Time)> {
-        let id = self.roster.next_woken()?;
-        let member = self.roster.member_mut(id);
+        let id = self.membership.roster_mut().next_woken()?;
+        let member = self.membership.roster_mut().member_mut(id);
         member.advance_clock(now);
         Some((id, member.due(&self.state, cluster)))
     }
@@ -166,32 +166,32 @@ impl Group {
 
     pub fn grant_permits(&mut self, now: Time) {
         while let Some(attempt) = self.state.limits.next(now) {
-            self.roster.wake(attempt.member).handler().admit(attempt.job, now);
+            self.membership.roster_mut().wake(attempt.member).handler().admit(attempt.job, now);
         }
     }
 
     /// A call that waited for a connection has been given one, or has timed out.
     pub fn answer(&mut self, caller: Caller, answer: Answer) {
-        self.roster.wake(caller.member).handler().answer(caller.job, answer);
+        self.membership.roster_mut().wake(caller.member).handler().answer(caller.job, answer);
     }
 
     /// When the coordinator or the pods next need [`Group::control`].
     #[inline]
     pub fn control_due(&self) -> Time {
-        self.state.coordinator.due().min(self.fleet.due())
+        self.state.coordinator.due().min(self.fleet().due())
     }
 
     pub fn control(&mut self, now: Time, shared: &mut Shared) {
-        self.reconcile(self.rules().startup, now);
+        self.membership.reconcile(self.rules().startup, now, &mut self.state);
         self.state.coordinator.tick(now);
         self.act_on_news(now, shared);
     }
 
     /// Evicts members that are overdue, and returns the next moment at which one could be.
     pub fn end_window(&mut self, now: Time, shared: &mut Shared) -> Time {
-        let deadlines = self.roster.end_window(now, &self.state, &shared.cluster);
+        let deadlines = self.membership.roster_mut().end_window(now, &self.state, &shared.cluster);
         for id in deadlines.overdue {
-            self.evict(id, now, shared);
+            self.membership.evict(id, now, &mut Context { group: &mut self.state, shared });
         }
         deadlines.next
     }
@@ -206,8 +206,7 @@ impl Group {
         let ledger =
             Ledger::new(&rules.name, rules.shared_work.is_some(), is_later_stage, settings);
         Group {
-            roster: Roster::new(settings.seed),
-            fleet: Fleet::new(rules.consumers),
+            membership: Membership::new(rules.consumers, settings.seed),
             state: GroupState::new(rules, ledger, settings.downstream.len()),
             has_started: false,
             topics_by_name,
@@ -219,26 +218,27 @@ impl Group {
         offsets::open(offsets, &mut self.state, &shared.cluster);
         self.learn_partitions(now);
         if self.rules().runs_from_the_start() {
-            self.reconcile(Time::ZERO, now);
+            self.membership.reconcile(Time::ZERO, now, &mut self.state);
             self.state.coordinator.settle();
         } else {
             shared.journal.note(now, Happening::Start, &self.rules().name, "");
-            self.reconcile(self.rules().startup, now);
+            self.membership.reconcile(self.rules().startup, now, &mut self.state);
         }
         self.act_on_news(now, shared);
     }
 
     /// Fixes a `caught-up` group's end once it is there, and shuts down a group that is done.
     pub fn stop_if_done(&mut self, is_caught_up: bool, now: Time, shared: &mut Shared) {
-        if self.rules().stop_at == StopAt::Never || !self.has_started || self.fleet.is_shut_down() {
+        if self.rules().stop_at == StopAt::Never || !self.has_started || self.fleet().is_shut_down()
+        {
             return;
         }
         let ledger = &mut self.state.ledger;
-        if !ledger.has_fixed_stop() && self.fleet.running() > 0 && is_caught_up {
+        if !ledger.has_fixed_stop() && self.membership.fleet().running() > 0 && is_caught_up {
             ledger.stop_at_the_end(&shared.cluster);
         }
         if ledger.has_fixed_stop() && ledger.gauges().backlog.unfinished.count == 0 {
-            self.fleet.shut_down(now);
+            self.membership.fleet_mut().shut_down(now);
             shared.journal.note(now, Happening::Stop, &self.rules().name, "its work is done");
         }
     }
@@ -258,12 +258,20 @@ impl Group {
             self.state.breakers.restart_trials(now);
         }
         self.state.limits.apply(&self.state.rules);
-        self.roster.apply(&old, now, &mut Context { group: &mut self.state, shared });
+        self.membership.roster_mut().apply(
+            &old,
+            now,
+            &mut Context { group: &mut self.state, shared },
+        );
         self.act_on_news(now, shared);
         if old.auto_offset_reset != self.rules().auto_offset_reset {
             for slot in self.slots() {
                 self.state.positions[slot].set_stalled(false);
-                self.start_reading(slot, now, shared);
+                self.membership.start_reading(
+                    slot,
+                    now,
+                    &mut Context { group: &mut self.state, shared },
+                );
             }
         }
         self.interrupt_all(now);
@@ -276,7 +284,7 @@ impl Group {
 
     /// Something has changed at `now`, so each member that waits in a poll looks again.
     pub fn interrupt_all(&mut self, now: Time) {
-        self.roster.interrupt_all(now);
+        self.membership.roster_mut().interrupt_all(now);
     }
 
     /// Counts added partitions as its job. If there are any that it cannot read yet, returns when it
@@ -302,12 +310,12 @@ impl Group {
     pub fn reset(&mut self, offsets: &Offsets, now: Time, shared: &mut Shared) {
         let cx = &mut Context { group: &mut self.state, shared };
         let passed = offsets::seek(offsets, now, cx);
-        for id in self.roster.ids() {
-            self.roster.wake(id).forget_stale(now, cx);
+        for id in self.membership.roster().ids() {
+            self.membership.roster_mut().wake(id).forget_stale(now, cx);
         }
         self.state.ledger.note_passed(passed, "passed over by the reset", now, &mut shared.journal);
         for slot in self.slots() {
-            self.roster.offer(slot, &mut self.state, &shared.cluster);
+            self.membership.roster_mut().offer(slot, &mut self.state, &shared.cluster);
         }
         self.interrupt_all(now);
     }
@@ -329,187 +337,31 @@ impl Group {
     }
 
     pub fn scale_to(&mut self, wanted: u64, now: Time, shared: &mut Shared) {
-        let before = self.fleet.wanted();
-        self.fleet.want(wanted);
+        let before = self.fleet().wanted();
+        self.membership.fleet_mut().want(wanted);
         if before != wanted && self.has_started {
             let detail = format!("from {before} to {}", show::counted(wanted as f64, "consumer"));
             shared.journal.note(now, Happening::Scale, &self.rules().name, detail);
-            self.fleet.look_again(now);
+            self.membership.fleet_mut().look_again(now);
         }
     }
 
     pub fn deploy(&mut self, now: Time) {
         if self.has_started {
-            self.fleet.deploy(now);
+            self.membership.fleet_mut().deploy(now);
         }
     }
 
     /// Kills the first `count` pods that are running.
     pub fn crash(&mut self, count: u64, now: Time, shared: &mut Shared) {
-        let pods: Vec<_> = self.fleet.running_pods().take(count as usize).collect();
-        for pod in pods {
-            let detail = format!("pod {pod} crashes");
-            shared.journal.note(now, Happening::Crash, &self.rules().name, detail);
-            self.kill(pod, Time::ZERO, now, shared);
-        }
-        self.act_on_news(now, shared);
+        self.membership.crash(count, now, &mut Context { group: &mut self.state, shared });
+    }
+
+    fn act_on_news(&mut self, now: Time, shared: &mut Shared) {
+        self.membership.act_on_news(now, &mut Context { group: &mut self.state, shared });
     }
 
     fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
         (0..self.state.positions.len()).map(Slot::from)
-    }
-
-    fn start_reading(&mut self, slot: Slot, now: Time, shared: &mut Shared) {
-        if self.state.positions[slot].owner().is_some() {
-            offsets::reset_if_new(slot, now, &mut Context { group: &mut self.state, shared });
-            self.roster.offer(slot, &mut self.state, &shared.cluster);
-        }
-    }
-
-    fn reconcile(&mut self, startup: Time, now: Time) {
-        for order in self.fleet.reconcile(startup, now) {
-            match order {
-                fleet::Order::Launch(pod) => self.launch(pod, now),
-                fleet::Order::Stop(pod) => self.ask_to_stop(pod, now),
-            }
-        }
-        if let Some(pod) = self.fleet.roll_on(self.state.coordinator.is_settled(), now) {
-            self.ask_to_stop(pod, now);
-        }
-    }
-
-    fn launch(&mut self, pod: PodId, now: Time) {
-        let GroupState { rules, coordinator, breakers, .. } = &mut self.state;
-        breakers.reset(pod);
-        // A static member takes its old id. Any other is a stranger to the group.
-        let old_ids = self.fleet.take_members(pod);
-        for thread in 0..rules.concurrency as usize {
-            let rank = Rank { pod, thread };
-            let old_id = if rules.static_membership { old_ids.get(thread).copied() } else { None };
-            let id = self.roster.add(old_id, rank, rules, now);
-            self.fleet.add_member(pod, id);
-            coordinator.join(id, rank, now);
-        }
-    }
-
-    fn ask_to_stop(&mut self, pod: PodId, now: Time) {
-        for &id in self.fleet.members(pod) {
-            let member = self.roster.wake(id);
-            member.ask_to_stop();
-            member.interrupt(now);
-        }
-    }
-
-    fn evict(&mut self, id: MemberId, now: Time, shared: &mut Shared) {
-        self.roster.evict(id);
-        let GroupState { rules, coordinator, tally, .. } = &mut self.state;
-        let member = self.roster.member(id);
-        tally.add(Count::Evictions, 1);
-        let deadline = show::time(rules.max_poll_interval.seconds());
-        let detail = format!("pod {} has not polled for {deadline}", member.rank().pod);
-        shared.journal.note(now, Happening::Eviction, &rules.name, detail);
-        if rules.static_membership {
-            coordinator.fall_silent(id, rules.session_timeout, member.last_commit(), now);
-        } else {
-            coordinator.leave(id, now);
-        }
-        self.act_on_news(now, shared);
-    }
-
-    fn run_out_of_memory(&mut self, id: MemberId, now: Time, shared: &mut Shared) {
-        let member = self.roster.member(id);
-        if !member.is_gone() {
-            let pod = member.rank().pod;
-            let detail = format!("pod {pod} is killed: its queue is over `memory_limit`");
-            shared.journal.note(now, Happening::PodKill, &self.rules().name, detail);
-            let backoff = self.fleet.back_off(pod, now);
-            self.kill(pod, backoff, now, shared);
-        }
-    }
-
-    fn kill(&mut self, pod: PodId, backoff: Time, now: Time, shared: &mut Shared) {
-        self.state.tally.add(Count::Crashes, 1);
-        for id in self.fleet.members(pod).to_vec() {
-            let member = self.roster.member_mut(id);
-            if !member.is_gone() {
-                member.kill(now, &mut Context { group: &mut self.state, shared });
-                self.depart(id, !self.state.coordinator.notices_kills(), now);
-            }
-        }
-        self.fleet.restart(pod, now + backoff + self.rules().startup);
-    }
-
-    /// A member's process has ended, with or without the coordinator's knowing.
-    fn depart(&mut self, id: MemberId, goes_unnoticed: bool, now: Time) {
-        self.roster.end(id, now, &mut self.state);
-        let GroupState { rules, coordinator, .. } = &mut self.state;
-        let member = self.roster.member(id);
-        self.fleet.member_ended(member.rank().pod, now);
-        if goes_unnoticed || rules.static_membership {
-            coordinator.fall_silent(id, rules.session_timeout, member.last_commit(), now);
-        } else if !coordinator.is_out(id) {
-            coordinator.leave(id, now);
-        }
-        self.free_id(id);
-        if self.state.requeued.has_orphans() {
-            self.interrupt_all(now);
-        }
-    }
-
-    fn free_id(&mut self, id: MemberId) {
-        let member = self.roster.member(id);
-        if member.is_gone() && self.state.coordinator.is_out(id) && !self.rules().static_membership
-        {
-            self.fleet.forget_member(member.rank().pod, id);
-            self.roster.vacate(id);
-        }
-    }
-
-    fn act_on_news(&mut self, now: Time, shared: &mut Shared) {
-        for notice in std::mem::take(&mut self.state.notices) {
-            match notice {
-                Notice::Left(id) => self.depart(id, false, now),
-                Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, shared),
-            }
-        }
-        for order in self.state.coordinator.take_orders() {
-            self.obey(order, now, shared);
-        }
-        if self.state.coordinator.is_settled() {
-            self.fleet.note_settled(now);
-        }
-    }
-
-    fn obey(&mut self, order: Order, now: Time, shared: &mut Shared) {
-        match order {
-            Order::Grant(id, slots) => {
-                for slot in slots {
-                    self.roster.assign(id, slot, &mut self.state);
-                    self.start_reading(slot, now, shared);
-                }
-                self.roster.wake(id).interrupt(now);
-            }
-            Order::Revoke(id, slots) => {
-                self.roster.revoke(
-                    id,
-                    &slots,
-                    now,
-                    &mut Context { group: &mut self.state, shared },
-                );
-            }
-            Order::Notify(id) => self.roster.wake(id).interrupt(now),
-            Order::Expired(id) => self.free_id(id),
-            Order::Rebalanced { since, members } => {
-                self.state.tally.add(Count::Rebalances, 1);
-                let members = show::counted(members as f64, "member");
-                let detail = format!("{members} after {}", show::time((now - since).seconds()));
-                shared.journal.note(now, Happening::Rebalance, &self.rules().name, detail);
-                for slot in std::mem::take(&mut self.state.refused_commits) {
-                    if let Some(owner) = self.state.positions[slot].owner() {
-                        self.roster.wake(owner).commit_again(slot, &mut self.state);
-                    }
-                }
-            }
-        }
     }
 }

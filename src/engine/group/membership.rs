@@ -1,0 +1,204 @@
+//! Members come and go. This passes what the fleet, the coordinator and the members decide on to
+//! each other.
+
+use super::coordinator::Order;
+use super::fleet::{Fleet, PodOrder};
+use super::offsets;
+use super::roster::Roster;
+use super::state::{Context, GroupState, Notice};
+use super::tally::Count;
+use crate::engine::ids::{MemberId, PodId, Rank, Slot};
+use crate::engine::journal::Happening;
+use crate::units::{Time, show};
+
+#[derive(Clone)]
+pub struct Membership {
+    roster: Roster,
+    fleet: Fleet,
+}
+
+impl Membership {
+    pub fn new(pods: u64, seed: u64) -> Membership {
+        Membership { roster: Roster::new(seed), fleet: Fleet::new(pods) }
+    }
+
+    #[inline(always)]
+    pub fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    #[inline(always)]
+    pub fn roster_mut(&mut self) -> &mut Roster {
+        &mut self.roster
+    }
+
+    #[inline(always)]
+    pub fn fleet(&self) -> &Fleet {
+        &self.fleet
+    }
+
+    pub fn fleet_mut(&mut self) -> &mut Fleet {
+        &mut self.fleet
+    }
+
+    /// Launches and stops the pods that are due.
+    pub fn reconcile(&mut self, startup: Time, now: Time, group: &mut GroupState) {
+        for order in self.fleet.reconcile(startup, now) {
+            match order {
+                PodOrder::Launch(pod) => self.launch(pod, now, group),
+                PodOrder::Stop(pod) => self.ask_to_stop(pod, now),
+            }
+        }
+        if let Some(pod) = self.fleet.roll_on(group.coordinator.is_settled(), now) {
+            self.ask_to_stop(pod, now);
+        }
+    }
+
+    /// Acts on what members have told their group, and then on the coordinator's orders.
+    pub fn act_on_news(&mut self, now: Time, cx: &mut Context<'_>) {
+        for notice in std::mem::take(&mut cx.group.notices) {
+            match notice {
+                Notice::Left(id) => self.depart(id, false, now, cx.group),
+                Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, cx),
+            }
+        }
+        for order in cx.group.coordinator.take_orders() {
+            self.obey(order, now, cx);
+        }
+        if cx.group.coordinator.is_settled() {
+            self.fleet.note_settled(now);
+        }
+    }
+
+    /// Lets a partition's owner, if it has one, fetch from it.
+    pub fn start_reading(&mut self, slot: Slot, now: Time, cx: &mut Context<'_>) {
+        if cx.group.positions[slot].owner().is_some() {
+            offsets::reset_if_new(slot, now, cx);
+            self.roster.offer(slot, cx.group, &cx.shared.cluster);
+        }
+    }
+
+    /// The member has missed its poll deadline.
+    pub fn evict(&mut self, id: MemberId, now: Time, cx: &mut Context<'_>) {
+        self.roster.evict(id);
+        let GroupState { rules, coordinator, tally, .. } = cx.group;
+        let member = self.roster.member(id);
+        tally.add(Count::Evictions, 1);
+        let deadline = show::time(rules.max_poll_interval.seconds());
+        let detail = format!("pod {} has not polled for {deadline}", member.rank().pod);
+        cx.shared.journal.note(now, Happening::Eviction, &rules.name, detail);
+        if rules.static_membership {
+            coordinator.fall_silent(id, rules.session_timeout, member.last_commit(), now);
+        } else {
+            coordinator.leave(id, now);
+        }
+        self.act_on_news(now, cx);
+    }
+
+    /// Kills the first `count` pods that are running.
+    pub fn crash(&mut self, count: u64, now: Time, cx: &mut Context<'_>) {
+        let pods: Vec<_> = self.fleet.running_pods().take(count as usize).collect();
+        for pod in pods {
+            let detail = format!("pod {pod} crashes");
+            cx.shared.journal.note(now, Happening::Crash, &cx.group.rules.name, detail);
+            self.kill(pod, Time::ZERO, now, cx);
+        }
+        self.act_on_news(now, cx);
+    }
+
+    fn launch(&mut self, pod: PodId, now: Time, group: &mut GroupState) {
+        let GroupState { rules, coordinator, breakers, .. } = group;
+        breakers.reset(pod);
+        // A static member takes its old id. Any other is a stranger to the group.
+        let old_ids = self.fleet.take_members(pod);
+        for thread in 0..rules.concurrency as usize {
+            let rank = Rank { pod, thread };
+            let old_id = if rules.static_membership { old_ids.get(thread).copied() } else { None };
+            let id = self.roster.add(old_id, rank, rules, now);
+            self.fleet.add_member(pod, id);
+            coordinator.join(id, rank, now);
+        }
+    }
+
+    fn ask_to_stop(&mut self, pod: PodId, now: Time) {
+        for &id in self.fleet.members(pod) {
+            let member = self.roster.wake(id);
+            member.ask_to_stop();
+            member.interrupt(now);
+        }
+    }
+
+    fn run_out_of_memory(&mut self, id: MemberId, now: Time, cx: &mut Context<'_>) {
+        let member = self.roster.member(id);
+        if !member.is_gone() {
+            let pod = member.rank().pod;
+            let detail = format!("pod {pod} is killed: its queue is over `memory_limit`");
+            cx.shared.journal.note(now, Happening::PodKill, &cx.group.rules.name, detail);
+            let backoff = self.fleet.back_off(pod, now);
+            self.kill(pod, backoff, now, cx);
+        }
+    }
+
+    fn kill(&mut self, pod: PodId, backoff: Time, now: Time, cx: &mut Context<'_>) {
+        cx.group.tally.add(Count::Crashes, 1);
+        for id in self.fleet.members(pod).to_vec() {
+            let member = self.roster.member_mut(id);
+            if !member.is_gone() {
+                member.kill(now, cx);
+                self.depart(id, !cx.group.coordinator.notices_kills(), now, cx.group);
+            }
+        }
+        self.fleet.restart(pod, now + backoff + cx.group.rules.startup);
+    }
+
+    /// A member's process has ended, with or without the coordinator's knowing.
+    fn depart(&mut self, id: MemberId, goes_unnoticed: bool, now: Time, group: &mut GroupState) {
+        self.roster.end(id, now, group);
+        let GroupState { rules, coordinator, .. } = group;
+        let member = self.roster.member(id);
+        self.fleet.member_ended(member.rank().pod, now);
+        if goes_unnoticed || rules.static_membership {
+            coordinator.fall_silent(id, rules.session_timeout, member.last_commit(), now);
+        } else if !coordinator.is_out(id) {
+            coordinator.leave(id, now);
+        }
+        self.free_id(id, group);
+        if group.requeued.has_orphans() {
+            self.roster.interrupt_all(now);
+        }
+    }
+
+    fn free_id(&mut self, id: MemberId, group: &GroupState) {
+        let member = self.roster.member(id);
+        if member.is_gone() && group.coordinator.is_out(id) && !group.rules.static_membership {
+            self.fleet.forget_member(member.rank().pod, id);
+            self.roster.vacate(id);
+        }
+    }
+
+    fn obey(&mut self, order: Order, now: Time, cx: &mut Context<'_>) {
+        match order {
+            Order::Grant(id, slots) => {
+                for slot in slots {
+                    self.roster.assign(id, slot, cx.group);
+                    self.start_reading(slot, now, cx);
+                }
+                self.roster.wake(id).interrupt(now);
+            }
+            Order::Revoke(id, slots) => self.roster.revoke(id, &slots, now, cx),
+            Order::Notify(id) => self.roster.wake(id).interrupt(now),
+            Order::Expired(id) => self.free_id(id, cx.group),
+            Order::Rebalanced { since, members } => {
+                cx.group.tally.add(Count::Rebalances, 1);
+                let members = show::counted(members as f64, "member");
+                let detail = format!("{members} after {}", show::time((now - since).seconds()));
+                cx.shared.journal.note(now, Happening::Rebalance, &cx.group.rules.name, detail);
+                for slot in std::mem::take(&mut cx.group.refused_commits) {
+                    if let Some(owner) = cx.group.positions[slot].owner() {
+                        self.roster.wake(owner).commit_again(slot, cx.group);
+                    }
+                }
+            }
+        }
+    }
+}
