@@ -40,7 +40,7 @@ pub enum Task {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Ending {
     Succeeded,
     /// The record was found to be finished already.
     Recognised,
@@ -127,7 +127,7 @@ impl Handler {
         self.timed.first().map_or(Time::NEVER, |job| job.at)
     }
 
-    /// Returns the task's outcome if it is over at once. `batch` holds the records of a batch's end.
+    /// Returns the task's ending if it is over at once. `batch` holds the records of a batch's end.
     #[inline(always)]
     pub fn start(
         &mut self,
@@ -135,7 +135,7 @@ impl Handler {
         batch: Option<&RecordQueue>,
         now: Time,
         cx: &mut Context<'_>,
-    ) -> Option<(Task, Outcome)> {
+    ) -> Option<(Task, Ending)> {
         // The records of a batch have had their permits.
         let stage = match task {
             Task::Records(_) => Stage::BackingOff,
@@ -151,7 +151,7 @@ impl Handler {
         batch: Option<&RecordQueue>,
         now: Time,
         cx: &mut Context<'_>,
-    ) -> Option<(Task, Outcome)> {
+    ) -> Option<(Task, Ending)> {
         let job = self.timed.pop()?;
         self.advance(job, batch, now, cx)
     }
@@ -285,7 +285,7 @@ impl Handler {
         batch: Option<&RecordQueue>,
         now: Time,
         cx: &mut Context<'_>,
-    ) -> Option<(Task, Outcome)> {
+    ) -> Option<(Task, Ending)> {
         while job.at <= now {
             if now > cx.shared.turn_end && job.meets_others(&cx.group.rules) {
                 break;
@@ -303,7 +303,7 @@ impl Handler {
                 }
                 Stage::Serving if cx.group.rules.calls.is_empty() => Progress::Done,
                 Stage::Serving => self.calls(job.task, batch, cx).start(now, cx),
-                Stage::Recognising => return Some((job.task, Outcome::Recognised)),
+                Stage::Recognising => return Some((job.task, Ending::Recognised)),
                 Stage::Calling { downstream, since, reply: Some(reply) } => {
                     self.calls(job.task, batch, cx).resume(downstream, reply, since, now, cx)
                 }
@@ -313,7 +313,7 @@ impl Handler {
                 }
                 Stage::Failing => {
                     let Some(backoff) = backoff_in_place(job.task.attempt(), cx) else {
-                        return Some((job.task, Outcome::Failed));
+                        return Some((job.task, Ending::Failed));
                     };
                     job = Job {
                         at: now + backoff,
@@ -325,7 +325,7 @@ impl Handler {
                 }
             };
             match progress {
-                Progress::Done => return Some((job.task, Outcome::Succeeded)),
+                Progress::Done => return Some((job.task, Ending::Succeeded)),
                 Progress::Calling { downstream, answer } => {
                     let reply = answer.map(|answer| answer.reply);
                     job.at = answer.map_or(now, |answer| answer.at);

@@ -1,0 +1,156 @@
+//! A member's side of Kafka: what it fetches, requeues and commits, and of which partitions.
+
+use crate::engine::cluster::Cluster;
+use crate::engine::group::client::AnyClient;
+use crate::engine::group::client::committer::Committer;
+use crate::engine::group::client::seam::Client;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::route::retry_queue::RetryQueue;
+use crate::engine::group::rules::Rules;
+use crate::engine::group::skip::Skip;
+use crate::engine::group::state::{Context, GroupState};
+use crate::engine::group::work::handler::Handler;
+use crate::engine::ids::{MemberId, Slot};
+use crate::units::Time;
+
+#[derive(Clone)]
+pub struct Consumer {
+    member: MemberId,
+    client: AnyClient,
+    committer: Committer,
+    retries: RetryQueue,
+    /// The records of the poll under way.
+    polled: RecordQueue,
+    partitions: usize,
+}
+
+impl Consumer {
+    pub fn new(member: MemberId, rules: &Rules, now: Time) -> Consumer {
+        Consumer {
+            member,
+            client: AnyClient::new(rules.client),
+            committer: Committer::new(member, rules.commit, now),
+            retries: RetryQueue::default(),
+            polled: RecordQueue::default(),
+            partitions: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn client(&self) -> &AnyClient {
+        &self.client
+    }
+
+    #[inline(always)]
+    pub fn committer(&self) -> &Committer {
+        &self.committer
+    }
+
+    #[inline(always)]
+    pub fn committer_mut(&mut self) -> &mut Committer {
+        &mut self.committer
+    }
+
+    #[inline(always)]
+    pub fn polled(&self) -> &RecordQueue {
+        &self.polled
+    }
+
+    #[inline(always)]
+    pub fn polled_mut(&mut self) -> &mut RecordQueue {
+        &mut self.polled
+    }
+
+    pub fn requeued(&self) -> impl Iterator<Item = &OffsetRange> {
+        self.retries.iter()
+    }
+
+    pub fn has_partitions(&self) -> bool {
+        self.partitions > 0
+    }
+
+    /// The earliest moment at which a poll may return a record.
+    #[inline(always)]
+    pub fn due(&self) -> Time {
+        self.retries.due().min(self.client.due())
+    }
+
+    /// Takes on the requeued records of members that have gone.
+    #[inline(always)]
+    pub fn adopt_orphans(&mut self, group: &mut GroupState) {
+        if group.requeued.has_orphans() {
+            self.retries.adopt_orphans(&mut group.requeued);
+        }
+    }
+
+    /// Adds up to `room` records to the poll under way, requeued ones first.
+    #[inline(always)]
+    pub fn poll(&mut self, mut room: u64, now: Time, cx: &mut Context<'_>) {
+        if room == 0 {
+            return;
+        }
+        if cx.shared.cluster.is_up() {
+            room = self.retries.poll(room, &mut self.polled, now, &mut cx.group.requeued);
+        }
+        self.client.poll(room, &mut self.polled, &mut self.committer, now, cx);
+    }
+
+    /// Lets the client take a shortcut from `now`. Returns when the thread polls next, if it did.
+    pub fn skip(
+        &mut self,
+        now: Time,
+        horizon: Time,
+        is_fresh: bool,
+        handler: &mut Handler,
+        cx: &mut Context<'_>,
+    ) -> Option<Time> {
+        let skip = Skip {
+            now,
+            horizon: horizon.min(self.retries.due() - Time::TICK),
+            is_fresh,
+            partitions: self.partitions,
+            handler,
+            committer: &mut self.committer,
+        };
+        self.client.skip(skip, cx)
+    }
+
+    #[inline(always)]
+    pub fn acknowledge(&mut self, range: &OffsetRange, now: Time, cx: &mut Context<'_>) {
+        self.client.acknowledge(range, &mut self.committer, now, cx);
+    }
+
+    /// So many attempts on the records have failed, and a poll returns them again `at` this time.
+    pub fn requeue(&mut self, range: OffsetRange, attempts: u64, at: Time, group: &mut GroupState) {
+        self.retries.push(range, attempts, at, &mut group.requeued);
+    }
+
+    #[inline]
+    pub fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster) {
+        self.client.offer(slot, group, cluster);
+    }
+
+    pub fn assign(&mut self, slot: Slot, group: &mut GroupState) {
+        group.positions[slot].assign(self.member);
+        self.partitions += 1;
+    }
+
+    pub fn revoke(&mut self, slots: &[Slot], group: &mut GroupState) {
+        for &slot in slots {
+            group.positions[slot].revoke(self.member, group.ledger.cursor(slot).committed());
+        }
+        self.partitions -= slots.len();
+        self.client.forget_stale(group);
+        self.committer.forget_revoked(group);
+    }
+
+    /// Drops what it has fetched from before a reset.
+    pub fn forget_stale(&mut self, group: &GroupState) {
+        self.client.forget_stale(group);
+    }
+
+    /// Its process has ended, so other members take on what it has requeued.
+    pub fn close(&mut self, group: &mut GroupState) {
+        self.retries.abandon(&mut group.requeued);
+    }
+}

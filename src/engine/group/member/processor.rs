@@ -1,0 +1,231 @@
+//! A member's application: it starts on polled records, and sends each on its route when it is over.
+
+use super::consumer::Consumer;
+use crate::engine::excess::Excess;
+use crate::engine::group::lanes::AnyLanes;
+use crate::engine::group::lanes::seam::Lanes;
+use crate::engine::group::ledger::End;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::route::finish::{MOST_AT_ONCE, finish, finish_each, finish_together};
+use crate::engine::group::route::forward::forward;
+use crate::engine::group::rules::Rules;
+use crate::engine::group::state::Context;
+use crate::engine::group::work::handler::{Ending, Handler, Stretch, Task};
+use crate::engine::group::work::retry::{self, Verdict};
+use crate::engine::group::work::{bundle, service};
+use crate::engine::ids::TopicId;
+use crate::units::Time;
+
+#[derive(Clone)]
+pub struct Processor {
+    lanes: AnyLanes,
+    handler: Handler,
+}
+
+impl Processor {
+    pub fn new(handler: Handler, rules: &Rules) -> Processor {
+        Processor { lanes: AnyLanes::new(rules), handler }
+    }
+
+    #[inline(always)]
+    pub fn lanes(&self) -> &AnyLanes {
+        &self.lanes
+    }
+
+    #[inline(always)]
+    pub fn lanes_mut(&mut self) -> &mut AnyLanes {
+        &mut self.lanes
+    }
+
+    #[inline(always)]
+    pub fn handler(&self) -> &Handler {
+        &self.handler
+    }
+
+    #[inline(always)]
+    pub fn handler_mut(&mut self) -> &mut Handler {
+        &mut self.handler
+    }
+
+    /// Goes on with the job that is due, and returns whether that has freed its thread.
+    #[inline(always)]
+    pub fn resume(&mut self, now: Time, consumer: &mut Consumer, cx: &mut Context<'_>) -> bool {
+        let over = self.handler.resume(self.lanes.batch().as_deref(), now, cx);
+        if let Some((task, ending)) = over {
+            self.complete(task, ending, now, consumer, cx);
+        }
+        over.is_some()
+    }
+
+    /// Starts as many jobs as there are free threads for. Returns the time by then, which is later
+    /// if it has served records in line.
+    #[inline(always)]
+    pub fn dispatch(
+        &mut self,
+        mut now: Time,
+        horizon: Time,
+        consumer: &mut Consumer,
+        cx: &mut Context<'_>,
+    ) -> Time {
+        while cx.shared.excess.is_none() {
+            if let Some(later) = self.serve_in_line(now, horizon, consumer, cx) {
+                now = later;
+                continue;
+            }
+            let Some(task) = self.lanes.next_task(self.handler.busy(), now, cx) else { break };
+            let over = self.handler.start(task, self.lanes.batch().as_deref(), now, cx);
+            if let Some((task, ending)) = over {
+                self.complete(task, ending, now, consumer, cx);
+            }
+        }
+        now
+    }
+
+    /// All that may start has started. Returns whether the poll thread is free to poll.
+    #[inline(always)]
+    pub fn settle(&mut self, cx: &mut Context<'_>) -> bool {
+        self.lanes.settle(self.handler.busy(), &cx.group.rules, &mut cx.group.tally)
+    }
+
+    #[inline(always)]
+    pub fn is_out_of_memory(&self, cx: &Context<'_>) -> bool {
+        let rules = &cx.group.rules;
+        let limit = rules.queue.as_ref().and_then(|queue| queue.memory_limit);
+        let (Some(limit), Some(queued)) = (limit, self.lanes.queued()) else { return false };
+        let size = |topic: TopicId| cx.shared.cluster.topics[topic].rules.message_size;
+        let of_range = |range: &OffsetRange| {
+            range.len() as f64 * size(cx.group.ledger.cursor(range.slot).at().topic)
+        };
+        match rules.topic[..] {
+            [topic] => queued.len() as f64 * size(topic) > limit,
+            _ => queued.iter().map(of_range).sum::<f64>() > limit,
+        }
+    }
+
+    /// The process has died.
+    pub fn abort(&mut self, cx: &mut Context<'_>) {
+        self.handler.abort(cx);
+        self.lanes = AnyLanes::new(&cx.group.rules);
+    }
+
+    /// Works through a range of records with no job for each, where the group's attempts allow it.
+    /// Returns the time by then, if it did.
+    #[inline(always)]
+    fn serve_in_line(
+        &mut self,
+        now: Time,
+        horizon: Time,
+        consumer: &mut Consumer,
+        cx: &mut Context<'_>,
+    ) -> Option<Time> {
+        let line = self.lanes.in_line()?;
+        let first = line.front()?;
+        let rules = &cx.group.rules;
+        if first.attempt > 0 || !rules.is_self_contained || self.handler.busy() > 0 {
+            return None;
+        }
+        let fresh = if rules.idempotent { service::fresh(first, cx) } else { first.len() };
+        if fresh == 0 {
+            return None;
+        }
+        let bundle = bundle::size(first, now, cx);
+        let records = if bundle > 1 { bundle } else { fresh.min(MOST_AT_ONCE) };
+        let stretch = Stretch { records, bundle };
+        let Some(served) = self.handler.serve_in_line(line, stretch, now, horizon, cx) else {
+            return Some(now);
+        };
+        let now = cx.group.finish_times[cx.group.finish_times.len() - 1];
+        match self.lanes.batch() {
+            Some(batch) => batch.push(served),
+            None if bundle > 1 => finish(served, End::Processed, now, cx),
+            None => finish_each(served, cx),
+        }
+        self.acknowledge(&served, now, consumer, cx);
+        Some(now)
+    }
+
+    /// Routes the records of a task that is over.
+    #[inline(always)]
+    fn complete(
+        &mut self,
+        task: Task,
+        ending: Ending,
+        now: Time,
+        consumer: &mut Consumer,
+        cx: &mut Context<'_>,
+    ) {
+        let Task::Records(range) = task else {
+            self.end_batch(task, ending, now, consumer, cx);
+            return;
+        };
+        if ending == Ending::Failed {
+            route_failure(range, range.attempt, now, consumer, cx);
+            self.acknowledge(&range, now, consumer, cx);
+            return;
+        }
+        match self.lanes.batch() {
+            // A repeat has no part in the batch, unless it must wait for records before it.
+            Some(batch) if ending == Ending::Succeeded || !batch.is_empty() => batch.push(range),
+            _ => {
+                finish(range, End::Processed, now, cx);
+                self.acknowledge(&range, now, consumer, cx);
+            }
+        }
+    }
+
+    fn end_batch(
+        &mut self,
+        task: Task,
+        ending: Ending,
+        now: Time,
+        consumer: &mut Consumer,
+        cx: &mut Context<'_>,
+    ) {
+        while let Some(range) = self.lanes.batch().and_then(RecordQueue::pop) {
+            if ending == Ending::Failed {
+                // A requeued batch is made up anew, so each of its records keeps its own count.
+                route_failure(range, range.attempt.max(task.attempt()), now, consumer, cx);
+            } else {
+                finish_together(range, now, cx);
+            }
+        }
+        self.lanes.follow(&cx.group.rules);
+    }
+
+    /// A batch is acknowledged whole, by the next poll.
+    #[inline(always)]
+    fn acknowledge(
+        &mut self,
+        range: &OffsetRange,
+        now: Time,
+        consumer: &mut Consumer,
+        cx: &mut Context<'_>,
+    ) {
+        if self.lanes.batch().is_none() {
+            consumer.acknowledge(range, now, cx);
+        }
+    }
+}
+
+#[cold]
+fn route_failure(
+    range: OffsetRange,
+    attempt: u64,
+    now: Time,
+    consumer: &mut Consumer,
+    cx: &mut Context<'_>,
+) {
+    match retry::verdict(&cx.group.rules.errors, attempt) {
+        Verdict::DeadLetter(topic) => {
+            forward(range, topic, now, cx);
+            finish(range, End::DeadLettered, now, cx);
+        }
+        Verdict::Skip => finish(range, End::Skipped, now, cx),
+        _ if cx.group.requeued.is_full() => {
+            cx.shared.excess = Some(Excess::Requeued(cx.group.rules.index));
+        }
+        Verdict::RetryAfter(backoff) | Verdict::RequeueFor(backoff) => {
+            consumer.requeue(range, attempt + 1, now + backoff, cx.group);
+        }
+    }
+}
