@@ -95,11 +95,15 @@ impl Downstream {
     }
 
     /// Returns none if the call must wait, and then its answer comes from [`Downstream::next`].
-    /// Either way, the caller reports back to [`Downstream::returned`].
-    #[inline]
-    pub fn call(&mut self, call: Call, now: Time) -> Option<Answer> {
-        if self.is_down(now) || self.connections.is_free(now) {
-            return Some(self.serve(&call, now));
+    /// Either way, the caller reports back to [`Downstream::returned`]. Up to `foreseen`, no setting
+    /// changes and the caller cannot die, so a wait that ends by then needs no place in the queue.
+    #[inline(always)]
+    pub fn call(&mut self, call: Call, now: Time, foreseen: Time) -> Option<Answer> {
+        let begins_at = if self.is_down(now) { now } else { self.connections.free_at(now) };
+        let is_foreseen =
+            begins_at <= foreseen && begins_at < call.deadline && self.rules.slowdown == 0.0;
+        if is_foreseen || begins_at == now {
+            return Some(self.serve(&call, begins_at));
         }
         self.connections.join(call, call.deadline);
         None
@@ -124,7 +128,7 @@ impl Downstream {
         self.connections.forget(|call| (call.caller.group, call.caller.member) == (group, member));
     }
 
-    #[inline]
+    #[inline(always)]
     fn serve(&mut self, call: &Call, now: Time) -> Answer {
         let mut length = match call.count {
             1 => random::draw(&self.rules.service, &mut self.stream),
@@ -142,7 +146,7 @@ impl Downstream {
             length = length.times(1.0 + self.rules.slowdown * others as f64);
         }
         let end = now + length;
-        self.connections.hold(end);
+        self.connections.hold(now, end);
         self.started += call.count;
         self.busy_time += i128::from((end - now).0);
         if end > call.deadline {

@@ -1,9 +1,9 @@
 //! Something that is queued for: a downstream's connections, or the permits of a limit.
 //!
-//! Nothing is booked ahead. A waiter is served only when a unit is free, so it meets the settings
-//! that are in force then. Every method must be called in time order.
+//! A waiter meets the settings that are in force when it is served, so a unit may be booked ahead only
+//! up to the next moment at which they can change. Every method must be called in time order.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::{BinaryHeap, VecDeque};
 
 use crate::units::Time;
@@ -62,14 +62,29 @@ impl<W> Resource<W> {
         self.releases.iter().map(|release| release.0)
     }
 
-    /// Whether a newcomer can take a unit at once.
-    #[inline]
-    pub fn is_free(&mut self, now: Time) -> bool {
-        self.queue.is_empty() && self.in_use(now) < self.units
+    /// When a newcomer gets a unit. Never, if that turns on others who wait.
+    #[inline(always)]
+    pub fn free_at(&mut self, now: Time) -> Time {
+        if !self.queue.is_empty() {
+            return Time::NEVER;
+        }
+        match (self.releases.len() as u64).cmp(&self.units) {
+            Ordering::Less => now,
+            Ordering::Equal => self.releases.peek().map_or(Time::NEVER, |first| first.0.max(now)),
+            Ordering::Greater if self.in_use(now) < self.units => now,
+            Ordering::Greater => Time::NEVER,
+        }
     }
 
-    #[inline]
-    pub fn hold(&mut self, until: Time) {
+    /// Holds a unit that is free by the time `from`.
+    #[inline(always)]
+    pub fn hold(&mut self, from: Time, until: Time) {
+        if let Some(mut first) = self.releases.peek_mut()
+            && first.0 <= from
+        {
+            first.0 = until;
+            return;
+        }
         self.releases.push(Reverse(until));
     }
 
@@ -141,7 +156,7 @@ mod tests {
     #[test]
     fn waiters_are_served_in_order_unless_they_time_out_or_die() {
         let mut resource = Resource::new(1);
-        resource.hold(Time(10));
+        resource.hold(Time(0), Time(10));
         for (name, deadline) in [("a", 30), ("b", 5), ("c", 20), ("d", 40)] {
             resource.join(name, Time(deadline));
         }
@@ -149,10 +164,10 @@ mod tests {
         assert_eq!(resource.next(Time(5)), Some(Wait::TimedOut("b")));
         resource.forget(|name| *name == "c");
         assert_eq!((resource.due(), resource.next(Time(10))), (Time(10), Some(Wait::Served("a"))));
-        resource.hold(Time(100));
+        resource.hold(Time(10), Time(100));
         assert_eq!(resource.due(), Time(40));
         resource.resize(2);
-        assert!(!resource.is_free(Time(11)));
+        assert_eq!(resource.free_at(Time(11)), Time::NEVER);
         assert_eq!(resource.next(Time(11)), Some(Wait::Served("d")));
         assert_eq!(resource.due(), Time::NEVER);
     }

@@ -147,7 +147,13 @@ impl Rules {
         !self.calls.is_empty()
             || self.lowest_limit().is_some()
             || self.shared_work.is_some()
-            || self.queue.as_ref().is_some_and(|queue| queue.memory_limit.is_some())
+            || self.may_die()
+    }
+
+    /// Whether a pod can be killed inside a window.
+    #[inline(always)]
+    pub fn may_die(&self) -> bool {
+        self.queue.as_ref().is_some_and(|queue| queue.memory_limit.is_some())
     }
 }
 

@@ -89,9 +89,10 @@ impl Calls<'_> {
                 .is_none_or(|rules| cx.group.breakers.of(self.pod, downstream).permits(rules, now));
             if is_permitted {
                 let deadline = now + call.timeout.unwrap_or(Time::NEVER);
+                let foreseen = if cx.group.rules.may_die() { now } else { cx.shared.window.end };
                 let server = &mut cx.shared.downstreams[downstream];
-                let answer = server
-                    .call(downstream::Call { caller: self.caller, count, rows, deadline }, now);
+                let call = downstream::Call { caller: self.caller, count, rows, deadline };
+                let answer = server.call(call, now, foreseen);
                 if server.is_full() {
                     cx.shared.excess = Some(Excess::Abandoned(downstream));
                 }

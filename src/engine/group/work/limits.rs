@@ -129,7 +129,7 @@ impl Limit {
     }
 
     fn admit(&mut self, attempt: Attempt, gap: Option<Time>, now: Time) -> bool {
-        let is_free = self.permit.is_free(now);
+        let is_free = self.permit.free_at(now) == now;
         if is_free {
             self.take(attempt, gap, now);
         } else {
@@ -148,7 +148,7 @@ impl Limit {
         if let Some(gap) = gap {
             let length = Time(gap.0.saturating_mul(attempt.messages as i64));
             self.used_until = self.used_until.max(now - CREDIT) + length;
-            self.permit.hold(self.used_until);
+            self.permit.hold(now, self.used_until);
         }
     }
 }
