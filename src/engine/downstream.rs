@@ -11,6 +11,8 @@ use super::resource::{Resource, Wait};
 use crate::scenario::settings::{self, Settings};
 use crate::units::{Time, show};
 
+const FEW_TROUBLES: u64 = 16;
+
 #[derive(Clone)]
 pub struct Downstream {
     name: String,
@@ -27,6 +29,8 @@ pub struct Downstream {
     /// The calls that had ended at the last step.
     pub served: u64,
     pub failed: u64,
+    /// How many calls have failed or had to queue, since the last step.
+    troubles: u64,
     overloaded_since: Option<Time>,
     down_until: Option<Time>,
     pub collapsed_at: Option<Time>,
@@ -81,6 +85,7 @@ impl Downstream {
             capacity: Capacity::of(rules.connections),
             served: 0,
             failed: 0,
+            troubles: 0,
             overloaded_since: None,
             down_until: None,
             collapsed_at: None,
@@ -105,6 +110,7 @@ impl Downstream {
         if is_foreseen || begins_at == now {
             return Some(self.serve(&call, begins_at));
         }
+        self.troubles += 1;
         self.connections.join(call, call.deadline);
         None
     }
@@ -168,10 +174,17 @@ impl Downstream {
 
     pub fn returned(&mut self, reply: Reply) {
         self.failed += u64::from(reply != Reply::Ok);
+        self.troubles += u64::from(reply != Reply::Ok);
+    }
+
+    /// Whether more than a few calls have failed or had to queue, since the last step.
+    pub fn is_troubled(&self) -> bool {
+        self.troubles > FEW_TROUBLES
     }
 
     /// Counts the calls that have ended.
     pub fn settle(&mut self, now: Time) {
+        self.troubles = 0;
         self.served = self.started - self.connections.in_use(now);
     }
 

@@ -101,7 +101,11 @@ impl Schedule {
                     }
                 }
                 Actor::Limits(group) => pipeline.groups[group].grant_permits(now),
-                Actor::Member(group, id) => self.run_member(pipeline, group, id, now),
+                Actor::Member(group, id) => {
+                    if !self.run_member(pipeline, group, id, now) {
+                        continue;
+                    }
+                }
                 Actor::Control(group) => pipeline.groups[group].control(now, &mut pipeline.shared),
             }
             self.book_all(pipeline, now);
@@ -109,16 +113,26 @@ impl Schedule {
         self.topics.iter().for_each(|&topic| pipeline.run_intake(topic, horizon));
     }
 
+    /// Returns whether it may have given others something to do.
     #[inline(always)]
-    fn run_member(&mut self, pipeline: &mut Pipeline, group: GroupId, id: MemberId, now: Time) {
+    fn run_member(
+        &mut self,
+        pipeline: &mut Pipeline,
+        group: GroupId,
+        id: MemberId,
+        now: Time,
+    ) -> bool {
         // With no intake to wake, nothing can affect the member before the next turn.
         let until = if self.topics.is_empty() { self.turns.free_until().max(now) } else { now };
         let shared = &mut pipeline.shared;
         let horizon = if self.runs_ahead[group] { shared.window.end } else { until };
         shared.turn_end = until;
-        let due = pipeline.groups[group].run_member(id, horizon, shared);
+        let shortcut = pipeline.groups[group].run_shortcut(id, shared);
+        let due =
+            shortcut.unwrap_or_else(|| pipeline.groups[group].run_member(id, horizon, shared));
         shared.turn_end = Time::NEVER;
         self.turns.book(Actor::Member(group, id), pipeline.wiring.group_depth[group], due);
+        shortcut.is_none()
     }
 
     /// Books a turn for whoever the last turn may have given something to do.

@@ -78,18 +78,23 @@ fn any_setting_may_change_mid_run_and_back() {
     });
 }
 
-/// A call that takes no time changes nothing, but it takes a group off the engine's shortcuts.
+/// Calls that take no time change nothing, but they take a group off the engine's shortcuts. Likewise a
+/// slowdown that is too small to count makes each call wait in its downstream's queue.
 #[test]
 fn the_shortcuts_give_what_the_full_poll_loop_does() {
     (0..cases(300)).into_par_iter().for_each(|seed| {
         let dice = &mut Dice::new(seed);
         let rate = [300, 900, 1_100][dice.below(3)];
-        let text = format!("seed = {seed}\nduration = '40s'\ndownstream.db.service = '0s'\n")
+        let text = format!("seed = {seed}\nduration = '40s'\ndownstream.free.service = '0s'\ndownstream.gratis.service = '0s'\n")
             + &format!("producer.p = {{ topic = 't', rate = '{rate}/s', stop = '30s' }}\n")
             + &dice.lines(&[
                 &["", "step = '3s'", "step = '20ms'"],
                 &["", "", "producer.q = { topic = 't', rate = '70/s', keys = 'sticky' }"],
-                &["[topic.t]\npartitions = 2"],
+                &["[downstream.db]"],
+                &["service = { exponential = '500us' }", "service = '400us'"],
+                &["", "connections = 1", "connections = 2"],
+                &["", "", "failures = '0.3%'"],
+                &["[topic.t]\npartitions = 2", "[topic.t]\npartitions = 5"],
                 &["", "backlog = 3000"],
                 &["", "retention = '3s'\nsegment_time = '1s'"],
                 &["[group.g]\ntopic = 't'"],
@@ -98,6 +103,8 @@ fn the_shortcuts_give_what_the_full_poll_loop_does() {
 "service = { exponential = '9ms' }\nqueue = { workers = 6, pause_above = 12 }",
 "service = { p50 = '4ms', p99 = '30ms' }\nqueue = { workers = 9, capacity = 5 }",
 "service = '7ms'\nqueue = { workers = 8, capacity = 3, demand = true, commit_on = 'poll' }"],
+                &["", "", "call.db = {}", "call.db.timeout = '4ms'\nerrors.backoff = '1ms'"],
+                &["", "", "poll_time = { exponential = '100us' }"],
                 &["", "commit = 'record'", "commit = '1300ms'"],
                 &["", "max_poll_records = 7", "max_poll_records = 120"],
                 &["", "max_partition_fetch_bytes = '90kB'"],
@@ -112,8 +119,12 @@ fn the_shortcuts_give_what_the_full_poll_loop_does() {
                 ],
             ]);
         let short = Scenario::parse(&text).unwrap();
-        let full =
-            short.set("group.g.call.db", "{}").unwrap().set("topic.t.limit", "1G/s").unwrap();
+        let changes = [
+            ("group.g.call", "{ free = {}, gratis = {} }"),
+            ("downstream.db.slowdown", "1e-20"),
+            ("topic.t.limit", "1G/s"),
+        ];
+        let full = changes.iter().fold(short.clone(), |full, (path, to)| full.set(path, to).unwrap());
         let [short, full] = [short, full].map(|scenario| scenario.simulate().unwrap());
         for result in [
             "lag.mean",

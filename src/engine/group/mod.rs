@@ -144,6 +144,12 @@ impl Group {
         self.roster().member(id).due(&self.state, &shared.cluster)
     }
 
+    /// Returns the member's next turn, if a shortcut takes it through this one. That wakes nobody else.
+    #[inline(always)]
+    pub fn run_shortcut(&mut self, id: MemberId, shared: &mut Shared) -> Option<Time> {
+        self.state.callings.run(id, &self.state.rules, shared)
+    }
+
     /// Turns begin, so [`Group::next_woken`] is to give every member that is awake.
     pub fn begin_turns(&mut self) {
         self.membership.roster_mut().wake_again();

@@ -81,14 +81,18 @@ impl Rules {
         let in_batches = group.works_in_batches();
         let has_plain_polls = is_plain && group.poll_time == Distribution::Constant(Time::ZERO);
         let has_plain_pool = |queue: &Queue| has_plain_polls && queue.memory_limit.is_none();
-        let may_skip = is_self_contained
-            && group.linger == Time::ZERO
-            && !(in_batches || group.paused || group.idempotent)
-            && group.queue.as_ref().is_none_or(has_plain_pool);
         let shared_work = group.helps.or(is_helped.then_some(index));
         let meets_only_in_queues = group.queue.is_none()
             && shared_work.is_none()
             && group.calls().all(|call| call.breaker.is_none());
+        let makes_one_call = matches!(&calls[..], [(_, call)] if call.per == Per::Message)
+            && meets_only_in_queues
+            && group.lowest_limit().is_none()
+            && !group.errors.strike();
+        let may_skip = (is_self_contained || makes_one_call)
+            && group.linger == Time::ZERO
+            && !(in_batches || group.paused || group.idempotent)
+            && group.queue.as_ref().is_none_or(has_plain_pool);
         let step = settings.usual_window();
         let service = group.service.mean_seconds();
         let full_poll = Time::from_seconds(group.max_poll_records as f64 * service);

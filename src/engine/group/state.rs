@@ -10,6 +10,7 @@ use super::ledger::Ledger;
 use super::records::OffsetRange;
 use super::route::retry_queue::Requeued;
 use super::rules::Rules;
+use super::skip::Callings;
 use super::tally::Tally;
 use super::work::breaker::Breakers;
 use super::work::limits::Limits;
@@ -28,6 +29,7 @@ pub struct GroupState {
     pub limits: Limits,
     pub breakers: Breakers,
     pub requeued: Requeued,
+    pub callings: Callings,
     pub tally: Tally,
     /// Whether it is far behind in every partition. Kept only under a limit.
     pub is_deep: bool,
@@ -69,6 +71,7 @@ impl GroupState {
             limits: Limits::new(&rules),
             breakers: Breakers::default(),
             requeued: Requeued::default(),
+            callings: Callings::default(),
             tally: Tally::new(downstreams),
             is_deep: false,
             notices: Vec::new(),

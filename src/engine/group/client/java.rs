@@ -7,7 +7,7 @@ use super::seam::Client;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
-use crate::engine::group::skip::Skip;
+use crate::engine::group::skip::{Skip, Skipped};
 use crate::engine::group::state::{Context, GroupState};
 use crate::engine::ids::Slot;
 use crate::scenario::settings::Commit;
@@ -84,7 +84,7 @@ impl Client for Java {
         false
     }
 
-    fn skip(&mut self, skip: Skip<'_>, cx: &mut Context<'_>) -> Option<Time> {
+    fn skip(&mut self, skip: Skip<'_>, cx: &mut Context<'_>) -> Option<Skipped> {
         skip.run(&mut self.fetcher, cx)
     }
 }

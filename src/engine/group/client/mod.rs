@@ -15,7 +15,7 @@ use self::rocketmq::RocketMq;
 use self::seam::Client;
 use super::records::{OffsetRange, RecordQueue};
 use super::rules::Rules;
-use super::skip::Skip;
+use super::skip::{Skip, Skipped};
 use super::state::{Context, GroupState};
 use crate::engine::cluster::Cluster;
 use crate::engine::ids::Slot;

@@ -6,7 +6,7 @@ use super::committer::Committer;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
-use crate::engine::group::skip::Skip;
+use crate::engine::group::skip::{Skip, Skipped};
 use crate::engine::group::state::{Context, GroupState};
 use crate::engine::ids::Slot;
 use crate::units::Time;
@@ -47,8 +47,8 @@ pub trait Client {
     /// Whether it lets a partition go between polls: it commits, and drops what waits for a worker.
     fn revokes_between_polls(&self) -> bool;
 
-    /// Takes a shortcut past polls, if it has one. Returns when the thread polls next, if it did.
-    fn skip(&mut self, _skip: Skip<'_>, _cx: &mut Context<'_>) -> Option<Time> {
+    /// Takes a shortcut past polls, if it has one.
+    fn skip(&mut self, _skip: Skip<'_>, _cx: &mut Context<'_>) -> Option<Skipped> {
         None
     }
 }

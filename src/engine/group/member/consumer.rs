@@ -7,7 +7,7 @@ use crate::engine::group::client::seam::Client;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::route::retry_queue::RetryQueue;
 use crate::engine::group::rules::Rules;
-use crate::engine::group::skip::Skip;
+use crate::engine::group::skip::{Skip, Skipped};
 use crate::engine::group::state::{Context, GroupState};
 use crate::engine::group::work::handler::Handler;
 use crate::engine::ids::{MemberId, Slot};
@@ -95,7 +95,7 @@ impl Consumer {
         self.client.poll(room, &mut self.polled, &mut self.committer, now, cx);
     }
 
-    /// Lets the client take a shortcut from `now`. Returns when the thread polls next, if it did.
+    /// Lets the client take a shortcut from `now`.
     pub fn skip(
         &mut self,
         now: Time,
@@ -103,7 +103,7 @@ impl Consumer {
         is_fresh: bool,
         handler: &mut Handler,
         cx: &mut Context<'_>,
-    ) -> Option<Time> {
+    ) -> Option<Skipped> {
         let skip = Skip {
             now,
             horizon: horizon.min(self.retries.due() - Time::TICK),

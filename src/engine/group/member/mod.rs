@@ -9,6 +9,7 @@ use super::client::seam::Client;
 use super::lanes::seam::Lanes;
 use super::records::{OffsetRange, RecordQueue};
 use super::rules::Rules;
+use super::skip::Skipped;
 use super::state::{Context, GroupState, Notice};
 use super::work::draws::Draws;
 use super::work::handler::Handler;
@@ -76,8 +77,9 @@ impl Member {
             }
             if cx.group.rules.may_skip
                 && matches!(self.thread, PollThread::Idle | PollThread::Polling)
+                && let Some(turn) = self.skip(std::mem::take(&mut is_first_poll), horizon, cx)
             {
-                self.skip(std::mem::take(&mut is_first_poll), horizon, cx);
+                return Some(turn);
             }
             let thread_due = self.thread_due(cx.group, &cx.shared.cluster);
             let job_due = self.processor.handler().due();
@@ -228,25 +230,29 @@ impl Member {
     }
 
     /// Lets the client take a shortcut, if nothing else can claim the member before `horizon`.
-    fn skip(&mut self, is_first_poll: bool, horizon: Time, cx: &mut Context<'_>) {
+    /// Returns the member's next turn, if the shortcut waits for one.
+    fn skip(&mut self, is_first_poll: bool, horizon: Time, cx: &mut Context<'_>) -> Option<Time> {
         let is_undisturbed =
             !(self.is_stopping || self.is_evicted || cx.group.requeued.has_orphans())
                 && cx.group.coordinator.is_settled()
                 && cx.shared.cluster.is_up()
                 && self.queued() == 0;
         if !is_undisturbed {
-            return;
+            return None;
         }
         let is_fresh = is_first_poll || self.thread == PollThread::Idle;
         let handler = self.processor.handler_mut();
-        if let Some(next_poll) = self.consumer.skip(self.clock, horizon, is_fresh, handler, cx) {
-            // A pool's earlier jobs have ended meanwhile.
-            while self.processor.handler().due() <= next_poll {
-                self.processor.resume(self.processor.handler().due(), &mut self.consumer, cx);
-            }
-            self.clock = next_poll;
-            self.thread = PollThread::Polling;
+        let next_poll = match self.consumer.skip(self.clock, horizon, is_fresh, handler, cx)? {
+            Skipped::To(next_poll) => next_poll,
+            Skipped::UntilTurn(turn) => return Some(turn),
+        };
+        // A pool's earlier jobs have ended meanwhile.
+        while self.processor.handler().due() <= next_poll {
+            self.processor.resume(self.processor.handler().due(), &mut self.consumer, cx);
         }
+        self.clock = next_poll;
+        self.thread = PollThread::Polling;
+        None
     }
 }
 

@@ -72,13 +72,22 @@ impl Processor {
                 now = later;
                 continue;
             }
-            let Some(task) = self.lanes.next_task(self.handler.busy(), now, cx) else { break };
+            let Some(task) = self.next_task(now, cx) else { break };
             let over = self.handler.start(task, self.lanes.batch().as_deref(), now, cx);
             if let Some((task, ending)) = over {
                 self.complete(task, ending, now, consumer, cx);
             }
         }
         now
+    }
+
+    #[inline(always)]
+    fn next_task(&mut self, now: Time, cx: &Context<'_>) -> Option<Task> {
+        if self.handler.has_made_calls() && self.handler.busy() == 0 {
+            // Each of those calls was for one record, so these cannot be bundled.
+            return self.lanes.in_line()?.take(1).map(Task::Records);
+        }
+        self.lanes.next_task(self.handler.busy(), now, cx)
     }
 
     /// All that may start has started. Returns whether the poll thread is free to poll.

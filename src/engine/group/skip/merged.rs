@@ -15,6 +15,7 @@ pub struct Partition<'a> {
 }
 
 /// What a shortcut has done with a partition.
+#[derive(Clone)]
 pub struct Served {
     pub slot: Slot,
     /// Its place in the fetch order.

@@ -1,9 +1,10 @@
-//! Shortcuts for a Java client that keeps up, and needs nothing but its own threads.
+//! Shortcuts for a Java client that keeps up, and needs nothing but its own threads or one call.
 //!
 //! Such a member polls for every record or two, and between polls nothing looks at it. So its finish
 //! times are worked out first, and the ledger and the fetcher are settled once. Each shortcut gives
 //! exactly what the poll loop would, and stops where it cannot.
 
+mod calling;
 mod flow;
 mod lindley;
 mod merged;
@@ -12,6 +13,8 @@ mod workers;
 
 use std::cmp::Reverse;
 
+use self::calling::Calling;
+pub use self::calling::Callings;
 use self::merged::{MOST_PARTITIONS, Partition, Served};
 use self::polls::Polls;
 use self::workers::Workers;
@@ -44,9 +47,35 @@ pub struct Skip<'a> {
     pub committer: &'a mut Committer,
 }
 
+/// How far a shortcut has got.
+pub enum Skipped {
+    /// The thread polls next at this time.
+    To(Time),
+    /// The shortcut goes on in the member's turn at this time.
+    UntilTurn(Time),
+}
+
 impl Skip<'_> {
-    /// Returns when the thread polls next, if it has skipped anything.
+    /// Returns none if it has skipped nothing.
     pub fn run<F: FlowControl>(
+        mut self,
+        fetcher: &mut Fetcher<F>,
+        cx: &mut Context<'_>,
+    ) -> Option<Skipped> {
+        if cx.group.rules.calls.is_empty() {
+            return self.without_calls(fetcher, cx).map(Skipped::To);
+        }
+        let caller = self.handler.caller(&cx.group.rules);
+        let under_way = cx.group.callings.take(caller.member);
+        let mut calling = under_way.or_else(|| self.begin_calling(fetcher, cx))?;
+        let Some(next_call) = calling.run(&cx.group.rules, cx.shared) else {
+            return self.end_calling(calling, fetcher, cx).map(Skipped::To);
+        };
+        cx.group.callings.put(caller.member, calling);
+        Some(Skipped::UntilTurn(next_call))
+    }
+
+    fn without_calls<F: FlowControl>(
         self,
         fetcher: &mut Fetcher<F>,
         cx: &mut Context<'_>,
@@ -58,22 +87,44 @@ impl Skip<'_> {
             let stream = &mut self.handler.draws().stream;
             return may_flow.then(|| flow::serve(self.now, fetcher, self.committer, stream, cx));
         }
-        // A timed commit needs the poll loop.
-        let last_poll = match cx.group.rules.commit {
-            Commit::Every(_) => self.horizon.min(self.committer.timer() - Time::TICK),
-            Commit::Batch | Commit::Record => self.horizon,
-        };
-        let is_whole = self.partitions <= MOST_PARTITIONS && !fetcher.has_buffered();
+        let last_poll = self.last_poll(cx.group);
+        let is_whole = self.has_whole_fetches(fetcher);
         if cx.group.rules.queue.is_some() {
             is_whole.then(|| self.by_free_worker(last_poll, fetcher, cx))?
         } else if self.partitions == 1 && cx.group.rules.has_plain_polls {
             // That goes up to the last idle moment that it can see, so a second try would be in vain.
             self.is_fresh.then(|| self.in_arrival_order(last_poll, fetcher, cx))?
         } else if is_whole {
-            self.poll_by_poll(last_poll, fetcher, cx)
+            self.poll_by_poll(fetcher, cx)
         } else {
             None
         }
+    }
+
+    /// A timed commit needs the poll loop.
+    fn last_poll(&self, group: &GroupState) -> Time {
+        match group.rules.commit {
+            Commit::Every(_) => self.horizon.min(self.committer.timer() - Time::TICK),
+            Commit::Batch | Commit::Record => self.horizon,
+        }
+    }
+
+    fn has_whole_fetches<F: FlowControl>(&self, fetcher: &Fetcher<F>) -> bool {
+        self.partitions <= MOST_PARTITIONS && !fetcher.has_buffered()
+    }
+
+    /// The thread as it stands, if it has time for enough records.
+    fn polls<F: FlowControl>(&self, fetcher: &Fetcher<F>, cx: &Context<'_>) -> Option<Polls> {
+        let last_poll = self.last_poll(cx.group);
+        let least = cx.group.rules.job_totals.mean_of(WORTHWHILE);
+        (fetcher.due().max(self.now) + least < last_poll).then(|| Polls {
+            clock: self.now,
+            sent_at: fetcher.sent_at(),
+            fetch_turns: fetcher.turns(),
+            last_poll,
+            horizon: self.horizon,
+            most_records: records_in_one_poll(cx.group, &cx.shared.cluster),
+        })
     }
 
     fn in_arrival_order<F: FlowControl>(
@@ -103,26 +154,14 @@ impl Skip<'_> {
 
     fn poll_by_poll<F: FlowControl>(
         mut self,
-        last_poll: Time,
         fetcher: &mut Fetcher<F>,
         cx: &mut Context<'_>,
     ) -> Option<Time> {
+        let mut polls = self.polls(fetcher, cx)?;
         let (group, cluster) = (&*cx.group, &cx.shared.cluster);
-        if fetcher.due().max(self.now) + group.rules.service_totals.mean_of(WORTHWHILE) >= last_poll
-        {
-            return None;
-        }
         let mut slots: Vec<_> = fetcher.listed().collect();
         slots.sort_unstable();
         let mut partitions = partitions(&slots, group, cluster)?;
-        let mut polls = Polls {
-            clock: self.now,
-            sent_at: fetcher.sent_at(),
-            fetch_turns: fetcher.turns(),
-            last_poll,
-            horizon: self.horizon,
-            most_records: records_in_one_poll(group, cluster),
-        };
         let rules = &group.rules;
         let draws = self.handler.draws();
         let busy = if rules.is_plain {
@@ -136,11 +175,60 @@ impl Skip<'_> {
                 if attempt.has_failed { Time::NEVER } else { attempt.length }
             })
         };
+        let all = partitions.into_iter().map(|partition| partition.served).collect();
+        cx.group.tally.spend(busy);
+        self.settle(&polls, all, fetcher, cx)
+    }
+
+    fn begin_calling<F: FlowControl>(
+        &mut self,
+        fetcher: &Fetcher<F>,
+        cx: &Context<'_>,
+    ) -> Option<Calling> {
+        let (group, cluster) = (&*cx.group, &cx.shared.cluster);
+        // Where calls fail or have to queue, a shortcut ends too soon to be of use.
+        let is_troubled = cx.shared.downstreams[group.rules.calls[0].0].is_troubled();
+        if is_troubled || self.handler.has_made_calls() || !self.has_whole_fetches(fetcher) {
+            return None;
+        }
+        let polls = self.polls(fetcher, cx)?;
+        let mut slots: Vec<_> = fetcher.listed().collect();
+        slots.sort_unstable();
+        let partitions = partitions(&slots, group, cluster)?;
+        let waiting =
+            |partition: &Partition<'_>| partition.arrivals.partition_point(|&at| at <= self.now);
+        if partitions.iter().map(waiting).sum::<usize>() > polls.most_records {
+            return None;
+        }
+        let caller = self.handler.caller(&group.rules);
+        Some(Calling::new(caller, polls, partitions, self.handler.draws().clone(), &group.rules))
+    }
+
+    fn end_calling<F: FlowControl>(
+        mut self,
+        calling: Calling,
+        fetcher: &mut Fetcher<F>,
+        cx: &mut Context<'_>,
+    ) -> Option<Time> {
+        let done = calling.done();
+        cx.group.tally.spend(done.busy - done.in_calls);
+        cx.group.tally.spend_in_calls(cx.group.rules.calls[0].0, done.in_calls);
+        *self.handler.draws() = done.draws;
+        self.handler.take_as_made(done.made_calls);
+        self.settle(&done.polls, done.served, fetcher, cx)
+    }
+
+    /// Puts whole polls on record. Returns when the thread polls next, if there were any.
+    fn settle<F: FlowControl>(
+        &mut self,
+        polls: &Polls,
+        all: Vec<Served>,
+        fetcher: &mut Fetcher<F>,
+        cx: &mut Context<'_>,
+    ) -> Option<Time> {
         if polls.fetch_turns == fetcher.turns() {
             return None;
         }
-        let all: Vec<_> = partitions.into_iter().map(|partition| partition.served).collect();
-        cx.group.tally.spend(busy);
         fetcher.restart(polls.sent_at, polls.fetch_turns);
         for Served { slot, fetch_turn, finishes } in all {
             let range = self.poll_through(slot, finishes.len(), fetch_turn, fetcher, cx);

@@ -13,6 +13,7 @@ use crate::engine::random::{self, Stream};
 use crate::units::Time;
 
 /// A poll thread that is about to poll.
+#[derive(Clone)]
 pub struct Polls {
     pub clock: Time,
     /// When the outstanding fetch was sent. That is at each poll.
@@ -41,9 +42,7 @@ impl Polls {
         let mut answered = Vec::new();
         while arrivals.first_at().max(self.clock) <= self.last_poll && self.most_records > 0 {
             let now = arrivals.first_at().max(self.clock);
-            // A thread that finds nothing waits in its poll, and is answered as the first record comes.
-            let sent_at = if arrivals.first_at() > self.clock { None } else { self.sent_at };
-            let answered_at = answered_at(sent_at, arrivals.first_at(), now);
+            let answered_at = self.answered_at(arrivals.first_at());
             let (partition, index) = arrivals.take(partitions);
             let mut ahead = draws.stream.clone();
             let mut clock = now + random::draw(&rules.poll_time, &mut ahead);
@@ -89,6 +88,17 @@ impl Polls {
             self.sent_at = Some(now);
         }
         busy
+    }
+
+    /// When the next poll's fetch is answered, if the first record comes at `first_at`.
+    #[inline(always)]
+    pub fn answered_at(&self, first_at: Time) -> Time {
+        // A thread that finds nothing waits in its poll, and is answered as the first record comes.
+        if first_at > self.clock {
+            first_at
+        } else {
+            answered_at(self.sent_at, first_at, self.clock)
+        }
     }
 
     #[inline(always)]

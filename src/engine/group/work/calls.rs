@@ -1,5 +1,7 @@
 //! An attempt's calls to downstreams, and what it does when one fails.
 
+use std::collections::VecDeque;
+
 use crate::engine::downstream::{self, Answer, Caller, Reply};
 use crate::engine::excess::Excess;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
@@ -23,7 +25,11 @@ pub struct Calls<'a> {
     pub caller: Caller,
     pub pod: PodId,
     pub subject: Subject<'a>,
+    pub made: &'a mut MadeCalls,
 }
+
+/// What came of the calls that a shortcut has made, for a poll that it leaves to the poll loop.
+pub type MadeCalls = VecDeque<Option<Answer>>;
 
 pub enum Progress {
     /// It has no answer yet if it waits for a connection.
@@ -38,14 +44,14 @@ pub enum Progress {
 
 impl Calls<'_> {
     #[inline(always)]
-    pub fn start(&self, now: Time, cx: &mut Context<'_>) -> Progress {
+    pub fn start(&mut self, now: Time, cx: &mut Context<'_>) -> Progress {
         self.call_from(0, now, cx)
     }
 
     /// Takes in the reply to the call made at `since`, and goes on.
     #[inline(always)]
     pub fn resume(
-        &self,
+        &mut self,
         downstream: DownstreamId,
         reply: Reply,
         since: Time,
@@ -73,7 +79,7 @@ impl Calls<'_> {
     }
 
     #[inline(always)]
-    fn call_from(&self, first: usize, now: Time, cx: &mut Context<'_>) -> Progress {
+    fn call_from(&mut self, first: usize, now: Time, cx: &mut Context<'_>) -> Progress {
         let (per, count, rows) = match self.subject {
             Subject::Records(range) => (Per::Message, range.len(), 0),
             Subject::Batch(records) => (Per::Batch, 1, records.len()),
@@ -92,7 +98,8 @@ impl Calls<'_> {
                 let foreseen = if cx.group.rules.may_die() { now } else { cx.shared.window.end };
                 let server = &mut cx.shared.downstreams[downstream];
                 let call = downstream::Call { caller: self.caller, count, rows, deadline };
-                let answer = server.call(call, now, foreseen);
+                let answer =
+                    self.made.pop_front().unwrap_or_else(|| server.call(call, now, foreseen));
                 if server.is_full() {
                     cx.shared.excess = Some(Excess::Abandoned(downstream));
                 }

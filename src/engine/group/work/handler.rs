@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use slab::Slab;
 
-use super::calls::{Calls, Progress, Subject};
+use super::calls::{Calls, MadeCalls, Progress, Subject};
 use super::draws::Draws;
 use super::limits::Attempt;
 use super::retry::{self, Verdict};
@@ -28,6 +28,7 @@ pub struct Handler {
     timed: MinHeap<Job>,
     /// Those that wait in a queue for a connection or a permit. The queue holds each one's id.
     queued: Slab<Job>,
+    made_calls: MadeCalls,
 }
 
 /// What a thread is given to do.
@@ -101,7 +102,14 @@ impl Task {
 
 impl Handler {
     pub fn new(member: MemberId, pod: PodId, draws: Draws) -> Handler {
-        Handler { member, pod, draws, timed: MinHeap::default(), queued: Slab::new() }
+        Handler {
+            member,
+            pod,
+            draws,
+            timed: MinHeap::default(),
+            queued: Slab::new(),
+            made_calls: MadeCalls::new(),
+        }
     }
 
     #[inline(always)]
@@ -205,6 +213,22 @@ impl Handler {
             began: clock,
         });
         served
+    }
+
+    /// Who the next call is from.
+    #[inline(always)]
+    pub fn caller(&self, rules: &Rules) -> Caller {
+        Caller { group: rules.index, member: self.member, job: self.queued.vacant_key().into() }
+    }
+
+    /// The next calls have been made by a shortcut, so they are not made again.
+    pub fn take_as_made(&mut self, calls: MadeCalls) {
+        self.made_calls = calls;
+    }
+
+    #[inline(always)]
+    pub fn has_made_calls(&self) -> bool {
+        !self.made_calls.is_empty()
     }
 
     /// When each job ends, unless any of them has more to do than its service.
@@ -374,14 +398,18 @@ impl Handler {
     }
 
     #[inline(always)]
-    fn calls<'a>(&self, task: Task, batch: Option<&'a RecordQueue>, cx: &Context<'_>) -> Calls<'a> {
+    fn calls<'a>(
+        &'a mut self,
+        task: Task,
+        batch: Option<&'a RecordQueue>,
+        cx: &Context<'_>,
+    ) -> Calls<'a> {
         let subject = match task {
             Task::Records(range) => Subject::Records(range),
             Task::BatchEnd { .. } => Subject::Batch(batch.expect("only a batch has an end")),
         };
-        let job = self.queued.vacant_key().into();
-        let caller = Caller { group: cx.group.rules.index, member: self.member, job };
-        Calls { caller, pod: self.pod, subject }
+        let caller = self.caller(&cx.group.rules);
+        Calls { caller, pod: self.pod, subject, made: &mut self.made_calls }
     }
 }
 

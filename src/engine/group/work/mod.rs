@@ -2,7 +2,7 @@
 
 pub mod breaker;
 pub mod bundle;
-mod calls;
+pub mod calls;
 pub mod draws;
 pub mod handler;
 pub mod limits;

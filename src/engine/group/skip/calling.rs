@@ -1,0 +1,229 @@
+//! The polls of [`super::polls`], for a thread that makes one call for each record.
+//!
+//! A call must wait for the member's turn, so this shortcut lasts from one turn to the next, though
+//! never past its window. The poll loop goes through the last poll again, with the calls as they were made.
+
+use typed_index_collections::TiVec;
+
+use super::merged::{Merged, Partition, Served};
+use super::polls::Polls;
+use crate::engine::downstream::{Answer, Call, Caller, Reply};
+use crate::engine::group::rules::Rules;
+use crate::engine::group::work::calls::MadeCalls;
+use crate::engine::group::work::draws::Draws;
+use crate::engine::ids::MemberId;
+use crate::engine::random::{self, Stream};
+use crate::engine::shared::Shared;
+use crate::units::Time;
+
+/// How many records are listed for one shortcut, which bounds the work that an early end wastes.
+const MOST_RECORDS: usize = 2_048;
+
+/// The shortcuts that wait for their members' next turns. They lie together, to be quick to reach.
+#[derive(Clone, Default)]
+pub struct Callings(TiVec<MemberId, Option<Calling>>);
+
+impl Callings {
+    pub fn put(&mut self, member: MemberId, calling: Calling) {
+        if member >= self.0.next_key() {
+            self.0.resize(usize::from(member) + 1, None);
+        }
+        self.0[member] = Some(calling);
+    }
+
+    pub fn take(&mut self, member: MemberId) -> Option<Calling> {
+        self.0.get_mut(member)?.take()
+    }
+
+    /// Returns the member's next turn, if it has a shortcut that takes it through this one.
+    #[inline(always)]
+    pub fn run(&mut self, member: MemberId, rules: &Rules, shared: &mut Shared) -> Option<Time> {
+        self.0.get_mut(member)?.as_mut()?.run(rules, shared)
+    }
+}
+
+#[derive(Clone)]
+pub struct Calling {
+    caller: Caller,
+    /// These are as they were after the last whole poll.
+    polls: Polls,
+    served: Vec<Served>,
+    draws: Draws,
+    /// The time that the whole polls took, and the part of that in calls.
+    busy: Time,
+    in_calls: Time,
+    /// In the order in which they are served, up to the end of the poll under way. Then in order of arrival.
+    records: Vec<Record>,
+    poll: Poll,
+    /// Never, once it can go no further.
+    next_call_at: Time,
+    /// What came of a call that has failed, has had to queue, or ends past the horizon.
+    last_call: Option<Option<Answer>>,
+}
+
+#[derive(Clone, Copy)]
+struct Record {
+    /// When it arrives, or once its call is answered, when that is.
+    at: Time,
+    partition: usize,
+}
+
+/// The poll under way.
+#[derive(Clone)]
+struct Poll {
+    began_at: Time,
+    /// The indices of its first record, of the one that makes the next call, and of the next poll's first.
+    first: usize,
+    next: usize,
+    end: usize,
+    in_calls: Time,
+    /// The member's stream, once it has drawn this poll's cost.
+    stream: Stream,
+}
+
+/// What the shortcut has done.
+pub struct Done {
+    pub polls: Polls,
+    pub served: Vec<Served>,
+    pub draws: Draws,
+    pub busy: Time,
+    pub in_calls: Time,
+    pub made_calls: MadeCalls,
+}
+
+impl Calling {
+    pub fn new(
+        caller: Caller,
+        mut polls: Polls,
+        partitions: Vec<Partition<'_>>,
+        draws: Draws,
+        rules: &Rules,
+    ) -> Calling {
+        let count: usize = partitions.iter().map(|partition| partition.arrivals.len()).sum();
+        let mut arrivals = Merged::of(&partitions);
+        let next_record = |_| {
+            let at = arrivals.first_at();
+            Record { at, partition: arrivals.take(&partitions).0 }
+        };
+        let records = (0..count.min(MOST_RECORDS)).map(next_record).collect();
+        // A later poll could return a record that is not listed.
+        polls.last_poll = polls.last_poll.min(arrivals.first_at() - Time::TICK);
+        let poll = Poll {
+            began_at: polls.clock,
+            first: 0,
+            next: 0,
+            end: 0,
+            in_calls: Time::ZERO,
+            stream: draws.stream.clone(),
+        };
+        let mut calling = Calling {
+            caller,
+            polls,
+            served: partitions.into_iter().map(|partition| partition.served).collect(),
+            draws,
+            busy: Time::ZERO,
+            in_calls: Time::ZERO,
+            records,
+            poll,
+            next_call_at: Time::NEVER,
+            last_call: None,
+        };
+        calling.next_call_at = calling.begin_poll(rules);
+        calling
+    }
+
+    /// Goes on to the end of the member's turn. Returns when it makes its next call, or none if it can
+    /// go no further.
+    #[inline(always)]
+    pub fn run(&mut self, rules: &Rules, shared: &mut Shared) -> Option<Time> {
+        while self.next_call_at <= self.polls.horizon {
+            if self.next_call_at > shared.turn_end {
+                return Some(self.next_call_at);
+            }
+            self.next_call_at = self.call(rules, shared);
+        }
+        None
+    }
+
+    pub fn done(mut self) -> Done {
+        for record in &self.records[..self.poll.first] {
+            self.served[record.partition].finishes.push(record.at);
+        }
+        let answered = &self.records[self.poll.first..self.poll.next];
+        let answers =
+            answered.iter().map(|record| Some(Answer { at: record.at, reply: Reply::Ok }));
+        Done {
+            made_calls: answers.chain(self.last_call).collect(),
+            polls: self.polls,
+            served: self.served,
+            draws: self.draws,
+            busy: self.busy,
+            in_calls: self.in_calls,
+        }
+    }
+
+    /// Makes the call that is due, and returns the time of the next.
+    #[inline(always)]
+    fn call(&mut self, rules: &Rules, shared: &mut Shared) -> Time {
+        let now = self.next_call_at;
+        let (downstream, settings) = &rules.calls[0];
+        let deadline = now + settings.timeout.unwrap_or(Time::NEVER);
+        let call = Call { caller: self.caller, count: 1, rows: 0, deadline };
+        let answered_at = match shared.downstreams[*downstream].call(call, now, shared.window.end) {
+            Some(Answer { at, reply: Reply::Ok }) if at <= self.polls.horizon => at,
+            other => {
+                self.last_call = Some(other);
+                return Time::NEVER;
+            }
+        };
+        let poll = &mut self.poll;
+        poll.in_calls += answered_at - now;
+        self.records[poll.next].at = answered_at;
+        poll.next += 1;
+        if poll.next < poll.end {
+            return answered_at + self.draws.service.peek(poll.next - poll.first, &rules.service);
+        }
+        self.end_poll(answered_at);
+        self.begin_poll(rules)
+    }
+
+    /// Returns the time of its first call. That is never, if the poll is too late or too large.
+    #[inline(always)]
+    fn begin_poll(&mut self, rules: &Rules) -> Time {
+        let unpolled = &mut self.records[self.poll.first..];
+        let first_at = unpolled.first().map_or(Time::NEVER, |record| record.at);
+        let now = first_at.max(self.polls.clock);
+        if now > self.polls.last_poll {
+            return Time::NEVER;
+        }
+        let answered_at = self.polls.answered_at(first_at);
+        let count = unpolled.iter().take_while(|record| record.at <= answered_at).count();
+        if count > self.polls.most_records {
+            return Time::NEVER;
+        }
+        unpolled[..count]
+            .sort_by_key(|record| (self.served[record.partition].fetch_turn, record.partition));
+        self.poll.began_at = now;
+        self.poll.end += count;
+        let cost = random::draw(&rules.poll_time, &mut self.poll.stream);
+        now + cost + self.draws.service.peek(0, &rules.service)
+    }
+
+    #[inline(always)]
+    fn end_poll(&mut self, now: Time) {
+        let poll = &mut self.poll;
+        let mut previous = usize::MAX;
+        for &Record { partition, .. } in &self.records[poll.first..poll.end] {
+            self.polls.fetch_turns += u64::from(partition != previous);
+            self.served[partition].fetch_turn = self.polls.fetch_turns;
+            previous = partition;
+        }
+        self.draws.service.use_up(poll.end - poll.first);
+        self.draws.stream = poll.stream.clone();
+        self.busy += now - poll.began_at;
+        self.in_calls += std::mem::take(&mut poll.in_calls);
+        self.polls.clock = now;
+        self.polls.sent_at = Some(poll.began_at);
+        poll.first = poll.end;
+    }
+}
