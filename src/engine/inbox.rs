@@ -14,8 +14,7 @@ pub struct Record {
     pub count: u64,
 }
 
-/// Members that run ahead send out of order. Only the order within a partition matters, and there
-/// the records come in a few sorted runs, which are quick to merge.
+/// Members that run ahead send out of order. Only the order within a partition matters.
 #[derive(Clone, Default)]
 pub struct Inbox {
     /// By partition.
@@ -23,6 +22,7 @@ pub struct Inbox {
     /// Each partition that has records, by the time of its first. An entry with another time is stale.
     firsts: MinHeap<(Time, usize)>,
     len: usize,
+    sorter: Sorter,
 }
 
 #[derive(Clone, Default)]
@@ -74,9 +74,7 @@ impl Inbox {
             }
             let records = queue.records.make_contiguous();
             if std::mem::take(&mut queue.is_unsorted) {
-                records.sort_by_key(|record| record.at);
-                // Ties must not depend on which member happened to run first.
-                records.chunk_by_mut(|a, b| a.at == b.at).for_each(<[Record]>::sort_unstable);
+                self.sorter.sort(records);
             }
             let count = records.partition_point(|record| record.at <= time);
             take(partition, &records[..count]);
@@ -86,6 +84,44 @@ impl Inbox {
             if let Some(first_at) = queue.first_at {
                 self.firsts.push((first_at, partition));
             }
+        }
+    }
+}
+
+/// Records are spread about evenly in time, so dealing them into bins all but sorts them. Its lists are
+/// kept to save allocations.
+#[derive(Clone, Default)]
+struct Sorter {
+    unsorted: Vec<Record>,
+    /// Where the next record of each bin goes.
+    places: Vec<u32>,
+}
+
+impl Sorter {
+    /// Ties go by the whole record, so they do not depend on which member happened to run first.
+    fn sort(&mut self, records: &mut [Record]) {
+        let times = records.iter().map(|record| record.at.0);
+        let first = times.clone().min().unwrap_or(0);
+        let span = times.max().unwrap_or(0) - first;
+        // From two to four bins for each record.
+        let shift = (span / (2 * records.len() as i64)).max(1).ilog2();
+        let bin = |record: &Record| ((record.at.0 - first) >> shift) as usize;
+        self.places.clear();
+        self.places.resize((span >> shift) as usize + 1, 0);
+        records.iter().for_each(|record| self.places[bin(record)] += 1);
+        let mut before = 0;
+        for place in &mut self.places {
+            before += std::mem::replace(place, before);
+        }
+        self.unsorted.clear();
+        self.unsorted.extend_from_slice(records);
+        for record in &self.unsorted {
+            let place = &mut self.places[bin(record)];
+            records[*place as usize] = *record;
+            *place += 1;
+        }
+        for shared_bin in records.chunk_by_mut(|a, b| bin(a) == bin(b)) {
+            shared_bin.sort_unstable();
         }
     }
 }
