@@ -34,7 +34,7 @@ impl Schedule {
 
     pub fn run_window(&mut self, pipeline: &mut Pipeline, now: Time, window: Window) {
         let horizon = window.end;
-        let turn_depth = self.choose_turns(pipeline);
+        let turn_depth = self.choose_turns(pipeline, horizon);
         grain::begin(window, &self.topics, pipeline, now);
         for depth in 0..=pipeline.wiring.deepest {
             for topic in pipeline.intakes.keys() {
@@ -55,7 +55,7 @@ impl Schedule {
 
     /// Lists who takes turns: the coupled groups, and every stage between them. Returns the depth
     /// of the first.
-    fn choose_turns(&mut self, pipeline: &Pipeline) -> Option<usize> {
+    fn choose_turns(&mut self, pipeline: &Pipeline, horizon: Time) -> Option<usize> {
         let Pipeline { wiring, intakes, groups, .. } = pipeline;
         self.topics.clear();
         self.groups.clear();
@@ -65,7 +65,7 @@ impl Schedule {
         };
         let coupled = groups
             .keys()
-            .filter(|&group| groups[group].takes_turns() || reads_any(group, &self.topics));
+            .filter(|&group| groups[group].takes_turns(horizon) || reads_any(group, &self.topics));
         let depths = coupled
             .map(|group| wiring.group_depth[group])
             .chain(self.topics.iter().map(|&topic| wiring.topic_depth[topic]));
@@ -76,7 +76,7 @@ impl Schedule {
         };
         self.topics.extend(intakes.keys().filter(is_between));
         let joins = |&group: &GroupId| {
-            groups[group].takes_turns()
+            groups[group].takes_turns(horizon)
                 || wiring.group_depth[group] <= last && reads_any(group, &self.topics)
         };
         self.groups.extend(groups.keys().filter(joins));
@@ -87,7 +87,7 @@ impl Schedule {
         self.turns.open_until(horizon);
         self.groups.iter().for_each(|&group| pipeline.groups[group].begin_turns());
         // An intake that takes turns may bring any member more records.
-        let runs_ahead = |group: &Group| self.topics.is_empty() && group.meets_only_in_queues();
+        let runs_ahead = |group: &Group| self.topics.is_empty() && group.meets_only_in_queues(horizon);
         self.runs_ahead.clear();
         self.runs_ahead.extend(pipeline.groups.iter().map(runs_ahead));
         self.book_all(pipeline, start);

@@ -20,8 +20,8 @@ pub struct Fleet {
     /// When the pods next need looking at.
     due: Option<Time>,
     running: u64,
-    /// Whether any is starting, stopping, or waiting its turn in a deploy.
-    is_changing: bool,
+    /// Whether any has been asked to stop, and has yet to.
+    has_stopping: bool,
     /// Whether a deploy waits only for a rebalance to end.
     awaits_settling: bool,
     /// How many are paid for, since when, and the pod-seconds before that.
@@ -91,8 +91,9 @@ impl Fleet {
         self.is_shut_down
     }
 
-    pub fn is_changing(&self) -> bool {
-        self.is_changing || self.due.is_some()
+    /// Whether a pod may start or stop by `time`, if the group has no rebalance.
+    pub fn may_change_by(&self, time: Time) -> bool {
+        self.has_stopping || self.awaits_settling || self.due() <= time
     }
 
     #[inline]
@@ -183,7 +184,7 @@ impl Fleet {
         self.paid_since = now;
         self.paid = self.count(|pod| pod.state != State::Absent);
         self.running = self.count(|pod| pod.is_running() || pod.state == State::Stopping);
-        self.is_changing = outdated.is_some() || !self.is_steady();
+        self.has_stopping = self.pods.iter().any(|pod| pod.state == State::Stopping);
         self.awaits_settling = outdated.is_some() && self.is_steady();
         self.due = self.pods.iter().filter_map(Pod::ready_at).min();
         next

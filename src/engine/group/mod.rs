@@ -96,19 +96,19 @@ impl Group {
 
 /// What the scheduler asks of it.
 impl Group {
-    /// Whether its members must take turns in time order.
-    pub fn takes_turns(&self) -> bool {
-        self.has_started && (self.rules().is_coupled() || self.is_unsettled())
+    /// Whether its members must take turns in time order, in a window that ends at `horizon`.
+    pub fn takes_turns(&self, horizon: Time) -> bool {
+        self.has_started && (self.rules().is_coupled() || self.is_unsettled(horizon))
     }
 
     /// Whether its members need a turn only to make a call or to ask for a permit.
-    pub fn meets_only_in_queues(&self) -> bool {
-        self.rules().meets_only_in_queues && !self.is_unsettled()
+    pub fn meets_only_in_queues(&self, horizon: Time) -> bool {
+        self.rules().meets_only_in_queues && !self.is_unsettled(horizon)
     }
 
-    fn is_unsettled(&self) -> bool {
+    fn is_unsettled(&self, horizon: Time) -> bool {
         self.roster().must_take_turns()
-            || self.fleet().is_changing()
+            || self.fleet().may_change_by(horizon)
             || !self.state.coordinator.is_settled()
     }
 
