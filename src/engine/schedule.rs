@@ -85,8 +85,9 @@ impl Schedule {
 
     fn take_turns(&mut self, pipeline: &mut Pipeline, start: Time, horizon: Time) {
         self.turns.open_until(horizon);
-        self.groups.iter().for_each(|&group| pipeline.groups[group].begin_turns());
         // An intake that takes turns may bring any member more records.
+        let undisturbed_until = if self.topics.is_empty() { horizon } else { start };
+        self.groups.iter().for_each(|&group| pipeline.groups[group].begin_turns(undisturbed_until));
         let runs_ahead = |group: &Group| self.topics.is_empty() && group.meets_only_in_queues(horizon);
         self.runs_ahead.clear();
         self.runs_ahead.extend(pipeline.groups.iter().map(runs_ahead));

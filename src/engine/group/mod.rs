@@ -150,8 +150,12 @@ impl Group {
         self.state.callings.run(id, &self.state.rules, shared)
     }
 
-    /// Turns begin, so [`Group::next_woken`] is to give every member that is awake.
-    pub fn begin_turns(&mut self) {
+    /// Turns begin, so [`Group::next_woken`] is to give every member that is awake. Up to
+    /// `undisturbed_until`, nothing outside the group bears on it or looks at it.
+    pub fn begin_turns(&mut self, undisturbed_until: Time) {
+        // A rebalance reaches such a member only at its next poll.
+        let is_alone = self.rules().serves_alone() && !self.roster().has_overlap();
+        self.state.serves_ahead_until = if is_alone { undisturbed_until } else { Time::ZERO };
         self.membership.roster_mut().wake_again();
     }
 

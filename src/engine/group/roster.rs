@@ -198,6 +198,10 @@ impl Roster {
         self.has_overlap || self.has_dependants
     }
 
+    pub fn has_overlap(&self) -> bool {
+        self.has_overlap
+    }
+
     pub fn live(&self) -> u64 {
         self.live
     }

@@ -3,7 +3,7 @@
 use super::work::limits::CREDIT;
 use crate::engine::ids::{DownstreamId, GroupId};
 use crate::engine::random::Totals;
-use crate::scenario::settings::{self, Per, Queue, Settings};
+use crate::scenario::settings::{self, Commit, Per, Queue, Settings};
 use crate::scenario::values::{Distribution, Grain};
 use crate::units::Time;
 
@@ -152,6 +152,11 @@ impl Rules {
             || self.lowest_limit().is_some()
             || self.shared_work.is_some()
             || self.may_die()
+    }
+
+    /// Whether a member touches nothing that others do, between one poll and the next.
+    pub fn serves_alone(&self) -> bool {
+        !self.is_coupled() && self.queue.is_none() && self.commit != Commit::Record
     }
 
     /// Whether a pod can be killed inside a window.

@@ -33,6 +33,8 @@ pub struct GroupState {
     pub tally: Tally,
     /// Whether it is far behind in every partition. Kept only under a limit.
     pub is_deep: bool,
+    /// In turns, a thread may work through the rest of its poll up to this time, whoever is next.
+    pub serves_ahead_until: Time,
     pub notices: Vec<Notice>,
     /// Partitions whose commit a rebalance refused. It is made again afterwards.
     pub refused_commits: BTreeSet<Slot>,
@@ -74,6 +76,7 @@ impl GroupState {
             callings: Callings::default(),
             tally: Tally::new(downstreams),
             is_deep: false,
+            serves_ahead_until: Time::ZERO,
             notices: Vec::new(),
             refused_commits: BTreeSet::new(),
             finish_times: Vec::new(),

@@ -100,7 +100,7 @@ impl Member {
                 _ => self.poll(cx),
             };
             if has_more_to_start {
-                self.dispatch(horizon, cx);
+                self.dispatch(horizon.max(cx.group.serves_ahead_until), cx);
             }
         }
         None
