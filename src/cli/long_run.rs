@@ -26,7 +26,8 @@ impl LongRun {
     /// This share of the work is done.
     pub fn hear(&self, share: f64) {
         if let Some(seconds) = length_if_long(self.began.elapsed().as_secs_f64(), share) {
-            let (length, way_out) = (show::time(seconds), self.way_out);
+            let length = show::time(seconds);
+            let way_out = self.way_out;
             self.note.call_once(|| {
                 tell(&format!("note: at its pace so far, this takes about {length}; {way_out}"));
             });

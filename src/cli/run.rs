@@ -41,8 +41,9 @@ pub fn run(args: &args::Run) -> Verdict {
     })?;
     drop(bar);
 
-    let (mut page, mut charts, mut summary) =
-        (render::run::page(&finished), render::run::charts(&finished), report::summary(&finished));
+    let mut page = render::run::page(&finished);
+    let mut charts = render::run::charts(&finished);
+    let mut summary = report::summary(&finished);
     if let Some(observed) = &observed {
         let fit = observed.fit(&finished);
         page.notes.insert(0, format!("{}. {}", fit.title(), fit.details()));

@@ -70,8 +70,8 @@ pub fn sweep(args: &args::Sweep) -> Verdict {
 fn run_missing(sweep: &Sweep, records: Records, path: &Path) -> Result<Records, Error> {
     let missing = records.missing();
     let file = File::options().append(true).open(path).map_err(|error| unwritable(path, &error))?;
-    let (bar, state) =
-        (Progress::new(missing.len() as u64, "{pos}/{len} runs"), Mutex::new((records, file, 0)));
+    let bar = Progress::new(missing.len() as u64, "{pos}/{len} runs");
+    let state = Mutex::new((records, file, 0));
     let long_run = LongRun::watch(&sweep.baseline);
     let all_parts = missing.len() as f64 * f64::from(PROGRESS_PARTS);
     let parts_done = AtomicU64::new(0);
@@ -120,7 +120,8 @@ fn check_outputs(folder: &Folder, args: &args::Ranking) -> Result<(), Error> {
 
 /// The folder's finished runs of this sweep. Those of another sweep are set aside.
 fn take_over(folder: &mut Folder, wanted: &Records) -> Result<Option<Records>, Error> {
-    let (path, previous) = (folder.path.join(FILE), folder.path.join(PREVIOUS));
+    let path = folder.path.join(FILE);
+    let previous = folder.path.join(PREVIOUS);
     let is_wanted =
         |found: &Records| (&found.design, found.shard) == (&wanted.design, wanted.shard);
     let Some(found) = path.exists().then(|| read(&path)).transpose()? else { return Ok(None) };
@@ -173,14 +174,12 @@ fn rank_by<'a>(
 
 fn conclude(mut records: Records, folder: &mut Folder, args: &args::Ranking) -> Verdict {
     folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[PREVIOUS])?;
-    let (ranking, look) =
-        (Ranking::new(&records, rank_by(&records.design, args)?), args.output.look());
+    let ranking = Ranking::new(&records, rank_by(&records.design, args)?);
+    let look = args.output.look();
     let page = render::page(&ranking)?;
-    let (charts, csv, json) = (
-        render::charts(&ranking, &page.title),
-        render::ranking_csv(&ranking),
-        render::ranking_json(&ranking).into_bytes(),
-    );
+    let charts = render::charts(&ranking, &page.title);
+    let csv = render::ranking_csv(&ranking);
+    let json = render::ranking_json(&ranking).into_bytes();
     let shown = match if args.json { Format::Json } else { args.format } {
         Format::Table => format!(
             "{}\nCharts and report: {}\n",

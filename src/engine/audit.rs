@@ -5,7 +5,8 @@ use super::pipeline::Pipeline;
 pub fn audit(pipeline: &Pipeline) {
     let cluster = &pipeline.shared.cluster;
     for group in &pipeline.groups {
-        let (name, ledger) = (&group.rules().name, group.ledger());
+        let name = &group.rules().name;
+        let ledger = group.ledger();
         let gauges = ledger.gauges();
         let accounted = ledger.finishes().distinct()
             + gauges.losses.handed_over

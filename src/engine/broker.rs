@@ -45,7 +45,8 @@ impl Broker {
     pub fn judge(&mut self, rules: &settings::Broker, now: Time, journal: &mut Journal) {
         let limit = rules.memory_limit.unwrap_or(f64::INFINITY);
         if self.memory > limit {
-            (self.killed_at, self.oom_at) = (Some(now), self.oom_at.or(Some(now)));
+            self.killed_at = Some(now);
+            self.oom_at = self.oom_at.or(Some(now));
             let detail =
                 format!("{} is over the limit of {}", show::size(self.memory), show::size(limit));
             journal.note(now, Happening::OomKill, "broker", detail);
@@ -77,7 +78,9 @@ impl Broker {
         if is_up == self.is_up {
             return false;
         }
-        (self.is_up, self.is_shedding, self.cache) = (is_up, false, 0.0);
+        self.is_up = is_up;
+        self.is_shedding = false;
+        self.cache = 0.0;
         self.restarts += u64::from(is_up);
         journal.note(
             now,

@@ -88,7 +88,8 @@ impl Values for Live<'_> {
             .trends
             .iter()
             .find(|trend| (trend.probe, trend.window) == (reading.probe, window))?;
-        let (&(then, old), &(now, new)) = (trend.values.front()?, trend.values.back()?);
+        let &(then, old) = trend.values.front()?;
+        let &(now, new) = trend.values.back()?;
         (now - then >= window).then_some((new? - old?) / (now - then).seconds())
     }
 }

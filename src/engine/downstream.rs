@@ -203,10 +203,14 @@ impl Downstream {
             .collapse
             .as_ref()
             .filter(|collapse| rate > collapse.above && self.down_until.is_none());
-        let Some(collapse) = strained else { return self.overloaded_since = None };
+        let Some(collapse) = strained else {
+            self.overloaded_since = None;
+            return;
+        };
         if now - *self.overloaded_since.get_or_insert(since) >= collapse.after {
             self.down_until = Some(now + collapse.down_for);
-            (self.overloaded_since, self.collapsed_at) = (None, self.collapsed_at.or(Some(now)));
+            self.overloaded_since = None;
+            self.collapsed_at = self.collapsed_at.or(Some(now));
             let detail = format!(
                 "{} is over the {} that it bears",
                 show::rate(rate),

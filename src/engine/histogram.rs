@@ -43,13 +43,16 @@ impl Histogram {
     /// Records latencies that are known not to be negative.
     #[inline(always)]
     pub fn record_all(&mut self, latencies: impl Iterator<Item = Time>) {
-        let (mut sum, mut max, counts) = (self.sum, self.max, &mut *self.counts);
+        let mut sum = self.sum;
+        let mut max = self.max;
+        let counts = &mut *self.counts;
         for latency in latencies {
             counts[bucket(latency.0 as f64)] += 1;
             sum += u128::from(latency.0 as u64);
             max = max.max(latency);
         }
-        (self.sum, self.max) = (sum, max);
+        self.sum = sum;
+        self.max = max;
     }
 
     pub fn add(&mut self, other: &Histogram) {

@@ -194,9 +194,11 @@ impl Oracle<'_> {
 
 /// Every latency, and the lag at every step.
 fn simulate(settings: &Settings) -> (Vec<Time>, Vec<f64>) {
-    let (group, topic, seed) =
-        (&settings.group.raw[0].value, &settings.topic.raw[0], settings.seed);
-    let (count, size) = (topic.partitions as usize, group.consumers as usize);
+    let group = &settings.group.raw[0].value;
+    let topic = &settings.topic.raw[0];
+    let seed = settings.seed;
+    let count = topic.partitions as usize;
+    let size = group.consumers as usize;
     let mut slots = 0..count;
     let member = |id: usize| Member {
         partitions: slots.by_ref().take(count / size + usize::from(id < count % size)).collect(),
@@ -232,8 +234,9 @@ fn simulate(settings: &Settings) -> (Vec<Time>, Vec<f64>) {
     };
     let [mut arrivals, mut keys] =
         ["arrivals", "keys"].map(|name| random::stream(seed, &["producer", "p", name]));
-    let (gap, mut work, mut lags) =
-        (1.0 / (settings.producer.raw[0].peak_rate() / 1e9), 0.0, Vec::new());
+    let gap = 1.0 / (settings.producer.raw[0].peak_rate() / 1e9);
+    let mut work = 0.0;
+    let mut lags = Vec::new();
     let mut next_arrival = || {
         work += random::exponential(&mut arrivals);
         Time((work * gap).round_ties_even() as i64)
@@ -348,8 +351,8 @@ const WIDE: &str = r#"
 fn the_engine_agrees_with_an_event_for_each_message() {
     for text in (0..400).map(random_scenario).chain([WIDE.to_owned()]) {
         let scenario = Scenario::parse(&text).unwrap();
-        let (report, (latencies, lags)) =
-            (scenario.simulate().unwrap(), simulate(&scenario.settings));
+        let report = scenario.simulate().unwrap();
+        let (latencies, lags) = simulate(&scenario.settings);
         let value = |path: &str| report.value(path).unwrap().unwrap();
         let engine_lags: Vec<_> =
             report.series("group.g.lag").unwrap()[1..].iter().map(|row| row.1).collect();

@@ -42,8 +42,10 @@ pub struct Pipeline {
 impl Pipeline {
     /// With the groups that run from the start already running.
     pub fn new(scenario: &Scenario) -> Pipeline {
-        let (settings, wiring) = (&scenario.settings, Wiring::new(scenario));
-        let (topics, groups) = (settings.topic.keys(), settings.group.keys());
+        let settings = &scenario.settings;
+        let wiring = Wiring::new(scenario);
+        let topics = settings.topic.keys();
+        let groups = settings.group.keys();
         let work = |main: GroupId| {
             let helpers = groups.clone().filter(|&group| settings.group[group].helps == Some(main));
             let all: Vec<_> = [main].into_iter().chain(helpers).collect();

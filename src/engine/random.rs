@@ -79,7 +79,10 @@ pub fn fill(times: &mut [Time], time: &Distribution, stream: &mut Stream) {
             times.fill_with(|| Time(whole(mean * exponential(&mut own))))
         }
         Distribution::Constant(time) => times.fill(time),
-        _ => return times.fill_with(|| draw(time, stream)),
+        _ => {
+            times.fill_with(|| draw(time, stream));
+            return;
+        }
     }
     *stream = own;
 }
@@ -159,8 +162,8 @@ impl Totals {
         if count <= 4 || self.is_constant() || self.variance.is_infinite() {
             return sum(time, count, stream);
         }
-        let (mean, variance) =
-            (self.mean * count as i64 as f64, self.variance * count as i64 as f64);
+        let mean = self.mean * count as i64 as f64;
+        let variance = self.variance * count as i64 as f64;
         let nanos = if mean * mean >= NORMAL_FROM * variance {
             mean + variance.sqrt() * normal(stream)
         } else {

@@ -56,7 +56,8 @@ impl Ranges {
         }
         let first = self.0.partition_point(|run| run.end < range.start);
         let last = self.0.partition_point(|run| run.start <= range.end);
-        let (mut merged, mut known) = (range.clone(), 0);
+        let mut merged = range.clone();
+        let mut known = 0;
         for run in self.0.drain(first..last) {
             let common = overlap(&run, &range);
             known += common.end - common.start;
@@ -138,7 +139,8 @@ mod tests {
     #[test]
     fn runs_behave_like_a_plain_set() {
         let mut stream = crate::engine::random::stream(1, &[]);
-        let (mut ranges, mut plain) = (Ranges::default(), BTreeSet::new());
+        let mut ranges = Ranges::default();
+        let mut plain = BTreeSet::new();
         for _ in 0..5_000 {
             let start = stream.random_range(0..100);
             let range = start..start + stream.random_range(0..9);

@@ -131,8 +131,8 @@ impl Recorder {
             Detail::Full => (MOST_CELLS / (partitions + gauges.len() as u64)).clamp(10, MOST_ROWS),
             Detail::Outline => OUTLINE_ROWS,
         };
-        let (steps, groups) =
-            ((settings.duration.0 as u64).div_ceil(settings.step.0 as u64), settings.group.len());
+        let steps = (settings.duration.0 as u64).div_ceil(settings.step.0 as u64);
+        let groups = settings.group.len();
         Recorder {
             outcome: Outcome {
                 gauges,
@@ -153,7 +153,8 @@ impl Recorder {
     }
 
     pub fn record(&mut self, readings: &Readings<'_>, elapsed: Time) {
-        let (now, seconds) = (readings.now.seconds(), elapsed.seconds());
+        let now = readings.now.seconds();
+        let seconds = elapsed.seconds();
         for gauge in &mut self.outcome.gauges {
             gauge.end = readings.read(gauge.probe);
             let Some(value) = gauge.end else { continue };
@@ -212,14 +213,16 @@ impl Recorder {
     }
 
     pub fn finish(self, settings: &Settings, readings: &Readings<'_>) -> Outcome {
-        let (mut outcome, pipeline) = (self.outcome, readings.pipeline);
+        let mut outcome = self.outcome;
+        let pipeline = readings.pipeline;
         let totals = probes(settings, &[Nature::Counter, Nature::Moment]);
         outcome.totals = totals.into_iter().map(|probe| (probe, readings.read(probe))).collect();
         let latencies = probes(settings, &[Nature::Latency]);
         outcome.latencies =
             latencies.into_iter().map(|probe| (probe, readings.histogram(probe))).collect();
         for ((index, own), group) in outcome.groups.iter_mut_enumerated().zip(&pipeline.groups) {
-            let (ledger, tally) = (group.ledger(), group.tally());
+            let ledger = group.ledger();
+            let tally = group.tally();
             own.partitions.resize_with(ledger.cursors().len(), PartitionOutcome::default);
             for (partition, cursor) in own.partitions.iter_mut().zip(ledger.cursors()) {
                 let log = pipeline.shared.cluster.log(cursor.at());

@@ -69,7 +69,8 @@ impl Schedule {
         let depths = coupled
             .map(|group| wiring.group_depth[group])
             .chain(self.topics.iter().map(|&topic| wiring.topic_depth[topic]));
-        let (first, last) = (depths.clone().min()?, depths.max()?);
+        let first = depths.clone().min()?;
+        let last = depths.max()?;
         let is_between = |&topic: &TopicId| {
             (first + 1..=last).contains(&wiring.topic_depth[topic])
                 && !intakes[topic].watches_backlog()
@@ -88,7 +89,8 @@ impl Schedule {
         // An intake that takes turns may bring any member more records.
         let undisturbed_until = if self.topics.is_empty() { horizon } else { start };
         self.groups.iter().for_each(|&group| pipeline.groups[group].begin_turns(undisturbed_until));
-        let runs_ahead = |group: &Group| self.topics.is_empty() && group.meets_only_in_queues(horizon);
+        let runs_ahead =
+            |group: &Group| self.topics.is_empty() && group.meets_only_in_queues(horizon);
         self.runs_ahead.clear();
         self.runs_ahead.extend(pipeline.groups.iter().map(runs_ahead));
         self.book_all(pipeline, start);
@@ -152,7 +154,8 @@ impl Schedule {
             self.turns.book(Actor::Downstream(index), 0, downstream.due().max(now));
         }
         for &index in &self.groups {
-            let (group, depth) = (&mut pipeline.groups[index], pipeline.wiring.group_depth[index]);
+            let group = &mut pipeline.groups[index];
+            let depth = pipeline.wiring.group_depth[index];
             self.turns.book(Actor::Limits(index), depth, group.permits_due().max(now));
             self.turns.book(Actor::Control(index), depth, group.control_due().max(now));
             while let Some((id, due)) = group.next_woken(now, &pipeline.shared.cluster) {

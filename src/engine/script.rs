@@ -59,7 +59,8 @@ impl Script {
         now: Time,
         agenda: &mut Agenda<Control>,
     ) {
-        let (event, firings) = (&settings.event[index], &mut self.firings[index]);
+        let event = &settings.event[index];
+        let firings = &mut self.firings[index];
         firings.count += 1;
         if let Some(lasts) = event.lasts {
             firings.undo_at = now + lasts;

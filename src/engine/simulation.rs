@@ -159,7 +159,8 @@ impl Simulation {
     }
 
     fn control(&mut self, control: Control) -> Result<(), Error> {
-        let (pipeline, now) = (&mut self.pipeline, self.now);
+        let pipeline = &mut self.pipeline;
+        let now = self.now;
         match control {
             Control::Fire(event) => self.fire(event)?,
             Control::Undo(event) => self.undo(event)?,
@@ -177,7 +178,8 @@ impl Simulation {
     }
 
     fn fire(&mut self, index: EventId) -> Result<(), Error> {
-        let (now, settings) = (self.now, self.scenario.settings.clone());
+        let now = self.now;
+        let settings = self.scenario.settings.clone();
         let event = &settings.event[index];
         let detail = script::describe(event, &settings);
         self.pipeline.shared.journal.note(now, Happening::Event, &event.name, detail);

@@ -162,7 +162,9 @@ impl Topic {
             let before = log.start;
             log.delete_expired(&self.rules, now);
             self.retained -= log.start - before;
-            shortened.extend((log.start > before).then_some(partition));
+            if log.start > before {
+                shortened.push(partition);
+            }
         }
         shortened
     }

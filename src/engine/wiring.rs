@@ -24,7 +24,8 @@ pub struct Wiring {
 impl Wiring {
     pub fn new(scenario: &Scenario) -> Wiring {
         let settings: &Settings = &scenario.settings;
-        let (topics, groups) = (settings.topic.keys(), settings.group.keys());
+        let topics = settings.topic.keys();
+        let groups = settings.group.keys();
         let phases = || scenario.phases.iter().chain([&*scenario.settings]);
         let written_by = |group: GroupId| {
             phases().flat_map(|phase| phase.group[group].writes()).map(|write| write.0).collect()

@@ -120,7 +120,8 @@ impl Work {
         let log = cluster.log(at);
         let finished = self.finished.entry(at).or_default();
         let cursors = || ledgers.iter().map(|ledger| ledger.cursor_at(at));
-        let (mut open, mut lost) = (Ranges::default(), Ranges::default());
+        let mut open = Ranges::default();
+        let mut lost = Ranges::default();
         for cursor in cursors().flatten() {
             open.add(cursor.open(), 0..log.end());
             lost.add(cursor.passed(), ALL);

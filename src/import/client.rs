@@ -121,12 +121,12 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
     }
     observed.group = get("group.id").filter(|id| !id.contains("${")).or(observed.group.take());
     let ignored: Vec<_> = NOT_MODELLED.into_iter().filter(|name| get(name).is_some()).collect();
-    observed.notes.extend((!ignored.is_empty()).then(|| {
-        format!(
+    if !ignored.is_empty() {
+        observed.notes.push(format!(
             "These are modelled at Kafka's defaults, whatever their value: {}.",
             ignored.join(", ")
-        )
-    }));
+        ));
+    }
     Ok(())
 }
 
@@ -159,7 +159,8 @@ impl Settings {
         given: &Given,
         observed: &mut Observed,
     ) -> Result<Settings, Problem> {
-        let (mut all, mut profiles) = (Settings(Vec::new()), Vec::new());
+        let mut all = Settings(Vec::new());
+        let mut profiles = Vec::new();
         for pairs in documents {
             let own =
                 Settings(pairs.into_iter().map(|(key, value)| (relaxed(&key), value)).collect());
@@ -238,7 +239,8 @@ impl Settings {
 }
 
 fn properties(text: &str) -> Pairs {
-    let (mut pairs, mut pending) = (Vec::new(), String::new());
+    let mut pairs = Vec::new();
+    let mut pending = String::new();
     for line in text.lines().map(str::trim_start).chain([""]) {
         if pending.is_empty() && line.starts_with(['#', '!']) {
             continue;

@@ -32,8 +32,12 @@ pub fn recognises(text: &str) -> bool {
 }
 
 pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Problem> {
-    let (mut drafts, mut stamps, mut rebalancing) = (Vec::<Draft>::new(), Vec::new(), Vec::new());
-    let (mut header, mut named, mut members) = (None::<Header>, None, None);
+    let mut drafts = Vec::<Draft>::new();
+    let mut stamps = Vec::new();
+    let mut rebalancing = Vec::new();
+    let mut header = None::<Header>;
+    let mut named = None;
+    let mut members = None;
     for (number, line) in lines(text) {
         let words: Vec<_> = line.split_whitespace().collect();
         if let Some(found) = Header::of(&line) {
@@ -42,7 +46,7 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
             }
             header = Some(found);
         } else if let Some(stamp) = time_in(&words)
-            .filter(|_| words.iter().filter(|word| amount(word).is_some()).count() < 4)
+            && words.iter().filter(|word| amount(word).is_some()).count() < 4
         {
             stamps.push((number, stamp));
         } else if let Some((group, row)) =
@@ -51,9 +55,11 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
             let group = group
                 .or_else(|| row.topic.strip_prefix("%RETRY%").map(str::to_owned))
                 .or(named.clone());
-            named = named.or(group.clone().filter(|_| row.topic.starts_with("%RETRY%")));
-            let (stamp, key) =
-                (stamps.len().checked_sub(1), (row.topic.clone(), row.partition.clone()));
+            if named.is_none() && row.topic.starts_with("%RETRY%") {
+                named.clone_from(&group);
+            }
+            let stamp = stamps.len().checked_sub(1);
+            let key = (row.topic.clone(), row.partition.clone());
             let continues = |draft: &Draft| {
                 draft.stamp == stamp
                     && (draft.snapshot.group == group || draft.snapshot.group.is_none())
@@ -63,7 +69,8 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
                 drafts.push(Draft { stamp, ..Draft::default() });
             }
             let Some(draft) = drafts.last_mut() else { continue };
-            (draft.snapshot.group, draft.snapshot.members) = (group, members);
+            draft.snapshot.group = group;
+            draft.snapshot.members = members;
             if header.as_ref().is_some_and(|header| header.column("consumer-id").is_some()) {
                 draft.members.get_or_insert_default().extend(row.owner.clone());
             }
@@ -257,7 +264,8 @@ fn lines(text: &str) -> Vec<(usize, String)> {
         .max()
         .unwrap_or(0);
     let mut joined: Vec<(usize, String)> = Vec::new();
-    let (mut parts, mut was_full) = (0, false);
+    let mut parts = 0;
+    let mut was_full = false;
     for (index, line) in lines.iter().enumerate() {
         let starts_alike = |row: &str| row.split(' ').next() == line.split(' ').next();
         let is_row = |row: &str| row.trim_end().contains("  ");

@@ -88,7 +88,8 @@ impl History {
     /// How fast a reading of one partition changes, from its first known value to its last.
     pub fn slope(&self, row: usize, of: fn(&Row) -> Option<f64>) -> Option<f64> {
         let mut known = self.tracks[row].iter().filter_map(|(time, row)| Some((*time, of(row)?)));
-        let ((from, first), (to, last)) = (known.next()?, known.next_back()?);
+        let (from, first) = known.next()?;
+        let (to, last) = known.next_back()?;
         (to > from).then(|| (last - first) / (to - from))
     }
 
@@ -145,11 +146,9 @@ fn joined(mut snapshots: Vec<Snapshot>) -> Vec<Snapshot> {
                 snapshot.group.is_some() || read.is_empty() || read.contains(&new.topic);
             if is_relevant && (new.partition.is_some() || !split.contains(&new.topic)) {
                 let row = rows.entry(new.key()).or_insert_with(|| new.clone());
-                (row.committed, row.end, row.printed_lag) = (
-                    row.committed.or(new.committed),
-                    row.end.or(new.end),
-                    row.printed_lag.or(new.printed_lag),
-                );
+                row.committed = row.committed.or(new.committed);
+                row.end = row.end.or(new.end);
+                row.printed_lag = row.printed_lag.or(new.printed_lag);
             }
         }
         for row in rows.values_mut().filter(|row| row.start.is_none()) {

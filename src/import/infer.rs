@@ -90,9 +90,9 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
             show::rate(rate)
         ));
     }
-    let trace = observed
-        .rate_in
-        .filter(|_| observed.lag.is_none() && history.rows.is_empty() && given.rate.is_none());
+    let has_only_traffic =
+        observed.lag.is_none() && history.rows.is_empty() && given.rate.is_none();
+    let trace = if has_only_traffic { observed.rate_in } else { None };
     if topics.iter().all(|topic| topic.rates.is_assumed()) {
         let is_untimed = history.snapshots.len() > 1 && history.snapshots[0].time.is_none();
         let more = if is_untimed {
@@ -133,7 +133,8 @@ fn topics(
         )
     };
     let no_rate = || Known::assumed(vec![0.0], "nothing new comes in; --rate gives it");
-    let (mut topics, mut first) = (Vec::new(), 0);
+    let mut topics = Vec::new();
+    let mut first = 0;
     for rows in history.rows.chunk_by(|a, b| a.topic == b.topic) {
         let indices = first..first + rows.len();
         first = indices.end;
@@ -143,12 +144,9 @@ fn topics(
                 .as_ref()
                 .is_some_and(|(broker, number)| broker.is_empty() && *number < 100_000)
         });
-        let place = |nth: usize| {
-            rows[nth]
-                .partition
-                .as_ref()
-                .filter(|_| is_numbered)
-                .map_or(nth, |partition| partition.1 as usize)
+        let place = |nth: usize| match &rows[nth].partition {
+            Some(partition) if is_numbered => partition.1 as usize,
+            _ => nth,
         };
         let by_partition = |value: &dyn Fn(usize) -> Option<f64>| {
             let mut values = vec![0.0; place(rows.len() - 1) + 1];
@@ -165,21 +163,21 @@ fn topics(
         } else {
             "the last lag".to_owned()
         };
-        notes.extend((unknown > 0).then(|| {
-            format!(
+        if unknown > 0 {
+            notes.push(format!(
                 "The lag of {} of `{}` is unknown: there is no commit.",
                 show::counted(unknown as f64, "partition"),
                 rows[0].topic
-            )
-        }));
+            ));
+        }
         let expired: f64 = rows.iter().map(Row::expired).sum();
-        notes.extend((expired > 0.0).then(|| {
-            format!(
+        if expired > 0.0 {
+            notes.push(format!(
                 "{} of `{}` are already deleted unread, and are left out.",
                 show::counted(expired, "message"),
                 rows[0].topic
-            )
-        }));
+            ));
+        }
         let slopes: Vec<_> = indices.map(|row| history.slope(row, |row| row.end)).collect();
         if slopes.iter().flatten().any(|slope| *slope < 0.0) {
             return Err(Problem::new(
@@ -194,9 +192,13 @@ fn topics(
         };
         let partitions = if rows[0].partition.is_some() {
             let is_overruled = given.partitions.is_some_and(|count| count != backlog.len() as u64);
-            notes.extend(is_overruled.then(|| {
-                format!("--partitions is not used: `{}` shows {}.", rows[0].topic, backlog.len())
-            }));
+            if is_overruled {
+                notes.push(format!(
+                    "--partitions is not used: `{}` shows {}.",
+                    rows[0].topic,
+                    backlog.len()
+                ));
+            }
             Known::read(backlog.len() as u64, "")
         } else {
             unseen(notes)
@@ -254,7 +256,8 @@ fn spread(topics: &mut [Topic], total: Known<f64>) {
 fn growth(history: &History, observed: &Observed) -> Option<f64> {
     let of_series = |lag: &Series| {
         let recent = &lag.points[lag.points.len().saturating_sub(3)..];
-        let (first, last) = (recent.first()?, recent.last()?);
+        let first = recent.first()?;
+        let last = recent.last()?;
         (last.0 > first.0 && recent.iter().all(|point| point.1 > BEHIND_MESSAGES))
             .then(|| (last.1 - first.1) / (last.0 - first.0))
     };
@@ -263,8 +266,8 @@ fn growth(history: &History, observed: &Observed) -> Option<f64> {
     });
     let of_rows = (0..history.rows.len())
         .filter_map(|row| history.slope(row, Row::backlog))
-        .reduce(|a, b| a + b)
-        .filter(|_| was_behind);
+        .reduce(|a, b| a + b);
+    let of_rows = if was_behind { of_rows } else { None };
     of_rows.or(observed.lag.as_ref().and_then(of_series))
 }
 

@@ -57,11 +57,11 @@ fn unpasted(text: &str) -> String {
     static NOISE: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^(> ?)+|^```\w*").ok());
     let is_noisy = text.contains(['\x1b', '`', '>']);
-    NOISE
-        .as_ref()
-        .filter(|_| is_noisy)
-        .map_or(text.into(), |noise| noise.replace_all(text, ""))
-        .replace('\u{a0}', " ")
+    let quiet = match NOISE.as_ref() {
+        Some(noise) if is_noisy => noise.replace_all(text, ""),
+        _ => text.into(),
+    };
+    quiet.replace('\u{a0}', " ")
 }
 
 /// Files are told apart by their content.

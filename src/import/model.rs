@@ -67,8 +67,8 @@ impl Model {
             };
             self.topics.iter().map(of_topic).sum()
         };
-        let (backlog, spare) =
-            (busiest(|topic| &topic.backlog.value), capacity - busiest(|topic| &topic.rates.value));
+        let backlog = busiest(|topic| &topic.backlog.value);
+        let spare = capacity - busiest(|topic| &topic.rates.value);
         let seconds = 1.5 * backlog / if spare > 0.0 { spare } else { capacity / 2.0 };
         let unit = if seconds > 2.0 * HOUR { HOUR } else { 600.0 };
         ((seconds / unit).ceil() * unit).clamp(600.0, 168.0 * HOUR)

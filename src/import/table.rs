@@ -93,9 +93,9 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
             _ => {}
         }
     }
-    observed.notes.extend(
-        (!unused.is_empty()).then(|| format!("These columns are not used: {}.", listed(&unused))),
-    );
+    if !unused.is_empty() {
+        observed.notes.push(format!("These columns are not used: {}.", listed(&unused)));
+    }
     Ok(())
 }
 
@@ -151,8 +151,11 @@ fn read_k6(
         .map(|second| (second as f64, accepted.get(&second).copied().unwrap_or(0.0)))
         .collect();
     observed.rate_in = Some(Series { name: "http_reqs".to_owned(), points, unit: Unit::Rate });
-    observed.notes.extend((refused > 0.0).then(|| {
-        format!("{} failed, and never reached the queue.", show::counted(refused, "request"))
-    }));
+    if refused > 0.0 {
+        observed.notes.push(format!(
+            "{} failed, and never reached the queue.",
+            show::counted(refused, "request")
+        ));
+    }
     Ok(())
 }

@@ -34,7 +34,8 @@ fn rate(rate: f64) -> String {
 }
 
 pub fn scenario(model: &Model, files: &[&str]) -> String {
-    let (group, duration) = (Path::of(&["group", &model.group]), model.duration());
+    let group = Path::of(&["group", &model.group]);
+    let duration = model.duration();
     let names: Vec<_> = files
         .iter()
         .map(|file| printable(file.rsplit(['/', '\\']).next().unwrap_or(file)))
@@ -87,7 +88,8 @@ pub fn scenario(model: &Model, files: &[&str]) -> String {
 }
 
 fn topic_and_producer(topic: &Topic, model: &Model) -> String {
-    let (backlog, rates) = (&topic.backlog.value, &topic.rates.value);
+    let backlog = &topic.backlog.value;
+    let rates = &topic.rates.value;
     let mut text = format!("\n[{}]\n", Path::of(&["topic", &topic.name]));
     text += &line("partitions", topic.partitions.value, &topic.partitions.comment());
     let counts: Vec<_> = backlog.iter().map(|count| count.round()).collect();
@@ -116,16 +118,16 @@ fn topic_and_producer(topic: &Topic, model: &Model) -> String {
 
 /// A trace as level steps, averaged if there are many, with nothing sent in its gaps or after it.
 fn steps(trace: &Series) -> String {
-    let (step, start) =
-        (trace.usual_step().unwrap_or(1.0), trace.points.first().map_or(0.0, |point| point.0));
+    let step = trace.usual_step().unwrap_or(1.0);
+    let start = trace.points.first().map_or(0.0, |point| point.0);
     let end_of =
         |index: usize| trace.next_time(index, step).unwrap_or(trace.points[index].0 + step);
-    let (mut text, mut from, stride) =
-        (String::new(), start, trace.points.len().div_ceil(MOST_STEPS).max(1));
+    let mut text = String::new();
+    let mut from = start;
+    let stride = trace.points.len().div_ceil(MOST_STEPS).max(1);
     let mut level = |to: f64, messages: f64| {
-        let (shown, at) = (rate(messages.max(0.0) / (to - from)), |time: f64| {
-            format!("\"{}s\"", ((time - start) * 1e3).round() / 1e3)
-        });
+        let shown = rate(messages.max(0.0) / (to - from));
+        let at = |time: f64| format!("\"{}s\"", ((time - start) * 1e3).round() / 1e3);
         text += &format!("    [{}, {shown}], [{}, {shown}],\n", at(from), at(to));
         from = to;
     };

@@ -33,7 +33,9 @@ pub fn documents(text: &str) -> Result<Vec<Pairs>, Problem> {
 
 /// Whether it stays small and shallow with its aliases expanded, up to any mistake in it.
 fn is_modest(text: &str) -> bool {
-    let (mut parser, mut size, mut open) = (Parser::new_from_str(text), 0, Vec::new());
+    let mut parser = Parser::new_from_str(text);
+    let mut size = 0;
+    let mut open = Vec::new();
     // The size and the height of what each anchor names.
     let mut anchors: BTreeMap<usize, (usize, usize)> = BTreeMap::new();
     while size <= 2 * MOST_BYTES {

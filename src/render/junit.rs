@@ -10,7 +10,8 @@ pub fn junit(suites: &[(String, Vec<Judgement>)]) -> String {
     let xml = |text: &str| HtmlEscape(&printable(text)).to_string();
     let mut text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n".to_owned();
     for (name, checks) in suites {
-        let (name, failures) = (xml(name), checks.iter().filter(|check| !check.has_passed).count());
+        let name = xml(name);
+        let failures = checks.iter().filter(|check| !check.has_passed).count();
         text += &format!(
             "  <testsuite name=\"{name}\" tests=\"{}\" failures=\"{failures}\">\n",
             checks.len()

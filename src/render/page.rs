@@ -67,8 +67,8 @@ pub fn shell_word(word: &str) -> String {
 impl Page {
     /// The parts that describe the scenario, for a run of the subcommand `verb`.
     pub fn about(scenario: &Scenario, verb: &str) -> Page {
-        let (mut given, mut defaults) =
-            (Table::new(&["setting", "value"], 2), Table::new(&["setting", "default"], 2));
+        let mut given = Table::new(&["setting", "value"], 2);
+        let mut defaults = Table::new(&["setting", "default"], 2);
         for assumption in scenario.assumptions() {
             let key = assumption.path.0.first().map_or("", String::as_str);
             if !matches!(key, "title" | "description" | "checks" | "expect") {
@@ -88,8 +88,8 @@ impl Page {
             command +=
                 &format!(" --set {}", shell_word(&format!("{}={}", one.path, one.value.plain())));
         }
-        let (title, description) =
-            (scenario.title().to_owned(), scenario.settings.description.clone());
+        let title = scenario.title().to_owned();
+        let description = scenario.settings.description.clone();
         Page {
             title,
             description,

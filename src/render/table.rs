@@ -64,7 +64,8 @@ impl Table {
 
 /// Text that Markdown shows as it is.
 pub fn markdown(text: &str) -> String {
-    let (mut escaped, text) = (String::new(), printable(text));
+    let mut escaped = String::new();
+    let text = printable(text);
     for (at, letter) in text.char_indices() {
         let is_in_word = text[..at].ends_with(char::is_alphanumeric)
             && text[at..].chars().nth(1).is_some_and(char::is_alphanumeric);

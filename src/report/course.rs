@@ -14,7 +14,8 @@ pub struct Course {
 
 impl Course {
     pub fn of(run: &FinishedRun, group: GroupId) -> Course {
-        let (settings, times) = (run.settings(), &run.outcome.times);
+        let settings = run.settings();
+        let times = &run.outcome.times;
         let backlog = run.gauge(Measure::WorkBacklog.of(group));
         let story = Story::to_explain(run, group);
         let began_at = story.map_or(0.0, |story| story.episode.began_at.seconds());
@@ -45,8 +46,8 @@ impl Course {
             .iter()
             .map(|&topic| mean(Measure::WriteRate.of(topic)))
             .sum();
-        let (first, seconds) =
-            (rows.start.saturating_sub(1), times[last - 1] - times[rows.start.saturating_sub(1)]);
+        let first = rows.start.saturating_sub(1);
+        let seconds = times[last - 1] - times[rows.start.saturating_sub(1)];
         let growth = (backlog.means[last - 1] - backlog.means[first]) / seconds;
         let rate_out = if run.is_helped(group) && growth.is_finite() {
             rate_in - growth

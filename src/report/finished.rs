@@ -36,8 +36,8 @@ impl FinishedRun {
         }
         let outcome = simulation.finish()?;
         let results = Results::of(&scenario.settings, &outcome);
-        let (checks, expect) =
-            (results.judge(&scenario.settings.checks), results.judge(&scenario.settings.expect));
+        let checks = results.judge(&scenario.settings.checks);
+        let expect = results.judge(&scenario.settings.expect);
         Ok(FinishedRun { scenario: scenario.clone(), outcome, results, checks, expect })
     }
 
@@ -60,7 +60,8 @@ impl FinishedRun {
             .collect();
         for (group, outcome) in settings.group.iter().zip(&self.outcome.groups) {
             columns.extend(outcome.partitions.iter().map(|one| {
-                let (topic, number) = (&settings.topic[one.topic].name, one.partition.to_string());
+                let topic = &settings.topic[one.topic].name;
+                let number = one.partition.to_string();
                 (
                     Path::of(&["group", &group.name, "by_partition", topic, &number, "lag"]),
                     &one.lag[..],

@@ -29,12 +29,14 @@ pub fn headline(run: &FinishedRun) -> String {
             .filter(|loss| loss.0 > 0.0)
             .map(|(count, how)| format!("{} {how}", show::counted(*count, "message"))),
     );
-    parts.extend((refused > 0.0).then(|| format!("{} {how}", show::counted(refused, "send"))));
+    if refused > 0.0 {
+        parts.push(format!("{} {how}", show::counted(refused, "send")));
+    }
     let waiting = |index| run.gauge(Measure::Waiting.of(index)).end;
     let waiting: f64 = run.settings().producer.keys().filter_map(waiting).sum();
-    parts.extend(
-        (waiting > 0.0).then(|| format!("{} still held back", show::counted(waiting, "send"))),
-    );
+    if waiting > 0.0 {
+        parts.push(format!("{} still held back", show::counted(waiting, "send")));
+    }
     if let Some(left) = unfinished::find(run).first() {
         let count = show::counted(left.count, "unfinished message");
         parts.push(format!("a latency check passes only by leaving out {count}"));
@@ -85,7 +87,8 @@ fn lag_story(run: &FinishedRun) -> String {
 
 fn course_of(run: &FinishedRun, story: &Story, group: GroupId) -> String {
     let verb = if story.peak_at == 0.0 { "starts" } else { "peaks" };
-    let (peak, end) = (show::count(story.peak), show::count(story.end));
+    let peak = show::count(story.peak);
+    let end = show::count(story.end);
     let is_its_loss = |entry: &Entry| {
         matches!(entry.kind, Happening::Loss | Happening::Pass) && story.episode.holds(entry.at)
     };

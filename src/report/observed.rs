@@ -30,11 +30,12 @@ pub struct Fit {
 impl ObservedLag {
     /// Takes the column `group.G.lag`, the chosen one, or the only one.
     pub fn read(text: &str, settings: &Settings, hints: &Hints) -> Result<ObservedLag, Problem> {
-        let (sheet, groups) = (Sheet::timed(text)?, settings.group.keys());
+        let sheet = Sheet::timed(text)?;
+        let groups = settings.group.keys();
         let by_path = groups
             .clone()
             .find_map(|group| sheet.column(&settings.path_of(Measure::Lag.of(group)).to_string()));
-        let column = by_path.filter(|_| hints.column.is_none());
+        let column = if hints.column.is_none() { by_path } else { None };
         let series = sheet.series(column.map_or_else(|| sheet.chosen_column(hints), Ok)?, hints)?;
         let is_named = |&group: &GroupId| {
             settings.path_of(Measure::Lag.of(group)).to_string() == series.name
@@ -74,7 +75,8 @@ impl ObservedLag {
     }
 
     pub fn fit(&self, run: &FinishedRun) -> Fit {
-        let (times, rows) = (&run.outcome.times, &run.gauge(Measure::Lag.of(self.group)).means);
+        let times = &run.outcome.times;
+        let rows = &run.gauge(Measure::Lag.of(self.group)).means;
         let at = |time: f64| {
             let next = times.partition_point(|&other| other < time).clamp(1, times.len() - 1);
             let [before, after] = [next - 1, next].map(|row| rows[row].max(0.0));
@@ -120,7 +122,8 @@ impl Fit {
     pub fn details(&self) -> String {
         let [measured, own] = [self.drained_at.0, self.drained_at.1]
             .map(|at| at.map_or("never".to_owned(), show::time));
-        let (peak, own_peak) = (show::count(self.peak.0), show::count(self.peak.1));
+        let peak = show::count(self.peak.0);
+        let own_peak = show::count(self.peak.1);
         format!(
             "Peak lag: {peak} measured, {own_peak} simulated. Back under 5% of the peak: {measured} measured, {own} simulated."
         )

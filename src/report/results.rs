@@ -28,8 +28,9 @@ pub struct Judgement {
 impl Results {
     pub fn of(settings: &Settings, outcome: &Outcome) -> Results {
         let mut results = Results::default();
-        let (mut gauges, mut totals, mut latencies) =
-            (outcome.gauges.iter(), outcome.totals.iter(), outcome.latencies.iter());
+        let mut gauges = outcome.gauges.iter();
+        let mut totals = outcome.totals.iter();
+        let mut latencies = outcome.latencies.iter();
         for probe in settings.probes() {
             let path = settings.path_of(probe);
             match probe.measure.nature() {

@@ -26,7 +26,7 @@ impl Story {
     /// The worst episode of a work. None if it never fell behind.
     pub fn worst(run: &FinishedRun, group: GroupId) -> Option<Story> {
         let worst = run.episodes(group).worst()?;
-        let replay = replay(run, group).filter(|_| worst.drained_at.is_some());
+        let replay = if worst.drained_at.is_some() { replay(run, group) } else { None };
         Some(Story::of(run, replay.unwrap_or(worst), group))
     }
 

@@ -22,7 +22,8 @@ pub struct Written<'a> {
 
 impl Written<'_> {
     pub fn caveats(&self) -> Vec<String> {
-        let (settings, mut caveats) = (self.settings, Vec::new());
+        let settings = self.settings;
+        let mut caveats = Vec::new();
         if settings.grain.blurs() {
             let grain = settings.grain.bundle();
             let bundle = |index: GroupId| {
@@ -30,7 +31,8 @@ impl Written<'_> {
                 grain.min(group.max_poll_records) as f64 * group.service.mean_seconds()
             };
             let blur = settings.group.keys().map(bundle).fold(settings.step.seconds(), f64::max);
-            let (grain, blur) = (show::count(grain as f64), show::time(blur));
+            let grain = show::count(grain as f64);
+            let blur = show::time(blur);
             caveats.push(format!("Messages move in bundles of up to {grain}, too coarse to show latencies below about {blur}, or the lag that goes with them."));
         }
         if settings.has_coarse_step() {
@@ -73,7 +75,9 @@ impl Written<'_> {
         visit(settings::shape(), self.tree, &Path::default(), &mut |path, _, node| {
             let Origin::File(offset) = node.origin else { return };
             let line = self.text[offset..].lines().next().unwrap_or("");
-            found.extend(line.contains(&format!("# {ASSUMED}:")).then(|| path.to_string()));
+            if line.contains(&format!("# {ASSUMED}:")) {
+                found.push(path.to_string());
+            }
         });
         found
     }

@@ -33,10 +33,8 @@ impl TableCheck<'_, '_> {
     }
 
     fn needs(&mut self, key: &str, other: &str) {
-        let (what, fix) = (
-            format!("`{key}` does nothing without `{other}`"),
-            format!("add `{other}`, or remove `{key}`"),
-        );
+        let what = format!("`{key}` does nothing without `{other}`");
+        let fix = format!("add `{other}`, or remove `{key}`");
         self.refuse(self.has(key) && !self.has(other), &[key, other], &what, &fix);
     }
 
@@ -281,8 +279,8 @@ fn check_autoscale(group: &Group, rules: &mut TableCheck<'_, '_>) {
         ),
     };
     for key in foreign {
-        let (path, what) =
-            (format!("autoscale.{key}"), format!("`{key}` belongs to `policy = \"{policy}\"`"));
+        let path = format!("autoscale.{key}");
+        let what = format!("`{key}` belongs to `policy = \"{policy}\"`");
         rules.refuse(
             rules.has(&path),
             &[&path, "autoscale.policy"],

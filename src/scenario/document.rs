@@ -141,7 +141,9 @@ impl Document {
         reader.under("variant", |reader| read_variants(&mut variants, &mut unnamed, reader));
         (document.seeds, document.vary) =
             reader.under("sweep", |reader| read_sweep(&sweep, reader));
-        (document.faults, document.base, document.variants) = (reader.faults, base, variants);
+        document.faults = reader.faults;
+        document.base = base;
+        document.variants = variants;
         Ok(Arc::new(document))
     }
 
@@ -195,7 +197,8 @@ impl Document {
             tree.remove("expect");
         }
         // Unnamed events of flags are numbered past any of the file's.
-        let (mut reader, mut unnamed) = (Reader::new(&self.base, &self.files), 1_000);
+        let mut reader = Reader::new(&self.base, &self.files);
+        let mut unnamed = 1_000;
         for Override { path, value } in overrides {
             let mut whole = value.clone().nested(&path.0);
             timeline::name_events(&mut whole, &mut unnamed, &mut reader);
@@ -220,9 +223,10 @@ impl Document {
         trail: &mut Vec<String>,
         lineage: &mut Vec<String>,
     ) -> Result<(), Vec<Fault>> {
-        let Some(variant) =
-            self.variants.get(name).filter(|_| !lineage.iter().any(|seen| seen == name))
-        else {
+        if lineage.iter().any(|seen| seen == name) {
+            return Ok(());
+        }
+        let Some(variant) = self.variants.get(name) else {
             return Ok(());
         };
         trail.push(name.to_owned());

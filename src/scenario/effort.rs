@@ -26,7 +26,8 @@ impl Effort {
     pub fn of(settings: &Settings, phases: &[Settings]) -> Effort {
         let setting = settings.event.iter().filter(|event| event.set.is_some());
         let under = |(event, phase): (&Event, &Settings)| {
-            let (whole, share) = (Effort::throughout(phase), share_in_force(event, settings));
+            let whole = Effort::throughout(phase);
+            let share = share_in_force(event, settings);
             Effort { messages: whole.messages * share, moves: whole.moves * share }
         };
         setting.map(|event| &event.value).zip(phases).map(under).fold(
@@ -154,10 +155,8 @@ fn share_in_force(event: &Event, settings: &Settings) -> f64 {
     let fixed = |at: &Moment| at.after.is_none().then_some(at.delay);
     let first = |event: &Event| event.at.iter().map(fixed).min().flatten();
     let of_run = |time: Time| (time.seconds() / settings.duration.seconds()).clamp(0.0, 1.0);
-    let lasting = event
-        .lasts
-        .filter(|_| !event.repeat)
-        .map(|lasts| of_run(lasts) * event.at.len().max(1) as f64);
+    let lasts = if event.repeat { None } else { event.lasts };
+    let lasting = lasts.map(|lasts| of_run(lasts) * event.at.len().max(1) as f64);
     let Some(from) = first(event) else { return lasting.unwrap_or(UNKNOWN_SHARE).min(1.0) };
     // It ends when a later event sets anew what it says of producers.
     let paths = |event: &Event| {
@@ -168,7 +167,8 @@ fn share_in_force(event: &Event, settings: &Settings) -> f64 {
             .map(|leaf| leaf.0)
             .collect::<Vec<_>>()
     };
-    let (own, last) = (paths(event), event.at.iter().map(|at| at.delay).max().unwrap_or(from));
+    let own = paths(event);
+    let last = event.at.iter().map(|at| at.delay).max().unwrap_or(from);
     let ends =
         settings.event.iter().filter(|later| !own.is_empty() && later.lasts.is_none()).filter_map(
             |later| {

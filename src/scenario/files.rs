@@ -157,7 +157,9 @@ fn steps(series: &Series, per: Option<Time>) -> Result<Vec<(Time, f64)>, Problem
             points.push((Time::from_seconds(at - start), 0.0));
         }
         points.extend([(Time::from_seconds(at - start), rate), (end, rate)]);
-        points.extend(next.is_none().then_some((end, 0.0)));
+        if next.is_none() {
+            points.push((end, 0.0));
+        }
     }
     Ok(points)
 }

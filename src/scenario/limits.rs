@@ -25,8 +25,8 @@ const MOST_CHECKED: usize = 200_000;
 
 /// Whether the events can be checked quickly, in each of so many variants.
 pub fn check_events(settings: &Settings, variants: usize, reader: &mut Reader<'_>) -> bool {
-    let (events, tables) =
-        (settings.event.iter().filter(|event| event.set.is_some()).count(), settings.tables());
+    let events = settings.event.iter().filter(|event| event.set.is_some()).count();
+    let tables = settings.tables();
     let fits = events * tables * variants <= MOST_CHECKED;
     if !fits {
         let counts = [(events, "event"), (tables, "table"), (variants, "variant")];
@@ -84,8 +84,12 @@ fn check_sizes(settings: &Settings) -> Result<(), (Path, f64, &'static str)> {
     let within = |count: f64, most: f64, noun, path: [&str; 3]| {
         if count > most { Err((Path::of(&path), most, noun)) } else { Ok(()) }
     };
-    let (mut partitions, mut members, mut threads, mut histograms, mut users, mut keys) =
-        (0.0, 0.0, 0.0, 0.0, 0.0, 0.0);
+    let mut partitions = 0.0;
+    let mut members = 0.0;
+    let mut threads = 0.0;
+    let mut histograms = 0.0;
+    let mut users = 0.0;
+    let mut keys = 0.0;
     for ((index, topic), written) in settings.topic.iter_enumerated().zip(effort::written(settings))
     {
         let key = |key| ["topic", &topic.name, key];
@@ -112,8 +116,8 @@ fn check_sizes(settings: &Settings) -> Result<(), (Path, f64, &'static str)> {
     let sources = effort::sources(settings);
     for group in &settings.group {
         let key = |key| ["group", &group.name, key];
-        (members, threads) =
-            (members + group.most_members() as f64, threads + group.most_threads() as f64);
+        members += group.most_members() as f64;
+        threads += group.most_threads() as f64;
         histograms += group
             .topic
             .iter()
@@ -132,8 +136,8 @@ fn check_sizes(settings: &Settings) -> Result<(), (Path, f64, &'static str)> {
     for producer in &settings.producer {
         let key = |key| ["producer", &producer.name, key];
         let own = producer.users.as_ref().map_or(0.0, |users| users.0.peak() * producer.scale);
-        (users, keys) =
-            (users + own, keys + (producer.keys.named().unwrap_or(0) * producer.salt) as f64);
+        users += own;
+        keys += (producer.keys.named().unwrap_or(0) * producer.salt) as f64;
         within(own, MOST_USERS, "users", key("users"))?;
         within(users, MOST_USERS_IN_ALL, "users over all producers", key("users"))?;
         within(keys, MOST_KEYS, "keys over all producers", key("keys"))?;

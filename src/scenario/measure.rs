@@ -249,7 +249,8 @@ impl Reading {
         let mut measures: Vec<_> = scope.measures().collect();
         if scope == Scope::Group && word(next) == "by_producer" {
             reader.id_of::<ProducerId>(word(next + 1))?;
-            (measures, next) = (vec![Measure::Latency], next + 2);
+            measures = vec![Measure::Latency];
+            next += 2;
         }
         let names: Vec<_> = measures.iter().map(|measure| measure.name()).collect();
         let found = measures.iter().find(|measure| measure.name() == word(next));

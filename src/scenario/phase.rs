@@ -35,10 +35,8 @@ pub fn under(
     let settings = read(&mut reader);
     let topics = settings.topic.iter().zip(&before.topic);
     for (now, then) in topics.filter(|(now, then)| now.partitions < then.partitions) {
-        let (path, fix) = (
-            Path::of(&["topic", &now.name, "partitions"]),
-            format!("keep it at {} or more", then.partitions),
-        );
+        let path = Path::of(&["topic", &now.name, "partitions"]);
+        let fix = format!("keep it at {} or more", then.partitions);
         reader.conflict(&path, &[], "Kafka cannot remove partitions", fix);
     }
     limits::check_sizes_and_periods(&settings, &mut reader);

@@ -38,7 +38,7 @@ impl<'a> Reader<'a> {
 
     /// The names of the scenario's topics, groups and so on, in order.
     pub fn names(&self, kind: &str) -> Vec<&'a str> {
-        let root = self.start.filter(|_| kind == "event").unwrap_or(self.root);
+        let root = if kind == "event" { self.start.unwrap_or(self.root) } else { self.root };
         root.get(kind)
             .into_iter()
             .flat_map(Node::named_tables)
@@ -151,7 +151,8 @@ impl<'a> Reader<'a> {
         }
         let written = (0..=path.0.len()).rev().filter_map(|depth| self.root.at(&path.0[..depth]));
         let origin = written.map(|node| &node.origin).find(|origin| **origin != Origin::Default);
-        let (origin, problem) = (origin.cloned().unwrap_or_default(), Problem::new(what, fix));
+        let origin = origin.cloned().unwrap_or_default();
+        let problem = Problem::new(what, fix);
         self.faults.push(Fault { origin, path: path.clone(), problem });
     }
 

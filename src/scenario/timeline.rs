@@ -32,7 +32,8 @@ pub fn name_events(root: &mut Node, unnamed: &mut usize, reader: &mut Reader<'_>
 
 /// Checks every event, and returns the settings under each one that has a `set`.
 pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Settings> {
-    let (mut phases, can_fire) = (Vec::new(), can_fire(settings));
+    let mut phases = Vec::new();
+    let can_fire = can_fire(settings);
     for (index, event) in settings.event.iter_enumerated() {
         let path = Path::of(&["event", &event.name]);
         check_trigger(event, &path, reader);
@@ -73,7 +74,8 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Settings> {
 }
 
 fn check_trigger(event: &Event, path: &Path, reader: &mut Reader<'_>) {
-    let (at, when) = (path.join("at"), path.join("when"));
+    let at = path.join("at");
+    let when = path.join("when");
     match (event.at.is_empty(), &event.when) {
         (true, None) => reader.conflict(
             &at,

@@ -102,7 +102,8 @@ fn date(text: &str, clock: Option<f64>) -> Option<Stamp> {
     const MONTHS: [&str; 12] =
         ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
     const FILLERS: [&str; 8] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun", "at"];
-    let (mut numbers, mut named_month) = (Vec::<i16>::new(), None);
+    let mut numbers = Vec::<i16>::new();
+    let mut named_month = None;
     for word in
         text.split([' ', ',', '.', '/', '-', '[', ']', '(', ')']).filter(|word| !word.is_empty())
     {

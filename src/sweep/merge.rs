@@ -13,7 +13,8 @@ pub fn merge(
     for shard in shards {
         let (name, records) = shard?;
         let refuse = |what: String, fix: &str| Err(Problem::new(what, fix).at(&name));
-        let (Shard { index, count }, missing) = (records.shard, records.missing().len());
+        let Shard { index, count } = records.shard;
+        let missing = records.missing().len();
         let (all, first) = merged.get_or_insert_with(|| {
             (Records::new(records.design.clone(), Shard::WHOLE), name.clone())
         });

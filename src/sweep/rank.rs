@@ -190,7 +190,8 @@ impl<'a> Ranking<'a> {
                 .then(key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal))
         });
         for index in 1..rows.len() {
-            let (above, row) = (&rows[index - 1], &rows[index]);
+            let above = &rows[index - 1];
+            let row = &rows[index];
             rows[index].is_tied =
                 class(above) == class(row) && row.is_level_with(above, deciding(row));
         }

@@ -67,7 +67,8 @@ pub struct Records {
 
 impl Run {
     pub fn of(run: usize, finished: &FinishedRun) -> Run {
-        let (times, mains) = (&finished.outcome.times, finished.main_groups());
+        let times = &finished.outcome.times;
+        let mains = finished.main_groups();
         let largest = |row: usize| {
             mains
                 .iter()
@@ -158,8 +159,8 @@ impl Records {
                 && shard.count <= MOST_RUNS
         };
         let head = serde_json::from_value(first).ok().filter(is_sound).ok_or_else(|| damaged(1))?;
-        let (mut records, mut paths) =
-            (Records::new(head.design, head.shard), Arc::<[String]>::default());
+        let mut records = Records::new(head.design, head.shard);
+        let mut paths = Arc::<[String]>::default();
         while let Some((index, text)) = lines.next() {
             if let Ok(names) = serde_json::from_str::<Vec<String>>(&text) {
                 paths = names.into();

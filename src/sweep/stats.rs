@@ -11,7 +11,8 @@ pub struct Estimate {
 impl Estimate {
     pub fn of(values: impl Iterator<Item = f64>) -> Estimate {
         let values: Vec<_> = values.collect();
-        let (count, mean) = (values.len() as f64, values.iter().sum::<f64>() / values.len() as f64);
+        let count = values.len() as f64;
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
         if !mean.is_finite() || values.iter().all(|&value| value == values[0]) {
             return Estimate { mean: if mean.is_finite() { values[0] } else { mean }, margin: 0.0 };
         }

@@ -44,14 +44,12 @@ impl Range {
         if values.get(2) == Some(&0.0) {
             return Err(problem("has a step of zero"));
         }
-        let typed = texts.iter().filter(|_| unit != Unit::Count).filter_map(|text| {
+        let typed = texts.iter().filter_map(|text| {
             let suffix = units::split_number(text).filter(|(number, _)| *number > 0.0)?.1;
-            Some((
-                units::parse(&format!("1{suffix}"), unit)
-                    .ok()
-                    .filter(|_| !suffix.contains(char::is_numeric))?,
-                suffix,
-            ))
+            if unit == Unit::Count || suffix.contains(char::is_numeric) {
+                return None;
+            }
+            Some((units::parse(&format!("1{suffix}"), unit).ok()?, suffix))
         });
         let base = (units::parse(&format!("1{}", unit.suffix()), unit)?, unit.suffix());
         let (factor, suffix) = typed.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or(base);
@@ -153,7 +151,9 @@ fn expand(path: &Path, items: &[Node]) -> Result<Vec<Node>, Problem> {
 
 /// Splits at commas, but not those in brackets or quotes, or that mark thousands as in `1,600/s`.
 fn split_list(text: &str) -> Vec<String> {
-    let (mut items, mut depth, mut quote) = (vec![String::new()], 0, None);
+    let mut items = vec![String::new()];
+    let mut depth = 0;
+    let mut quote = None;
     for (at, letter) in text.char_indices() {
         let item = items.last_mut().expect("there is always an item");
         match letter {

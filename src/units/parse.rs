@@ -134,7 +134,8 @@ fn size(text: &str) -> Option<f64> {
 }
 
 fn time(text: &str) -> Option<f64> {
-    let (mut total, mut rest) = (0.0, text);
+    let mut total = 0.0;
+    let mut rest = text;
     loop {
         let (number, after) = split_number(rest)?;
         let end = after.find(|letter: char| !letter.is_alphabetic()).unwrap_or(after.len());

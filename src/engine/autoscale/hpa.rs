@@ -45,10 +45,8 @@ impl Stabiliser {
     /// Going down follows the highest recent wish. Going up follows the lowest, except in an HPA with
     /// no `behavior` block, which aims at the highest either way (`stabilizeRecommendation`).
     pub fn steady(&mut self, rules: &Autoscale, pods: u64, wish: u64, now: Time) -> u64 {
-        let (up, down) = (
-            rules.scale_up_stabilization.unwrap_or_default(),
-            rules.scale_down_stabilization.unwrap_or(DOWN_WINDOW),
-        );
+        let up = rules.scale_up_stabilization.unwrap_or_default();
+        let down = rules.scale_down_stabilization.unwrap_or(DOWN_WINDOW);
         let is_first_look = self.sizes.is_empty();
         if is_first_look {
             self.remember(pods, now - Time::TICK);
@@ -71,7 +69,8 @@ impl Stabiliser {
     /// Holds a change to the policies. Without any, the default is KEDA's `max(2R, 4)`, or where a
     /// `behavior` block exists, `max(2R, R + 4)`.
     fn limit(&mut self, rules: &Autoscale, pods: u64, wish: u64, now: Time) -> u64 {
-        let (up, down) = (&rules.scale_up_policies, &rules.scale_down_policies);
+        let up = &rules.scale_up_policies;
+        let down = &rules.scale_down_policies;
         let longest = up.iter().chain(down).map(|policy| policy.period).max().unwrap_or_default();
         self.sizes.push_back((now, pods));
         while self.sizes.pop_front_if(|(at, _)| now - *at > longest).is_some() {}

@@ -21,7 +21,8 @@ impl Policy for Keda {
     }
 
     fn decide(&mut self, rules: &Autoscale, seen: &Observation<'_>) -> u64 {
-        let (now, mut pods) = (seen.now, seen.pods);
+        let now = seen.now;
+        let mut pods = seen.pods;
         if now >= self.next_sync {
             self.next_sync = (now + Time::TICK).next_beat(self.next_sync, rules.sync_period);
             // The HPA leaves a deployment of no pods alone.
@@ -67,7 +68,8 @@ impl Keda {
             .map(|(_, (committed, end))| end - committed);
         let (lag, lagging) =
             lags.fold((0, 0), |sum, lag| (sum.0 + lag, sum.1 + u64::from(lag > 0)));
-        let (threshold, partitions) = (rules.lag_threshold, seen.offsets.len() as u64);
+        let threshold = rules.lag_threshold;
+        let partitions = seen.offsets.len() as u64;
         let lag = match lag.div_ceil(threshold) {
             pods if rules.ensure_even_distribution_of_partitions && lag > 0 => {
                 next_divisor(pods, partitions) * threshold

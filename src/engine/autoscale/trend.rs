@@ -24,7 +24,9 @@ impl Policy for Trend {
     }
 
     fn decide(&mut self, rules: &Autoscale, seen: &Observation<'_>) -> u64 {
-        let (now, pods, lag) = (seen.now, seen.pods, seen.lag());
+        let now = seen.now;
+        let pods = seen.pods;
+        let lag = seen.lag();
         self.next_sync = (now + Time::TICK).next_beat(self.next_sync, rules.sync_period);
         if std::mem::replace(&mut self.pods, pods) != pods {
             self.looks.clear();

@@ -44,7 +44,7 @@ impl Allowance {
         let polled =
             if polling > 0.0 { (POLLS + 1.0) * group.max_poll_records as f64 } else { 0.0 };
 
-        let slow = group.errors.slow_service.as_ref().filter(|_| group.errors.slow > 0.0);
+        let slow = if group.errors.slow > 0.0 { group.errors.slow_service.as_ref() } else { None };
         let attempt = costs.message.longest() + slow.map_or(0.0, |time| Cost::of(time).longest());
         let (retries, backoff) = usual_retries(&group.errors, group.calls().next().is_some());
 

@@ -43,7 +43,8 @@ fn round_robin<P: Partition>(topics: &[Vec<P>], members: usize) -> Vec<Vec<P>> {
 /// Owners keep their first partitions up to their quota, and the rest are dealt in turn.
 fn sticky<P: Partition>(topics: &[Vec<P>], previous: &[Vec<P>]) -> Vec<Vec<P>> {
     let all = topics.concat();
-    let (quota, mut extras) = (all.len() / previous.len(), all.len() % previous.len());
+    let quota = all.len() / previous.len();
+    let mut extras = all.len() % previous.len();
     let mut is_free = vec![true; all.iter().max().map_or(0, |&last| last.into() + 1)];
     let keep = |owned: &Vec<P>| {
         let has_extra = owned.len() > quota && extras > 0;

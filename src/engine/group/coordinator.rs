@@ -187,11 +187,12 @@ impl Coordinator {
         if let Presence::Silent { until } = self.seats[member].presence {
             // A static member is back in time, and takes up its place.
             self.timers.remove(&(until, Timer::Expire(member)));
-            self.timers.extend(
-                (self.protocol == Protocol::Incremental).then_some((now, Timer::Take(member))),
-            );
+            if self.protocol == Protocol::Incremental {
+                self.timers.insert((now, Timer::Take(member)));
+            }
             self.seats[member].presence = Presence::In;
-            return self.orders.push(Order::Grant(member, self.seats[member].owned.clone()));
+            self.orders.push(Order::Grant(member, self.seats[member].owned.clone()));
+            return;
         }
         if self.is_classic() {
             match &mut self.round {
@@ -236,7 +237,9 @@ impl Coordinator {
         self.free_unacknowledged(member);
         self.set_hears_at(member, Time::NEVER);
         let seat = &mut self.seats[member];
-        (seat.presence, seat.has_joined, seat.target) = (Presence::Out, false, Vec::new());
+        seat.presence = Presence::Out;
+        seat.has_joined = false;
+        seat.target = Vec::new();
         self.timers.insert((now, Timer::Rebalance));
     }
 
@@ -258,10 +261,11 @@ impl Coordinator {
     pub fn attend(&mut self, member: MemberId, commit: Commit, now: Time) {
         self.set_hears_at(member, Time::NEVER);
         if self.protocol == Protocol::Incremental {
-            return self.reconcile(member, commit, now);
+            self.reconcile(member, commit, now);
+            return;
         }
-        let (target, is_eager) =
-            (self.seats[member].target.clone(), self.protocol == Protocol::Eager);
+        let target = self.seats[member].target.clone();
+        let is_eager = self.protocol == Protocol::Eager;
         self.revoke(member, |slot| is_eager || target.binary_search(slot).is_err());
         self.seats[member].has_joined = true;
         if self.round.is_none() || self.attending == 0 {
@@ -283,7 +287,8 @@ impl Coordinator {
             seat.polls_to_acknowledge -= 1;
         }
         if seat.polls_to_acknowledge > 0 {
-            return self.set_hears_at(member, now + Time::TICK);
+            self.set_hears_at(member, now + Time::TICK);
+            return;
         }
         // The acknowledgement is a heartbeat, and its answer holds any newer target.
         seat.beat = now;
@@ -330,7 +335,9 @@ impl Coordinator {
             }
         }
         if self.attending > 0 || now < not_before {
-            self.timers.extend((now < not_before).then_some((not_before, Timer::Rebalance)));
+            if now < not_before {
+                self.timers.insert((not_before, Timer::Rebalance));
+            }
             return;
         }
         // A cooperative leader has gone back to its records, and assigns only at its next poll.
@@ -339,17 +346,20 @@ impl Coordinator {
             .into_iter()
             .filter(|&member| self.seats[member].presence == Presence::In);
         let leader = present.min_by_key(|&member| self.seats[member].rank);
-        if let Some(leader) =
-            leader.filter(|_| self.protocol == Protocol::Cooperative && !is_syncing)
+        if let Some(leader) = leader
+            && self.protocol == Protocol::Cooperative
+            && !is_syncing
         {
             self.round = Some(Round { since, not_before, is_syncing: true });
-            return self.set_hears_at(leader, now + Time::TICK);
+            self.set_hears_at(leader, now + Time::TICK);
+            return;
         }
         self.round = None;
         self.retarget();
         let members = self.members();
         for &member in &members {
-            (self.seats[member].has_joined, self.seats[member].beat) = (false, now);
+            self.seats[member].has_joined = false;
+            self.seats[member].beat = now;
             self.take(member);
             // In a cooperative group, giving up the surplus starts the second round.
             self.set_hears_at(
@@ -414,14 +424,18 @@ impl Coordinator {
             .filter(|&slot| !std::mem::replace(&mut self.is_owned[slot], true));
         let slots: Vec<_> = free.collect();
         seat.owned.extend(&slots);
-        self.orders.extend((seat.presence == Presence::In).then_some(Order::Grant(member, slots)));
+        if seat.presence == Presence::In {
+            self.orders.push(Order::Grant(member, slots));
+        }
     }
 
     fn revoke(&mut self, member: MemberId, goes: impl Fn(&Slot) -> bool) {
         let seat = &mut self.seats[member];
         let slots: Vec<_> = seat.owned.extract_if(.., |slot| goes(slot)).collect();
         slots.iter().for_each(|&slot| self.is_owned[slot] = false);
-        self.orders.extend((seat.presence == Presence::In).then_some(Order::Revoke(member, slots)));
+        if seat.presence == Presence::In {
+            self.orders.push(Order::Revoke(member, slots));
+        }
     }
 
     fn has_surplus(&self, member: MemberId) -> bool {
@@ -433,7 +447,9 @@ impl Coordinator {
         let before = std::mem::replace(&mut self.seats[member].hears_at, at);
         self.attending =
             self.attending + usize::from(at != Time::NEVER) - usize::from(before != Time::NEVER);
-        self.orders.extend((at < before).then_some(Order::Notify(member)));
+        if at < before {
+            self.orders.push(Order::Notify(member));
+        }
     }
 
     fn members(&self) -> Vec<MemberId> {

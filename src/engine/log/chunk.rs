@@ -47,7 +47,9 @@ impl Chunk {
         now: Time,
         out: &mut impl Extend<Chunk>,
     ) {
-        let (count, first, last) = (times.len(), times[0], times[times.len() - 1]);
+        let count = times.len();
+        let first = times[0];
+        let last = times[times.len() - 1];
         let line = Span::new(base, count as u64, first, last);
         // Random arrivals stray from the line by about the root of their number, with no bias.
         let noise = if count >= 64 { 1.5 * (count as f64).sqrt() * line.gap } else { 0.0 };
@@ -56,7 +58,8 @@ impl Chunk {
             (times[index] - line.time_of(base + index as u64)).0.abs() as f64 > allowed + 1.0
         };
         if count > 2 && (0..count).step_by(count.div_ceil(PROBES)).any(strays) {
-            let (half, tagged) = (count / 2, tags.len() / 2);
+            let half = count / 2;
+            let tagged = tags.len() / 2;
             Chunk::shrink(base, &times[..half], &tags[..tagged], now, out);
             return Chunk::shrink(base + half as u64, &times[half..], &tags[tagged..], now, out);
         }
@@ -66,7 +69,8 @@ impl Chunk {
 
     /// This chunk and the next as one, if that moves no time too far.
     pub fn joined(&self, next: &Chunk, now: Time) -> Option<Chunk> {
-        let (older, newer) = (self.span, next.span);
+        let older = self.span;
+        let newer = next.span;
         let line = Span::new(older.base, older.count + newer.count, older.first, newer.last);
         let error = |offset: u64, time: Time| (line.time_of(offset) - time).0.abs() as f64;
         let allowed = (now - line.last).0 as f64 * TOLERANCE;
@@ -91,7 +95,8 @@ impl Chunk {
     pub fn tag_of(&self, offset: u64) -> Option<Tag> {
         let [.., _, _] = self.shares[..] else { return self.shares.first().map(|share| share.0) };
         let coprime = |step: &u64| {
-            let (mut a, mut b) = (*step, self.span.count);
+            let mut a = *step;
+            let mut b = self.span.count;
             while b != 0 {
                 (a, b) = (b, a % b);
             }

@@ -287,7 +287,8 @@ impl Log {
     }
 
     fn join_chunks(&mut self, now: Time) {
-        let (chunks, mut last) = (self.chunks.make_contiguous(), 0);
+        let chunks = self.chunks.make_contiguous();
+        let mut last = 0;
         for next in 1..chunks.len() {
             let is_open = chunks[last].span.base >= self.initial;
             match is_open.then(|| chunks[last].joined(&chunks[next], now)).flatten() {
@@ -331,9 +332,11 @@ mod tests {
 
     #[test]
     fn joining_moves_no_time_by_much_of_its_age_though_the_rate_bends() {
-        let (mut log, mut ends) = (Log::default(), Vec::new());
+        let mut log = Log::default();
+        let mut ends = Vec::new();
         for second in 0..20_000 {
-            let (count, now) = (1_000 + second as u64 / 4, Time::secs(second + 1));
+            let count = 1_000 + second as u64 / 4;
+            let now = Time::secs(second + 1);
             log.push_chunk(count, Time::secs(second), now - Time::TICK, &mut []);
             ends.push((log.end() - 1, now));
             if second % 100 == 0 {
@@ -342,7 +345,8 @@ mod tests {
         }
         assert!(log.chunks.len() < 1_000);
         for (offset, time) in ends {
-            let (error, age) = (log.time_of(offset) - time, Time::secs(20_000) - time);
+            let error = log.time_of(offset) - time;
+            let age = Time::secs(20_000) - time;
             assert!(error.seconds().abs() <= 0.002 * age.seconds() + 1e-6, "{offset}");
         }
     }

@@ -45,7 +45,8 @@ impl Segments {
 
     fn close(&mut self, end: u64, log: &impl Messages) {
         self.closed.push_back((end, log.time_of(end - 1)));
-        (self.active_base, self.active_since) = (end, None);
+        self.active_base = end;
+        self.active_since = None;
     }
 
     /// One deletion pass. Returns the new log start.

@@ -86,7 +86,9 @@ impl Arrivals {
                     break;
                 }
             }
-            (self.pace.next, self.pace.stream, self.pace.work) = (next, stream, work);
+            self.pace.next = next;
+            self.pace.stream = stream;
+            self.pace.work = work;
             if work >= slice_work {
                 self.pace = self.in_later_slice(self.pace.clone());
             }

@@ -35,7 +35,8 @@ impl Bucket {
     }
 
     pub fn take(&mut self, count: u64, now: Time) {
-        (self.tokens, self.filled_at) = (self.level(now) - count as f64, now);
+        self.tokens = self.level(now) - count as f64;
+        self.filled_at = now;
     }
 
     pub fn ready_at(&self, reserve: f64, now: Time) -> Time {

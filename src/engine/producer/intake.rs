@@ -182,7 +182,8 @@ impl Intake {
 
     fn run_freely(&mut self, topic: &mut Topic, horizon: Time) {
         if let [producer] = &mut self.producers[..] {
-            return producer.run_freely::<256>(topic, horizon);
+            producer.run_freely::<256>(topic, horizon);
+            return;
         }
         let offers = self.producers.iter().map(Producer::next_offer).zip(0usize..);
         let mut line: BinaryHeap<_> = offers.map(Reverse).collect();

@@ -49,7 +49,8 @@ enum Traffic {
 
 impl Producer {
     fn new(index: ProducerId, settings: &Settings) -> Producer {
-        let (rules, seed) = (&settings.producer[index], settings.seed);
+        let rules = &settings.producer[index];
+        let seed = settings.seed;
         let topic = &settings.topic[rules.topic];
         let key_stream = random::stream(seed, &["producer", &rules.name, "keys"]);
         Producer {
@@ -73,16 +74,15 @@ impl Producer {
         let rules = &settings.producer[self.index].value;
         let topic = &settings.topic[rules.topic];
         if (&rules.keys, rules.salt) != (&self.rules.keys, self.rules.salt) {
-            let (partitions, stream) = (
-                self.partitioner.partitions.max(topic.partitions as usize),
-                self.partitioner.stream.clone(),
-            );
+            let partitions = self.partitioner.partitions.max(topic.partitions as usize);
+            let stream = self.partitioner.stream.clone();
             self.partitioner =
                 Partitioner::new(&rules.keys, rules.salt, topic.message_size, partitions, stream);
         }
         self.sender.set_limit(rules.limit, now);
         let was_spent = self.allowance() == 0;
-        (self.rules, self.peak_rate) = (rules.clone(), rules.peak_rate());
+        self.rules = rules.clone();
+        self.peak_rate = rules.peak_rate();
         match (&mut self.traffic, &rules.rate) {
             (Traffic::Open(_) | Traffic::Closed(_), _) if was_spent => {
                 self.begin_traffic(settings, now)
@@ -110,7 +110,8 @@ impl Producer {
     }
 
     fn begin_traffic(&mut self, settings: &Settings, now: Time) {
-        let (rules, stream) = (&self.rules, self.traffic_stream.clone());
+        let rules = &self.rules;
+        let stream = self.traffic_stream.clone();
         self.traffic_stream.jump();
         let is_even = rules.arrivals == settings::Arrivals::Even;
         self.traffic = match &rules.rate {
@@ -221,9 +222,11 @@ impl Producer {
     /// Appends a free producer's arrivals up to `horizon`, `BLOCK` at a time.
     #[inline(always)]
     fn run_freely<const BLOCK: usize>(&mut self, topic: &mut Topic, horizon: Time) {
-        let (allowance, tag) = (self.allowance(), self.tag(Tag::NO_KEY));
+        let allowance = self.allowance();
+        let tag = self.tag(Tag::NO_KEY);
         let Traffic::Open(arrivals) = &mut self.traffic else { return };
-        let (mut block, mut count) = ([Time::ZERO; BLOCK], 0);
+        let mut block = [Time::ZERO; BLOCK];
+        let mut count = 0;
         while arrivals.next() <= horizon && count < allowance {
             let room = (allowance - count).min(BLOCK as u64) as usize;
             let taken = arrivals.take(&mut block[..room], horizon);

@@ -38,7 +38,8 @@ impl Held {
             self.queue.front_mut().filter(|entry| entry.0 <= by && taken < most)
         {
             let part = (*count).min(most - taken);
-            (taken, *count) = (taken + part, *count - part);
+            taken += part;
+            *count -= part;
             self.queue.pop_front_if(|entry| entry.1 == 0);
         }
         self.count -= taken;

@@ -124,7 +124,8 @@ impl Partitioner {
     pub fn deal(&mut self, times: &[Time], dealt: u64, tag: Tag, topic: &mut Topic) {
         if let (Rule::Random, Tagging::Sole(_)) = (&self.rule, topic.tagging) {
             // The commonest case, with the stream in registers.
-            let (mut stream, partitions) = (self.stream.clone(), self.partitions);
+            let mut stream = self.stream.clone();
+            let partitions = self.partitions;
             let mut pick = || random::below(stream.next_u64(), partitions);
             if self.staging.is_worthwhile(partitions, dealt) {
                 self.staging.deal(times, pick, topic);
@@ -136,7 +137,8 @@ impl Partitioner {
                     topic.touch(pick()).push(time, None);
                 }
             }
-            return self.stream = stream;
+            self.stream = stream;
+            return;
         }
         for &time in times {
             let (partition, key) = self.pick();

@@ -26,7 +26,8 @@ impl Staging {
 
     #[inline(always)]
     pub fn deal(&mut self, times: &[Time], mut pick: impl FnMut() -> usize, topic: &mut Topic) {
-        let (buffers, counts) = (&mut self.times[..self.counts.len()], &mut self.counts[..]);
+        let buffers = &mut self.times[..self.counts.len()];
+        let counts = &mut self.counts[..];
         for &time in times {
             let partition = pick();
             let count = usize::from(counts[partition]) % BUFFER;

@@ -36,7 +36,8 @@ impl Users {
         if now >= self.recount_at {
             let (until, level) =
                 rules.users.as_ref().map_or((Time::NEVER, 0.0), |users| users.0.slice(now));
-            (self.recount_at, self.wanted) = (until, (level * rules.scale).round() as u64);
+            self.recount_at = until;
+            self.wanted = (level * rules.scale).round() as u64;
             // New users begin spread over one request, or constant times would keep them in step.
             let joining = self.wanted.saturating_sub(self.active);
             for user in 0..joining {

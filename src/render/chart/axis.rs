@@ -91,7 +91,8 @@ impl Axis {
     }
 
     fn log_scale(&self, least: f64, most: f64, most_ticks: usize) -> Scale {
-        let (low, high) = (least / 1.5, most * 2.0);
+        let low = least / 1.5;
+        let high = most * 2.0;
         let decades = (low.log10().ceil() as i32..=high.log10().floor() as i32)
             .map(|power| 10f64.powi(power));
         let mut values: Vec<_> =

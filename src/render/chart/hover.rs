@@ -9,7 +9,8 @@ const COLUMNS: usize = 120;
 
 /// A list of `[x, y, text]`, as the page's script expects.
 pub fn hover(chart: &Chart) -> Json {
-    let (x, y) = (chart.x_scale(2), chart.y_scale(2));
+    let x = chart.x_scale(2);
+    let y = chart.y_scale(2);
     let round = |share: f64| (share * 1e3).round() / 1e3;
     if let Some(heat) = &chart.heat {
         let spots = heat.cells.iter().enumerate().flat_map(|(row, cells)| {

@@ -28,8 +28,8 @@ impl Lanes {
             let width = Font::SMALL.width(&text) + 4.0;
             let is_free = |&(from, lane): &(f64, usize)| {
                 let clear_of = |(mark, other, level, text): &(f64, f64, usize, String)| {
-                    let (own, theirs) =
-                        (from - 3.0..from + width + 3.0, *other..other + Font::SMALL.width(text));
+                    let own = from - 3.0..from + width + 3.0;
+                    let theirs = *other..other + Font::SMALL.width(text);
                     let is_beside =
                         *level == lane && own.start < theirs.end && theirs.start < own.end;
                     let is_crossed = *level >= lane && own.contains(mark) && (mark - x).abs() > 1.0
@@ -75,10 +75,12 @@ impl Lanes {
 
 /// Flows items of these widths into rows, and gives each one's left edge and row.
 pub fn flow(widths: impl Iterator<Item = f64>, room: f64) -> Vec<(f64, usize)> {
-    let (mut x, mut row) = (0.0, 0);
+    let mut x = 0.0;
+    let mut row = 0;
     let place = |width: f64| {
         if x > 0.0 && x + width > room {
-            (x, row) = (0.0, row + 1);
+            x = 0.0;
+            row += 1;
         }
         x += width + 16.0;
         (x - width - 16.0, row)
@@ -97,7 +99,8 @@ pub struct Placer {
 impl Placer {
     pub fn trace(&mut self, line: &[Point]) {
         for pair in line.windows(2) {
-            let (dx, dy) = (pair[1].0 - pair[0].0, pair[1].1 - pair[0].1);
+            let dx = pair[1].0 - pair[0].0;
+            let dy = pair[1].1 - pair[0].1;
             let steps = (dx.hypot(dy) / 6.0).ceil().max(1.0);
             self.ink.extend((0..steps as usize).map(|step| {
                 (pair[0].0 + dx * step as f64 / steps, pair[0].1 + dy * step as f64 / steps)

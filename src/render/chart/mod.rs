@@ -28,7 +28,8 @@ pub struct Drawn {
 }
 
 pub fn to_svg(chart: &Chart, look: &Look) -> Drawn {
-    let (mut svg, (width, height)) = (String::new(), look.pixels());
+    let mut svg = String::new();
+    let (width, height) = look.pixels();
     let frame = paint::paint(
         chart,
         &Canvas::new(SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area(), look),

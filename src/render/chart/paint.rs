@@ -78,7 +78,8 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
     }
 
     fn headings(&mut self) {
-        let (canvas, colours) = (self.canvas, self.canvas.colours);
+        let canvas = self.canvas;
+        let colours = self.canvas.colours;
         let title = Font { size: if canvas.width < 600.0 { 15.0 } else { 19.0 }, is_bold: true };
         let scale = if self.y.is_log || self.x.is_log { " (log scale)" } else { "" };
         let subtitle = format!("{}{scale}", self.chart.subtitle);
@@ -109,9 +110,11 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
     }
 
     fn legend(&mut self) {
-        let (canvas, middle) = (self.canvas, self.plot.top + LINE / 2.0);
+        let canvas = self.canvas;
+        let middle = self.plot.top + LINE / 2.0;
         if let Some(heat) = &self.chart.heat {
-            let ((low, high), mut x) = (heat.range(), MARGIN);
+            let (low, high) = heat.range();
+            let mut x = MARGIN;
             canvas.text(
                 &show::quantity(low, heat.unit),
                 (x, middle),
@@ -149,7 +152,8 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
             entries.iter().map(|(series, _)| Font::SMALL.fit(&series.label, most)).collect();
         let places = flow(texts.iter().map(|text| Font::SMALL.width(text) + 28.0), self.room());
         for (((_, nth), text), &(x, row)) in entries.iter().zip(&texts).zip(&places) {
-            let (x, y) = (MARGIN + x, middle + row as f64 * LINE);
+            let x = MARGIN + x;
+            let y = middle + row as f64 * LINE;
             canvas.line(&[(x, y), (x + 22.0, y)], 2.0, self.colour(*nth).into());
             canvas.marker((x + 11.0, y), *nth, self.colour(*nth));
             canvas.text(text, (x + 28.0, y), Font::SMALL, canvas.colours.ink, HPos::Left);
@@ -182,7 +186,8 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
     }
 
     fn axes(&mut self) {
-        let (canvas, colours) = (self.canvas, self.canvas.colours);
+        let canvas = self.canvas;
+        let colours = self.canvas.colours;
         if !self.chart.x.title.is_empty() {
             let middle = ((self.plot.left + self.plot.right) / 2.0, self.plot.bottom - 8.0);
             canvas.text(
@@ -214,14 +219,16 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         canvas.line(&[(left, bottom), (right, bottom)], 1.0, colours.soft.into());
         let room = ((right - left) / self.x.ticks.len().max(1) as f64 - 6.0).max(60.0);
         for (value, text) in &self.x.ticks {
-            let (x, text) = (self.at(*value, 0.0).0, Font::SMALL.fit(text, room));
+            let x = self.at(*value, 0.0).0;
+            let text = Font::SMALL.fit(text, room);
             canvas.line(&[(x, bottom), (x, bottom + 4.0)], 1.0, colours.soft.into());
             canvas.text(&text, (x, bottom + 15.0), Font::SMALL, colours.soft, HPos::Center);
         }
     }
 
     fn heat(&self, heat: &Heat) {
-        let (Rect { left, top, right, bottom }, (low, high)) = (self.plot, heat.range());
+        let Rect { left, top, right, bottom } = self.plot;
+        let (low, high) = heat.range();
         let level = |value: f64| {
             (!value.is_nan()).then(|| {
                 ((value - low) / (high - low).max(1e-12) * HEAT_LEVELS).round() / HEAT_LEVELS
@@ -229,8 +236,9 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         };
         let height = (bottom - top) / heat.cells.len() as f64;
         for (row, cells) in heat.cells.iter().enumerate() {
-            let (width, floor, mut x) =
-                ((right - left) / cells.len() as f64, bottom - row as f64 * height, left);
+            let width = (right - left) / cells.len() as f64;
+            let floor = bottom - row as f64 * height;
+            let mut x = left;
             for run in cells.chunk_by(|a, b| level(*a) == level(*b)) {
                 let rect = Rect {
                     left: x,
@@ -243,9 +251,9 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
                 });
                 x = rect.right;
             }
-            for (column, &value) in
-                cells.iter().enumerate().filter(|_| width >= 50.0 && height >= 15.0)
-            {
+            let has_room_for_text = width >= 50.0 && height >= 15.0;
+            let labelled = if has_room_for_text { &cells[..] } else { &[] };
+            for (column, &value) in labelled.iter().enumerate() {
                 let text = if value.is_nan() {
                     heat.blank.clone()
                 } else {
@@ -269,7 +277,8 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
 
     fn shades(&self) {
         for (from, to, _) in &self.chart.shades {
-            let (left, right) = (self.at(*from, 0.0).0, self.at(*to, 0.0).0);
+            let left = self.at(*from, 0.0).0;
+            let right = self.at(*to, 0.0).0;
             self.canvas.rect(
                 Rect { left, right: right.max(left + 1.0), ..self.plot },
                 self.canvas.colours.soft.mix(0.13),
@@ -278,7 +287,8 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
     }
 
     fn marks(&self, marks: &[(f64, &str)], lanes: &Lanes, placer: &mut Placer) {
-        let (canvas, Rect { top, bottom, .. }) = (self.canvas, self.plot);
+        let canvas = self.canvas;
+        let Rect { top, bottom, .. } = self.plot;
         for &(x, _) in marks {
             let lane = lanes
                 .labels
@@ -309,7 +319,8 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
     }
 
     fn series(&self, series: &Series, nth: usize, placer: &mut Placer) {
-        let (canvas, colour) = (self.canvas, self.colour(nth));
+        let canvas = self.canvas;
+        let colour = self.colour(nth);
         let is_crowded = self.chart.series.len() > 4;
         for band in series
             .band
@@ -376,7 +387,9 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
     }
 
     fn labels(&self, placer: &mut Placer) {
-        let (canvas, colours, plot) = (self.canvas, self.canvas.colours, self.plot);
+        let canvas = self.canvas;
+        let colours = self.canvas.colours;
+        let plot = self.plot;
         let notes: Vec<_> =
             self.chart.notes.iter().map(|(x, y, text)| (self.at(*x, *y), text)).collect();
         placer.taken.extend(notes.iter().map(|note| Rect::around(note.0, 4.0)));
@@ -386,7 +399,8 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
             placer.trace(&line);
         }
         for (from, to, text) in self.chart.shades.iter().filter(|shade| !shade.2.is_empty()) {
-            let (left, right) = (self.at(*from, 0.0).0, self.at(*to, 0.0).0);
+            let left = self.at(*from, 0.0).0;
+            let right = self.at(*to, 0.0).0;
             let rect = Rect {
                 left,
                 right: left + Font::SMALL.width(text) + 8.0,

@@ -165,16 +165,17 @@ impl DrawingBackend for Raster<'_> {
         style: &S,
         (x, y): BackendCoord,
     ) -> Drawn {
-        let (is_bold, size) = (matches!(style.style(), FontStyle::Bold), style.size() / EM);
+        let is_bold = matches!(style.style(), FontStyle::Bold);
+        let size = style.size() / EM;
         let before = match style.anchor().h_pos {
             HPos::Left => 0.0,
             HPos::Center => 0.5,
             HPos::Right => 1.0,
         };
-        let (face, mut left) =
-            (face(is_bold), x as f32 - (before * text_width(text, size, is_bold)) as f32);
-        let (scale, baseline) =
-            (size as f32 / face.units_per_em().unwrap_or(1.0), y as f32 + HALF_EX * size as f32);
+        let face = face(is_bold);
+        let mut left = x as f32 - (before * text_width(text, size, is_bold)) as f32;
+        let scale = size as f32 / face.units_per_em().unwrap_or(1.0);
+        let baseline = y as f32 + HALF_EX * size as f32;
         for letter in text.chars() {
             let mut path = PathBuilder::new();
             for curve in

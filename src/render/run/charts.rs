@@ -133,7 +133,8 @@ impl Charts<'_> {
                     .min(run.outcome.times.len() - 1)]
             };
             let lost_at = run.moment(Measure::FirstLossAt.of(main));
-            let drained_at = story.and_then(|story| story.drained_at).filter(|_| lost_at.is_none());
+            let drained_at =
+                if lost_at.is_none() { story.and_then(|story| story.drained_at) } else { None };
             let peak = story.map(|story| (story.peak, story.peak_at)).or(run.gauge(probe).peak);
             notes.extend(peak_note(peak, Unit::Count));
             notes.extend(
@@ -151,14 +152,16 @@ impl Charts<'_> {
     }
 
     fn partitions(&self) -> Option<Chart> {
-        let (run, main) = (self.run, self.main?);
-        let (partitions, group) =
-            (&run.outcome.groups[main].partitions, &run.settings().group[main]);
+        let run = self.run;
+        let main = self.main?;
+        let partitions = &run.outcome.groups[main].partitions;
+        let group = &run.settings().group[main];
         let peaks: Vec<_> =
             partitions.iter().map(|one| one.lag.iter().copied().fold(0.0, f64::max)).collect();
-        let worst = (0..peaks.len())
-            .max_by(|&a, &b| peaks[a].total_cmp(&peaks[b]))
-            .filter(|_| peaks.len() > 1 && !run.keeps_up(main))?;
+        if peaks.len() < 2 || run.keeps_up(main) {
+            return None;
+        }
+        let worst = (0..peaks.len()).max_by(|&a, &b| peaks[a].total_cmp(&peaks[b]))?;
         let name = |index: usize| match &partitions[index] {
             one if group.topic.len() > 1 => {
                 format!("{}/{}", run.settings().topic[one.topic].name, one.partition)
@@ -195,7 +198,8 @@ impl Charts<'_> {
                 (0..partitions.len()).map(line).collect(),
             ));
         }
-        let (rows, across) = (run.outcome.times.len(), partitions.len().div_ceil(HEAT_CELLS.1));
+        let rows = run.outcome.times.len();
+        let across = partitions.len().div_ceil(HEAT_CELLS.1);
         let columns = rows.min(HEAT_CELLS.0);
         let cell = |band: &[crate::engine::PartitionOutcome], column: usize| {
             band.iter()
@@ -232,7 +236,8 @@ impl Charts<'_> {
                 Vec::new(),
             );
         };
-        let (rows, settings) = (&run.outcome.groups[main].latency_rows, run.settings());
+        let rows = &run.outcome.groups[main].latency_rows;
+        let settings = run.settings();
         let longest_gap = (settings.duration.seconds() / 40.0).max(2.0 * settings.step.seconds());
         let percentile = |label: &str, pick: fn(&(f64, f64, f64)) -> f64| {
             let points = rows.iter().enumerate().flat_map(|(index, row)| {
@@ -249,9 +254,11 @@ impl Charts<'_> {
         };
         age.points.iter_mut().filter(|point| point.1 < floor).for_each(|point| point.1 = f64::NAN);
         let mut series = vec![percentile("p99", |row| row.2), percentile("p50", |row| row.1)];
-        series.extend((!run.keeps_up(main)).then_some(age));
-        let (histogram, oldest) =
-            (run.histogram(Measure::Latency.of(main)), run.peak(Measure::Age.of(main)));
+        if !run.keeps_up(main) {
+            series.push(age);
+        }
+        let histogram = run.histogram(Measure::Latency.of(main));
+        let oldest = run.peak(Measure::Age.of(main));
         let title = match histogram.quantile(0.99).zip(histogram.quantile(0.5)) {
             None if oldest == 0.0 => "No message was read".to_owned(),
             None => {
@@ -273,7 +280,8 @@ impl Charts<'_> {
     }
 
     fn distribution(&self) -> Option<Chart> {
-        let (run, main) = (self.run, self.main?);
+        let run = self.run;
+        let main = self.main?;
         let by_producer = |group: GroupId| {
             run.settings().producer.iter().zip(&run.outcome.groups[group].by_producer)
         };
@@ -288,9 +296,11 @@ impl Charts<'_> {
                 .collect();
         }
         let overall = run.histogram(Measure::Latency.of(main));
-        let (p50, p99) = (overall.quantile(0.5)?, overall.quantile(0.99)?);
+        let p50 = overall.quantile(0.5)?;
+        let p99 = overall.quantile(0.99)?;
         let curve = |(label, histogram): &(&str, &Histogram)| {
-            let (total, mut seen) = (histogram.count() as f64, 0.0);
+            let total = histogram.count() as f64;
+            let mut seen = 0.0;
             let steps = histogram.buckets().flat_map(|(latency, count)| {
                 seen += count as f64;
                 [(latency, (seen - count as f64) / total), (latency, seen / total)]
@@ -320,7 +330,8 @@ impl Charts<'_> {
     }
 
     fn rates(&self) -> Option<Chart> {
-        let (run, main) = (self.run, self.main?);
+        let run = self.run;
+        let main = self.main?;
         let topics = &run.settings().group[main].topic;
         let written: Vec<_> = topics.iter().map(|&topic| Measure::WriteRate.of(topic)).collect();
         let mut series = vec![self.rate("written".to_owned(), &written)];
@@ -334,7 +345,8 @@ impl Charts<'_> {
         );
         let highest =
             |series: &Series| series.points.iter().map(|point| point.1).fold(0.0, f64::max);
-        let (most_in, most_out) = (highest(&series[0]), highest(&series[1]));
+        let most_in = highest(&series[0]);
+        let most_out = highest(&series[1]);
         // One spike, as when an idempotent group skims finished messages, would flatten the rest.
         let spikes = series.extract_if(2.., |other| highest(other) > 10.0 * most_in.max(most_out));
         let off: String =
@@ -395,8 +407,8 @@ impl Charts<'_> {
     fn queue(&self) -> Option<Chart> {
         let run = self.run;
         let group = self.groups().find(|&group| run.peak(Measure::Queue.of(group)) > 0.0)?;
-        let (probe, queue) =
-            (Measure::Queue.of(group), run.settings().group[group].queue.as_ref()?);
+        let probe = Measure::Queue.of(group);
+        let queue = run.settings().group[group].queue.as_ref()?;
         let members = (run.peak(Measure::Consumers.of(group))
             * run.settings().group[group].concurrency as f64)
             .min(run.outcome.groups[group].partitions.len() as f64);
@@ -431,7 +443,8 @@ impl Charts<'_> {
     }
 
     fn memory(&self) -> Option<Chart> {
-        let (probe, rules) = (Measure::Memory.of(Owner::Broker), &self.run.settings().broker);
+        let probe = Measure::Memory.of(Owner::Broker);
+        let rules = &self.run.settings().broker;
         let note = peak_note(self.run.gauge(probe).peak, Unit::Size)?;
         let mut levels: Vec<_> = rules
             .memory_limit
@@ -459,7 +472,8 @@ impl Charts<'_> {
     }
 
     fn downstream(&self) -> Option<Chart> {
-        let (run, downstreams) = (self.run, &self.run.settings().downstream);
+        let run = self.run;
+        let downstreams = &self.run.settings().downstream;
         let probes: Vec<_> = downstreams
             .keys()
             .map(|index| Measure::CallRate.of(index))

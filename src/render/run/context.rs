@@ -10,7 +10,8 @@ const MOST_MARKS: usize = 24;
 
 /// A chart over the run's time, with nothing drawn on it yet.
 pub fn backdrop(run: &FinishedRun) -> Chart {
-    let (scenario, settings) = (&run.scenario, run.settings());
+    let scenario = &run.scenario;
+    let settings = run.settings();
     let variant = if scenario.variant == BASELINE {
         String::new()
     } else {
@@ -64,7 +65,8 @@ fn marks(run: &FinishedRun) -> Vec<(f64, String)> {
 }
 
 fn outages(run: &FinishedRun) -> Vec<(f64, f64, String)> {
-    let (settings, journal) = (run.settings(), &run.outcome.journal);
+    let settings = run.settings();
+    let journal = &run.outcome.journal;
     let end = |from: usize, kind: Happening, subject: &str| {
         let closing =
             journal[from..].iter().find(|entry| entry.kind == kind && entry.subject == subject);

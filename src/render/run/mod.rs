@@ -33,7 +33,8 @@ pub fn files(run: &FinishedRun, page: &Page, charts: &[Chart], look: &Look) -> V
 }
 
 pub fn page(run: &FinishedRun) -> Page {
-    let (scenario, settings) = (&run.scenario, run.settings());
+    let scenario = &run.scenario;
+    let settings = run.settings();
     let mut page = Page::about(scenario, "run");
     let variant = if scenario.variant == BASELINE {
         String::new()
@@ -116,7 +117,7 @@ fn producers(run: &FinishedRun) -> Table {
             .groups
             .iter()
             .filter_map(|group| group.by_producer[index].as_ref()?.quantile(0.99));
-        let p99 = by_group.reduce(f64::max).filter(|_| producers.len() > 1);
+        let p99 = if producers.len() > 1 { by_group.reduce(f64::max) } else { None };
         let times = [blocked, p99].map(|time| time.map_or("-".to_owned(), show::time));
         table.rows.push([&[producer.name.clone()][..], &counts, &times].concat());
     }
@@ -136,8 +137,8 @@ fn alerts(run: &FinishedRun) -> Table {
 }
 
 fn timeline(run: &FinishedRun) -> Table {
-    let (mut table, journal) =
-        (Table::new(&["at", "what", "who", "detail"], 4), &run.outcome.journal);
+    let mut table = Table::new(&["at", "what", "who", "detail"], 4);
+    let journal = &run.outcome.journal;
     // Of a kind that keeps recurring, the first few stand for the rest.
     let most = if journal.len() > TIMELINE_ROWS { 8 } else { TIMELINE_ROWS };
     let mut seen = std::collections::BTreeMap::new();
@@ -154,9 +155,11 @@ fn timeline(run: &FinishedRun) -> Table {
         }
     }
     let more = journal.len() - table.rows.len();
-    table.rows.extend((more > 0).then(|| {
-        ["", "", "", &format!("and {more} more in events.csv")].map(str::to_owned).to_vec()
-    }));
+    if more > 0 {
+        table.rows.push(
+            ["", "", "", &format!("and {more} more in events.csv")].map(str::to_owned).to_vec(),
+        );
+    }
     table
 }
 

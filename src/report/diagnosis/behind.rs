@@ -34,7 +34,8 @@ fn is_saturated(case: &Case<'_>) -> bool {
 fn stall(case: &Case<'_>) -> Option<(String, &'static str)> {
     // For a rebalance to end, and a step to see it.
     const SLACK: Time = Time::secs(15);
-    let (settings, rules) = (case.run.settings(), case.rules);
+    let settings = case.run.settings();
+    let rules = case.rules;
     let peak_at = case.story?.episode.peak_at;
     let grows = |event: &Named<Event>| {
         let topics = event.set.as_ref().and_then(|patch| patch.0.get("topic"));
@@ -45,7 +46,8 @@ fn stall(case: &Case<'_>) -> Option<(String, &'static str)> {
         })
     };
     let is_crash = |entry: &&Entry| {
-        let (since, timeout) = (peak_at - entry.at, rules.session_timeout);
+        let since = peak_at - entry.at;
+        let timeout = rules.session_timeout;
         entry.kind == Happening::Crash
             && entry.subject == case.name
             && rules.client != Client::RocketMq
@@ -60,16 +62,16 @@ fn stall(case: &Case<'_>) -> Option<(String, &'static str)> {
             && (Time::ZERO..longest).contains(&(peak_at - entry.at))
             && settings.event.iter().any(|event| event.name == entry.subject && grows(event))
     };
-    let (journal, at) = (&case.run.outcome.journal, |entry: &Entry| show::time(entry.at.seconds()));
+    let journal = &case.run.outcome.journal;
+    let at = |entry: &Entry| show::time(entry.at.seconds());
     if let Some(at) = journal.iter().find(is_crash).map(at) {
         let why = format!("After the crash at {at}, partitions wait for a session to end.");
         return Some((why, "session_timeout"));
     }
-    let at = journal
-        .iter()
-        .find(is_growth)
-        .filter(|_| has_idled && case.count(Measure::WorkLost) > 0.0)
-        .map(at)?;
+    if !has_idled || case.count(Measure::WorkLost) == 0.0 {
+        return None;
+    }
+    let at = journal.iter().find(is_growth).map(at)?;
     Some((format!("The partitions added at {at} wait to be noticed."), "metadata_max_age"))
 }
 
@@ -134,8 +136,9 @@ fn hot_partition(case: &Case<'_>) -> Option<Finding> {
     let share = |of: fn(&PartitionOutcome) -> u64| {
         of(hot) as f64 / partitions.iter().map(of).sum::<u64>() as f64
     };
-    let (traffic, backlog, fair) =
-        (share(|one| one.given), share(|one| one.backlog), 1.0 / partitions.len() as f64);
+    let traffic = share(|one| one.given);
+    let backlog = share(|one| one.backlog);
+    let fair = 1.0 / partitions.len() as f64;
     // If every thread is busy, an even spread would be no faster.
     if is_saturated(case) || !(traffic > 1.2 * fair && backlog > (1.15 * traffic).clamp(0.3, 0.95))
     {
@@ -174,7 +177,8 @@ fn hot_partition(case: &Case<'_>) -> Option<Finding> {
 }
 
 fn capped(case: &Case<'_>) -> Option<Finding> {
-    let (members, partitions) = (case.members(), case.partitions().len() as f64);
+    let members = case.members();
+    let partitions = case.partitions().len() as f64;
     let idle = case
         .run
         .gauge(Measure::Idle.of(case.index))
@@ -204,10 +208,8 @@ fn rates(case: &Case<'_>) -> String {
 
 fn imbalance(case: &Case<'_>) -> Finding {
     let Course { rate_in, rate_out } = case.course;
-    let (settings, age) = (
-        &case.run.outcome.last_settings,
-        case.run.gauge(Measure::WorkAge.of(case.index)).end.unwrap_or(0.0),
-    );
+    let settings = &case.run.outcome.last_settings;
+    let age = case.run.gauge(Measure::WorkAge.of(case.index)).end.unwrap_or(0.0);
     let retention = case
         .rules
         .topic
@@ -245,7 +247,8 @@ fn imbalance(case: &Case<'_>) -> Finding {
 
 fn burst(case: &Case<'_>, story: &Story) -> Finding {
     let spare = case.course.rate_out - case.course.rate_in;
-    let (subject, peak) = (story.subject(), show::count(story.peak));
+    let subject = story.subject();
+    let peak = show::count(story.peak);
     let start = match story.peak_at {
         0.0 => format!("{subject} starts at {peak}"),
         at => format!("{subject} peaks at {peak} at {}", show::time(at)),
@@ -302,7 +305,8 @@ fn burst(case: &Case<'_>, story: &Story) -> Finding {
 
 /// The setting that would make the group `factor` times as fast.
 fn more_capacity(case: &Case<'_>, factor: f64) -> (&'static [&'static str], String) {
-    let (members, partitions) = (case.members(), case.partitions().len() as f64);
+    let members = case.members();
+    let partitions = case.partitions().len() as f64;
     let is_limited = case.rules.limit.is_some_and(|limit| case.course.rate_out > limit * 0.9);
     let pods = members / case.rules.concurrency as f64;
     // The busiest member sets the pace, so only a count that gives it fewer partitions helps.

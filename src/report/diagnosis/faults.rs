@@ -56,7 +56,8 @@ pub fn storm(case: &Case<'_>) -> Option<Finding> {
 
 /// Most attempts fail, whatever the message.
 pub fn failing(case: &Case<'_>) -> Option<Finding> {
-    let (retries, processed) = (case.count(Measure::Retries), case.count(Measure::Processed));
+    let retries = case.count(Measure::Retries);
+    let processed = case.count(Measure::Processed);
     let failed = |index: DownstreamId| case.run.count(Measure::FailedCalls.of(index));
     let is_down = |index: DownstreamId| case.run.moment(Measure::CollapsedAt.of(index)).is_some();
     let settings = case.run.settings();
@@ -113,13 +114,16 @@ pub fn going_without(case: &Case<'_>) -> Option<Finding> {
 }
 
 pub fn poison(case: &Case<'_>) -> Option<Finding> {
-    let (errors, failures) =
-        (&case.rules.errors, case.run.outcome.groups[case.index].most_failures);
+    let errors = &case.rules.errors;
+    let failures = case.run.outcome.groups[case.index].most_failures;
     let is_in_place = errors.retry == Retry::InPlace;
     let is_endless =
         if is_in_place { case.is_behind_at_the_end() } else { errors.retries == u64::MAX };
     let is_stuck = errors.poison > 0.0 && is_endless && failures > 10 && failures <= errors.retries;
-    let age = case.run.gauge(Measure::Age.of(case.index)).end.filter(|_| is_stuck)?;
+    if !is_stuck {
+        return None;
+    }
+    let age = case.run.gauge(Measure::Age.of(case.index)).end?;
     let evidence = format!(
         "One message has failed {} {}; the oldest has waited {}.",
         show::counted(failures as f64, "time"),
@@ -136,7 +140,8 @@ pub fn poison(case: &Case<'_>) -> Option<Finding> {
 }
 
 pub fn loss(case: &Case<'_>) -> Option<Finding> {
-    let (lost, skipped) = (case.count(Measure::WorkLost), case.count(Measure::WorkSkipped));
+    let lost = case.count(Measure::WorkLost);
+    let skipped = case.count(Measure::WorkSkipped);
     if skipped > lost {
         let evidence = format!(
             "{} ran out of retries, with no dead-letter topic to go to.",
@@ -153,7 +158,10 @@ pub fn loss(case: &Case<'_>) -> Option<Finding> {
     let is_loss = |entry: &&Entry| {
         entry.subject == case.name && matches!(entry.kind, Happening::Loss | Happening::Pass)
     };
-    let first = case.run.outcome.journal.iter().find(is_loss).filter(|_| lost > 0.0)?;
+    if lost == 0.0 {
+        return None;
+    }
+    let first = case.run.outcome.journal.iter().find(is_loss)?;
     let evidence = format!(
         "{} never finished. First, at {}, {}.",
         show::counted(lost, "message"),

@@ -65,7 +65,8 @@ fn broker_memory(run: &FinishedRun) -> Option<Finding> {
     let limit = show::size(
         run.outcome.last_settings.broker.memory_limit.or(run.settings().broker.memory_limit)?,
     );
-    let (failed, rejected) = (run.total(Measure::Failed), run.total(Measure::Rejected));
+    let failed = run.total(Measure::Failed);
+    let rejected = run.total(Measure::Rejected);
     if let Some(at) = run.moment(Measure::OomAt.of(Owner::Broker)) {
         let evidence = format!(
             "Memory passes its limit of {limit} at {}, and {} then time out.",
@@ -98,7 +99,8 @@ fn broker_memory(run: &FinishedRun) -> Option<Finding> {
 }
 
 fn never_given(run: &FinishedRun) -> Option<Finding> {
-    let ((topic, count), settings) = (most_unread(run)?, run.settings());
+    let (topic, count) = most_unread(run)?;
+    let settings = run.settings();
     let group = settings.group.iter().find(|group| group.topic.contains(&topic))?;
     let evidence = format!(
         "{} lie before its groups start, or after they stop.",
@@ -125,7 +127,8 @@ fn refusals(run: &FinishedRun) -> Option<Finding> {
         .keys()
         .max_by(|&a, &b| held_back(a).total_cmp(&held_back(b)))
         .filter(|&index| held_back(index) > 0.0)?;
-    let (producer, offered) = (&producers[index], run.count(Measure::Offered.of(index)));
+    let producer = &producers[index];
+    let offered = run.count(Measure::Offered.of(index));
     let evidence = format!(
         "{} of its {} never reach the topic.",
         show::count(held_back(index)),

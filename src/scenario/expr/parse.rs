@@ -237,7 +237,8 @@ fn combine(symbol: &str, rank: u8, left: Type, right: Type) -> Result<Type, Prob
         )),
         5 => Ok(left.product(right, if symbol == "*" { 1 } else { -1 })),
         _ if left != right && left != Type::Zero && right != Type::Zero => {
-            let (left, right) = (left.unit(), right.unit());
+            let left = left.unit();
+            let right = right.unit();
             let like = left.examples().replace('"', "");
             Err(Problem::new(
                 format!(

@@ -109,7 +109,8 @@ impl Setting for Distribution {
         match form {
             "exponential" => Some(Distribution::Exponential { mean: nanos(form, Time::ZERO) }),
             "p50" => {
-                let (median, p99) = (nanos("p50", Time::TICK), nanos("p99", Time::TICK));
+                let median = nanos("p50", Time::TICK);
+                let p99 = nanos("p99", Time::TICK);
                 if p99 > 0.0 && p99 < median {
                     return reader.fail(node, "`p99` is below `p50`", "swap them, or raise `p99`");
                 }

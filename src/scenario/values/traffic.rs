@@ -103,7 +103,8 @@ impl Curve {
             let [at, value] = point.items() else {
                 return reader.fail(point, format!("{point} is not a time and a level"), fix);
             };
-            let (at, value) = (TIME.read(at, reader), level.read(value, reader));
+            let at = TIME.read(at, reader);
+            let value = level.read(value, reader);
             if points.last().zip(at).is_some_and(|(last, at)| at < last.0) {
                 return reader.fail(
                     point,

@@ -32,11 +32,8 @@ fn marked(ranking: &Ranking<'_>, row: &Row<'_>) -> String {
 
 fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
     let mut rows: Vec<_> = ranking.rows.iter().take(MOST_LINES).collect();
-    if let Some(baseline) = ranking
-        .rows
-        .iter()
-        .find(|row| row.point.variant == BASELINE)
-        .filter(|_| !rows.iter().any(|row| row.point.variant == BASELINE))
+    if let Some(baseline) = ranking.rows.iter().find(|row| row.point.variant == BASELINE)
+        && !rows.iter().any(|row| row.point.variant == BASELINE)
     {
         rows[MOST_LINES - 1] = baseline;
     }
@@ -152,8 +149,8 @@ fn heat_map(ranking: &Ranking<'_>) -> Option<Chart> {
         .find(|row| row.point.values.iter().all(Option::is_some))?
         .point
         .variant;
-    let (rows, (metric, name, unit)) =
-        (ranking.rows.iter().filter(|row| row.point.variant == *variant), ranking.telling());
+    let rows = ranking.rows.iter().filter(|row| row.point.variant == *variant);
+    let (metric, name, unit) = ranking.telling();
     // A very fine grid is sampled, to keep the page small.
     let [wide, tall] =
         [(across, 50), (up, 32)].map(|(axis, most)| axis.values.len().div_ceil(most));
@@ -182,8 +179,11 @@ fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
     let place = |row: &Row<'_>| (row.get(Metric::ConsumerHours).mean, row.get(Metric::Drain).mean);
     let mut rows: Vec<_> = ranking.rows.iter().filter(|row| place(row).1.is_finite()).collect();
     rows.sort_by(|a, b| place(a).partial_cmp(&place(b)).unwrap_or(std::cmp::Ordering::Equal));
+    if rows.len() < 2 {
+        return None;
+    }
     // Only the least harmful rows compete: draining by loss is no bargain.
-    let harm = rows.iter().map(|row| row.harm()).min().filter(|_| rows.len() > 1)?;
+    let harm = rows.iter().map(|row| row.harm()).min()?;
     let mut quickest = f64::INFINITY;
     let (front, rest): (Vec<_>, Vec<_>) = rows.iter().copied().partition(|row| {
         let is_front = row.harm() == harm && place(row).1 < quickest;
@@ -196,7 +196,8 @@ fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
             rows.iter().step_by(rows.len().div_ceil(300).max(1)).map(|row| place(row)).collect(),
         )
     };
-    let (cheapest, fastest) = (front[0], front[front.len() - 1]);
+    let cheapest = front[0];
+    let fastest = front[front.len() - 1];
     let terms = |row: &Row<'_>| {
         format!("{} for {} consumer-hours", show::time(place(row).1), show::figures(place(row).0))
     };

@@ -62,9 +62,9 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
             " ≈ marks a row that cannot be told apart from the one above on that measure.";
     }
     let more = ranking.rows.len().saturating_sub(SHOWN_ROWS);
-    page.notes.extend(
-        (more > 0).then(|| format!("{} more rows are in ranking.csv.", show::count(more as f64))),
-    );
+    if more > 0 {
+        page.notes.push(format!("{} more rows are in ranking.csv.", show::count(more as f64)));
+    }
     let hiding = ranking.rows.iter().filter(|row| row.hides_unfinished());
     let hiding: Vec<_> = hiding.map(|row| ranking.label(row)).collect();
     if !hiding.is_empty() {
@@ -79,7 +79,8 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
 
 pub fn headline(ranking: &Ranking<'_>) -> String {
     let best = &ranking.rows[0];
-    let (name, drain) = (ranking.label(best), best.get(Metric::Drain).mean);
+    let name = ranking.label(best);
+    let drain = best.get(Metric::Drain).mean;
     let outcome = match (&ranking.chosen, drain) {
         (Some(_), _) => {
             let (metric, text, unit) = ranking.telling();
@@ -130,7 +131,8 @@ fn table(ranking: &Ranking<'_>) -> Table {
     let design = &ranking.records.design;
     let mut head = vec!["#", "variant"];
     head.extend(design.axes.iter().map(|axis| ranking.short_name(&axis.path)));
-    let (words, telling) = (head.len(), ranking.telling().1);
+    let words = head.len();
+    let telling = ranking.telling().1;
     head.extend(
         ranking
             .chosen
@@ -249,12 +251,13 @@ pub fn ranking_json(ranking: &Ranking<'_>) -> String {
         figures(ranking, row)
             .into_iter()
             .for_each(|(name, value)| object[name] = json_number(value));
-        (object["ratio_of"], object["tied_with_above"]) =
-            (json!(ratio_of(row)), json!(row.is_tied));
+        object["ratio_of"] = json!(ratio_of(row));
+        object["tied_with_above"] = json!(row.is_tied);
         format!("    {object}")
     });
     let rows = rows.collect::<Vec<_>>().join(",\n");
-    let (verdict, seeds) = (json!(headline(ranking)), design.seeds);
+    let verdict = json!(headline(ranking));
+    let seeds = design.seeds;
     format!(
         "{{\n  \"format\": 1,\n  \"version\": \"{VERSION}\",\n  \"verdict\": {verdict},\n  \"seeds\": {seeds},\n  \"ranking\": [\n{rows}\n  ]\n}}\n"
     )
@@ -262,8 +265,10 @@ pub fn ranking_json(ranking: &Ranking<'_>) -> String {
 
 /// A row for each run, and a column for each result that any run has.
 pub fn results_csv(records: &Records) -> Vec<u8> {
-    let (design, points) = (&records.design, records.design.points());
-    let (mut columns, mut places) = (Vec::new(), BTreeMap::new());
+    let design = &records.design;
+    let points = records.design.points();
+    let mut columns = Vec::new();
+    let mut places = BTreeMap::new();
     for path in records.runs.iter().flatten().flat_map(|run| run.paths.iter()) {
         places.entry(path.as_str()).or_insert_with(|| {
             columns.push(path.as_str());

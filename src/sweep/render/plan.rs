@@ -25,7 +25,9 @@ pub fn as_json(search: &Search<'_>, answer: &Answer, seeds: u64) -> String {
 }
 
 pub fn as_text(search: &Search<'_>, answer: &Answer, seeds: u64) -> String {
-    let (path, range, seeds) = (&search.path, &search.range, show::counted(seeds as f64, "seed"));
+    let path = &search.path;
+    let range = &search.range;
+    let seeds = show::counted(seeds as f64, "seed");
     let mut lines = vec![match answer.value {
         Some(value) => format!(
             "{path} = {} is the {} that passes every check, on {seeds}.",

@@ -245,7 +245,7 @@ impl Ledger {
     }
 
     pub fn first_loss_at(&self) -> Option<Time> {
-        self.first_pass_at.filter(|_| self.gauges.losses.lost > 0)
+        if self.gauges.losses.lost > 0 { self.first_pass_at } else { None }
     }
 
     pub fn backlog_on(&self, topic: TopicId, cluster: &Cluster) -> u64 {

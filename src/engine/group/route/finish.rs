@@ -45,7 +45,8 @@ pub fn finish_each(range: OffsetRange, cx: &mut Context<'_>) {
     let are_all_fresh = cursor.open().holds(&range.offsets())
         && work.is_none_or(|work| work.first_finished(at, range.offsets()).is_none());
     if !are_all_fresh || cx.is_blurred(range.slot) {
-        return finish_one_by_one(range, cx);
+        finish_one_by_one(range, cx);
+        return;
     }
     let group = &mut *cx.group;
     group.ledger.finish_each(&range, &group.finish_times, &cx.shared.cluster);
@@ -67,7 +68,8 @@ fn finish_one_by_one(mut range: OffsetRange, cx: &mut Context<'_>) {
 
 #[inline(always)]
 fn finish_with(range: OffsetRange, end: End, latency: Time, now: Time, cx: &mut Context<'_>) {
-    let (ledger, rules) = (&mut cx.group.ledger, &cx.group.rules);
+    let ledger = &mut cx.group.ledger;
+    let rules = &cx.group.rules;
     let mut fresh = ledger.finish(&range, end, latency, &cx.shared.cluster);
     let mut work = rules.shared_work.and_then(|main| cx.shared.works[main].as_mut());
     if let Some(work) = &mut work {

@@ -39,7 +39,8 @@ pub fn forward_each(range: OffsetRange, to: TopicId, cx: &mut Context<'_>) {
     }
     let [source, target] =
         topics.raw.get_disjoint_mut([from.topic, to].map(usize::from)).expect(NO_LOOPS);
-    let (source, partitions) = (&*source, target.logs.len());
+    let source = &*source;
+    let partitions = target.logs.len();
     let log = &source.logs[from.partition];
     for (offset, &at) in range.offsets().zip(&cx.group.finish_times) {
         let latency = at - log.time_of(offset);

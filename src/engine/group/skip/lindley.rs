@@ -46,11 +46,13 @@ impl Thread<'_> {
         }
         finishes.resize(arrivals.len(), Time::ZERO);
         let mut clock = self.now;
-        let (mut busy, mut kept_busy) = (0, 0);
+        let mut busy = 0;
+        let mut kept_busy = 0;
         let mut kept = 0;
         let blocks = arrivals.chunks(BLOCK).zip(finishes.chunks_mut(BLOCK));
         for (block, (arrivals, finishes)) in blocks.enumerate() {
-            let (start, used) = (block * BLOCK, kept);
+            let start = block * BLOCK;
+            let used = kept;
             let lengths = &self.times.ahead(start + arrivals.len() - used, service)[start - used..];
             let records = arrivals.iter().zip(lengths).zip(finishes);
             for (index, ((&arrival, length), finish)) in records.enumerate() {

@@ -80,7 +80,8 @@ impl Merged {
 
     #[inline(always)]
     fn find_first(&mut self, partitions: usize) {
-        let (mut first, mut first_at) = (0, Time::NEVER);
+        let mut first = 0;
+        let mut first_at = Time::NEVER;
         for (partition, &at) in self.next_at[..partitions].iter().enumerate() {
             first = select_unpredictable(at.0 < first_at.0, partition, first);
             first_at = select_unpredictable(at.0 < first_at.0, at, first_at);

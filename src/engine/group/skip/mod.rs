@@ -158,7 +158,8 @@ impl Skip<'_> {
         cx: &mut Context<'_>,
     ) -> Option<Time> {
         let mut polls = self.polls(fetcher, cx)?;
-        let (group, cluster) = (&*cx.group, &cx.shared.cluster);
+        let group = &*cx.group;
+        let cluster = &cx.shared.cluster;
         let mut slots: Vec<_> = fetcher.listed().collect();
         slots.sort_unstable();
         let mut partitions = partitions(&slots, group, cluster)?;
@@ -185,7 +186,8 @@ impl Skip<'_> {
         fetcher: &Fetcher<F>,
         cx: &Context<'_>,
     ) -> Option<Calling> {
-        let (group, cluster) = (&*cx.group, &cx.shared.cluster);
+        let group = &*cx.group;
+        let cluster = &cx.shared.cluster;
         // Where calls fail or have to queue, a shortcut ends too soon to be of use.
         let is_troubled = cx.shared.downstreams[group.rules.calls[0].0].is_troubled();
         if is_troubled || self.handler.has_made_calls() || !self.has_whole_fetches(fetcher) {
@@ -246,7 +248,8 @@ impl Skip<'_> {
         fetcher: &mut Fetcher<F>,
         cx: &mut Context<'_>,
     ) -> Option<Time> {
-        let (group, cluster) = (&*cx.group, &cx.shared.cluster);
+        let group = &*cx.group;
+        let cluster = &cx.shared.cluster;
         let pool = group.rules.queue.as_ref()?;
         let waiting = |slot| undelivered(slot, group, cluster).map_or(0, <[Time]>::len);
         let is_worthwhile = (self.now..last_poll).contains(&fetcher.due())

@@ -90,12 +90,12 @@ impl Breaker {
         };
         let is_slow = took > rules.slow_call_duration_threshold;
         self.window.push_back((has_failed, is_slow));
-        (self.failed, self.slow) =
-            (self.failed + u64::from(has_failed), self.slow + u64::from(is_slow));
+        self.failed += u64::from(has_failed);
+        self.slow += u64::from(is_slow);
         while self.window.len() as u64 > size {
             let (had_failed, was_slow) = self.window.pop_front().unwrap_or_default();
-            (self.failed, self.slow) =
-                (self.failed - u64::from(had_failed), self.slow - u64::from(was_slow));
+            self.failed -= u64::from(had_failed);
+            self.slow -= u64::from(was_slow);
         }
         let calls = self.window.len() as f64;
         if calls < size.min(rules.minimum_number_of_calls) as f64 {
