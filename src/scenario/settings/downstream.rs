@@ -3,7 +3,7 @@
 use crate::scenario::form::{Form, choice, of, table};
 use crate::scenario::ids::TopicId;
 use crate::scenario::values::{
-    Amount, Distribution, OrWord, PERIOD, RATE, SHARE, Span, TIME, Whole,
+    Amount, Distribution, Length, OrWord, PERIOD, RATE, SHARE, TIME, Whole,
 };
 use crate::units::{Time, Unit};
 
@@ -43,7 +43,7 @@ table! {
         /// One call for each `message`, or for each poll's `batch`.
         per: Per = of::<Per>().or("message"),
         /// The call fails after this long, the wait for a connection included.
-        timeout: Option<Time> = Span(Time(1_000)).optional(),
+        timeout: Option<Time> = Length(Time(1_000)).optional(),
         /// A circuit breaker in each pod.
         breaker: Option<Breaker> = of::<Breaker>().optional(),
         /// True: after a failed call the message goes on without the result.

@@ -6,8 +6,8 @@ use crate::scenario::ids::{GroupId, TopicId};
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::scenario::values::{
-    Amount, Distribution, LIMIT, MESSAGES, Moment, OrWord, PERIOD, PODS, POSITIVE_SIZE, Position,
-    SHARE, Span, TIME, Whole,
+    Amount, Distribution, LIMIT, Length, MESSAGES, Moment, OrWord, PERIOD, PODS, POSITIVE_SIZE,
+    Position, SHARE, TIME, Whole,
 };
 use crate::units::{self, Time, Unit};
 
@@ -16,7 +16,7 @@ const IDENTITY: &str =
 const AT_START: &str =
     "it is used once, when the group starts; write `start = \"event.NAME.at\"` in the group";
 /// Shorter deadlines would cut a run into too many windows.
-const DEADLINE: Span = Span(Time::millis(100));
+const DEADLINE: Length = Length(Time::millis(100));
 
 table! {
     pub struct Group {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Amount, NUMBER, Span, TIME};
+use super::{Amount, Length, NUMBER, TIME};
 use crate::scenario::files::hints;
 use crate::scenario::form::{Form, List, Setting, expect_table, of};
 use crate::scenario::reader::Reader;
@@ -105,7 +105,7 @@ impl Setting for Distribution {
             &FORMS,
             r#"write "5ms", or a table like { p50 = "4ms", p99 = "20ms" }"#,
         )?;
-        let mut nanos = |key, least| Span(least).required().take(node, key, reader).0 as f64;
+        let mut nanos = |key, least| Length(least).required().take(node, key, reader).0 as f64;
         match form {
             "exponential" => Some(Distribution::Exponential { mean: nanos(form, Time::ZERO) }),
             "p50" => {

@@ -68,12 +68,12 @@ impl Form for Whole {
 }
 
 /// A length of time, no shorter than the one given.
-pub struct Span(pub Time);
+pub struct Length(pub Time);
 
-pub const TIME: Span = Span(Time::ZERO);
-pub const PERIOD: Span = Span(Time::millis(1));
+pub const TIME: Length = Length(Time::ZERO);
+pub const PERIOD: Length = Length(Time::millis(1));
 
-impl Form for Span {
+impl Form for Length {
     type Value = Time;
 
     fn shape(&self) -> Shape {

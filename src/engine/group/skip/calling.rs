@@ -53,7 +53,7 @@ pub struct Calling {
     busy: Time,
     in_calls: Time,
     /// In the order in which they are served, up to the end of the poll under way. Then in order of arrival.
-    records: Vec<Record>,
+    records: Vec<Listed>,
     poll: Poll,
     /// Never, once it can go no further.
     next_call_at: Time,
@@ -62,7 +62,7 @@ pub struct Calling {
 }
 
 #[derive(Clone, Copy)]
-struct Record {
+struct Listed {
     /// When it arrives, or once its call is answered, when that is.
     at: Time,
     partition: usize,
@@ -101,11 +101,11 @@ impl Calling {
     ) -> Calling {
         let count: usize = partitions.iter().map(|partition| partition.arrivals.len()).sum();
         let mut arrivals = Merged::of(&partitions);
-        let next_record = |_| {
+        let next_arrival = |_| {
             let at = arrivals.first_at();
-            Record { at, partition: arrivals.take(&partitions).0 }
+            Listed { at, partition: arrivals.take(&partitions).0 }
         };
-        let records = (0..count.min(MOST_RECORDS)).map(next_record).collect();
+        let records = (0..count.min(MOST_RECORDS)).map(next_arrival).collect();
         // A later poll could return a record that is not listed.
         polls.last_poll = polls.last_poll.min(arrivals.first_at() - Time::TICK);
         let poll = Poll {
@@ -213,7 +213,7 @@ impl Calling {
     fn end_poll(&mut self, now: Time) {
         let poll = &mut self.poll;
         let mut previous = usize::MAX;
-        for &Record { partition, .. } in &self.records[poll.first..poll.end] {
+        for &Listed { partition, .. } in &self.records[poll.first..poll.end] {
             self.polls.fetch_turns += u64::from(partition != previous);
             self.served[partition].fetch_turn = self.polls.fetch_turns;
             previous = partition;
