@@ -22,6 +22,15 @@ fn a_raised_limit_does_not_wait_for_turns_booked_under_the_old_one() {
 }
 
 #[test]
+fn a_limit_that_is_out_of_reach_binds_once_the_work_is_quick_enough() {
+    // 100 a second for 10 s, and then the limit for 90 s.
+    let slow = ["topic.t.backlog=10M", "group.g={ service = '10ms', limit = '50k/s' }"];
+    check(BASE, &slow, "group.g.processed 10000");
+    let quicker = at_10s("group.g.service = '1us'");
+    check(BASE, &[slow[0], slow[1], &quicker], "group.g.processed 4501000 0.01%");
+}
+
+#[test]
 fn a_shorter_commit_interval_does_not_wait_for_the_old_timer() {
     let event = at_10s("group.g.commit = '1s'");
     check(BASE, &["group.g.commit=1h", &event], "group.g.lag.end 0; group.g.lag.mean 1000..1100");
