@@ -1,5 +1,6 @@
 //! Producers: what they offer, and what becomes of it.
 
+mod alias;
 mod arrivals;
 mod bucket;
 mod flow;

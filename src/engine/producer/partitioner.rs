@@ -1,9 +1,8 @@
 //! Which partition a message goes to.
 
 use rand::Rng;
-use rand_distr::Distribution;
-use rand_distr::weighted::WeightedAliasIndex;
 
+use super::alias::AliasTable;
 use super::staging::Staging;
 use crate::engine::log::Tag;
 use crate::engine::random::{self, Stream};
@@ -23,6 +22,8 @@ pub struct Partitioner {
     shares: Vec<f64>,
     pub stream: Stream,
     pub staging: Staging,
+    /// The partitions of the messages that are being dealt. Kept to save allocations.
+    picked: Vec<u32>,
 }
 
 #[derive(Clone)]
@@ -38,7 +39,7 @@ enum Rule {
     /// Draws a partition, or if there are `hashes`, a key with `salt` hashes to choose from.
     Weighted {
         weights: Vec<f64>,
-        table: WeightedAliasIndex<f64>,
+        table: AliasTable,
         hashes: Vec<u32>,
         salt: usize,
     },
@@ -57,7 +58,7 @@ impl Partitioner {
         };
         let weighted =
             |weights: Vec<f64>, names: &mut dyn Iterator<Item = String>| Rule::Weighted {
-                table: WeightedAliasIndex::new(weights.clone()).expect("weights were validated"),
+                table: AliasTable::new(&weights),
                 hashes: names.flat_map(salted).map(|key| key_hash(key.as_bytes())).collect(),
                 salt: salt as usize,
                 weights,
@@ -81,7 +82,14 @@ impl Partitioner {
                 &mut (1..=count).map(|rank| format!("key-{rank}")),
             ),
         };
-        Partitioner { partitions, rule, shares: Vec::new(), stream, staging: Staging::default() }
+        Partitioner {
+            partitions,
+            rule,
+            shares: Vec::new(),
+            stream,
+            staging: Staging::default(),
+            picked: Vec::new(),
+        }
     }
 
     pub fn learn(&mut self, partitions: usize) {
@@ -109,11 +117,11 @@ impl Partitioner {
                 (*current, Tag::NO_KEY)
             }
             Rule::Weighted { table, hashes, .. } if hashes.is_empty() => {
-                (table.sample(stream), Tag::NO_KEY)
+                (table.draw(stream.next_u64()), Tag::NO_KEY)
             }
             Rule::Weighted { table, hashes, salt, .. } => {
-                let hash =
-                    hashes[table.sample(stream) * *salt + random::below(stream.next_u64(), *salt)];
+                let hash = hashes[table.draw(stream.next_u64()) * *salt
+                    + random::below(stream.next_u64(), *salt)];
                 ((hash % self.partitions as u32) as usize, hash)
             }
         }
@@ -138,6 +146,22 @@ impl Partitioner {
                 }
             }
             self.stream = stream;
+            return;
+        }
+        if let (Rule::Weighted { table, hashes, salt, .. }, Tagging::Sole(_)) =
+            (&self.rule, topic.tagging)
+            && !hashes.is_empty()
+        {
+            // Keys are drawn first, so that the look-ups in their tables can overlap.
+            let mut stream = self.stream.clone();
+            let mut draw =
+                || table.draw(stream.next_u64()) * salt + random::below(stream.next_u64(), *salt);
+            self.picked.clear();
+            self.picked.extend(times.iter().map(|_| hashes[draw()] % self.partitions as u32));
+            self.stream = stream;
+            for (&time, &partition) in times.iter().zip(&self.picked) {
+                topic.touch(partition as usize).push(time, None);
+            }
             return;
         }
         for &time in times {
