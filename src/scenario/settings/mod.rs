@@ -1,5 +1,6 @@
 //! Every setting: its type, bounds, default and meaning.
 
+mod autoscale;
 mod downstream;
 mod event;
 mod group;
@@ -8,6 +9,7 @@ mod topic;
 
 use std::sync::LazyLock;
 
+pub use autoscale::*;
 pub use downstream::{Breaker, Call, Downstream, Per};
 pub use event::Event;
 pub use group::*;

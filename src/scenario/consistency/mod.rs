@@ -1,48 +1,17 @@
 //! Settings that are each valid, but contradict one another or would do nothing together.
 
+mod clients;
+mod table_check;
+
 use typed_index_collections::ti_vec;
 
+use self::table_check::TableCheck;
 use super::form::Named;
 use super::ids::{DownstreamId, GroupId, TopicId};
 use super::path::Path;
 use super::reader::Reader;
-use super::settings::{Backlog, Client, Group, OffsetReset, Policy, Producer, Settings, StopAt};
+use super::settings::{Backlog, Group, OffsetReset, Policy, Producer, Settings, StopAt};
 use super::values::{Keys, Position};
-
-/// The rules of one table.
-struct TableCheck<'a, 'b> {
-    table: Path,
-    reader: &'a mut Reader<'b>,
-}
-
-impl TableCheck<'_, '_> {
-    fn path(&self, key: &str) -> Path {
-        key.split('.').fold(self.table.clone(), |path, part| path.join(part))
-    }
-
-    fn has(&self, key: &str) -> bool {
-        self.reader.is_given(&self.path(key))
-    }
-
-    /// If `is_broken`, reports `keys[0]`. The other keys are the ones that the rule also reads.
-    fn refuse(&mut self, is_broken: bool, keys: &[&str], what: &str, fix: &str) {
-        if is_broken {
-            let paths: Vec<_> = keys.iter().map(|key| self.path(key)).collect();
-            self.reader.conflict(&paths[0], &paths[1..].iter().collect::<Vec<_>>(), what, fix);
-        }
-    }
-
-    fn needs(&mut self, key: &str, other: &str) {
-        let what = format!("`{key}` does nothing without `{other}`");
-        let fix = format!("add `{other}`, or remove `{key}`");
-        self.refuse(self.has(key) && !self.has(other), &[key, other], &what, &fix);
-    }
-
-    fn excludes(&mut self, key: &str, other: &str, why: &str) {
-        let what = format!("`{key}` does not go with `{other}`: {why}");
-        self.refuse(self.has(key) && self.has(other), &[key, other], &what, "keep one of them");
-    }
-}
 
 pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
     let mut rules = TableCheck { table: Path::default(), reader };
@@ -86,6 +55,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
     for group in &settings.group {
         rules.table = Path::of(&["group", &group.name]);
         check_group(group, &mut rules);
+        clients::check(group, &mut rules);
         check_queue(group, &mut rules);
         check_autoscale(group, &mut rules);
         check_sharing(group, settings, &mut rules);
@@ -208,25 +178,6 @@ fn check_group(group: &Group, rules: &mut TableCheck<'_, '_>) {
         what,
         "lower one",
     );
-    if group.client == Client::RocketMq {
-        for key in ["assignor", "static_membership", "max_poll_interval", "metadata_max_age"] {
-            rules.excludes(key, "client", "RocketMQ has no such setting");
-        }
-        rules.refuse(
-            group.queue.is_none(),
-            &["queue"],
-            "`client = \"rocketmq\"` always has a thread pool",
-            "set `queue.workers = 1`",
-        );
-    } else {
-        let what = "`linger` is not shorter than `max_poll_interval`";
-        rules.refuse(
-            group.linger >= group.max_poll_interval,
-            &["linger", "max_poll_interval"],
-            what,
-            "shorten `linger`",
-        );
-    }
 }
 
 fn check_queue(group: &Group, rules: &mut TableCheck<'_, '_>) {
