@@ -5,7 +5,8 @@ use super::yaml;
 use crate::error::Problem;
 
 /// KEDA's name, lagsim's, and the unit.
-const SPEC: [(&str, &str, &str); 4] = [
+const SPEC: [(&str, &str, &str); 5] = [
+    ("idleReplicaCount", "idle_replica_count", ""),
     ("minReplicaCount", "min", ""),
     ("maxReplicaCount", "max", ""),
     ("pollingInterval", "polling_interval", "s"),
@@ -87,10 +88,14 @@ pub fn read(text: &str, observed: &mut Observed) -> Result<(), Problem> {
                 &format!("{from}.policies"),
             );
         }
-        if get(&format!("{block}.selectPolicy")).is_some_and(|choice| choice != "Max") {
-            observed.notes.push(format!(
-                "{from}.selectPolicy is not modelled: the policy that allows the most is used."
-            ));
+        if let Some(choice) = get(&format!("{block}.selectPolicy")) {
+            let choice = choice.to_lowercase();
+            if !["max", "min", "disabled"].contains(&choice.as_str()) {
+                let what = format!("`{block}.selectPolicy` is not one of the HPA's");
+                return Err(Problem::new(what, "write Max, Min or Disabled"));
+            }
+            let key = format!("autoscale.{to}_select_policy");
+            observed.set(&key, format!("\"{choice}\""), &format!("{from}.selectPolicy"));
         }
     }
     for (from, to, unit) in keys {

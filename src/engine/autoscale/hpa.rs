@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::scenario::settings::{Autoscale, Policy, StepPolicy};
+use crate::scenario::settings::{Autoscale, Policy, SelectPolicy, StepPolicy};
 use crate::units::Time;
 
 const DOWN_WINDOW: Time = Time::secs(300);
@@ -78,18 +78,26 @@ impl Stabiliser {
             let start = first_after(&self.sizes, now - policy.period).unwrap_or(pods);
             (start, policy.pods.max((start as f64 * policy.share).ceil() as u64))
         };
-        let usual = if rules.policy == Policy::Keda {
-            (2 * pods).max(if has_behavior(rules) { pods + 4 } else { 4 })
-        } else {
-            u64::MAX
+        let usual = match rules.policy {
+            Policy::Keda if has_behavior(rules) => [2 * pods, pods + 4],
+            Policy::Keda => [(2 * pods).max(4); 2],
+            Policy::Trend => [u64::MAX; 2],
         };
-        let most = up.iter().map(reach).map(|(start, step)| start + step).max().unwrap_or(usual);
-        let least = down
-            .iter()
-            .map(reach)
-            .map(|(start, step)| start.saturating_sub(step))
-            .min()
-            .unwrap_or(0);
+        let mut ceilings: Vec<_> = up.iter().map(reach).map(|(start, step)| start + step).collect();
+        if ceilings.is_empty() {
+            ceilings.extend(usual);
+        }
+        let floors = down.iter().map(reach).map(|(start, step)| start.saturating_sub(step));
+        let most = match rules.scale_up_select_policy.unwrap_or_default() {
+            SelectPolicy::Max => ceilings.into_iter().max().unwrap_or(pods),
+            SelectPolicy::Min => ceilings.into_iter().min().unwrap_or(pods),
+            SelectPolicy::Disabled => pods,
+        };
+        let least = match rules.scale_down_select_policy.unwrap_or_default() {
+            SelectPolicy::Max => floors.min().unwrap_or(0),
+            SelectPolicy::Min => floors.max().unwrap_or(0),
+            SelectPolicy::Disabled => pods,
+        };
         wish.clamp(least.min(pods), most.max(pods))
     }
 }
@@ -98,6 +106,8 @@ impl Stabiliser {
 fn has_behavior(rules: &Autoscale) -> bool {
     rules.scale_up_stabilization.is_some()
         || rules.scale_down_stabilization.is_some()
+        || rules.scale_up_select_policy.is_some()
+        || rules.scale_down_select_policy.is_some()
         || !rules.scale_up_policies.is_empty()
         || !rules.scale_down_policies.is_empty()
 }

@@ -22,6 +22,7 @@ impl Policy for Keda {
 
     fn decide(&mut self, rules: &Autoscale, seen: &Observation<'_>) -> u64 {
         let now = seen.now;
+        let may_sleep = rules.min == 0 || rules.idle_replica_count.is_some();
         let mut pods = seen.pods;
         if now >= self.next_sync {
             self.next_sync = (now + Time::TICK).next_beat(self.next_sync, rules.sync_period);
@@ -41,12 +42,12 @@ impl Policy for Keda {
             self.next_poll = (now + Time::TICK).next_beat(self.next_poll, rules.polling_interval);
             if seen.lag() > rules.activation_lag_threshold {
                 self.last_active = now;
-                pods = pods.max(1);
-            } else if rules.min == 0 && now - self.last_active >= rules.cooldown_period {
+                pods = pods.max(rules.min.max(1));
+            } else if now - self.last_active >= rules.cooldown_period && may_sleep {
                 pods = 0;
             }
         }
-        pods.max(rules.min)
+        if pods == 0 && may_sleep { 0 } else { pods.max(rules.min) }
     }
 }
 

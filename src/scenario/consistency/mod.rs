@@ -216,10 +216,23 @@ fn check_autoscale(group: &Group, rules: &mut TableCheck<'_, '_>) {
         "`min` is above `max`",
         "swap them",
     );
+    rules.refuse(
+        autoscale.idle_replica_count.is_some_and(|count| count > 0),
+        &["autoscale.idle_replica_count"],
+        "KEDA supports no other value than 0",
+        "write 0, or raise `min`",
+    );
+    rules.refuse(
+        autoscale.idle_replica_count.is_some() && autoscale.min == 0,
+        &["autoscale.idle_replica_count", "autoscale.min"],
+        "`idle_replica_count` is not below `min`",
+        "raise `min`, or remove `idle_replica_count`",
+    );
     let (foreign, policy): (&[&str], _) = match autoscale.policy {
         Policy::Keda => (&["window", "drain_within"], "trend"),
         Policy::Trend => (
             &[
+                "idle_replica_count",
                 "activation_lag_threshold",
                 "polling_interval",
                 "cooldown_period",

@@ -10,6 +10,8 @@ table! {
         policy: Policy = of::<Policy>().or("keda"),
         /// The fewest pods.
         min: u64 = PODS.or("0"),
+        /// 0 lets KEDA take an inactive group to no pods, though `min` is higher.
+        idle_replica_count: Option<u64> = PODS.optional(),
         /// The most pods.
         max: u64 = Whole(1, PODS.1).or("100"),
         /// For `keda`, the lag that asks for one pod. For `trend`, the lag below which it rests.
@@ -36,10 +38,14 @@ table! {
         scale_up_stabilization: Option<Time> = TIME.optional(),
         /// Scaling down takes the highest wish of this long: 5 minutes if not given.
         scale_down_stabilization: Option<Time> = TIME.optional(),
-        /// Limits on scaling up, such as `{ pods = 4, period = "1m" }`. The most generous applies.
+        /// Limits on scaling up, such as `{ pods = 4, period = "1m" }`.
         scale_up_policies: Vec<StepPolicy> = List(of::<StepPolicy>()).or_empty(),
         /// Limits on scaling down, such as `{ share = "25%", period = "2m" }`.
         scale_down_policies: Vec<StepPolicy> = List(of::<StepPolicy>()).or_empty(),
+        /// Which limit on scaling up applies: by default the one that allows the most.
+        scale_up_select_policy: Option<SelectPolicy> = of::<SelectPolicy>().optional(),
+        /// Likewise for scaling down. `disabled` allows none.
+        scale_down_select_policy: Option<SelectPolicy> = of::<SelectPolicy>().optional(),
         /// For `trend`: how far back it looks for the rates.
         window: Time = PERIOD.or("1m"),
         /// For `trend`: the time in which it aims to work off the lag.
@@ -59,3 +65,4 @@ table! {
 }
 
 choice! { pub enum Policy { Keda = "keda", Trend = "trend", } }
+choice! { pub enum SelectPolicy { Max = "max", Min = "min", Disabled = "disabled", } }
