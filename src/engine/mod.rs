@@ -36,6 +36,7 @@ mod schedule;
 mod script;
 mod shared;
 mod simulation;
+mod timers;
 mod topic;
 mod turns;
 mod watches;

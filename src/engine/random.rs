@@ -24,6 +24,12 @@ pub fn label(seed: u64, name: &[&str]) -> u64 {
     bytes.fold(scramble(seed), |hash, byte| scramble(hash ^ u64::from(byte)))
 }
 
+/// A number from 0 up to 1, from 64 random bits.
+#[inline(always)]
+pub fn share(bits: u64) -> f64 {
+    (bits >> 11) as f64 / (1u64 << 53) as f64
+}
+
 /// SplitMix64's step (Steele, Lea and Flood, 2014).
 pub fn scramble(value: u64) -> u64 {
     let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);

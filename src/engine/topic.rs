@@ -146,7 +146,7 @@ impl Topic {
     #[inline]
     pub fn fault_of(&self, partition: usize, offset: u64) -> f64 {
         let partition = random::scramble(self.fault_seed ^ partition as u64);
-        (random::scramble(partition ^ offset) >> 11) as f64 / (1u64 << 53) as f64
+        random::share(random::scramble(partition ^ offset))
     }
 
     pub fn exact_messages(&self) -> usize {

@@ -23,7 +23,7 @@ pub struct Written<'a> {
 impl Written<'_> {
     pub fn caveats(&self) -> Vec<String> {
         let settings = self.settings;
-        let mut caveats = Vec::new();
+        let mut caveats = settings.caveats.clone();
         if settings.grain.blurs() {
             let grain = settings.grain.bundle();
             let bundle = |index: GroupId| {

@@ -2,6 +2,7 @@
 
 use super::hpa::Stabiliser;
 use super::policy::{Observation, Policy, next_divisor};
+use crate::engine::timers::TimerPhases;
 use crate::scenario::settings::Autoscale;
 use crate::units::Time;
 
@@ -52,6 +53,14 @@ impl Policy for Keda {
 }
 
 impl Keda {
+    pub fn new(rules: &Autoscale, phases: TimerPhases) -> Keda {
+        Keda {
+            next_sync: phases.of("sync", 0, rules.sync_period).unwrap_or_default(),
+            next_poll: phases.of("poll", 0, rules.polling_interval).unwrap_or_default(),
+            ..Keda::default()
+        }
+    }
+
     /// The lag that KEDA reports to the HPA.
     fn metric(&mut self, rules: &Autoscale, seen: &Observation<'_>) -> u64 {
         let before = std::mem::replace(

@@ -13,6 +13,7 @@ use self::trend::Trend;
 use super::cluster::Cluster;
 use super::group::Group;
 use super::group::ledger::Cursor;
+use super::timers::TimerPhases;
 use crate::scenario::settings::{Autoscale, Policy as Choice};
 use crate::units::Time;
 
@@ -41,8 +42,9 @@ impl Autoscaler {
             return None;
         };
         self.0.take_if(|(choice, _)| *choice != rules.policy);
-        let (_, policy) =
-            self.0.get_or_insert_with(|| (rules.policy, AnyPolicy::new(rules.policy)));
+        let (_, policy) = self
+            .0
+            .get_or_insert_with(|| (rules.policy, AnyPolicy::new(rules, group.rules().phases)));
         // With the broker down there is no lag to read.
         if now < policy.due() || !cluster.is_up() {
             return None;
@@ -58,9 +60,9 @@ impl Autoscaler {
 }
 
 impl AnyPolicy {
-    fn new(choice: Choice) -> AnyPolicy {
-        match choice {
-            Choice::Keda => Keda::default().into(),
+    fn new(rules: &Autoscale, phases: TimerPhases) -> AnyPolicy {
+        match rules.policy {
+            Choice::Keda => Keda::new(rules, phases).into(),
             Choice::Trend => Trend::default().into(),
         }
     }

@@ -6,17 +6,16 @@ use std::collections::BTreeSet;
 use typed_index_collections::TiVec;
 
 use super::assignor;
+use super::rules::Rules;
 use crate::engine::ids::{MemberId, Rank, Slot};
-use crate::scenario::settings::{Assignor, Client, Commit, Group};
+use crate::scenario::settings::{Assignor, Client, Commit};
 use crate::units::Time;
-
-/// `group.initial.rebalance.delay.ms`.
-const INITIAL_DELAY: Time = Time::secs(3);
 
 #[derive(Clone)]
 pub struct Coordinator {
     protocol: Protocol,
     assignor: Assignor,
+    initial_delay: Time,
     seats: TiVec<MemberId, Seat>,
     /// The partitions that the group knows of, by topic.
     topics: Vec<Vec<Slot>>,
@@ -97,7 +96,7 @@ enum Timer {
 }
 
 impl Coordinator {
-    pub fn new(rules: &Group) -> Coordinator {
+    pub fn new(rules: &Rules) -> Coordinator {
         let protocol = match rules.assignor {
             _ if rules.client == Client::RocketMq => Protocol::RocketMq,
             Assignor::CooperativeSticky => Protocol::Cooperative,
@@ -107,6 +106,7 @@ impl Coordinator {
         Coordinator {
             protocol,
             assignor: rules.assignor,
+            initial_delay: rules.initial_rebalance_delay,
             seats: TiVec::new(),
             topics: Vec::new(),
             is_owned: TiVec::new(),
@@ -199,14 +199,14 @@ impl Coordinator {
                 None if self.seats.iter().all(|seat| seat.presence == Presence::Out) => {
                     self.round = Some(Round {
                         since: now,
-                        not_before: now + INITIAL_DELAY,
+                        not_before: now + self.initial_delay,
                         is_syncing: false,
                     });
                 }
                 Some(round)
-                    if round.not_before > now && round.not_before <= now + INITIAL_DELAY =>
+                    if round.not_before > now && round.not_before <= now + self.initial_delay =>
                 {
-                    round.not_before += INITIAL_DELAY
+                    round.not_before += self.initial_delay
                 }
                 _ => {}
             }
@@ -216,17 +216,21 @@ impl Coordinator {
     }
 
     /// Assigns at once, for a group that was running before the run began.
-    pub fn settle(&mut self) {
+    pub fn settle(&mut self, rules: &Rules) {
         self.timers.clear();
         self.round = None;
         self.retarget();
         let members = self.members();
         for (nth, &member) in members.iter().enumerate() {
             // A classic round sets all heartbeats in step. Under KIP-848 each keeps its own phase.
-            if self.protocol == Protocol::Incremental {
-                self.seats[member].beat =
-                    Time::ZERO - self.heartbeat().times((nth as f64 + 0.5) / members.len() as f64);
-            }
+            let period = self.heartbeat();
+            let phase = if self.is_classic() {
+                rules.phases.of("heartbeat", 0, period).unwrap_or(Time::ZERO)
+            } else {
+                let spread = period.times((nth as f64 + 0.5) / members.len() as f64);
+                rules.phases.of("heartbeat", nth, period).unwrap_or(spread)
+            };
+            self.seats[member].beat = Time::ZERO - phase;
             self.seats[member].has_joined = false;
             self.take(member);
         }

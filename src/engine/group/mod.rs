@@ -229,7 +229,7 @@ impl Group {
         self.learn_partitions(now);
         if self.rules().runs_from_the_start() {
             self.membership.reconcile(Time::ZERO, now, &mut self.state);
-            self.state.coordinator.settle();
+            self.state.coordinator.settle(&self.state.rules);
         } else {
             shared.journal.note(now, Happening::Start, &self.rules().name, "");
             self.membership.reconcile(self.rules().startup, now, &mut self.state);

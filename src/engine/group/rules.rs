@@ -3,6 +3,7 @@
 use super::work::limits::CREDIT;
 use crate::engine::ids::{DownstreamId, GroupId};
 use crate::engine::random::Totals;
+use crate::engine::timers::TimerPhases;
 use crate::scenario::settings::{self, Commit, Per, Queue, Settings};
 use crate::scenario::values::{Distribution, Grain};
 use crate::units::Time;
@@ -34,6 +35,8 @@ pub struct Rules {
     pub may_bundle: bool,
     /// Whether it may be so in a group that keeps up.
     pub may_blur: bool,
+    pub phases: TimerPhases,
+    pub initial_rebalance_delay: Time,
     pub grain: Grain,
     /// The most records in a bundle that its limits allow.
     pub most_at_a_limit: u64,
@@ -117,6 +120,8 @@ impl Rules {
                 && !group.errors.strike()
                 && calls_only_take_time,
             may_blur: !group.takes_one_by_one(),
+            phases: TimerPhases::new(&settings.group[index].name, settings),
+            initial_rebalance_delay: settings.broker.initial_rebalance_delay,
             grain: settings.grain,
             step,
             most_at_a_limit: harmless_burst(group, step),

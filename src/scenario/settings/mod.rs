@@ -18,7 +18,7 @@ pub use topic::{Backlog, Broker, Topic};
 
 use super::expr::Condition;
 pub use super::form::Named;
-use super::form::{Form, List, Setting, Tables, of, table};
+use super::form::{Form, List, Setting, Tables, choice, of, table};
 use super::ids::{DownstreamId, EventId, GroupId, ProducerId, TopicId};
 use super::measure::{Owner, Probe, Scope};
 use super::path::Path;
@@ -42,6 +42,10 @@ table! {
         step: Time = PERIOD.or("1s").fixed(WHOLE_RUN),
         /// For large runs: `auto` bundles messages where no result shows it. A number bundles about so many, and blurs short latencies.
         grain: Grain = OrWord(BundleSize, "auto", Grain::Auto).or("1").fixed(WHOLE_RUN),
+        /// `random` draws from the seed where heartbeats, timed commits and KEDA are in their cycles at the start.
+        phases: Phases = of::<Phases>().or("aligned").fixed(WHOLE_RUN),
+        /// Texts that every verdict repeats, such as what the scenario leaves out.
+        caveats: Vec<String> = List(of::<String>()).or_empty().fixed(WHOLE_RUN),
         /// Your goals. `run` exits 1 if one fails; ranking and `plan` use them.
         checks: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
         /// What the scenario, as written, is known to show. Not inherited by variants.
@@ -60,6 +64,8 @@ table! {
         event: Tables<EventId, Event> = of::<Tables<EventId, Event>>().or_empty().fixed(WHOLE_RUN),
     }
 }
+
+choice! { pub enum Phases { Aligned = "aligned", Random = "random", } }
 
 /// The catalogue of all settings.
 pub fn shape() -> &'static Shape {

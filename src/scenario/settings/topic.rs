@@ -40,6 +40,8 @@ table! {
     pub struct Broker {
         /// False takes the broker down. Coming back counts as a restart.
         up: bool = of::<bool>().or("true"),
+        /// An empty classic group waits this long for more members before its first rebalance.
+        initial_rebalance_delay: Time = TIME.or("3s").fixed("the broker reads it once, as it starts"),
         /// The broker is killed when its memory passes this.
         memory_limit: Option<f64> = POSITIVE_SIZE.optional(),
         /// Memory when idle.
