@@ -149,6 +149,14 @@ impl Topic {
         random::share(random::scramble(partition ^ offset))
     }
 
+    /// Another such number, for the nth thing that is left to chance.
+    #[inline]
+    pub fn chance_of(&self, partition: usize, offset: u64, nth: usize) -> f64 {
+        let seed = random::scramble(!self.fault_seed ^ nth as u64);
+        let partition = random::scramble(seed ^ partition as u64);
+        random::share(random::scramble(partition ^ offset))
+    }
+
     pub fn exact_messages(&self) -> usize {
         (EXACT_IN_ALL / self.logs.len()).max(EXACT_IN_EACH)
     }

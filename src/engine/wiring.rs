@@ -28,7 +28,10 @@ impl Wiring {
         let groups = settings.group.keys();
         let phases = || scenario.phases.iter().chain([&*scenario.settings]);
         let written_by = |group: GroupId| {
-            phases().flat_map(|phase| phase.group[group].writes()).map(|write| write.0).collect()
+            phases()
+                .flat_map(|phase| phase.group[group].writes())
+                .map(|write| write.0.topic)
+                .collect()
         };
         let writes: TiVec<GroupId, Vec<TopicId>> = groups.clone().map(written_by).collect();
         let reads = |group: GroupId| &settings.group[group].topic;

@@ -82,7 +82,7 @@ fn stages_up_to(run: &FinishedRun, last: GroupId) -> Vec<GroupId> {
     let groups = &run.outcome.last_settings.group;
     let mut stages = vec![last];
     let feeds = |writer: GroupId, reader: GroupId| {
-        groups[writer].writes().iter().any(|(topic, _)| groups[reader].topic.contains(topic))
+        groups[writer].writes().iter().any(|(to, _)| groups[reader].topic.contains(&to.topic))
     };
     let mut next = 0;
     while let Some(&reader) = stages.get(next) {

@@ -79,7 +79,9 @@ pub(super) fn json_of(shape: Option<&Shape>, node: &Node) -> Json {
             let child = |key: &str| shape.and_then(|shape| shape.child(key, settings::shape()));
             entries.iter().map(|(key, node)| (key.clone(), json_of(child(key), node))).collect()
         }
-        (_, Some(Shape::Value(Kind::Text | Kind::Texts))) => json!(node.plain()),
+        (_, Some(Shape::Value(Kind::Text | Kind::Texts | Kind::TextOrTable))) => {
+            json!(node.plain())
+        }
         (_, Some(Shape::Value(Kind::Choice(_)))) => {
             json!(node.plain().to_lowercase().replace('_', "-"))
         }

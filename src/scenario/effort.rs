@@ -80,23 +80,24 @@ pub fn written(settings: &Settings) -> ByTopic {
     for producer in &settings.producer {
         own[producer.topic] += producer.expected_messages(settings.duration);
     }
-    along_pipelines(own, settings, |group, written| finished(group, written, settings))
+    along_pipelines(own, settings, |group, each, written| each * finished(group, written, settings))
 }
 
 /// How many producers each topic's messages can come from.
 pub fn sources(settings: &Settings) -> ByTopic {
     let mut own = ti_vec![0.0; settings.topic.len()];
     settings.producer.iter().for_each(|producer| own[producer.topic] += 1.0);
-    along_pipelines(own, settings, |group, sources| {
+    along_pipelines(own, settings, |group, _, sources| {
         group.topic.iter().map(|&topic| sources[topic]).sum()
     })
 }
 
-/// Adds to each topic's `own` amount what its writers pass on, upstream first.
+/// Adds to each topic's `own` amount what its writers pass on, upstream first. `passed_on` is also told
+/// how many messages the topic gets for each.
 fn along_pipelines(
     own: ByTopic,
     settings: &Settings,
-    passed_on: impl Fn(&Group, &ByTopic) -> f64,
+    passed_on: impl Fn(&Group, f64, &ByTopic) -> f64,
 ) -> ByTopic {
     let writers: Vec<_> = settings
         .group
@@ -108,8 +109,9 @@ fn along_pipelines(
     for _ in 0..writers.len() {
         let mut next = own.clone();
         for (group, topics) in &writers {
-            let amount = passed_on(group, &amounts);
-            topics.iter().for_each(|&(topic, _)| next[topic] += amount);
+            for (output, _) in topics {
+                next[output.topic] += passed_on(group, output.each, &amounts);
+            }
         }
         if std::mem::replace(&mut amounts, next) == amounts {
             break;

@@ -57,6 +57,7 @@ fn schema_of(shape: &Shape) -> Json {
         Shape::Value(Kind::Whole) => json!({ "type": ["integer", "string"] }),
         Shape::Value(Kind::Quantity(units::Unit::Count)) => json!({ "type": ["number", "string"] }),
         Shape::Value(Kind::Quantity(_) | Kind::Text) => json!({ "type": "string" }),
+        Shape::Value(Kind::TextOrTable) => json!({ "type": ["string", "object"] }),
         Shape::Value(Kind::Texts) => {
             json!({ "type": ["string", "array"], "items": { "type": "string" } })
         }

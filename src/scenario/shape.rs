@@ -22,6 +22,8 @@ pub enum Kind {
     Text,
     /// One name or expression, or a list of them.
     Texts,
+    /// One name, or a table by name.
+    TextOrTable,
     Choice(&'static [&'static str]),
     /// A value with several forms, such as a distribution.
     Mixed,

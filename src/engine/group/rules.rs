@@ -144,11 +144,8 @@ impl Rules {
     /// The most messages a second that it can write to its `output`, where its service time says so.
     pub fn output_rate(&self) -> f64 {
         let service = self.service.mean_seconds();
-        if self.output.is_some() && service > 0.0 {
-            self.most_threads() as f64 / service
-        } else {
-            0.0
-        }
+        let each: f64 = self.output.0.iter().map(|output| output.each).sum();
+        if service > 0.0 { each * self.most_threads() as f64 / service } else { 0.0 }
     }
 
     /// Whether members can affect each other, or other groups, inside a window.

@@ -313,7 +313,7 @@ pub fn check_pipelines(settings: &Settings, phases: &[Settings], reader: &mut Re
     for group in phases.iter().flat_map(|phase| &phase.group).chain(&settings.group) {
         for (to, key) in group.writes() {
             let key = Path::of(&[&["group", &group.name], &key[..]].concat());
-            links.extend(group.topic.iter().map(|&from| (from, to, key.clone())));
+            links.extend(group.topic.iter().map(|&from| (from, to.topic, key.clone())));
         }
     }
     links.sort();

@@ -7,8 +7,8 @@ use crate::scenario::ids::{GroupId, TopicId};
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::scenario::values::{
-    Distribution, LIMIT, Length, MESSAGES, Moment, OrWord, PERIOD, PODS, POSITIVE_SIZE, Position,
-    SHARE, TIME, Whole,
+    Distribution, LIMIT, Length, MESSAGES, Moment, OrWord, Output, Outputs, PERIOD, PODS,
+    POSITIVE_SIZE, Position, SHARE, TIME, Whole,
 };
 use crate::units::{self, Time, Unit};
 
@@ -73,8 +73,8 @@ table! {
         helps: Option<GroupId> = of::<GroupId>().optional().fixed(IDENTITY),
         /// When it shuts down: at the log's end as of its start, or once it has caught up.
         stop_at: StopAt = of::<StopAt>().or("never").fixed(IDENTITY),
-        /// A topic that gets each finished message, with its key and producer.
-        output: Option<TopicId> = of::<TopicId>().optional(),
+        /// A topic that gets each finished message, with its key and producer. Or so many for each, by topic: `{ mail = 3, audit = "10%" }`.
+        output: Outputs = of::<Outputs>().or_empty(),
         /// True: a message that is already finished is recognised, and has no second effect.
         idempotent: bool = of::<bool>().or("false"),
         /// What an `idempotent` group spends on a message that is already finished.
@@ -227,13 +227,17 @@ impl Group {
     }
 
     /// Each topic that the group writes to, with the path of the key that says so.
-    pub fn writes(&self) -> Vec<(TopicId, Vec<&str>)> {
-        let own = [
-            (self.output, vec!["output"]),
-            (self.errors.dead_letter, vec!["errors", "dead_letter"]),
-        ];
-        let deferred =
-            self.call.iter().map(|call| (call.defer_to, vec!["call", &call.name, "defer_to"]));
-        own.into_iter().chain(deferred).filter_map(|(topic, key)| Some((topic?, key))).collect()
+    pub fn writes(&self) -> Vec<(Output, Vec<&str>)> {
+        let mut writes: Vec<_> =
+            self.output.0.iter().map(|&output| (output, vec!["output"])).collect();
+        if let Some(topic) = self.errors.dead_letter {
+            writes.push((Output::one_for_one(topic), vec!["errors", "dead_letter"]));
+        }
+        for call in &self.call {
+            if let Some(topic) = call.defer_to {
+                writes.push((Output::one_for_one(topic), vec!["call", &call.name, "defer_to"]));
+            }
+        }
+        writes
     }
 }

@@ -3,6 +3,7 @@
 mod distribution;
 mod grain;
 mod keys;
+mod outputs;
 mod position;
 mod scalar;
 mod traffic;
@@ -10,6 +11,7 @@ mod traffic;
 pub use distribution::Distribution;
 pub use grain::{BundleSize, Grain};
 pub use keys::Keys;
+pub use outputs::{Output, Outputs};
 pub use position::{Moment, Position};
 pub use scalar::*;
 pub use traffic::{Curve, Rate, Users};

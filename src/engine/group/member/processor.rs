@@ -14,6 +14,7 @@ use crate::engine::group::work::handler::{Ending, Handler, Stretch, Task};
 use crate::engine::group::work::retry::{self, Verdict};
 use crate::engine::group::work::{bundle, service};
 use crate::engine::ids::TopicId;
+use crate::scenario::values::Output;
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -226,7 +227,7 @@ fn route_failure(
 ) {
     match retry::verdict(&cx.group.rules.errors, attempt) {
         Verdict::DeadLetter(topic) => {
-            forward(range, topic, now, cx);
+            forward(range, Output::one_for_one(topic), now, cx);
             finish(range, End::DeadLettered, now, cx);
         }
         Verdict::Skip => finish(range, End::Skipped, now, cx),

@@ -53,8 +53,8 @@ pub fn finish_each(range: OffsetRange, cx: &mut Context<'_>) {
     if let Some(work) = group.rules.shared_work.and_then(|main| cx.shared.works[main].as_mut()) {
         work.finish_each(at, range.offsets(), &group.finish_times, &cx.shared.cluster);
     }
-    if let Some(output) = group.rules.output {
-        forward_each(range, output, cx);
+    for index in 0..group.rules.output.0.len() {
+        forward_each(range, cx.group.rules.output.0[index], cx);
     }
 }
 
@@ -84,9 +84,9 @@ fn finish_with(range: OffsetRange, end: End, latency: Time, now: Time, cx: &mut 
             work.count_double_effects(range.len() - fresh);
         }
     }
-    if let Some(output) = rules.output
-        && (fresh > 0 || !rules.idempotent)
-    {
-        forward(range, output, now, cx);
+    if fresh > 0 || !rules.idempotent {
+        for index in 0..rules.output.0.len() {
+            forward(range, cx.group.rules.output.0[index], now, cx);
+        }
     }
 }

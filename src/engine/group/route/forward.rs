@@ -8,63 +8,93 @@ use crate::engine::ids::TopicId;
 use crate::engine::inbox::Record;
 use crate::engine::log::Tag;
 use crate::engine::random;
+use crate::engine::shared::Shared;
 use crate::engine::topic::Topic;
+use crate::scenario::values::Output;
 use crate::units::Time;
 
 const NO_LOOPS: &str = "no group writes to a topic that it reads";
 
 /// Sends the records on now, with their keys and producers.
-pub fn forward(mut range: OffsetRange, to: TopicId, now: Time, cx: &mut Context<'_>) {
+pub fn forward(mut range: OffsetRange, to: Output, now: Time, cx: &mut Context<'_>) {
     let from = cx.group.ledger.cursor(range.slot).at();
     while let Some(part) = range.take(cx.group.rules.grain.bundle()) {
-        if excess::is_full::<Record>(cx.shared.cluster.topics[to].inbox.len()) {
-            cx.shared.excess = Some(Excess::Forwarded(to));
-            return;
-        }
         let latency = bundle::latency(&part, now, cx);
-        let topics = &mut cx.shared.cluster.topics;
-        let (partition, tag) =
-            address(&topics[from.topic], from.partition, part.from, latency, topics[to].logs.len());
-        topics[to].inbox.push(partition, Record { at: now, tag, count: part.len() });
+        let Some((source, target)) = ends(from.topic, to, 1, cx.shared) else { return };
+        let sent = Sent { source, partition: from.partition, offset: part.from, latency };
+        match sent.copies(part.len(), to) {
+            0 => {}
+            count if part.len() > 1 => sent.write(0, count, now, target),
+            count => (0..count).for_each(|copy| sent.write(copy, 1, now, target)),
+        }
     }
 }
 
 /// Likewise, each at its own time in the group's `finish_times`.
-pub fn forward_each(range: OffsetRange, to: TopicId, cx: &mut Context<'_>) {
+pub fn forward_each(range: OffsetRange, to: Output, cx: &mut Context<'_>) {
     let from = cx.group.ledger.cursor(range.slot).at();
-    let topics = &mut cx.shared.cluster.topics;
-    if excess::is_full::<Record>(topics[to].inbox.len() + range.len() as usize) {
-        cx.shared.excess = Some(Excess::Forwarded(to));
-        return;
-    }
-    let [source, target] =
-        topics.raw.get_disjoint_mut([from.topic, to].map(usize::from)).expect(NO_LOOPS);
-    let source = &*source;
-    let partitions = target.logs.len();
+    let Some((source, target)) = ends(from.topic, to, range.len(), cx.shared) else { return };
     let log = &source.logs[from.partition];
     for (offset, &at) in range.offsets().zip(&cx.group.finish_times) {
         let latency = at - log.time_of(offset);
-        let (partition, tag) = address(source, from.partition, offset, latency, partitions);
-        target.inbox.push(partition, Record { at, tag, count: 1 });
+        let sent = Sent { source, partition: from.partition, offset, latency };
+        for copy in 0..sent.copies(1, to) {
+            sent.write(copy, 1, at, target);
+        }
     }
 }
 
-/// The new partition, of so many `partitions`, and the new tag of a message that has spent `latency`
-/// in this stage.
-#[inline(always)]
-fn address(
-    source: &Topic,
-    from: usize,
+/// The topics that so many `records` go from and to. None if there is no room for them.
+fn ends(
+    from: TopicId,
+    to: Output,
+    records: u64,
+    shared: &mut Shared,
+) -> Option<(&Topic, &mut Topic)> {
+    let topics = &mut shared.cluster.topics;
+    if excess::is_full::<Record>(topics[to.topic].inbox.len() + (records as f64 * to.each) as usize)
+    {
+        shared.excess = Some(Excess::Forwarded(to.topic));
+        return None;
+    }
+    let [source, target] =
+        topics.raw.get_disjoint_mut([from, to.topic].map(usize::from)).expect(NO_LOOPS);
+    Some((source, target))
+}
+
+/// A message, or the first of a bundle, that has spent `latency` in this stage.
+struct Sent<'a> {
+    source: &'a Topic,
+    partition: usize,
     offset: u64,
     latency: Time,
-    partitions: usize,
-) -> (usize, Tag) {
-    let tag = source.tag_of(from, offset);
-    // Without a named key, equal partition counts keep the spread as equal hashes would.
-    let partition = match tag.key {
-        Tag::NO_KEY if partitions == source.logs.len() => from,
-        Tag::NO_KEY => random::below(random::scramble(offset ^ (from as u64) << 44), partitions),
-        hash => (hash % partitions as u32) as usize,
-    };
-    (partition, Tag { transit: tag.transit + latency, ..tag })
+}
+
+impl Sent<'_> {
+    /// How many messages are written for so many. It turns on the message alone, so a repeat gives the same.
+    #[inline(always)]
+    fn copies(&self, count: u64, to: Output) -> u64 {
+        if to.each == 1.0 {
+            return count;
+        }
+        let chance = self.source.chance_of(self.partition, self.offset, usize::from(to.topic));
+        (count as f64 * to.each + chance) as u64
+    }
+
+    #[inline(always)]
+    fn write(&self, copy: u64, count: u64, at: Time, target: &mut Topic) {
+        let tag = self.source.tag_of(self.partition, self.offset);
+        let partitions = target.logs.len();
+        // Without a named key, equal partition counts keep the spread as equal hashes would.
+        let partition = match tag.key {
+            Tag::NO_KEY if partitions == self.source.logs.len() => self.partition,
+            Tag::NO_KEY => {
+                let place = self.offset ^ (self.partition as u64) << 44 ^ copy.reverse_bits();
+                random::below(random::scramble(place), partitions)
+            }
+            hash => (hash % partitions as u32) as usize,
+        };
+        let tag = Tag { transit: tag.transit + self.latency, ..tag };
+        target.inbox.push(partition, Record { at, tag, count });
+    }
 }

@@ -6,8 +6,7 @@
 use super::service;
 use crate::engine::group::records::OffsetRange;
 use crate::engine::group::state::Context;
-use crate::engine::ids::TopicId;
-use crate::scenario::values::Grain;
+use crate::scenario::values::{Grain, Output};
 use crate::units::Time;
 
 /// Unless it is blurred, a bundle is at most this share of its partition's backlog, by count and by time.
@@ -43,8 +42,8 @@ fn in_time(now: Time, cx: &Context<'_>) -> u64 {
         // A pool commits only up to its slowest bundle, so they shrink towards the window's end.
         most = most.min(totals.fitting_in(time_left) / 2);
     }
-    let is_read_at_once = |topic: TopicId| !cx.shared.cluster.topics[topic].is_counted;
-    let is_awaited = !rules.in_batches && rules.output.is_some_and(is_read_at_once);
+    let is_read_at_once = |output: &Output| !cx.shared.cluster.topics[output.topic].is_counted;
+    let is_awaited = !rules.in_batches && rules.output.0.iter().any(is_read_at_once);
     if is_awaited || rules.lowest_limit().is_some() {
         most = most.min(totals.fitting_in(rules.step.times(SHARE_OF_STEP)));
     }
@@ -75,7 +74,7 @@ pub fn sharing_a_latency(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u6
         Grain::Bundles(size) if cx.is_blurred(range.slot) => return size,
         Grain::Bundles(size) => size,
         // The next stage would get them in a lump.
-        Grain::Auto if rules.output.is_none() => u64::MAX,
+        Grain::Auto if rules.output.0.is_empty() => u64::MAX,
         Grain::Auto | Grain::One => return 1,
     };
     let log = cx.shared.cluster.log(cx.group.ledger.cursor(range.slot).at());

@@ -11,6 +11,7 @@ use crate::engine::group::tally::Count;
 use crate::engine::ids::{DownstreamId, PodId};
 use crate::engine::journal::Happening;
 use crate::scenario::settings::{Call, Per};
+use crate::scenario::values::Output;
 use crate::units::Time;
 
 /// What the calls are made for.
@@ -123,7 +124,7 @@ impl Calls<'_> {
         };
         for range in ranges {
             cx.group.tally.add(Count::Deferred, range.len());
-            forward(range, topic, now, cx);
+            forward(range, Output::one_for_one(topic), now, cx);
         }
         true
     }
