@@ -130,6 +130,11 @@ impl Written<'_> {
                 "client = \"kafka\"",
                 group.client == Client::Kafka,
             );
+            let blocks = |all: &Settings| {
+                let group = &all.group[index];
+                group.blocking_commit() == group.commit_time
+            };
+            needs(&["group", &group.name, "commit_time"], "commit = \"batch\"", ever(&blocks));
             needs(
                 &["group", &group.name, "duplicate_service"],
                 "idempotent",

@@ -112,6 +112,12 @@ impl Costs {
             row: 0.0,
             fewest_connections: u64::MAX,
         };
+        let commit = Cost::constant(group.blocking_commit());
+        if group.blocks_after_each() {
+            costs.message = costs.message.plus(commit);
+        } else {
+            costs.poll = costs.poll.plus(commit);
+        }
         for downstream in &settings.downstream {
             let Some(call) = group.calls().find(|call| call.name == downstream.name) else {
                 continue;
@@ -142,6 +148,10 @@ impl Cost {
         let (mean, variance) = time.moments();
         let spread = if variance.is_finite() { variance / mean.max(1.0) } else { 100.0 * mean };
         Cost { mean: mean / 1e9, spread: spread / 1e9 }
+    }
+
+    fn constant(time: Time) -> Cost {
+        Cost { mean: time.seconds(), spread: 0.0 }
     }
 
     fn plus(self, other: Cost) -> Cost {

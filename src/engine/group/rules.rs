@@ -19,7 +19,7 @@ pub struct Rules {
     /// Each call that is enabled, with its downstream.
     pub calls: Vec<(DownstreamId, settings::Call)>,
     pub in_batches: bool,
-    /// Whether an attempt needs nothing but its thread: no permit and no call.
+    /// Whether an attempt needs nothing but its thread: no permit, no call and no commit.
     pub is_self_contained: bool,
     /// Whether each attempt is one record, and takes just its `service` time.
     pub is_plain: bool,
@@ -78,8 +78,10 @@ impl Rules {
                 downstream.only_takes_time() && call.timeout.is_none() && call.breaker.is_none();
         }
         let is_helped = settings.group.iter().any(|other| other.helps == Some(index));
-        let is_self_contained =
-            group.lowest_limit().is_none() && group.calls().all(|call| call.per == Per::Batch);
+        let is_self_contained = group.lowest_limit().is_none()
+            && group.calls().all(|call| call.per == Per::Batch)
+            && !group.blocks_after_each();
+        let has_free_broker = group.blocking_commit() == Time::ZERO;
         let is_plain = is_self_contained && !group.takes_one_by_one();
         let in_batches = group.works_in_batches();
         let has_plain_polls = is_plain && group.poll_time == Distribution::Constant(Time::ZERO);
@@ -93,6 +95,7 @@ impl Rules {
             && group.lowest_limit().is_none()
             && !group.errors.strike();
         let may_skip = (is_self_contained || makes_one_call)
+            && has_free_broker
             && group.linger == Time::ZERO
             && !(in_batches || group.paused || group.idempotent)
             && group.queue.as_ref().is_none_or(has_plain_pool);
@@ -117,9 +120,9 @@ impl Rules {
                 && full_poll <= group.max_poll_interval.times(0.25)
                 && full_fetch <= step.seconds(),
             may_bundle: settings.grain != Grain::One
-                && !group.errors.strike()
+                && !group.never_bundles()
                 && calls_only_take_time,
-            may_blur: !group.takes_one_by_one(),
+            may_blur: has_free_broker && !group.takes_one_by_one(),
             phases: TimerPhases::new(&settings.group[index].name, settings),
             initial_rebalance_delay: settings.broker.initial_rebalance_delay,
             grain: settings.grain,

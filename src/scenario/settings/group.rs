@@ -43,6 +43,8 @@ table! {
         fetch_max_bytes: f64 = POSITIVE_SIZE.or("50MiB"),
         /// When offsets are committed: after each `batch`, each `record`, or at an interval.
         commit: Commit = of::<Commit>().or("batch"),
+        /// How long each `batch` or `record` commit blocks the poll thread. Timed commits do not block.
+        commit_time: Time = TIME.or("0s"),
         /// Where to go on when the position is deleted or unknown. With `none`, reading stops.
         auto_offset_reset: OffsetReset = of::<OffsetReset>().or("latest"),
         /// True stops fetching, with no rebalance.
@@ -203,9 +205,32 @@ impl Group {
         self.batch_service.is_some() || self.calls().any(|call| call.per == super::Per::Batch)
     }
 
+    /// How long a commit blocks the poll thread.
+    #[inline]
+    pub fn blocking_commit(&self) -> Time {
+        match self.commit {
+            Commit::Every(_) => Time::ZERO,
+            Commit::Record if self.queue.is_some() => Time::ZERO,
+            Commit::Batch | Commit::Record => self.commit_time,
+        }
+    }
+
+    /// Whether a commit holds the thread up between one record and the next.
+    #[inline]
+    pub fn blocks_after_each(&self) -> bool {
+        self.commit == Commit::Record
+            && self.blocking_commit() > Time::ZERO
+            && !self.works_in_batches()
+    }
+
+    /// Whether no `grain` can make one job of several messages.
+    pub fn never_bundles(&self) -> bool {
+        self.errors.strike() || self.blocks_after_each()
+    }
+
     /// Whether each message has a fate of its own, so that a numeric `grain` blurs none.
     pub fn takes_one_by_one(&self) -> bool {
-        self.errors.strike() || self.calls().any(|call| call.per == super::Per::Message)
+        self.never_bundles() || self.calls().any(|call| call.per == super::Per::Message)
     }
 
     #[inline]

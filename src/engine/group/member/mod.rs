@@ -41,6 +41,10 @@ enum PollThread {
     Lingering {
         until: Time,
     },
+    /// It pays `commit_time`, and then goes on with its poll.
+    Committing {
+        at: Time,
+    },
     /// It pays `poll_time`.
     Returning {
         at: Time,
@@ -115,7 +119,7 @@ impl Member {
     fn thread_due(&self, group: &GroupState, cluster: &Cluster) -> Time {
         let until = match self.thread {
             PollThread::Polling => return self.clock,
-            PollThread::Returning { at } => return at,
+            PollThread::Committing { at } | PollThread::Returning { at } => return at,
             PollThread::Busy | PollThread::Gone => return Time::NEVER,
             PollThread::Lingering { until } => until,
             PollThread::Idle if !cluster.is_up() => Time::NEVER,
@@ -145,14 +149,13 @@ impl Member {
     fn poll(&mut self, cx: &mut Context<'_>) -> bool {
         let now = self.clock;
         self.last_poll = now;
-        let lingers_until = if let PollThread::Lingering { until } = self.thread {
-            until
-        } else {
-            if self.do_group_work(cx) {
-                return false;
-            }
-            self.consumer.committer_mut().commit_if_due(now, cx);
-            now + cx.group.rules.linger
+        let is_new = matches!(self.thread, PollThread::Polling | PollThread::Idle);
+        if is_new && !self.begin_poll(cx) {
+            return false;
+        }
+        let lingers_until = match self.thread {
+            PollThread::Lingering { until } => until,
+            _ => now + cx.group.rules.linger,
         };
         if !self.is_stopping {
             self.consumer.adopt_orphans(cx.group);
@@ -175,11 +178,35 @@ impl Member {
             return self.hand_over();
         }
         self.thread = PollThread::Returning { at: now + cost };
-        // In a pool, only the workers' time counts.
-        if self.processor.lanes().queued().is_none() {
-            cx.group.tally.spend(cost);
-        }
+        self.spend(cost, cx);
         false
+    }
+
+    /// What a poll does before it looks for records. Returns whether it goes on to that at once.
+    #[inline(always)]
+    fn begin_poll(&mut self, cx: &mut Context<'_>) -> bool {
+        let now = self.clock;
+        if self.do_group_work(cx) {
+            return false;
+        }
+        let cost = cx.group.rules.blocking_commit();
+        let blocks = cost > Time::ZERO
+            && self.consumer.committer().due() <= now
+            && cx.shared.cluster.is_up();
+        self.consumer.committer_mut().commit_if_due(now, cx);
+        if blocks {
+            self.thread = PollThread::Committing { at: now + cost };
+            self.spend(cost, cx);
+        }
+        !blocks
+    }
+
+    /// The poll thread is in use for this long. In a pool, only the workers' time counts.
+    #[inline(always)]
+    fn spend(&self, time: Time, cx: &mut Context<'_>) {
+        if self.processor.lanes().queued().is_none() {
+            cx.group.tally.spend(time);
+        }
     }
 
     /// Leaves, rejoins or takes part in a rebalance. Returns whether that was all for this poll.
@@ -322,7 +349,11 @@ impl Member {
     /// What the group's busy time is off by for this member, if it goes no further than `now`.
     pub fn unsettled_time(&self, now: Time) -> i128 {
         let poll = match self.thread {
-            PollThread::Returning { at } if self.processor.lanes().queued().is_none() => now - at,
+            PollThread::Committing { at } | PollThread::Returning { at }
+                if self.processor.lanes().queued().is_none() =>
+            {
+                now - at
+            }
             _ => Time::ZERO,
         };
         self.processor.handler().unsettled_time(now) + i128::from(poll.0)

@@ -21,11 +21,14 @@ use crate::units::Time;
 pub struct Processor {
     lanes: AnyLanes,
     handler: Handler,
+    /// What the commit of the last record takes, before the next can start. After a poll's last record,
+    /// the next poll pays it.
+    commit_time: Time,
 }
 
 impl Processor {
     pub fn new(handler: Handler, rules: &Rules) -> Processor {
-        Processor { lanes: AnyLanes::new(rules), handler }
+        Processor { lanes: AnyLanes::new(rules), handler, commit_time: Time::ZERO }
     }
 
     #[inline(always)]
@@ -73,7 +76,13 @@ impl Processor {
                 now = later;
                 continue;
             }
+            let wait = std::mem::take(&mut self.commit_time);
             let Some(task) = self.next_task(now, cx) else { break };
+            if wait > Time::ZERO {
+                cx.group.tally.spend(wait);
+                self.handler.start_at(task, now + wait);
+                continue;
+            }
             let over = self.handler.start(task, self.lanes.batch().as_deref(), now, cx);
             if let Some((task, ending)) = over {
                 self.complete(task, ending, now, consumer, cx);
@@ -213,6 +222,9 @@ impl Processor {
     ) {
         if self.lanes.batch().is_none() {
             consumer.acknowledge(range, now, cx);
+            if cx.group.rules.blocks_after_each() {
+                self.commit_time = cx.group.rules.commit_time;
+            }
         }
     }
 }

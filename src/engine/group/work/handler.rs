@@ -152,7 +152,12 @@ impl Handler {
         self.advance(Job { at: now, task, stage, began: now }, batch, now, cx)
     }
 
-    /// Goes on with the job that is due, likewise.
+    /// A thread is held up, and starts on these records later.
+    pub fn start_at(&mut self, task: Task, at: Time) {
+        self.timed.push(Job { at, task, stage: Stage::BackingOff, began: at });
+    }
+
+    /// Goes on with the job that is due, and returns as [`Handler::start`] does.
     #[inline(always)]
     pub fn resume(
         &mut self,
