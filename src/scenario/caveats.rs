@@ -130,6 +130,8 @@ impl Written<'_> {
                 "client = \"kafka\"",
                 group.client == Client::Kafka,
             );
+            let holds = |all: &Settings| all.group[index].fetch_min_bytes > 1.0;
+            needs(&["group", &group.name, "fetch_max_wait"], "fetch_min_bytes", ever(&holds));
             let blocks = |all: &Settings| {
                 let group = &all.group[index];
                 group.blocking_commit() == group.commit_time

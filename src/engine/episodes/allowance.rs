@@ -112,6 +112,8 @@ impl Costs {
             row: 0.0,
             fewest_connections: u64::MAX,
         };
+        let held = if group.fetch_min_bytes > 1.0 { group.fetch_max_wait } else { Time::ZERO };
+        costs.poll = costs.poll.plus(Cost::constant(group.fetch_time + held));
         let commit = Cost::constant(group.blocking_commit());
         if group.blocks_after_each() {
             costs.message = costs.message.plus(commit);

@@ -19,6 +19,7 @@ pub struct Rules {
     /// Each call that is enabled, with its downstream.
     pub calls: Vec<(DownstreamId, settings::Call)>,
     pub in_batches: bool,
+    pub fetches_take_time: bool,
     /// Whether an attempt needs nothing but its thread: no permit, no call and no commit.
     pub is_self_contained: bool,
     /// Whether each attempt is one record, and takes just its `service` time.
@@ -81,7 +82,8 @@ impl Rules {
         let is_self_contained = group.lowest_limit().is_none()
             && group.calls().all(|call| call.per == Per::Batch)
             && !group.blocks_after_each();
-        let has_free_broker = group.blocking_commit() == Time::ZERO;
+        let fetches_take_time = settings.fetches_take_time(group);
+        let has_free_broker = group.blocking_commit() == Time::ZERO && !fetches_take_time;
         let is_plain = is_self_contained && !group.takes_one_by_one();
         let in_batches = group.works_in_batches();
         let has_plain_polls = is_plain && group.poll_time == Distribution::Constant(Time::ZERO);
@@ -89,6 +91,7 @@ impl Rules {
         let shared_work = group.helps.or(is_helped.then_some(index));
         let meets_only_in_queues = group.queue.is_none()
             && shared_work.is_none()
+            && group.quota.is_none()
             && group.calls().all(|call| call.breaker.is_none());
         let makes_one_call = matches!(&calls[..], [(_, call)] if call.per == Per::Message)
             && meets_only_in_queues
@@ -110,6 +113,7 @@ impl Rules {
             index,
             name: settings.group[index].name.clone(),
             in_batches,
+            fetches_take_time,
             is_self_contained,
             is_plain,
             may_skip,
@@ -156,6 +160,7 @@ impl Rules {
         !self.calls.is_empty()
             || self.lowest_limit().is_some()
             || self.shared_work.is_some()
+            || self.quota.is_some()
             || self.may_die()
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use typed_index_collections::TiVec;
 
 use super::client::position::Position;
+use super::client::quota::Quota;
 use super::coordinator::Coordinator;
 use super::ledger::Ledger;
 use super::records::OffsetRange;
@@ -27,6 +28,7 @@ pub struct GroupState {
     pub positions: TiVec<Slot, Position>,
     pub coordinator: Coordinator,
     pub limits: Limits,
+    pub quota: Quota,
     pub breakers: Breakers,
     pub requeued: Requeued,
     pub callings: Callings,
@@ -71,6 +73,7 @@ impl GroupState {
             positions: TiVec::new(),
             coordinator: Coordinator::new(&rules),
             limits: Limits::new(&rules),
+            quota: Quota::default(),
             breakers: Breakers::default(),
             requeued: Requeued::default(),
             callings: Callings::default(),

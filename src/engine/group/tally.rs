@@ -22,6 +22,7 @@ pub enum Count {
     Rebalances,
     Evictions,
     Crashes,
+    Throttled,
     Pauses,
 }
 

@@ -40,6 +40,8 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
                 "give one number for each partition, or a total",
             );
         }
+        rules.needs("cold_after", "cold_read_rate");
+        rules.needs("cold_read_rate", "cold_after");
         let what = "`segment_bytes` is smaller than `message_size`";
         rules.refuse(
             topic.segment_bytes < topic.message_size,

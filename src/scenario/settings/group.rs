@@ -7,8 +7,8 @@ use crate::scenario::ids::{GroupId, TopicId};
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::scenario::values::{
-    Distribution, LIMIT, Length, MESSAGES, Moment, OrWord, Output, Outputs, PERIOD, PODS,
-    POSITIVE_SIZE, Position, SHARE, TIME, Whole,
+    BYTE_RATE, Distribution, LIMIT, Length, MESSAGES, Moment, OrWord, Output, Outputs, PERIOD,
+    PODS, POSITIVE_SIZE, Position, SHARE, SIZE, TIME, Whole,
 };
 use crate::units::{self, Time, Unit};
 
@@ -41,6 +41,14 @@ table! {
         max_partition_fetch_bytes: f64 = POSITIVE_SIZE.or("1MiB"),
         /// The most that one fetch takes in all.
         fetch_max_bytes: f64 = POSITIVE_SIZE.or("50MiB"),
+        /// The round trip of a fetch. A member has one fetch under way at a time.
+        fetch_time: Time = TIME.or("0s"),
+        /// The broker holds a fetch until it has this much to send.
+        fetch_min_bytes: f64 = SIZE.or("1B"),
+        /// It holds a fetch for no longer than this.
+        fetch_max_wait: Time = TIME.or("500ms"),
+        /// The bytes a second that the broker lets the whole group fetch.
+        quota: Option<f64> = BYTE_RATE.optional(),
         /// When offsets are committed: after each `batch`, each `record`, or at an interval.
         commit: Commit = of::<Commit>().or("batch"),
         /// How long each `batch` or `record` commit blocks the poll thread. Timed commits do not block.

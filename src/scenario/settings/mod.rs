@@ -102,6 +102,14 @@ impl Settings {
                 .any(|group| group.autoscale.is_some() || group.stop_at != StopAt::Never)
     }
 
+    /// Whether a group's fetches can take any time.
+    pub fn fetches_take_time(&self, group: &Group) -> bool {
+        group.fetch_time > Time::ZERO
+            || group.fetch_min_bytes > 1.0
+            || group.quota.is_some()
+            || group.topic.iter().any(|&topic| self.topic[topic].cold_after.is_some())
+    }
+
     /// The time between two readings of either kind.
     pub fn usual_window(&self) -> Time {
         self.step.min(self.backlog_period())

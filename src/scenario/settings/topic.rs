@@ -4,7 +4,7 @@ use crate::scenario::form::{Form, List, Setting, of, table};
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::scenario::values::{
-    Amount, LIMIT, MESSAGES, OrWord, PERIOD, POSITIVE_SIZE, SHARE, SIZE, TIME, Whole,
+    Amount, BYTE_RATE, LIMIT, MESSAGES, OrWord, PERIOD, POSITIVE_SIZE, SHARE, SIZE, TIME, Whole,
 };
 use crate::units::{Time, Unit};
 
@@ -31,6 +31,10 @@ table! {
         segment_time: Time = PERIOD.or("7d"),
         /// The time between deletion passes. The first is 30 s into the run.
         retention_check: Time = PERIOD.or("5m"),
+        /// Messages older than this are cold: no longer in the page cache, or in remote storage.
+        cold_after: Option<Time> = TIME.optional(),
+        /// The bytes a second at which a member gets cold messages.
+        cold_read_rate: Option<f64> = BYTE_RATE.optional(),
         /// A rate that the topic's producers share, by their `priority`.
         limit: Option<f64> = LIMIT.optional(),
     }

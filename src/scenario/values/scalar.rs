@@ -17,6 +17,7 @@ pub const RATE: Amount = Amount(Unit::Rate, 0.0, 1e9);
 pub const LIMIT: Amount = Amount(Unit::Rate, 1e-6, 1e9);
 pub const SIZE: Amount = Amount(Unit::Size, 0.0, 1e18);
 pub const POSITIVE_SIZE: Amount = Amount(Unit::Size, 1.0, 1e18);
+pub const BYTE_RATE: Amount = Amount(Unit::SizeRate, 1.0, 1e18);
 pub const SHARE: Amount = Amount(Unit::Share, 0.0, 1.0);
 
 impl Form for Amount {

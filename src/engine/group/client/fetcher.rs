@@ -5,16 +5,19 @@ use std::marker::PhantomData;
 
 use super::committer::Committer;
 use super::position::Position;
+use super::quota::Quota;
+use super::round_trip::{self, message_size, written_by};
 use crate::engine::cluster::Cluster;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
 use crate::engine::group::state::{Context, GroupState};
+use crate::engine::group::tally::Count;
 use crate::engine::ids::Slot;
 use crate::engine::min_heap::MinHeap;
 use crate::scenario::settings::OffsetReset;
 use crate::units::Time;
 
-/// `fetch.max.wait.ms`: after this long the broker answers a fetch with nothing.
+/// After this long the broker answers a fetch with nothing. Where fetches take no time, it hardly shows.
 const MAX_WAIT: Time = Time::millis(500);
 
 /// What holds a client's fetches back, beside their size in bytes.
@@ -32,6 +35,8 @@ pub struct Fetcher<F> {
     buffer: RecordQueue,
     /// When the outstanding fetch was sent. Its answer is worked out when it is needed.
     sent_at: Option<Time>,
+    /// Up to then the broker holds the fetch, or its answer is on the way.
+    busy_until: Time,
     /// How many ranges it has fetched, which orders its partitions.
     turns: u64,
     /// The partitions of one answer. Kept to save allocations.
@@ -44,9 +49,9 @@ impl<F: FlowControl> Fetcher<F> {
     #[inline(always)]
     pub fn due(&self) -> Time {
         if self.buffer.is_empty() {
-            self.ready.first().map_or(Time::NEVER, |ready| ready.0)
+            self.ready.first().map_or(Time::NEVER, |ready| ready.0.max(self.busy_until))
         } else {
-            Time::ZERO
+            self.busy_until
         }
     }
 
@@ -97,10 +102,40 @@ impl<F: FlowControl> Fetcher<F> {
         now: Time,
         cx: &mut Context<'_>,
     ) {
-        if self.buffer.is_empty() && cx.shared.cluster.is_up() {
-            self.fetch(committer, now, cx);
+        if cx.group.rules.fetches_take_time {
+            if !self.await_answer(committer, now, cx) {
+                return;
+            }
+        } else if self.buffer.is_empty() && cx.shared.cluster.is_up() {
+            self.fetch_at_once(committer, now, cx);
         }
         self.hand_out(room, records, committer, now, cx);
+    }
+
+    /// Sends a fetch if none is under way. Returns whether the buffer holds an answer that has come by `now`.
+    pub fn await_answer(
+        &mut self,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) -> bool {
+        if self.buffer.is_empty() && now >= self.busy_until && cx.shared.cluster.is_up() {
+            self.fetch_in_time(committer, now, cx);
+        }
+        !self.buffer.is_empty() && now >= self.busy_until
+    }
+
+    /// Takes the buffer's records as unfetched, and those `earlier` too.
+    pub fn give_back(&mut self, earlier: &RecordQueue, cx: &mut Context<'_>) {
+        let buffer = std::mem::take(&mut self.buffer);
+        let mut slots: Vec<_> = self.ready.drain().map(|ready| ready.1).collect();
+        for range in earlier.iter().chain(buffer.iter()) {
+            cx.group.positions[range.slot].unfetch(range);
+            slots.push(range.slot);
+        }
+        slots.iter().for_each(|&slot| cx.group.positions[slot].set_listed(false));
+        slots.iter().for_each(|&slot| self.offer(slot, cx.group, &cx.shared.cluster));
+        self.sent_at = None;
     }
 
     /// Moves up to `room` records from the buffer.
@@ -161,13 +196,54 @@ impl<F: FlowControl> Fetcher<F> {
 
     /// Fills the buffer with the answer to the outstanding fetch, or to one sent now.
     #[inline(always)]
-    fn fetch(&mut self, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
+    fn fetch_at_once(&mut self, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
         let Some(&(first_at, _)) = self.ready.first().filter(|ready| ready.0 <= now) else {
             return;
         };
         let at = answered_at(self.sent_at, first_at, now);
+        self.fill(at, cx.group.rules.fetch_max_bytes, committer, now, cx);
+    }
+
+    /// Likewise, if the broker has answered by `now`. The answer may then still be on its way.
+    fn fetch_in_time(&mut self, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
+        let sent_at = *self.sent_at.get_or_insert(now);
+        let Some(&(first_at, _)) = self.ready.first().filter(|ready| ready.0 <= now) else {
+            return;
+        };
+        let rules = &cx.group.rules;
+        let sent_at = round_trip::last_sent(sent_at, first_at, now, rules);
+        self.sent_at = Some(sent_at);
+        let at = round_trip::answered_at(sent_at, first_at, self.listed(), cx);
+        if at > now {
+            self.busy_until = at.min(round_trip::next_look(now, cx));
+            return;
+        }
+        let quota = rules.quota;
+        let room = rules.fetch_max_bytes.min(quota.map_or(f64::MAX, Quota::largest_fetch));
+        self.fill(at, room, committer, now, cx);
+        let bytes =
+            self.buffer.iter().map(|range| range.len() as f64 * message_size(range.slot, cx)).sum();
+        match quota.and_then(|rate| cx.group.quota.charge(bytes, rate, now)) {
+            Some(throttle) => {
+                self.give_back(&RecordQueue::default(), cx);
+                cx.group.tally.add(Count::Throttled, 1);
+                self.busy_until = now + throttle;
+            }
+            None => self.busy_until = at + round_trip::transfer_time(&self.buffer, at, cx),
+        }
+    }
+
+    /// Adds an answer that the broker gives `at` this time, of up to `room` bytes.
+    #[inline(always)]
+    fn fill(
+        &mut self,
+        at: Time,
+        mut room: f64,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
         self.answer_those_ready_by(at, committer, now, cx);
-        let mut room = cx.group.rules.fetch_max_bytes;
         for index in 0..self.answered.len() {
             let slot = self.answered[index];
             let rules = &cx.group.rules;
@@ -180,8 +256,7 @@ impl<F: FlowControl> Fetcher<F> {
                 count = written_by(until, slot, cx).min(count + share.min(rules.grain.bundle()));
             }
             count = count.min(F::most_records(rules));
-            let topic = cx.group.ledger.cursor(slot).at().topic;
-            let size = cx.shared.cluster.topics[topic].rules.message_size;
+            let size = message_size(slot, cx);
             let bytes = rules.max_partition_fetch_bytes.min(room);
             if count as i64 as f64 * size > bytes {
                 // The first record of an answer is sent however large it is.
@@ -251,18 +326,6 @@ impl<F: FlowControl> Fetcher<F> {
         position.set_listed(false);
         self.offer(slot, cx.group, &cx.shared.cluster);
     }
-}
-
-/// How many records that may be fetched from the partition are written by `time`.
-#[inline(always)]
-fn written_by(time: Time, slot: Slot, cx: &Context<'_>) -> u64 {
-    let position = &cx.group.positions[slot];
-    if position.is_stalled() {
-        return 0;
-    }
-    let cursor = cx.group.ledger.cursor(slot);
-    let end = cx.shared.cluster.log(cursor.at()).end_at(time, position.fetched());
-    cursor.no_further_than(end).saturating_sub(position.fetched())
 }
 
 /// The broker holds a fetch until the first record comes. If it has given up, one is sent `now`.

@@ -4,7 +4,9 @@ pub mod committer;
 pub mod fetcher;
 mod java;
 pub mod position;
+pub mod quota;
 mod rocketmq;
+mod round_trip;
 pub mod seam;
 
 use enum_dispatch::enum_dispatch;

@@ -116,6 +116,11 @@ impl Position {
         OffsetRange { slot, from, to, epoch: Some(self.epoch), attempt: 0 }
     }
 
+    /// The records are dropped before a poll has returned them, and are to be fetched again.
+    pub fn unfetch(&mut self, range: &OffsetRange) {
+        self.fetched = self.fetched.min(range.from);
+    }
+
     #[inline(always)]
     pub fn deliver(&mut self, up_to: u64) {
         self.delivered = up_to;

@@ -1,0 +1,94 @@
+//! What a fetch waits for: data at the broker, the network, and reads of cold messages.
+
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::rules::Rules;
+use crate::engine::group::state::Context;
+use crate::engine::ids::Slot;
+use crate::units::Time;
+
+/// In turns, more can be written at any moment, so a fetch that is held is looked at this often.
+const LOOKS_IN_A_WAIT: f64 = 20.0;
+
+/// When the fetch was sent that finds the record of `first_at`. Earlier ones, since `sent_at`, have
+/// been answered with nothing.
+pub fn last_sent(sent_at: Time, first_at: Time, now: Time, rules: &Rules) -> Time {
+    if first_at <= sent_at + rules.fetch_max_wait {
+        return sent_at;
+    }
+    if now > first_at {
+        // The thread has been at work, and sends one only now.
+        return now;
+    }
+    let cycle = (rules.fetch_max_wait + rules.fetch_time).max(Time::TICK);
+    (first_at - rules.fetch_max_wait).next_beat(sent_at, cycle)
+}
+
+/// When the broker answers: once these partitions hold `fetch_min_bytes`, or the fetch's wait is over.
+pub fn answered_at(
+    sent_at: Time,
+    first_at: Time,
+    slots: impl Iterator<Item = Slot>,
+    cx: &Context<'_>,
+) -> Time {
+    let rules = &cx.group.rules;
+    let mut early = sent_at.max(first_at);
+    if rules.fetch_min_bytes <= 1.0 {
+        return early;
+    }
+    let slots: Vec<_> = slots.collect();
+    let is_enough = |time: Time| {
+        let bytes = |&slot: &Slot| written_by(time, slot, cx) as f64 * message_size(slot, cx);
+        let counted = slots.iter().map(|slot| bytes(slot).min(rules.max_partition_fetch_bytes));
+        counted.sum::<f64>() >= rules.fetch_min_bytes
+    };
+    let mut late = sent_at + rules.fetch_max_wait;
+    if !is_enough(late) {
+        return late.max(early);
+    }
+    while early < late {
+        let middle = Time(early.0.midpoint(late.0));
+        if is_enough(middle) {
+            late = middle;
+        } else {
+            early = middle + Time::TICK;
+        }
+    }
+    early
+}
+
+/// When more may have been written than is known `now`.
+pub fn next_look(now: Time, cx: &Context<'_>) -> Time {
+    if cx.shared.turn_end == Time::NEVER {
+        return cx.shared.window.end + Time::TICK;
+    }
+    now + cx.group.rules.fetch_max_wait.times(1.0 / LOOKS_IN_A_WAIT) + Time::TICK
+}
+
+/// How long an answer that the broker begins `at` this time takes to reach the member.
+pub fn transfer_time(answer: &RecordQueue, at: Time, cx: &Context<'_>) -> Time {
+    let cold_seconds = |range: &OffsetRange| {
+        let place = cx.group.ledger.cursor(range.slot).at();
+        let topic = &cx.shared.cluster.topics[place.topic].rules;
+        let warm_from = cx.shared.cluster.log(place).end_at(at - topic.cold_after?, range.from);
+        let cold = warm_from.min(range.to) - range.from;
+        Some(cold as f64 * topic.message_size / topic.cold_read_rate?)
+    };
+    cx.group.rules.fetch_time + Time::from_seconds(answer.iter().filter_map(cold_seconds).sum())
+}
+
+#[inline(always)]
+pub fn message_size(slot: Slot, cx: &Context<'_>) -> f64 {
+    cx.shared.cluster.topics[cx.group.ledger.cursor(slot).at().topic].rules.message_size
+}
+
+/// How many records that may be fetched from the partition are written by `time`.
+#[inline(always)]
+pub fn written_by(time: Time, slot: Slot, cx: &Context<'_>) -> u64 {
+    let position = &cx.group.positions[slot];
+    if position.is_stalled() {
+        return 0;
+    }
+    let cursor = cx.group.ledger.cursor(slot);
+    let end = cx.shared.cluster.log(cursor.at()).end_at(time, position.fetched());
+    cursor.no_further_than(end).saturating_sub(position.fetched())
+}
