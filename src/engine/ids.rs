@@ -8,7 +8,7 @@ ids! {
     Slot,
     /// A member of one group. Once it has gone and its session has ended, another may take its id.
     MemberId,
-    /// A pod's ordinal in its group.
+    /// A pod of one group. Once it has gone, another may take its id.
     PodId,
     /// A job of one member, while it waits for a connection or a permit.
     JobId,
@@ -20,6 +20,8 @@ pub struct Rank {
     pub pod: PodId,
     /// Which of the pod's members it is.
     pub thread: usize,
+    /// The pod's place among those that the group wants. A pod that replaces it has the same.
+    pub ordinal: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

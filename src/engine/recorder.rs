@@ -5,6 +5,7 @@ use std::sync::Arc;
 use typed_index_collections::{TiVec, ti_vec};
 
 use super::episodes::Episodes;
+use super::group::OwningPod;
 use super::histogram::Histogram;
 use super::ids::{DownstreamId, GroupId, ProducerId, TopicId};
 use super::journal::Entry;
@@ -77,6 +78,10 @@ pub struct PartitionOutcome {
     pub partition: usize,
     /// Rows as in a gauge. Empty in an outline.
     pub lag: Vec<f64>,
+    /// Its pod when its lag was highest, if it has had one. In an outline, that at the end.
+    pub owner: Option<OwningPod>,
+    /// Its pod at the end.
+    pub last_owner: Option<OwningPod>,
     pub given: u64,
     pub backlog: u64,
 }
@@ -92,6 +97,8 @@ pub struct Recorder {
     /// By group: each partition's highest lag in this row, and the latencies before this stretch.
     lags: Vec<Vec<u64>>,
     latencies: TiVec<GroupId, Histogram>,
+    /// By group: each partition's highest lag while it had an owner, and that owner.
+    peaks: Vec<Vec<(u64, Option<OwningPod>)>>,
 }
 
 impl Gauge {
@@ -144,6 +151,7 @@ impl Recorder {
             row_steps: steps.div_ceil(rows),
             latency_steps: steps.div_ceil(OUTLINE_ROWS),
             lags: vec![Vec::new(); groups],
+            peaks: vec![Vec::new(); groups],
             latencies: if detail == Detail::Full {
                 ti_vec![Histogram::default(); groups]
             } else {
@@ -166,11 +174,20 @@ impl Recorder {
             gauge.row = Some((if high > value { high } else { value }, sum + value, count + 1.0));
         }
         if self.detail == Detail::Full {
-            for (group, lags) in readings.pipeline.groups.iter().zip(&mut self.lags) {
+            for ((group, lags), peaks) in
+                readings.pipeline.groups.iter().zip(&mut self.lags).zip(&mut self.peaks)
+            {
                 lags.resize(group.ledger().cursors().len(), 0);
+                peaks.resize(lags.len(), (0, None));
                 for &(slot, lag) in &group.ledger().gauges().lags {
                     let highest = &mut lags[usize::from(slot)];
                     *highest = lag.max(*highest);
+                    let peak = &mut peaks[usize::from(slot)];
+                    if lag > peak.0
+                        && let Some(owner) = group.owner_of(slot)
+                    {
+                        *peak = (lag, Some(owner));
+                    }
                 }
             }
         }
@@ -224,7 +241,12 @@ impl Recorder {
             let ledger = group.ledger();
             let tally = group.tally();
             own.partitions.resize_with(ledger.cursors().len(), PartitionOutcome::default);
-            for (partition, cursor) in own.partitions.iter_mut().zip(ledger.cursors()) {
+            for (partition, (slot, cursor)) in
+                own.partitions.iter_mut().zip(ledger.cursors().iter_enumerated())
+            {
+                let peak = self.peaks[usize::from(index)].get(usize::from(slot));
+                partition.last_owner = group.owner_of(slot);
+                partition.owner = peak.and_then(|peak| peak.1).or(partition.last_owner);
                 let log = pipeline.shared.cluster.log(cursor.at());
                 partition.topic = cursor.at().topic;
                 partition.partition = cursor.at().partition;

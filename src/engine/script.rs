@@ -118,9 +118,16 @@ pub fn describe(event: &Event, settings: &Settings) -> String {
     parts.extend(leaves.map(|(path, value)| format!("{path} = {}", value.plain())));
     parts.extend(event.lasts.map(|lasts| format!("for {}", show::time(lasts.seconds()))));
     parts.extend(event.reset.iter().map(|reset| format!("resets {}", name(reset.group))));
-    parts.extend(event.crash.iter().map(|crash| {
-        format!("crashes {} of {}", show::counted(crash.consumers as f64, "pod"), name(crash.group))
-    }));
-    parts.extend(event.deploy.iter().map(|deploy| format!("deploys {}", name(deploy.group))));
+    if let Some(crash) = &event.crash {
+        let counted = show::counted(crash.consumers as f64, "pod");
+        let pods = crash.pod.as_ref().map_or(counted, |pod| format!("pod {pod}"));
+        parts.push(format!("crashes {pods} of {}", name(crash.group)));
+    }
+    if let Some(deploy) = &event.deploy {
+        parts.push(match &deploy.pod {
+            Some(pod) => format!("replaces pod {pod} of {}", name(deploy.group)),
+            None => format!("deploys {}", name(deploy.group)),
+        });
+    }
     parts.join("; ")
 }

@@ -200,14 +200,10 @@ impl Simulation {
             self.watches.read(&self.pipeline, now);
         }
         if let Some(crash) = &event.crash {
-            self.pipeline.groups[crash.group].crash(
-                crash.consumers,
-                now,
-                &mut self.pipeline.shared,
-            );
+            self.pipeline.groups[crash.group].crash(crash, now, &mut self.pipeline.shared);
         }
         if let Some(deploy) = &event.deploy {
-            self.pipeline.groups[deploy.group].deploy(now);
+            self.pipeline.groups[deploy.group].deploy(deploy, now);
         }
         Ok(())
     }

@@ -127,7 +127,9 @@ fn refuse_fixed(patch: &Node, path: &Path, set: &Path, reader: &mut Reader<'_>) 
         let fixed = shape.keys().iter().find(|key| key.name == name).and_then(|key| key.fixed);
         let is_lasting = matches!(
             here.parts()[..],
-            ["topic" | "producer" | "group" | "downstream"] | ["group", _, "queue"]
+            ["topic" | "producer" | "group" | "downstream"]
+                | ["group", _, "queue" | "pod"]
+                | ["group", _, "pod", _]
         ) || matches!(shape, Shape::Named(_)) && path.0.len() == 1;
         let reason = match fixed {
             Some(reason) => reason.to_owned(),

@@ -1,5 +1,7 @@
 //! Who gets which partition. Each assignor is a function of the topics and the last assignment.
 
+use std::collections::BTreeMap;
+
 use crate::scenario::settings::Assignor;
 
 /// Names a partition, by a small number.
@@ -21,6 +23,75 @@ pub fn assign<P: Partition>(
             sticky(topics, previous)
         }
     }
+}
+
+/// Likewise, where `subscribes` tells whether a member reads a topic.
+pub fn assign_by_subscription<P: Partition>(
+    assignor: Assignor,
+    topics: &[Vec<P>],
+    previous: &[Vec<P>],
+    subscribes: &dyn Fn(usize, usize) -> bool,
+) -> Vec<Vec<P>> {
+    let readers_of =
+        |topic| (0..previous.len()).filter(|&member| subscribes(member, topic)).collect();
+    let readers: Vec<Vec<usize>> = (0..topics.len()).map(readers_of).collect();
+    let mut next = vec![Vec::new(); previous.len()];
+    let read = topics.iter().zip(&readers).filter(|(_, readers)| !readers.is_empty());
+    match assignor {
+        Assignor::Range => {
+            for (slots, readers) in read {
+                let blocks = range(std::slice::from_ref(slots), readers.len());
+                readers.iter().zip(blocks).for_each(|(&member, block)| next[member].extend(block));
+            }
+        }
+        Assignor::RoundRobin => {
+            let mut turn = 0;
+            for (slots, readers) in read {
+                for &slot in slots {
+                    let member =
+                        readers[readers.partition_point(|&member| member < turn) % readers.len()];
+                    next[member].push(slot);
+                    turn = member + 1;
+                }
+            }
+        }
+        Assignor::Sticky | Assignor::CooperativeSticky | Assignor::Uniform => {
+            let slots = read
+                .flat_map(|(slots, readers)| slots.iter().map(move |&slot| (slot, &readers[..])));
+            for (slot, member) in balance(slots.collect(), previous) {
+                next[member].push(slot);
+            }
+        }
+    }
+    next
+}
+
+/// Gives each partition to one of its readers. It stays where it was, unless another has two fewer.
+fn balance<P: Partition>(mut slots: Vec<(P, &[usize])>, previous: &[Vec<P>]) -> BTreeMap<P, usize> {
+    let owned = previous
+        .iter()
+        .enumerate()
+        .flat_map(|(member, own)| own.iter().map(move |&slot| (slot, member)));
+    let mut owners: BTreeMap<P, usize> = owned.collect();
+    let mut counts: Vec<_> = previous.iter().map(Vec::len).collect();
+    // Those with the least choice go first.
+    slots.sort_by_key(|(_, readers)| readers.len());
+    let mut has_moved = true;
+    while std::mem::take(&mut has_moved) {
+        for &(slot, readers) in &slots {
+            let Some(&least) = readers.iter().min_by_key(|&&member| counts[member]) else {
+                continue;
+            };
+            if owners.get(&slot).is_none_or(|&owner| counts[owner] > counts[least] + 1) {
+                if let Some(owner) = owners.insert(slot, least) {
+                    counts[owner] -= 1;
+                }
+                counts[least] += 1;
+                has_moved = true;
+            }
+        }
+    }
+    owners
 }
 
 /// Each topic in consecutive blocks, the larger ones first. RocketMQ allocates the same way.
@@ -122,11 +193,11 @@ mod tests {
                 let mut topics: Vec<_> = case["topics"].as_object().unwrap().iter().collect();
                 topics.sort_by_key(|topic| topic.0);
                 let mut members = case["members"].as_array().unwrap().clone();
-                // A group's members all read the same topics here.
-                if members
+                let is_mixed = members
                     .iter()
-                    .any(|member| member["topics"].as_array().unwrap().len() != topics.len())
-                {
+                    .any(|member| member["topics"].as_array().unwrap().len() != topics.len());
+                // With mixed subscriptions, `sticky` is as even as Kafka's, but may choose other partitions.
+                if is_mixed && assignor == Assignor::Sticky {
                     continue;
                 }
                 members.sort_by_key(|m| {
@@ -158,7 +229,18 @@ mod tests {
                     .iter()
                     .map(|member| slots(&case["expected"][member["id"].as_str().unwrap()]))
                     .collect();
-                assert_eq!(assign(assignor, &all, &previous), expected, "{key}: {}", case["name"]);
+                let subscribes = |member: usize, topic: usize| {
+                    members[member]["topics"]
+                        .as_array()
+                        .unwrap()
+                        .contains(&Value::from(topics[topic].0.as_str()))
+                };
+                let found = if is_mixed {
+                    assign_by_subscription(assignor, &all, &previous, &subscribes)
+                } else {
+                    assign(assignor, &all, &previous)
+                };
+                assert_eq!(found, expected, "{key}: {}", case["name"]);
                 compared += 1;
             }
         }

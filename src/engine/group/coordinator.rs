@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use typed_index_collections::TiVec;
 
-use super::assignor;
+use super::assignment::Assignment;
+use super::ledger::Ledger;
 use super::rules::Rules;
 use crate::engine::ids::{MemberId, Rank, Slot};
 use crate::scenario::settings::{Assignor, Client, Commit};
@@ -14,11 +15,9 @@ use crate::units::Time;
 #[derive(Clone)]
 pub struct Coordinator {
     protocol: Protocol,
-    assignor: Assignor,
+    assignment: Assignment,
     initial_delay: Time,
     seats: TiVec<MemberId, Seat>,
-    /// The partitions that the group knows of, by topic.
-    topics: Vec<Vec<Slot>>,
     is_owned: TiVec<Slot, bool>,
     /// The rebalance in progress, under the classic protocols.
     round: Option<Round>,
@@ -105,10 +104,9 @@ impl Coordinator {
         };
         Coordinator {
             protocol,
-            assignor: rules.assignor,
+            assignment: Assignment::new(rules),
             initial_delay: rules.initial_rebalance_delay,
             seats: TiVec::new(),
-            topics: Vec::new(),
             is_owned: TiVec::new(),
             round: None,
             attending: 0,
@@ -164,9 +162,8 @@ impl Coordinator {
     }
 
     pub fn set_topics(&mut self, topics: Vec<Vec<Slot>>, now: Time) {
-        if topics != self.topics {
-            self.is_owned.resize(topics.iter().map(Vec::len).sum(), false);
-            self.topics = topics;
+        if self.assignment.set_topics(topics) {
+            self.is_owned.resize(self.assignment.partitions(), false);
             self.timers.insert((now, Timer::Rebalance));
         }
     }
@@ -216,10 +213,11 @@ impl Coordinator {
     }
 
     /// Assigns at once, for a group that was running before the run began.
-    pub fn settle(&mut self, rules: &Rules) {
+    pub fn settle(&mut self, rules: &Rules, ledger: &Ledger) {
         self.timers.clear();
         self.round = None;
-        self.retarget();
+        let (by_rank, ranks) = self.by_rank();
+        self.set_targets(&by_rank, self.assignment.first(&ranks, rules, ledger));
         let members = self.members();
         for (nth, &member) in members.iter().enumerate() {
             // A classic round sets all heartbeats in step. Under KIP-848 each keeps its own phase.
@@ -406,13 +404,21 @@ impl Coordinator {
     }
 
     fn retarget(&mut self) {
+        let (members, ranks) = self.by_rank();
+        let previous: Vec<_> =
+            members.iter().map(|&member| std::mem::take(&mut self.seats[member].target)).collect();
+        self.set_targets(&members, self.assignment.next(&ranks, &previous));
+    }
+
+    /// The members in the assignor's order, and their ranks.
+    fn by_rank(&self) -> (Vec<MemberId>, Vec<Rank>) {
         let mut members = self.members();
         members.sort_by_key(|&member| self.seats[member].rank);
-        let previous: Vec<_> =
-            members.iter().map(|&member| self.seats[member].target.clone()).collect();
-        for (member, mut target) in
-            members.into_iter().zip(assignor::assign(self.assignor, &self.topics, &previous))
-        {
+        members.into_iter().map(|member| (member, self.seats[member].rank)).unzip()
+    }
+
+    fn set_targets(&mut self, members: &[MemberId], targets: Vec<Vec<Slot>>) {
+        for (&member, mut target) in members.iter().zip(targets) {
             target.sort_unstable();
             self.seats[member].target = target;
         }

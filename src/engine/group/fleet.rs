@@ -109,6 +109,10 @@ impl Fleet {
         &self.pods[pod].members
     }
 
+    pub fn ordinal(&self, pod: PodId) -> usize {
+        pod.into()
+    }
+
     pub fn running_pods(&self) -> impl Iterator<Item = PodId> {
         self.pods.iter_enumerated().filter(|(_, pod)| pod.is_running()).map(|(id, _)| id)
     }
@@ -127,9 +131,12 @@ impl Fleet {
         self.look_again(now);
     }
 
-    /// Every running pod is to be replaced.
-    pub fn deploy(&mut self, now: Time) {
-        self.pods.iter_mut().for_each(|pod| pod.is_outdated = pod.is_running());
+    /// Every running pod is to be replaced, or `only` that of one ordinal.
+    pub fn deploy(&mut self, only: Option<usize>, now: Time) {
+        for (id, pod) in self.pods.iter_mut_enumerated() {
+            pod.is_outdated |=
+                pod.is_running() && only.is_none_or(|ordinal| ordinal == usize::from(id));
+        }
         self.look_again(now);
     }
 

@@ -1,6 +1,8 @@
 //! Members come and go. This passes what the fleet, the coordinator and the members decide on to
 //! each other.
 
+use std::collections::BTreeSet;
+
 use super::coordinator::Order;
 use super::fleet::{Fleet, PodOrder};
 use super::offsets;
@@ -9,17 +11,20 @@ use super::state::{Context, GroupState, Notice};
 use super::tally::Count;
 use crate::engine::ids::{MemberId, PodId, Rank, Slot};
 use crate::engine::journal::Happening;
+use crate::scenario::settings::Crash;
 use crate::units::{Time, show};
 
 #[derive(Clone)]
 pub struct Membership {
     roster: Roster,
     fleet: Fleet,
+    /// The ordinals that have had a pod. A pod that replaces another has full speed.
+    launched: BTreeSet<usize>,
 }
 
 impl Membership {
     pub fn new(pods: u64, seed: u64) -> Membership {
-        Membership { roster: Roster::new(seed), fleet: Fleet::new(pods) }
+        Membership { roster: Roster::new(seed), fleet: Fleet::new(pods), launched: BTreeSet::new() }
     }
 
     #[inline(always)]
@@ -85,7 +90,8 @@ impl Membership {
         let member = self.roster.member(id);
         tally.add(Count::Evictions, 1);
         let deadline = show::time(rules.max_poll_interval.seconds());
-        let detail = format!("pod {} has not polled for {deadline}", member.rank().pod);
+        let detail =
+            format!("pod {} has not polled for {deadline}", rules.pod_name(member.rank().ordinal));
         cx.shared.journal.note(now, Happening::Eviction, &rules.name, detail);
         if rules.static_membership {
             coordinator.fall_silent(id, rules.session_timeout, member.last_commit(), now);
@@ -95,11 +101,16 @@ impl Membership {
         self.act_on_news(now, cx);
     }
 
-    /// Kills the first `count` pods that are running.
-    pub fn crash(&mut self, count: u64, now: Time, cx: &mut Context<'_>) {
-        let pods: Vec<_> = self.fleet.running_pods().take(count as usize).collect();
+    /// Kills the pod that is named, or the first that are running.
+    pub fn crash(&mut self, crash: &Crash, now: Time, cx: &mut Context<'_>) {
+        let only = crash.pod.as_ref().and_then(|pod| cx.group.rules.ordinal_of(pod));
+        let mut pods: Vec<_> = self.fleet.running_pods().collect();
+        pods.retain(|&pod| only.is_none_or(|ordinal| ordinal == self.fleet.ordinal(pod)));
+        pods.sort_by_key(|&pod| self.fleet.ordinal(pod));
+        pods.truncate(crash.consumers as usize);
         for pod in pods {
-            let detail = format!("pod {pod} crashes");
+            let detail =
+                format!("pod {} crashes", cx.group.rules.pod_name(self.fleet.ordinal(pod)));
             cx.shared.journal.note(now, Happening::Crash, &cx.group.rules.name, detail);
             self.kill(pod, Time::ZERO, now, cx);
         }
@@ -111,10 +122,13 @@ impl Membership {
         breakers.reset(pod);
         // A static member takes its old id. Any other is a stranger to the group.
         let old_ids = self.fleet.take_members(pod);
+        let ordinal = self.fleet.ordinal(pod);
+        let speed = if self.launched.insert(ordinal) { rules.speed_of(ordinal) } else { 1.0 };
         for thread in 0..rules.concurrency as usize {
-            let rank = Rank { pod, thread };
+            let rank = Rank { pod, thread, ordinal };
             let old_id = if rules.static_membership { old_ids.get(thread).copied() } else { None };
             let id = self.roster.add(old_id, rank, rules, now);
+            self.roster.member_mut(id).set_speed(speed);
             self.fleet.add_member(pod, id);
             coordinator.join(id, rank, now);
         }
@@ -132,7 +146,8 @@ impl Membership {
         let member = self.roster.member(id);
         if !member.is_gone() {
             let pod = member.rank().pod;
-            let detail = format!("pod {pod} is killed: its queue is over `memory_limit`");
+            let name = cx.group.rules.pod_name(member.rank().ordinal);
+            let detail = format!("pod {name} is killed: its queue is over `memory_limit`");
             cx.shared.journal.note(now, Happening::PodKill, &cx.group.rules.name, detail);
             let backoff = self.fleet.back_off(pod, now);
             self.kill(pod, backoff, now, cx);

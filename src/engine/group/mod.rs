@@ -1,5 +1,6 @@
 //! A consumer group. The rest of the engine reaches its parts only through this file.
 
+mod assignment;
 mod assignor;
 mod client;
 mod coordinator;
@@ -31,7 +32,7 @@ use super::downstream::{Answer, Caller};
 use super::ids::{GroupId, MemberId, Slot, TopicId};
 use super::journal::Happening;
 use super::shared::Shared;
-use crate::scenario::settings::{Settings, StopAt};
+use crate::scenario::settings::{Crash, Deploy, Settings, StopAt};
 use crate::units::{Time, show};
 
 #[derive(Clone)]
@@ -39,8 +40,13 @@ pub struct Group {
     state: GroupState,
     membership: Membership,
     has_started: bool,
-    /// Its topics in the order of their names, as Kafka's assignors take them.
-    topics_by_name: Vec<TopicId>,
+}
+
+/// The pod that has a partition.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OwningPod {
+    pub ordinal: usize,
+    pub speed: f64,
 }
 
 /// What the rest of the engine reads.
@@ -63,6 +69,12 @@ impl Group {
 
     pub fn roster(&self) -> &Roster {
         self.membership.roster()
+    }
+
+    /// The member that owns a partition.
+    pub fn owner_of(&self, slot: Slot) -> Option<OwningPod> {
+        let member = self.roster().member(self.state.positions[slot].owner()?);
+        Some(OwningPod { ordinal: member.rank().ordinal, speed: member.speed() })
     }
 
     pub fn has_started(&self) -> bool {
@@ -211,15 +223,12 @@ impl Group {
 impl Group {
     pub fn new(index: GroupId, settings: &Settings, is_later_stage: bool) -> Group {
         let rules = Rules::new(index, settings);
-        let mut topics_by_name = rules.topic.clone();
-        topics_by_name.sort_by_key(|&topic| &settings.topic[topic].name);
         let ledger =
             Ledger::new(&rules.name, rules.shared_work.is_some(), is_later_stage, settings);
         Group {
             membership: Membership::new(rules.consumers, settings.seed),
             state: GroupState::new(rules, ledger, settings.downstream.len()),
             has_started: false,
-            topics_by_name,
         }
     }
 
@@ -229,7 +238,7 @@ impl Group {
         self.learn_partitions(now);
         if self.rules().runs_from_the_start() {
             self.membership.reconcile(Time::ZERO, now, &mut self.state);
-            self.state.coordinator.settle(&self.state.rules);
+            self.state.coordinator.settle(&self.state.rules, &self.state.ledger);
         } else {
             shared.journal.note(now, Happening::Start, &self.rules().name, "");
             self.membership.reconcile(self.rules().startup, now, &mut self.state);
@@ -262,7 +271,7 @@ impl Group {
             self.scale_to(self.rules().consumers, now, shared);
         }
         if old.concurrency != self.rules().concurrency {
-            self.deploy(now);
+            self.deploy(&Deploy::default(), now);
         }
         if old.calls != self.rules().calls {
             self.state.breakers.restart_trials(now);
@@ -312,9 +321,13 @@ impl Group {
 
     /// The group's metadata now shows all its partitions, so it rebalances.
     pub fn learn_partitions(&mut self, now: Time) {
-        let slots =
-            self.topics_by_name.iter().map(|&topic| self.state.ledger.slots(topic).to_vec());
-        self.state.coordinator.set_topics(slots.collect(), now);
+        let slots = self
+            .rules()
+            .topics_by_name
+            .iter()
+            .map(|&topic| self.state.ledger.slots(topic).to_vec());
+        let slots = slots.collect();
+        self.state.coordinator.set_topics(slots, now);
     }
 
     pub fn reset(&mut self, offsets: &Offsets, now: Time, shared: &mut Shared) {
@@ -356,15 +369,15 @@ impl Group {
         }
     }
 
-    pub fn deploy(&mut self, now: Time) {
+    pub fn deploy(&mut self, deploy: &Deploy, now: Time) {
         if self.has_started {
-            self.membership.fleet_mut().deploy(now);
+            let only = deploy.pod.as_ref().and_then(|pod| self.rules().ordinal_of(pod));
+            self.membership.fleet_mut().deploy(only, now);
         }
     }
 
-    /// Kills the first `count` pods that are running.
-    pub fn crash(&mut self, count: u64, now: Time, shared: &mut Shared) {
-        self.membership.crash(count, now, &mut Context { group: &mut self.state, shared });
+    pub fn crash(&mut self, crash: &Crash, now: Time, shared: &mut Shared) {
+        self.membership.crash(crash, now, &mut Context { group: &mut self.state, shared });
     }
 
     fn act_on_news(&mut self, now: Time, shared: &mut Shared) {

@@ -1,7 +1,7 @@
 //! A group's settings, in the form that the poll loop reads them.
 
 use super::work::limits::CREDIT;
-use crate::engine::ids::{DownstreamId, GroupId};
+use crate::engine::ids::{DownstreamId, GroupId, TopicId};
 use crate::engine::random::Totals;
 use crate::engine::timers::TimerPhases;
 use crate::scenario::settings::{self, Commit, Per, Queue, Settings};
@@ -18,6 +18,8 @@ pub struct Rules {
     group: settings::Group,
     /// Each call that is enabled, with its downstream.
     pub calls: Vec<(DownstreamId, settings::Call)>,
+    /// Its topics in the order of their names, as Kafka's assignors take them.
+    pub topics_by_name: Vec<TopicId>,
     pub in_batches: bool,
     pub fetches_take_time: bool,
     /// Whether an attempt needs nothing but its thread: no permit, no call and no commit.
@@ -109,8 +111,11 @@ impl Rules {
         let size = largest_message(group, settings);
         let full_fetch = fetch_bytes / size * service;
         let batch = group.batch_service.as_ref().map_or(0.0, Distribution::mean_seconds);
+        let mut topics_by_name = group.topic.clone();
+        topics_by_name.sort_by_key(|&topic| &settings.topic[topic].name);
         Rules {
             index,
+            topics_by_name,
             name: settings.group[index].name.clone(),
             in_batches,
             fetches_take_time,

@@ -168,8 +168,28 @@ impl Charts<'_> {
             }
             one => one.partition.to_string(),
         };
+        let pod = |index: usize| {
+            Some(format!("pod {}", group.pod_name(partitions[index].owner?.ordinal)))
+        };
+        let has_one_pod = (1..partitions.len()).all(|index| pod(index) == pod(0));
+        let label = |index: usize| match pod(index) {
+            Some(pod) if !has_one_pod => format!("{}, {pod}", name(index)),
+            _ => name(index),
+        };
+        let of_its_pod = || (0..peaks.len()).filter(|&index| pod(index) == pod(worst));
+        let is_the_pod =
+            of_its_pod().count() > 1 && of_its_pod().all(|index| peaks[index] > 0.5 * peaks[worst]);
         let share = peaks[worst] / peaks.iter().sum::<f64>();
-        let title = if share * peaks.len() as f64 > 1.3 {
+        let is_uneven = share * peaks.len() as f64 > 1.3;
+        let title = if let Some(pod) = pod(worst)
+            && is_uneven
+            && is_the_pod
+        {
+            format!(
+                "The partitions of {pod} carry the most lag: up to {} on one",
+                show::count(peaks[worst])
+            )
+        } else if is_uneven {
             format!(
                 "Partition {} carries the most lag: {} at its peak",
                 name(worst),
@@ -182,11 +202,16 @@ impl Charts<'_> {
                 show::count(peaks[worst])
             )
         };
-        let subtitle = format!("Lag of {} by partition, in messages", group.name);
+        let owners = if has_one_pod || partitions.len() > HEAT_CELLS.1 {
+            ""
+        } else {
+            ", with the pod that had it at its peak"
+        };
+        let subtitle = format!("Lag of {} by partition, in messages{owners}", group.name);
         if partitions.len() <= 7 {
             let line = |index: usize| {
                 Series::line(
-                    format!("partition {}", name(index)),
+                    format!("partition {}", label(index)),
                     run.over_time(&partitions[index].lag),
                 )
             };
@@ -211,7 +236,8 @@ impl Charts<'_> {
             .chunks(across)
             .map(|band| (0..columns).map(|column| cell(band, column)).collect())
             .collect();
-        let y = Axis::named((0..partitions.len()).step_by(across).map(name).collect());
+        let row_name = |index| if across == 1 { label(index) } else { name(index) };
+        let y = Axis::named((0..partitions.len()).step_by(across).map(row_name).collect());
         let subtitle = if across > 1 {
             format!("{subtitle}; a row shows the highest of {across} partitions")
         } else {

@@ -1,6 +1,7 @@
 //! Settings that are each valid, but contradict one another or would do nothing together.
 
 mod clients;
+mod pods;
 mod table_check;
 
 use typed_index_collections::ti_vec;
@@ -58,6 +59,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
         rules.table = Path::of(&["group", &group.name]);
         check_group(group, &mut rules);
         clients::check(group, &mut rules);
+        pods::check_group(group, settings, &mut rules);
         check_queue(group, &mut rules);
         check_autoscale(group, &mut rules);
         check_sharing(group, settings, &mut rules);
@@ -65,6 +67,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
     }
     for event in &settings.event {
         rules.table = Path::of(&["event", &event.name]);
+        pods::check_event(event, settings, &mut rules);
         if let Some(reset) = &event.reset {
             check_position(reset.to, reset.group, "reset.to", settings, &mut rules);
         }

@@ -36,6 +36,8 @@ table! {
         group: GroupId = of::<GroupId>().required(),
         /// How many pods die.
         consumers: u64 = Whole(1, PODS.1).or("1"),
+        /// The pod that dies, by its name. By default, the first pods do.
+        pod: Option<String> = of::<String>().optional(),
     }
 }
 
@@ -43,6 +45,8 @@ table! {
     pub struct Deploy {
         /// The group to restart.
         group: GroupId = of::<GroupId>().required(),
+        /// The one pod to replace, by its name.
+        pod: Option<String> = of::<String>().optional(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::autoscale::Autoscale;
 use super::downstream::Call;
+use super::pod::Pod;
 use crate::scenario::form::{Form, List, Named, Setting, choice, of, table};
 use crate::scenario::ids::{GroupId, TopicId};
 use crate::scenario::reader::Reader;
@@ -95,6 +96,8 @@ table! {
         errors: Errors = of::<Errors>().or("{}"),
         /// Calls on top of `service`, by the name of the downstream.
         call: Vec<Named<Call>> = of::<Vec<Named<Call>>>().or_empty(),
+        /// Pods that differ from the rest, by name. They are the group's first pods.
+        pod: Vec<Named<Pod>> = of::<Vec<Named<Pod>>>().or_empty(),
         /// Sets `consumers` by lag.
         autoscale: Option<Autoscale> = of::<Autoscale>().optional(),
     }
@@ -233,7 +236,9 @@ impl Group {
 
     /// Whether no `grain` can make one job of several messages.
     pub fn never_bundles(&self) -> bool {
-        self.errors.strike() || self.blocks_after_each()
+        self.errors.strike()
+            || self.blocks_after_each()
+            || self.pod.iter().any(|pod| pod.speed != 1.0)
     }
 
     /// Whether each message has a fate of its own, so that a numeric `grain` blurs none.
@@ -244,6 +249,19 @@ impl Group {
     #[inline]
     pub fn lowest_limit(&self) -> Option<f64> {
         self.limit.into_iter().chain(self.limit_per_consumer).reduce(f64::min)
+    }
+
+    /// The place of a named pod among the group's.
+    pub fn ordinal_of(&self, pod: &str) -> Option<usize> {
+        self.pod.iter().position(|named| named.name == pod)
+    }
+
+    pub fn pod_name(&self, ordinal: usize) -> String {
+        self.pod.get(ordinal).map_or_else(|| ordinal.to_string(), |pod| pod.name.clone())
+    }
+
+    pub fn speed_of(&self, ordinal: usize) -> f64 {
+        self.pod.get(ordinal).map_or(1.0, |pod| pod.speed)
     }
 
     pub fn most_members(&self) -> u64 {

@@ -4,6 +4,7 @@ mod autoscale;
 mod downstream;
 mod event;
 mod group;
+mod pod;
 mod producer;
 mod topic;
 
@@ -11,7 +12,7 @@ use std::sync::LazyLock;
 
 pub use autoscale::*;
 pub use downstream::{Breaker, Call, Downstream, Per};
-pub use event::Event;
+pub use event::{Crash, Deploy, Event};
 pub use group::*;
 pub use producer::{Arrivals, OnOutage, OverLimit, Producer};
 pub use topic::{Backlog, Broker, Topic};

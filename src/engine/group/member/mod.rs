@@ -27,6 +27,8 @@ pub struct Member {
     last_poll: Time,
     consumer: Consumer,
     processor: Processor,
+    /// How fast it does its own work. At 0 it takes no records.
+    speed: f64,
     is_evicted: bool,
     is_stopping: bool,
 }
@@ -65,6 +67,7 @@ impl Member {
             last_poll: now,
             consumer: Consumer::new(id, rules, now),
             processor: Processor::new(Handler::new(id, rank.pod, draws), rules),
+            speed: 1.0,
             is_evicted: false,
             is_stopping: false,
         }
@@ -137,7 +140,7 @@ impl Member {
     /// How many more records the poll under way may return.
     #[inline(always)]
     fn room(&self, rules: &Rules) -> u64 {
-        if rules.paused || self.is_stopping {
+        if rules.paused || self.is_stopping || self.speed == 0.0 {
             return 0;
         }
         self.processor.lanes().room(rules).saturating_sub(self.consumer.polled().len())
@@ -263,6 +266,7 @@ impl Member {
             !(self.is_stopping || self.is_evicted || cx.group.requeued.has_orphans())
                 && cx.group.coordinator.is_settled()
                 && cx.shared.cluster.is_up()
+                && self.speed > 0.0
                 && self.queued() == 0;
         if !is_undisturbed {
             return None;
@@ -287,6 +291,18 @@ impl Member {
 impl Member {
     pub fn rank(&self) -> Rank {
         self.rank
+    }
+
+    pub fn speed(&self) -> f64 {
+        self.speed
+    }
+
+    /// A member that comes to a stop first works off what it has in hand, at the speed that it had.
+    pub fn set_speed(&mut self, speed: f64) {
+        self.speed = speed;
+        if speed > 0.0 {
+            self.processor.handler_mut().draws().service.set_speed(speed);
+        }
     }
 
     pub fn clock(&self) -> Time {
@@ -418,6 +434,10 @@ impl Member {
         self.processor.lanes_mut().follow(&cx.group.rules);
         if old.service != cx.group.rules.service {
             self.processor.handler_mut().draws().service.start_afresh();
+        }
+        let speed = cx.group.rules.speed_of(self.rank.ordinal);
+        if speed != old.speed_of(self.rank.ordinal) {
+            self.set_speed(speed);
         }
         if old.commit != cx.group.rules.commit {
             self.consumer.committer_mut().restart_timer(cx.group.rules.commit, now);

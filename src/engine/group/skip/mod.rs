@@ -165,6 +165,7 @@ impl Skip<'_> {
         let mut partitions = partitions(&slots, group, cluster)?;
         let rules = &group.rules;
         let draws = self.handler.draws();
+        let speed = draws.service.speed();
         let busy = if rules.is_plain {
             polls.run(&mut partitions, rules, draws, |_, _, usual, _| usual)
         } else {
@@ -172,7 +173,7 @@ impl Skip<'_> {
                 let slot = slots[partition];
                 let from = group.positions[slot].delivered() + index as u64;
                 let record = OffsetRange { slot, from, to: from + 1, ..OffsetRange::default() };
-                let attempt = service::draw(&record, usual, stream, group, cluster);
+                let attempt = service::draw(&record, usual, speed, stream, group, cluster);
                 if attempt.has_failed { Time::NEVER } else { attempt.length }
             })
         };

@@ -27,26 +27,53 @@ pub struct ServiceTimes {
     next: usize,
     /// How many were used before the first in `drawn`.
     used_before: u64,
+    speed: Speed,
+}
+
+/// How fast a member does its own work, beside the rest of its group.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Speed(f64);
+
+impl Speed {
+    const FULL: Speed = Speed(1.0);
+
+    /// How long the member takes for what takes others this `time`.
+    #[inline(always)]
+    pub fn takes(self, time: Time) -> Time {
+        if self == Speed::FULL { time } else { time.times(1.0 / self.0) }
+    }
 }
 
 impl Draws {
     pub fn new(seed: u64) -> Draws {
         Draws {
-            service: ServiceTimes::after(0, seed),
+            service: ServiceTimes::after(0, seed, Speed::FULL),
             stream: Stream::seed_from_u64(random::scramble(seed)),
         }
     }
 }
 
 impl ServiceTimes {
-    fn after(used_before: u64, seed: u64) -> ServiceTimes {
+    fn after(used_before: u64, seed: u64, speed: Speed) -> ServiceTimes {
         let stream = Stream::seed_from_u64(seed ^ used_before);
-        ServiceTimes { seed, stream, drawn: Vec::new(), next: 0, used_before }
+        ServiceTimes { seed, stream, drawn: Vec::new(), next: 0, used_before, speed }
     }
 
     /// The distribution has changed. What comes next does not depend on how far it had looked ahead.
     pub fn start_afresh(&mut self) {
-        *self = ServiceTimes::after(self.used_before + self.next as u64, self.seed);
+        *self = ServiceTimes::after(self.used_before + self.next as u64, self.seed, self.speed);
+    }
+
+    #[inline(always)]
+    pub fn speed(&self) -> Speed {
+        self.speed
+    }
+
+    pub fn set_speed(&mut self, speed: f64) {
+        if self.speed != Speed(speed) {
+            self.speed = Speed(speed);
+            self.start_afresh();
+        }
     }
 
     #[inline(always)]
@@ -74,6 +101,9 @@ impl ServiceTimes {
             let known = self.drawn.len();
             self.drawn.resize(count.max(known + BLOCK), Time::ZERO);
             random::fill(&mut self.drawn[known..], time, &mut self.stream);
+            if self.speed != Speed::FULL {
+                self.drawn[known..].iter_mut().for_each(|time| *time = self.speed.takes(*time));
+            }
         }
         &self.drawn[self.next..self.next + count]
     }

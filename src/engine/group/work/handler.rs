@@ -398,6 +398,7 @@ impl Handler {
             }
         };
         let length = time.map_or(Time::ZERO, |time| random::draw(time, &mut self.draws.stream));
+        let length = self.draws.service.speed().takes(length);
         cx.group.tally.spend(length);
         job(now + length, stage)
     }

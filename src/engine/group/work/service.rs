@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::draws::Draws;
+use super::draws::{Draws, Speed};
 use super::retry;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::records::OffsetRange;
@@ -32,7 +32,7 @@ pub fn serve(range: &OffsetRange, now: Time, draws: &mut Draws, cx: &mut Context
         count => rules.service_totals.draw(&rules.service, count, &mut draws.stream),
     };
     let Draw { length, has_failed } =
-        draw(range, usual, &mut draws.stream, group, &cx.shared.cluster);
+        draw(range, usual, draws.service.speed(), &mut draws.stream, group, &cx.shared.cluster);
     let mut ends_at = now + length;
     group.tally.spend(ends_at - now);
     if has_failed {
@@ -48,6 +48,7 @@ pub fn serve(range: &OffsetRange, now: Time, draws: &mut Draws, cx: &mut Context
 pub fn draw(
     range: &OffsetRange,
     usual: Time,
+    speed: Speed,
     stream: &mut Stream,
     group: &GroupState,
     cluster: &Cluster,
@@ -61,7 +62,7 @@ pub fn draw(
     let is_poison = fault.is_some_and(|fault| fault < errors.poison);
     let is_slow = fault.is_some_and(|fault| fault >= 1.0 - errors.slow);
     let length = match &errors.slow_service {
-        Some(slow) if is_slow => random::draw(slow, stream),
+        Some(slow) if is_slow => speed.takes(random::draw(slow, stream)),
         _ => usual,
     };
     let has_failed =

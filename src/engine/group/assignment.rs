@@ -1,0 +1,87 @@
+//! What each member of a group is to own, given its pod's subscription and what it owns at the start.
+
+use super::assignor;
+use super::ledger::Ledger;
+use super::rules::Rules;
+use crate::engine::ids::{Rank, Slot};
+use crate::scenario::settings::Assignor;
+
+#[derive(Clone)]
+pub struct Assignment {
+    assignor: Assignor,
+    /// The partitions that the group knows of, by topic.
+    topics: Vec<Vec<Slot>>,
+    /// By named pod and topic: whether it subscribes.
+    subscriptions: Vec<Vec<bool>>,
+}
+
+impl Assignment {
+    pub fn new(rules: &Rules) -> Assignment {
+        let topics = || rules.topics_by_name.iter();
+        let subscriptions =
+            rules.pod.iter().map(|pod| topics().map(|&topic| pod.reads(topic)).collect());
+        Assignment {
+            assignor: rules.assignor,
+            topics: Vec::new(),
+            subscriptions: subscriptions.collect(),
+        }
+    }
+
+    /// Returns whether they have changed.
+    pub fn set_topics(&mut self, topics: Vec<Vec<Slot>>) -> bool {
+        std::mem::replace(&mut self.topics, topics) != self.topics
+    }
+
+    pub fn partitions(&self) -> usize {
+        self.topics.iter().map(Vec::len).sum()
+    }
+
+    /// The targets of these `members`, which are in order, after their `previous` ones.
+    pub fn next(&self, members: &[Rank], previous: &[Vec<Slot>]) -> Vec<Vec<Slot>> {
+        self.deal(&self.topics, members, previous)
+    }
+
+    /// The targets at the start. Pods that list their partitions have those, and the other pods the rest.
+    pub fn first(&self, members: &[Rank], rules: &Rules, ledger: &Ledger) -> Vec<Vec<Slot>> {
+        let listed =
+            |rank: &Rank| rules.pod.get(rank.ordinal).map_or(&[][..], |pod| &pod.partitions);
+        let mut targets = vec![Vec::new(); members.len()];
+        for (target, rank) in targets.iter_mut().zip(members) {
+            let own = listed(rank).iter().skip(rank.thread).step_by(rules.concurrency as usize);
+            target.extend(
+                own.map(|name| ledger.slots(name.topic.unwrap_or(rules.topic[0]))[name.number]),
+            );
+        }
+        // What no other pod subscribes to goes to those that have their own after all.
+        let all = || 0..members.len();
+        let others = all().filter(|&member| listed(&members[member]).is_empty()).collect();
+        for chosen in [others, all().collect::<Vec<_>>()] {
+            let mut taken = targets.concat();
+            taken.sort_unstable();
+            let mut rest = self.topics.clone();
+            rest.iter_mut()
+                .for_each(|slots| slots.retain(|slot| taken.binary_search(slot).is_err()));
+            let ranks: Vec<_> = chosen.iter().map(|&member| members[member]).collect();
+            let dealt = self.deal(&rest, &ranks, &vec![Vec::new(); ranks.len()]);
+            for (member, slots) in chosen.into_iter().zip(dealt) {
+                targets[member].extend(slots);
+            }
+        }
+        targets
+    }
+
+    fn deal(
+        &self,
+        topics: &[Vec<Slot>],
+        members: &[Rank],
+        previous: &[Vec<Slot>],
+    ) -> Vec<Vec<Slot>> {
+        if self.subscriptions.iter().flatten().all(|&subscribes| subscribes) {
+            return assignor::assign(self.assignor, topics, previous);
+        }
+        let subscribes = |member: usize, topic: usize| {
+            self.subscriptions.get(members[member].ordinal).is_none_or(|topics| topics[topic])
+        };
+        assignor::assign_by_subscription(self.assignor, topics, previous, &subscribes)
+    }
+}

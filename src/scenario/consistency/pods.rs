@@ -1,0 +1,88 @@
+//! Pods that differ, and the events that name them.
+
+use super::table_check::TableCheck;
+use crate::error::Problem;
+use crate::scenario::form::Named;
+use crate::scenario::ids::GroupId;
+use crate::scenario::path::Path;
+use crate::scenario::settings::{Event, Group, Settings};
+
+pub fn check_group(group: &Named<Group>, settings: &Settings, rules: &mut TableCheck<'_, '_>) {
+    // An event may scale the group down, past its named pods.
+    if rules.reader.start.is_some() {
+        return;
+    }
+    let most = group.most_members() / group.concurrency.max(1);
+    let what =
+        format!("{} pods are named, and `consumers` is {}", group.pod.len(), group.consumers);
+    rules.refuse(group.pod.len() as u64 > most, &["pod", "consumers"], &what, "raise `consumers`");
+    let mut owned = Vec::new();
+    for (ordinal, pod) in group.pod.iter().enumerate() {
+        rules.table = Path::of(&["group", &group.name, "pod", &pod.name]);
+        rules.refuse(
+            pod.topic.iter().any(|topic| !group.topic.contains(topic)),
+            &["topic"],
+            "the pod reads a topic that its group does not",
+            "add it to the group's `topic`",
+        );
+        let is_there = group.runs_from_the_start() && (ordinal as u64) < group.consumers;
+        rules.refuse(
+            !pod.partitions.is_empty() && !is_there,
+            &["partitions"],
+            "the pod does not run from the start, so the assignor gives it its partitions",
+            "remove `partitions`",
+        );
+        for partition in &pod.partitions {
+            let sole = if let [topic] = group.topic[..] { Some(topic) } else { None };
+            let Some(index) = partition.topic.or(sole) else {
+                let fix = r#"name the topic too, as in "orders/4""#;
+                rules.refuse(true, &["partitions"], "the group reads several topics", fix);
+                break;
+            };
+            let Some(topic) = settings.topic.get(index) else { continue };
+            let name = format!("{}/{}", topic.name, partition.number);
+            let (what, fix) = if !group.topic.contains(&index) || !pod.reads(index) {
+                ("is in a topic that the pod does not read", "remove it".to_owned())
+            } else if partition.number as u64 >= topic.partitions {
+                (
+                    "does not exist",
+                    format!("choose from 0 to {}", topic.partitions.saturating_sub(1)),
+                )
+            } else if owned.contains(&name) {
+                ("is listed twice", "give it to one pod".to_owned())
+            } else {
+                owned.push(name);
+                continue;
+            };
+            rules.refuse(true, &["partitions"], &format!("`{name}` {what}"), &fix);
+        }
+    }
+    rules.table = Path::of(&["group", &group.name]);
+}
+
+pub fn check_event(event: &Event, settings: &Settings, rules: &mut TableCheck<'_, '_>) {
+    if let Some(crash) = &event.crash {
+        rules.excludes("crash.consumers", "crash.pod", "a name is that of one pod");
+        check_name(crash.pod.as_deref(), crash.group, "crash", settings, rules);
+    }
+    if let Some(deploy) = &event.deploy {
+        check_name(deploy.pod.as_deref(), deploy.group, "deploy", settings, rules);
+    }
+}
+
+fn check_name(
+    pod: Option<&str>,
+    group: GroupId,
+    action: &str,
+    settings: &Settings,
+    rules: &mut TableCheck<'_, '_>,
+) {
+    let (Some(pod), Some(group)) = (pod, settings.group.get(group)) else { return };
+    let names: Vec<_> = group.pod.iter().map(|pod| pod.name.as_str()).collect();
+    let mut problem = Problem::unknown("pod", pod, &names);
+    if names.is_empty() {
+        problem.fix = format!("add a table [{}]", Path::of(&["group", &group.name, "pod", pod]));
+    }
+    let keys = [&format!("{action}.pod")[..], &format!("{action}.group")];
+    rules.refuse(!names.contains(&pod), &keys, &problem.what, &problem.fix);
+}

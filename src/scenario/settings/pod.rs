@@ -1,0 +1,50 @@
+//! A pod that differs from the rest of its group.
+
+use crate::scenario::form::{Form, List, Setting, of, table};
+use crate::scenario::ids::TopicId;
+use crate::scenario::reader::Reader;
+use crate::scenario::tree::Node;
+use crate::scenario::values::Amount;
+use crate::units::Unit;
+
+const AT_START: &str = "it describes the pod as it starts";
+
+table! {
+    pub struct Pod {
+        /// How fast it does its own work. At `0%` it polls and keeps its partitions, but takes no messages.
+        speed: f64 = Amount(Unit::Share, 0.0, 100.0).or("100%"),
+        /// What it owns at the start, such as `["orders/4", "orders/5"]`.
+        partitions: Vec<PartitionName> = List(of::<PartitionName>()).or_empty().fixed(AT_START),
+        /// Those of the group's topics that it subscribes to. By default, all.
+        topic: Vec<TopicId> = List(of::<TopicId>()).or_empty().fixed(AT_START),
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PartitionName {
+    /// It may be left out in a group that reads one topic.
+    pub topic: Option<TopicId>,
+    pub number: usize,
+}
+
+impl Pod {
+    pub fn reads(&self, topic: TopicId) -> bool {
+        self.topic.is_empty() || self.topic.contains(&topic)
+    }
+}
+
+impl Setting for PartitionName {
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<PartitionName> {
+        let text = node.plain();
+        let (name, number) = match text.rsplit_once('/') {
+            Some((name, number)) => (Some(name), number),
+            None => (None, text.as_str()),
+        };
+        let Ok(number) = number.trim().parse() else {
+            let fix = r#"write a topic and a number, such as "orders/4""#;
+            return reader.fail(node, format!("`{text}` is not a partition"), fix);
+        };
+        let topic = name.map(|name| reader.id_of(name.trim())).transpose();
+        Some(PartitionName { topic: reader.check(node, topic)?, number })
+    }
+}
