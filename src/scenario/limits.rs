@@ -161,6 +161,9 @@ fn check_periods(settings: &Settings, reader: &mut Reader<'_>) {
             group.max_poll_interval,
             steps,
         ));
+        if let Some(grace) = group.termination_grace {
+            periods.push((Path::of(&["group", &group.name, "termination_grace"]), grace, steps));
+        }
     }
     for producer in &settings.producer {
         if let Some(Curve::Wave { period, .. }) = producer.rate.as_ref().map(|rate| &rate.0) {

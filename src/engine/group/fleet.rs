@@ -3,6 +3,7 @@
 
 use typed_index_collections::TiVec;
 
+use super::rollout::RollingUpdate;
 use crate::engine::ids::{MemberId, PodId};
 use crate::units::Time;
 
@@ -15,6 +16,10 @@ const LONG_LIFE: Time = Time::secs(600);
 #[derive(Clone, Default)]
 pub struct Fleet {
     pods: TiVec<PodId, Pod>,
+    /// By ordinal: the pod that fills it, or is to. An old pod that a rolling update has passed is not here.
+    current: Vec<PodId>,
+    /// Of the last deploy. None if it goes one pod at a time.
+    update: Option<RollingUpdate>,
     wanted: u64,
     is_shut_down: bool,
     /// When the pods next need looking at.
@@ -37,6 +42,7 @@ pub enum PodOrder {
 
 #[derive(Clone, Default)]
 struct Pod {
+    ordinal: usize,
     state: State,
     /// With those that have gone, for as long as they keep their ids.
     members: Vec<MemberId>,
@@ -57,12 +63,21 @@ enum State {
     Running {
         since: Time,
     },
-    Stopping,
+    Stopping {
+        since: Time,
+    },
 }
 
 impl Pod {
     fn is_running(&self) -> bool {
         matches!(self.state, State::Running { .. })
+    }
+
+    fn stopping_since(&self) -> Option<Time> {
+        match self.state {
+            State::Stopping { since } => Some(since),
+            _ => None,
+        }
     }
 
     fn ready_at(&self) -> Option<Time> {
@@ -110,7 +125,7 @@ impl Fleet {
     }
 
     pub fn ordinal(&self, pod: PodId) -> usize {
-        pod.into()
+        self.pods[pod].ordinal
     }
 
     pub fn running_pods(&self) -> impl Iterator<Item = PodId> {
@@ -132,10 +147,11 @@ impl Fleet {
     }
 
     /// Every running pod is to be replaced, or `only` that of one ordinal.
-    pub fn deploy(&mut self, only: Option<usize>, now: Time) {
-        for (id, pod) in self.pods.iter_mut_enumerated() {
+    pub fn deploy(&mut self, only: Option<usize>, update: Option<RollingUpdate>, now: Time) {
+        self.update = update;
+        for pod in &mut self.pods {
             pod.is_outdated |=
-                pod.is_running() && only.is_none_or(|ordinal| ordinal == usize::from(id));
+                pod.is_running() && only.is_none_or(|ordinal| ordinal == pod.ordinal);
         }
         self.look_again(now);
     }
@@ -150,19 +166,23 @@ impl Fleet {
     /// Brings the pods one step nearer to what is wanted. The caller carries out the orders, and then
     /// calls [`Fleet::roll_on`].
     pub fn reconcile(&mut self, startup: Time, now: Time) -> Vec<PodOrder> {
-        let wanted = if self.is_shut_down { 0 } else { self.wanted as usize };
-        self.pods.resize_with(self.pods.len().max(wanted), Pod::default);
+        let wanted = self.in_force() as usize;
+        for ordinal in self.current.len()..wanted {
+            let pod = self.pods.push_and_get_key(Pod { ordinal, ..Pod::default() });
+            self.current.push(pod);
+        }
         let mut orders = Vec::new();
         for (id, pod) in self.pods.iter_mut_enumerated() {
-            let is_wanted = usize::from(id) < wanted;
+            let is_wanted = pod.ordinal < wanted;
+            let may_start = is_wanted && self.current[pod.ordinal] == id;
             loop {
                 pod.state = match pod.state {
-                    State::Absent if is_wanted => {
+                    State::Absent if may_start => {
                         // A new pod has no history of restarts.
                         pod.backoff = Time::ZERO;
                         State::Starting { until: now + startup }
                     }
-                    State::Starting { .. } if !is_wanted => State::Absent,
+                    State::Starting { .. } if !may_start => State::Absent,
                     State::Starting { until } if until <= now => {
                         pod.is_outdated = false;
                         orders.push(PodOrder::Launch(id));
@@ -170,9 +190,9 @@ impl Fleet {
                     }
                     State::Running { .. } if !is_wanted => {
                         orders.push(PodOrder::Stop(id));
-                        State::Stopping
+                        State::Stopping { since: now }
                     }
-                    State::Stopping if pod.live == 0 => State::Absent,
+                    State::Stopping { .. } if pod.live == 0 => State::Absent,
                     _ => break,
                 };
             }
@@ -180,21 +200,75 @@ impl Fleet {
         orders
     }
 
-    /// Returns the pod that a deploy stops next, once the last is back and the group `is_settled`.
-    pub fn roll_on(&mut self, is_settled: bool, now: Time) -> Option<PodId> {
+    /// Returns the pods that a deploy stops now. One that goes a pod at a time waits until the last is
+    /// back and the group `is_settled`. A rolling update knows nothing of rebalances.
+    pub fn roll_on(&mut self, is_settled: bool, startup: Time, now: Time) -> Vec<PodId> {
         let outdated = self.pods.rposition(|pod| pod.is_outdated && pod.is_running());
-        let next = if is_settled && self.is_steady() { outdated } else { None };
-        if let Some(pod) = next {
-            self.pods[pod].state = State::Stopping;
+        let next = match (outdated, self.update) {
+            (Some(_), Some(update)) => self.update_pods(update, startup, now),
+            (Some(pod), None) if is_settled && self.is_steady() => vec![pod],
+            _ => Vec::new(),
+        };
+        for &pod in &next {
+            self.pods[pod].state = State::Stopping { since: now };
         }
         self.paid_before = self.seconds_paid(now);
         self.paid_since = now;
         self.paid = self.count(|pod| pod.state != State::Absent);
-        self.running = self.count(|pod| pod.is_running() || pod.state == State::Stopping);
-        self.has_stopping = self.pods.iter().any(|pod| pod.state == State::Stopping);
-        self.awaits_settling = outdated.is_some() && self.is_steady();
+        self.running = self.count(|pod| pod.is_running() || pod.stopping_since().is_some());
+        self.has_stopping = self.pods.iter().any(|pod| pod.stopping_since().is_some());
+        self.awaits_settling = outdated.is_some() && self.update.is_none() && self.is_steady();
         self.due = self.pods.iter().filter_map(Pod::ready_at).min();
         next
+    }
+
+    /// Starts new pods as far as the surge allows, and returns the old ones that can be spared.
+    fn update_pods(&mut self, update: RollingUpdate, startup: Time, now: Time) -> Vec<PodId> {
+        let mut old: Vec<_> =
+            self.running_pods().filter(|&pod| self.pods[pod].is_outdated).collect();
+        // From the last: those that have a successor, and then the highest ordinals.
+        old.sort_by_key(|&pod| (!self.is_current(pod), self.pods[pod].ordinal));
+        let running = self.count(Pod::is_running);
+        let starting = self.count(|pod| pod.ready_at().is_some());
+        let spared = running.saturating_sub(update.fewest_running(self.in_force()));
+        let stopped = old.split_off(old.len().saturating_sub(spared as usize));
+        let mut room = (update.most_pods(self.in_force()) + stopped.len() as u64)
+            .saturating_sub(running + starting);
+        for &pod in stopped.iter().chain(old.iter().rev()) {
+            let is_stopped = stopped.contains(&pod);
+            if self.is_current(pod) && (room > 0 || is_stopped) {
+                room = room.saturating_sub(1);
+                self.start_successor(pod, now + startup);
+            }
+        }
+        stopped
+    }
+
+    fn start_successor(&mut self, old: PodId, ready_at: Time) {
+        let ordinal = self.pods[old].ordinal;
+        let is_spare =
+            |&pod: &PodId| self.pods[pod].state == State::Absent && !self.is_current(pod);
+        let spare = self.pods.keys().find(is_spare);
+        let id = spare.unwrap_or_else(|| self.pods.push_and_get_key(Pod::default()));
+        self.pods[id] =
+            Pod { ordinal, state: State::Starting { until: ready_at }, ..Pod::default() };
+        self.current[ordinal] = id;
+    }
+
+    fn is_current(&self, pod: PodId) -> bool {
+        self.current[self.pods[pod].ordinal] == pod
+    }
+
+    /// How many pods it is to have now.
+    fn in_force(&self) -> u64 {
+        if self.is_shut_down { 0 } else { self.wanted }
+    }
+
+    /// The pods that are stopping, with when each was asked to.
+    pub fn stopping(&self) -> impl Iterator<Item = (PodId, Time)> {
+        let pods = if self.has_stopping { self.pods.len() } else { 0 };
+        let pods = self.pods.iter_enumerated().take(pods);
+        pods.filter_map(|(id, pod)| Some((id, pod.stopping_since()?)))
     }
 
     /// Takes the ids of the members that the pod had before its launch.

@@ -54,7 +54,7 @@ impl Membership {
                 PodOrder::Stop(pod) => self.ask_to_stop(pod, now),
             }
         }
-        if let Some(pod) = self.fleet.roll_on(group.coordinator.is_settled(), now) {
+        for pod in self.fleet.roll_on(group.coordinator.is_settled(), startup, now) {
             self.ask_to_stop(pod, now);
         }
     }
@@ -99,6 +99,25 @@ impl Membership {
             coordinator.leave(id, now);
         }
         self.act_on_news(now, cx);
+    }
+
+    /// Kills the pods whose grace period is over, and returns the next moment at which one could be.
+    pub fn end_grace(&mut self, now: Time, cx: &mut Context<'_>) -> Time {
+        let Some(grace) = cx.group.rules.termination_grace else { return Time::NEVER };
+        let mut next = now + grace;
+        for (pod, since) in self.fleet.stopping().collect::<Vec<_>>() {
+            if since + grace > now {
+                next = next.min(since + grace);
+            } else if self.kill_members(pod, now, cx) {
+                let name = cx.group.rules.pod_name(self.fleet.ordinal(pod));
+                let detail =
+                    format!("pod {name} is killed: it has not stopped within `termination_grace`");
+                cx.shared.journal.note(now, Happening::Crash, &cx.group.rules.name, detail);
+                cx.group.tally.add(Count::Crashes, 1);
+                self.act_on_news(now, cx);
+            }
+        }
+        next
     }
 
     /// Kills the pod that is named, or the first that are running.
@@ -156,14 +175,22 @@ impl Membership {
 
     fn kill(&mut self, pod: PodId, backoff: Time, now: Time, cx: &mut Context<'_>) {
         cx.group.tally.add(Count::Crashes, 1);
+        self.kill_members(pod, now, cx);
+        self.fleet.restart(pod, now + backoff + cx.group.rules.startup);
+    }
+
+    /// Returns whether any was still running.
+    fn kill_members(&mut self, pod: PodId, now: Time, cx: &mut Context<'_>) -> bool {
+        let mut was_running = false;
         for id in self.fleet.members(pod).to_vec() {
             let member = self.roster.member_mut(id);
             if !member.is_gone() {
+                was_running = true;
                 member.kill(now, cx);
                 self.depart(id, !cx.group.coordinator.notices_kills(), now, cx.group);
             }
         }
-        self.fleet.restart(pod, now + backoff + cx.group.rules.startup);
+        was_running
     }
 
     /// A member's process has ended, with or without the coordinator's knowing.

@@ -11,6 +11,7 @@ mod member;
 mod membership;
 pub mod offsets;
 mod records;
+mod rollout;
 mod roster;
 mod route;
 mod rules;
@@ -23,6 +24,7 @@ use self::fleet::Fleet;
 use self::ledger::{Ledger, Losses};
 use self::membership::Membership;
 use self::offsets::Offsets;
+use self::rollout::RollingUpdate;
 use self::roster::Roster;
 use self::rules::Rules;
 use self::state::{Context, GroupState};
@@ -209,13 +211,15 @@ impl Group {
         self.act_on_news(now, shared);
     }
 
-    /// Evicts members that are overdue, and returns the next moment at which one could be.
+    /// Kills pods and evicts members that are overdue, and returns the next moment at which one could be.
     pub fn end_window(&mut self, now: Time, shared: &mut Shared) -> Time {
+        let next_kill =
+            self.membership.end_grace(now, &mut Context { group: &mut self.state, shared });
         let deadlines = self.membership.roster_mut().end_window(now, &self.state, &shared.cluster);
         for id in deadlines.overdue {
             self.membership.evict(id, now, &mut Context { group: &mut self.state, shared });
         }
-        deadlines.next
+        deadlines.next.min(next_kill)
     }
 }
 
@@ -372,7 +376,7 @@ impl Group {
     pub fn deploy(&mut self, deploy: &Deploy, now: Time) {
         if self.has_started {
             let only = deploy.pod.as_ref().and_then(|pod| self.rules().ordinal_of(pod));
-            self.membership.fleet_mut().deploy(only, now);
+            self.membership.fleet_mut().deploy(only, RollingUpdate::of(deploy), now);
         }
     }
 

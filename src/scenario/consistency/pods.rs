@@ -5,7 +5,7 @@ use crate::error::Problem;
 use crate::scenario::form::Named;
 use crate::scenario::ids::GroupId;
 use crate::scenario::path::Path;
-use crate::scenario::settings::{Event, Group, Settings};
+use crate::scenario::settings::{Event, Group, Pods, Settings};
 
 pub fn check_group(group: &Named<Group>, settings: &Settings, rules: &mut TableCheck<'_, '_>) {
     // An event may scale the group down, past its named pods.
@@ -67,6 +67,23 @@ pub fn check_event(event: &Event, settings: &Settings, rules: &mut TableCheck<'_
     }
     if let Some(deploy) = &event.deploy {
         check_name(deploy.pod.as_deref(), deploy.group, "deploy", settings, rules);
+        let is_static =
+            settings.group.get(deploy.group).is_some_and(|group| group.static_membership);
+        let key =
+            if deploy.max_surge.is_some() { "deploy.max_surge" } else { "deploy.max_unavailable" };
+        rules.refuse(
+            is_static && deploy.is_rolling_update(),
+            &[key, "deploy.group"],
+            "a static member keeps its name, so its pod is replaced in place",
+            "remove `max_surge` and `max_unavailable`, or `static_membership`",
+        );
+        let is_zero = |pods: Option<Pods>| pods.is_some_and(|pods| pods.of(100) == 0.0);
+        rules.refuse(
+            is_zero(deploy.max_surge) && is_zero(deploy.max_unavailable),
+            &["deploy.max_unavailable", "deploy.max_surge"],
+            "with `max_surge` and `max_unavailable` both 0, no pod could be replaced",
+            "raise one of them",
+        );
     }
 }
 

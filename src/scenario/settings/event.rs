@@ -4,7 +4,7 @@ use crate::scenario::ids::GroupId;
 use crate::scenario::reader::Reader;
 use crate::scenario::shape::Shape;
 use crate::scenario::tree::Node;
-use crate::scenario::values::{Moment, PERIOD, PODS, Position, TIME, Whole};
+use crate::scenario::values::{Moment, PERIOD, PODS, Position, SHARE, TIME, Whole};
 use crate::units::Time;
 
 table! {
@@ -23,7 +23,7 @@ table! {
         lasts: Option<Time> = PERIOD.optional(),
         /// Kills pods without warning. They are restarted.
         crash: Option<Crash> = of::<Crash>().optional(),
-        /// Restarts a group's pods one at a time.
+        /// Replaces a group's pods: one at a time, or with `max_surge` or `max_unavailable` as Kubernetes does.
         deploy: Option<Deploy> = of::<Deploy>().optional(),
         /// Moves a group's offsets.
         reset: Option<Reset> = of::<Reset>().optional(),
@@ -47,6 +47,10 @@ table! {
         group: GroupId = of::<GroupId>().required(),
         /// The one pod to replace, by its name.
         pod: Option<String> = of::<String>().optional(),
+        /// How many pods there may be above `consumers`, or a share of that. 25% if only `max_unavailable` is given.
+        max_surge: Option<Pods> = of::<Pods>().optional(),
+        /// How many of `consumers` may be missing, or a share. 25% if only `max_surge` is given.
+        max_unavailable: Option<Pods> = of::<Pods>().optional(),
     }
 }
 
@@ -56,6 +60,47 @@ table! {
         group: GroupId = of::<GroupId>().required(),
         /// Where to: `earliest`, `latest`, `"10m ago"`, `group.NAME` or `group.NAME.stop_at`.
         to: Position = of::<Position>().required(),
+    }
+}
+
+/// A number of pods, or a share of those that a group wants.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pods {
+    Count(u64),
+    Share(f64),
+}
+
+/// That of Kubernetes, for both `maxSurge` and `maxUnavailable`.
+impl Default for Pods {
+    fn default() -> Pods {
+        Pods::Share(0.25)
+    }
+}
+
+impl Pods {
+    pub fn of(self, wanted: u64) -> f64 {
+        match self {
+            Pods::Count(count) => count as f64,
+            // Rounded, so that 10% of 30 is not just above 3.
+            Pods::Share(share) => (share * wanted as f64 * 1e6).round() / 1e6,
+        }
+    }
+}
+
+impl Setting for Pods {
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Pods> {
+        if node.plain().contains('%') {
+            SHARE.read(node, reader).map(Pods::Share)
+        } else {
+            PODS.read(node, reader).map(Pods::Count)
+        }
+    }
+}
+
+impl Deploy {
+    /// Whether it follows Kubernetes's rolling update.
+    pub fn is_rolling_update(&self) -> bool {
+        self.max_surge.is_some() || self.max_unavailable.is_some()
     }
 }
 

@@ -72,6 +72,8 @@ table! {
         static_membership: bool = of::<bool>().or("false").fixed(IDENTITY),
         /// The time from ordering a pod to its joining.
         startup: Time = TIME.or("0s"),
+        /// A pod that is asked to stop is killed after this long. Without it, the pod takes as long as it needs.
+        termination_grace: Option<Time> = DEADLINE.optional(),
         /// A classic group notices added partitions at the next multiple of this.
         metadata_max_age: Time = PERIOD.or("5m"),
         /// Whose rules the consumers follow. `rocketmq` brings its own defaults.

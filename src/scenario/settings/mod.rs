@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 pub use autoscale::*;
 pub use downstream::{Breaker, Call, Downstream, Per};
-pub use event::{Crash, Deploy, Event};
+pub use event::{Crash, Deploy, Event, Pods};
 pub use group::*;
 pub use producer::{Arrivals, OnOutage, OverLimit, Producer};
 pub use topic::{Backlog, Broker, Topic};

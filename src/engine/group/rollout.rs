@@ -1,0 +1,32 @@
+//! How far a rolling update of Kubernetes lets a group stray from the pods that it wants.
+
+use crate::scenario::settings::{Deploy, Pods};
+
+#[derive(Clone, Copy)]
+pub struct RollingUpdate {
+    max_surge: Pods,
+    max_unavailable: Pods,
+}
+
+impl RollingUpdate {
+    /// None for a deploy that goes one pod at a time.
+    pub fn of(deploy: &Deploy) -> Option<RollingUpdate> {
+        deploy.is_rolling_update().then(|| RollingUpdate {
+            max_surge: deploy.max_surge.unwrap_or_default(),
+            max_unavailable: deploy.max_unavailable.unwrap_or_default(),
+        })
+    }
+
+    /// The most pods that may be starting or running.
+    pub fn most_pods(&self, wanted: u64) -> u64 {
+        wanted + self.max_surge.of(wanted).ceil() as u64
+    }
+
+    /// The fewest that must be running.
+    pub fn fewest_running(&self, wanted: u64) -> u64 {
+        let unavailable = self.max_unavailable.of(wanted).floor() as u64;
+        // Where both round to 0, one may be missing (`ResolveFenceposts`).
+        let least = u64::from(self.most_pods(wanted) == wanted);
+        wanted.saturating_sub(unavailable.max(least))
+    }
+}
