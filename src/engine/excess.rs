@@ -15,6 +15,7 @@ pub enum Excess {
     Released(TopicId),
     /// By group.
     Requeued(GroupId),
+    SetAside(GroupId),
     /// By downstream.
     Abandoned(DownstreamId),
 }
@@ -44,6 +45,11 @@ impl Excess {
                 ["group", &settings.group[index].name],
                 "messages that wait for a retry",
                 "shorten `errors.backoff`, or model a share of the traffic",
+            ),
+            Excess::SetAside(index) => (
+                ["group", &settings.group[index].name],
+                "messages that wait for another of their key",
+                "set `queue.pause_above`",
             ),
             Excess::Abandoned(index) => (
                 ["downstream", &settings.downstream[index].name],

@@ -20,6 +20,7 @@ mod histogram;
 mod ids;
 mod inbox;
 mod journal;
+mod keys;
 mod log;
 mod meters;
 mod min_heap;

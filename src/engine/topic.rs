@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::ids::TopicId;
 use super::inbox::{Inbox, Record};
+use super::keys::{Key, TopicKeys};
 use super::log::{Log, Source, Tag};
 use super::random;
 use crate::scenario::settings::{self, Settings};
@@ -28,6 +29,8 @@ pub struct Topic {
     pub written: u64,
     pub retained: u64,
     fault_seed: u64,
+    /// Empty unless a reader keeps the order of keys.
+    keys: TopicKeys,
 }
 
 /// How much a topic must remember of each message.
@@ -55,7 +58,9 @@ impl Topic {
     pub fn new(index: TopicId, settings: &Settings, tagging: Tagging) -> Topic {
         let rules = &settings.topic[index];
         let log = |partition| Log::with_backlog(rules.backlog_of(partition), rules.backlog_age);
+        let is_ordered = settings.is_read_by_key(index);
         Topic {
+            keys: if is_ordered { TopicKeys::new(index, settings) } else { TopicKeys::default() },
             rules: rules.value.clone(),
             fault_seed: random::label(settings.seed, &["topic", &rules.name]),
             logs: (0..rules.partitions).map(log).collect(),
@@ -128,6 +133,13 @@ impl Topic {
             Tagging::Sole(source) => Tag::from(source),
             _ => log.tag_of(offset).unwrap_or(Tag::from(Source::BACKLOG)),
         }
+    }
+
+    pub fn key_of(&self, partition: usize, offset: u64) -> Key {
+        if offset < self.logs[partition].initial {
+            return self.keys.in_backlog(partition, self.chance_of(partition, offset, usize::MAX));
+        }
+        self.keys.of(self.tag_of(partition, offset))
     }
 
     /// The source of all these messages, if they are known to have one.

@@ -64,6 +64,7 @@ impl Wiring {
                 _ if has_keys && readers[topic].iter().any(|&group| !writes[group].is_empty()) => {
                     Tagging::SourceAndKey
                 }
+                _ if has_keys && settings.is_read_by_key(topic) => Tagging::SourceAndKey,
                 (sole, None) if topic_depth[topic] == 0 => {
                     Tagging::Sole(sole.map_or(Source::BACKLOG, Source::producer))
                 }

@@ -1,7 +1,7 @@
 //! How long messages wait in a group that keeps up, given its way of working.
 
 use super::backlog::Backlog;
-use crate::scenario::settings::{Errors, Group, Per, Settings};
+use crate::scenario::settings::{Errors, Group, Order, Per, Settings};
 use crate::scenario::values::Distribution;
 use crate::units::Time;
 
@@ -34,7 +34,9 @@ impl Allowance {
         let costs = Costs::of(group, settings);
         let workers = group.queue.as_ref().map_or(1, |queue| queue.workers);
         let gap = group.lowest_limit().map_or(0.0, |rate| 1.0 / rate);
-        let turn = costs.message.in_the_way() / workers.min(costs.fewest_connections) as f64;
+        // A message waits for those of its own key, however many workers there are.
+        let at_once = if group.order() == Order::Unordered { workers } else { 1 };
+        let turn = costs.message.in_the_way() / at_once.min(costs.fewest_connections) as f64;
         // However slow each message is, a tenth of the whole run is a long wait.
         let queueing = (QUEUED_BY_CHANCE * turn.max(gap)).min(settings.duration.seconds() / 10.0);
 

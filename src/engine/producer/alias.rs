@@ -1,5 +1,5 @@
 //! Draws an index by weight, with Walker's alias method (1977). Unlike that of `rand_distr`, it takes
-//! one random number and no branch, which makes it three times as quick.
+//! one random number and no branch, which is far quicker.
 
 use std::hint::select_unpredictable;
 

@@ -14,6 +14,7 @@ mod ticks;
 mod users;
 
 pub use intake::Intake;
+pub use partitioner::named_keys;
 
 use self::arrivals::Arrivals;
 use self::flow::Flow;

@@ -53,16 +53,12 @@ impl Partitioner {
         partitions: usize,
         stream: Stream,
     ) -> Partitioner {
-        let salted = |key: String| {
-            (0..salt).map(move |n| if salt == 1 { key.clone() } else { format!("{key}-{n}") })
+        let weighted = |weights: Vec<f64>, hashes: Vec<u32>| Rule::Weighted {
+            table: AliasTable::new(&weights),
+            hashes,
+            salt: salt as usize,
+            weights,
         };
-        let weighted =
-            |weights: Vec<f64>, names: &mut dyn Iterator<Item = String>| Rule::Weighted {
-                table: AliasTable::new(&weights),
-                hashes: names.flat_map(salted).map(|key| key_hash(key.as_bytes())).collect(),
-                salt: salt as usize,
-                weights,
-            };
         let rule = match keys {
             Keys::Random => Rule::Random,
             Keys::RoundRobin => Rule::Runs { length: 1, left: 1, current: 0, is_random: false },
@@ -72,15 +68,11 @@ impl Partitioner {
                 current: 0,
                 is_random: true,
             },
-            Keys::Weights(weights) => weighted(weights.clone(), &mut std::iter::empty()),
-            Keys::Shares(shares) => weighted(
-                shares.iter().map(|share| share.1).collect(),
-                &mut shares.iter().map(|share| share.0.clone()),
-            ),
-            &Keys::Zipf { exponent, count } => weighted(
-                (1..=count).map(|rank| (rank as f64).powf(-exponent)).collect(),
-                &mut (1..=count).map(|rank| format!("key-{rank}")),
-            ),
+            Keys::Weights(weights) => weighted(weights.clone(), Vec::new()),
+            Keys::Shares(_) | Keys::Zipf { .. } => {
+                let (weights, hashes) = weights_and_hashes(keys, salt);
+                weighted(weights, hashes)
+            }
         };
         Partitioner {
             partitions,
@@ -233,6 +225,31 @@ impl Partitioner {
         }
         shares
     }
+}
+
+/// The weight of each named key, and its hashes: one for each `salt`.
+fn weights_and_hashes(keys: &Keys, salt: u64) -> (Vec<f64>, Vec<u32>) {
+    let (names, weights): (Vec<String>, Vec<f64>) = match keys {
+        Keys::Shares(shares) => shares.iter().cloned().unzip(),
+        &Keys::Zipf { exponent, count } => {
+            (1..=count).map(|rank| (format!("key-{rank}"), (rank as f64).powf(-exponent))).unzip()
+        }
+        _ => Default::default(),
+    };
+    let salted = |key: String| {
+        (0..salt).map(move |n| if salt == 1 { key.clone() } else { format!("{key}-{n}") })
+    };
+    (weights, names.into_iter().flat_map(salted).map(|key| key_hash(key.as_bytes())).collect())
+}
+
+/// The hash of each named key, with its share of the messages.
+pub fn named_keys(keys: &Keys, salt: u64) -> impl Iterator<Item = (u32, f64)> {
+    let (weights, hashes) = weights_and_hashes(keys, salt);
+    let total = weights.iter().sum::<f64>() * salt as f64;
+    hashes
+        .into_iter()
+        .enumerate()
+        .map(move |(index, hash)| (hash, weights[index / salt as usize] / total))
 }
 
 /// MurmurHash2 with Kafka's seed, and the sign bit masked off as Kafka does.

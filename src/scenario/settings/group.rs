@@ -109,6 +109,8 @@ table! {
     pub struct Queue {
         /// Threads that process messages.
         workers: u64 = Whole(1, 100_000).or("1"),
+        /// One message of each `key`, or of each `partition`, is worked on at a time.
+        order: Order = of::<Order>().or("none").fixed("messages in the queue would lose their order"),
         /// Room for waiting messages, or `unbounded`. The poll thread blocks when it is full.
         capacity: u64 = OrWord(Whole(1, MESSAGES.1), "unbounded", u64::MAX).or("unbounded"),
         /// The member pauses its partitions, and keeps polling, when more than this many wait.
@@ -148,6 +150,7 @@ table! {
 choice! { pub enum OffsetReset { Latest = "latest", Earliest = "earliest", Stop = "none", } }
 choice! { pub enum Client { Kafka = "kafka", RocketMq = "rocketmq", } }
 choice! { pub enum StopAt { Never = "never", Snapshot = "snapshot", CaughtUp = "caught-up", } }
+choice! { pub enum Order { Unordered = "none", Key = "key", Partition = "partition", } }
 choice! { pub enum CommitOn { Finish = "finish", Poll = "poll", } }
 choice! { pub enum Retry { InPlace = "in-place", Requeue = "requeue", } }
 choice! {
@@ -218,6 +221,11 @@ impl Group {
         self.batch_service.is_some() || self.calls().any(|call| call.per == super::Per::Batch)
     }
 
+    /// The order that its workers keep.
+    pub fn order(&self) -> Order {
+        self.queue.as_ref().map_or(Order::Unordered, |queue| queue.order)
+    }
+
     /// How long a commit blocks the poll thread.
     #[inline]
     pub fn blocking_commit(&self) -> Time {
@@ -239,6 +247,7 @@ impl Group {
     /// Whether no `grain` can make one job of several messages.
     pub fn never_bundles(&self) -> bool {
         self.errors.strike()
+            || self.order() != Order::Unordered
             || self.blocks_after_each()
             || self.pod.iter().any(|pod| pod.speed != 1.0)
     }

@@ -103,6 +103,11 @@ impl Settings {
                 .any(|group| group.autoscale.is_some() || group.stop_at != StopAt::Never)
     }
 
+    /// Whether a group keeps the order of the topic's keys.
+    pub fn is_read_by_key(&self, topic: TopicId) -> bool {
+        self.group.iter().any(|group| group.order() == Order::Key && group.topic.contains(&topic))
+    }
+
     /// Whether a group's fetches can take any time.
     pub fn fetches_take_time(&self, group: &Group) -> bool {
         group.fetch_time > Time::ZERO

@@ -27,7 +27,7 @@ impl Lanes for Inline {
     }
 
     #[inline(always)]
-    fn next_task(&mut self, busy: usize, now: Time, cx: &Context<'_>) -> Option<Task> {
+    fn next_task(&mut self, busy: usize, now: Time, cx: &mut Context<'_>) -> Option<Task> {
         if busy > 0 {
             return None;
         }

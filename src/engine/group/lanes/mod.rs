@@ -2,6 +2,7 @@
 
 mod batch;
 mod inline;
+mod ordered;
 mod pool;
 pub mod seam;
 
@@ -9,6 +10,7 @@ use enum_dispatch::enum_dispatch;
 
 use self::batch::Batch;
 use self::inline::Inline;
+use self::ordered::Ordered;
 use self::pool::Pool;
 use self::seam::Lanes;
 use super::records::{OffsetRange, RecordQueue};
@@ -16,6 +18,7 @@ use super::rules::Rules;
 use super::state::Context;
 use super::tally::Tally;
 use super::work::handler::Task;
+use crate::scenario::settings::Order;
 use crate::units::Time;
 
 #[enum_dispatch(Lanes)]
@@ -24,11 +27,13 @@ pub enum AnyLanes {
     Inline,
     Batch,
     Pool,
+    Ordered,
 }
 
 impl AnyLanes {
     pub fn new(rules: &Rules) -> AnyLanes {
         match rules.queue {
+            Some(_) if rules.order() != Order::Unordered => Ordered::default().into(),
             Some(_) => Pool::default().into(),
             None if rules.in_batches => Batch::default().into(),
             None => Inline::default().into(),

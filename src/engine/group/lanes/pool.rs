@@ -7,6 +7,7 @@ use crate::engine::group::state::Context;
 use crate::engine::group::tally::{Count, Tally};
 use crate::engine::group::work::bundle;
 use crate::engine::group::work::handler::Task;
+use crate::scenario::settings::Queue;
 use crate::units::Time;
 
 #[derive(Clone, Default)]
@@ -14,7 +15,43 @@ pub struct Pool {
     /// What the poll thread holds until the queue has room for it.
     blocked: RecordQueue,
     queue: RecordQueue,
+    /// How many records have been taken from the queue, and still wait for a worker.
+    aside: u64,
     is_paused: bool,
+}
+
+impl Pool {
+    /// Moves what the poll thread holds to the queue, as far as there is room.
+    #[inline(always)]
+    pub fn unblock(&mut self, pool: &Queue) {
+        while let Some(range) = self.blocked.take(pool.capacity.saturating_sub(self.waiting())) {
+            self.queue.push(range);
+        }
+    }
+
+    pub fn front(&self) -> Option<&OffsetRange> {
+        self.queue.front()
+    }
+
+    /// Takes up to `most` records from the queue, which go on counting as part of it.
+    pub fn set_aside(&mut self, most: u64) -> Option<OffsetRange> {
+        let range = self.queue.take(most)?;
+        self.aside += range.len();
+        Some(range)
+    }
+
+    pub fn aside(&self) -> u64 {
+        self.aside
+    }
+
+    pub fn forget_aside(&mut self, count: u64) {
+        self.aside -= count;
+    }
+
+    #[inline(always)]
+    fn waiting(&self) -> u64 {
+        self.queue.len() + self.aside
+    }
 }
 
 impl Lanes for Pool {
@@ -23,7 +60,7 @@ impl Lanes for Pool {
         match &rules.queue {
             _ if self.is_paused => 0,
             Some(pool) if pool.demand => {
-                rules.max_poll_records.min(pool.capacity.saturating_sub(self.queue.len()))
+                rules.max_poll_records.min(pool.capacity.saturating_sub(self.waiting()))
             }
             _ => rules.max_poll_records,
         }
@@ -36,11 +73,9 @@ impl Lanes for Pool {
     }
 
     #[inline(always)]
-    fn next_task(&mut self, busy: usize, now: Time, cx: &Context<'_>) -> Option<Task> {
+    fn next_task(&mut self, busy: usize, now: Time, cx: &mut Context<'_>) -> Option<Task> {
         let pool = cx.group.rules.queue.as_ref()?;
-        while let Some(range) = self.blocked.take(pool.capacity.saturating_sub(self.queue.len())) {
-            self.queue.push(range);
-        }
+        self.unblock(pool);
         if busy as u64 >= pool.workers {
             return None;
         }
@@ -63,8 +98,8 @@ impl Lanes for Pool {
             if self.is_paused {
                 let half = pool.pause_above.map(|mark| mark / 2 + 1);
                 let resume_below = pool.resume_below.or(half).unwrap_or(u64::MAX);
-                self.is_paused = self.queue.len() >= resume_below;
-            } else if pool.pause_above.is_some_and(|mark| self.queue.len() > mark) {
+                self.is_paused = self.waiting() >= resume_below;
+            } else if pool.pause_above.is_some_and(|mark| self.waiting() > mark) {
                 self.is_paused = true;
                 tally.add(Count::Pauses, 1);
             }
@@ -73,13 +108,17 @@ impl Lanes for Pool {
     }
 
     #[inline(always)]
-    fn queued(&self) -> Option<&RecordQueue> {
-        Some(&self.queue)
+    fn queued(&self) -> Option<u64> {
+        Some(self.waiting())
+    }
+
+    fn queued_records(&self) -> Vec<OffsetRange> {
+        self.queue.iter().copied().collect()
     }
 
     fn discard(&mut self, goes: &dyn Fn(&OffsetRange) -> bool) -> Vec<OffsetRange> {
         let gone = [self.blocked.extract(goes), self.queue.extract(goes)].concat();
-        self.is_paused &= !self.queue.is_empty();
+        self.is_paused &= self.waiting() > 0;
         gone
     }
 

@@ -18,7 +18,7 @@ pub trait Lanes {
     fn accept(&mut self, polled: &mut RecordQueue);
 
     /// The next task that may start, while so many threads are `busy`.
-    fn next_task(&mut self, busy: usize, now: Time, cx: &Context<'_>) -> Option<Task>;
+    fn next_task(&mut self, busy: usize, now: Time, cx: &mut Context<'_>) -> Option<Task>;
 
     /// The records that one thread works through in order, if that is the way of working.
     fn in_line(&mut self) -> Option<&mut RecordQueue>;
@@ -26,9 +26,16 @@ pub trait Lanes {
     /// All that may start has started. Returns whether the poll thread is free to poll.
     fn settle(&mut self, busy: usize, rules: &Rules, tally: &mut Tally) -> bool;
 
-    /// The records that wait for a worker.
-    fn queued(&self) -> Option<&RecordQueue> {
+    /// A thread is done with these records, one way or another.
+    fn finish(&mut self, _records: &OffsetRange) {}
+
+    /// How many records wait for a worker, if it has workers.
+    fn queued(&self) -> Option<u64> {
         None
+    }
+
+    fn queued_records(&self) -> Vec<OffsetRange> {
+        Vec::new()
     }
 
     /// The records that are served, and finish together at the end of their batch.

@@ -349,7 +349,7 @@ impl Member {
 
     /// How many records wait for a worker.
     pub fn queued(&self) -> u64 {
-        self.processor.lanes().queued().map_or(0, RecordQueue::len)
+        self.processor.lanes().queued().unwrap_or(0)
     }
 
     /// When it is evicted unless it polls first.

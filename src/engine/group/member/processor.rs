@@ -92,7 +92,7 @@ impl Processor {
     }
 
     #[inline(always)]
-    fn next_task(&mut self, now: Time, cx: &Context<'_>) -> Option<Task> {
+    fn next_task(&mut self, now: Time, cx: &mut Context<'_>) -> Option<Task> {
         if self.handler.has_made_calls() && self.handler.busy() == 0 {
             // Each of those calls was for one record, so these cannot be bundled.
             return self.lanes.in_line()?.take(1).map(Task::Records);
@@ -116,8 +116,8 @@ impl Processor {
             range.len() as f64 * size(cx.group.ledger.cursor(range.slot).at().topic)
         };
         match rules.topic[..] {
-            [topic] => queued.len() as f64 * size(topic) > limit,
-            _ => queued.iter().map(of_range).sum::<f64>() > limit,
+            [topic] => queued as f64 * size(topic) > limit,
+            _ => self.lanes.queued_records().iter().map(of_range).sum::<f64>() > limit,
         }
     }
 
@@ -177,6 +177,7 @@ impl Processor {
             self.end_batch(task, ending, now, consumer, cx);
             return;
         };
+        self.lanes.finish(&range);
         if ending == Ending::Failed {
             route_failure(range, range.attempt, now, consumer, cx);
             self.acknowledge(&range, now, consumer, cx);

@@ -1,0 +1,145 @@
+//! Workers that keep order, as those of Confluent's Parallel Consumer do: only the first record of each
+//! shard may run. A shard is a key in a partition, or a whole partition.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use super::pool::Pool;
+use super::seam::Lanes;
+use crate::engine::excess::{self, Excess};
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::rules::Rules;
+use crate::engine::group::state::Context;
+use crate::engine::group::tally::Tally;
+use crate::engine::group::work::handler::Task;
+use crate::engine::ids::Slot;
+use crate::engine::keys::Key;
+use crate::scenario::settings::Order;
+use crate::units::Time;
+
+type Shard = (Slot, Key);
+
+#[derive(Clone, Default)]
+pub struct Ordered {
+    pool: Pool,
+    /// Each shard that is running or ready, with the records that are set aside for it.
+    shards: BTreeMap<Shard, RecordQueue>,
+    /// The shards whose last record has ended, and whose next waits for a worker.
+    ready: VecDeque<Shard>,
+    /// The records that are running: partition, offset and key.
+    running: BTreeSet<(Slot, u64, Key)>,
+}
+
+impl Ordered {
+    fn next_ready(&mut self) -> Option<(OffsetRange, Key)> {
+        loop {
+            let shard = self.ready.pop_front()?;
+            match self.shards.get_mut(&shard)?.take(1) {
+                Some(record) => return Some((record, shard.1)),
+                // Its records have been discarded.
+                None => self.shards.remove(&shard),
+            };
+        }
+    }
+
+    /// The first record in the pool's queue whose shard is free. Those before it are set aside.
+    fn next_free(&mut self, cx: &mut Context<'_>) -> Option<(OffsetRange, Key)> {
+        let by_key = cx.group.rules.order() == Order::Key;
+        loop {
+            let first = *self.pool.front()?;
+            let at = cx.group.ledger.cursor(first.slot).at();
+            let topic = &cx.shared.cluster.topics[at.topic];
+            let key = if by_key { topic.key_of(at.partition, first.from) } else { Key::Null };
+            match self.shards.entry((first.slot, key)) {
+                Entry::Occupied(shard) => {
+                    shard.into_mut().push(self.pool.set_aside(if by_key {
+                        1
+                    } else {
+                        u64::MAX
+                    })?);
+                }
+                Entry::Vacant(shard) => {
+                    if key != Key::Unique {
+                        shard.insert(RecordQueue::default());
+                    }
+                    return Some((self.pool.set_aside(1)?, key));
+                }
+            }
+            if by_key && excess::is_full::<[OffsetRange; 2]>(self.pool.aside() as usize) {
+                cx.shared.excess = Some(Excess::SetAside(cx.group.rules.index));
+                return None;
+            }
+        }
+    }
+
+    fn set_aside(&self) -> impl Iterator<Item = OffsetRange> {
+        self.shards.values().flat_map(RecordQueue::iter).copied()
+    }
+}
+
+impl Lanes for Ordered {
+    fn room(&self, rules: &Rules) -> u64 {
+        self.pool.room(rules)
+    }
+
+    fn accept(&mut self, polled: &mut RecordQueue) {
+        self.pool.accept(polled);
+    }
+
+    fn next_task(&mut self, busy: usize, _: Time, cx: &mut Context<'_>) -> Option<Task> {
+        let pool = cx.group.rules.queue.as_ref()?;
+        self.pool.unblock(pool);
+        if busy as u64 >= pool.workers {
+            return None;
+        }
+        let (record, key) = self.next_ready().or_else(|| self.next_free(cx))?;
+        self.pool.forget_aside(1);
+        if key != Key::Unique {
+            self.running.insert((record.slot, record.from, key));
+        }
+        Some(Task::Records(record))
+    }
+
+    fn finish(&mut self, record: &OffsetRange) {
+        let at = |key| (record.slot, record.from, key);
+        let Some(&(slot, _, key)) =
+            self.running.range(at(Key::Null)..=at(Key::Hash(u32::MAX))).next()
+        else {
+            return;
+        };
+        self.running.remove(&at(key));
+        if self.shards.get(&(slot, key)).is_some_and(|waiting| !waiting.is_empty()) {
+            self.ready.push_back((slot, key));
+        } else {
+            self.shards.remove(&(slot, key));
+        }
+    }
+
+    fn in_line(&mut self) -> Option<&mut RecordQueue> {
+        None
+    }
+
+    fn settle(&mut self, busy: usize, rules: &Rules, tally: &mut Tally) -> bool {
+        self.pool.settle(busy, rules, tally)
+    }
+
+    fn queued(&self) -> Option<u64> {
+        self.pool.queued()
+    }
+
+    fn queued_records(&self) -> Vec<OffsetRange> {
+        self.set_aside().chain(self.pool.queued_records()).collect()
+    }
+
+    fn discard(&mut self, goes: &dyn Fn(&OffsetRange) -> bool) -> Vec<OffsetRange> {
+        let mut gone: Vec<_> =
+            self.shards.values_mut().flat_map(|waiting| waiting.extract(goes)).collect();
+        self.pool.forget_aside(gone.iter().map(OffsetRange::len).sum());
+        gone.extend(self.pool.discard(goes));
+        gone
+    }
+
+    fn records(&self) -> Vec<OffsetRange> {
+        self.set_aside().chain(self.pool.records()).collect()
+    }
+}

@@ -1,0 +1,80 @@
+//! The keys of a topic's messages, for workers that keep their order.
+
+use super::ids::TopicId;
+use super::log::{Source, Tag};
+use super::producer::named_keys;
+use crate::scenario::settings::Settings;
+use crate::scenario::values::Keys;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    /// One that no other message has.
+    Unique,
+    Null,
+    Hash(u32),
+}
+
+#[derive(Clone, Default)]
+pub struct TopicKeys {
+    /// The producers that send no key.
+    keyless: Vec<Source>,
+    /// The keys of the initial backlog with their shares, as running totals: by partition, and in all.
+    by_partition: Vec<Vec<(f64, Key)>>,
+    in_all: Vec<(f64, Key)>,
+}
+
+impl TopicKeys {
+    pub fn new(topic: TopicId, settings: &Settings) -> TopicKeys {
+        let partitions = settings.topic[topic].partitions as usize;
+        let mut keys =
+            TopicKeys { by_partition: vec![Vec::new(); partitions], ..TopicKeys::default() };
+        let add = |totals: &mut Vec<(f64, Key)>, share: f64, key: Key| {
+            totals.push((totals.last().map_or(0.0, |last| last.0) + share, key));
+        };
+        for (index, producer) in settings.producer.iter_enumerated() {
+            let is_keyless = matches!(producer.keys, Keys::RoundRobin | Keys::Sticky);
+            if is_keyless {
+                keys.keyless.push(Source::producer(index));
+            }
+            if producer.topic != topic || settings.topic[topic].total_backlog() == 0 {
+                continue;
+            }
+            // A silent producer still has a say, if it is the only one.
+            let rate = producer.peak_rate().max(1e-9);
+            if producer.keys.named().is_none() {
+                let key = if is_keyless { Key::Null } else { Key::Unique };
+                keys.by_partition
+                    .iter_mut()
+                    .for_each(|totals| add(totals, rate / partitions as f64, key));
+            }
+            for (hash, share) in named_keys(&producer.keys, producer.salt) {
+                add(
+                    &mut keys.by_partition[hash as usize % partitions],
+                    rate * share,
+                    Key::Hash(hash),
+                );
+                add(&mut keys.in_all, rate * share, Key::Hash(hash));
+            }
+        }
+        keys
+    }
+
+    pub fn of(&self, tag: Tag) -> Key {
+        match tag.key {
+            Tag::NO_KEY if self.keyless.contains(&tag.source) => Key::Null,
+            Tag::NO_KEY => Key::Unique,
+            hash => Key::Hash(hash),
+        }
+    }
+
+    /// The key of a message from before the run, by a `chance` from 0 to 1.
+    pub fn in_backlog(&self, partition: usize, chance: f64) -> Key {
+        // A backlog may lie in a partition that none of the keys goes to.
+        let own = self.by_partition.get(partition).filter(|totals| !totals.is_empty());
+        let totals = own.unwrap_or(&self.in_all);
+        let point = chance * totals.last().map_or(0.0, |last| last.0);
+        totals
+            .get(totals.partition_point(|total| total.0 <= point))
+            .map_or(Key::Unique, |total| total.1)
+    }
+}
