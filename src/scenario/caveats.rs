@@ -128,7 +128,7 @@ impl Written<'_> {
             needs(
                 &["group", &group.name, "session_timeout"],
                 "client = \"kafka\"",
-                group.client == Client::Kafka,
+                group.client != Client::RocketMq,
             );
             let holds = |all: &Settings| all.group[index].fetch_min_bytes > 1.0;
             needs(&["group", &group.name, "fetch_max_wait"], "fetch_min_bytes", ever(&holds));

@@ -7,7 +7,7 @@ use super::files::Files;
 use super::form::key_names;
 use super::path::Path;
 use super::reader::{Fault, Reader};
-use super::settings::{self, ROCKETMQ_DEFAULTS, Settings};
+use super::settings::{self, CLIENT_DEFAULTS, Settings};
 use super::tree::{Node, Origin, Value};
 use super::values::Whole;
 use super::{builtin, consistency, form::Form, limits, phase, timeline};
@@ -280,16 +280,14 @@ impl Document {
 
 fn apply_client_defaults(tree: &mut Node) {
     let groups = tree.get("group").map_or(&[][..], Node::entries);
-    let is_rocketmq =
-        |group: &Node| group.get("client").is_some_and(|client| client.is_word("rocketmq"));
-    let paths: Vec<_> = groups
-        .iter()
-        .filter(|entry| is_rocketmq(&entry.1))
-        .map(|e| Path::of(&["group", &e.0]))
-        .collect();
-    for path in paths {
+    let defaults_of = |(name, group): &(String, Node)| {
+        let client = group.get("client")?;
+        let (_, defaults) = CLIENT_DEFAULTS.iter().find(|(word, _)| client.is_word(word))?;
+        Some((Path::of(&["group", name]), *defaults))
+    };
+    for (path, defaults) in groups.iter().filter_map(defaults_of).collect::<Vec<_>>() {
         if let (Some(group), Some(shape)) = (tree.at_mut(&path.0), settings::shape().at(&path.0)) {
-            let mut filled = Node::typed(ROCKETMQ_DEFAULTS, &Origin::Default);
+            let mut filled = Node::typed(defaults, &Origin::Default);
             shape.merge(&mut filled, group);
             group.value = filled.value;
         }

@@ -137,7 +137,7 @@ fn thread_seconds(group: &Group, settings: &Settings) -> f64 {
 fn capacity(group: &Group, settings: &Settings) -> f64 {
     let is_unbounded =
         |queue: &super::settings::Queue| queue.capacity == u64::MAX && queue.pause_above.is_none();
-    if group.client == Client::Kafka && group.queue.as_ref().is_some_and(is_unbounded) {
+    if group.client != Client::RocketMq && group.queue.as_ref().is_some_and(is_unbounded) {
         return f64::INFINITY;
     }
     thread_seconds(group, settings) / group.service.mean_seconds()

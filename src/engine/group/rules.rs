@@ -4,7 +4,7 @@ use super::work::limits::CREDIT;
 use crate::engine::ids::{DownstreamId, GroupId, TopicId};
 use crate::engine::random::Totals;
 use crate::engine::timers::TimerPhases;
-use crate::scenario::settings::{self, Commit, Per, Queue, Settings};
+use crate::scenario::settings::{self, Client, Commit, Per, Queue, Settings};
 use crate::scenario::values::{Distribution, Grain};
 use crate::units::Time;
 
@@ -22,6 +22,8 @@ pub struct Rules {
     pub topics_by_name: Vec<TopicId>,
     pub in_batches: bool,
     pub fetches_take_time: bool,
+    /// Whether timed commits are made by a thread of their own, and not inside polls.
+    pub commits_in_background: bool,
     /// Whether an attempt needs nothing but its thread: no permit, no call and no commit.
     pub is_self_contained: bool,
     /// Whether each attempt is one record, and takes just its `service` time.
@@ -100,6 +102,7 @@ impl Rules {
             && group.lowest_limit().is_none()
             && !group.errors.strike();
         let may_skip = (is_self_contained || makes_one_call)
+            && group.client == Client::Kafka
             && has_free_broker
             && group.linger == Time::ZERO
             && !(in_batches || group.paused || group.idempotent)
@@ -119,6 +122,8 @@ impl Rules {
             name: settings.group[index].name.clone(),
             in_batches,
             fetches_take_time,
+            commits_in_background: group.client == Client::Librdkafka
+                && matches!(group.commit, Commit::Every(_)),
             is_self_contained,
             is_plain,
             may_skip,
@@ -171,7 +176,16 @@ impl Rules {
 
     /// Whether a member touches nothing that others do, between one poll and the next.
     pub fn serves_alone(&self) -> bool {
-        !self.is_coupled() && self.queue.is_none() && self.commit != Commit::Record
+        !self.is_coupled()
+            && self.queue.is_none()
+            && self.commit != Commit::Record
+            && !self.commits_in_background
+    }
+
+    /// Whether a thread stores a record's offset for committing only once it has done the work.
+    #[inline(always)]
+    pub fn stores_after_work(&self) -> bool {
+        self.enable_auto_offset_store == Some(false)
     }
 
     /// Whether a pod can be killed inside a window.

@@ -1,6 +1,7 @@
 //! Consumer groups, and the tables inside them.
 
 use super::autoscale::Autoscale;
+use super::client::Client;
 use super::downstream::Call;
 use super::pod::Pod;
 use crate::scenario::form::{Form, List, Named, Setting, choice, of, table};
@@ -17,6 +18,8 @@ const IDENTITY: &str =
     "a running group cannot change it; start a second group that `helps` this one";
 const AT_START: &str =
     "it is used once, when the group starts; write `start = \"event.NAME.at\"` in the group";
+/// The highest value that librdkafka takes.
+pub const MOST_QUEUED_KBYTES: u64 = 2_097_151;
 /// Shorter deadlines would cut a run into too many windows.
 const DEADLINE: Length = Length(Time::millis(100));
 
@@ -76,8 +79,16 @@ table! {
         termination_grace: Option<Time> = DEADLINE.optional(),
         /// A classic group notices added partitions at the next multiple of this.
         metadata_max_age: Time = PERIOD.or("5m"),
-        /// Whose rules the consumers follow. `rocketmq` brings its own defaults.
+        /// Whose rules the consumers follow. `kafka` is the Java client, and the others bring their own defaults.
         client: Client = of::<Client>().or("kafka").fixed(IDENTITY),
+        /// For `librdkafka`: it fetches ahead until it holds this many messages (100,000).
+        queued_min_messages: Option<u64> = Whole(1, 10_000_000).optional(),
+        /// For `librdkafka`: or until it holds this many KiB (65,536).
+        queued_max_messages_kbytes: Option<u64> = Whole(1, MOST_QUEUED_KBYTES).optional(),
+        /// For `librdkafka`: with that much, it waits this long before it looks again (1 s).
+        fetch_queue_backoff: Option<Time> = PERIOD.optional(),
+        /// For `librdkafka`: true, its default, stores an offset before the work. False stores it afterwards.
+        enable_auto_offset_store: Option<bool> = of::<bool>().optional().fixed(IDENTITY),
         /// When the group starts. At `0s` it is already running.
         start: Moment = of::<Moment>().or("0s").fixed(AT_START),
         /// Where it starts: by default at the backlog's start at `0s`, else by `auto_offset_reset`.
@@ -148,7 +159,6 @@ table! {
 }
 
 choice! { pub enum OffsetReset { Latest = "latest", Earliest = "earliest", Stop = "none", } }
-choice! { pub enum Client { Kafka = "kafka", RocketMq = "rocketmq", } }
 choice! { pub enum StopAt { Never = "never", Snapshot = "snapshot", CaughtUp = "caught-up", } }
 choice! { pub enum Order { Unordered = "none", Key = "key", Partition = "partition", } }
 choice! { pub enum CommitOn { Finish = "finish", Poll = "poll", } }
@@ -162,15 +172,6 @@ choice! {
         Uniform = "uniform",
     }
 }
-
-/// What `client = "rocketmq"` lays under the group's own settings: the 5.3 push consumer's defaults.
-pub const ROCKETMQ_DEFAULTS: &str = r#"{
-    max_poll_records = 32, commit = "5s", auto_offset_reset = "earliest", session_timeout = "120s",
-    queue = { workers = 20 },
-    errors = { retries = 16, retry = "requeue", backoff = [
-        "10s", "30s", "1m", "2m", "3m", "4m", "5m", "6m", "7m", "8m", "9m", "10m", "20m", "30m", "1h", "2h",
-    ] },
-}"#;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Commit {
@@ -247,6 +248,7 @@ impl Group {
     /// Whether no `grain` can make one job of several messages.
     pub fn never_bundles(&self) -> bool {
         self.errors.strike()
+            || self.client == Client::Librdkafka
             || self.order() != Order::Unordered
             || self.blocks_after_each()
             || self.pod.iter().any(|pod| pod.speed != 1.0)

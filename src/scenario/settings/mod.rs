@@ -1,6 +1,7 @@
 //! Every setting: its type, bounds, default and meaning.
 
 mod autoscale;
+mod client;
 mod downstream;
 mod event;
 mod group;
@@ -11,6 +12,7 @@ mod topic;
 use std::sync::LazyLock;
 
 pub use autoscale::*;
+pub use client::{CLIENT_DEFAULTS, Client};
 pub use downstream::{Breaker, Call, Downstream, Per};
 pub use event::{Crash, Deploy, Event, Pods};
 pub use group::*;

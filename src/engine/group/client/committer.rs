@@ -74,7 +74,8 @@ impl Committer {
         }
         if let Commit::Every(interval) = cx.group.rules.commit {
             // With nothing to commit the member was not woken for its timer, which ran on all the same.
-            let from = if self.uncommitted.is_empty() { self.timer } else { now };
+            let is_punctual = self.uncommitted.is_empty() || cx.group.rules.commits_in_background;
+            let from = if is_punctual { self.timer } else { now };
             self.timer = (now + Time::TICK).next_beat(from, interval);
         }
         self.commit(now, cx);
@@ -88,8 +89,10 @@ impl Committer {
         }
         let group = &mut *cx.group;
         let may_commit = group.coordinator.may_commit(self.member);
-        let waits =
-            group.rules.queue.as_ref().is_some_and(|queue| queue.commit_on == CommitOn::Finish);
+        let waits = match &group.rules.queue {
+            Some(queue) => queue.commit_on == CommitOn::Finish,
+            None => group.rules.stores_after_work(),
+        };
         while let Some(slot) = self.uncommitted.pop() {
             let position = &mut group.positions[slot];
             assert!(position.owner() == Some(self.member), "only a partition's owner commits");
@@ -108,9 +111,19 @@ impl Committer {
         }
     }
 
+    /// The application is done with these records.
+    #[inline(always)]
+    pub fn acknowledge(&mut self, range: &OffsetRange, now: Time, cx: &mut Context<'_>) {
+        if cx.group.rules.queue.is_some() {
+            self.release(range, now, cx);
+        } else if cx.group.rules.commit == Commit::Record {
+            self.commit_through(range, now, cx);
+        }
+    }
+
     /// Commits one partition, up to the end of these records.
     #[inline(always)]
-    pub fn commit_through(&mut self, range: &OffsetRange, now: Time, cx: &mut Context<'_>) {
+    fn commit_through(&mut self, range: &OffsetRange, now: Time, cx: &mut Context<'_>) {
         let group = &mut *cx.group;
         if cx.shared.cluster.is_up()
             && group.coordinator.may_commit(self.member)
@@ -130,7 +143,7 @@ impl Committer {
             position.release(range);
             self.mark(range.slot, cx.group);
         }
-        if cx.group.rules.commit == Commit::Record {
+        if cx.group.rules.commit == Commit::Record && cx.group.rules.queue.is_some() {
             self.commit(now, cx);
         }
     }

@@ -28,6 +28,22 @@ pub trait FlowControl {
     fn may_fetch(position: &Position) -> bool;
 }
 
+/// `max.poll.records` does not bear on a fetch.
+#[derive(Clone, Default)]
+pub struct BytesOnly;
+
+impl FlowControl for BytesOnly {
+    #[inline(always)]
+    fn most_records(_: &Rules) -> u64 {
+        u64::MAX
+    }
+
+    #[inline(always)]
+    fn may_fetch(_: &Position) -> bool {
+        true
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Fetcher<F> {
     /// The partitions with unfetched records, by the time of the first. Idle ones cost nothing.
@@ -125,6 +141,12 @@ impl<F: FlowControl> Fetcher<F> {
         !self.buffer.is_empty() && now >= self.busy_until
     }
 
+    /// Empties the buffer. The next fetch is sent at `next_at`.
+    pub fn take_answer(&mut self, next_at: Time) -> RecordQueue {
+        self.sent_at = Some(next_at);
+        std::mem::take(&mut self.buffer)
+    }
+
     /// Takes the buffer's records as unfetched, and those `earlier` too.
     pub fn give_back(&mut self, earlier: &RecordQueue, cx: &mut Context<'_>) {
         let buffer = std::mem::take(&mut self.buffer);
@@ -150,12 +172,7 @@ impl<F: FlowControl> Fetcher<F> {
     ) {
         while let Some(range) = self.buffer.take(room) {
             room -= range.len();
-            let position = &mut cx.group.positions[range.slot];
-            position.deliver(range.to);
-            if cx.group.rules.queue.is_some() {
-                position.hold(&range);
-            }
-            committer.mark(range.slot, cx.group);
+            deliver(&range, committer, cx.group);
             records.push(range);
         }
         self.sent_at = self.buffer.is_empty().then_some(now);
@@ -328,6 +345,17 @@ impl<F: FlowControl> Fetcher<F> {
     }
 }
 
+/// A poll returns these records.
+#[inline(always)]
+pub fn deliver(range: &OffsetRange, committer: &mut Committer, group: &mut GroupState) {
+    let position = &mut group.positions[range.slot];
+    position.deliver(range.to);
+    if group.rules.queue.is_some() {
+        position.hold(range);
+    }
+    committer.mark(range.slot, group);
+}
+
 /// The broker holds a fetch until the first record comes. If it has given up, one is sent `now`.
 #[inline(always)]
 pub fn answered_at(sent_at: Option<Time>, first_at: Time, now: Time) -> Time {
@@ -353,8 +381,13 @@ fn reset_out_of_range(slot: Slot, committer: &mut Committer, now: Time, cx: &mut
         }
     };
     let skipped = position.fetched()..cursor.no_further_than(to);
-    position.skip_to(skipped.end);
-    group.ledger.begin(slot, skipped.end);
+    if position.delivered() < position.fetched() {
+        // What it has fetched ahead is still delivered.
+        position.fetch(slot, skipped.end, position.fetch_turn());
+    } else {
+        position.skip_to(skipped.end);
+        group.ledger.begin(slot, skipped.end);
+    }
     let count = group.ledger.pass_over(slot, skipped);
     group.ledger.note_passed(count, why, now, &mut cx.shared.journal);
     committer.mark(slot, group);

@@ -1,8 +1,7 @@
 //! Kafka's Java client, 4.x.
 
 use super::committer::Committer;
-use super::fetcher::{Fetcher, FlowControl};
-use super::position::Position;
+use super::fetcher::{BytesOnly, Fetcher};
 use super::seam::Client;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
@@ -10,28 +9,11 @@ use crate::engine::group::rules::Rules;
 use crate::engine::group::skip::{Skip, Skipped};
 use crate::engine::group::state::{Context, GroupState};
 use crate::engine::ids::Slot;
-use crate::scenario::settings::Commit;
 use crate::units::Time;
 
 #[derive(Clone, Default)]
 pub struct Java {
     fetcher: Fetcher<BytesOnly>,
-}
-
-/// `max.poll.records` does not bear on a fetch.
-#[derive(Clone, Default)]
-struct BytesOnly;
-
-impl FlowControl for BytesOnly {
-    #[inline(always)]
-    fn most_records(_: &Rules) -> u64 {
-        u64::MAX
-    }
-
-    #[inline(always)]
-    fn may_fetch(_: &Position) -> bool {
-        true
-    }
 }
 
 impl Client for Java {
@@ -65,11 +47,7 @@ impl Client for Java {
         now: Time,
         cx: &mut Context<'_>,
     ) {
-        if cx.group.rules.queue.is_some() {
-            committer.release(range, now, cx);
-        } else if cx.group.rules.commit == Commit::Record {
-            committer.commit_through(range, now, cx);
-        }
+        committer.acknowledge(range, now, cx);
     }
 
     fn forget_stale(&mut self, group: &GroupState) {

@@ -3,6 +3,7 @@
 pub mod committer;
 pub mod fetcher;
 mod java;
+mod librdkafka;
 pub mod position;
 pub mod quota;
 mod rocketmq;
@@ -13,6 +14,7 @@ use enum_dispatch::enum_dispatch;
 
 use self::committer::Committer;
 use self::java::Java;
+use self::librdkafka::Librdkafka;
 use self::rocketmq::RocketMq;
 use self::seam::Client;
 use super::records::{OffsetRange, RecordQueue};
@@ -29,12 +31,14 @@ use crate::units::Time;
 pub enum AnyClient {
     Java,
     RocketMq,
+    Librdkafka,
 }
 
 impl AnyClient {
     pub fn new(client: settings::Client) -> AnyClient {
         match client {
             settings::Client::Kafka => Java::default().into(),
+            settings::Client::Librdkafka => Librdkafka::default().into(),
             settings::Client::RocketMq => RocketMq::default().into(),
         }
     }

@@ -19,6 +19,12 @@ pub trait Client {
     /// The partition is newly the member's, or has new records.
     fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster);
 
+    /// The application is done with the last poll's records, and polls again.
+    fn begin_poll(&mut self, _committer: &mut Committer, _now: Time, _cx: &mut Context<'_>) {}
+
+    /// The member takes no records for now: it is paused, or takes part in a rebalance.
+    fn pause(&mut self, _cx: &mut Context<'_>) {}
+
     /// Adds up to `room` records to those of this poll.
     fn poll(
         &mut self,

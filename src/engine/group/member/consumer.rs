@@ -90,10 +90,23 @@ impl Consumer {
         }
     }
 
+    #[inline(always)]
+    pub fn begin_poll(&mut self, now: Time, cx: &mut Context<'_>) {
+        self.client.begin_poll(&mut self.committer, now, cx);
+    }
+
+    pub fn pause(&mut self, cx: &mut Context<'_>) {
+        self.client.pause(cx);
+    }
+
     /// Adds up to `room` records to the poll under way, requeued ones first.
     #[inline(always)]
     pub fn poll(&mut self, mut room: u64, now: Time, cx: &mut Context<'_>) {
         if room == 0 {
+            // A poll that is full has no room either.
+            if self.polled.is_empty() {
+                self.client.pause(cx);
+            }
             return;
         }
         if cx.shared.cluster.is_up() {

@@ -90,7 +90,8 @@ impl Member {
             }
             let thread_due = self.thread_due(cx.group, &cx.shared.cluster);
             let job_due = self.processor.handler().due();
-            let due = thread_due.min(job_due);
+            let commit_due = self.background_due(cx.group, &cx.shared.cluster);
+            let due = thread_due.min(job_due).min(commit_due);
             // A queue that it has joined may serve it before its next time.
             if due > horizon || self.processor.handler().queued() > queued {
                 return Some(due);
@@ -102,6 +103,10 @@ impl Member {
             }
             self.clock = due;
             let has_more_to_start = match self.thread {
+                _ if commit_due == due => {
+                    self.consumer.committer_mut().commit_if_due(due, cx);
+                    false
+                }
                 _ if job_due <= thread_due => self.processor.resume(due, &mut self.consumer, cx),
                 PollThread::Returning { .. } => self.hand_over(),
                 _ => self.poll(cx),
@@ -115,7 +120,18 @@ impl Member {
 
     #[inline]
     pub fn due(&self, group: &GroupState, cluster: &Cluster) -> Time {
-        self.processor.handler().due().min(self.thread_due(group, cluster))
+        let own = self.thread_due(group, cluster).min(self.background_due(group, cluster));
+        own.min(self.processor.handler().due())
+    }
+
+    /// When a thread of the client's own next commits.
+    #[inline(always)]
+    fn background_due(&self, group: &GroupState, cluster: &Cluster) -> Time {
+        if group.rules.commits_in_background && cluster.is_up() && !self.is_gone() {
+            self.consumer.committer().due().max(self.clock)
+        } else {
+            Time::NEVER
+        }
     }
 
     #[inline(always)]
@@ -189,6 +205,7 @@ impl Member {
     #[inline(always)]
     fn begin_poll(&mut self, cx: &mut Context<'_>) -> bool {
         let now = self.clock;
+        self.consumer.begin_poll(now, cx);
         if self.do_group_work(cx) {
             return false;
         }
@@ -227,6 +244,7 @@ impl Member {
     #[cold]
     fn answer_the_group(&mut self, leaves: bool, cx: &mut Context<'_>) {
         self.thread = PollThread::Polling;
+        self.consumer.pause(cx);
         if leaves {
             self.consumer.committer_mut().commit(self.clock, cx);
             self.thread = PollThread::Gone;

@@ -1,0 +1,139 @@
+//! librdkafka 2.15, which the Python, Go and .NET clients wrap.
+//!
+//! A thread of its own fetches into one queue for all partitions. That queue only grows between polls,
+//! so each poll first works out what the thread has done since the last.
+
+use std::collections::BTreeMap;
+
+use super::committer::Committer;
+use super::fetcher::{self, BytesOnly, Fetcher};
+use super::seam::Client;
+use crate::engine::cluster::Cluster;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::rules::Rules;
+use crate::engine::group::state::{Context, GroupState};
+use crate::engine::ids::{Slot, TopicId};
+use crate::scenario::settings::MOST_QUEUED_KBYTES;
+use crate::units::Time;
+
+#[derive(Clone, Default)]
+pub struct Librdkafka {
+    fetcher: Fetcher<BytesOnly>,
+    queue: RecordQueue,
+    /// How many of those records are from each topic.
+    queued: BTreeMap<TopicId, u64>,
+    /// The thread does nothing before this.
+    clock: Time,
+    /// Whether the thread has fetched nothing since the last poll, whatever the time.
+    is_halted: bool,
+    /// The last poll's records, if the application stores their offsets after its work.
+    unstored: RecordQueue,
+}
+
+impl Librdkafka {
+    fn prefetch(&mut self, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
+        if std::mem::replace(&mut self.is_halted, !cx.shared.cluster.is_up()) {
+            self.clock = self.clock.max(now);
+        }
+        while !self.is_halted && self.fetcher.due().max(self.clock) <= now {
+            self.clock = self.fetcher.due().max(self.clock);
+            if !self.fetcher.has_buffered() && self.is_full(cx) {
+                // It sleeps for the whole back-off, even if the queue empties meanwhile.
+                let backoff = cx.group.rules.fetch_queue_backoff.unwrap_or(Time::TICK);
+                self.clock = (now + Time::TICK).next_beat(self.clock, backoff);
+                self.fetcher.take_answer(self.clock);
+            } else if self.fetcher.await_answer(committer, self.clock, cx) {
+                for &range in self.fetcher.take_answer(self.clock).iter() {
+                    *self.queued_of(&range, cx.group) += range.len();
+                    self.queue.push(range);
+                }
+            }
+        }
+    }
+
+    fn is_full(&self, cx: &Context<'_>) -> bool {
+        let rules = &cx.group.rules;
+        let size = |topic: TopicId| cx.shared.cluster.topics[topic].rules.message_size;
+        let bytes: f64 =
+            self.queued.iter().map(|(&topic, &count)| count as f64 * size(topic)).sum();
+        let most_kbytes = rules.queued_max_messages_kbytes.unwrap_or(MOST_QUEUED_KBYTES);
+        bytes >= most_kbytes as f64 * 1_024.0
+            || rules.queued_min_messages.is_some_and(|most| self.queue.len() >= most)
+    }
+
+    fn queued_of(&mut self, range: &OffsetRange, group: &GroupState) -> &mut u64 {
+        self.queued.entry(group.ledger.cursor(range.slot).at().topic).or_default()
+    }
+}
+
+impl Client for Librdkafka {
+    fn due(&self) -> Time {
+        if self.queue.is_empty() { self.fetcher.due().max(self.clock) } else { Time::ZERO }
+    }
+
+    fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster) {
+        self.fetcher.offer(slot, group, cluster);
+    }
+
+    fn begin_poll(&mut self, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
+        while let Some(range) = self.unstored.pop() {
+            committer.release(&range, now, cx);
+        }
+    }
+
+    fn poll(
+        &mut self,
+        mut room: u64,
+        records: &mut RecordQueue,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
+        self.prefetch(committer, now, cx);
+        while let Some(range) = self.queue.take(room) {
+            room -= range.len();
+            *self.queued_of(&range, cx.group) -= range.len();
+            fetcher::deliver(&range, committer, cx.group);
+            if cx.group.rules.stores_after_work() {
+                cx.group.positions[range.slot].hold(&range);
+                self.unstored.push(range);
+            }
+            records.push(range);
+        }
+    }
+
+    /// A paused partition loses what is queued, and is fetched again from the application's position.
+    fn pause(&mut self, cx: &mut Context<'_>) {
+        if !std::mem::replace(&mut self.is_halted, true) || !self.queue.is_empty() {
+            self.fetcher.give_back(&std::mem::take(&mut self.queue), cx);
+            self.queued.clear();
+        }
+    }
+
+    fn acknowledge(
+        &mut self,
+        range: &OffsetRange,
+        committer: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
+        committer.acknowledge(range, now, cx);
+    }
+
+    fn forget_stale(&mut self, group: &GroupState) {
+        self.fetcher.forget_stale(group);
+        for range in self.queue.extract(&|range| !group.positions[range.slot].is_source_of(range)) {
+            *self.queued_of(&range, group) -= range.len();
+        }
+        // Whatever it is given next, it cannot have fetched before the next poll.
+        self.is_halted = true;
+    }
+
+    fn poll_deadline(&self, rules: &Rules) -> Time {
+        rules.max_poll_interval
+    }
+
+    fn revokes_between_polls(&self) -> bool {
+        false
+    }
+}
