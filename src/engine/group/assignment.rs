@@ -4,11 +4,12 @@ use super::assignor;
 use super::ledger::Ledger;
 use super::rules::Rules;
 use crate::engine::ids::{Rank, Slot};
-use crate::scenario::settings::Assignor;
+use crate::scenario::settings::{Assignor, Client};
 
 #[derive(Clone)]
 pub struct Assignment {
-    assignor: Assignor,
+    /// None in a share group.
+    assignor: Option<Assignor>,
     /// The partitions that the group knows of, by topic.
     topics: Vec<Vec<Slot>>,
     /// By named pod and topic: whether it subscribes.
@@ -21,7 +22,7 @@ impl Assignment {
         let subscriptions =
             rules.pod.iter().map(|pod| topics().map(|&topic| pod.reads(topic)).collect());
         Assignment {
-            assignor: rules.assignor,
+            assignor: (rules.client != Client::Share).then_some(rules.assignor),
             topics: Vec::new(),
             subscriptions: subscriptions.collect(),
         }
@@ -76,12 +77,16 @@ impl Assignment {
         members: &[Rank],
         previous: &[Vec<Slot>],
     ) -> Vec<Vec<Slot>> {
-        if self.subscriptions.iter().flatten().all(|&subscribes| subscribes) {
-            return assignor::assign(self.assignor, topics, previous);
-        }
         let subscribes = |member: usize, topic: usize| {
             self.subscriptions.get(members[member].ordinal).is_none_or(|topics| topics[topic])
         };
-        assignor::assign_by_subscription(self.assignor, topics, previous, &subscribes)
+        let are_alike = self.subscriptions.iter().flatten().all(|&subscribes| subscribes);
+        match self.assignor {
+            None => assignor::share(topics, members.len(), &subscribes),
+            Some(assignor) if are_alike => assignor::assign(assignor, topics, previous),
+            Some(assignor) => {
+                assignor::assign_by_subscription(assignor, topics, previous, &subscribes)
+            }
+        }
     }
 }

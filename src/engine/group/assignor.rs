@@ -66,6 +66,24 @@ pub fn assign_by_subscription<P: Partition>(
     next
 }
 
+/// For a share group: each partition goes to as many of its topic's readers as gives all of them one.
+pub fn share<P: Partition>(
+    topics: &[Vec<P>],
+    members: usize,
+    subscribes: &dyn Fn(usize, usize) -> bool,
+) -> Vec<Vec<P>> {
+    let mut next = vec![Vec::new(); members];
+    for (topic, slots) in topics.iter().enumerate().filter(|(_, slots)| !slots.is_empty()) {
+        let readers: Vec<_> = (0..members).filter(|&member| subscribes(member, topic)).collect();
+        let places = readers.len().div_ceil(slots.len()) * slots.len();
+        let edge = |nth: usize| (nth * places).div_ceil(readers.len());
+        for (nth, &member) in readers.iter().enumerate() {
+            next[member].extend((edge(nth)..edge(nth + 1)).map(|place| slots[place % slots.len()]));
+        }
+    }
+    next
+}
+
 /// Gives each partition to one of its readers. It stays where it was, unless another has two fewer.
 fn balance<P: Partition>(mut slots: Vec<(P, &[usize])>, previous: &[Vec<P>]) -> BTreeMap<P, usize> {
     let owned = previous

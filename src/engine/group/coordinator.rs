@@ -35,12 +35,16 @@ enum Protocol {
     Incremental,
     /// Each client works out its own share, with no barrier.
     RocketMq,
+    /// Members share partitions, so none has to let go of one first.
+    Share,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Order {
     Grant(MemberId, Vec<Slot>),
     Revoke(MemberId, Vec<Slot>),
+    /// The member of a share group now reads just these.
+    Share(MemberId, Vec<Slot>),
     /// The member has group work to do at a poll.
     Notify(MemberId),
     /// A silent member's session has ended.
@@ -98,6 +102,7 @@ impl Coordinator {
     pub fn new(rules: &Rules) -> Coordinator {
         let protocol = match rules.assignor {
             _ if rules.client == Client::RocketMq => Protocol::RocketMq,
+            _ if rules.client == Client::Share => Protocol::Share,
             Assignor::CooperativeSticky => Protocol::Cooperative,
             Assignor::Uniform => Protocol::Incremental,
             _ => Protocol::Eager,
@@ -235,7 +240,11 @@ impl Coordinator {
     }
 
     pub fn leave(&mut self, member: MemberId, now: Time) {
-        self.revoke(member, |_| true);
+        if self.protocol == Protocol::Share {
+            self.orders.push(Order::Share(member, Vec::new()));
+        } else {
+            self.revoke(member, |_| true);
+        }
         self.free_unacknowledged(member);
         self.set_hears_at(member, Time::NEVER);
         let seat = &mut self.seats[member];
@@ -255,7 +264,10 @@ impl Coordinator {
             let until = (heard_at + session).max(now);
             self.seats[member].presence = Presence::Silent { until };
             self.timers.insert((until, Timer::Expire(member)));
-            self.orders.push(Order::Revoke(member, self.seats[member].owned.clone()));
+            self.orders.push(match self.protocol {
+                Protocol::Share => Order::Share(member, Vec::new()),
+                _ => Order::Revoke(member, self.seats[member].owned.clone()),
+            });
         }
     }
 
@@ -381,6 +393,8 @@ impl Coordinator {
                 let has_work =
                     self.has_surplus(member) || self.seats[member].polls_to_acknowledge > 0;
                 self.set_hears_at(member, if has_work { at } else { Time::NEVER });
+            } else if self.protocol == Protocol::Share {
+                self.timers.insert((self.next_heartbeat(member, now), Timer::Take(member)));
             } else {
                 let target = self.seats[member].target.clone();
                 self.revoke(member, |slot| target.binary_search(slot).is_err());
@@ -427,6 +441,12 @@ impl Coordinator {
     /// Gives the member the partitions of its target that nobody holds.
     fn take(&mut self, member: MemberId) {
         let seat = &mut self.seats[member];
+        if self.protocol == Protocol::Share {
+            if seat.presence == Presence::In {
+                self.orders.push(Order::Share(member, seat.target.clone()));
+            }
+            return;
+        }
         let free = seat
             .target
             .iter()
@@ -467,7 +487,11 @@ impl Coordinator {
     }
 
     fn heartbeat(&self) -> Time {
-        Time::secs(if self.protocol == Protocol::Incremental { 5 } else { 3 })
+        Time::secs(if matches!(self.protocol, Protocol::Incremental | Protocol::Share) {
+            5
+        } else {
+            3
+        })
     }
 
     fn next_heartbeat(&self, member: MemberId, now: Time) -> Time {

@@ -64,6 +64,7 @@ impl Membership {
         for notice in std::mem::take(&mut cx.group.notices) {
             match notice {
                 Notice::Left(id) => self.depart(id, false, now, cx.group),
+                Notice::Freed(slot) => self.roster.offer(slot, cx.group, &cx.shared.cluster),
                 Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, cx),
             }
         }
@@ -77,7 +78,7 @@ impl Membership {
 
     /// Lets a partition's owner, if it has one, fetch from it.
     pub fn start_reading(&mut self, slot: Slot, now: Time, cx: &mut Context<'_>) {
-        if cx.group.positions[slot].owner().is_some() {
+        if cx.group.positions[slot].owner().is_some() || !cx.group.shares.readers(slot).is_empty() {
             offsets::reset_if_new(slot, now, cx);
             self.roster.offer(slot, cx.group, &cx.shared.cluster);
         }
@@ -225,6 +226,11 @@ impl Membership {
                     self.roster.assign(id, slot, cx.group);
                     self.start_reading(slot, now, cx);
                 }
+                self.roster.wake(id).interrupt(now);
+            }
+            Order::Share(id, slots) => {
+                self.roster.share(id, &slots, cx.group);
+                slots.into_iter().for_each(|slot| offsets::reset_if_new(slot, now, cx));
                 self.roster.wake(id).interrupt(now);
             }
             Order::Revoke(id, slots) => self.roster.revoke(id, &slots, now, cx),

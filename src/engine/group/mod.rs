@@ -15,6 +15,7 @@ mod rollout;
 mod roster;
 mod route;
 mod rules;
+mod shares;
 mod skip;
 mod state;
 pub mod tally;

@@ -92,13 +92,17 @@ impl Roster {
         }
     }
 
-    /// Tells a partition's owner that it may have records to fetch.
+    /// Tells a partition's owner, or all who share it, that it may have records to fetch.
     #[inline]
     pub fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster) {
         let position = &group.positions[slot];
-        if let Some(owner) = position.owner()
-            && !position.is_listed()
-        {
+        let Some(owner) = position.owner() else {
+            for reader in group.shares.readers(slot).to_vec() {
+                self.wake(reader).offer(slot, group, cluster);
+            }
+            return;
+        };
+        if !position.is_listed() {
             self.wake(owner).offer(slot, group, cluster);
         }
     }
@@ -141,6 +145,14 @@ impl Roster {
     pub fn assign(&mut self, id: MemberId, slot: Slot, group: &mut GroupState) {
         self.owners += u64::from(!self.members[id].has_partitions());
         self.members[id].assign(slot, group);
+    }
+
+    /// In a share group, the member now reads just these partitions.
+    pub fn share(&mut self, id: MemberId, slots: &[Slot], group: &mut GroupState) {
+        self.owners -= u64::from(self.members[id].has_partitions());
+        self.members[id].share(slots.len());
+        self.owners += u64::from(self.members[id].has_partitions());
+        group.shares.assign(id, slots);
     }
 
     pub fn revoke(&mut self, id: MemberId, slots: &[Slot], now: Time, cx: &mut Context<'_>) {

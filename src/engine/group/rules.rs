@@ -96,6 +96,7 @@ impl Rules {
         let meets_only_in_queues = group.queue.is_none()
             && shared_work.is_none()
             && group.quota.is_none()
+            && group.client != Client::Share
             && group.calls().all(|call| call.breaker.is_none());
         let makes_one_call = matches!(&calls[..], [(_, call)] if call.per == Per::Message)
             && meets_only_in_queues
@@ -171,6 +172,7 @@ impl Rules {
             || self.lowest_limit().is_some()
             || self.shared_work.is_some()
             || self.quota.is_some()
+            || self.client == Client::Share
             || self.may_die()
     }
 

@@ -11,6 +11,7 @@ use super::ledger::Ledger;
 use super::records::OffsetRange;
 use super::route::retry_queue::Requeued;
 use super::rules::Rules;
+use super::shares::Shares;
 use super::skip::Callings;
 use super::tally::Tally;
 use super::work::breaker::Breakers;
@@ -26,6 +27,7 @@ pub struct GroupState {
     pub ledger: Ledger,
     /// Beside the ledger's cursors.
     pub positions: TiVec<Slot, Position>,
+    pub shares: Shares,
     pub coordinator: Coordinator,
     pub limits: Limits,
     pub quota: Quota,
@@ -49,6 +51,8 @@ pub struct GroupState {
 pub enum Notice {
     Left(MemberId),
     OutOfMemory(MemberId),
+    /// A partition of a share group has records for other members, or room for more.
+    Freed(Slot),
 }
 
 /// All that a running member can touch, beside itself.
@@ -71,6 +75,7 @@ impl GroupState {
     pub fn new(rules: Rules, ledger: Ledger, downstreams: usize) -> GroupState {
         GroupState {
             positions: TiVec::new(),
+            shares: Shares::default(),
             coordinator: Coordinator::new(&rules),
             limits: Limits::new(&rules),
             quota: Quota::default(),

@@ -1,19 +1,42 @@
 //! Settings that a group's client does not have.
 
 use super::table_check::TableCheck;
-use crate::scenario::settings::{Assignor, Client, Group};
+use crate::scenario::settings::{Assignor, Client, Group, OffsetReset, Retry};
 
 /// Each client that has settings of its own, with its name and those settings.
-const OWN_KEYS: [(Client, &str, &[&str]); 1] = [(
-    Client::Librdkafka,
-    "librdkafka",
-    &[
-        "queued_min_messages",
-        "queued_max_messages_kbytes",
-        "fetch_queue_backoff",
-        "enable_auto_offset_store",
-    ],
-)];
+const OWN_KEYS: [(Client, &str, &[&str]); 2] = [
+    (
+        Client::Share,
+        "share",
+        &["record_lock_duration", "delivery_count_limit", "partition_max_record_locks"],
+    ),
+    (
+        Client::Librdkafka,
+        "librdkafka",
+        &[
+            "queued_min_messages",
+            "queued_max_messages_kbytes",
+            "fetch_queue_backoff",
+            "enable_auto_offset_store",
+        ],
+    ),
+];
+
+/// What a share group cannot have, and why.
+const NOT_IN_A_SHARE_GROUP: [(&[&str], &str); 7] = [
+    (
+        &["commit", "commit_time"],
+        "a share consumer acknowledges records with its next poll, and commits nothing",
+    ),
+    (&["assignor", "metadata_max_age"], "the broker assigns a share group's partitions"),
+    (&["static_membership"], "a share group has no static members"),
+    (&["session_timeout"], "a share consumer's session is the broker's, of 45 s"),
+    (&["queue", "linger"], "a share consumer must finish a poll's records before it polls again"),
+    (&["max_partition_fetch_bytes"], "a share fetch has one budget for all its partitions"),
+    (&["fetch_min_bytes", "fetch_max_wait", "quota"], "lagsim does not model it for share groups"),
+];
+/// Kafka's default for `group.share.max.size` is 200, and this is the most that it takes.
+const MOST_SHARE_MEMBERS: u64 = 1_000;
 
 pub fn check(group: &Group, rules: &mut TableCheck<'_, '_>) {
     for (client, name, keys) in OWN_KEYS {
@@ -33,6 +56,7 @@ pub fn check(group: &Group, rules: &mut TableCheck<'_, '_>) {
         Client::Kafka => {}
         Client::RocketMq => check_rocketmq(group, rules),
         Client::Librdkafka => check_librdkafka(group, rules),
+        Client::Share => check_share(group, rules),
     }
 }
 
@@ -68,5 +92,35 @@ fn check_librdkafka(group: &Group, rules: &mut TableCheck<'_, '_>) {
         "enable_auto_offset_store",
         "queue",
         "for workers, `queue.commit_on` says what is stored",
+    );
+}
+
+fn check_share(group: &Group, rules: &mut TableCheck<'_, '_>) {
+    for (keys, why) in NOT_IN_A_SHARE_GROUP {
+        keys.iter().for_each(|key| rules.excludes(key, "client", why));
+    }
+    if group.errors.retry == Retry::Requeue {
+        for key in ["errors.retries", "errors.backoff", "errors.dead_letter"] {
+            let why = "a share group delivers a released record again at once, up to `delivery_count_limit`";
+            rules.excludes(key, "errors.retry", why);
+        }
+    }
+    rules.refuse(
+        group.auto_offset_reset == OffsetReset::Stop,
+        &["auto_offset_reset", "client"],
+        "a share group has no reset to `none`",
+        "write \"earliest\" or \"latest\"",
+    );
+    rules.refuse(
+        group.pod.iter().any(|pod| !pod.partitions.is_empty()),
+        &["pod", "client"],
+        "a share group's pods own no partitions",
+        "remove `partitions`",
+    );
+    rules.refuse(
+        group.most_members() > MOST_SHARE_MEMBERS,
+        &["consumers", "client"],
+        "a share group can have no more than 1,000 members",
+        "lower `consumers`, `concurrency` or `autoscale.max`",
     );
 }

@@ -7,10 +7,12 @@ choice! {
         Kafka = "kafka",
         RocketMq = "rocketmq",
         Librdkafka = "librdkafka",
+        Share = "share",
     }
 }
 
-pub const CLIENT_DEFAULTS: [(&str, &str); 2] = [("rocketmq", ROCKETMQ), ("librdkafka", LIBRDKAFKA)];
+pub const CLIENT_DEFAULTS: [(&str, &str); 3] =
+    [("rocketmq", ROCKETMQ), ("librdkafka", LIBRDKAFKA), ("share", SHARE)];
 
 /// The 5.3 push consumer's.
 const ROCKETMQ: &str = r#"{
@@ -26,3 +28,6 @@ const LIBRDKAFKA: &str = r#"{
     max_poll_records = 1, commit = "5s", enable_auto_offset_store = true,
     queued_min_messages = 100000, queued_max_messages_kbytes = 65536, fetch_queue_backoff = "1s",
 }"#;
+
+/// Those of a Kafka 4.2 broker for a share group.
+const SHARE: &str = r#"{ record_lock_duration = "30s", delivery_count_limit = 5, partition_max_record_locks = 2000 }"#;

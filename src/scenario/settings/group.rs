@@ -89,6 +89,12 @@ table! {
         fetch_queue_backoff: Option<Time> = PERIOD.optional(),
         /// For `librdkafka`: true, its default, stores an offset before the work. False stores it afterwards.
         enable_auto_offset_store: Option<bool> = of::<bool>().optional().fixed(IDENTITY),
+        /// For `share`: a record that is not acknowledged within this long is delivered again (30 s).
+        record_lock_duration: Option<Time> = DEADLINE.optional().fixed(IDENTITY),
+        /// For `share`: a record is given up after this many deliveries (5).
+        delivery_count_limit: Option<u64> = Whole(2, 10).optional().fixed(IDENTITY),
+        /// For `share`: how far a partition is handed out past its first unacknowledged record (2,000).
+        partition_max_record_locks: Option<u64> = Whole(100, 10_000).optional(),
         /// When the group starts. At `0s` it is already running.
         start: Moment = of::<Moment>().or("0s").fixed(AT_START),
         /// Where it starts: by default at the backlog's start at `0s`, else by `auto_offset_reset`.
@@ -248,7 +254,7 @@ impl Group {
     /// Whether no `grain` can make one job of several messages.
     pub fn never_bundles(&self) -> bool {
         self.errors.strike()
-            || self.client == Client::Librdkafka
+            || matches!(self.client, Client::Librdkafka | Client::Share)
             || self.order() != Order::Unordered
             || self.blocks_after_each()
             || self.pod.iter().any(|pod| pod.speed != 1.0)

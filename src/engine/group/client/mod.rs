@@ -9,6 +9,7 @@ pub mod quota;
 mod rocketmq;
 mod round_trip;
 pub mod seam;
+mod share;
 
 use enum_dispatch::enum_dispatch;
 
@@ -17,12 +18,13 @@ use self::java::Java;
 use self::librdkafka::Librdkafka;
 use self::rocketmq::RocketMq;
 use self::seam::Client;
+use self::share::Share;
 use super::records::{OffsetRange, RecordQueue};
 use super::rules::Rules;
 use super::skip::{Skip, Skipped};
 use super::state::{Context, GroupState};
 use crate::engine::cluster::Cluster;
-use crate::engine::ids::Slot;
+use crate::engine::ids::{MemberId, Slot};
 use crate::scenario::settings;
 use crate::units::Time;
 
@@ -32,13 +34,15 @@ pub enum AnyClient {
     Java,
     RocketMq,
     Librdkafka,
+    Share,
 }
 
 impl AnyClient {
-    pub fn new(client: settings::Client) -> AnyClient {
+    pub fn new(client: settings::Client, member: MemberId) -> AnyClient {
         match client {
             settings::Client::Kafka => Java::default().into(),
             settings::Client::Librdkafka => Librdkafka::default().into(),
+            settings::Client::Share => Share::new(member).into(),
             settings::Client::RocketMq => RocketMq::default().into(),
         }
     }

@@ -74,6 +74,10 @@ impl Position {
         self.in_hand = Ranges::default();
     }
 
+    pub fn epoch(&self) -> Epoch {
+        self.epoch
+    }
+
     /// Whether the records were fetched since the partition last moved or was reset.
     #[inline(always)]
     pub fn is_source_of(&self, range: &OffsetRange) -> bool {

@@ -44,6 +44,14 @@ pub trait Client {
         cx: &mut Context<'_>,
     );
 
+    /// The records have failed, and are to be tried again later. Returns whether the client sees to that.
+    fn release(&mut self, _range: &OffsetRange) -> bool {
+        false
+    }
+
+    /// The member's process is killed.
+    fn abort(&mut self, _now: Time, _cx: &mut Context<'_>) {}
+
     /// Drops what it holds of the partitions that have moved or been reset.
     fn forget_stale(&mut self, group: &GroupState);
 

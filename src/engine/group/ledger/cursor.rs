@@ -12,6 +12,8 @@ use crate::engine::ranges::Ranges;
 pub struct Cursor {
     at: TopicPartition,
     committed: u64,
+    /// In a share group: how many records past that are acknowledged.
+    acknowledged_ahead: u64,
     /// The next offset whose service has yet to begin.
     begun: u64,
     first: u64,
@@ -29,6 +31,7 @@ impl Cursor {
         Cursor {
             at,
             committed: first,
+            acknowledged_ahead: 0,
             begun: first,
             first,
             stop,
@@ -79,7 +82,7 @@ impl Cursor {
     }
 
     pub fn lag(&self, log: &Log) -> u64 {
-        self.end(log).saturating_sub(self.committed)
+        self.end(log).saturating_sub(self.committed + self.acknowledged_ahead)
     }
 
     pub fn given(&self, log: &Log) -> u64 {
@@ -131,6 +134,10 @@ impl Cursor {
         self.committed = offset;
     }
 
+    pub(super) fn acknowledge_ahead(&mut self, count: u64) {
+        self.acknowledged_ahead = count;
+    }
+
     #[inline(always)]
     pub(super) fn begin(&mut self, up_to: u64) {
         self.begun = self.begun.max(up_to);
@@ -155,6 +162,7 @@ impl Cursor {
     /// Returns how many messages that passes over.
     pub(super) fn seek(&mut self, offset: u64) -> u64 {
         self.committed = offset;
+        self.acknowledged_ahead = 0;
         self.begun = offset;
         self.closed -= self.passed.move_to(&mut self.open, offset..u64::MAX);
         self.open.insert(offset..self.first);

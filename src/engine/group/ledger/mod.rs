@@ -131,6 +131,11 @@ impl Ledger {
         self.cursors[slot].commit(offset);
     }
 
+    /// So many records past a share group's start offset are acknowledged, and are no part of its lag.
+    pub fn acknowledge_ahead(&mut self, slot: Slot, count: u64) {
+        self.cursors[slot].acknowledge_ahead(count);
+    }
+
     /// Finishes one message, or a bundle whose messages share a latency. Returns how many of them the
     /// group had not finished before.
     #[inline(always)]

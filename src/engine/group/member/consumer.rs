@@ -35,7 +35,7 @@ impl Consumer {
         };
         Consumer {
             member,
-            client: AnyClient::new(rules.client),
+            client: AnyClient::new(rules.client, member),
             committer: Committer::new(member, rules.commit, now - phase.unwrap_or_default()),
             retries: RetryQueue::default(),
             polled: RecordQueue::default(),
@@ -142,7 +142,9 @@ impl Consumer {
 
     /// So many attempts on the records have failed, and a poll returns them again `at` this time.
     pub fn requeue(&mut self, range: OffsetRange, attempts: u64, at: Time, group: &mut GroupState) {
-        self.retries.push(range, attempts, at, &mut group.requeued);
+        if !self.client.release(&range) {
+            self.retries.push(range, attempts, at, &mut group.requeued);
+        }
     }
 
     #[inline]
@@ -153,6 +155,17 @@ impl Consumer {
     pub fn assign(&mut self, slot: Slot, group: &mut GroupState) {
         group.positions[slot].assign(self.member);
         self.partitions += 1;
+    }
+
+    /// In a share group, it now reads so many partitions.
+    pub fn share(&mut self, partitions: usize) {
+        self.partitions = partitions;
+    }
+
+    /// Its process is killed.
+    pub fn abort(&mut self, now: Time, cx: &mut Context<'_>) {
+        self.polled = RecordQueue::default();
+        self.client.abort(now, cx);
     }
 
     pub fn revoke(&mut self, slots: &[Slot], group: &mut GroupState) {

@@ -7,7 +7,7 @@ use self::consumer::Consumer;
 use self::processor::Processor;
 use super::client::seam::Client;
 use super::lanes::seam::Lanes;
-use super::records::{OffsetRange, RecordQueue};
+use super::records::OffsetRange;
 use super::rules::Rules;
 use super::skip::Skipped;
 use super::state::{Context, GroupState, Notice};
@@ -416,6 +416,10 @@ impl Member {
         self.consumer.assign(slot, group);
     }
 
+    pub fn share(&mut self, partitions: usize) {
+        self.consumer.share(partitions);
+    }
+
     pub fn revoke(&mut self, slots: &[Slot], now: Time, cx: &mut Context<'_>) {
         let is_between_polls = self.consumer.client().revokes_between_polls() && !self.is_gone();
         if is_between_polls {
@@ -479,7 +483,7 @@ impl Member {
         cx.group.tally.correct_busy_time(self.unsettled_time(now));
         cx.group.drop_records(self.records(), now, &mut cx.shared.journal);
         self.processor.abort(cx);
-        *self.consumer.polled_mut() = RecordQueue::default();
+        self.consumer.abort(now, cx);
     }
 
     /// Its process has ended, one way or another.

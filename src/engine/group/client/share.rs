@@ -1,0 +1,221 @@
+//! `KafkaShareConsumer`, 4.2. A poll acknowledges the last poll's records, and then asks for more.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::committer::Committer;
+use super::round_trip::{self, message_size};
+use super::seam::Client;
+use crate::engine::cluster::Cluster;
+use crate::engine::group::ledger::End;
+use crate::engine::group::records::{OffsetRange, RecordQueue};
+use crate::engine::group::route::finish::finish;
+use crate::engine::group::rules::Rules;
+use crate::engine::group::shares::SharePartition;
+use crate::engine::group::state::{Context, GroupState, Notice};
+use crate::engine::ids::{MemberId, Slot};
+use crate::engine::ranges::Ranges;
+use crate::units::Time;
+
+const ARCHIVED: &str = "archived unfinished at `delivery_count_limit`";
+
+#[derive(Clone)]
+pub struct Share {
+    member: MemberId,
+    /// When one of its partitions may next have a record for it.
+    due: Time,
+    /// What it has acquired, and when that reaches it.
+    answer: RecordQueue,
+    arrives_at: Time,
+    /// The partitions of the last poll, each with the records that the application has released.
+    unacknowledged: BTreeMap<Slot, Ranges>,
+    fetches: usize,
+}
+
+impl Share {
+    pub fn new(member: MemberId) -> Share {
+        Share {
+            member,
+            due: Time::NEVER,
+            answer: RecordQueue::default(),
+            arrives_at: Time::ZERO,
+            unacknowledged: BTreeMap::new(),
+            fetches: 0,
+        }
+    }
+
+    /// One fetch has one budget for all its partitions, whose order rotates.
+    fn fetch(&mut self, most: u64, now: Time, cx: &mut Context<'_>) {
+        let mut slots = cx.group.shares.assigned(self.member).to_vec();
+        let first = self.fetches % slots.len().max(1);
+        slots.rotate_left(first);
+        self.fetches += 1;
+        self.due = Time::NEVER;
+        let mut records = most;
+        let mut bytes = cx.group.rules.fetch_max_bytes;
+        for slot in slots {
+            bring_up_to_date(slot, now, cx);
+            let size = message_size(slot, cx);
+            // The first record of an answer is sent however large it is.
+            while let most @ 1.. =
+                records.min((bytes / size) as u64).max(u64::from(self.answer.is_empty()))
+                && let Some((range, is_last)) = self.acquire(slot, most, now, cx)
+            {
+                records = if is_last { 0 } else { records - range.len() };
+                bytes -= range.len() as f64 * size;
+                self.answer.push(range);
+            }
+            publish(slot, cx.group);
+            self.offer(slot, cx.group, &cx.shared.cluster);
+        }
+        self.arrives_at = now + round_trip::transfer_time(&self.answer, now, cx);
+    }
+
+    fn acquire(
+        &self,
+        slot: Slot,
+        most: u64,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) -> Option<(OffsetRange, bool)> {
+        let group = &mut *cx.group;
+        let window = window(&group.rules);
+        let until = now + group.rules.record_lock_duration.unwrap_or(Time::NEVER);
+        let cursor = group.ledger.cursor(slot);
+        let partition = group.shares.partition(slot, &group.positions[slot], &group.rules);
+        let written =
+            cursor.no_further_than(cx.shared.cluster.log(cursor.at()).end_at(now, partition.end()));
+        let new_until = written.min(partition.end().saturating_add(partition.room(window)));
+        let (offsets, is_last) = partition.acquire(self.member, most, new_until, until)?;
+        Some((range_of(slot, offsets, group), is_last))
+    }
+
+    /// Accepts the records of the last poll that are not released. Returns those that are archived.
+    fn acknowledge_poll(&mut self, now: Time, cx: &mut Context<'_>) -> Vec<OffsetRange> {
+        let mut archived = Vec::new();
+        for (slot, released) in std::mem::take(&mut self.unacknowledged) {
+            let window = window(&cx.group.rules);
+            let was_full = partition(slot, cx.group).room(window) == 0;
+            // An acknowledgement after its lock has lapsed is refused.
+            bring_up_to_date(slot, now, cx);
+            let given_up = partition(slot, cx.group).acknowledge(self.member, &released);
+            archived.extend(given_up.into_iter().map(|offsets| range_of(slot, offsets, cx.group)));
+            publish(slot, cx.group);
+            if was_full || released.first().is_some() {
+                cx.group.notices.push(Notice::Freed(slot));
+            }
+        }
+        archived
+    }
+}
+
+impl Client for Share {
+    fn due(&self) -> Time {
+        if self.answer.is_empty() { self.due } else { self.arrives_at }
+    }
+
+    fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster) {
+        let cursor = group.ledger.cursor(slot);
+        let log = cluster.log(cursor.at());
+        let partition = group.shares.partition(slot, &group.positions[slot], &group.rules);
+        self.due = self.due.min(partition.redelivery_due());
+        if partition.end() < cursor.end(log) && partition.room(window(&group.rules)) > 0 {
+            self.due = self.due.min(log.time_of(partition.end()));
+        }
+    }
+
+    fn begin_poll(&mut self, _: &mut Committer, now: Time, cx: &mut Context<'_>) {
+        if cx.shared.cluster.is_up() {
+            for range in self.acknowledge_poll(now, cx) {
+                finish(range, End::Skipped, now, cx);
+            }
+        }
+    }
+
+    fn poll(
+        &mut self,
+        room: u64,
+        records: &mut RecordQueue,
+        _: &mut Committer,
+        now: Time,
+        cx: &mut Context<'_>,
+    ) {
+        if self.answer.is_empty() && cx.shared.cluster.is_up() {
+            self.fetch(room, now, cx);
+        }
+        while now >= self.arrives_at
+            && let Some(range) = self.answer.pop()
+        {
+            self.unacknowledged.entry(range.slot).or_default();
+            records.push(range);
+        }
+    }
+
+    fn acknowledge(&mut self, _: &OffsetRange, _: &mut Committer, _: Time, _: &mut Context<'_>) {}
+
+    fn release(&mut self, range: &OffsetRange) -> bool {
+        self.unacknowledged.entry(range.slot).or_default().insert(range.offsets());
+        true
+    }
+
+    /// The broker releases a member's records when its connection closes.
+    fn abort(&mut self, now: Time, cx: &mut Context<'_>) {
+        let on_the_way = std::mem::take(&mut self.answer);
+        let slots =
+            self.unacknowledged.keys().copied().chain(on_the_way.iter().map(|range| range.slot));
+        self.unacknowledged = slots.map(|slot| (slot, Ranges::of(0..u64::MAX))).collect();
+        for range in self.acknowledge_poll(now, cx) {
+            give_up(range.slot, range.offsets(), ARCHIVED, now, cx);
+        }
+    }
+
+    fn forget_stale(&mut self, group: &GroupState) {
+        self.answer.extract(&|range| !group.positions[range.slot].is_source_of(range));
+    }
+
+    fn poll_deadline(&self, rules: &Rules) -> Time {
+        rules.max_poll_interval
+    }
+
+    fn revokes_between_polls(&self) -> bool {
+        false
+    }
+}
+
+fn window(rules: &Rules) -> u64 {
+    rules.partition_max_record_locks.unwrap_or(u64::MAX)
+}
+
+fn partition(slot: Slot, group: &mut GroupState) -> &mut SharePartition {
+    group.shares.partition(slot, &group.positions[slot], &group.rules)
+}
+
+fn range_of(slot: Slot, offsets: Range<u64>, group: &GroupState) -> OffsetRange {
+    let epoch = Some(group.positions[slot].epoch());
+    OffsetRange { slot, from: offsets.start, to: offsets.end, epoch, attempt: 0 }
+}
+
+/// Lets the partition's locks lapse, and its deleted records go.
+fn bring_up_to_date(slot: Slot, now: Time, cx: &mut Context<'_>) {
+    for offsets in partition(slot, cx.group).lapse(now) {
+        give_up(slot, offsets, ARCHIVED, now, cx);
+    }
+    let cursor = cx.group.ledger.cursor(slot);
+    let log_start = cursor.no_further_than(cx.shared.cluster.log(cursor.at()).start);
+    for offsets in partition(slot, cx.group).drop_deleted(log_start) {
+        give_up(slot, offsets, "deleted before they were finished", now, cx);
+    }
+}
+
+fn give_up(slot: Slot, offsets: Range<u64>, why: &str, now: Time, cx: &mut Context<'_>) {
+    let count = cx.group.ledger.pass_over(slot, offsets);
+    cx.group.ledger.note_passed(count, why, now, &mut cx.shared.journal);
+}
+
+/// Shows the partition's state in the group's ledger and position.
+fn publish(slot: Slot, group: &mut GroupState) {
+    let partition = group.shares.partition(slot, &group.positions[slot], &group.rules);
+    group.ledger.commit(slot, partition.start());
+    group.ledger.acknowledge_ahead(slot, partition.done_ahead());
+    group.positions[slot].skip_to(partition.end());
+}
