@@ -7,7 +7,6 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
@@ -18,37 +17,41 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RebalanceInProgressException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
-/** One pod: a real consumer in an ordinary poll loop. */
-final class Member implements ConsumerRebalanceListener {
+/** The Java consumer in an ordinary poll loop. */
+final class JavaPod extends Pod implements ConsumerRebalanceListener {
   private static final Map<String, String> ASSIGNORS = Map.of(
       "range", "RangeAssignor", "round-robin", "RoundRobinAssignor",
       "sticky", "StickyAssignor", "cooperative-sticky", "CooperativeStickyAssignor");
   private static final Duration POLL = Duration.ofMillis(20);
 
-  volatile boolean isStopping;
-  volatile boolean hasCrashed;
-  volatile int partitions;
   private final JsonNode rules;
   private final Clock clock;
   private final Ledger ledger;
-  private final AtomicBoolean isGroupPaused;
-  private final KafkaConsumer<byte[], byte[]> client;
-  private final Pool pool;
+  private KafkaConsumer<byte[], byte[]> client;
+  private Pool pool;
   private boolean isFull;
 
-  Member(int ordinal, JsonNode rules, String broker, Clock clock, Ledger ledger, AtomicBoolean isGroupPaused) {
-    this.rules = rules;
-    this.clock = clock;
-    this.ledger = ledger;
-    this.isGroupPaused = isGroupPaused;
+  JavaPod(Setting setting, int ordinal, double speed, double joinsAt) {
+    super(setting, ordinal, speed, joinsAt);
+    rules = setting.plan().group;
+    clock = setting.clock();
+    ledger = setting.ledger();
+  }
+
+  private Map<String, Object> settings() {
     Map<String, Object> settings = new HashMap<>(Map.of(
-        "bootstrap.servers", broker,
+        "bootstrap.servers", setting.broker(),
         "group.id", "g",
-        "client.id", String.format("pod-%03d", ordinal),
+        "client.id", setting.plan().clientId(ordinal),
         "max.poll.records", rules.get("max_poll_records").asText(),
         "max.poll.interval.ms", Plan.millis(rules.get("max_poll_interval").asDouble()),
+        "fetch.min.bytes", rules.get("fetch_min_bytes").asInt(),
+        "fetch.max.wait.ms", Plan.millis(rules.get("fetch_max_wait").asDouble()),
         "auto.offset.reset", rules.get("auto_offset_reset").asText(),
         "enable.auto.commit", rules.get("commit").isNumber()));
+    if (rules.get("static_membership").asBoolean()) {
+      settings.put("group.instance.id", String.format("pod-%03d", ordinal));
+    }
     if (rules.get("commit").isNumber()) {
       settings.put("auto.commit.interval.ms", Plan.millis(rules.get("commit").asDouble()));
     }
@@ -59,12 +62,15 @@ final class Member implements ConsumerRebalanceListener {
       settings.put("partition.assignment.strategy", "org.apache.kafka.clients.consumer." + assignor);
       settings.put("session.timeout.ms", Plan.millis(rules.get("session_timeout").asDouble()));
     }
-    client = new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
-    pool = rules.has("queue") ? new Pool(rules.at("/queue/workers").asInt(), rules.get("service").asDouble(), clock, ledger) : null;
+    return settings;
   }
 
+  @Override
   void run() {
-    client.subscribe(List.of("t"), this);
+    client = new KafkaConsumer<>(settings(), new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    pool = rules.has("queue") ? new Pool(rules.at("/queue/workers").asInt(), service, clock, ledger) : null;
+    clock.waitUntil(joinsAt);
+    client.subscribe(setting.plan().topicsOf(ordinal), this);
     while (!isStopping && !hasCrashed) {
       List<ConsumerRecord<byte[], byte[]>> batch = poll();
       if (pool == null) {
@@ -74,8 +80,8 @@ final class Member implements ConsumerRebalanceListener {
         int pause = rules.at("/queue/pause_above").asInt(Integer.MAX_VALUE);
         isFull = isFull ? pool.waiting() >= rules.at("/queue/resume_below").asInt(pause / 2 + 1) : pool.waiting() > pause;
       }
-      if (!rules.get("commit").isNumber() && !hasCrashed && (pool != null || !batch.isEmpty())) {
-        commit();
+      if (rules.get("commit").asText().equals("batch") && !hasCrashed && (pool != null || !batch.isEmpty())) {
+        commit(pool == null ? null : lowestUnfinished());
       }
     }
     // A crashed process sends no LeaveGroup: its heartbeats just stop.
@@ -91,7 +97,11 @@ final class Member implements ConsumerRebalanceListener {
       client.resume(client.paused());
     }
     List<ConsumerRecord<byte[], byte[]>> batch = new ArrayList<>();
+    double began = clock.now();
     client.poll(POLL).forEach(batch::add);
+    if (!batch.isEmpty()) {
+      ledger.time("poll_time", clock.now() - began);
+    }
     double until = clock.now() + rules.get("linger").asDouble();
     while (!batch.isEmpty() && batch.size() < rules.get("max_poll_records").asInt() && clock.now() < until) {
       client.poll(POLL).forEach(batch::add);
@@ -102,13 +112,17 @@ final class Member implements ConsumerRebalanceListener {
   private void process(List<ConsumerRecord<byte[], byte[]>> batch) {
     double deadline = clock.now();
     for (ConsumerRecord<byte[], byte[]> message : batch) {
-      deadline += rules.get("service").asDouble();
+      deadline += service;
       clock.waitUntil(deadline);
       if (hasCrashed) {
         return;
       }
       if (!rules.has("batch_service")) {
         ledger.finish(message, clock.now());
+      }
+      if (rules.get("commit").asText().equals("record")) {
+        commit(Map.of(Ledger.partitionOf(message), new OffsetAndMetadata(message.offset() + 1)));
+        deadline = clock.now();
       }
     }
     if (rules.has("batch_service") && !batch.isEmpty()) {
@@ -117,29 +131,37 @@ final class Member implements ConsumerRebalanceListener {
     }
   }
 
-  private void commit() {
+  private Map<TopicPartition, OffsetAndMetadata> lowestUnfinished() {
+    Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
+    for (TopicPartition partition : client.assignment()) {
+      offsets.put(partition, new OffsetAndMetadata(pool.lowestUnfinished(partition, client.position(partition))));
+    }
+    return offsets;
+  }
+
+  /** Without `offsets`, it commits all that has been polled. */
+  private void commit(Map<TopicPartition, OffsetAndMetadata> offsets) {
+    double began = clock.now();
     try {
-      if (pool == null) {
+      if (offsets == null) {
         client.commitSync();
-        return;
+      } else {
+        client.commitSync(offsets);
       }
-      Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
-      for (TopicPartition partition : client.assignment()) {
-        offsets.put(partition, new OffsetAndMetadata(pool.lowestUnfinished(partition.partition(), client.position(partition))));
-      }
-      client.commitSync(offsets);
+      ledger.time("commit_time", clock.now() - began);
     } catch (CommitFailedException | RebalanceInProgressException refused) {
       // The next poll rejoins, and whatever was not committed is read again.
     }
   }
 
   private boolean isPaused() {
-    return isFull || isGroupPaused.get() || clock.now() < 0;
+    return isFull || setting.isPaused().get() || clock.now() < 0;
   }
 
   @Override
   public void onPartitionsAssigned(Collection<TopicPartition> added) {
     partitions = client.assignment().size();
+    hasJoined = true;
     if (isPaused()) {
       client.pause(added);
     }

@@ -3,40 +3,36 @@ package lab;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.NewTopic;
-import org.apache.kafka.clients.consumer.OffsetAndMetadata;
-import org.apache.kafka.common.TopicPartition;
 
 /** Plays a lagsim scenario on a real broker. Arguments: LAGSIM SCENARIO OUT_DIR [SECONDS...]. */
 public final class Lab {
-  /** From the broker's start to the scenario's: time for the backlog and the first rebalance. */
-  private static final double WARM_UP = 25;
+  /** From the broker's start to the first pod's joining: time to create the topics. */
+  private static final double SET_UP = 7;
   /** Kafka's own delay before its first deletion pass, counted here from the scenario's start. */
   private static final double FIRST_RETENTION_PASS = 30;
   private static final AtomicReference<Exception> FAILURE = new AtomicReference<>();
 
   private final Plan plan;
-  private final String broker;
-  private final Clock clock = new Clock(System.nanoTime() + (long) (WARM_UP * 1e9));
+  private final Broker broker;
+  private final Clock clock;
   private final Ledger ledger = new Ledger();
   private final AtomicBoolean isPaused = new AtomicBoolean();
-  private final List<Member> members = new ArrayList<>();
+  private final Fleet fleet;
 
   interface Task {
     void run() throws Exception;
   }
 
-  private Lab(Plan plan, String broker) {
+  private Lab(Plan plan, Broker broker) {
     this.plan = plan;
     this.broker = broker;
+    clock = new Clock(broker.startedNanos + (long) ((SET_UP - plan.joinsAt()) * 1e9));
+    fleet = new Fleet(new Pod.Setting(plan, broker.address, clock, ledger, isPaused));
   }
 
   public static void main(String[] args) {
@@ -46,10 +42,12 @@ public final class Lab {
         throw new IllegalArgumentException("usage: play SCENARIO OUT_DIR [SECONDS...], with no recording in OUT_DIR yet");
       }
       Plan plan = new Plan(args[0], Path.of(args[1]));
-      Broker broker = new Broker(WARM_UP + FIRST_RETENTION_PASS, plan.topic.get("retention_check").asDouble());
+      Broker broker = new Broker(plan);
+      Lab lab = new Lab(plan, broker);
       try {
-        new Lab(plan, broker.address).play(Path.of(args[2]), List.of(args).subList(3, args.length));
+        lab.play(Path.of(args[2]), List.of(args).subList(3, args.length));
       } finally {
+        lab.fleet.end();
         broker.stop();
       }
     } catch (Exception error) {
@@ -72,27 +70,34 @@ public final class Lab {
   }
 
   private void play(Path out, List<String> captures) throws Exception {
-    Observer observer = createTopic(Admin.create(Map.of("bootstrap.servers", broker)));
-    Traffic traffic = new Traffic(plan, broker);
-    traffic.writeBacklog(clock);
+    Admin admin = Admin.create(Map.of("bootstrap.servers", broker.address));
+    Observer observer = new Observer(admin, broker.address, Topics.create(admin, plan), plan.client() == Plan.Client.SHARE);
     isPaused.set(plan.group.get("paused").asBoolean());
-    scaleTo(plan.group.get("consumers").asInt(), 0);
+    fleet.start();
+    Traffic traffic = new Traffic(plan, broker.address);
+    long backlog = traffic.writeBacklog(clock);
+    // The first run of each loads its classes, and would be late.
+    clock.waitUntil(-4);
+    observer.row(0);
     if (!captures.isEmpty()) {
-      // The tool's first run loads its classes, and would be late.
-      clock.waitUntil(-5);
       observer.describe();
     }
     clock.waitUntil(-0.5);
-    int owned = members.stream().mapToInt(member -> member.partitions).sum();
-    if (clock.now() > 0 || !members.isEmpty() && owned != observer.partitions().size()) {
-      throw new IllegalStateException("the group was not ready in time; try on a quieter machine");
+    boolean isReady = observer.isShareGroup() ? observer.sharing() == fleet.size() : fleet.partitions() == observer.partitions().size();
+    if (clock.now() > 0 || fleet.size() > 0 && !isReady) {
+      throw FAILURE.get() != null ? FAILURE.get() : new IllegalStateException("the group was not ready in time; try on a quieter machine");
     }
 
-    double duration = plan.root.get("duration").asDouble();
     if (!plan.producer.isMissingNode()) {
-      spawn(() -> traffic.play(clock, duration));
+      spawn(() -> traffic.play(clock, plan.duration()));
     }
-    plan.root.path("event").forEach(event -> spawn(() -> fire(event)));
+    plan.root.path("event").forEach(event -> spawn(() -> fire(event, observer)));
+    spawn(() -> {
+      for (double at = FIRST_RETENTION_PASS; at < plan.duration(); at += plan.root.at("/topic/t/retention_check").asDouble()) {
+        clock.waitUntil(at);
+        broker.deleteExpired();
+      }
+    });
     StringBuffer described = new StringBuffer();
     spawn(() -> {
       for (String second : captures) {
@@ -101,12 +106,11 @@ public final class Lab {
       }
     });
     StringBuilder observed = new StringBuilder(observer.header());
-    for (int second = 0; second <= duration; second++) {
+    for (int second = 0; second <= plan.duration(); second++) {
       clock.waitUntil(second);
       observed.append(observer.row(second));
     }
-    long written = observer.written() - plan.topic.get("backlog").asLong();
-    String totals = "path,value\ntopic.t.written," + written + "\n" + ledger.totals(observer.passed());
+    String totals = "path,value\ntopic.t.written," + (observer.written() - backlog) + "\n" + ledger.totals(observer.passed());
     if (FAILURE.get() != null) {
       throw FAILURE.get();
     }
@@ -118,52 +122,22 @@ public final class Lab {
     }
   }
 
-  /** The group starts with its offsets at the start of the backlog, as in lagsim. */
-  private Observer createTopic(Admin admin) throws Exception {
-    int count = plan.topic.get("partitions").asInt();
-    Map<String, String> settings = Map.of(
-        "retention.ms", Plan.millis(plan.topic.get("retention").asDouble()),
-        "segment.ms", Plan.millis(plan.topic.get("segment_time").asDouble()));
-    admin.createTopics(List.of(new NewTopic("t", count, (short) 1).configs(settings))).all().get();
-    List<TopicPartition> partitions = IntStream.range(0, count).mapToObj(number -> new TopicPartition("t", number)).toList();
-    admin.alterConsumerGroupOffsets("g", partitions.stream().collect(Collectors.toMap(one -> one, one -> new OffsetAndMetadata(0)))).all().get();
-    return new Observer(admin, broker, partitions);
-  }
-
-  private void fire(JsonNode event) {
-    double startup = plan.group.get("startup").asDouble();
+  private void fire(JsonNode event, Observer observer) throws Exception {
     clock.waitUntil(event.get("at").asDouble());
-    for (int ordinal = 0; ordinal < event.at("/crash/consumers").asInt(); ordinal++) {
-      members.get(ordinal).hasCrashed = true;
-      members.set(ordinal, launch(ordinal, startup));
+    if (event.has("crash")) {
+      fleet.crash(event.get("crash"));
+    }
+    if (event.has("deploy")) {
+      spawn(() -> fleet.deploy(event.get("deploy"), observer::isSettled));
     }
     JsonNode set = event.at("/set/group/g");
-    int consumers = members.size();
+    int consumers = fleet.size();
     boolean wasPaused = isPaused.getAndSet(set.path("paused").asBoolean(isPaused.get()));
-    scaleTo(set.path("consumers").asInt(consumers), startup);
+    fleet.scaleTo(set.path("consumers").asInt(consumers));
     if (event.has("lasts")) {
       clock.waitUntil(event.get("at").asDouble() + event.get("lasts").asDouble());
       isPaused.set(wasPaused);
-      scaleTo(consumers, startup);
+      fleet.scaleTo(consumers);
     }
-  }
-
-  private synchronized void scaleTo(int count, double startup) {
-    while (members.size() > count) {
-      members.remove(members.size() - 1).isStopping = true;
-    }
-    while (members.size() < count) {
-      members.add(launch(members.size(), startup));
-    }
-  }
-
-  private Member launch(int ordinal, double startup) {
-    double at = clock.now() + startup;
-    Member member = new Member(ordinal, plan.group, broker, clock, ledger, isPaused);
-    spawn(() -> {
-      clock.waitUntil(at);
-      member.run();
-    });
-    return member;
   }
 }

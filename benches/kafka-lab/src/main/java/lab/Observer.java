@@ -7,29 +7,32 @@ import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ListShareGroupOffsetsSpec;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.SharePartitionOffsetInfo;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.GroupState;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.utils.Exit;
 import org.apache.kafka.tools.consumer.group.ConsumerGroupCommand;
 
 /** Reads lag as Kafka's own tools do: the log end less the committed offset. */
-record Observer(Admin admin, String broker, List<TopicPartition> partitions) {
+record Observer(Admin admin, String broker, List<TopicPartition> partitions, boolean isShareGroup) {
   String header() {
     StringBuilder line = new StringBuilder("time,group.g.lag");
-    partitions.forEach(partition -> line.append(",group.g.by_partition.t.").append(partition.partition()).append(".lag"));
+    partitions.forEach(partition -> line.append(",group.g.by_partition." + partition.topic() + "." + partition.partition() + ".lag"));
     return line + "\n";
   }
 
   String row(int second) throws InterruptedException, ExecutionException {
-    Map<TopicPartition, OffsetAndMetadata> committed = committed();
-    Map<TopicPartition, Long> ends = offsets(OffsetSpec.latest());
+    Map<TopicPartition, Long> lags = lags();
     StringBuilder cells = new StringBuilder();
     long total = 0;
     for (TopicPartition partition : partitions) {
-      long lag = ends.get(partition) - committed.get(partition).offset();
+      long lag = lags.get(partition);
       total += lag;
       cells.append(',').append(lag);
     }
@@ -41,11 +44,24 @@ record Observer(Admin admin, String broker, List<TopicPartition> partitions) {
   }
 
   /** For each partition, the offset below which the group will read nothing more. */
-  Map<Integer, Long> passed() throws InterruptedException, ExecutionException {
-    Map<TopicPartition, Long> starts = offsets(OffsetSpec.earliest());
-    Map<Integer, Long> passed = new HashMap<>();
-    committed().forEach((partition, commit) -> passed.put(partition.partition(), Math.max(commit.offset(), starts.get(partition))));
+  Map<TopicPartition, Long> passed() throws InterruptedException, ExecutionException {
+    Map<TopicPartition, Long> passed = offsets(OffsetSpec.earliest());
+    if (isShareGroup) {
+      shares().forEach((partition, share) -> passed.merge(partition, share.startOffset(), Math::max));
+    } else {
+      committed().forEach((partition, commit) -> passed.merge(partition, commit.offset(), Math::max));
+    }
     return passed;
+  }
+
+  boolean isSettled() throws InterruptedException, ExecutionException {
+    return admin.describeConsumerGroups(List.of("g")).all().get().get("g").groupState() == GroupState.STABLE;
+  }
+
+  /** How many members of the share group have a partition. */
+  long sharing() throws InterruptedException, ExecutionException {
+    return admin.describeShareGroups(List.of("g")).all().get().get("g").members().stream()
+        .filter(member -> !member.assignment().topicPartitions().isEmpty()).count();
   }
 
   /** The time, and what `kafka-consumer-groups --describe` prints. */
@@ -58,6 +74,26 @@ record Observer(Admin admin, String broker, List<TopicPartition> partitions) {
     Exit.resetExitProcedure();
     System.setOut(console);
     return Instant.now().truncatedTo(ChronoUnit.MILLIS) + "\n" + printed;
+  }
+
+  private Map<TopicPartition, Long> lags() throws InterruptedException, ExecutionException {
+    if (isShareGroup) {
+      // A partition of which nothing is acknowledged yet has no lag to show, so all of it counts.
+      Map<TopicPartition, Long> lags = offsets(OffsetSpec.latest());
+      shares().forEach((partition, share) -> share.lag().ifPresent(lag -> lags.put(partition, lag)));
+      return lags;
+    }
+    Map<TopicPartition, OffsetAndMetadata> committed = committed();
+    Map<TopicPartition, Long> lags = offsets(OffsetSpec.latest());
+    lags.replaceAll((partition, end) -> end - committed.get(partition).offset());
+    return lags;
+  }
+
+  private Map<TopicPartition, SharePartitionOffsetInfo> shares() throws InterruptedException, ExecutionException {
+    var request = Map.of("g", new ListShareGroupOffsetsSpec().topicPartitions(partitions));
+    Map<TopicPartition, SharePartitionOffsetInfo> shares = new HashMap<>(admin.listShareGroupOffsets(request).partitionsToOffsetInfo("g").get());
+    shares.values().removeIf(Objects::isNull);
+    return shares;
   }
 
   private Map<TopicPartition, OffsetAndMetadata> committed() throws InterruptedException, ExecutionException {

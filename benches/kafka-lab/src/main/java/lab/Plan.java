@@ -2,6 +2,7 @@ package lab;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,15 +15,26 @@ final class Plan {
   /** Each pattern matches "path=value" for settings that are played or have no bearing. */
   private static final List<String> PLAYED = List.of(
       "(title|description|seed|checks|expect|duration)=.*",
-      "topic\\.t\\.(partitions|message_size|backlog|retention|retention_check|segment_time)=[0-9.]+",
-      "producer\\.p\\.(topic=.*|(rate|start|stop)=[0-9.]+|arrivals=.*)",
+      "broker\\.initial_rebalance_delay=.*",
+      "topic\\.[^.]+\\.(partitions|message_size|backlog|retention|retention_bytes|segment_time|segment_bytes)=[0-9.]+",
+      "topic\\.t\\.retention_check=[0-9.]+",
+      "producer\\.p\\.(topic=\"t\"|(rate|start|stop)=[0-9.]+|arrivals=.*)",
       "producer\\.p\\.keys(=\"round-robin\"|\\.shares\\..*)",
-      "group\\.g\\.(topic|paused|max_poll_records|max_poll_interval|session_timeout|assignor)=.*",
-      "group\\.g\\.(consumers|service|batch_service|linger|startup|commit)=[0-9.E-]+",
-      "group\\.g\\.poll_time=0\\.00[0-9]*", // stands for the real client's own cost
-      "group\\.g\\.auto_offset_reset=\"earliest\"",
-      "group\\.g\\.queue\\.(workers|pause_above|resume_below)=[0-9]+",
-      "event\\.[^.]+\\.((at|lasts)=[0-9.]+|for=0|repeat=false|crash\\..*|set\\.group\\.g\\.(consumers|paused)=.*)");
+      "group\\.g\\.(topic|max_poll_records)=.*",
+      "group\\.g\\.(consumers|service|startup)=[0-9.E-]+",
+      "group\\.g\\.(poll_time|commit_time)=(0\\.00[0-9]*|[0-9.]+E-[4-9])", // stand for the real client's own costs
+      "group\\.g\\.pod\\.[^.]+\\.(speed=(0\\.[0-9]+|[1-9][0-9.]*)|topic=.*)",
+      "event\\.[^.]+\\.((at|lasts)=[0-9.]+|for=0|repeat=false|set\\.group\\.g\\.consumers=.*)");
+  private static final String CLASSIC = "group\\.g\\.((max_poll_interval|session_timeout|assignor)=.*|auto_offset_reset=\"earliest\")"
+      + "|event\\.[^.]+\\.(crash\\..*|deploy\\.((group|pod)=.*|(max_surge|max_unavailable)=[0-9]+))";
+  private static final Map<Client, String> PLAYED_BY_CLIENT = Map.of(
+      Client.JAVA, CLASSIC
+          + "|group\\.g\\.((paused|static_membership|commit)=.*|(batch_service|linger|quota|fetch_min_bytes|fetch_max_wait)=[0-9.E-]+)"
+          + "|group\\.g\\.queue\\.(workers|pause_above|resume_below)=[0-9]+|event\\.[^.]+\\.set\\.group\\.g\\.paused=.*",
+      Client.LIBRDKAFKA, CLASSIC + "|group\\.g\\.(client=.*|commit=5|queued_min_messages=.*"
+          + "|queued_max_messages_kbytes=65536|fetch_queue_backoff=1|enable_auto_offset_store=true)",
+      Client.SHARE, "group\\.g\\.(client|record_lock_duration|delivery_count_limit|partition_max_record_locks)=.*",
+      Client.PARALLEL, "group\\.g\\.(commit=[0-9.]+|queue\\.(workers|pause_above|resume_below|order)=.*)");
   private static final String BARE = """
       duration = "1s"
       topic.t = {}
@@ -30,33 +42,93 @@ final class Plan {
       group.g = { topic = "t", service = "1s", queue = {} }
       """;
 
+  enum Client { JAVA, LIBRDKAFKA, SHARE, PARALLEL }
+
   final JsonNode root;
-  final JsonNode topic;
   final JsonNode producer;
   final JsonNode group;
 
   Plan(String lagsim, Path scenario) throws IOException, InterruptedException {
     root = check(lagsim, scenario);
-    topic = root.at("/topic/t");
     producer = root.at("/producer/p");
     group = root.at("/group/g");
     Path bare = Files.writeString(Files.createTempFile("bare", ".toml"), BARE);
     List<String> defaults = settings(check(lagsim, bare), "");
     Files.delete(bare);
     List<String> refused = settings(root, "");
-    refused.removeIf(line -> defaults.contains(line) || PLAYED.stream().anyMatch(line::matches));
-    if (topic.isMissingNode() || group.isMissingNode()) {
+    refused.removeIf(line -> defaults.contains(line.replaceFirst("^topic\\.[^.]+", "topic.t")));
+    refused.removeIf(line -> line.matches(PLAYED_BY_CLIENT.get(client())) || PLAYED.stream().anyMatch(line::matches));
+    if (root.at("/topic/t").isMissingNode() || group.isMissingNode()) {
       refused.add("a scenario without topic `t` and group `g`");
     }
     if (group.path("assignor").asText().equals("uniform") && group.path("session_timeout").asInt() != 45) {
       refused.add("`session_timeout` under KIP-848, where it is the broker's setting");
     }
-    if (root.get("duration").asDouble() > 600 || producer.path("rate").asDouble() > 5_000 || topic.path("backlog").asLong() > 100_000) {
+    long backlog = root.get("topic").valueStream().mapToLong(topic -> topic.path("backlog").asLong()).sum();
+    if (backlog > 0 && (client() == Client.SHARE || client() == Client.PARALLEL)) {
+      refused.add("a `backlog` for a client that it cannot pause");
+    }
+    if (client() == Client.LIBRDKAFKA && group.get("max_poll_records").asInt() != 1) {
+      refused.add("`max_poll_records` with librdkafka");
+    }
+    if (client() == Client.PARALLEL && !(group.get("commit").isNumber() && group.get("queue").has("pause_above"))) {
+      refused.add("`queue.order` without a timed `commit` and `pause_above`");
+    }
+    if (group.has("queue") && group.path("commit").asText().equals("record")) {
+      refused.add("a `queue` with a commit for each record");
+    }
+    if (root.path("event").valueStream().anyMatch(event -> event.path("deploy").has("max_surge") != event.path("deploy").has("max_unavailable"))) {
+      refused.add("only one of `max_surge` and `max_unavailable`");
+    }
+    if (duration() > 600 || producer.path("rate").asDouble() > 5_000 || backlog > 100_000) {
       refused.add("more than 10 minutes, 5,000/s or a backlog of 100k");
     }
     if (!refused.isEmpty()) {
       throw new IllegalArgumentException(scenario + ": the lab cannot play " + String.join(", ", refused));
     }
+  }
+
+  double duration() {
+    return root.get("duration").asDouble();
+  }
+
+  Client client() {
+    return switch (group.path("client").asText()) {
+      case "librdkafka" -> Client.LIBRDKAFKA;
+      case "share" -> Client.SHARE;
+      default -> group.at("/queue/order").asText("none").equals("none") ? Client.JAVA : Client.PARALLEL;
+    };
+  }
+
+  /**
+   * The second at which the first pods subscribe. A classic group then forms at a multiple of the
+   * heartbeat's 3 s, and with timed commits at -15 s, so that its timers are aligned as lagsim's are.
+   */
+  double joinsAt() {
+    if (client() == Client.SHARE) {
+      return -18;
+    }
+    double delays = root.at("/broker/initial_rebalance_delay").asDouble() * Math.min(2, group.get("consumers").asInt());
+    return (client() != Client.LIBRDKAFKA && group.get("commit").isNumber() ? -15 : -6) - delays;
+  }
+
+  /** The settings of a named pod, or a missing node. */
+  JsonNode pod(int ordinal) {
+    return group.path("pod").valueStream().skip(ordinal).findFirst().orElse(MissingNode.getInstance());
+  }
+
+  int ordinalOf(String pod) {
+    return group.get("pod").propertyStream().map(Map.Entry::getKey).toList().indexOf(pod);
+  }
+
+  List<String> topicsOf(int ordinal) {
+    JsonNode topics = pod(ordinal).has("topic") ? pod(ordinal).get("topic") : group.get("topic");
+    return topics.isArray() ? topics.valueStream().map(JsonNode::asText).toList() : List.of(topics.asText());
+  }
+
+  /** Kafka orders members by this. A quota belongs to one, so there all pods have the same. */
+  String clientId(int ordinal) {
+    return String.format("pod-%03d", group.has("quota") ? 0 : ordinal);
   }
 
   static String millis(double seconds) {

@@ -6,11 +6,12 @@ import java.util.TreeSet;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
 
 /** Workers behind a poll loop. */
 final class Pool {
   private final BlockingQueue<ConsumerRecord<byte[], byte[]>> queue = new LinkedBlockingQueue<>();
-  private final Map<Integer, TreeSet<Long>> unfinished = new HashMap<>();
+  private final Map<TopicPartition, TreeSet<Long>> unfinished = new HashMap<>();
 
   Pool(int workers, double service, Clock clock, Ledger ledger) {
     for (int worker = 0; worker < workers; worker++) {
@@ -35,16 +36,16 @@ final class Pool {
   }
 
   synchronized void add(ConsumerRecord<byte[], byte[]> message) {
-    unfinished.computeIfAbsent(message.partition(), partition -> new TreeSet<>()).add(message.offset());
+    unfinished.computeIfAbsent(Ledger.partitionOf(message), partition -> new TreeSet<>()).add(message.offset());
     queue.add(message);
   }
 
-  synchronized long lowestUnfinished(int partition, long otherwise) {
+  synchronized long lowestUnfinished(TopicPartition partition, long otherwise) {
     TreeSet<Long> offsets = unfinished.get(partition);
     return offsets == null || offsets.isEmpty() ? otherwise : offsets.first();
   }
 
   private synchronized void release(ConsumerRecord<byte[], byte[]> message) {
-    unfinished.get(message.partition()).remove(message.offset());
+    unfinished.get(Ledger.partitionOf(message)).remove(message.offset());
   }
 }

@@ -9,7 +9,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-/** The scenario's backlog and producer, on a real client with its defaults. */
+/** The scenario's backlog and producer, on a real client. Each message travels alone, so that its stored size is known. */
 final class Traffic {
   /** What Kafka stores beside a value that travels alone: a batch header and a record header. */
   private static final int OVERHEAD_BYTES = 70;
@@ -22,17 +22,22 @@ final class Traffic {
   Traffic(Plan plan, String broker) {
     this.plan = plan;
     random = new Random(plan.root.get("seed").asLong());
-    client = new KafkaProducer<>(Map.of("bootstrap.servers", broker), new ByteArraySerializer(), new ByteArraySerializer());
+    client = new KafkaProducer<>(Map.of("bootstrap.servers", broker, "batch.size", 0, "linger.ms", 0), new ByteArraySerializer(), new ByteArraySerializer());
     client.partitionsFor("t");
   }
 
-  /** A backlog is written before the start, and stamped as of the start. */
-  void writeBacklog(Clock clock) {
-    for (long count = plan.topic.get("backlog").asLong(); count > 0; count--) {
-      send(0, null, System.currentTimeMillis() - Math.round(clock.now() * 1e3));
+  /** A backlog is written before the start, and stamped as of the start. Returns its size. */
+  long writeBacklog(Clock clock) {
+    long total = 0;
+    for (Map.Entry<String, JsonNode> topic : plan.root.get("topic").properties()) {
+      for (long count = topic.getValue().get("backlog").asLong(); count > 0; count--) {
+        send(topic.getKey(), 0, null, System.currentTimeMillis() - Math.round(clock.now() * 1e3));
+      }
+      total += sent;
+      sent = 0;
     }
     client.flush();
-    sent = 0;
+    return total;
   }
 
   void play(Clock clock, double duration) {
@@ -43,7 +48,7 @@ final class Traffic {
     double at = producer.path("start").asDouble() + gap * (isEven ? 0.5 : random.nextExponential());
     for (; at <= stop; at += gap * (isEven ? 1 : random.nextExponential())) {
       clock.waitUntil(at);
-      send(at, key(producer.get("keys")), null);
+      send("t", at, key(producer.get("keys")), null);
     }
     client.close();
   }
@@ -64,9 +69,10 @@ final class Traffic {
     return key.getBytes(StandardCharsets.UTF_8);
   }
 
-  private void send(double at, byte[] key, Long timestamp) {
-    int size = Math.max(Double.BYTES, plan.topic.get("message_size").asInt() - OVERHEAD_BYTES);
-    Integer partition = key == null ? Integer.valueOf(sent++ % plan.topic.get("partitions").asInt()) : null;
-    client.send(new ProducerRecord<>("t", partition, timestamp, key, ByteBuffer.allocate(size).putDouble(at).array()));
+  private void send(String name, double at, byte[] key, Long timestamp) {
+    JsonNode topic = plan.root.get("topic").get(name);
+    int size = Math.max(Double.BYTES, topic.get("message_size").asInt() - OVERHEAD_BYTES - (key == null ? 0 : key.length));
+    Integer partition = key == null ? Integer.valueOf(sent++ % topic.get("partitions").asInt()) : null;
+    client.send(new ProducerRecord<>(name, partition, timestamp, key, ByteBuffer.allocate(size).putDouble(at).array()));
   }
 }
