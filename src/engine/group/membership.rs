@@ -11,7 +11,7 @@ use super::state::{Context, GroupState, Notice};
 use super::tally::Count;
 use crate::engine::ids::{MemberId, PodId, Rank, Slot};
 use crate::engine::journal::Happening;
-use crate::scenario::settings::Crash;
+use crate::scenario::settings::{Client, Crash};
 use crate::units::{Time, show};
 
 #[derive(Clone)]
@@ -225,6 +225,14 @@ impl Membership {
                 for slot in slots {
                     self.roster.assign(id, slot, cx.group);
                     self.start_reading(slot, now, cx);
+                }
+                // The Java client sets its timer anew as a rebalance ends (`onJoinComplete`).
+                let rules = &cx.group.rules;
+                if rules.client == Client::Kafka
+                    && cx.group.coordinator.is_classic()
+                    && now > Time::ZERO
+                {
+                    self.roster.member_mut(id).restart_commit_timer(rules, now);
                 }
                 self.roster.wake(id).interrupt(now);
             }

@@ -447,6 +447,10 @@ impl Member {
         group.drop_records(dropped, now, &mut cx.shared.journal);
     }
 
+    pub fn restart_commit_timer(&mut self, rules: &Rules, now: Time) {
+        self.consumer.committer_mut().restart_timer(rules.commit, now);
+    }
+
     pub fn commit_again(&mut self, slot: Slot, group: &mut GroupState) {
         self.consumer.committer_mut().mark(slot, group);
     }
@@ -462,7 +466,7 @@ impl Member {
             self.set_speed(speed);
         }
         if old.commit != cx.group.rules.commit {
-            self.consumer.committer_mut().restart_timer(cx.group.rules.commit, now);
+            self.restart_commit_timer(&cx.group.rules, now);
         }
         if old.queue != cx.group.rules.queue && !self.is_gone() {
             self.advance_clock(now);
