@@ -6,6 +6,7 @@ use typed_index_collections::{TiVec, ti_vec};
 
 use super::episodes::Episodes;
 use super::group::OwningPod;
+use super::group::tally::Count;
 use super::histogram::Histogram;
 use super::ids::{DownstreamId, GroupId, ProducerId, TopicId};
 use super::journal::Entry;
@@ -70,6 +71,8 @@ pub struct GroupOutcome {
     pub busy_seconds: f64,
     pub call_seconds: TiVec<DownstreamId, f64>,
     pub most_failures: u64,
+    /// How many fetches its quota refused.
+    pub throttled: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -258,6 +261,7 @@ impl Recorder {
             own.by_producer = ledger.latency_by_producer().to_vec().into();
             own.busy_seconds = group.busy_time(readings.now) as f64 / 1e9;
             own.call_seconds = tally.call_seconds();
+            own.throttled = tally.of(Count::Throttled);
             own.most_failures = tally.most_failures();
         }
         outcome.last_settings = Arc::clone(&pipeline.settings);

@@ -2,15 +2,19 @@
 
 use super::case::Case;
 use super::finding::{Finding, Kind};
+use super::held_back;
 use crate::engine::{Entry, Happening, PartitionOutcome};
 use crate::report::course::Course;
 use crate::report::story::Story;
 use crate::scenario::measure::Measure;
-use crate::scenario::settings::{Client, Event, Named};
+use crate::scenario::settings::{Client, Event, Named, Order};
 use crate::units::{Time, show};
 
 pub fn why_behind(case: &Case<'_>) -> Option<Finding> {
     let story = case.story?;
+    if let Some(cause) = held_back::cause(case) {
+        return Some(cause);
+    }
     let is_overtaken =
         case.count(Measure::WorkLost) > 0.0 && case.course.is_growing() && stall(case).is_none();
     if story.drained_at.is_some() && !is_overtaken {
@@ -132,6 +136,9 @@ fn downstream(case: &Case<'_>) -> Option<Finding> {
 
 fn hot_partition(case: &Case<'_>) -> Option<Finding> {
     let partitions = case.partitions();
+    if case.rules.client == Client::Share {
+        return None;
+    }
     let hot = partitions.iter().max_by_key(|one| one.backlog)?;
     let share = |of: fn(&PartitionOutcome) -> u64| {
         of(hot) as f64 / partitions.iter().map(of).sum::<u64>() as f64
@@ -316,6 +323,15 @@ fn more_capacity(case: &Case<'_>, factor: f64) -> (&'static [&'static str], Stri
         _ if is_limited => (&["limit"], "raise it, as far as the downstream allows"),
         _ if case.rules.limit_per_consumer.is_some_and(is_paced) => {
             (&["limit_per_consumer"], "raise it")
+        }
+        _ if case.rules.client == Client::Share && case.fills_its_locks() => {
+            (&["max_poll_records"], "lower it, so that all members can have records locked at once")
+        }
+        (None, _) if case.rules.client == Client::Share => {
+            (&["consumers"], "raise it; they share the partitions")
+        }
+        (_, Some(queue)) if queue.order != Order::Unordered => {
+            (&["queue", "order"], "loosen it, since one message of each is worked on at a time")
         }
         (Some(rules), _) if each >= 1.0 && pods >= rules.max as f64 => {
             (&["autoscale", "max"], "raise it")

@@ -62,6 +62,12 @@ impl Case<'_> {
         &self.run.outcome.groups[self.index].partitions
     }
 
+    /// Whether the polls of a share group's members come to more than their partitions may have locked.
+    pub fn fills_its_locks(&self) -> bool {
+        let locks = self.rules.partition_max_record_locks.unwrap_or(u64::MAX) as f64;
+        self.members() * self.rules.max_poll_records as f64 > locks * self.partitions().len() as f64
+    }
+
     pub fn members(&self) -> f64 {
         self.run.gauge(Measure::Consumers.of(self.index)).end.unwrap_or(0.0)
             * self.rules.concurrency as f64

@@ -4,6 +4,7 @@ mod behind;
 mod case;
 mod faults;
 mod finding;
+mod held_back;
 
 pub use finding::Finding;
 
