@@ -21,6 +21,10 @@ const ALL: &[(&str, &str)] = &scenarios![
     "replay-stampede",
     "autoscale",
     "rebalance-storm",
+    "stuck-pod",
+    "past-the-partitions",
+    "cold-replay",
+    "stored-before-work",
 ];
 
 pub fn names() -> Vec<&'static str> {
