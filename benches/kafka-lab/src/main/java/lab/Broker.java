@@ -5,6 +5,7 @@ import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.Writer;
 import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
@@ -12,6 +13,7 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.Properties;
 import java.util.stream.Stream;
+import kafka.log.LogManager;
 import kafka.server.BrokerServer;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
@@ -63,7 +65,9 @@ final class Broker {
     Field field = KafkaRaftServer.class.getDeclaredField("broker");
     field.setAccessible(true);
     BrokerServer broker = (BrokerServer) ((Option<?>) field.get(server)).get();
-    broker.logManager().cleanupLogs();
+    Method cleanUp = LogManager.class.getDeclaredMethod("cleanupLogs");
+    cleanUp.setAccessible(true);
+    cleanUp.invoke(broker.logManager());
   }
 
   void stop() throws IOException {
