@@ -49,8 +49,8 @@ pub trait Client {
         false
     }
 
-    /// The member's process is killed.
-    fn abort(&mut self, _now: Time, _cx: &mut Context<'_>) {}
+    /// The member leaves, or its process is killed.
+    fn disconnect(&mut self, _now: Time, _cx: &mut Context<'_>) {}
 
     /// Drops what it holds of the partitions that have moved or been reset.
     fn forget_stale(&mut self, group: &GroupState);

@@ -159,7 +159,7 @@ impl Client for Share {
     }
 
     /// The broker releases a member's records when its connection closes.
-    fn abort(&mut self, now: Time, cx: &mut Context<'_>) {
+    fn disconnect(&mut self, now: Time, cx: &mut Context<'_>) {
         let on_the_way = std::mem::take(&mut self.answer);
         let slots =
             self.unacknowledged.keys().copied().chain(on_the_way.iter().map(|range| range.slot));

@@ -162,10 +162,10 @@ impl Consumer {
         self.partitions = partitions;
     }
 
-    /// Its process is killed.
-    pub fn abort(&mut self, now: Time, cx: &mut Context<'_>) {
+    /// It leaves, or its process is killed.
+    pub fn disconnect(&mut self, now: Time, cx: &mut Context<'_>) {
         self.polled = RecordQueue::default();
-        self.client.abort(now, cx);
+        self.client.disconnect(now, cx);
     }
 
     pub fn revoke(&mut self, slots: &[Slot], group: &mut GroupState) {

@@ -247,6 +247,7 @@ impl Member {
         self.consumer.pause(cx);
         if leaves {
             self.consumer.committer_mut().commit(self.clock, cx);
+            self.consumer.disconnect(self.clock, cx);
             self.thread = PollThread::Gone;
             cx.group.notices.push(Notice::Left(self.id));
         } else if std::mem::take(&mut self.is_evicted) {
@@ -487,7 +488,7 @@ impl Member {
         cx.group.tally.correct_busy_time(self.unsettled_time(now));
         cx.group.drop_records(self.records(), now, &mut cx.shared.journal);
         self.processor.abort(cx);
-        self.consumer.abort(now, cx);
+        self.consumer.disconnect(now, cx);
     }
 
     /// Its process has ended, one way or another.
