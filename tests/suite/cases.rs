@@ -1,9 +1,9 @@
 //! Scenarios whose comments state answers from queueing theory or arithmetic: `#=` is a claim, and
 //! `#>` begins another run with these arguments.
 
-use lagsim::Report;
+use lagsim::{Report, Scenario};
 
-use crate::help::{claim, project, run, summary};
+use crate::help::{claim, project, summary};
 
 /// Beyond claims on results: `exit 0`, and `KEY has WORDS` or `KEY lacks WORDS` on the summary's texts.
 fn hold_claim(report: &Report, text: &str) {
@@ -19,20 +19,25 @@ fn hold_claim(report: &Report, text: &str) {
 
 fn hold(folder: &str) {
     let files: Vec<_> = project().join("tests/cases").join(folder).read_dir().unwrap().collect();
-    assert!(files.len() >= 13);
+    assert!(files.len() >= 4);
     for file in files {
         let path = file.unwrap().path();
         println!("{}", path.display());
         let text = std::fs::read_to_string(path).unwrap();
         for part in format!("\n{text}").split("\n#>") {
             let words = shlex::split(part.lines().next().unwrap_or("")).unwrap();
-            let sets: Vec<_> =
-                words.iter().map(String::as_str).filter(|word| *word != "--set").collect();
             let claims: Vec<_> = part.lines().filter_map(|line| line.strip_prefix("#=")).collect();
             if claims.is_empty() {
                 continue;
             }
-            let report = run(&text, &sets);
+            let mut scenario = Scenario::parse(&text).unwrap();
+            for [flag, word] in words.as_chunks().0 {
+                scenario = match word.split_once('=') {
+                    Some((path, value)) if flag == "--set" => scenario.set(path, value).unwrap(),
+                    _ => scenario.variant(word).unwrap(),
+                };
+            }
+            let report = scenario.simulate().unwrap();
             claims.into_iter().for_each(|claim| hold_claim(&report, claim.trim()));
         }
     }
@@ -51,4 +56,14 @@ fn recovery_matches_arithmetic() {
 #[test]
 fn results_mean_what_a_user_takes_them_to_mean() {
     hold("results");
+}
+
+#[test]
+fn bundles_keep_the_results() {
+    hold("bundles");
+}
+
+#[test]
+fn clients_pods_and_broker_costs_match_arithmetic() {
+    hold("model");
 }

@@ -28,7 +28,7 @@ fn settings_tables(schema: &Value, path: &str, text: &mut String) {
             .as_array()
             .into_iter()
             .flatten()
-            .filter(|word| *word != "none" || key == "auto_offset_reset");
+            .filter(|word| *word != "none" || key == "auto_offset_reset" || key == "order");
         let words: Vec<_> = words.map(|word| format!("`{}`", word.as_str().unwrap())).collect();
         let choices =
             if words.is_empty() { String::new() } else { format!(" One of {}.", words.join(", ")) };

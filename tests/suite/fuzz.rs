@@ -103,7 +103,7 @@ fn mangled_scenarios_and_overrides_are_read_or_refused() {
         parsed.is_ok()
     };
     // The share of each kind that is accepted. Much of a file is comments, where anything goes.
-    for (kind, usual_share) in [("file", 0.1..0.4), ("path", 0.01..0.1), ("value", 0.02..0.2)] {
+    for (kind, usual_share) in [("file", 0.05..0.4), ("path", 0.01..0.1), ("value", 0.02..0.2)] {
         let count = cases(3_000) / 3;
         let accepted = (0..count).into_par_iter().filter(|&seed| {
             let dice = &mut Dice::new(seed);

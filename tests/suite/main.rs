@@ -3,12 +3,14 @@
 mod bad_input;
 mod cases;
 mod changes;
+mod clients;
 mod command;
 mod consumers;
 mod diagnosis;
 mod docs;
 mod episodes;
 mod failures;
+mod fetches;
 mod fuzz;
 mod grains;
 mod help;
@@ -16,6 +18,8 @@ mod imports;
 #[cfg(target_os = "linux")]
 mod limits;
 mod membership;
+mod ordering;
+mod pods;
 mod producers;
 mod properties;
 mod random;

@@ -5,10 +5,12 @@ use lagsim::Scenario;
 use rayon::prelude::*;
 
 use crate::help::{Desk, run, value};
-use crate::random::{Dice, cases, for_each_case, scenario};
+use crate::random::{Dice, cases, for_each_case, scenario, with_more_of_the_model};
 
 fn for_each_scenario(is_safe: bool, judge: fn(&lagsim::Report)) {
-    for_each_case(600, |seed| scenario(seed, is_safe), |_, text| judge(&run(text, &[])));
+    for make in [scenario, with_more_of_the_model] {
+        for_each_case(600, |seed| make(seed, is_safe), |_, text| judge(&run(text, &[])));
+    }
 }
 
 #[test]
@@ -121,7 +123,7 @@ fn the_shortcuts_give_what_the_full_poll_loop_does() {
         let short = Scenario::parse(&text).unwrap();
         let changes = [
             ("group.g.call", "{ free = {}, gratis = {} }"),
-            ("downstream.db.slowdown", "1e-20"),
+            ("downstream.db.slowdown", "1e-18%"),
             ("topic.t.limit", "1G/s"),
         ];
         let full = changes.iter().fold(short.clone(), |full, (path, to)| full.set(path, to).unwrap());

@@ -206,3 +206,70 @@ pub fn for_each_case(
         panic!("{} fail, such as:\n{}", failed.len(), lines.join("\n"));
     }
 }
+
+/// Such a scenario, with other clients, pods that differ and a broker that costs time. Each setting that
+/// the scenario's others rule out is left out.
+pub fn with_more_of_the_model(seed: u64, is_safe: bool) -> String {
+    let dice = &mut Dice::new(!seed);
+    let mut text = scenario(seed, is_safe);
+    let client = dice.pick(&["", "client = 'librdkafka'", "client = 'share'"]);
+    if !client.is_empty() && !text.contains("rocketmq") {
+        let is_foreign = |line: &&str| {
+            let keys = [
+                "assignor",
+                "static_",
+                "session_",
+                "commit",
+                "queue",
+                "linger",
+                "errors = { transient",
+            ];
+            client.contains("share") && keys.iter().any(|key| line.starts_with(key))
+                || line.contains("set.group.g.commit")
+                || line.contains("set.group.g.queue")
+        };
+        let kept: String =
+            text.lines().filter(|line| !is_foreign(line)).flat_map(|line| [line, "\n"]).collect();
+        let changed = kept.replace("[group.g]\n", &format!("[group.g]\n{client}\n"));
+        if lagsim::Scenario::parse(&changed).is_ok() {
+            text = changed;
+        }
+    }
+    let mut additions = vec![
+        ("[group.g]\n", "fetch_time = '30ms'\n"),
+        ("[group.g]\n", "fetch_min_bytes = '9kB'\n"),
+        ("[group.g]\n", "commit_time = '2ms'\n"),
+        ("[group.g]\n", "quota = '60kB/s'\n"),
+        ("[group.g]\n", "pod.a.speed = '70%'\n"),
+        ("[group.g]\n", "pod.a.partitions = [0]\n"),
+        ("[group.g]\n", "output = { out = 1.5 }\n"),
+        ("[group.g]\n", "queued_min_messages = 40\n"),
+        ("[group.g]\n", "partition_max_record_locks = 100\n"),
+        ("[topic.t]\n", "cold_after = '5s'\ncold_read_rate = '200kB/s'\n"),
+        ("queue = { ", "order = 'key', "),
+        ("queue = { ", "order = 'partition', "),
+        ("deploy.group = 'g'\n", "deploy.max_surge = 1\n"),
+        ("deploy.group = 'g'\n", "deploy.max_unavailable = 2\n"),
+    ];
+    if is_safe {
+        text = text.replace("librdkafka'\n", "librdkafka'\nenable_auto_offset_store = false\n");
+        if lagsim::Scenario::parse(&text).is_err() {
+            text = text.replace("enable_auto_offset_store = false\n", "");
+        }
+    } else {
+        additions.extend([
+            ("[group.g]\n", "termination_grace = '700ms'\n"),
+            ("[group.g]\n", "record_lock_duration = '400ms'\n"),
+            ("[group.g]\n", "errors = { transient = '30%', retry = 'requeue' }\n"),
+            ("[group.g]\n", "pod.a.speed = '0%'\n"),
+            ("[group.g]\n", "enable_auto_offset_store = false\n"),
+        ]);
+    }
+    for (after, addition) in additions {
+        let changed = text.replacen(after, &format!("{after}{addition}"), 1);
+        if dice.below(3) == 0 && lagsim::Scenario::parse(&changed).is_ok() {
+            text = changed;
+        }
+    }
+    format!("{}\n{text}", dice.pick(&["", "phases = 'random'"]))
+}

@@ -120,3 +120,37 @@ fn the_trend_policy_sizes_for_the_rate_and_the_lag() {
         "group.g.consumers.end 3; group.g.lag.end 0..1000",
     );
 }
+
+#[test]
+fn the_select_policy_chooses_among_the_limits() {
+    let first_step = |more: &str| {
+        let policies =
+            "scale_up_policies = [{ pods = 2, period = '1m' }, { pods = 5, period = '1m' }]";
+        sizes(&format!("{policies}{more}"), &[]).get(1).map(|row| row.1)
+    };
+    assert_eq!(first_step(""), Some(6.0));
+    assert_eq!(first_step(", scale_up_select_policy = 'min'"), Some(3.0));
+    assert_eq!(first_step(", scale_up_select_policy = 'disabled'"), None);
+    let idle = ["topic.t.backlog=0", "group.g.consumers=9"];
+    let policies =
+        "scale_down_policies = [{ pods = 1, period = '1h' }, { pods = 3, period = '1h' }]";
+    for (choice, pods) in [("max", 6.0), ("min", 8.0), ("disabled", 9.0)] {
+        assert_eq!(
+            last(&format!("{policies}, scale_down_select_policy = '{choice}'"), &idle),
+            pods
+        );
+    }
+}
+
+#[test]
+fn an_idle_group_goes_below_its_minimum_and_comes_back_to_it() {
+    let quiet = [
+        "topic.t.backlog=0",
+        "group.g.consumers=3",
+        "producer.p={ topic = 't', start = '10m', rate = '1/s' }",
+    ];
+    let counts =
+        |autoscale: &str| sizes(autoscale, &quiet).iter().map(|row| row.1).collect::<Vec<_>>();
+    assert_eq!(counts("min = 3"), [3.0]);
+    assert_eq!(counts("min = 3, idle_replica_count = 0"), [3.0, 0.0, 3.0]);
+}
