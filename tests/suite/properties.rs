@@ -120,7 +120,9 @@ fn the_shortcuts_give_what_the_full_poll_loop_does() {
                     "reset = { group = 'g', to = '5s ago' }",
                 ],
             ]);
-        let short = Scenario::parse(&text).unwrap();
+        // Calls may be retried, which would lengthen the wait that counts as keeping up.
+        let retries = if text.contains("call.db") { "9" } else { "0" };
+        let short = Scenario::parse(&text).unwrap().set("group.g.errors.retries", retries).unwrap();
         let changes = [
             ("group.g.call", "{ free = {}, gratis = {} }"),
             ("downstream.db.slowdown", "1e-18%"),

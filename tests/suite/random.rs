@@ -265,6 +265,10 @@ pub fn with_more_of_the_model(seed: u64, is_safe: bool) -> String {
             ("[group.g]\n", "enable_auto_offset_store = false\n"),
         ]);
     }
+    // Each pause drops what librdkafka has fetched, so with slow fetches it may never catch up.
+    if is_safe && text.contains("librdkafka") && text.contains("pause_above") {
+        additions.retain(|(_, addition)| !addition.contains("quota") && !addition.contains("cold"));
+    }
     for (after, addition) in additions {
         let changed = text.replacen(after, &format!("{after}{addition}"), 1);
         if dice.below(3) == 0 && lagsim::Scenario::parse(&changed).is_ok() {

@@ -103,8 +103,11 @@ impl Consumer {
     #[inline(always)]
     pub fn poll(&mut self, mut room: u64, now: Time, cx: &mut Context<'_>) {
         if room == 0 {
-            // A poll that is full has no room either.
-            if self.polled.is_empty() {
+            // A poll that is full has no room either, nor has one that waits for `demand`.
+            let rules = &cx.group.rules;
+            let waits_for_demand =
+                !rules.paused && rules.queue.as_ref().is_some_and(|queue| queue.demand);
+            if self.polled.is_empty() && !waits_for_demand {
                 self.client.pause(cx);
             }
             return;

@@ -182,9 +182,8 @@ impl Member {
         self.consumer.poll(self.room(&cx.group.rules), now, cx);
         let rules = &cx.group.rules;
         if self.consumer.polled().is_empty() {
-            // A reset has taken what it lingered over, so the next poll is a new one.
-            let starts_anew =
-                matches!(self.thread, PollThread::Lingering { .. }) && cx.shared.cluster.is_up();
+            // While it lingered or committed it heard nothing, so it looks again before it waits.
+            let starts_anew = !is_new && cx.shared.cluster.is_up();
             self.thread = if starts_anew { PollThread::Polling } else { PollThread::Idle };
             return false;
         }
