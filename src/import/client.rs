@@ -18,8 +18,7 @@ const NUMBERS: [(&str, &str, &str); 6] = [
     ("max.partition.fetch.bytes", "max_partition_fetch_bytes", "B"),
     ("fetch.max.bytes", "fetch_max_bytes", "B"),
 ];
-const NOT_MODELLED: [&str; 4] =
-    ["fetch.min.bytes", "fetch.max.wait.ms", "heartbeat.interval.ms", "fetch.min.size"];
+const NOT_MODELLED: [&str; 1] = ["heartbeat.interval.ms"];
 
 /// Keys in Spring's relaxed form, the last of a key winning.
 struct Settings(Pairs);
@@ -73,6 +72,19 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
     for (name, key, unit) in NUMBERS {
         if let Some(text) = get(name) {
             observed.set(key, number(name, text, unit)?, name);
+        }
+    }
+    // Spring has names of its own for both. The wait shows only where a fetch is held for more bytes.
+    if let Some(size) =
+        get("fetch.min.bytes").or(get("fetch.min.size")).filter(|size| size.trim() != "1")
+    {
+        observed.set("fetch_min_bytes", number("fetch.min.bytes", size, "B")?, "fetch.min.bytes");
+        if let Some(wait) = get("fetch.max.wait.ms").or(get("fetch.max.wait")) {
+            observed.set(
+                "fetch_max_wait",
+                number("fetch.max.wait.ms", wait, "ms")?,
+                "fetch.max.wait.ms",
+            );
         }
     }
     let word = |name: &str, known: &[&str]| match get(name).map(|word| word.to_lowercase()) {

@@ -308,3 +308,18 @@ fn a_flag_that_the_files_overrule_is_pointed_out() {
     let (_, printed) = read("@kafka-describe-repeated-with-date.txt --partitions 3");
     assert!(printed.contains("--partitions is not used"), "{printed}");
 }
+
+#[test]
+fn a_fetch_that_is_held_for_bytes_and_an_idle_count_reach_the_scenario() {
+    let scaled = "kind: ScaledObject\nspec:\n  minReplicaCount: 2\n  idleReplicaCount: 0\n  advanced:\n    horizontalPodAutoscalerConfig:\n      behavior:\n        scaleDown:\n          selectPolicy: Disabled\n  triggers:\n    - type: kafka\n";
+    let properties = "group.id=g\nfetch.min.bytes=65536\nfetch.max.wait.ms=250\n";
+    let desk = Desk::with(&[("keda.yaml", scaled), ("consumer.properties", properties)]);
+    desk.write("s.toml", desk.ok("import keda.yaml consumer.properties"));
+    let group = &desk.json("check s.toml --json")["group"]["g"];
+    assert_eq!(
+        (&group["fetch_min_bytes"], &group["fetch_max_wait"]),
+        (&65_536.into(), &0.25.into())
+    );
+    assert_eq!(group["autoscale"]["idle_replica_count"], 0);
+    assert_eq!(group["autoscale"]["scale_down_select_policy"], "disabled");
+}
