@@ -234,25 +234,23 @@ impl Fleet {
         let stopped = old.split_off(old.len().saturating_sub(spared as usize));
         let mut room = (update.most_pods(self.in_force()) + stopped.len() as u64)
             .saturating_sub(running + starting);
-        for &pod in stopped.iter().chain(old.iter().rev()) {
-            let is_stopped = stopped.contains(&pod);
-            if self.is_current(pod) && (room > 0 || is_stopped) {
+        let is_spare =
+            |&pod: &PodId| self.pods[pod].state == State::Absent && !self.is_current(pod);
+        let mut spare: Vec<_> = self.pods.keys().rev().filter(is_spare).collect();
+        for (nth, &pod) in stopped.iter().chain(old.iter().rev()).enumerate() {
+            if self.is_current(pod) && (room > 0 || nth < stopped.len()) {
                 room = room.saturating_sub(1);
-                self.start_successor(pod, now + startup);
+                let ordinal = self.pods[pod].ordinal;
+                let id = spare.pop().unwrap_or_else(|| self.pods.push_and_get_key(Pod::default()));
+                self.pods[id] = Pod {
+                    ordinal,
+                    state: State::Starting { until: now + startup },
+                    ..Pod::default()
+                };
+                self.current[ordinal] = id;
             }
         }
         stopped
-    }
-
-    fn start_successor(&mut self, old: PodId, ready_at: Time) {
-        let ordinal = self.pods[old].ordinal;
-        let is_spare =
-            |&pod: &PodId| self.pods[pod].state == State::Absent && !self.is_current(pod);
-        let spare = self.pods.keys().find(is_spare);
-        let id = spare.unwrap_or_else(|| self.pods.push_and_get_key(Pod::default()));
-        self.pods[id] =
-            Pod { ordinal, state: State::Starting { until: ready_at }, ..Pod::default() };
-        self.current[ordinal] = id;
     }
 
     fn is_current(&self, pod: PodId) -> bool {
