@@ -72,3 +72,10 @@ fn a_blocking_commit_is_paid_for_each_poll_and_a_timed_one_never() {
     let caveats = summary(&run(BACKLOG, &[costs, "group.g.commit=5s"]))["caveats"].to_string();
     assert!(caveats.contains("commit_time"), "{caveats}");
 }
+
+#[test]
+fn a_full_fetch_stops_at_the_end_of_its_segment() {
+    // Each segment of 150 takes a fetch of 100 and one of 50.
+    let sets = ["group.g.fetch_time=100ms", "topic.t.segment_bytes=150kB"];
+    check(BACKLOG, &sets, "group.g.processed 75000 0.5%");
+}

@@ -240,6 +240,12 @@ impl Log {
         self.segments = segments;
     }
 
+    /// How many messages from `offset` on lie in its segment. None in the active one.
+    pub fn left_in_segment(&mut self, offset: u64, rules: &Topic) -> Option<u64> {
+        self.roll(rules);
+        self.segments.end_of(offset).map(|end| end - offset)
+    }
+
     pub fn roll(&mut self, rules: &Topic) {
         let mut segments = std::mem::take(&mut self.segments);
         segments.roll(self, rules);

@@ -43,6 +43,11 @@ impl Segments {
         }
     }
 
+    /// The end of the closed segment that holds `offset`, if one does.
+    pub fn end_of(&self, offset: u64) -> Option<u64> {
+        self.closed.get(self.closed.partition_point(|&(end, _)| end <= offset)).map(|&(end, _)| end)
+    }
+
     fn close(&mut self, end: u64, log: &impl Messages) {
         self.closed.push_back((end, log.time_of(end - 1)));
         self.active_base = end;

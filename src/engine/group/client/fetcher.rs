@@ -278,7 +278,7 @@ impl<F: FlowControl> Fetcher<F> {
             if count as i64 as f64 * size > bytes {
                 // The first record of an answer is sent however large it is.
                 let fitting = ((bytes / size) as u64).max(u64::from(self.buffer.is_empty()));
-                count = count.min(fitting);
+                count = count.min(fitting).min(left_in_segment(slot, cx));
             }
             room -= count as i64 as f64 * size;
             self.take(slot, count, cx);
@@ -343,6 +343,14 @@ impl<F: FlowControl> Fetcher<F> {
         position.set_listed(false);
         self.offer(slot, cx.group, &cx.shared.cluster);
     }
+}
+
+/// The broker reads from one segment at a time (`LocalLog.read`), which shows once fetches are full.
+fn left_in_segment(slot: Slot, cx: &mut Context<'_>) -> u64 {
+    let at = cx.group.ledger.cursor(slot).at();
+    let topic = &mut cx.shared.cluster.topics[at.topic];
+    let next = cx.group.positions[slot].fetched();
+    topic.logs[at.partition].left_in_segment(next, &topic.rules).unwrap_or(u64::MAX)
 }
 
 /// A poll returns these records.
