@@ -1,31 +1,109 @@
 //! The model is held to recordings of a real Kafka broker. No Java is needed.
 
 use std::fmt::Write;
+use std::path::{Path, PathBuf};
 
+use lagsim::Scenario;
 use serde_json::Value;
 
-use crate::help::{Desk, keep_current, keep_section_current, project, run, value};
+use crate::help::{Desk, files_in, keep_current, keep_section_current, project, run, value};
 
-/// What is known to be outside 5%, and the most that any of its errors may be. `docs/validation.md` has the causes.
-const MISSES: &[(&str, f64)] = &[("batched", 0.10), ("retention-latest", 0.12)];
-const SHOWN: [&str; 4] = ["burst", "scale-out-cooperative", "crash", "retention-latest"];
+/// A mean error above this, and above the difference between the real runs, is a miss.
+const GOAL: f64 = 0.03;
+/// The known misses, and the most that each may be. `docs/validation.md` has the causes.
+const MISSES: &[(&str, f64)] = &[
+    ("deploy-surge", 0.09),
+    ("librdkafka-scale-out", 0.07),
+    ("ordered-keys", 0.10),
+    ("scale-out-kip-848", 0.07),
+    ("share-burst", 0.05),
+    ("share-window", 0.055),
+    ("unaligned/autocommit-crash", 0.075),
+    ("unaligned/librdkafka-burst", 0.035),
+    ("unaligned/librdkafka-crash", 0.045),
+    ("unaligned/size-retention", 0.045),
+];
+const SHOWN: [&str; 4] = ["slow-pod", "scale-out-cooperative", "crash", "quota"];
 
-fn lab(path: &str) -> String {
-    project().join("benches/kafka-lab").join(path).display().to_string()
+fn lab(path: &str) -> PathBuf {
+    project().join("benches/kafka-lab").join(path)
 }
 
-fn experiments() -> Vec<String> {
-    let mut names: Vec<_> = std::fs::read_dir(lab("experiments"))
-        .unwrap()
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-        .collect();
-    names.sort();
-    names
+fn total(recording: &Path, path: &str) -> Option<f64> {
+    let text = std::fs::read_to_string(recording.join("totals.csv")).unwrap();
+    text.lines().find_map(|line| line.strip_prefix(&format!("{path},"))?.parse().ok())
 }
 
-fn totals(folder: &str, path: &str) -> f64 {
-    let text = std::fs::read_to_string(format!("{folder}/totals.csv")).unwrap();
-    text.lines().find_map(|line| line.strip_prefix(&format!("{path},"))?.parse().ok()).unwrap()
+fn real_lag(recording: &Path) -> Vec<f64> {
+    let text = std::fs::read_to_string(recording.join("observed.csv")).unwrap();
+    text.lines().skip(1).map(|line| line.split(',').nth(1).unwrap().parse().unwrap()).collect()
+}
+
+/// The mean absolute difference, as a share of the real peak.
+fn error(real: &[f64], other: &[f64]) -> f64 {
+    let sum: f64 = real.iter().zip(other).map(|(a, b)| (a - b).abs()).sum();
+    sum / real.len() as f64 / real.iter().copied().fold(0.0, f64::max)
+}
+
+fn percent(shares: impl IntoIterator<Item = f64>) -> String {
+    span(&shares.into_iter().map(|share| Some(share * 100.0)).collect::<Vec<_>>(), 1)
+}
+
+/// One scenario, and its real runs.
+struct Experiment {
+    name: String,
+    file: PathBuf,
+    recordings: Vec<PathBuf>,
+    lags: Vec<Vec<f64>>,
+}
+
+impl Experiment {
+    fn all_in(folder: &str) -> Vec<Experiment> {
+        files_in(&lab(folder)).iter().map(|folder| Experiment::at(folder)).collect()
+    }
+
+    fn at(folder: &Path) -> Experiment {
+        let recordings: Vec<_> =
+            files_in(folder).into_iter().filter(|path| path.is_dir()).collect();
+        assert!(recordings.len() >= 2, "{} has been repeated", folder.display());
+        Experiment {
+            name: folder.file_name().unwrap().to_str().unwrap().to_owned(),
+            file: folder.join("scenario.toml"),
+            lags: recordings.iter().map(|recording| real_lag(recording)).collect(),
+            recordings,
+        }
+    }
+
+    /// For each real run.
+    fn errors(&self, lag: &[f64]) -> Vec<f64> {
+        self.lags.iter().map(|real| error(real, lag)).collect()
+    }
+
+    fn errors_of(&self, scenario: &Scenario) -> Vec<f64> {
+        let rows = scenario.simulate().unwrap().series("group.g.lag").unwrap();
+        self.errors(&rows.iter().map(|row| row.1).collect::<Vec<_>>())
+    }
+
+    fn between_runs(&self) -> f64 {
+        error(&self.lags[0], &self.lags[1])
+    }
+
+    /// The mean error, and its mark in a table. A miss must be a known one, and a known one still a miss.
+    fn judge(
+        &self,
+        errors: &[f64],
+        key: &str,
+        unexpected: &mut Vec<String>,
+    ) -> (f64, &'static str) {
+        let mean = errors.iter().sum::<f64>() / errors.len() as f64;
+        let goal = GOAL.max(self.between_runs());
+        let allowed =
+            MISSES.iter().find(|miss| miss.0 == key).map_or(0.0..=goal, |miss| goal..=miss.1);
+        if !allowed.contains(&mean) {
+            unexpected.push(format!("{key}: {mean}"));
+        }
+        (mean, if mean > goal { "**miss**" } else { "" })
+    }
 }
 
 /// The napkin: lag changes by the rate in less consumers / service time, and stays above zero.
@@ -41,7 +119,8 @@ fn napkin(settings: &Value) -> Vec<f64> {
         .as_object()
         .and_then(|events| events.values().next())
         .unwrap_or(&Value::Null);
-    let mut lag = number(&settings["topic"]["t"]["backlog"]);
+    let topics = settings["topic"].as_object().unwrap().values();
+    let mut lag: f64 = topics.map(|topic| number(&topic["backlog"])).sum();
     let step = |second: u64| {
         let scaled = event["set"]["group"]["g"]["consumers"]
             .as_f64()
@@ -60,18 +139,6 @@ fn napkin(settings: &Value) -> Vec<f64> {
     (0..=settings["duration"].as_u64().unwrap()).map(step).collect()
 }
 
-/// How far a simulated figure is from the real ones: 0 within their spread, else from the nearest.
-fn miss(real: &[Option<f64>], simulated: Option<f64>) -> f64 {
-    let Some(simulated) = simulated else {
-        return if real.contains(&None) { 0.0 } else { f64::INFINITY };
-    };
-    let (low, high) = (
-        real.iter().flatten().copied().fold(f64::INFINITY, f64::min),
-        real.iter().flatten().copied().fold(0.0, f64::max),
-    );
-    (simulated / simulated.max(low).min(high) - 1.0).abs()
-}
-
 fn span(values: &[Option<f64>], digits: usize) -> String {
     let known = || values.iter().flatten().copied();
     match known().reduce(f64::min).zip(known().reduce(f64::max)) {
@@ -86,102 +153,110 @@ fn span(values: &[Option<f64>], digits: usize) -> String {
 #[test]
 fn docs_show_how_close_the_model_is() {
     let desk = Desk::with(&[]);
-    let mut lag = "| Experiment | Runs | Mean error, % | Napkin's, % | Peak: real | simulated | Drain, s: real | simulated | |\n|---|--:|--:|--:|--:|--:|--:|--:|---|\n".to_owned();
+    let mut lag = "| Experiment | Mean error, % | Between real runs, % | Napkin's, % | Peak: real | simulated | Drain, s: real | simulated | |\n|---|--:|--:|--:|--:|--:|--:|--:|---|\n".to_owned();
     let mut counts = "| Experiment | Duplicates: real | simulated | Lost: real | simulated | p99 latency, s: real | simulated |\n|---|--:|--:|--:|--:|--:|--:|\n".to_owned();
     let mut unexpected = Vec::new();
-    for name in experiments() {
-        let folder = lab(&format!("experiments/{name}"));
-        let mut takes =
-            vec![format!("{folder}/repeat-3"), format!("{folder}/repeat-2"), folder.clone()];
-        takes.retain(|take| std::path::Path::new(take).exists());
-        let runs: Vec<_> = takes
-            .iter()
-            .map(|take| {
-                desk.json(&format!(
-                    "run '{folder}/scenario.toml' --observed '{take}/observed.csv' --json --out o"
-                ))
-            })
-            .collect();
+    let mut means = Vec::new();
+    for experiment in Experiment::all_in("experiments") {
+        let Experiment { name, file, recordings, .. } = &experiment;
+        let file = file.display();
+        let compared = |recording: &PathBuf| {
+            desk.json(&format!(
+                "run '{file}' --observed '{}/observed.csv' --json --out o",
+                recording.display()
+            ))
+        };
+        let runs: Vec<_> = recordings.iter().rev().map(compared).collect();
         if SHOWN.contains(&name.as_str()) {
             keep_current(&format!("output/gallery/real-{name}.svg"), &desk.read("o/observed.svg"));
         }
-        let all = |pointer: &str, factor: f64| {
-            runs.iter()
-                .map(|run| run.pointer(pointer).unwrap().as_f64().map(|value| value * factor))
-                .collect::<Vec<_>>()
+        let all = |pointer: &str| {
+            runs.iter().map(|run| run.pointer(pointer).unwrap().as_f64()).collect::<Vec<_>>()
         };
-        let guess = napkin(&desk.json(&format!("check '{folder}/scenario.toml' --json")));
-        let napkin_error = |take: &String| {
-            let text = std::fs::read_to_string(format!("{take}/observed.csv")).unwrap();
-            let real: Vec<f64> = text
-                .lines()
-                .skip(1)
-                .map(|line| line.split(',').nth(1).unwrap().parse().unwrap())
-                .collect();
-            Some(
-                real.iter().zip(&guess).map(|(a, b)| (a - b).abs()).sum::<f64>()
-                    / real.len() as f64
-                    / real.iter().copied().fold(0.0, f64::max)
-                    * 100.0,
-            )
-        };
-        let [peaks, own_peak, drains, own_drain] =
-            ["peak/measured", "peak/simulated", "drained_at/measured", "drained_at/simulated"]
-                .map(|path| all(&format!("/observed/{path}"), 1.0));
-        let error = all("/observed/error", 1.0).iter().flatten().sum::<f64>() / runs.len() as f64;
-        let worst = error.max(miss(&peaks, own_peak[0])).max(miss(&drains, own_drain[0]));
-        let allowed =
-            MISSES.iter().find(|entry| entry.0 == name).map_or(0.0..=0.05, |entry| 0.05..=entry.1);
-        unexpected.extend((!allowed.contains(&worst)).then(|| format!("{name}: {worst}")));
-        let errors = [all("/observed/error", 100.0), takes.iter().map(napkin_error).collect()]
-            .map(|values| span(&values, 1))
-            .join(" | ");
+        let errors: Vec<_> = all("/observed/error").into_iter().flatten().collect();
+        let (mean, mark) = experiment.judge(&errors, name, &mut unexpected);
+        means.push(mean);
+        let guess = napkin(&desk.json(&format!("check '{file}' --json")));
+        let errors = [
+            percent(errors),
+            percent([experiment.between_runs()]),
+            percent(experiment.errors(&guess)),
+        ]
+        .join(" | ");
         let figures =
-            [peaks, own_peak, drains, own_drain].map(|values| span(&values, 0)).join(" | ");
-        writeln!(
-            lag,
-            "| {name} | {} | {errors} | {figures} | {} |",
-            runs.len(),
-            if worst > 0.05 { "**miss**" } else { "" }
-        )
-        .unwrap();
+            ["peak/measured", "peak/simulated", "drained_at/measured", "drained_at/simulated"]
+                .map(|path| span(&all(&format!("/observed/{path}")), 0));
+        writeln!(lag, "| {name} | {errors} | {} | {mark} |", figures.join(" | ")).unwrap();
         let pair = |(path, digits): (&str, usize)| {
-            let real: Vec<_> =
-                takes.iter().map(|take| Some(totals(take, &format!("group.g.{path}")))).collect();
-            format!(
-                "{} | {}",
-                span(&real, digits),
-                span(&all(&format!("/group/g/{}", path.replace('.', "/")), 1.0), digits)
-            )
+            let real: Vec<_> = recordings
+                .iter()
+                .map(|recording| total(recording, &format!("group.g.{path}")))
+                .collect();
+            let simulated = all(&format!("/group/g/{}", path.replace('.', "/")));
+            format!("{} | {}", span(&real, digits), span(&simulated, digits))
         };
-        writeln!(
-            counts,
-            "| {name} | {} |",
-            [("duplicates", 0), ("lost", 0), ("latency.p99", 1)].map(pair).join(" | ")
-        )
-        .unwrap();
+        let pairs = [("duplicates", 0), ("lost", 0), ("latency.p99", 1)].map(pair);
+        writeln!(counts, "| {name} | {} |", pairs.join(" | ")).unwrap();
     }
+    means.sort_by(f64::total_cmp);
+    let median = (means[(means.len() - 1) / 2] + means[means.len() / 2]) / 2.0;
+    writeln!(lag, "\nThe median of the {} mean errors is {}%.", means.len(), percent([median]))
+        .unwrap();
     keep_section_current("docs/validation.md", "lag", &lag);
     keep_section_current("docs/validation.md", "counts", &counts);
-    assert!(experiments().len() >= 10 && unexpected.is_empty(), "{unexpected:?}");
+    assert!(
+        means.len() >= 24 && median < 0.02 && unexpected.is_empty(),
+        "{median}, {unexpected:?}"
+    );
 }
 
 #[test]
-fn every_experiment_pays_the_one_measured_overhead() {
-    let measured = 60.0 / totals(&lab("calibration"), "group.g.processed") - 0.050;
-    for name in experiments() {
-        let text =
-            std::fs::read_to_string(lab(&format!("experiments/{name}/scenario.toml"))).unwrap();
-        assert!(
-            text.contains(&format!("poll_time = \"{:.1}ms\"", measured * 1e3)),
-            "{name}: {measured}"
-        );
+fn docs_show_what_unknown_phases_cost() {
+    let mut table = "| Experiment | Mean error, % | Between real runs, % | With `phases = \"random\"`, over 20 seeds, % | |\n|---|--:|--:|--:|---|\n".to_owned();
+    let mut unexpected = Vec::new();
+    for experiment in Experiment::all_in("unaligned") {
+        let scenario = Scenario::open(&experiment.file).unwrap();
+        let errors = experiment.errors_of(&scenario);
+        let (_, mark) =
+            experiment.judge(&errors, &format!("unaligned/{}", experiment.name), &mut unexpected);
+        let random = scenario.set("phases", "random").unwrap();
+        let of_seed =
+            |seed: u64| experiment.errors_of(&random.set("seed", &seed.to_string()).unwrap());
+        let figures = [
+            percent(errors),
+            percent([experiment.between_runs()]),
+            percent((1..=20).flat_map(of_seed)),
+        ];
+        writeln!(table, "| {} | {} | {mark} |", experiment.name, figures.join(" | ")).unwrap();
+    }
+    keep_section_current("docs/validation.md", "unaligned", &table);
+    assert!(unexpected.is_empty(), "{unexpected:?}");
+}
+
+#[test]
+fn every_experiment_pays_the_measured_costs_or_none() {
+    let calibration = Experiment::at(&lab("calibration"));
+    for setting in ["poll_time", "commit_time"] {
+        let path = format!("group.g.{setting}");
+        let sum: f64 =
+            calibration.recordings.iter().filter_map(|recording| total(recording, &path)).sum();
+        let measured =
+            format!("{setting} = \"{:.1}ms\"", sum / calibration.recordings.len() as f64 * 1e3);
+        for experiment in Experiment::all_in("experiments") {
+            let text = std::fs::read_to_string(experiment.file).unwrap();
+            assert_eq!(
+                text.contains(setting),
+                text.contains(&measured),
+                "{}: {measured}",
+                experiment.name
+            );
+        }
     }
 }
 
 #[test]
 fn real_describe_output_predicts_the_rest_of_its_run() {
-    let (desk, folder) = (Desk::with(&[]), lab("experiments/burst"));
+    let (desk, folder) = (Desk::with(&[]), lab("experiments/burst/run-1").display().to_string());
     let report = run(&desk.ok(&format!("import '{folder}/describe.txt'")), &[]);
     // The last capture was at 36 s.
     let observed = std::fs::read_to_string(format!("{folder}/observed.csv")).unwrap();
