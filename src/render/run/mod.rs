@@ -2,6 +2,7 @@
 
 mod charts;
 mod context;
+mod partitions;
 
 pub use charts::{charts, overlay};
 
