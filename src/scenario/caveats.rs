@@ -3,7 +3,7 @@
 use super::describe::visit;
 use super::ids::GroupId;
 use super::path::Path;
-use super::settings::{self, Client, OnOutage, Settings};
+use super::settings::{self, Assignor, Client, Group, OnOutage, Settings};
 use super::tree::{Node, Origin};
 use super::values::Moment;
 use crate::error::listed;
@@ -106,6 +106,12 @@ impl Written<'_> {
             "memory_limit",
             ever(&|all| all.broker.memory_limit.is_some()),
         );
+        let is_classic = |group: &Group| {
+            matches!(group.client, Client::Kafka | Client::Librdkafka)
+                && group.assignor != Assignor::Uniform
+        };
+        let has_classic = self.settings.group.iter().any(|group| is_classic(group));
+        needs(&["broker", "initial_rebalance_delay"], "assignor = \"range\"", has_classic);
         for (index, producer) in self.settings.producer.iter_enumerated() {
             needs(
                 &["producer", &producer.name, "priority"],

@@ -158,3 +158,16 @@ fn a_scenarios_own_caveats_are_repeated() {
     let report = run(BACKLOG, &["caveats=['No replication.']"]);
     assert!(summary(&report)["caveats"].to_string().contains("No replication."));
 }
+
+#[test]
+fn an_initial_delay_with_no_classic_group_is_pointed_out() {
+    for (assignor, is_idle) in
+        [("group.g.assignor=range", false), ("group.g.assignor=uniform", true)]
+    {
+        let report = run(BACKLOG, &["broker.initial_rebalance_delay=0s", assignor]);
+        assert_eq!(
+            summary(&report)["caveats"].to_string().contains("initial_rebalance_delay"),
+            is_idle
+        );
+    }
+}
