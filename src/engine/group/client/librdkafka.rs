@@ -24,7 +24,7 @@ pub struct Librdkafka {
     queued: BTreeMap<TopicId, u64>,
     /// The thread does nothing before this.
     clock: Time,
-    /// Whether the thread has fetched nothing since the last poll, whatever the time.
+    /// Whether a pause, a rebalance or an outage has stopped the thread. It goes on from the next poll.
     is_halted: bool,
     /// The last poll's records, if the application stores their offsets after its work.
     unstored: RecordQueue,

@@ -42,6 +42,7 @@ impl Callings {
     }
 }
 
+/// One member's shortcut, between its turns.
 #[derive(Clone)]
 pub struct Calling {
     caller: Caller,
@@ -61,6 +62,7 @@ pub struct Calling {
     last_call: Option<Option<Answer>>,
 }
 
+/// A record that the shortcut may serve.
 #[derive(Clone, Copy)]
 struct Listed {
     /// When it arrives, or once its call is answered, when that is.
