@@ -16,6 +16,8 @@ from confluent_kafka import Consumer, TopicPartition
 
 # The time between its commits counts from its creation.
 COMMIT_PERIOD = 5
+# It is created this much early, so that a commit lands before the reading of the same second, as in lagsim.
+HEAD_START = 0.4
 
 
 class Pod:
@@ -47,7 +49,7 @@ class Pod:
         joins_at = self.job["joins_at"]
         # A pod that is there from the start has its commits in step with the scenario's clock.
         in_step = math.floor(joins_at / COMMIT_PERIOD) * COMMIT_PERIOD
-        self.wait_until(in_step if joins_at < 0 else joins_at)
+        self.wait_until((in_step if joins_at < 0 else joins_at) - HEAD_START)
         consumer = Consumer(self.job["settings"])
         self.wait_until(joins_at)
         consumer.subscribe(self.job["topics"], on_assign=self.on_assign, on_revoke=self.on_revoke)

@@ -25,7 +25,6 @@ import scala.Option;
 /** A single-node KRaft broker on 127.0.0.1, with its data in a temporary folder. */
 final class Broker {
   final String address = "127.0.0.1:" + freePort();
-  final long startedNanos;
   private final Path folder = Files.createTempDirectory("kafka-lab");
   private final KafkaRaftServer server;
 
@@ -57,7 +56,6 @@ final class Broker {
     StorageTool.execute(format, new PrintStream(OutputStream.nullOutputStream()));
     server = new KafkaRaftServer(KafkaConfig.fromProps(settings), Time.SYSTEM);
     server.startup();
-    startedNanos = System.nanoTime();
   }
 
   /** One deletion pass, by the code that the broker's own timer would run. */

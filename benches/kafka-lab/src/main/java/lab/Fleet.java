@@ -37,7 +37,7 @@ final class Fleet {
 
   synchronized void start() {
     for (int ordinal = 0; ordinal < plan.group.get("consumers").asInt(); ordinal++) {
-      pods.add(launch(ordinal, plan.joinsAt()));
+      pods.add(launch(ordinal, plan.joinsAt(ordinal)));
     }
   }
 

@@ -11,7 +11,7 @@ import org.apache.kafka.clients.admin.Admin;
 
 /** Plays a lagsim scenario on a real broker. Arguments: LAGSIM SCENARIO OUT_DIR [SECONDS...]. */
 public final class Lab {
-  /** From the broker's start to the first pod's joining: time to create the topics. */
+  /** From the end of the warm-up to the first pod's joining: time to create the topics. */
   private static final double SET_UP = 7;
   /** Kafka's own delay before its first deletion pass, counted here from the scenario's start. */
   private static final double FIRST_RETENTION_PASS = 30;
@@ -31,7 +31,7 @@ public final class Lab {
   private Lab(Plan plan, Broker broker) {
     this.plan = plan;
     this.broker = broker;
-    clock = new Clock(broker.startedNanos + (long) ((SET_UP - plan.joinsAt()) * 1e9));
+    clock = new Clock(System.nanoTime() + (long) ((SET_UP - plan.joinsAt()) * 1e9));
     fleet = new Fleet(new Pod.Setting(plan, broker.address, clock, ledger, isPaused));
   }
 
@@ -43,11 +43,15 @@ public final class Lab {
       }
       Plan plan = new Plan(args[0], Path.of(args[1]));
       Broker broker = new Broker(plan);
-      Lab lab = new Lab(plan, broker);
       try {
-        lab.play(Path.of(args[2]), List.of(args).subList(3, args.length));
+        WarmUp.run(broker.address, plan.client() == Plan.Client.SHARE);
+        Lab lab = new Lab(plan, broker);
+        try {
+          lab.play(Path.of(args[2]), List.of(args).subList(3, args.length));
+        } finally {
+          lab.fleet.end();
+        }
       } finally {
-        lab.fleet.end();
         broker.stop();
       }
     } catch (Exception error) {

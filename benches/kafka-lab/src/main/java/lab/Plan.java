@@ -61,7 +61,7 @@ final class Plan {
     if (root.at("/topic/t").isMissingNode() || group.isMissingNode()) {
       refused.add("a scenario without topic `t` and group `g`");
     }
-    if (group.path("assignor").asText().equals("uniform") && group.path("session_timeout").asInt() != 45) {
+    if (isIncremental() && group.path("session_timeout").asInt() != 45) {
       refused.add("`session_timeout` under KIP-848, where it is the broker's setting");
     }
     long backlog = root.get("topic").valueStream().mapToLong(topic -> topic.path("backlog").asLong()).sum();
@@ -108,8 +108,20 @@ final class Plan {
     if (client() == Client.SHARE) {
       return -18;
     }
+    if (isIncremental()) {
+      return -15;
+    }
     double delays = root.at("/broker/initial_rebalance_delay").asDouble() * Math.min(2, group.get("consumers").asInt());
     return (client() != Client.LIBRDKAFKA && group.get("commit").isNumber() ? -15 : -6) - delays;
+  }
+
+  /** Under KIP-848 each member keeps the phase of its joining, and lagsim spreads those over the heartbeat's 5 s. */
+  double joinsAt(int ordinal) {
+    return isIncremental() ? -10 - 5 * (ordinal + 0.5) / group.get("consumers").asInt() : joinsAt();
+  }
+
+  private boolean isIncremental() {
+    return group.path("assignor").asText().equals("uniform");
   }
 
   /** The settings of a named pod, or a missing node. */
