@@ -12,12 +12,8 @@ use crate::help::{Desk, files_in, keep_current, keep_section_current, project, r
 const GOAL: f64 = 0.03;
 /// The known misses, and the most that each may be. `docs/validation.md` has the causes.
 const MISSES: &[(&str, f64)] = &[
-    ("deploy-surge", 0.09),
-    ("librdkafka-scale-out", 0.07),
-    ("ordered-keys", 0.10),
-    ("scale-out-kip-848", 0.07),
-    ("share-burst", 0.05),
-    ("share-window", 0.055),
+    ("deploy-surge", 0.06),
+    ("ordered-keys", 0.05),
     ("unaligned/autocommit-crash", 0.075),
     ("unaligned/librdkafka-burst", 0.035),
     ("unaligned/librdkafka-crash", 0.045),
