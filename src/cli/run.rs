@@ -66,6 +66,9 @@ pub fn run(args: &args::Run) -> Verdict {
     if args.json {
         print(summary)?;
     } else {
+        // The report names the file alone, and the terminal as it was typed.
+        let typed = args.choice.source.scenario.to_string_lossy();
+        page.next = page.next.map(|_| render::page::command("advise", &typed, &scenario));
         print(format!(
             "{}\nCharts and report: {}\n",
             page.to_text(has_colour()),

@@ -29,7 +29,8 @@ impl Capacity {
         (all > 0.0 && all.is_finite()).then(|| (busy as f64 / all).min(1.0))
     }
 
-    fn until(&self, now: Time) -> f64 {
+    /// Nanoseconds, over all units.
+    pub fn until(&self, now: Time) -> f64 {
         match (now - self.since).0 {
             0 => self.before,
             _ if self.units == u64::MAX => f64::INFINITY,

@@ -1,6 +1,7 @@
 //! A database or API that callers share. Calls must be made in time order.
 
 use rand::RngExt;
+use typed_index_collections::TiVec;
 
 use super::capacity::Capacity;
 use super::excess;
@@ -19,7 +20,10 @@ pub struct Downstream {
     rules: settings::Downstream,
     stream: Stream,
     service_totals: Totals,
-    connections: Resource<Call>,
+    /// Each waiting call, with the time at which it was made.
+    connections: Resource<(Call, Time)>,
+    /// The nanoseconds for which each group's calls have waited for a connection.
+    waited: TiVec<GroupId, i128>,
     /// The calls that have been given a connection. Each is worked to its end, whatever becomes of
     /// its caller.
     started: u64,
@@ -80,6 +84,7 @@ impl Downstream {
             stream: random::stream(settings.seed, &["downstream", &rules.name]),
             service_totals: Totals::of(&rules.service),
             connections: Resource::new(rules.connections),
+            waited: TiVec::new(),
             started: 0,
             busy_time: 0,
             capacity: Capacity::of(rules.connections),
@@ -108,10 +113,11 @@ impl Downstream {
         let is_foreseen =
             begins_at <= foreseen && begins_at < call.deadline && self.rules.slowdown == 0.0;
         if is_foreseen || begins_at == now {
+            self.count_wait(call.caller.group, begins_at - now);
             return Some(self.serve(&call, begins_at));
         }
         self.troubles += 1;
-        self.connections.join(call, call.deadline);
+        self.connections.join((call, now), call.deadline);
         None
     }
 
@@ -123,15 +129,32 @@ impl Downstream {
 
     /// The next waiting call whose wait is over by `now`.
     pub fn next(&mut self, now: Time) -> Option<(Caller, Answer)> {
-        Some(match self.connections.next(now)? {
-            Wait::Served(call) => (call.caller, self.serve(&call, now)),
-            Wait::TimedOut(call) => (call.caller, Answer { at: now, reply: Reply::Silence }),
-        })
+        let wait = self.connections.next(now)?;
+        let (Wait::Served((call, since)) | Wait::TimedOut((call, since))) = wait;
+        self.count_wait(call.caller.group, now - since);
+        let answer = match wait {
+            Wait::Served(_) => self.serve(&call, now),
+            Wait::TimedOut(_) => Answer { at: now, reply: Reply::Silence },
+        };
+        Some((call.caller, answer))
+    }
+
+    #[inline(always)]
+    fn count_wait(&mut self, group: GroupId, time: Time) {
+        if time > Time::ZERO {
+            self.waited.resize(self.waited.len().max(usize::from(group) + 1), 0);
+            self.waited[group] += i128::from(time.0);
+        }
+    }
+
+    pub fn waited(&self, group: GroupId) -> i128 {
+        self.waited.get(group).copied().unwrap_or(0)
     }
 
     /// The waiting calls of a member that has died never reach the downstream.
     pub fn forget(&mut self, group: GroupId, member: MemberId) {
-        self.connections.forget(|call| (call.caller.group, call.caller.member) == (group, member));
+        self.connections
+            .forget(|(call, _)| (call.caller.group, call.caller.member) == (group, member));
     }
 
     #[inline(always)]

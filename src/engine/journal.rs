@@ -47,6 +47,18 @@ pub struct Journal {
 }
 
 impl Happening {
+    /// Whether nothing that is done afterwards can take it back.
+    pub fn is_damage(self) -> bool {
+        matches!(
+            self,
+            Happening::Loss
+                | Happening::Collapse
+                | Happening::OomKill
+                | Happening::Eviction
+                | Happening::PodKill
+        )
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Happening::Event => "event",

@@ -6,10 +6,12 @@ use typed_index_collections::{TiVec, ti_vec};
 
 use super::episodes::Episodes;
 use super::group::OwningPod;
-use super::group::tally::Count;
+use super::group::ledger::Pass;
+use super::group::tally::{Overrun, Rebalance};
 use super::histogram::Histogram;
-use super::ids::{DownstreamId, GroupId, ProducerId, TopicId};
+use super::ids::{GroupId, ProducerId, TopicId};
 use super::journal::Entry;
+use super::profile::Profile;
 use super::readings::Readings;
 use crate::scenario::measure::{Measure, Nature, Probe};
 use crate::scenario::settings::Settings;
@@ -25,6 +27,7 @@ pub enum Detail {
 
 const MOST_ROWS: u64 = 10_000;
 const OUTLINE_ROWS: u64 = 240;
+const MOST_PROFILE_STRETCHES: u64 = 1_000;
 /// Bounds the memory of the rows when there are many partitions or groups.
 const MOST_CELLS: u64 = 2_000_000;
 
@@ -67,12 +70,12 @@ pub struct GroupOutcome {
     /// The group's own, and those of the work that it is the main group of.
     pub episodes: Episodes,
     pub work_episodes: Episodes,
-    /// The time for which threads were in use, and the part of that in calls, by downstream.
-    pub busy_seconds: f64,
-    pub call_seconds: TiVec<DownstreamId, f64>,
+    /// Empty in an outline.
+    pub profile: Profile,
+    pub passes: Vec<Pass>,
     pub most_failures: u64,
-    /// How many fetches its quota refused.
-    pub throttled: u64,
+    pub first_overrun: Option<Overrun>,
+    pub longest_rebalance: Option<Rebalance>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,8 +86,6 @@ pub struct PartitionOutcome {
     pub lag: Vec<f64>,
     /// Its pod when its lag was highest, if it has had one. In an outline, that at the end.
     pub owner: Option<OwningPod>,
-    /// Its pod at the end.
-    pub last_owner: Option<OwningPod>,
     pub given: u64,
     pub backlog: u64,
 }
@@ -94,9 +95,10 @@ pub struct Recorder {
     outcome: Outcome,
     detail: Detail,
     steps: u64,
-    /// The steps in a row, and in a stretch of latency.
+    /// The steps in a row, in a stretch of latency, and in one of a profile.
     row_steps: u64,
     latency_steps: u64,
+    profile_steps: u64,
     /// By group: each partition's highest lag in this row, and the latencies before this stretch.
     lags: Vec<Vec<u64>>,
     latencies: TiVec<GroupId, Histogram>,
@@ -153,6 +155,7 @@ impl Recorder {
             steps: 0,
             row_steps: steps.div_ceil(rows),
             latency_steps: steps.div_ceil(OUTLINE_ROWS),
+            profile_steps: steps.div_ceil(rows.min(MOST_PROFILE_STRETCHES)),
             lags: vec![Vec::new(); groups],
             peaks: vec![Vec::new(); groups],
             latencies: if detail == Detail::Full {
@@ -195,6 +198,15 @@ impl Recorder {
             }
         }
         let is_last = readings.now == readings.pipeline.settings.duration;
+        if self.detail == Detail::Full {
+            let pipeline = readings.pipeline;
+            for (own, group) in self.outcome.groups.iter_mut().zip(&pipeline.groups) {
+                own.profile.sample(group, &pipeline.shared, elapsed);
+                if self.steps.is_multiple_of(self.profile_steps) || is_last {
+                    own.profile.end_stretch(group, &pipeline.shared, readings.now);
+                }
+            }
+        }
         if self.steps.is_multiple_of(self.row_steps) || is_last {
             self.end_row(now);
         }
@@ -248,8 +260,7 @@ impl Recorder {
                 own.partitions.iter_mut().zip(ledger.cursors().iter_enumerated())
             {
                 let peak = self.peaks[usize::from(index)].get(usize::from(slot));
-                partition.last_owner = group.owner_of(slot);
-                partition.owner = peak.and_then(|peak| peak.1).or(partition.last_owner);
+                partition.owner = peak.and_then(|peak| peak.1).or(group.owner_of(slot));
                 let log = pipeline.shared.cluster.log(cursor.at());
                 partition.topic = cursor.at().topic;
                 partition.partition = cursor.at().partition;
@@ -259,9 +270,9 @@ impl Recorder {
             own.episodes = readings.watches.of_group(index).clone();
             own.work_episodes = readings.watches.of_work(index).clone();
             own.by_producer = ledger.latency_by_producer().to_vec().into();
-            own.busy_seconds = group.busy_time(readings.now) as f64 / 1e9;
-            own.call_seconds = tally.call_seconds();
-            own.throttled = tally.of(Count::Throttled);
+            own.passes = ledger.passes().to_vec();
+            own.first_overrun = tally.first_overrun();
+            own.longest_rebalance = tally.longest_rebalance();
             own.most_failures = tally.most_failures();
         }
         outcome.last_settings = Arc::clone(&pipeline.settings);

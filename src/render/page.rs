@@ -16,9 +16,14 @@ pub struct Page {
     /// What was run, in a few words.
     pub setup: String,
     pub verdict: String,
+    /// A sentence that leads up to the findings.
+    pub lead: Option<String>,
     pub findings: Vec<Finding>,
+    /// The `advise` command, where there is something to advise on.
+    pub next: Option<String>,
     pub checks: Vec<Check>,
     pub tables: Vec<Table>,
+    pub sections: Vec<Section>,
     pub notes: Vec<String>,
     pub timeline: Table,
     /// The settings that were given, and those left at their defaults.
@@ -27,6 +32,14 @@ pub struct Page {
     pub command: String,
     file: String,
     source: String,
+}
+
+/// A heading with paragraphs, and lines to type.
+#[derive(Serialize)]
+pub struct Section {
+    pub title: String,
+    pub lines: Vec<String>,
+    pub code: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -64,6 +77,19 @@ pub fn shell_word(word: &str) -> String {
     }
 }
 
+/// The command line that gives the subcommand `verb` this scenario, whose file is `file`.
+pub fn command(verb: &str, file: &str, scenario: &Scenario) -> String {
+    let mut command = format!("lagsim {verb} {}", shell_word(file));
+    if scenario.variant != crate::scenario::BASELINE {
+        command += &format!(" --variant {}", shell_word(&scenario.variant));
+    }
+    for one in &scenario.overrides {
+        command +=
+            &format!(" --set {}", shell_word(&format!("{}={}", one.path, one.value.plain())));
+    }
+    command
+}
+
 impl Page {
     /// The parts that describe the scenario, for a run of the subcommand `verb`.
     pub fn about(scenario: &Scenario, verb: &str) -> Page {
@@ -80,14 +106,7 @@ impl Page {
             }
         }
         let file = scenario.document.file_name();
-        let mut command = format!("lagsim {verb} {}", shell_word(&file));
-        if scenario.variant != crate::scenario::BASELINE {
-            command += &format!(" --variant {}", shell_word(&scenario.variant));
-        }
-        for one in &scenario.overrides {
-            command +=
-                &format!(" --set {}", shell_word(&format!("{}={}", one.path, one.value.plain())));
-        }
+        let command = command(verb, &file, scenario);
         let title = scenario.title().to_owned();
         let description = scenario.settings.description.clone();
         Page {
@@ -107,8 +126,10 @@ impl Page {
             if has_colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() }
         };
         let mut text =
-            styled("2", &printable(&format!("{} ({})", self.title, self.setup))) + "\n\n";
+            styled("2", wrapped(&format!("{} ({})", self.title, self.setup), "").trim_end())
+                + "\n\n";
         text += &styled("1", &wrapped(&self.verdict, ""));
+        text.extend(self.lead.iter().map(|lead| format!("\n{}", wrapped(lead, ""))));
         self.tables
             .iter()
             .filter(|table| !table.rows.is_empty())
@@ -119,20 +140,32 @@ impl Page {
                 styled("1", &wrapped(&finding.title, "")),
                 wrapped(&finding.evidence, "  ")
             );
-            if let (Some(setting), Some(advice)) = (&finding.setting, &finding.advice) {
-                text += &wrapped(&format!("Try {setting}: {advice}."), "  ");
+            if let Some(setting) = &finding.setting {
+                text += &wrapped(&format!("Setting: {setting}"), "  ");
             }
+        }
+        if let Some(command) = &self.next {
+            text += &format!("\nFor remedies that have been simulated: {}\n", printable(command));
         }
         if !self.checks.is_empty() {
             let table = Table {
-                head: vec![String::new(); 3],
                 rows: self.checks.iter().map(Check::cells).collect(),
-                words: 3,
+                ..Table::new(&[""; 3], 3)
             };
             text += &table
                 .to_text()
                 .replace("  ✓", &format!("  {}", styled("32", "✓")))
                 .replace("  ✗", &format!("  {}", styled("31", "✗")));
+        }
+        for section in &self.sections {
+            text += &format!("\n{}", styled("1", &wrapped(&section.title, "")));
+            text.extend(section.lines.iter().map(|line| wrapped(line, "   ")));
+            text.extend(
+                section
+                    .code
+                    .iter()
+                    .map(|line| format!("     {}\n", styled("36", &printable(line)))),
+            );
         }
         self.notes.iter().fold(text, |text, note| text + "\n" + &wrapped(note, ""))
     }
@@ -143,6 +176,7 @@ impl Page {
             format!("# {}\n", markdown(&self.title)),
             format!("**{}**\n", markdown(&self.verdict)),
         ];
+        parts.extend(self.lead.iter().map(|lead| markdown(lead) + "\n"));
         if !self.checks.is_empty() {
             parts.push(
                 Table {
@@ -153,26 +187,28 @@ impl Page {
             );
         }
         for finding in &self.findings {
-            let next = finding
-                .setting
-                .iter()
-                .zip(&finding.advice)
-                .map(|(setting, advice)| format!(" Try {setting}: {advice}."));
-            let body = finding.evidence.clone() + &next.collect::<String>().replace('`', "");
+            let setting = finding.setting.iter().map(|setting| format!(" Setting: {setting}."));
+            let body = (finding.evidence.clone() + &setting.collect::<String>()).replace('`', "");
             parts.push(format!("**{}.** {}\n", markdown(&finding.title), markdown(&body)));
         }
+        parts.extend(self.next.iter().map(|command| {
+            format!("For remedies that have been simulated:\n\n{}", fenced("sh", command))
+        }));
         parts.extend(
             self.tables.iter().filter(|table| !table.rows.is_empty()).map(Table::to_markdown),
         );
+        for section in &self.sections {
+            parts.push(format!("## {}\n", markdown(&section.title.replace('`', ""))));
+            parts.extend(section.lines.iter().map(|line| markdown(&line.replace('`', "")) + "\n"));
+            if !section.code.is_empty() {
+                parts.push(fenced("sh", &section.code.join("\n")));
+            }
+        }
         parts.extend(self.notes.iter().map(|note| markdown(note) + "\n"));
         parts.join("\n")
     }
 
     pub fn to_markdown(&self, charts: &[Chart]) -> String {
-        let fenced = |language: &str, text: &str| {
-            let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
-            format!("{0}{language}\n{1}\n{0}\n", "`".repeat(longest.max(2) + 1), text.trim_end())
-        };
         let folded = |summary: &str, body: String| {
             format!("<details><summary>{summary}</summary>\n\n{body}\n</details>\n")
         };
@@ -208,4 +244,9 @@ impl Page {
             .render_named_str("report.html", include_str!("report.html"), values)
             .expect("the template is tested")
     }
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    format!("{0}{language}\n{1}\n{0}\n", "`".repeat(longest.max(2) + 1), text.trim_end())
 }

@@ -1,9 +1,12 @@
 //! A table of text, for the terminal and for Markdown.
 
-use comfy_table::CellAlignment;
+use comfy_table::{CellAlignment, ContentArrangement};
 use serde::Serialize;
 
 use crate::error::printable;
+
+/// The columns of a terminal.
+const WIDTH: usize = 100;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Table {
@@ -11,11 +14,17 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
     /// How many columns, from the left, hold words. The rest hold numbers and align right.
     pub words: usize,
+    /// The headings of the columns that give way, in this order, if a terminal is too narrow.
+    pub spare: Vec<&'static str>,
 }
 
 impl Table {
     pub fn new(head: &[&str], words: usize) -> Table {
-        Table { head: head.iter().map(|&cell| cell.to_owned()).collect(), rows: Vec::new(), words }
+        Table {
+            head: head.iter().map(|&cell| cell.to_owned()).collect(),
+            words,
+            ..Table::default()
+        }
     }
 
     /// Drops those of these columns in which no row has anything to say.
@@ -24,16 +33,58 @@ impl Table {
             if optional.contains(&self.head[column].as_str())
                 && self.rows.iter().all(|row| matches!(row[column].as_str(), "0" | "0/s" | "-"))
             {
-                self.head.remove(column);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+                self.remove(column);
             }
         }
         self
     }
 
+    /// Takes out the columns that are the same in all of several rows, and returns each heading and value.
+    pub fn take_common(&mut self) -> Vec<(String, String)> {
+        let mut common = Vec::new();
+        for column in (0..self.head.len()).rev() {
+            if let [first, rest @ ..] = &self.rows[..]
+                && !rest.is_empty()
+                && rest.iter().all(|row| row[column] == first[column])
+            {
+                common.insert(0, (self.head[column].clone(), first[column].clone()));
+                self.remove(column);
+            }
+        }
+        common
+    }
+
+    fn remove(&mut self, column: usize) {
+        self.head.remove(column);
+        self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        self.words -= usize::from(column < self.words);
+    }
+
+    /// It fits a terminal: spare columns give way, and then cells wrap.
     pub fn to_text(&self) -> String {
+        let fits = |table: &Table| {
+            let text = table.laid_out(ContentArrangement::Disabled);
+            text.lines().all(|line| line.chars().count() <= WIDTH)
+        };
+        let mut narrow = self.clone();
+        for spare in &self.spare {
+            if let Some(column) = narrow.head.iter().rposition(|head| head == spare)
+                && !fits(&narrow)
+            {
+                narrow.remove(column);
+            }
+        }
+        narrow.laid_out(if fits(&narrow) {
+            ContentArrangement::Disabled
+        } else {
+            ContentArrangement::Dynamic
+        })
+    }
+
+    fn laid_out(&self, arrangement: ContentArrangement) -> String {
         let mut table = comfy_table::Table::new();
         table.load_style(comfy_table::presets::NOTHING);
+        table.set_content_arrangement(arrangement).set_width(WIDTH as u16);
         table.add_rows(
             [&self.head]
                 .into_iter()
@@ -88,16 +139,20 @@ pub fn markdown(text: &str) -> String {
 
 /// Breaks a paragraph into indented lines that fit a terminal.
 pub fn wrapped(text: &str, indent: &str) -> String {
-    const WIDTH: usize = 96;
+    broken(text, WIDTH - 4).iter().map(|line| format!("{indent}{line}\n")).collect()
+}
+
+/// The lines of a paragraph. Only a word that is longer than `width` makes one longer.
+pub fn broken(text: &str, width: usize) -> Vec<String> {
     let mut lines = vec![String::new()];
     for word in printable(text).split(' ') {
         match lines.last_mut() {
             Some(line) if line.is_empty() => line.push_str(word),
-            Some(line) if line.chars().count() + word.chars().count() < WIDTH => {
+            Some(line) if line.chars().count() + word.chars().count() < width => {
                 *line += &format!(" {word}")
             }
             _ => lines.push(word.to_owned()),
         }
     }
-    lines.iter().map(|line| format!("{indent}{line}\n")).collect()
+    lines
 }

@@ -10,6 +10,9 @@ use crate::scenario::measure::{Measure, Probe};
 pub struct Course {
     pub rate_in: f64,
     pub rate_out: f64,
+    /// The stretch, in seconds.
+    pub from: f64,
+    pub to: f64,
 }
 
 impl Course {
@@ -54,7 +57,7 @@ impl Course {
         } else {
             mean(Measure::Throughput.of(group))
         };
-        Course { rate_in: rate_in.max(0.0), rate_out: rate_out.max(0.0) }
+        Course { rate_in: rate_in.max(0.0), rate_out: rate_out.max(0.0), from, to: end }
     }
 
     pub fn is_growing(&self) -> bool {

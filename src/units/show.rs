@@ -26,6 +26,11 @@ pub fn counted(value: f64, noun: &str) -> String {
     format!("{} {noun}{}", count(value), if value == 1.0 { "" } else { "s" })
 }
 
+/// A share as a whole percentage.
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
 pub fn short(value: f64) -> String {
     scaled(value, &[(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, "")])
 }

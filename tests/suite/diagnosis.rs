@@ -108,9 +108,86 @@ fn the_shipped_incidents_get_their_diagnosis() {
         ("hot-partition", "hot-partition producer.terminals.salt"),
         ("rebalance-storm", "rebalance-storm group.mailer.max_poll_records"),
         ("replay-stampede", "downstream group.replay.limit"),
+        ("autoscale", "flapping group.workers.autoscale.min"),
+        ("stuck-pod", "slow-pod group.billing.pod.hung.speed"),
         ("drop-block-store", "broker-memory broker.shed_above"),
     ] {
         assert_eq!(findings(&Scenario::open(name).unwrap().simulate().unwrap())[0], expected);
+    }
+}
+
+#[test]
+fn the_threads_time_is_measured() {
+    let even = ["group.g.service=10ms", "topic.t.backlog=500k"];
+    for (sets, time) in [
+        (&["downstream.db.service=30ms", "group.g.call.db={}"][..], "75% calls to db, 25% service"),
+        // Each of four threads has the one connection for a quarter of its time.
+        (
+            &[
+                "downstream.db={ service = '20ms', connections = 1 }",
+                "group.g={ service = '8ms', call.db = {} }",
+            ],
+            "65% waiting for a connection to db, 25% calls to db, 10% service",
+        ),
+        (&["group.g.limit=100/s"], "75% waiting at the group's limit, 25% service"),
+        (&["group.g.limit_per_consumer=20/s"], "80% waiting at their pods' limit, 20% service"),
+        (&["group.g={ commit = 'record', commit_time = '30ms' }"], "75% commits, 25% service"),
+        (&["group.g={ max_poll_records = 10, poll_time = '400ms' }"], "80% polls, 20% service"),
+        (
+            &["group.g={ max_poll_records = 10, batch_service = '25ms' }"],
+            "80% service, 20% ending batches",
+        ),
+        (&["group.g.consumers=8"], "50% service, 50% idle"),
+    ] {
+        let evidence = summary(&run(BASE, &[&even[..], sets].concat()))["diagnosis"][0]["evidence"]
+            .to_string();
+        assert!(evidence.contains(&format!("time is {time}.")), "{evidence}");
+    }
+}
+
+#[test]
+fn a_cause_is_named() {
+    let event = |body: &str| format!("event.boom={{ at = '2m', {body} }}");
+    for (sets, words) in [
+        (&["producer.p.keys={ shares = { whale = 9, a = 1 } }"][..], "`whale` is 90%"),
+        (
+            &[
+                &event("lasts = '1m', set.broker.up = false"),
+                "producer.p.on_outage=buffer",
+                "topic.t.backlog=20k",
+            ],
+            "broker is down, from the event `boom`",
+        ),
+        (
+            &["topic.t.backlog=9k", "group.g={ service = '1s', max_poll_interval = '100s' }"],
+            "a poll of 500 messages still has 40",
+        ),
+        (
+            &[
+                "group.g={ errors = { slow = '0.01%', slow_service = '2m' }, max_poll_interval = '1m' }",
+            ],
+            "one message takes longer",
+        ),
+        // Pod b takes minutes over one message, and the rest wait for it.
+        (
+            &[
+                "producer.p.rate=40/s",
+                "group.g={ pod = { a = {}, b = {} }, consumers = 3 }",
+                "event.hang={ at = '119s', lasts = '1s', set.group.g.pod.b.speed = '0.01%' }",
+                &event("set.group.g.consumers = 4"),
+            ],
+            "pod b is the last to rejoin",
+        ),
+        (
+            &[
+                "producer.p.rate=[['3m', '20/s'], ['3m', '300/s']]",
+                "group.g={ consumers = 1, startup = '1m', autoscale = { min = 1, lag_threshold = 100, scale_down_select_policy = 'disabled' } }",
+            ],
+            "before its autoscaler acts",
+        ),
+    ] {
+        let diagnosis = summary(&run(BASE, sets))["diagnosis"].to_string();
+        assert!(diagnosis.contains(words), "{words}: {diagnosis}");
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Coordinator {
     round: Option<Round>,
     /// How many seats have yet to act on a rebalance.
     attending: usize,
+    /// The member that has most recently rejoined in this round.
+    last_to_rejoin: Option<Rank>,
     timers: BTreeSet<(Time, Timer)>,
     orders: Vec<Order>,
 }
@@ -52,6 +54,8 @@ pub enum Order {
     Rebalanced {
         since: Time,
         members: usize,
+        /// The last of the old members to rejoin, where the rest wait for it.
+        slowest: Option<Rank>,
     },
 }
 
@@ -115,6 +119,7 @@ impl Coordinator {
             is_owned: TiVec::new(),
             round: None,
             attending: 0,
+            last_to_rejoin: None,
             timers: BTreeSet::new(),
             orders: Vec::new(),
         }
@@ -160,6 +165,10 @@ impl Coordinator {
     #[inline]
     pub fn may_commit(&self, member: MemberId) -> bool {
         !self.seats[member].has_joined
+    }
+
+    pub fn has_silent_member(&self) -> bool {
+        self.timers.iter().any(|timer| matches!(timer.1, Timer::Expire(_)))
     }
 
     pub fn is_out(&self, member: MemberId) -> bool {
@@ -281,7 +290,9 @@ impl Coordinator {
         let target = self.seats[member].target.clone();
         let is_eager = self.protocol == Protocol::Eager;
         self.revoke(member, |slot| is_eager || target.binary_search(slot).is_err());
-        self.seats[member].has_joined = true;
+        if !std::mem::replace(&mut self.seats[member].has_joined, true) {
+            self.last_to_rejoin = Some(self.seats[member].rank);
+        }
         if self.round.is_none() || self.attending == 0 {
             self.timers.insert((now, Timer::Rebalance));
         }
@@ -381,7 +392,8 @@ impl Coordinator {
                 if self.has_surplus(member) { now + Time::TICK } else { Time::NEVER },
             );
         }
-        self.orders.push(Order::Rebalanced { since, members: members.len() });
+        let slowest = self.last_to_rejoin.take();
+        self.orders.push(Order::Rebalanced { since, members: members.len(), slowest });
     }
 
     fn rebalance_without_barrier(&mut self, now: Time) {
@@ -401,7 +413,7 @@ impl Coordinator {
             }
         }
         self.offer_free_partitions(now);
-        self.orders.push(Order::Rebalanced { since: now, members: members.len() });
+        self.orders.push(Order::Rebalanced { since: now, members: members.len(), slowest: None });
     }
 
     fn offer_free_partitions(&mut self, now: Time) {

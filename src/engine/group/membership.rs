@@ -8,7 +8,7 @@ use super::fleet::{Fleet, PodOrder};
 use super::offsets;
 use super::roster::Roster;
 use super::state::{Context, GroupState, Notice};
-use super::tally::Count;
+use super::tally::{Count, Rebalance};
 use crate::engine::ids::{MemberId, PodId, Rank, Slot};
 use crate::engine::journal::Happening;
 use crate::scenario::settings::{Client, Crash};
@@ -89,7 +89,7 @@ impl Membership {
         self.roster.evict(id);
         let GroupState { rules, coordinator, tally, .. } = cx.group;
         let member = self.roster.member(id);
-        tally.add(Count::Evictions, 1);
+        tally.note_eviction(member.overrun(now));
         let deadline = show::time(rules.max_poll_interval.seconds());
         let detail =
             format!("pod {} has not polled for {deadline}", rules.pod_name(member.rank().ordinal));
@@ -244,8 +244,10 @@ impl Membership {
             Order::Revoke(id, slots) => self.roster.revoke(id, &slots, now, cx),
             Order::Notify(id) => self.roster.wake(id).interrupt(now),
             Order::Expired(id) => self.free_id(id, cx.group),
-            Order::Rebalanced { since, members } => {
-                cx.group.tally.add(Count::Rebalances, 1);
+            Order::Rebalanced { since, members, slowest } => {
+                let slowest = slowest.map(|rank| rank.ordinal);
+                let rebalance = Rebalance { began_at: since, length: now - since, slowest };
+                cx.group.tally.note_rebalance(rebalance);
                 let members = show::counted(members as f64, "member");
                 let detail = format!("{members} after {}", show::time((now - since).seconds()));
                 cx.shared.journal.note(now, Happening::Rebalance, &cx.group.rules.name, detail);

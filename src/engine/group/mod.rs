@@ -5,6 +5,7 @@ mod assignor;
 mod client;
 mod coordinator;
 mod fleet;
+mod hold;
 mod lanes;
 pub mod ledger;
 mod member;
@@ -21,8 +22,11 @@ mod state;
 pub mod tally;
 mod work;
 
+pub use self::hold::Hold;
+
 use self::fleet::Fleet;
-use self::ledger::{Ledger, Losses};
+use self::hold::Holds;
+use self::ledger::{Ledger, Losses, PassCause};
 use self::membership::Membership;
 use self::offsets::Offsets;
 use self::rollout::RollingUpdate;
@@ -87,6 +91,15 @@ impl Group {
     /// The nanoseconds for which threads have been in use.
     pub fn busy_time(&self, now: Time) -> i128 {
         self.state.tally.busy_time() + self.roster().unsettled_time(now)
+    }
+
+    /// The nanoseconds for which threads have waited at the group's limit, and at their pods'.
+    pub fn time_at_limits(&self) -> (i128, i128) {
+        self.state.limits.waited()
+    }
+
+    pub fn holds(&self, cluster: &Cluster) -> Holds<'_> {
+        Holds::new(&self.state, self.roster(), cluster)
     }
 
     pub fn read_gauges(&mut self, now: Time, cluster: &Cluster) {
@@ -341,7 +354,7 @@ impl Group {
         for id in self.membership.roster().ids() {
             self.membership.roster_mut().wake(id).forget_stale(now, cx);
         }
-        self.state.ledger.note_passed(passed, "passed over by the reset", now, &mut shared.journal);
+        self.state.ledger.note_passed(passed, PassCause::Reset, now, &mut shared.journal);
         for slot in self.slots() {
             self.membership.roster_mut().offer(slot, &mut self.state, &shared.cluster);
         }

@@ -1,7 +1,7 @@
 //! Where a group starts and is moved to, and what retention takes from under it.
 
 use super::client::position::Position;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, PassCause};
 use super::rules::Rules;
 use super::state::{Context, GroupState};
 use crate::engine::cluster::Cluster;
@@ -87,8 +87,7 @@ pub fn reset_if_new(slot: Slot, now: Time, cx: &mut Context<'_>) {
             let end = cursor.no_further_than(cx.shared.cluster.log(cursor.at()).end_at(now, 0));
             position.seek(end);
             let count = group.ledger.seek(slot, end);
-            let why = "written to a new partition before the group read it";
-            group.ledger.note_passed(count, why, now, &mut cx.shared.journal);
+            group.ledger.note_passed(count, PassCause::NewPartition, now, &mut cx.shared.journal);
         }
     }
 }
@@ -121,5 +120,5 @@ pub fn lose_deleted(topic: TopicId, partitions: &[usize], now: Time, cx: &mut Co
             count += group.ledger.pass_over(slot, group.positions[slot].fetched()..start);
         }
     }
-    group.ledger.note_passed(count, "deleted before they were read", now, &mut cx.shared.journal);
+    group.ledger.note_passed(count, PassCause::Deleted, now, &mut cx.shared.journal);
 }

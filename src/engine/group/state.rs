@@ -7,7 +7,7 @@ use typed_index_collections::TiVec;
 use super::client::position::Position;
 use super::client::quota::Quota;
 use super::coordinator::Coordinator;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, PassCause};
 use super::records::OffsetRange;
 use super::route::retry_queue::Requeued;
 use super::rules::Rules;
@@ -110,6 +110,6 @@ impl GroupState {
                 count += self.ledger.pass_over(range.slot, range.from..range.to.min(committed));
             }
         }
-        self.ledger.note_passed(count, "committed, then dropped unfinished", now, journal);
+        self.ledger.note_passed(count, PassCause::CommittedEarly, now, journal);
     }
 }

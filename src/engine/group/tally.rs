@@ -11,8 +11,39 @@ pub struct Tally {
     /// Nanoseconds for which threads were in use, and the part of that in calls.
     busy_time: i128,
     call_time: TiVec<DownstreamId, i128>,
+    /// Other parts of the busy time, by [`Use`]. The rest is service.
+    use_time: [i128; Use::Backoff as usize + 1],
     /// The most attempts that have failed on one message.
     most_failures: u64,
+    first_overrun: Option<Overrun>,
+    longest_rebalance: Option<Rebalance>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Use {
+    Batches,
+    Polls,
+    Commits,
+    Backoff,
+}
+
+/// A poll whose records were not done with by the deadline.
+#[derive(Clone, Copy, Debug)]
+pub struct Overrun {
+    pub at: Time,
+    pub polled: u64,
+    /// How many of the member's records were unfinished.
+    pub left: u64,
+    /// How long the attempt in hand takes, as far as that is known.
+    pub attempt_takes: Time,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rebalance {
+    pub began_at: Time,
+    pub length: Time,
+    /// The ordinal of the pod whose member was the last to rejoin.
+    pub slowest: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,7 +63,10 @@ impl Tally {
             counts: Default::default(),
             busy_time: 0,
             call_time: ti_vec![0; downstreams],
+            use_time: Default::default(),
             most_failures: 0,
+            first_overrun: None,
+            longest_rebalance: None,
         }
     }
 
@@ -56,6 +90,12 @@ impl Tally {
         self.spend(time);
     }
 
+    #[inline(always)]
+    pub fn spend_on(&mut self, what: Use, time: Time) {
+        self.use_time[what as usize] += i128::from(time.0);
+        self.spend(time);
+    }
+
     /// Work has been cut short, so the busy time is off by so many nanoseconds.
     pub fn correct_busy_time(&mut self, nanos: i128) {
         self.busy_time += nanos;
@@ -65,8 +105,34 @@ impl Tally {
         self.busy_time
     }
 
-    pub fn call_seconds(&self) -> TiVec<DownstreamId, f64> {
-        self.call_time.iter().map(|&nanos| nanos as f64 / 1e9).collect()
+    pub fn time_for(&self, what: Use) -> i128 {
+        self.use_time[what as usize]
+    }
+
+    /// The nanoseconds in calls to each downstream that has had any.
+    pub fn call_times(&self) -> impl Iterator<Item = (DownstreamId, i128)> {
+        let all = self.call_time.iter_enumerated().map(|(downstream, &nanos)| (downstream, nanos));
+        all.filter(|call| call.1 > 0)
+    }
+
+    pub fn note_eviction(&mut self, overrun: Overrun) {
+        self.add(Count::Evictions, 1);
+        self.first_overrun.get_or_insert(overrun);
+    }
+
+    pub fn first_overrun(&self) -> Option<Overrun> {
+        self.first_overrun
+    }
+
+    pub fn note_rebalance(&mut self, rebalance: Rebalance) {
+        self.add(Count::Rebalances, 1);
+        if self.longest_rebalance.is_none_or(|longest| rebalance.length > longest.length) {
+            self.longest_rebalance = Some(rebalance);
+        }
+    }
+
+    pub fn longest_rebalance(&self) -> Option<Rebalance> {
+        self.longest_rebalance
     }
 
     /// So many attempts on one message have failed.

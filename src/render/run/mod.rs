@@ -9,9 +9,9 @@ pub use charts::{charts, overlay};
 use super::File;
 use super::chart::{self, Chart, Look};
 use super::csv::Csv;
-use super::page::{Check, Page};
+use super::page::{Check, Page, command};
 use super::table::Table;
-use crate::report::{self, FinishedRun, Story};
+use crate::report::{self, FinishedRun, Kind, Story};
 use crate::scenario::BASELINE;
 use crate::scenario::measure::Measure;
 use crate::units::show;
@@ -49,6 +49,8 @@ pub fn page(run: &FinishedRun) -> Page {
     );
     page.verdict = report::headline(run);
     page.findings = report::findings(run);
+    let is_well = run.passed() && page.findings.iter().all(|finding| finding.kind == Kind::Healthy);
+    page.next = (!is_well).then(|| command("advise", &scenario.document.file_name(), scenario));
     page.checks.extend(run.checks.iter().map(|check| Check::of("check", check)));
     page.checks.extend(run.expect.iter().map(|check| Check::of("expect", check)));
     page.tables = vec![groups(run), producers(run), alerts(run)];
@@ -93,9 +95,7 @@ fn groups(run: &FinishedRun) -> Table {
         row.push(shown(run.histogram(Measure::Latency.of(index)).quantile(0.99), show::time));
         row.push(shown(peak(Measure::Age), show::time));
         row.push(shown(run.gauge(Measure::Backlog.of(index)).end, show::count));
-        row.push(shown(run.moment(Measure::Utilisation.of(index)), |share| {
-            format!("{:.0}%", share * 100.0)
-        }));
+        row.push(shown(run.moment(Measure::Utilisation.of(index)), show::percent));
         row.extend(COUNTS.map(|(_, measure)| show::count(run.count(measure.of(index)))));
         table.rows.push(row);
     }

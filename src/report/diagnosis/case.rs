@@ -1,34 +1,41 @@
 //! One group under examination.
 
 use super::finding::{Finding, Kind};
-use crate::engine::PartitionOutcome;
+use crate::engine::{Entry, Happening, PartitionOutcome, Spent};
 use crate::report::course::Course;
 use crate::report::finished::FinishedRun;
+use crate::report::measured::Measured;
 use crate::report::story::Story;
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
-use crate::scenario::settings::Group;
+use crate::scenario::settings::{Event, Group, Settings};
+use crate::units::{Time, show};
 
 pub struct Case<'a> {
     pub run: &'a FinishedRun,
     pub index: GroupId,
     pub name: &'a str,
-    /// As they stand at the end of the run.
+    /// Both as they stand at the end of the run.
+    pub settings: &'a Settings,
     pub rules: &'a Group,
     pub course: Course,
+    pub measured: Measured,
     /// None if the group keeps up.
     pub story: Option<Story>,
 }
 
-impl Case<'_> {
-    pub fn new(run: &FinishedRun, index: GroupId) -> Case<'_> {
-        let group = &run.outcome.last_settings.group[index];
+impl<'a> Case<'a> {
+    pub fn new(run: &'a FinishedRun, index: GroupId) -> Case<'a> {
+        let settings = &*run.outcome.last_settings;
+        let group = &settings.group[index];
         Case {
             run,
             index,
             name: &group.name,
+            settings,
             rules: group,
             course: Course::of(run, index),
+            measured: Measured::of(run, index),
             story: Story::to_explain(run, index),
         }
     }
@@ -41,35 +48,76 @@ impl Case<'_> {
         self.run.count(measure.of(self.index))
     }
 
-    pub fn finding(
-        &self,
-        kind: Kind,
-        title: &str,
-        evidence: String,
-        key: &[&str],
-        advice: impl Into<String>,
-    ) -> Finding {
-        Finding::new(
-            kind,
-            format!("{} {title}", self.name),
-            evidence,
-            &[&["group", self.name], key].concat(),
-            advice,
-        )
+    /// `key` is one of the group's.
+    pub fn finding(&self, kind: Kind, title: &str, evidence: String, key: &[&str]) -> Finding {
+        self.finding_on(kind, title, evidence, &[&["group", self.name], key].concat())
+    }
+
+    pub fn finding_on(&self, kind: Kind, title: &str, evidence: String, path: &[&str]) -> Finding {
+        Finding::new(kind, format!("{} {title}", self.name), evidence, path)
     }
 
     pub fn partitions(&self) -> &[PartitionOutcome] {
         &self.run.outcome.groups[self.index].partitions
     }
 
-    /// Whether the polls of a share group's members come to more than their partitions may have locked.
-    pub fn fills_its_locks(&self) -> bool {
-        let locks = self.rules.partition_max_record_locks.unwrap_or(u64::MAX) as f64;
-        self.members() * self.rules.max_poll_records as f64 > locks * self.partitions().len() as f64
+    pub fn pods(&self) -> f64 {
+        self.run.gauge(Measure::Consumers.of(self.index)).end.unwrap_or(0.0)
     }
 
     pub fn members(&self) -> f64 {
-        self.run.gauge(Measure::Consumers.of(self.index)).end.unwrap_or(0.0)
-            * self.rules.concurrency as f64
+        self.pods() * self.rules.concurrency as f64
+    }
+
+    /// The group's entries of one kind in the journal.
+    pub fn entries(&self, kind: Happening) -> impl Iterator<Item = &Entry> {
+        let journal = self.run.outcome.journal.iter();
+        journal.filter(move |entry| entry.kind == kind && entry.subject == self.name)
+    }
+
+    /// The last event of this sort to have fired `by` then, with its name and time.
+    pub fn event(&self, by: Time, is_sort: impl Fn(&Event) -> bool) -> Option<&'a Entry> {
+        let events = &self.run.settings().event;
+        self.run.outcome.journal.iter().rfind(|entry| {
+            entry.kind == Happening::Event
+                && entry.at <= by
+                && events.iter().any(|event| event.name == entry.subject && is_sort(event))
+        })
+    }
+
+    /// A sentence on where the threads' time went.
+    pub fn time_spent(&self) -> String {
+        let occupied = self.measured.occupied();
+        let mut parts: Vec<_> = self
+            .measured
+            .work()
+            .into_iter()
+            .map(|(what, share)| (self.name_of(what), share * occupied))
+            .collect();
+        parts.push(("idle".to_owned(), 1.0 - occupied));
+        let parts: Vec<_> = parts
+            .iter()
+            .filter(|part| part.1 >= 0.005)
+            .map(|(what, share)| format!("{} {what}", show::percent(*share)))
+            .collect();
+        let when = if self.story.is_some() { "While it is behind" } else { "Over the run" };
+        format!("{when}, its threads' time is {}.", parts.join(", "))
+    }
+
+    fn name_of(&self, what: Spent) -> String {
+        let downstream = |index| self.settings.name_of(index);
+        match what {
+            Spent::Service => "service".to_owned(),
+            Spent::Batches => "ending batches".to_owned(),
+            Spent::Polls => "polls".to_owned(),
+            Spent::Commits => "commits".to_owned(),
+            Spent::Backoff => "back-off".to_owned(),
+            Spent::Call(index) => format!("calls to {}", downstream(index.into())),
+            Spent::Connection(index) => {
+                format!("waiting for a connection to {}", downstream(index.into()))
+            }
+            Spent::GroupLimit => "waiting at the group's limit".to_owned(),
+            Spent::PodLimit => "waiting at their pods' limit".to_owned(),
+        }
     }
 }

@@ -1,57 +1,70 @@
-//! What goes wrong in a group: kills, evictions, failures and loss.
+//! What goes wrong in a group: kills, evictions and failures.
 
 use super::case::Case;
 use super::finding::{Finding, Kind};
-use crate::engine::{Entry, Happening};
+use crate::engine::Happening;
 use crate::scenario::ids::DownstreamId;
 use crate::scenario::measure::Measure;
-use crate::scenario::settings::{CommitOn, Retry};
+use crate::scenario::settings::Retry;
 use crate::units::show;
 
 pub fn pod_memory(case: &Case<'_>) -> Option<Finding> {
     let limit = case.rules.queue.as_ref()?.memory_limit?;
-    let is_kill = |entry: &&Entry| entry.subject == case.name && entry.kind == Happening::PodKill;
-    let kills =
-        Some(case.run.outcome.journal.iter().filter(is_kill).count()).filter(|&kills| kills > 0)?;
+    let kills = Some(case.entries(Happening::PodKill).count()).filter(|&kills| kills > 0)?;
     let evidence = format!(
         "Its queue outgrows {} and the pod is killed, {}.",
         show::size(limit),
         show::counted(kills as f64, "time")
     );
-    Some(case.finding(
-        Kind::PodMemory,
-        "runs out of memory",
-        evidence,
-        &["queue", "pause_above"],
-        "set it, so that fetching waits for the workers",
-    ))
+    Some(case.finding(Kind::PodMemory, "runs out of memory", evidence, &["queue", "pause_above"]))
+}
+
+/// A downstream that it calls goes down under load.
+pub fn collapse(case: &Case<'_>) -> Option<Finding> {
+    let (call, index, at) = case.rules.calls().find_map(|call| {
+        let index = case.settings.downstream_named(&call.name)?;
+        Some((call, index, case.run.moment(Measure::CollapsedAt.of(index))?))
+    })?;
+    let evidence = format!(
+        "Calls reach {}, and {} collapses at {}.",
+        show::rate(case.run.peak(Measure::CallRate.of(index))),
+        call.name,
+        show::time(at)
+    );
+    Some(case.finding(Kind::Downstream, &format!("overloads {}", call.name), evidence, &["limit"]))
 }
 
 pub fn storm(case: &Case<'_>) -> Option<Finding> {
-    let evictions = Some(case.count(Measure::Evictions)).filter(|&evictions| evictions > 0.0)?;
-    let deadline = case.rules.max_poll_interval.seconds();
+    let overrun = case.run.outcome.groups[case.index].first_overrun?;
+    let evictions = case.count(Measure::Evictions);
+    let deadline = case.rules.max_poll_interval;
+    let polled = show::counted(overrun.polled as f64, "message");
+    let is_one_message =
+        overrun.polled == 1 || overrun.attempt_takes >= deadline && !case.rules.works_in_batches();
+    let (why, key): (_, &[&str]) = if case.rules.queue.is_some() {
+        ("the poll thread is blocked by a full queue".to_owned(), &["queue", "pause_above"])
+    } else if is_one_message {
+        ("one message takes longer than that".to_owned(), &["max_poll_interval"])
+    } else {
+        let left = show::count(overrun.left as f64);
+        (format!("a poll of {polled} still has {left} unfinished"), &["max_poll_records"])
+    };
     let evidence = format!(
-        "Polls outlast the deadline of {}: {}, {}, and {} done again.",
-        show::time(deadline),
+        "Polls outlast the deadline of {}. First, at {}, {why}. That costs {}, {}, and {} done \
+         again. {}",
+        show::time(deadline.seconds()),
+        show::time(overrun.at.seconds()),
         show::counted(evictions, "eviction"),
         show::counted(case.count(Measure::Rebalances), "rebalance"),
         show::counted(case.count(Measure::Duplicates), "message"),
+        case.time_spent(),
     );
-    let fitting = (deadline / 2.0 / case.rules.service.mean_seconds())
-        .min(case.rules.max_poll_records as f64 / 2.0)
-        .max(1.0);
-    let (key, advice): (&[&str], _) = match case.rules.queue {
-        Some(_) => {
-            (&["queue", "pause_above"], "set it, so that the poll thread never blocks".to_owned())
-        }
-        None => (&["max_poll_records"], format!("lower it to about {}", fitting.floor())),
-    };
     let (kind, title) = if evictions >= 3.0 {
         (Kind::RebalanceStorm, "is in a rebalance storm")
     } else {
         (Kind::Eviction, "misses its poll deadline")
     };
-    Some(case.finding(kind, title, evidence, key, advice))
+    Some(case.finding(kind, title, evidence, key))
 }
 
 /// Most attempts fail, whatever the message.
@@ -71,18 +84,14 @@ pub fn failing(case: &Case<'_>) -> Option<Finding> {
         show::counted(retries, "attempt"),
         show::count(processed)
     );
-    let (key, advice) = match call {
+    let key = match call {
         _ if retries <= processed.max(10.0) => return None,
-        Some(call) if call.timeout.is_some() => {
-            (vec!["call", &call.name, "timeout"], "raise it above what the call takes")
-        }
-        Some(call) => (vec!["call", &call.name, "breaker"], "set it, with `defer_to`"),
-        None if case.rules.errors.transient > 0.3 => {
-            (vec!["errors", "retries"], "make it a few, with a `dead_letter` topic")
-        }
+        Some(call) if call.timeout.is_some() => vec!["call", &call.name, "timeout"],
+        Some(call) => vec!["call", &call.name, "breaker"],
+        None if case.rules.errors.transient > 0.3 => vec!["errors", "retries"],
         None => return None,
     };
-    Some(case.finding(Kind::Failing, "fails most of its attempts", evidence, &key, advice))
+    Some(case.finding(Kind::Failing, "fails most of its attempts", evidence, &key))
 }
 
 /// It keeps up only because most of its optional calls fail.
@@ -100,16 +109,12 @@ pub fn going_without(case: &Case<'_>) -> Option<Finding> {
         call.name,
         show::counted(processed, "message")
     );
-    let (key, advice) = match call.timeout {
-        Some(_) => ("timeout", "raise it above what the call takes"),
-        None => ("defer_to", "name a topic, to make up for them later"),
-    };
+    let key = if call.timeout.is_some() { "timeout" } else { "defer_to" };
     Some(case.finding(
         Kind::Failing,
         "goes without most of its calls",
         evidence,
         &["call", &call.name, key],
-        advice,
     ))
 }
 
@@ -135,47 +140,5 @@ pub fn poison(case: &Case<'_>) -> Option<Finding> {
         "is stuck on a poison message",
         evidence,
         &["errors", "retries"],
-        "make it a few, with a `dead_letter` topic",
     ))
-}
-
-pub fn loss(case: &Case<'_>) -> Option<Finding> {
-    let lost = case.count(Measure::WorkLost);
-    let skipped = case.count(Measure::WorkSkipped);
-    if skipped > lost {
-        let evidence = format!(
-            "{} ran out of retries, with no dead-letter topic to go to.",
-            show::counted(skipped, "message")
-        );
-        return Some(case.finding(
-            Kind::Loss,
-            "skips messages",
-            evidence,
-            &["errors", "dead_letter"],
-            "name a topic",
-        ));
-    }
-    let is_loss = |entry: &&Entry| {
-        entry.subject == case.name && matches!(entry.kind, Happening::Loss | Happening::Pass)
-    };
-    if lost == 0.0 {
-        return None;
-    }
-    let first = case.run.outcome.journal.iter().find(is_loss)?;
-    let evidence = format!(
-        "{} never finished. First, at {}, {}.",
-        show::counted(lost, "message"),
-        show::time(first.at.seconds()),
-        first.detail
-    );
-    let (key, advice): (&[&str], _) = match &case.rules.queue {
-        Some(queue) if queue.commit_on == CommitOn::Poll => {
-            (&["queue", "commit_on"], "make it `finish`")
-        }
-        _ => (
-            &["auto_offset_reset"],
-            "make it `earliest`, and before any reset start a group that `helps`",
-        ),
-    };
-    Some(case.finding(Kind::Loss, "loses messages", evidence, key, advice))
 }

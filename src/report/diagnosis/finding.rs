@@ -4,14 +4,17 @@ use serde::Serialize;
 
 use crate::scenario::path::Path;
 
+/// One run cannot tell what a setting should be, so every finding has the same advice.
+const ADVICE: &str = "run `lagsim advise` for remedies that have been simulated";
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub kind: Kind,
     pub title: String,
     pub evidence: String,
-    /// The path of the setting to try next, and what to do with it.
+    /// The path of the setting that bears on it.
     pub setting: Option<String>,
-    pub advice: Option<String>,
+    pub advice: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -29,6 +32,7 @@ pub enum Kind {
     Order,
     RecordLocks,
     Downstream,
+    Flapping,
     RebalanceStorm,
     Eviction,
     PoisonMessage,
@@ -41,19 +45,8 @@ pub enum Kind {
 }
 
 impl Finding {
-    pub fn new(
-        kind: Kind,
-        title: String,
-        evidence: String,
-        setting: &[&str],
-        advice: impl Into<String>,
-    ) -> Finding {
-        Finding {
-            kind,
-            title,
-            evidence,
-            setting: Some(Path::of(setting).to_string()),
-            advice: Some(advice.into()),
-        }
+    pub fn new(kind: Kind, title: String, evidence: String, setting: &[&str]) -> Finding {
+        let setting = Some(Path::of(setting).to_string());
+        Finding { kind, title, evidence, setting, advice: Some(ADVICE) }
     }
 }

@@ -1,15 +1,17 @@
-//! Why a run went as it did, with the evidence and the setting to try next.
+//! Why a run went as it did, from what it measured. A finding names a setting, and no value for it.
 
 mod behind;
+mod busy;
 mod case;
 mod faults;
 mod finding;
-mod held_back;
+mod loss;
+mod scaling;
+mod stalls;
 
-pub use finding::Finding;
+pub use finding::{Finding, Kind};
 
 use self::case::Case;
-use self::finding::Kind;
 use super::finished::FinishedRun;
 use super::unread::most_unread;
 use crate::engine::Happening;
@@ -47,17 +49,19 @@ pub fn findings(run: &FinishedRun) -> Vec<Finding> {
     findings
 }
 
-/// The first cause that fits, and any loss that it does not explain.
+/// An autoscaler that flaps, the gravest of the other causes, and any loss that this does not explain.
 fn examine(case: &Case<'_>) -> Vec<Finding> {
     let cause = faults::pod_memory(case)
+        .or_else(|| faults::collapse(case))
         .or_else(|| faults::failing(case))
         .or_else(|| faults::poison(case))
         .or_else(|| faults::storm(case))
         .or_else(|| behind::why_behind(case))
         .or_else(|| faults::going_without(case));
-    let mut findings = Vec::from_iter(cause);
+    let mut findings = Vec::from_iter(scaling::flapping(case));
+    findings.extend(cause);
     if !findings.iter().any(|cause| cause.kind == Kind::StructuralImbalance) {
-        findings.extend(faults::loss(case));
+        findings.extend(loss::finding(case));
     }
     findings
 }
@@ -74,14 +78,11 @@ fn broker_memory(run: &FinishedRun) -> Option<Finding> {
             show::time(at),
             show::counted(failed, "send")
         );
-        let advice =
-            "to about 80%, so that writes are refused before the kill; more memory only moves it";
         return Some(Finding::new(
             Kind::BrokerMemory,
             "The broker runs out of memory".to_owned(),
             evidence,
             &["broker", "shed_above"],
-            format!("set it {advice}"),
         ));
     }
     let shed = run.outcome.journal.iter().find(|entry| entry.kind == Happening::Shedding)?;
@@ -95,7 +96,6 @@ fn broker_memory(run: &FinishedRun) -> Option<Finding> {
         "The broker sheds load to stay alive".to_owned(),
         evidence,
         &["broker", "memory_limit"],
-        "raise it, or limit the producers",
     ))
 }
 
@@ -108,13 +108,7 @@ fn never_given(run: &FinishedRun) -> Option<Finding> {
         show::counted(count, "message")
     );
     let title = format!("Part of {} is never read", settings.topic[topic].name);
-    Some(Finding::new(
-        Kind::Loss,
-        title,
-        evidence,
-        &["group", &group.name, "start_from"],
-        "make it `earliest`, and check `start` and `stop_at`",
-    ))
+    Some(Finding::new(Kind::Loss, title, evidence, &["group", &group.name, "start_from"]))
 }
 
 fn refusals(run: &FinishedRun) -> Option<Finding> {
@@ -135,22 +129,16 @@ fn refusals(run: &FinishedRun) -> Option<Finding> {
         show::count(held_back(index)),
         show::counted(offered, "send")
     );
-    let (key, advice) = match run.count(Measure::Failed.of(index)) {
-        0.0 if producer.max_backlog.is_some() => {
-            ("max_backlog", "raise it, or speed up the slowest group")
-        }
-        0.0 => ("over_limit", "choose between refusing and waiting, or raise the limit"),
-        _ if producer.on_outage == OnOutage::Buffer => (
-            "delivery_timeout",
-            "raise it past the length of the outage, with `buffer_memory` to match",
-        ),
-        _ => ("max_block", "raise it past the length of the outage"),
+    let key = match run.count(Measure::Failed.of(index)) {
+        0.0 if producer.max_backlog.is_some() => "max_backlog",
+        0.0 => "over_limit",
+        _ if producer.on_outage == OnOutage::Buffer => "delivery_timeout",
+        _ => "max_block",
     };
     Some(Finding::new(
         Kind::Refused,
         format!("{} is held back", producer.name),
         evidence,
         &["producer", &producer.name, key],
-        advice,
     ))
 }

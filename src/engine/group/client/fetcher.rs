@@ -8,6 +8,7 @@ use super::position::Position;
 use super::quota::Quota;
 use super::round_trip::{self, message_size, written_by};
 use crate::engine::cluster::Cluster;
+use crate::engine::group::ledger::PassCause;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
 use crate::engine::group::state::{Context, GroupState};
@@ -380,9 +381,9 @@ fn reset_out_of_range(slot: Slot, committer: &mut Committer, now: Time, cx: &mut
     let position = &mut group.positions[slot];
     let cursor = group.ledger.cursor(slot);
     let log = cx.shared.cluster.log(cursor.at());
-    let (to, why) = match group.rules.auto_offset_reset {
-        OffsetReset::Earliest => (log.start, "deleted before they were read"),
-        OffsetReset::Latest => (log.end_at(now, log.start), "skipped by the reset to `latest`"),
+    let (to, cause) = match group.rules.auto_offset_reset {
+        OffsetReset::Earliest => (log.start, PassCause::Deleted),
+        OffsetReset::Latest => (log.end_at(now, log.start), PassCause::ResetToLatest),
         OffsetReset::Stop => {
             position.set_stalled(true);
             return;
@@ -397,6 +398,6 @@ fn reset_out_of_range(slot: Slot, committer: &mut Committer, now: Time, cx: &mut
         group.ledger.begin(slot, skipped.end);
     }
     let count = group.ledger.pass_over(slot, skipped);
-    group.ledger.note_passed(count, why, now, &mut cx.shared.journal);
+    group.ledger.note_passed(count, cause, now, &mut cx.shared.journal);
     committer.mark(slot, group);
 }

@@ -8,6 +8,7 @@ use super::round_trip::{self, message_size};
 use super::seam::Client;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::ledger::End;
+use crate::engine::group::ledger::PassCause;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::route::finish::finish;
 use crate::engine::group::rules::Rules;
@@ -16,8 +17,6 @@ use crate::engine::group::state::{Context, GroupState, Notice};
 use crate::engine::ids::{MemberId, Slot};
 use crate::engine::ranges::Ranges;
 use crate::units::Time;
-
-const ARCHIVED: &str = "archived unfinished at `delivery_count_limit`";
 
 #[derive(Clone)]
 pub struct Share {
@@ -165,7 +164,7 @@ impl Client for Share {
             self.unacknowledged.keys().copied().chain(on_the_way.iter().map(|range| range.slot));
         self.unacknowledged = slots.map(|slot| (slot, Ranges::of(0..u64::MAX))).collect();
         for range in self.acknowledge_poll(now, cx) {
-            give_up(range.slot, range.offsets(), ARCHIVED, now, cx);
+            give_up(range.slot, range.offsets(), PassCause::OutOfDeliveries, now, cx);
         }
     }
 
@@ -198,18 +197,18 @@ fn range_of(slot: Slot, offsets: Range<u64>, group: &GroupState) -> OffsetRange 
 /// Lets the partition's locks lapse, and its deleted records go.
 fn bring_up_to_date(slot: Slot, now: Time, cx: &mut Context<'_>) {
     for offsets in partition(slot, cx.group).lapse(now) {
-        give_up(slot, offsets, ARCHIVED, now, cx);
+        give_up(slot, offsets, PassCause::OutOfDeliveries, now, cx);
     }
     let cursor = cx.group.ledger.cursor(slot);
     let log_start = cursor.no_further_than(cx.shared.cluster.log(cursor.at()).start);
     for offsets in partition(slot, cx.group).drop_deleted(log_start) {
-        give_up(slot, offsets, "deleted before they were finished", now, cx);
+        give_up(slot, offsets, PassCause::DeletedInHand, now, cx);
     }
 }
 
-fn give_up(slot: Slot, offsets: Range<u64>, why: &str, now: Time, cx: &mut Context<'_>) {
+fn give_up(slot: Slot, offsets: Range<u64>, cause: PassCause, now: Time, cx: &mut Context<'_>) {
     let count = cx.group.ledger.pass_over(slot, offsets);
-    cx.group.ledger.note_passed(count, why, now, &mut cx.shared.journal);
+    cx.group.ledger.note_passed(count, cause, now, &mut cx.shared.journal);
 }
 
 /// Shows the partition's state in the group's ledger and position.

@@ -2,6 +2,7 @@
 
 mod cursor;
 mod finishes;
+mod passes;
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use typed_index_collections::{TiSlice, TiVec};
 
 pub use cursor::Cursor;
 pub use finishes::{End, Finishes};
+pub use passes::{Pass, PassCause};
 
 use typed_index_collections::ti_vec;
 
@@ -37,6 +39,7 @@ pub struct Ledger {
     latencies: Latencies,
     /// When a message was first passed over, since the group last had no loss.
     first_pass_at: Option<Time>,
+    passes: Vec<Pass>,
     gauges: Gauges,
 }
 
@@ -80,6 +83,7 @@ impl Ledger {
                 end_to_end: is_later_stage.then(Histogram::default),
             },
             first_pass_at: None,
+            passes: Vec::new(),
             gauges: Gauges::default(),
         }
     }
@@ -196,13 +200,21 @@ impl Ledger {
         self.cursors[slot].seek(offset)
     }
 
-    pub fn note_passed(&mut self, count: u64, why: &str, now: Time, journal: &mut Journal) {
+    pub fn note_passed(&mut self, count: u64, cause: PassCause, now: Time, journal: &mut Journal) {
         if count > 0 {
             self.first_pass_at.get_or_insert(now);
+            match self.passes.iter_mut().find(|pass| pass.cause == cause) {
+                Some(pass) => pass.count += count,
+                None => self.passes.push(Pass { cause, count, first_at: now }),
+            }
             let kind = if self.is_shared { Happening::Pass } else { Happening::Loss };
-            let detail = format!("{}: {why}", show::counted(count as f64, "message"));
+            let detail = format!("{}: {}", show::counted(count as f64, "message"), cause.fate());
             journal.note(now, kind, &self.group, detail);
         }
+    }
+
+    pub fn passes(&self) -> &[Pass] {
+        &self.passes
     }
 
     pub fn has_fixed_stop(&self) -> bool {

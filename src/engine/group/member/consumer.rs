@@ -82,6 +82,11 @@ impl Consumer {
         self.retries.due().min(self.client.due())
     }
 
+    /// Whether it has nothing left to fetch, and holds records that are to be tried again.
+    pub fn awaits_only_retries(&self) -> bool {
+        self.client.due() == Time::NEVER && self.retries.due() < Time::NEVER
+    }
+
     /// Takes on the requeued records of members that have gone.
     #[inline(always)]
     pub fn adopt_orphans(&mut self, group: &mut GroupState) {

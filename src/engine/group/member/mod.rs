@@ -11,6 +11,7 @@ use super::records::OffsetRange;
 use super::rules::Rules;
 use super::skip::Skipped;
 use super::state::{Context, GroupState, Notice};
+use super::tally::{Overrun, Use};
 use super::work::draws::Draws;
 use super::work::handler::Handler;
 use crate::engine::cluster::Cluster;
@@ -25,6 +26,8 @@ pub struct Member {
     thread: PollThread,
     clock: Time,
     last_poll: Time,
+    /// How many records that poll returned.
+    last_polled: u64,
     consumer: Consumer,
     processor: Processor,
     /// How fast it does its own work. At 0 it takes no records.
@@ -56,6 +59,16 @@ enum PollThread {
     Gone,
 }
 
+/// What a member is doing, as its partitions see it.
+pub enum Activity {
+    Working,
+    KeepingOrder,
+    Polling,
+    Lingering,
+    AwaitingRetries,
+    AwaitingRecords,
+}
+
 /// The loop.
 impl Member {
     pub fn new(id: MemberId, rank: Rank, draws: Draws, rules: &Rules, now: Time) -> Member {
@@ -65,6 +78,7 @@ impl Member {
             thread: PollThread::Polling,
             clock: now,
             last_poll: now,
+            last_polled: 0,
             consumer: Consumer::new(id, rules, now),
             processor: Processor::new(Handler::new(id, rank.pod, draws), rules),
             speed: 1.0,
@@ -196,7 +210,7 @@ impl Member {
             return self.hand_over();
         }
         self.thread = PollThread::Returning { at: now + cost };
-        self.spend(cost, cx);
+        self.spend(Use::Polls, cost, cx);
         false
     }
 
@@ -215,16 +229,16 @@ impl Member {
         self.consumer.committer_mut().commit_if_due(now, cx);
         if blocks {
             self.thread = PollThread::Committing { at: now + cost };
-            self.spend(cost, cx);
+            self.spend(Use::Commits, cost, cx);
         }
         !blocks
     }
 
     /// The poll thread is in use for this long. In a pool, only the workers' time counts.
     #[inline(always)]
-    fn spend(&self, time: Time, cx: &mut Context<'_>) {
+    fn spend(&self, what: Use, time: Time, cx: &mut Context<'_>) {
         if self.processor.lanes().queued().is_none() {
-            cx.group.tally.spend(time);
+            cx.group.tally.spend_on(what, time);
         }
     }
 
@@ -261,6 +275,7 @@ impl Member {
     #[inline(always)]
     fn hand_over(&mut self) -> bool {
         self.thread = PollThread::Busy;
+        self.last_polled = self.consumer.polled().len();
         self.processor.lanes_mut().accept(self.consumer.polled_mut());
         true
     }
@@ -368,6 +383,32 @@ impl Member {
     /// How many records wait for a worker.
     pub fn queued(&self) -> u64 {
         self.processor.lanes().queued().unwrap_or(0)
+    }
+
+    pub fn activity(&self, rules: &Rules) -> Activity {
+        match self.thread {
+            _ if self.processor.handler().busy() as u64 >= rules.threads() => Activity::Working,
+            _ if self.queued() > 0 => Activity::KeepingOrder,
+            PollThread::Lingering { .. } => Activity::Lingering,
+            PollThread::Idle if self.consumer.awaits_only_retries() => Activity::AwaitingRetries,
+            PollThread::Idle => Activity::AwaitingRecords,
+            PollThread::Committing { .. } | PollThread::Returning { .. }
+                if rules.queue.is_some() =>
+            {
+                Activity::Polling
+            }
+            _ => Activity::Working,
+        }
+    }
+
+    /// The state of its last poll, whose deadline is `now`.
+    pub fn overrun(&self, now: Time) -> Overrun {
+        Overrun {
+            at: now,
+            polled: self.last_polled,
+            left: self.records().iter().map(OffsetRange::len).sum(),
+            attempt_takes: self.processor.handler().longest_attempt(now),
+        }
     }
 
     /// When it is evicted unless it polls first.

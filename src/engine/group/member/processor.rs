@@ -10,6 +10,7 @@ use crate::engine::group::route::finish::{MOST_AT_ONCE, finish, finish_each, fin
 use crate::engine::group::route::forward::forward;
 use crate::engine::group::rules::Rules;
 use crate::engine::group::state::Context;
+use crate::engine::group::tally::Use;
 use crate::engine::group::work::handler::{Ending, Handler, Stretch, Task};
 use crate::engine::group::work::retry::{self, Verdict};
 use crate::engine::group::work::{bundle, service};
@@ -79,7 +80,7 @@ impl Processor {
             let wait = std::mem::take(&mut self.commit_time);
             let Some(task) = self.next_task(now, cx) else { break };
             if wait > Time::ZERO {
-                cx.group.tally.spend(wait);
+                cx.group.tally.spend_on(Use::Commits, wait);
                 self.handler.start_at(task, now + wait);
                 continue;
             }

@@ -28,6 +28,12 @@ impl Shares {
         self.assigned.get(&member).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether the partition can hand out no more records until some are acknowledged.
+    pub fn is_locked_up(&self, slot: Slot, rules: &Rules) -> bool {
+        let window = rules.partition_max_record_locks.unwrap_or(u64::MAX);
+        self.partitions.get(&slot).is_some_and(|(_, partition)| partition.room(window) == 0)
+    }
+
     pub fn assign(&mut self, member: MemberId, slots: &[Slot]) {
         for slot in self.assigned.insert(member, slots.to_vec()).unwrap_or_default() {
             self.readers.entry(slot).or_default().retain(|&reader| reader != member);

@@ -13,7 +13,7 @@ use crate::engine::downstream::{Answer, Caller, Reply};
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::rules::Rules;
 use crate::engine::group::state::Context;
-use crate::engine::group::tally::Count;
+use crate::engine::group::tally::{Count, Use};
 use crate::engine::ids::{DownstreamId, JobId, MemberId, PodId};
 use crate::engine::min_heap::MinHeap;
 use crate::engine::random;
@@ -290,6 +290,11 @@ impl Handler {
         self.jobs().map(|job| i128::from(of_job(job).0)).sum()
     }
 
+    /// The longest time from an attempt's start to the end of its present stage, or to `now`.
+    pub fn longest_attempt(&self, now: Time) -> Time {
+        self.jobs().map(|job| job.at.max(now) - job.began).max().unwrap_or_default()
+    }
+
     /// The process has died, so its jobs leave every queue.
     pub fn abort(&mut self, cx: &mut Context<'_>) {
         if !self.queued.is_empty() {
@@ -399,7 +404,10 @@ impl Handler {
         };
         let length = time.map_or(Time::ZERO, |time| random::draw(time, &mut self.draws.stream));
         let length = self.draws.service.speed().takes(length);
-        cx.group.tally.spend(length);
+        match task {
+            Task::BatchEnd { .. } => cx.group.tally.spend_on(Use::Batches, length),
+            Task::Records(_) => cx.group.tally.spend(length),
+        }
         job(now + length, stage)
     }
 
@@ -427,7 +435,7 @@ fn backoff_in_place(attempt: u64, cx: &mut Context<'_>) -> Option<Time> {
     match retry::verdict(&cx.group.rules.errors, attempt) {
         Verdict::RetryAfter(backoff) => {
             tally.add(Count::Retries, 1);
-            tally.spend(backoff);
+            tally.spend_on(Use::Backoff, backoff);
             Some(backoff)
         }
         Verdict::RequeueFor(_) => {

@@ -36,8 +36,11 @@ pub struct Attempt {
 /// One permit, which each attempt holds for the gap.
 #[derive(Clone)]
 struct Limit {
-    permit: Resource<Attempt>,
+    /// Each waiter, with the time at which it joined.
+    permit: Resource<(Attempt, Time)>,
     used_until: Time,
+    /// Nanoseconds, over the waits that have ended.
+    waited: i128,
 }
 
 impl Limits {
@@ -104,9 +107,14 @@ impl Limits {
         self.group.serve(self.group_gap, now)
     }
 
+    /// The nanoseconds that attempts have waited for the group's permit, and for their pods'.
+    pub fn waited(&self) -> (i128, i128) {
+        (self.group.waited, self.pods.iter().map(|pod| pod.waited).sum())
+    }
+
     pub fn forget(&mut self, member: MemberId, pod: PodId) {
         for limit in self.pods.get_mut(pod).into_iter().chain([&mut self.group]) {
-            limit.permit.forget(|attempt| attempt.member == member);
+            limit.permit.forget(|(attempt, _)| attempt.member == member);
         }
     }
 
@@ -120,7 +128,7 @@ impl Limits {
 
 impl Limit {
     fn new() -> Limit {
-        Limit { permit: Resource::new(1), used_until: Time::ZERO - CREDIT }
+        Limit { permit: Resource::new(1), used_until: Time::ZERO - CREDIT, waited: 0 }
     }
 
     fn start_afresh(&mut self) {
@@ -133,13 +141,15 @@ impl Limit {
         if is_free {
             self.take(attempt, gap, now);
         } else {
-            self.permit.join(attempt, Time::NEVER);
+            self.permit.join((attempt, now), Time::NEVER);
         }
         is_free
     }
 
     fn serve(&mut self, gap: Option<Time>, now: Time) -> Option<Attempt> {
-        let (Wait::Served(attempt) | Wait::TimedOut(attempt)) = self.permit.next(now)?;
+        let (Wait::Served(waiter) | Wait::TimedOut(waiter)) = self.permit.next(now)?;
+        let (attempt, since) = waiter;
+        self.waited += i128::from((now - since).0);
         self.take(attempt, gap, now);
         Some(attempt)
     }

@@ -1,0 +1,106 @@
+//! What keeps a partition's unfinished messages waiting, at one moment.
+
+use super::member::{Activity, Member};
+use super::roster::Roster;
+use super::state::GroupState;
+use crate::engine::cluster::Cluster;
+use crate::engine::ids::Slot;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hold {
+    BrokerDown,
+    Paused,
+    NoPods,
+    /// The partition has been added, and the group's metadata does not show it yet.
+    Unnoticed,
+    /// The coordinator waits for the session of a member that is gone.
+    DeadMember,
+    /// The partition is between owners.
+    Rebalance,
+    /// The position is invalid, and `auto_offset_reset` is `none`.
+    NoOffset,
+    /// Its owner is the slow or stuck pod of this ordinal.
+    Pod(usize),
+    /// Every thread that could take its messages has a job.
+    Threads,
+    /// Workers are free, but not for these keys or this partition.
+    Order,
+    /// Workers are free, and the poll thread is paying for a poll or a commit.
+    PollThread,
+    Linger,
+    /// All the records that a share group may lock are locked.
+    Locks,
+    /// The messages have failed, and wait for their back-off.
+    Requeued,
+    Fetch,
+}
+
+/// A group at one moment.
+pub struct Holds<'a> {
+    group: &'a GroupState,
+    roster: &'a Roster,
+    /// What holds all its partitions alike.
+    common: Option<Hold>,
+    has_dead_member: bool,
+}
+
+impl<'a> Holds<'a> {
+    pub fn new(group: &'a GroupState, roster: &'a Roster, cluster: &Cluster) -> Holds<'a> {
+        let has_dead_member = group.coordinator.has_silent_member();
+        let common = if !cluster.is_up() {
+            Some(Hold::BrokerDown)
+        } else if group.rules.paused {
+            Some(Hold::Paused)
+        } else if roster.live() == 0 && !has_dead_member {
+            Some(Hold::NoPods)
+        } else {
+            None
+        };
+        Holds { group, roster, common, has_dead_member }
+    }
+
+    pub fn of(&self, slot: Slot) -> Hold {
+        let position = &self.group.positions[slot];
+        let readers = self.group.shares.readers(slot);
+        if let Some(hold) = self.common {
+            return hold;
+        }
+        if position.is_stalled() {
+            return Hold::NoOffset;
+        }
+        match position.owner() {
+            Some(owner) => of_member(self.roster.member(owner), self.group),
+            None if !readers.is_empty() => self.of_shared(slot),
+            None if usize::from(slot) >= self.group.coordinator.partitions() => Hold::Unnoticed,
+            None if self.has_dead_member => Hold::DeadMember,
+            None => Hold::Rebalance,
+        }
+    }
+
+    /// A member that has nothing to do tells why a shared partition waits.
+    fn of_shared(&self, slot: Slot) -> Hold {
+        let shares = &self.group.shares;
+        let is_waiting = |&reader| of_member(self.roster.member(reader), self.group) == Hold::Fetch;
+        if !shares.readers(slot).iter().any(is_waiting) {
+            Hold::Threads
+        } else if shares.is_locked_up(slot, &self.group.rules) {
+            Hold::Locks
+        } else {
+            Hold::Fetch
+        }
+    }
+}
+
+fn of_member(member: &Member, group: &GroupState) -> Hold {
+    if member.speed() < 1.0 {
+        return Hold::Pod(member.rank().ordinal);
+    }
+    match member.activity(&group.rules) {
+        Activity::Working => Hold::Threads,
+        Activity::KeepingOrder => Hold::Order,
+        Activity::Polling => Hold::PollThread,
+        Activity::Lingering => Hold::Linger,
+        Activity::AwaitingRetries => Hold::Requeued,
+        Activity::AwaitingRecords => Hold::Fetch,
+    }
+}

@@ -1,0 +1,38 @@
+//! Why a group passes over messages.
+
+use crate::units::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PassCause {
+    Reset,
+    Deleted,
+    /// Retention has taken records that a share group had handed out.
+    DeletedInHand,
+    ResetToLatest,
+    NewPartition,
+    CommittedEarly,
+    OutOfDeliveries,
+}
+
+/// The messages that have been passed over for one cause.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass {
+    pub cause: PassCause,
+    pub count: u64,
+    pub first_at: Time,
+}
+
+impl PassCause {
+    /// What befell the messages.
+    pub fn fate(self) -> &'static str {
+        match self {
+            PassCause::Reset => "passed over by the reset",
+            PassCause::Deleted => "deleted before they were read",
+            PassCause::DeletedInHand => "deleted before they were finished",
+            PassCause::ResetToLatest => "skipped by the reset to `latest`",
+            PassCause::NewPartition => "written to a new partition before the group read it",
+            PassCause::CommittedEarly => "committed, then dropped unfinished",
+            PassCause::OutOfDeliveries => "archived unfinished at `delivery_count_limit`",
+        }
+    }
+}

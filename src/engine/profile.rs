@@ -1,0 +1,157 @@
+//! Where a group's time goes: what its backlog waits for, and what its threads do meanwhile.
+
+use super::group::tally::{Count, Use};
+use super::group::{Group, Hold};
+use super::ids::DownstreamId;
+use super::shared::Shared;
+use crate::units::Time;
+
+/// A group's run, in stretches of one step or more.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    stretches: Vec<Stretch>,
+    /// Of the stretch under way.
+    held: Vec<Held>,
+    /// Each partition's backlog, and the step at which that was read.
+    backlogs: Vec<(u64, u64)>,
+    steps: u64,
+}
+
+#[derive(Clone, Debug)]
+struct Stretch {
+    ends_at: f64,
+    held: Vec<Held>,
+    /// Since the run began.
+    threads: ThreadTime,
+}
+
+/// What one hold has cost, as read at each step.
+#[derive(Clone, Copy, Debug)]
+pub struct Held {
+    pub hold: Hold,
+    /// Messages times seconds.
+    pub waited: f64,
+    /// The change of the backlog.
+    pub gained: f64,
+}
+
+/// What a thread can be doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spent {
+    Service,
+    Batches,
+    Polls,
+    Commits,
+    Backoff,
+    Call(DownstreamId),
+    /// It waits for one of the downstream's connections.
+    Connection(DownstreamId),
+    GroupLimit,
+    PodLimit,
+}
+
+/// Seconds, over all of a group's threads.
+#[derive(Clone, Debug, Default)]
+pub struct ThreadTime {
+    pub available: f64,
+    pub spent: Vec<(Spent, f64)>,
+    /// How many fetches the quota refused.
+    pub throttled: u64,
+}
+
+impl Profile {
+    /// Reads what each partition with a backlog waits for, and takes that to have held for `elapsed`.
+    pub fn sample(&mut self, group: &Group, shared: &Shared, elapsed: Time) {
+        let ledger = group.ledger();
+        let holds = group.holds(&shared.cluster);
+        self.steps += 1;
+        self.backlogs.resize(ledger.cursors().len(), (0, 0));
+        for &(slot, _) in &ledger.gauges().lags {
+            let cursor = ledger.cursor(slot);
+            let backlog = cursor.backlog(shared.cluster.log(cursor.at()));
+            let last = &mut self.backlogs[usize::from(slot)];
+            let before = if last.1 + 1 == self.steps { last.0 } else { 0 };
+            *last = (backlog, self.steps);
+            if elapsed > Time::ZERO && backlog + before > 0 {
+                let waited = backlog as f64 * elapsed.seconds();
+                let gained = backlog as f64 - before as f64;
+                add(&mut self.held, Held { hold: holds.of(slot), waited, gained });
+            }
+        }
+    }
+
+    pub fn end_stretch(&mut self, group: &Group, shared: &Shared, now: Time) {
+        self.stretches.push(Stretch {
+            ends_at: now.seconds(),
+            held: std::mem::take(&mut self.held),
+            threads: ThreadTime::so_far(group, shared, now),
+        });
+    }
+
+    /// The holds and the threads' time in the stretches that touch these seconds.
+    pub fn between(&self, from: f64, to: f64) -> (Vec<Held>, ThreadTime) {
+        let Some(final_one) = self.stretches.len().checked_sub(1) else {
+            return Default::default();
+        };
+        let last = self.stretches.partition_point(|stretch| stretch.ends_at < to).min(final_one);
+        let first = self.stretches.partition_point(|stretch| stretch.ends_at <= from).min(last);
+        let mut held = Vec::new();
+        for stretch in &self.stretches[first..=last] {
+            stretch.held.iter().for_each(|&one| add(&mut held, one));
+        }
+        let before = &self.stretches[first.saturating_sub(1)].threads;
+        (held, self.stretches[last].threads.since(before))
+    }
+}
+
+fn add(all: &mut Vec<Held>, more: Held) {
+    match all.iter_mut().find(|held| held.hold == more.hold) {
+        Some(held) => {
+            held.waited += more.waited;
+            held.gained += more.gained;
+        }
+        None => all.push(more),
+    }
+}
+
+impl ThreadTime {
+    fn so_far(group: &Group, shared: &Shared, now: Time) -> ThreadTime {
+        let tally = group.tally();
+        let mut nanos = vec![
+            (Spent::Batches, tally.time_for(Use::Batches)),
+            (Spent::Polls, tally.time_for(Use::Polls)),
+            (Spent::Commits, tally.time_for(Use::Commits)),
+            (Spent::Backoff, tally.time_for(Use::Backoff)),
+        ];
+        for (downstream, in_calls) in tally.call_times() {
+            let waiting = shared.downstreams[downstream].waited(group.rules().index);
+            nanos.push((Spent::Connection(downstream), waiting));
+            nanos.push((Spent::Call(downstream), in_calls - waiting));
+        }
+        let beside_service: i128 = nanos.iter().map(|part| part.1).sum();
+        nanos.push((Spent::Service, group.busy_time(now) - beside_service));
+        // A thread that waits for a permit does not count as busy.
+        let (for_the_group, for_pods) = group.time_at_limits();
+        nanos.extend([(Spent::GroupLimit, for_the_group), (Spent::PodLimit, for_pods)]);
+        let used = nanos.into_iter().filter(|part| part.1 != 0);
+        ThreadTime {
+            available: group.roster().threads().until(now) / 1e9,
+            spent: used.map(|(what, nanos)| (what, nanos as f64 / 1e9)).collect(),
+            throttled: tally.of(Count::Throttled),
+        }
+    }
+
+    pub fn on(&self, what: Spent) -> f64 {
+        self.spent.iter().find(|part| part.0 == what).map_or(0.0, |part| part.1)
+    }
+
+    fn since(&self, before: &ThreadTime) -> ThreadTime {
+        // Some stages are counted as they begin and others as they end, so a difference can be negative.
+        let difference = |&(what, seconds): &(Spent, f64)| (what, seconds - before.on(what));
+        ThreadTime {
+            available: self.available - before.available,
+            spent: self.spent.iter().map(difference).filter(|part| part.1 > 0.0).collect(),
+            throttled: self.throttled - before.throttled,
+        }
+    }
+}

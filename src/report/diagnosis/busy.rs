@@ -1,0 +1,127 @@
+//! What binds a group whose backlog waits for a free thread.
+
+use super::behind::Outlook;
+use super::case::Case;
+use super::finding::{Finding, Kind};
+use super::scaling;
+use crate::engine::{PartitionOutcome, Spent};
+use crate::report::hot_key::HotKey;
+use crate::scenario::measure::Measure;
+use crate::scenario::settings::Client;
+use crate::units::show;
+
+/// A queue that takes this share of the threads' work sets the pace, since the rest fits into its gaps.
+const QUEUEING: f64 = 0.08;
+
+pub fn finding(case: &Case<'_>, outlook: Outlook) -> Finding {
+    let outlook =
+        Outlook { evidence: format!("{} {}", outlook.evidence, case.time_spent()), ..outlook };
+    queueing(case, &outlook)
+        .or_else(|| hot_partition(case, &outlook))
+        .or_else(|| scaling::late(case, &outlook))
+        .or_else(|| slow_calls(case, &outlook))
+        .or_else(|| capped(case, &outlook))
+        .unwrap_or_else(|| case.finding(outlook.kind, outlook.title, outlook.evidence, &key(case)))
+}
+
+/// The threads wait for a permit or for a connection.
+fn queueing(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
+    let evidence = outlook.evidence.clone();
+    let at_a_limit =
+        |key| case.finding(outlook.kind, "is held to its limit", evidence.clone(), &[key]);
+    let mut waits = case.measured.work().into_iter().filter(|part| part.1 > QUEUEING);
+    waits.find_map(|(what, _)| match what {
+        Spent::GroupLimit => Some(at_a_limit("limit")),
+        Spent::PodLimit => Some(at_a_limit("limit_per_consumer")),
+        Spent::Connection(index) => {
+            let name = &case.settings.downstream[index].name;
+            let title = format!("is bound by {name}, whose connections are all in use");
+            let path = ["downstream", name, "connections"];
+            Some(case.finding_on(Kind::Downstream, &title, evidence.clone(), &path))
+        }
+        _ => None,
+    })
+}
+
+fn slow_calls(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
+    let (Spent::Call(index), 0.6..) = *case.measured.work().first()? else { return None };
+    let name = &case.settings.downstream[index].name;
+    let title = format!("is bound by its calls to {name}");
+    (outlook.kind != Kind::Burst)
+        .then(|| case.finding(Kind::Downstream, &title, outlook.evidence.clone(), &["call", name]))
+}
+
+fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
+    // If every thread is busy, an even spread would be no faster.
+    if case.rules.client == Client::Share || case.measured.occupied() > 0.95 {
+        return None;
+    }
+    let partitions = case.partitions();
+    let waiting = |one: &PartitionOutcome| match case.is_behind_at_the_end() {
+        true => one.backlog as f64,
+        false => one.lag.iter().copied().fold(0.0, f64::max),
+    };
+    let hot = partitions.iter().max_by(|a, b| waiting(a).total_cmp(&waiting(b)))?;
+    let traffic = hot.given as f64 / partitions.iter().map(|one| one.given as f64).sum::<f64>();
+    let backlog = waiting(hot) / partitions.iter().map(waiting).sum::<f64>();
+    let is_hot =
+        traffic > 1.2 / partitions.len() as f64 && backlog > (1.15 * traffic).clamp(0.3, 0.95);
+    if !is_hot {
+        return None;
+    }
+    let topic = &case.settings.topic[hot.topic].name;
+    let mut evidence = format!(
+        "{} Partition {} of {topic} gets {} of the messages and holds {} of the backlog.",
+        outlook.evidence,
+        hot.partition,
+        show::percent(traffic),
+        show::percent(backlog),
+    );
+    let writers = case.settings.producer.iter().filter(|producer| producer.topic == hot.topic);
+    let busiest = writers.max_by(|a, b| a.peak_rate().total_cmp(&b.peak_rate()));
+    let path = match (HotKey::find(hot.topic, Some(hot.partition), case.settings), busiest) {
+        (Some(key), _) => {
+            let producer = &case.settings.producer[key.producer].name;
+            let share = show::percent(key.share);
+            evidence += &format!(" Its key `{}` is {share} of what {producer} sends.", key.name);
+            ["producer", producer, "salt"]
+        }
+        (None, Some(producer)) => ["producer", &producer.name, "keys"],
+        (None, None) => ["topic", topic, "backlog"],
+    };
+    Some(case.finding_on(Kind::HotPartition, "has a hot partition", evidence, &path))
+}
+
+fn capped(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
+    let members = case.members();
+    let idle = case.run.gauge(Measure::Idle.of(case.index)).end?;
+    if outlook.kind == Kind::Burst || idle == 0.0 || members <= case.partitions().len() as f64 {
+        return None;
+    }
+    let topic = &case.settings.topic[case.rules.topic[0]].name;
+    let evidence =
+        format!("{} {idle} of its {members} members have no partition to read.", outlook.evidence);
+    let path = ["topic", topic, "partitions"];
+    Some(case.finding_on(Kind::PartitionCap, "is capped by its partitions", evidence, &path))
+}
+
+/// The setting behind an overhead that takes most of the time, else behind the number of threads if
+/// that can grow, else behind what the threads do most.
+fn key<'a>(case: &Case<'a>) -> Vec<&'a str> {
+    let rules = case.rules;
+    let has_room = rules.client == Client::Share || case.members() < case.partitions().len() as f64;
+    let (most, share) = case.measured.work().first().copied().unwrap_or((Spent::Service, 1.0));
+    match (most, &rules.autoscale) {
+        (Spent::Batches | Spent::Polls, _) if share > 0.5 => vec!["max_poll_records"],
+        (Spent::Commits, _) if share > 0.5 => vec!["commit"],
+        (Spent::Backoff, _) if share > 0.5 => vec!["errors", "backoff"],
+        (_, Some(autoscale)) if has_room && case.pods() >= autoscale.max as f64 => {
+            vec!["autoscale", "max"]
+        }
+        (_, Some(_)) if has_room => vec!["autoscale", "lag_threshold"],
+        _ if has_room => vec!["consumers"],
+        _ if rules.queue.is_some() => vec!["queue", "workers"],
+        (Spent::Call(index), _) => vec!["call", &case.settings.downstream[index].name],
+        _ => vec!["service"],
+    }
+}

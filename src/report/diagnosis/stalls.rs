@@ -1,0 +1,192 @@
+//! What a backlog can wait for other than a free thread.
+
+use super::case::Case;
+use super::finding::Kind;
+use crate::engine::{Happening, Hold};
+use crate::report::hot_key::HotKey;
+use crate::scenario::measure::Measure;
+use crate::scenario::path::Path;
+use crate::scenario::settings::{Client, Event, Order};
+use crate::units::{Time, show};
+
+pub struct Stall {
+    /// None where the course of the backlog gives the kind.
+    pub kind: Option<Kind>,
+    pub title: &'static str,
+    pub why: String,
+    pub setting: Path,
+}
+
+pub fn explain(case: &Case<'_>, hold: Hold) -> Stall {
+    let stall = |title, why: &str, key: &[&str]| Stall {
+        kind: None,
+        title,
+        why: why.to_owned(),
+        setting: own(case, key),
+    };
+    match hold {
+        Hold::BrokerDown => broker_down(case),
+        Hold::Paused => stopped(case, "is paused", "paused"),
+        Hold::NoPods => stopped(case, "has no pods", "consumers"),
+        Hold::NoOffset => Stall {
+            kind: Some(Kind::Stopped),
+            ..stall(
+                "is not reading",
+                "It has no valid offset, and may not reset it.",
+                &["auto_offset_reset"],
+            )
+        },
+        Hold::Unnoticed => stall(
+            "is slow to notice new partitions",
+            "The added partitions have no owner until its metadata is refreshed.",
+            &["metadata_max_age"],
+        ),
+        Hold::DeadMember => dead_member(case),
+        Hold::Rebalance => rebalance(case),
+        Hold::Pod(ordinal) => slow_pod(case, ordinal),
+        Hold::Order => order(case),
+        Hold::PollThread => {
+            let why = format!("Its workers wait for polls and commits. {}", case.time_spent());
+            stall("is bound by its poll thread", &why, &["max_poll_records"])
+        }
+        Hold::Linger => stall("waits to fill its polls", &case.time_spent(), &["linger"]),
+        Hold::Locks => {
+            let why = format!("Members find every lockable record locked. {}", case.time_spent());
+            Stall {
+                kind: Some(Kind::RecordLocks),
+                ..stall("is bound by its record locks", &why, &["partition_max_record_locks"])
+            }
+        }
+        Hold::Requeued => stall(
+            "waits to retry",
+            "What is left has failed, and waits for its back-off.",
+            &["errors", "backoff"],
+        ),
+        Hold::Fetch => fetches(case),
+        Hold::Threads => stall("is busy", &case.time_spent(), &["service"]),
+    }
+}
+
+fn own(case: &Case<'_>, key: &[&str]) -> Path {
+    Path::of(&[&["group", case.name], key].concat())
+}
+
+fn peak_at(case: &Case<'_>) -> Time {
+    case.story.map_or(Time::NEVER, |story| story.episode.peak_at)
+}
+
+/// Which event set `path` before the backlog's peak, as the end of a sentence.
+fn set_by(case: &Case<'_>, path: &Path) -> String {
+    let sets_it = |event: &Event| event.set.as_ref().is_some_and(|set| set.0.at(&path.0).is_some());
+    case.event(peak_at(case) - Time::TICK, sets_it).map_or(String::new(), |entry| {
+        format!(", from the event `{}` at {} on", entry.subject, show::time(entry.at.seconds()))
+    })
+}
+
+fn broker_down(case: &Case<'_>) -> Stall {
+    let setting = Path::of(&["broker", "up"]);
+    let why = format!("It can fetch nothing while the broker is down{}.", set_by(case, &setting));
+    Stall { kind: None, title: "waits for the broker", why, setting }
+}
+
+fn stopped(case: &Case<'_>, state: &'static str, key: &str) -> Stall {
+    let is_scaled = key == "consumers" && case.rules.autoscale.is_some();
+    let setting = if is_scaled { own(case, &["autoscale", "min"]) } else { own(case, &[key]) };
+    let why = format!("The backlog waits while the group {state}{}.", set_by(case, &setting));
+    let is_over = !case.is_behind_at_the_end() || case.run.is_helped(case.index);
+    if is_over {
+        return Stall { kind: None, title: state, why, setting };
+    }
+    Stall { kind: Some(Kind::Stopped), title: "is not reading", why, setting }
+}
+
+fn dead_member(case: &Case<'_>) -> Stall {
+    let crash = case.entries(Happening::Crash).filter(|crash| crash.at <= peak_at(case)).last();
+    let first = crash.map_or(String::new(), |crash| {
+        format!("At {}, {}. ", show::time(crash.at.seconds()), crash.detail)
+    });
+    let why = format!("{first}Partitions wait until the member is back, or its session ends.");
+    let key = if case.rules.static_membership { "startup" } else { "session_timeout" };
+    Stall { kind: None, title: "waits for a member that is gone", why, setting: own(case, &[key]) }
+}
+
+fn rebalance(case: &Case<'_>) -> Stall {
+    let count = show::counted(case.count(Measure::Rebalances), "rebalance");
+    let mut why = format!("Partitions wait for an owner, in {count}.");
+    let longest = case.run.outcome.groups[case.index].longest_rebalance;
+    if let Some(longest) = longest.filter(|longest| longest.length > Time::ZERO) {
+        let slowest = longest.slowest.map_or(String::new(), |ordinal| {
+            format!(", and pod {} is the last to rejoin", case.rules.pod_name(ordinal))
+        });
+        why += &format!(
+            " The longest takes {} from {} on{slowest}.",
+            show::time(longest.length.seconds()),
+            show::time(longest.began_at.seconds())
+        );
+    }
+    let has_assignor = matches!(case.rules.client, Client::Kafka | Client::Librdkafka);
+    let setting = own(case, &[if has_assignor { "assignor" } else { "startup" }]);
+    Stall { kind: None, title: "loses time to rebalances", why, setting }
+}
+
+fn slow_pod(case: &Case<'_>, ordinal: usize) -> Stall {
+    let name = case.rules.pod_name(ordinal);
+    let setting = own(case, &["pod", &name, "speed"]);
+    let owners = case.partitions().iter().filter_map(|partition| partition.owner);
+    let speeds = owners.filter(|owner| owner.ordinal == ordinal).map(|owner| owner.speed);
+    let (title, pace) = match speeds.fold(case.rules.speed_of(ordinal), f64::min) {
+        0.0 => ("has a stuck pod", "polls, but finishes nothing".to_owned()),
+        speed => ("has a slow pod", format!("works at {} of full speed", show::percent(speed))),
+    };
+    let why = format!(
+        "Pod {name} {pace}{}. Its partitions account for {} of the waiting.",
+        set_by(case, &setting),
+        show::percent(case.measured.share_waiting(Hold::Pod(ordinal)))
+    );
+    Stall { kind: Some(Kind::SlowPod), title, why, setting }
+}
+
+fn order(case: &Case<'_>) -> Stall {
+    let keys =
+        case.rules.topic.iter().filter_map(|&topic| HotKey::find(topic, None, case.settings));
+    let rule = match (case.rules.order(), keys.max_by(|a, b| a.share.total_cmp(&b.share))) {
+        (Order::Key, Some(key)) => format!(
+            "A key has one message at work at a time, and `{}` has {} of the messages.",
+            key.name,
+            show::percent(key.share)
+        ),
+        (Order::Key, None) => "A key has one message at work at a time.".to_owned(),
+        _ => "A partition has one message at work at a time.".to_owned(),
+    };
+    Stall {
+        kind: Some(Kind::Order),
+        title: "is bound by the order that it keeps",
+        why: format!("{rule} {}", case.time_spent()),
+        setting: own(case, &["queue", "order"]),
+    }
+}
+
+fn fetches(case: &Case<'_>) -> Stall {
+    let rules = case.rules;
+    let oldest = case.story.map_or(Time::ZERO, |story| story.episode.oldest);
+    let mut topics = rules.topic.iter().map(|&topic| &case.settings.topic[topic]);
+    let cold = topics.find(|topic| topic.cold_after.is_some_and(|age| oldest > age));
+    let (kind, title, why, key) = if case.measured.throttled() > 0 {
+        let refused = show::count(case.measured.throttled() as f64);
+        let why = format!("The broker refuses {refused} of its fetches.");
+        (Kind::Quota, "is held back by its quota", why, "quota")
+    } else {
+        let why = cold.map_or("Its members wait for records.".to_owned(), |topic| {
+            format!("Its members wait for records, and the oldest of {} are cold.", topic.name)
+        });
+        let key = match rules.client {
+            _ if rules.fetch_time == Time::ZERO && cold.is_some() => "consumers",
+            _ if rules.fetch_time == Time::ZERO && rules.fetch_min_bytes > 1.0 => "fetch_min_bytes",
+            Client::Share | Client::RocketMq => "max_poll_records",
+            Client::Kafka | Client::Librdkafka => "max_partition_fetch_bytes",
+        };
+        (Kind::Fetch, "is bound by its fetches", why, key)
+    };
+    let why = format!("{why} {}", case.time_spent());
+    Stall { kind: Some(kind), title, why, setting: own(case, &[key]) }
+}

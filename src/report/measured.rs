@@ -1,0 +1,83 @@
+//! Where a group's time went while it was behind, or in the whole run if it never was.
+
+use super::course::Course;
+use super::finished::FinishedRun;
+use super::story::Story;
+use crate::engine::{Held, Hold, Spent, ThreadTime};
+use crate::scenario::ids::GroupId;
+
+pub struct Measured {
+    held: Vec<Held>,
+    threads: ThreadTime,
+    /// What held the partitions while most of the backlog built up, if that was in this run.
+    pub onset: Option<Hold>,
+}
+
+impl Measured {
+    /// Over the episode that needs explaining. If that has not ended, over its last stretch.
+    pub fn of(run: &FinishedRun, group: GroupId) -> Measured {
+        let profile = &run.outcome.groups[group].profile;
+        let Some(story) = Story::to_explain(run, group) else {
+            let (held, threads) = profile.between(0.0, f64::INFINITY);
+            return Measured { held, threads, onset: None };
+        };
+        let began_at = story.episode.began_at.seconds();
+        let course = Course::of(run, group);
+        let (held, threads) = match story.drained_at {
+            Some(drained_at) => profile.between(began_at, drained_at),
+            None => profile.between(course.from, course.to),
+        };
+        let (growth, _) = profile.between(began_at, story.episode.peak_at.seconds());
+        let onset = growth
+            .into_iter()
+            .max_by(|a, b| a.gained.total_cmp(&b.gained))
+            .filter(|held| held.gained >= story.episode.peak as f64 / 2.0)
+            .map(|held| held.hold);
+        Measured { held, threads, onset }
+    }
+
+    /// What the messages waited longest for.
+    pub fn main_hold(&self) -> Hold {
+        let longest = self.held.iter().max_by(|a, b| a.waited.total_cmp(&b.waited));
+        longest.map_or(Hold::Threads, |held| held.hold)
+    }
+
+    /// The share of the messages' waiting that was for this.
+    pub fn share_waiting(&self, hold: Hold) -> f64 {
+        let all: f64 = self.held.iter().map(|held| held.waited).sum();
+        let own = self.held.iter().find(|held| held.hold == hold);
+        own.map_or(0.0, |held| held.waited / all.max(f64::MIN_POSITIVE))
+    }
+
+    /// Whether the backlog built up under this hold, or waited long for it.
+    pub fn shows(&self, hold: Hold) -> bool {
+        self.onset == Some(hold) || self.share_waiting(hold) > 0.1
+    }
+
+    /// What the threads did when they were not idle, with the share of each, the largest first.
+    pub fn work(&self) -> Vec<(Spent, f64)> {
+        let all = self.occupied_seconds();
+        let mut shares: Vec<_> =
+            self.threads.spent.iter().map(|&(what, seconds)| (what, seconds / all)).collect();
+        shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+        shares
+    }
+
+    pub fn share_of_work(&self, what: Spent) -> f64 {
+        self.threads.on(what) / self.occupied_seconds().max(f64::MIN_POSITIVE)
+    }
+
+    /// The share of the threads' time in which they were not idle.
+    pub fn occupied(&self) -> f64 {
+        (self.occupied_seconds() / self.threads.available.max(f64::MIN_POSITIVE)).min(1.0)
+    }
+
+    /// How many fetches the quota refused.
+    pub fn throttled(&self) -> u64 {
+        self.threads.throttled
+    }
+
+    fn occupied_seconds(&self) -> f64 {
+        self.threads.spent.iter().map(|part| part.1).sum()
+    }
+}
