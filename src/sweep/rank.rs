@@ -61,7 +61,7 @@ impl Metric {
         (Metric::Downstream, "peak_downstream", "downstream", Unit::Rate),
     ];
 
-    fn of(self, run: &Run) -> f64 {
+    pub fn of(self, run: &Run) -> f64 {
         let worst =
             |scope, result| run.all(scope, result).into_iter().flatten().fold(0.0, f64::max);
         let sum = |scope, result| {
@@ -122,9 +122,19 @@ impl Row<'_> {
         }
     }
 
-    /// What orders it before any measure does.
-    fn class(&self) -> (u8, usize, bool) {
-        (self.harm(), self.checks.1 - self.checks.0, self.get(Metric::Drain).mean.is_infinite())
+    pub fn passes(&self) -> bool {
+        self.checks.0 == self.checks.1
+    }
+
+    /// What orders it before any measure does: whether it loses, how many checks it fails, whether it
+    /// refuses, and whether it stays behind.
+    pub fn class(&self) -> (bool, usize, bool, bool) {
+        (
+            self.get(Metric::Lost).mean > 0.0,
+            self.checks.1 - self.checks.0,
+            self.get(Metric::Refused).mean > 0.0,
+            self.get(Metric::Drain).mean.is_infinite(),
+        )
     }
 
     /// What orders it within its class. Among those that never fall behind, cost does.
@@ -231,18 +241,38 @@ impl<'a> Ranking<'a> {
         }
     }
 
-    /// A row's variant and values, as far as they differ between rows.
+    /// A row's variant and values, as far as they differ between all rows.
     pub fn label(&self, row: &Row<'_>) -> String {
         let design = &self.records.design;
-        let values = design
-            .axes
-            .iter()
-            .zip(design.values_at(&row.point))
-            .filter(|(_, value)| !value.is_empty());
+        self.label_with(row, design.variants.len() > 1, |axis| design.axes[axis].values.len() > 1)
+    }
+
+    /// The same, as far as they differ between the rows of one chart.
+    pub fn label_among(&self, row: &Row<'_>, rows: &[&Row<'_>]) -> String {
+        let differ = |axis: usize| {
+            let mut values = rows.iter().filter_map(|other| other.point.values[axis]);
+            values.any(|value| Some(value) != row.point.values[axis])
+        };
+        self.label_with(
+            row,
+            rows.iter().any(|other| other.point.variant != row.point.variant),
+            differ,
+        )
+    }
+
+    fn label_with(
+        &self,
+        row: &Row<'_>,
+        has_variant: bool,
+        has_axis: impl Fn(usize) -> bool,
+    ) -> String {
+        let design = &self.records.design;
+        let values = design.values_at(&row.point).enumerate();
         let mut parts: Vec<_> = values
-            .map(|(axis, value)| format!("{} = {value}", self.short_name(&axis.path)))
+            .filter(|&(axis, value)| !value.is_empty() && has_axis(axis))
+            .map(|(axis, value)| format!("{} = {value}", self.short_name(&design.axes[axis].path)))
             .collect();
-        if design.variants.len() > 1 || parts.is_empty() {
+        if has_variant || parts.is_empty() {
             parts.insert(0, row.point.variant.clone());
         }
         parts.join(", ")

@@ -4,6 +4,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use super::content::Marker;
 use super::look::{Colours, Look, SCALE};
 use super::raster::{self, EM};
 use crate::error::printable;
@@ -134,7 +135,12 @@ impl<Backend: DrawingBackend> Canvas<Backend> {
     }
 
     /// The nth of five shapes, which tell series apart without their colours.
-    pub fn marker(&self, (x, y): Point, nth: usize, colour: RGBColor) {
+    pub fn marker(&self, (x, y): Point, marker: Marker, colour: RGBColor) {
+        let Marker::Shape(nth) = marker else {
+            self.line(&[(x - 4.5, y - 4.5), (x + 4.5, y + 4.5)], 2.0, colour.into());
+            self.line(&[(x - 4.5, y + 4.5), (x + 4.5, y - 4.5)], 2.0, colour.into());
+            return;
+        };
         let corners: &[Point] = match nth % 5 {
             0 => return self.dot((x, y), 4.0, colour),
             1 => &[(-3.5, -3.5), (3.5, -3.5), (3.5, 3.5), (-3.5, 3.5)],

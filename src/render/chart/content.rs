@@ -33,6 +33,30 @@ pub struct Series {
     /// A range around the line: x, low, high.
     pub band: Vec<(f64, f64, f64)>,
     pub stroke: Stroke,
+    /// Without one, its place in the chart chooses it.
+    pub style: Option<Style>,
+}
+
+/// Colours and shapes go by their place in the palette.
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub colour: usize,
+    pub marker: Marker,
+}
+
+#[derive(Clone, Copy)]
+pub enum Marker {
+    Shape(usize),
+    Cross,
+}
+
+impl Style {
+    /// The palette's last colour is its grey.
+    pub const GREY: Style = Style { colour: 11, marker: Marker::Shape(0) };
+
+    pub fn nth(nth: usize) -> Style {
+        Style { colour: nth, marker: Marker::Shape(nth) }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -65,6 +89,10 @@ impl Heat {
 impl Series {
     pub fn line(label: impl Into<String>, points: Vec<(f64, f64)>) -> Series {
         Series { label: label.into(), points, ..Series::default() }
+    }
+
+    pub fn styled(self, style: Style) -> Series {
+        Series { style: Some(style), ..self }
     }
 
     pub fn drawn_as(self, stroke: Stroke) -> Series {

@@ -13,7 +13,7 @@ use plotters::prelude::{IntoDrawingArea, SVGBackend};
 use rayon::prelude::*;
 
 pub use axis::Axis;
-pub use content::{Chart, Heat, Series, Stroke};
+pub use content::{Chart, Heat, Marker, Series, Stroke, Style};
 pub use hover::hover;
 pub use look::Look;
 

@@ -5,7 +5,7 @@ use plotters::style::text_anchor::HPos;
 
 use super::axis::Scale;
 use super::canvas::{Canvas, Font, Point, Rect};
-use super::content::{Chart, Heat, Series, Stroke};
+use super::content::{Chart, Heat, Marker, Series, Stroke, Style};
 use super::labels::{LINE, Lanes, Placer, flow};
 use crate::units::show;
 
@@ -72,9 +72,11 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         self.canvas.width - 2.0 * MARGIN
     }
 
-    fn colour(&self, nth: usize) -> RGBColor {
-        let colours = self.canvas.colours;
-        colours.series[nth % colours.series.len()]
+    /// The colour and the marker of the nth series.
+    fn style(&self, nth: usize) -> (RGBColor, Marker) {
+        let Style { colour, marker } = self.chart.series[nth].style.unwrap_or(Style::nth(nth));
+        let palette = &self.canvas.colours.series;
+        (palette[colour % palette.len()], marker)
     }
 
     fn headings(&mut self) {
@@ -154,8 +156,9 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         for (((_, nth), text), &(x, row)) in entries.iter().zip(&texts).zip(&places) {
             let x = MARGIN + x;
             let y = middle + row as f64 * LINE;
-            canvas.line(&[(x, y), (x + 22.0, y)], 2.0, self.colour(*nth).into());
-            canvas.marker((x + 11.0, y), *nth, self.colour(*nth));
+            let (colour, marker) = self.style(*nth);
+            canvas.line(&[(x, y), (x + 22.0, y)], 2.0, colour.into());
+            canvas.marker((x + 11.0, y), marker, colour);
             canvas.text(text, (x + 28.0, y), Font::SMALL, canvas.colours.ink, HPos::Left);
         }
         self.plot.top += places.last().map_or(0.0, |place| (place.1 + 1) as f64 * LINE);
@@ -320,7 +323,7 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
 
     fn series(&self, series: &Series, nth: usize, placer: &mut Placer) {
         let canvas = self.canvas;
-        let colour = self.colour(nth);
+        let (colour, marker) = self.style(nth);
         let is_crowded = self.chart.series.len() > 4;
         for band in series
             .band
@@ -355,7 +358,7 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
             all.extend(line);
         }
         if matches!(series.stroke, Stroke::Dots | Stroke::LineAndDots) {
-            all.iter().for_each(|&point| canvas.marker(point, nth, colour));
+            all.iter().for_each(|&point| canvas.marker(point, marker, colour));
             placer.taken.extend(all.iter().map(|&point| Rect::around(point, 5.0)));
         } else if self.chart.series.len() > 1 {
             // Staggered, so that the markers of lines that coincide all show.
@@ -378,7 +381,7 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
                                 + (pair[1].1 - pair[0].1) * (x - pair[0].0)
                                     / (pair[1].0 - pair[0].0),
                         ),
-                        nth,
+                        marker,
                         colour,
                     )
                 });

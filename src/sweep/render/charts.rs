@@ -1,12 +1,13 @@
 //! The charts of a sweep.
 
-use crate::render::chart::{Axis, Chart, Heat, Series, Stroke};
+use super::cost::cost;
+use crate::render::chart::{Axis, Chart, Heat, Marker, Series, Stroke, Style};
 use crate::report::VERSION;
 use crate::scenario::BASELINE;
 use crate::sweep::rank::{Metric, Ranking, Row};
-use crate::units::{self, Unit, show};
+use crate::units::{self, show};
 
-const MOST_LINES: usize = 12;
+pub const MOST_LINES: usize = 12;
 
 pub fn charts(ranking: &Ranking<'_>, title: &str) -> Vec<Chart> {
     let design = &ranking.records.design;
@@ -26,8 +27,13 @@ pub fn charts(ranking: &Ranking<'_>, title: &str) -> Vec<Chart> {
         .collect()
 }
 
-fn marked(ranking: &Ranking<'_>, row: &Row<'_>) -> String {
-    ranking.label(row) + ["", " (refuses)", " (loses)"][usize::from(row.harm())]
+pub fn marked(label: String, row: &Row<'_>) -> String {
+    label + ["", " (refuses)", " (loses)"][usize::from(row.harm())]
+}
+
+/// A variant has the same colour in every chart.
+pub fn colour_of(variant: &str, ranking: &Ranking<'_>) -> usize {
+    ranking.records.design.variants.iter().position(|known| known.0 == variant).unwrap_or(0)
 }
 
 fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
@@ -37,7 +43,7 @@ fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
     {
         rows[MOST_LINES - 1] = baseline;
     }
-    let line = |row: &&Row<'_>| {
+    let line = |(place, row): (usize, &&Row<'_>)| {
         let first = row.runs[0];
         let spread = |index: usize| {
             let values = || {
@@ -50,7 +56,15 @@ fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
             )
         };
         let (points, band) = (0..first.backlog.len()).map(spread).unzip();
-        Series { band, ..Series::line(marked(ranking, row), points) }
+        let line =
+            Series { band, ..Series::line(marked(ranking.label_among(row, &rows), row), points) };
+        if ranking.records.design.variants.len() == 1 {
+            return line;
+        }
+        // The rows of one variant differ by their markers.
+        let colour = colour_of(&row.point.variant, ranking);
+        let above = rows[..place].iter().filter(|other| other.point.variant == row.point.variant);
+        line.styled(Style { colour, marker: Marker::Shape(colour + above.count()) })
     };
     let best = rows[0];
     let drained = Some(best.get(Metric::Drain).mean).filter(|at| at.is_finite() && *at > 0.0);
@@ -65,7 +79,7 @@ fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
         title: super::headline(ranking),
         subtitle: format!("{title} · unfinished messages, in order of rank{bands}{some}"),
         x: Axis::clock(rows.iter().map(|row| row.runs[0].duration).fold(0.0, f64::max)),
-        series: rows.iter().map(line).collect(),
+        series: rows.iter().enumerate().map(line).collect(),
         notes: drained
             .iter()
             .map(|&at| (at, 0.0, format!("{} drains at {}", ranking.label(best), show::time(at))))
@@ -104,6 +118,7 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
             band,
             ..Series::line(variant, found.iter().map(|(x, value)| (*x, value.mean)).collect())
                 .drawn_as(stroke)
+                .styled(Style::nth(colour_of(variant, ranking)))
         }
     };
     let has_gaps = ranking.rows.iter().any(|row| !row.get(metric).mean.is_finite());
@@ -130,13 +145,18 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
 
 fn best<'a>(ranking: &Ranking<'_>, rows: impl Iterator<Item = &'a Row<'a>>) -> Option<String> {
     let (metric, name, unit) = ranking.telling();
-    let best = rows
-        .filter(|row| row.get(metric).mean.is_finite())
-        .min_by(|a, b| a.get(metric).mean.total_cmp(&b.get(metric).mean))?;
+    let rows: Vec<_> = rows.filter(|row| row.get(metric).mean.is_finite()).collect();
+    let least = |a: &&&Row<'_>, b: &&&Row<'_>| a.get(metric).mean.total_cmp(&b.get(metric).mean);
+    let overall = rows.iter().min_by(least)?;
+    let (best, among) = match rows.iter().filter(|row| row.passes()).min_by(least) {
+        Some(_) if overall.passes() => (overall, ""),
+        Some(best) => (best, ", of the rows that pass every check"),
+        None => (overall, ", but each row here fails a check"),
+    };
     Some(format!(
-        "{name} is {} with {}: {}",
+        "{name} is {} with {}: {}{among}",
         ranking.best_end(),
-        marked(ranking, best),
+        marked(ranking.label(best), best),
         show::quantity(ranking.shown(best, metric).mean, unit)
     ))
 }
@@ -171,77 +191,6 @@ fn heat_map(ranking: &Ranking<'_>) -> Option<Chart> {
         x: Axis::named(across.values.iter().step_by(wide).cloned().collect()).titled(&across.path),
         y: Axis::named(up.values.iter().step_by(tall).cloned().collect()),
         heat: Some(Heat { cells, unit, blank: "never".to_owned() }),
-        ..Chart::default()
-    })
-}
-
-fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
-    let place = |row: &Row<'_>| (row.get(Metric::ConsumerHours).mean, row.get(Metric::Drain).mean);
-    let mut rows: Vec<_> = ranking.rows.iter().filter(|row| place(row).1.is_finite()).collect();
-    rows.sort_by(|a, b| place(a).partial_cmp(&place(b)).unwrap_or(std::cmp::Ordering::Equal));
-    if rows.len() < 2 {
-        return None;
-    }
-    // Only the least harmful rows compete: draining by loss is no bargain.
-    let harm = rows.iter().map(|row| row.harm()).min()?;
-    let mut quickest = f64::INFINITY;
-    let (front, rest): (Vec<_>, Vec<_>) = rows.iter().copied().partition(|row| {
-        let is_front = row.harm() == harm && place(row).1 < quickest;
-        quickest = if is_front { place(row).1 } else { quickest };
-        is_front
-    });
-    let dots = |label: &str, rows: &[&Row<'_>]| {
-        Series::line(
-            label,
-            rows.iter().step_by(rows.len().div_ceil(300).max(1)).map(|row| place(row)).collect(),
-        )
-    };
-    let cheapest = front[0];
-    let fastest = front[front.len() - 1];
-    let terms = |row: &Row<'_>| {
-        format!("{} for {} consumer-hours", show::time(place(row).1), show::figures(place(row).0))
-    };
-    let title = match front.len() {
-        1 => format!(
-            "{} drains in {}; nothing as safe is quicker or cheaper",
-            ranking.label(cheapest),
-            terms(cheapest)
-        ),
-        _ => format!(
-            "The cheapest drains in {}, and the fastest in {}",
-            terms(cheapest),
-            terms(fastest)
-        ),
-    };
-    let never = ranking.rows.len() - rows.len();
-    let others = if rest.is_empty() {
-        None
-    } else {
-        Some(dots("beaten, or less safe", &rest).drawn_as(Stroke::Dots))
-    };
-    Some(Chart {
-        name: "cost".to_owned(),
-        title,
-        subtitle: format!(
-            "Time to drain against cost{}",
-            if never > 0 {
-                format!("; {never} that do not drain are left out")
-            } else {
-                String::new()
-            }
-        ),
-        x: Axis::of(Unit::Count).titled("consumer-hours"),
-        y: Axis::of(Unit::Time),
-        series: [dots("Pareto front", &front).drawn_as(Stroke::LineAndDots)]
-            .into_iter()
-            .chain(others)
-            .collect(),
-        notes: front
-            .iter()
-            .chain(&rest)
-            .take(MOST_LINES)
-            .map(|row| (place(row).0, place(row).1, marked(ranking, row)))
-            .collect(),
         ..Chart::default()
     })
 }

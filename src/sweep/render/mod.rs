@@ -1,7 +1,10 @@
 //! What a sweep shows and writes.
 
 mod charts;
+mod cost;
+mod headline;
 pub mod plan;
+mod table;
 
 use std::collections::BTreeMap;
 
@@ -9,18 +12,16 @@ use serde_json::{Value as Json, json};
 
 pub use charts::charts;
 
-use super::Estimate;
+use self::headline::headline;
+use self::table::SHOWN_ROWS;
 use super::rank::{Metric, Ranking, Row};
 use super::record::Records;
 use crate::error::{Error, listed};
 use crate::render::csv::Csv;
 use crate::render::page::{Page, shell_word};
-use crate::render::table::Table;
 use crate::report::{Judgement, VERSION};
 use crate::scenario::BASELINE;
-use crate::units::{Unit, json_number, show};
-
-const SHOWN_ROWS: usize = 30;
+use crate::units::{json_number, show};
 
 pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     let design = &ranking.records.design;
@@ -47,19 +48,23 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
         show::counted(design.seeds as f64, "seed")
     );
     page.verdict = headline(ranking);
-    page.tables = vec![table(ranking)];
+    let (table, common) = table::of(ranking);
+    page.tables = vec![table];
     page.notes.push(match &ranking.chosen {
         Some(_) => format!("Ranked by {}, the {} first.", ranking.telling().1, ranking.best_end()),
-        None => "Ranked by keeping every message, then checks passed, then time to drain or backlog left, then cost.".to_owned(),
+        None => "Ranked by losing nothing, then checks passed, then refusing nothing, then time to drain or backlog left, then cost.".to_owned(),
     });
     page.notes[0] += if design.seeds > 1 {
-        " ± is a 95% interval over seeds, shown where it reaches 0.5%."
+        " ± is a 95% interval over seeds, shown where it reaches 0.5%, and ~ marks one that reaches 100%."
     } else {
         " With one seed there are no intervals; add --seeds 5."
     };
     if ranking.rows.iter().take(SHOWN_ROWS).any(|row| row.is_tied) {
         page.notes[0] +=
             " ≈ marks a row that cannot be told apart from the one above on that measure.";
+    }
+    if !common.is_empty() {
+        page.notes.insert(0, format!("Every row above has the same {}.", common.join(", ")));
     }
     let more = ranking.rows.len().saturating_sub(SHOWN_ROWS);
     if more > 0 {
@@ -75,119 +80,6 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     }
     page.notes.extend(baseline.caveats());
     Ok(page)
-}
-
-pub fn headline(ranking: &Ranking<'_>) -> String {
-    let best = &ranking.rows[0];
-    let name = ranking.label(best);
-    let drain = best.get(Metric::Drain).mean;
-    let outcome = match (&ranking.chosen, drain) {
-        (Some(_), _) => {
-            let (metric, text, unit) = ranking.telling();
-            return format!(
-                "{name} has the {} {text}: {}",
-                ranking.best_end(),
-                estimate(ranking.shown(best, metric), unit)
-            );
-        }
-        (None, 0.0) => "never falls behind".to_owned(),
-        (None, f64::INFINITY) => format!(
-            "has {} left after {}",
-            show::count(best.get(Metric::Left).mean),
-            show::time(best.runs[0].duration)
-        ),
-        (None, at) => format!("drains in {}", show::time(at)),
-    };
-    let cost = ["and keeps every message", "but refuses messages", "but loses messages"]
-        [usize::from(best.harm())];
-    let ties = ranking.rows[1..].iter().take_while(|row| row.is_tied).count();
-    let level = match ties {
-        0 => String::new(),
-        1 => format!("; {} does as well", ranking.label(&ranking.rows[1])),
-        _ => format!("; {ties} others do as well"),
-    };
-    let failing = if best.checks.0 < best.checks.1 {
-        ", though it fails a check"
-    } else if best.hides_unfinished() {
-        ", though it passes a latency check only by leaving out unfinished messages"
-    } else {
-        ""
-    };
-    format!("{name} ranks first: it {outcome} {cost}{failing}{level}")
-}
-
-fn estimate(Estimate { mean, margin }: Estimate, unit: Unit) -> String {
-    let text = match unit {
-        _ if mean.is_nan() => return "-".to_owned(),
-        _ if mean.is_infinite() => return "never".to_owned(),
-        Unit::Count => show::short(mean),
-        unit => show::quantity(mean, unit),
-    };
-    let percent = margin / mean.abs() * 100.0;
-    if percent >= 0.5 { format!("{text} ±{percent:.0}%") } else { text }
-}
-
-fn table(ranking: &Ranking<'_>) -> Table {
-    let design = &ranking.records.design;
-    let mut head = vec!["#", "variant"];
-    head.extend(design.axes.iter().map(|axis| ranking.short_name(&axis.path)));
-    let words = head.len();
-    let telling = ranking.telling().1;
-    head.extend(
-        ranking
-            .chosen
-            .iter()
-            .map(|_| telling.as_str())
-            .chain(["checks"])
-            .chain(Metric::ALL.map(|entry| entry.2))
-            .chain(["vs baseline"]),
-    );
-    let mut table = Table::new(&head, words);
-    for (index, row) in ranking.rows.iter().enumerate().take(SHOWN_ROWS) {
-        let mut cells = vec![
-            format!("{}{}", index + 1, if row.is_tied { "≈" } else { "" }),
-            row.point.variant.clone(),
-        ];
-        cells.extend(
-            design
-                .values_at(&row.point)
-                .map(|value| if value.is_empty() { "-" } else { value }.to_owned()),
-        );
-        cells.extend(
-            ranking
-                .chosen
-                .iter()
-                .map(|chosen| estimate(ranking.shown(row, Metric::Chosen), chosen.1)),
-        );
-        cells.push(if row.checks.1 == 0 {
-            "-".to_owned()
-        } else {
-            format!("{}/{}", row.checks.0, row.checks.1)
-        });
-        cells.extend(Metric::ALL.map(|(metric, .., unit)| {
-            if metric == Metric::Drain { drain(row) } else { estimate(row.get(metric), unit) }
-        }));
-        cells.push(row.versus.map_or("-".to_owned(), |(metric, ratio)| {
-            let of = Metric::ALL
-                .iter()
-                .find(|entry| entry.0 == metric)
-                .map_or("", |entry| if metric == Metric::Drain { "time" } else { entry.2 });
-            format!("{ratio:.2}× {of}").trim_end().to_owned()
-        }));
-        table.rows.push(cells);
-    }
-    table.without_empty(&["checks", "duplicates", "dead letters", "downstream"])
-}
-
-fn drain(row: &Row<'_>) -> String {
-    let duration = show::time(row.runs[0].duration);
-    match row.seeds_drained() {
-        0 if row.runs.iter().all(|run| run.has_relapsed) => "falls behind again".to_owned(),
-        0 => format!("not within {duration}"),
-        some if some < row.runs.len() => format!("in {some} of {} seeds", row.runs.len()),
-        _ if row.get(Metric::Drain).mean == 0.0 => "keeps up".to_owned(),
-        _ => estimate(row.get(Metric::Drain), Unit::Time),
-    }
 }
 
 /// A row's figures by their names in CSV and JSON.

@@ -1,0 +1,106 @@
+//! The ranking as a table for people.
+
+use crate::render::table::Table;
+use crate::sweep::Estimate;
+use crate::sweep::rank::{Metric, Ranking, Row};
+use crate::units::{Unit, show};
+
+pub const SHOWN_ROWS: usize = 30;
+/// The columns that a terminal does without if it must, the least useful first.
+const SPARE: [&str; 8] = [
+    "vs baseline",
+    "downstream",
+    "duplicates",
+    "p99",
+    "dead letters",
+    "peak lag",
+    "consumer-h",
+    "left",
+];
+
+/// The table, and what it leaves out because every row has the same.
+pub fn of(ranking: &Ranking<'_>) -> (Table, Vec<String>) {
+    let design = &ranking.records.design;
+    let mut head = vec!["#", "variant"];
+    head.extend(design.axes.iter().map(|axis| ranking.short_name(&axis.path)));
+    let words = head.len();
+    let telling = ranking.telling().1;
+    head.extend(ranking.chosen.iter().map(|_| telling.as_str()));
+    head.push("checks");
+    head.extend(Metric::ALL.map(|entry| entry.2));
+    head.push("vs baseline");
+    let mut table = Table { spare: SPARE.to_vec(), ..Table::new(&head, words) };
+    for (index, row) in ranking.rows.iter().enumerate().take(SHOWN_ROWS) {
+        let rank = format!("{}{}", index + 1, if row.is_tied { "≈" } else { "" });
+        table.rows.push([rank].into_iter().chain(cells(ranking, row)).collect());
+    }
+    let mut table = table.without_empty(&["checks", "duplicates", "dead letters", "downstream"]);
+    let mut common = table.take_common();
+    common.retain(|(head, cell)| head != "vs baseline" && cell != "-");
+    (table, common.into_iter().map(|(head, cell)| format!("{head} ({cell})")).collect())
+}
+
+fn cells(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<String> {
+    let mut cells = vec![row.point.variant.clone()];
+    let values = ranking.records.design.values_at(&row.point);
+    cells.extend(values.map(|value| if value.is_empty() { "-" } else { value }.to_owned()));
+    let chosen = ranking.shown(row, Metric::Chosen);
+    cells.extend(ranking.chosen.iter().map(|(_, unit)| estimate(chosen, *unit)));
+    cells.push(match row.checks {
+        (_, 0) => "-".to_owned(),
+        (passed, all) => format!("{passed}/{all}"),
+    });
+    cells.extend(Metric::ALL.map(|(metric, .., unit)| match metric {
+        Metric::Drain => drain(row),
+        // What a row that has drained is left with is only in flight.
+        Metric::Left if has_drained(row) => "-".to_owned(),
+        _ => estimate(row.get(metric), unit),
+    }));
+    cells.push(versus(row));
+    cells
+}
+
+pub fn estimate(Estimate { mean, margin }: Estimate, unit: Unit) -> String {
+    let text = match unit {
+        _ if mean.is_nan() => return "-".to_owned(),
+        _ if mean.is_infinite() => return "never".to_owned(),
+        Unit::Count => show::short(mean),
+        unit => show::quantity(mean, unit),
+    };
+    match margin / mean.abs() * 100.0 {
+        100.0.. => format!("~{text}"),
+        percent @ 0.5.. => format!("{text} ±{percent:.0}%"),
+        _ => text,
+    }
+}
+
+fn has_drained(row: &Row<'_>) -> bool {
+    row.get(Metric::Drain).mean.is_finite()
+}
+
+fn drain(row: &Row<'_>) -> String {
+    match row.seeds_drained() {
+        0 if row.runs.iter().all(|run| run.has_relapsed) => "falls behind again".to_owned(),
+        0 => format!("not in {}", show::time(row.runs[0].duration)),
+        some if some < row.runs.len() => format!("in {some} of {} seeds", row.runs.len()),
+        _ if row.get(Metric::Drain).mean == 0.0 => "keeps up".to_owned(),
+        _ => estimate(row.get(Metric::Drain), Unit::Time),
+    }
+}
+
+fn versus(row: &Row<'_>) -> String {
+    let (noun, ratio) = match row.versus {
+        None => return "-".to_owned(),
+        Some((Metric::Left, _)) if has_drained(row) => return "drains".to_owned(),
+        Some((Metric::Drain, 0.0)) => return "keeps up".to_owned(),
+        Some((Metric::Drain, ratio)) => (" time", ratio),
+        Some((Metric::Left, ratio)) => (" left", ratio),
+        Some((Metric::Peak, ratio)) => (" peak lag", ratio),
+        Some((_, ratio)) => ("", ratio),
+    };
+    if (0.0..0.01).contains(&ratio) {
+        format!("<0.01×{noun}")
+    } else {
+        format!("{ratio:.2}×{noun}")
+    }
+}
