@@ -27,6 +27,8 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
+mod advise;
+#[cfg(feature = "cli")]
 mod cli;
 mod engine;
 mod error;

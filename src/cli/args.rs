@@ -1,6 +1,7 @@
 //! The commands and their flags.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -28,6 +29,8 @@ pub struct Cli {
 pub enum Command {
     /// Run a scenario once, print the verdict, and write charts and a report
     Run(Run),
+    /// Find remedies for a scenario that misses its goals, and run each before recommending it
+    Advise(Advise),
     /// Run every variant, over a grid of values and several seeds, and rank them
     #[command(visible_alias = "compare")]
     Sweep(Sweep),
@@ -51,7 +54,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Source {
-    /// A scenario file, or the name of a built-in scenario
+    /// A scenario file, the name of a built-in scenario, or - for standard input
     pub scenario: PathBuf,
     /// Change a setting, as in group.billing.consumers=6
     #[arg(long, value_name = "PATH=VALUE")]
@@ -152,6 +155,26 @@ pub struct Run {
     #[command(flatten)]
     pub table: Table,
     /// Print the summary as JSON in place of the verdict
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+#[command(mut_arg("seeds", |arg| arg.help("How many seeds each remedy must pass on [default: 3, or 2 in a large run]")))]
+pub struct Advise {
+    #[command(flatten)]
+    pub choice: Choice,
+    /// When the remedies act [default: 1m if the scenario starts with a backlog, else from its start]
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    pub at: Option<f64>,
+    /// The folder to write to [default: output/NAME-advice]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub parallel: Parallel,
+    /// Print the advice as JSON
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
@@ -277,11 +300,20 @@ impl Parallel {
     }
 }
 
+impl Source {
+    pub fn document(&self) -> Result<Arc<Document>, Error> {
+        if self.scenario == Path::new("-") {
+            return Document::from_stream(std::io::stdin(), "stdin");
+        }
+        Document::open(&self.scenario)
+    }
+}
+
 impl Choice {
     pub fn scenario(&self) -> Result<Scenario, Error> {
         let mut overrides = Override::parse_all(&self.source.set)?;
         overrides.extend(self.seed.map(Override::seed));
-        Scenario::checked(&Document::open(&self.source.scenario)?, &self.variant, overrides)
+        Scenario::checked(&self.source.document()?, &self.variant, overrides)
     }
 }
 
@@ -310,6 +342,12 @@ fn time(text: &str) -> Result<f64, String> {
     Some(quantity(text, Unit::Time)?)
         .filter(|&seconds| seconds > 0.0)
         .ok_or("make it more than zero".to_owned())
+}
+
+fn moment(text: &str) -> Result<f64, String> {
+    Some(quantity(text, Unit::Time)?)
+        .filter(|&seconds| seconds >= 0.0)
+        .ok_or("make it 0s or later".to_owned())
 }
 
 fn size(text: &str) -> Result<(u32, u32), String> {

@@ -1,5 +1,6 @@
 //! The command line. It only wires the other layers together.
 
+mod advise;
 mod args;
 mod folder;
 mod import;
@@ -23,6 +24,7 @@ use self::terminal::tell;
 pub fn main() -> ExitCode {
     let verdict = match Cli::parse().command {
         Command::Run(args) => run::run(&args),
+        Command::Advise(args) => advise::advise(&args),
         Command::Sweep(args) => sweep::sweep(&args),
         Command::Merge(args) => sweep::merge(&args),
         Command::Plan(args) => plan::plan(&args),

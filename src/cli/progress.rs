@@ -31,6 +31,14 @@ impl Progress {
         }
     }
 
+    /// For work that finds more to do as it goes.
+    pub fn set_out_of(&self, position: u64, length: u64) {
+        if self.began.elapsed() > QUIET_FOR {
+            self.bar.set_length(length);
+            self.bar.set_position(position);
+        }
+    }
+
     pub fn set(&self, position: u64) {
         if self.began.elapsed() > QUIET_FOR {
             self.bar.set_position(position);

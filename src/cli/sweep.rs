@@ -16,7 +16,6 @@ use super::terminal::{Verdict, has_colour, print, tell};
 use crate::error::{Error, Problem};
 use crate::render::{chart, junit::junit};
 use crate::report::PROGRESS_PARTS;
-use crate::scenario::Document;
 use crate::scenario::expr::Expr;
 use crate::sweep::rank::Ranking;
 use crate::sweep::record::{FILE, PREVIOUS, Records, Shard};
@@ -34,7 +33,7 @@ pub fn sweep(args: &args::Sweep) -> Verdict {
         variants: &args.variant,
         seeds: args.parallel.seeds,
     };
-    let sweep = Sweep::new(&Document::open(&args.source.scenario)?, &request)?;
+    let sweep = Sweep::new(&args.source.document()?, &request)?;
     rank_by(&sweep.design, &args.ranking)?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);
     let mut records = Records::new(sweep.design.clone(), shard);

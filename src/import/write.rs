@@ -1,11 +1,11 @@
 //! A model as a commented scenario.
 
-use super::model::{HOUR, Model, Topic, threads_of_a_member};
+use super::model::{Model, Topic, threads_of_a_member};
 use super::observed::Setting;
 use crate::error::printable;
 use crate::scenario::path::{Path, quoted};
 use crate::series::Series;
-use crate::units::rounded;
+use crate::units::{rounded, write};
 
 const MOST_STEPS: usize = 1_000;
 
@@ -21,16 +21,11 @@ fn list(values: &[f64]) -> String {
 }
 
 fn time(seconds: f64) -> String {
-    match seconds {
-        ..1.0 => format!("\"{}ms\"", rounded(seconds * 1e3, 4)),
-        _ if seconds % HOUR == 0.0 => format!("\"{}h\"", seconds / HOUR),
-        _ if seconds % 60.0 == 0.0 => format!("\"{}m\"", seconds / 60.0),
-        _ => format!("\"{}s\"", rounded(seconds, 9)),
-    }
+    quoted(&write::time(seconds))
 }
 
 fn rate(rate: f64) -> String {
-    format!("\"{}/s\"", if rate < 1e-4 { 0.0 } else { rounded(rate, 5) })
+    quoted(&write::rate(rate))
 }
 
 pub fn scenario(model: &Model, files: &[&str]) -> String {

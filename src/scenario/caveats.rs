@@ -20,6 +20,12 @@ pub struct Written<'a> {
     pub phases: &'a [Settings],
 }
 
+/// Whether the value's line in `text` ends in an `# assumed:` comment, as `lagsim import` writes.
+pub fn is_assumed(value: &Node, text: &str) -> bool {
+    let Origin::File(offset) = value.origin else { return false };
+    text[offset..].lines().next().is_some_and(|line| line.contains(&format!("# {ASSUMED}:")))
+}
+
 impl Written<'_> {
     pub fn caveats(&self) -> Vec<String> {
         let settings = self.settings;
@@ -69,13 +75,10 @@ impl Written<'_> {
         caveats
     }
 
-    /// The settings in force whose line ends in an `# assumed:` comment, as `lagsim import` writes.
     fn assumed(&self) -> Vec<String> {
         let mut found = Vec::new();
         visit(settings::shape(), self.tree, &Path::default(), &mut |path, _, node| {
-            let Origin::File(offset) = node.origin else { return };
-            let line = self.text[offset..].lines().next().unwrap_or("");
-            if line.contains(&format!("# {ASSUMED}:")) {
+            if is_assumed(node, self.text) {
                 found.push(path.to_string());
             }
         });

@@ -101,6 +101,16 @@ impl Document {
         }
     }
 
+    /// Files that it names are looked for in the current folder.
+    pub fn from_stream(stream: impl std::io::Read, name: &str) -> Result<Arc<Document>, Error> {
+        let text = text::read(stream, MOST_BYTES).map_err(|problem| problem.at(name))?;
+        if text.trim().is_empty() {
+            let fix = "pipe a scenario in, and see whether the command before it failed";
+            return Err(Problem::new("there is nothing to read", fix).at(name));
+        }
+        Document::parse(&text, name, FilePath::new(""))
+    }
+
     pub fn parse(text: &str, file: &str, folder: &FilePath) -> Result<Arc<Document>, Error> {
         let text = text::read(text.as_bytes(), MOST_BYTES).map_err(|problem| problem.at(file))?;
         let mut document = Document {
@@ -163,6 +173,11 @@ impl Document {
     /// The files that have been read for it, its own included.
     pub fn inputs(&self) -> Vec<PathBuf> {
         self.files.paths().into_iter().chain([self.file.clone().into()]).collect()
+    }
+
+    /// The full path of a data file that it names, if there is such a file.
+    pub fn locate(&self, file: &str) -> Option<PathBuf> {
+        self.files.path_of(file).canonicalize().ok().filter(|path| path.is_file())
     }
 
     /// A hash of the data files that have been read for it.

@@ -36,6 +36,10 @@ impl Files {
         Files { folder, ..Files::default() }
     }
 
+    pub fn path_of(&self, file: &str) -> PathBuf {
+        self.folder.join(file.replace('\\', "/"))
+    }
+
     pub fn paths(&self) -> Vec<PathBuf> {
         self.paths.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
@@ -107,7 +111,7 @@ impl Files {
         how: String,
         read: impl FnOnce(&str) -> Result<Vec<T>, Problem>,
     ) -> Result<Arc<[T]>, Problem> {
-        let path = self.folder.join(file.replace('\\', "/"));
+        let path = self.path_of(file);
         let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = cache.entry(format!("{file} {how}")).or_insert_with(|| {
             self.paths.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());

@@ -153,6 +153,15 @@ impl Scenario {
         describe::to_json(&self.tree)
     }
 
+    /// Its settings as the user gave them, without its clients' defaults.
+    pub(crate) fn as_written(&self) -> Node {
+        self.tree.without_defaults()
+    }
+
+    pub(crate) fn is_assumed(&self, value: &Node) -> bool {
+        caveats::is_assumed(value, &self.document.text)
+    }
+
     pub(crate) fn caveats(&self) -> Vec<String> {
         let Scenario { document, tree, settings, phases, .. } = self;
         Written { text: &document.text, tree, settings, phases }.caveats()

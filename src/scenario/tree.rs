@@ -169,6 +169,14 @@ impl Node {
         self.text().map_or_else(|| self.to_string(), str::to_owned)
     }
 
+    pub fn without_defaults(&self) -> Node {
+        let Value::Table(entries) = &self.value else { return self.clone() };
+        let mut given: Vec<_> =
+            entries.iter().map(|(key, node)| (key.clone(), node.without_defaults())).collect();
+        given.retain(|(_, node)| node.origin != Origin::Default || !node.entries().is_empty());
+        Node { value: Value::Table(given), origin: self.origin.clone() }
+    }
+
     /// Every value below this table that is no table itself.
     pub fn leaves(&self) -> Vec<(Path, &Node)> {
         if !self.is_table() {

@@ -3,6 +3,7 @@
 mod parse;
 pub mod show;
 mod time;
+pub mod write;
 
 pub use parse::{parse, parse_any, split_number};
 pub use time::Time;

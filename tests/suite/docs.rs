@@ -94,6 +94,10 @@ fn commands_and_scenarios_in_the_docs_work() {
                     continue;
                 };
                 let line = line.replace("tests/", &format!("'{}'/tests/", project().display()));
+                if let Some((first, second)) = line.split_once(" | lagsim ") {
+                    assert_eq!(desk.piped(&desk.ok(first), second).code, 0, "{line}");
+                    continue;
+                }
                 match line.split_once(" > ") {
                     Some((command, file)) => desk.write(file, desk.ok(command)),
                     None => drop(desk.ok(&line)),

@@ -110,7 +110,19 @@ impl Desk {
     }
 
     pub fn lagsim(&self, line: &str) -> Done {
-        let output = self.command(line).output().unwrap();
+        Desk::done(self.command(line))
+    }
+
+    /// The command, with this text as its standard input.
+    pub fn piped(&self, input: &str, line: &str) -> Done {
+        self.write("standard-input", input);
+        let mut command = self.command(line);
+        command.stdin(std::fs::File::open(self.0.path().join("standard-input")).unwrap());
+        Desk::done(command)
+    }
+
+    fn done(mut command: std::process::Command) -> Done {
+        let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Done {
             code: output.status.code().unwrap(),

@@ -1,5 +1,7 @@
 //! Every test that drives lagsim from outside, through its library or its command.
 
+mod advice;
+mod advice_holds;
 mod bad_input;
 mod cases;
 mod changes;

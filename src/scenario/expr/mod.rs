@@ -3,7 +3,7 @@
 mod formula;
 mod parse;
 
-pub use formula::{Expr, Values};
+pub use formula::{Expr, Operator, Values};
 pub use parse::parse_number;
 
 use super::form::Form;

@@ -1,0 +1,97 @@
+//! The best plans of a search, run again at the scenario's own grain on every seed.
+
+use rayon::prelude::*;
+
+use super::Answer;
+use super::plan::Plan;
+use super::search::{Found, Rejected, by_merit};
+use super::sizing::{Beds, Tried};
+use super::testbed::{Progress, Testbed};
+use super::trial::Trial;
+
+const MOST_REMEDIES: usize = 5;
+/// How often a plan that fails here is tried again one size up.
+const MOST_RAISES: usize = 2;
+
+pub struct Advised {
+    pub plan: Plan,
+    /// On the scenario's own seed, with the risks and the misses of every seed.
+    pub trial: Trial,
+    pub has_headroom: bool,
+}
+
+/// `beds` has one for each seed, and `quick` is that of the search.
+pub fn best(
+    found: Found,
+    beds: &[Testbed],
+    quick: &Testbed,
+    progress: &Progress<'_>,
+) -> (Answer, Vec<Rejected>) {
+    let Found { passing, mut nearest, mut rejected, loaded } = found;
+    let mut confirmed = Vec::new();
+    let mut waiting = &passing[..];
+    while confirmed.len() < MOST_REMEDIES && !waiting.is_empty() {
+        let (batch, rest) = waiting.split_at(waiting.len().min(MOST_REMEDIES - confirmed.len()));
+        waiting = rest;
+        let confirm = |found: &Tried| raised_until_it_passes(&found.plan, beds, progress);
+        for tried in batch.par_iter().filter_map(confirm).collect::<Vec<_>>() {
+            let Some(why) = tried.trial.why_not() else {
+                confirmed.push(tried);
+                continue;
+            };
+            let why = format!("it passed in the search, but on a closer look {why}");
+            let is_warning = tried.trial.harm.is_some();
+            rejected.push(Rejected {
+                name: tried.plan.name(),
+                title: tried.plan.title(),
+                why,
+                is_warning,
+            });
+            nearest = nearest.or((!is_warning).then_some(tried.plan));
+        }
+    }
+    if confirmed.is_empty() {
+        let tried = nearest.and_then(|plan| on_every_seed(&plan, beds, progress));
+        confirmed.extend(tried.filter(|tried| tried.trial.harm.is_none()));
+    }
+    confirmed.sort_by(by_merit);
+    let search_beds = Beds { usual: quick, loaded: loaded.as_ref() };
+    let advised = |Tried { plan, trial }| {
+        let has_headroom = trial.passes() && search_beds.has_headroom(&plan, trial.drains());
+        Advised { plan, trial, has_headroom }
+    };
+    let mut advised: Vec<_> = confirmed.into_par_iter().map(advised).collect();
+    if advised.first().is_some_and(|first| first.trial.passes()) {
+        return (Answer::Remedies(advised), rejected);
+    }
+    (Answer::NothingIsEnough { nearest: advised.pop().map(Box::new) }, rejected)
+}
+
+fn raised_until_it_passes(plan: &Plan, beds: &[Testbed], progress: &Progress<'_>) -> Option<Tried> {
+    let mut tried = on_every_seed(plan, beds, progress)?;
+    for _ in 0..MOST_RAISES {
+        let falls_short = !tried.trial.unmet.is_empty() && tried.trial.harm.is_none();
+        let Some(stronger) = tried.plan.stronger().filter(|_| falls_short) else { break };
+        tried = on_every_seed(&stronger, beds, progress)?;
+    }
+    Some(tried)
+}
+
+fn on_every_seed(plan: &Plan, beds: &[Testbed], progress: &Progress<'_>) -> Option<Tried> {
+    progress.expect(beds.len());
+    let trials = beds.par_iter().map(|bed| progress.during(|| bed.try_out(plan).ok()));
+    let mut trials = trials.collect::<Option<Vec<_>>>()?.into_iter();
+    let mut trial = trials.next()?;
+    for other in trials {
+        let on_its_seed = |what: &str| format!("{what} on seed {}", other.record.seed);
+        for (risk, evidence) in &other.risks {
+            trial.risks.entry(*risk).or_insert_with(|| evidence.as_deref().map(on_its_seed));
+        }
+        if trial.passes() {
+            trial.unmet.clone_from(&other.unmet);
+            trial.unmet.iter_mut().for_each(|miss| miss.what = on_its_seed(&miss.what));
+        }
+        trial.harm = trial.harm.or(other.harm);
+    }
+    Some(Tried { plan: plan.clone(), trial })
+}

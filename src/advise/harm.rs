@@ -1,0 +1,158 @@
+//! What a plan does that doing nothing does not, on the same seed.
+
+use std::collections::BTreeMap;
+
+use super::change::Risk;
+use super::plan::Plan;
+use crate::report::{FinishedRun, most_unread};
+use crate::scenario::ids::GroupId;
+use crate::scenario::measure::{Measure, Owner};
+use crate::units::show;
+
+/// A backlog at the end of no more than so many messages is what is in flight.
+const IN_FLIGHT: f64 = 20.0;
+/// A peak that is less than so many times another may be chance.
+const NOTICEABLE: f64 = 1.05;
+
+/// A reason to reject a plan.
+#[derive(Clone)]
+pub struct Harm {
+    pub what: String,
+    /// Whether a second remedy, for the group that suffers, may undo it.
+    pub is_curable: bool,
+}
+
+pub struct Comparison<'a> {
+    pub plan: &'a Plan,
+    pub run: &'a FinishedRun,
+    pub baseline: &'a FinishedRun,
+}
+
+impl Comparison<'_> {
+    pub fn harm(&self) -> Option<Harm> {
+        let lasting = self.collapse().or_else(|| self.broker_kill()).or_else(|| self.new_loss());
+        let lasting = lasting.map(|what| Harm { what, is_curable: false });
+        lasting.or_else(|| Some(Harm { what: self.group_left_behind()?, is_curable: true }))
+    }
+
+    /// The lesser ills that the run shows, each with its evidence.
+    pub fn risks(&self) -> BTreeMap<Risk, String> {
+        let mut risks = BTreeMap::new();
+        let mut compare = |risk, count: fn(&FinishedRun) -> f64, noun: &str, fate: &str| {
+            if count(self.run) > count(self.baseline) {
+                risks.insert(risk, format!("{} {fate}", show::counted(count(self.run), noun)));
+            }
+        };
+        compare(Risk::Loss, lost, "message", "lost");
+        compare(Risk::Refusals, refused, "send", "refused or held back");
+        compare(
+            Risk::Duplicates,
+            |run| run.total(Measure::WorkDuplicates),
+            "message",
+            "done twice",
+        );
+        risks.extend(self.strain().or_else(|| self.wave()).map(|what| (Risk::Downstream, what)));
+        risks
+    }
+
+    /// A rate that a downstream cannot bear for long counts even if the backlog is gone just in time.
+    fn collapse(&self) -> Option<String> {
+        let both = [self.run, self.baseline];
+        self.baseline.settings().downstream.iter_enumerated().find_map(|(index, downstream)| {
+            let name = &downstream.name;
+            let [at, before] = both.map(|run| run.moment(Measure::CollapsedAt.of(index)));
+            if let Some(at) = at.filter(|&at| before.is_none_or(|before| at < before)) {
+                return Some(format!("{name} collapses at {}", show::time(at)));
+            }
+            let bears = downstream.collapse.as_ref()?.above;
+            let [peak, peak_before] = both.map(|run| run.peak(Measure::CallRate.of(index)));
+            (peak > NOTICEABLE * bears.max(peak_before)).then(|| {
+                format!(
+                    "calls to {name} reach {}, and it bears {}",
+                    show::rate(peak),
+                    show::rate(bears)
+                )
+            })
+        })
+    }
+
+    fn broker_kill(&self) -> Option<String> {
+        let probe = Measure::OomAt.of(Owner::Broker);
+        let at = self.run.moment(probe).filter(|_| self.baseline.moment(probe).is_none())?;
+        Some(format!("the broker runs out of memory at {}", show::time(at)))
+    }
+
+    /// A group that gets further meets more of the messages that always fail, so shares are compared.
+    fn new_loss(&self) -> Option<String> {
+        let share = |run: &FinishedRun| {
+            lost(run) / (lost(run) + run.total(Measure::WorkProcessed)).max(1.0)
+        };
+        let is_worse =
+            lost(self.run) > lost(self.baseline) && share(self.run) > 1.5 * share(self.baseline);
+        (is_worse && !self.plan.risks().contains(&Risk::Loss))
+            .then(|| format!("it loses {}", show::counted(lost(self.run), "message")))
+    }
+
+    fn group_left_behind(&self) -> Option<String> {
+        let left = |run: &FinishedRun, group: GroupId| {
+            run.gauge(Measure::WorkBacklog.of(group)).end.unwrap_or(0.0)
+        };
+        let suffers = |&group: &GroupId| {
+            let processed = |run: &FinishedRun| run.count(Measure::WorkProcessed.of(group));
+            let was_behind = self.baseline.episodes(group).ongoing().is_some();
+            // A backlog that keeps coming and going can be at any of its heights when the run ends.
+            let usual = match self.baseline.episodes(group).all.len() {
+                3.. => self.baseline.peak(Measure::WorkBacklog.of(group)),
+                _ => left(self.baseline, group),
+            };
+            self.run.episodes(group).ongoing().is_some()
+                && left(self.run, group) > NOTICEABLE * usual + IN_FLIGHT
+                && (!was_behind || processed(self.run) < 0.9 * processed(self.baseline))
+        };
+        let group = self.baseline.main_groups().into_iter().find(suffers)?;
+        Some(format!(
+            "{} ends {} behind, against {} if nothing is done",
+            self.run.settings().group[group].name,
+            show::count(left(self.run, group)),
+            show::count(left(self.baseline, group))
+        ))
+    }
+
+    /// A downstream that gets more calls than before, or fails more.
+    fn strain(&self) -> Option<String> {
+        self.baseline.settings().downstream.iter_enumerated().find_map(|(index, downstream)| {
+            let name = &downstream.name;
+            let [peak, peak_before] =
+                [self.run, self.baseline].map(|run| run.peak(Measure::CallRate.of(index)));
+            let [failed, failed_before] =
+                [self.run, self.baseline].map(|run| run.count(Measure::FailedCalls.of(index)));
+            if peak > NOTICEABLE * peak_before {
+                let (peak, before) = (show::rate(peak), show::rate(peak_before));
+                return Some(format!("calls to {name} reach {peak}, against {before}"));
+            }
+            (failed > failed_before)
+                .then(|| format!("{} to {name} fail", show::counted(failed, "call")))
+        })
+    }
+
+    /// Another group that falls behind for a while.
+    fn wave(&self) -> Option<String> {
+        let suffers = |&group: &GroupId| {
+            !self.plan.is_for(group) && self.baseline.keeps_up(group) && !self.run.keeps_up(group)
+        };
+        let group = self.baseline.main_groups().into_iter().find(suffers)?;
+        let peak = show::count(self.run.peak(Measure::WorkBacklog.of(group)));
+        Some(format!("{} falls up to {peak} behind", self.run.settings().group[group].name))
+    }
+}
+
+fn lost(run: &FinishedRun) -> f64 {
+    let unread = most_unread(run).map_or(0.0, |unread| unread.1);
+    run.total(Measure::WorkLost) + run.total(Measure::WorkSkipped) + unread
+}
+
+fn refused(run: &FinishedRun) -> f64 {
+    let waiting = |producer| run.gauge(Measure::Waiting.of(producer)).end;
+    let waiting: f64 = run.settings().producer.keys().filter_map(waiting).sum();
+    run.total(Measure::Rejected) + run.total(Measure::Failed) + waiting
+}

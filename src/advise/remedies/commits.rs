@@ -1,0 +1,83 @@
+//! When offsets are committed: less often for speed, more often against duplicates, later against loss.
+
+use super::Remedy;
+use crate::advise::change::{Effort, Risk};
+use crate::advise::situation::Situation;
+use crate::advise::steps::Step;
+use crate::engine::{Hold, PassCause, Spent};
+use crate::scenario::measure::Measure;
+use crate::scenario::settings::{Client, Commit, CommitOn};
+use crate::units::write;
+
+const IN_THE_BACKGROUND: f64 = 5.0;
+
+pub fn less_often(group: &Situation<'_>) -> Option<Remedy> {
+    if group.measured.share_of_work(Spent::Commits) < 0.1 && !group.measured.shows(Hold::PollThread)
+    {
+        return None;
+    }
+    let by_poll = group
+        .deploy(Effort::Code, format!("have {} commit once for each poll", group.name))
+        .set(group.key(&["commit"]), "batch")
+        .note("Commit after each poll's records, and not after each record.");
+    let by_timer = group
+        .deploy(Effort::Code, format!("have {} commit every {IN_THE_BACKGROUND} s", group.name))
+        .set(group.key(&["commit"]), write::time(IN_THE_BACKGROUND))
+        .note("Take out the blocking commits.")
+        .step(Step::property("enable.auto.commit", true))
+        .step(Step::millis("auto.commit.interval.ms", IN_THE_BACKGROUND));
+    let options = match group.rules.commit {
+        Commit::Record => vec![by_poll, by_timer],
+        Commit::Batch => vec![by_timer],
+        Commit::Every(_) => return None,
+    };
+    // More is done again after a crash.
+    Remedy::alternatives(
+        "fewer-commits",
+        group,
+        options.into_iter().map(|change| change.risk(Risk::Duplicates)),
+    )
+}
+
+pub fn each_record(group: &Situation<'_>) -> Option<Remedy> {
+    let has_duplicates = group.count(Measure::Duplicates) > 0.0;
+    if !has_duplicates || !group.is_consumer_group() || group.rules.commit == Commit::Record {
+        return None;
+    }
+    let change = group
+        .deploy(Effort::Code, format!("have {} commit after each record", group.name))
+        .set(group.key(&["commit"]), "record")
+        .step(Step::property("enable.auto.commit", false))
+        .note("Commit each record once it is finished.");
+    Remedy::alternatives("commit-each-record", group, [change])
+}
+
+pub fn idempotent(group: &Situation<'_>) -> Option<Remedy> {
+    if group.count(Measure::DoubleEffects) == 0.0 || group.rules.idempotent {
+        return None;
+    }
+    let change = group
+        .deploy(Effort::Code, format!("make {} idempotent", group.name))
+        .set(group.key(&["idempotent"]), true)
+        .note("Record each message's id with its effect, and pass over one that is recorded.");
+    Remedy::alternatives("idempotent", group, [change])
+}
+
+pub fn after_the_work(group: &Situation<'_>) -> Option<Remedy> {
+    if !group.has_passed_over(PassCause::CommittedEarly) {
+        return None;
+    }
+    let change =
+        group.deploy(Effort::Code, format!("have {} commit only what it has finished", group.name));
+    let change = match &group.rules.queue {
+        Some(queue) if queue.commit_on == CommitOn::Poll => change
+            .set(group.key(&["queue", "commit_on"]), "finish")
+            .note("Commit only up to the first message that the workers have not finished."),
+        None if group.rules.client == Client::Librdkafka => change
+            .edit(group.set_fixed(&["enable_auto_offset_store"], false)?)
+            .step(Step::property("enable.auto.offset.store", false))
+            .note("Call store_offsets() for each message once it is finished."),
+        _ => return None,
+    };
+    Remedy::alternatives("commit-after-work", group, [change])
+}

@@ -1,0 +1,58 @@
+//! Less work for each message, or for each batch. lagsim can say how much less, but not how.
+
+use super::Remedy;
+use crate::advise::change::{Edit, Effort, node};
+use crate::advise::situation::Situation;
+use crate::engine::Spent;
+use crate::scenario::tree::{Node, Value};
+use crate::units::{Unit, parse_any, rounded, show, write};
+
+const FACTORS: [f64; 8] = [0.8, 2.0 / 3.0, 0.5, 0.4, 1.0 / 3.0, 0.25, 0.2, 0.1];
+
+pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
+    let share = |what| group.measured.share_of_work(what);
+    let (key, unit, time) = match &group.rules.batch_service {
+        Some(time) if share(Spent::Batches) > share(Spent::Service) => {
+            ("batch_service", "batch", time)
+        }
+        _ if share(Spent::Service) > 0.2 => ("service", "message", &group.rules.service),
+        _ => return None,
+    };
+    let path = group.key(&[key]);
+    // What an event sets would replace the remedy, or be replaced by it.
+    if group.event_that_set(&path).is_some_and(|(event, _)| event.lasts.is_none()) {
+        return None;
+    }
+    let written = group.scenario.as_written().at(&path.0)?.clone();
+    let mean = time.mean_seconds();
+    let faster = |factor: f64| {
+        let [from, to] = [mean, mean * factor].map(show::time);
+        let new = match written.get("samples") {
+            Some(_) => node(write::time(mean * factor)),
+            None => scaled(&written, factor),
+        };
+        group
+            .deploy(
+                Effort::Tuning,
+                format!("cut the work of {} from {from} to {to} a {unit}", group.name),
+            )
+            .edit(Edit::Set(path.clone(), new))
+            .note(format!("Make a {unit} take {to} on average, without its calls."))
+    };
+    Remedy::growing("faster-code", group, FACTORS.map(faster))
+}
+
+/// The distribution, with each of its times scaled.
+fn scaled(time: &Node, factor: f64) -> Node {
+    let value = match &time.value {
+        Value::List(items) => Value::List(items.iter().map(|item| scaled(item, factor)).collect()),
+        Value::Table(entries) => Value::Table(
+            entries.iter().map(|(key, part)| (key.clone(), scaled(part, factor))).collect(),
+        ),
+        other => match parse_any(&time.plain()) {
+            Some((seconds, Unit::Time)) => Value::Text(write::time(rounded(seconds * factor, 4))),
+            _ => other.clone(),
+        },
+    };
+    Node { value, origin: time.origin.clone() }
+}

@@ -1,0 +1,49 @@
+//! A limit on a group's pace: a new one that spares a downstream, or a higher one.
+
+use super::Remedy;
+use crate::advise::change::{Change, Effort, Risk};
+use crate::advise::situation::Situation;
+use crate::engine::Spent;
+use crate::scenario::measure::Measure;
+use crate::units::{rounded, show, write};
+
+pub fn drain_limit(group: &Situation<'_>) -> Option<Remedy> {
+    let bearable = group.calls().into_iter().find_map(|(_, index, _)| {
+        group.run.moment(Measure::CollapsedAt.of(index))?;
+        Some(group.settings.downstream[index].collapse.as_ref()?.above)
+    })?;
+    let effort = if group.rules.limit.is_some() { Effort::Deploy } else { Effort::Code };
+    let limited = |share: f64| {
+        let rate = rounded(share * bearable, 2);
+        group
+            .deploy(effort, format!("limit {} to {}", group.name, show::rate(rate)))
+            .set(group.key(&["limit"]), write::rate(rate))
+            .note(format!("Pace the attempts of all pods together at {}.", show::rate(rate)))
+    };
+    Remedy::alternatives("drain-limit", group, [0.9, 0.8, 0.65, 0.5, 0.25].map(limited))
+}
+
+pub fn higher_for_the_group(group: &Situation<'_>) -> Option<Remedy> {
+    let limit =
+        group.rules.limit.filter(|_| group.measured.share_of_work(Spent::GroupLimit) > 0.02)?;
+    Remedy::growing("higher-limit", group, higher(group, "limit", group.name, limit))
+}
+
+pub fn higher_for_each_pod(group: &Situation<'_>) -> Option<Remedy> {
+    let binds = group.measured.share_of_work(Spent::PodLimit) > 0.02;
+    let limit = group.rules.limit_per_consumer.filter(|_| binds)?;
+    let whom = format!("each pod of {}", group.name);
+    Remedy::growing("higher-pod-limit", group, higher(group, "limit_per_consumer", &whom, limit))
+}
+
+/// A limit is there to protect something, whether or not the scenario shows what.
+fn higher(group: &Situation<'_>, key: &str, whom: &str, limit: f64) -> [Change; 9] {
+    [1.2, 1.5, 1.75, 2.0, 3.0, 4.0, 6.0, 10.0, 30.0].map(|factor| {
+        let rate = rounded(factor * limit, 3);
+        group
+            .deploy(Effort::Deploy, format!("raise the limit of {whom} to {}", show::rate(rate)))
+            .set(group.key(&[key]), write::rate(rate))
+            .risk(Risk::Downstream)
+            .note(format!("Set the rate limiter of {whom} to {}.", show::rate(rate)))
+    })
+}

@@ -1,0 +1,85 @@
+//! Cheaper changes of membership: another assignor, static members, a shorter session.
+
+use super::Remedy;
+use crate::advise::change::Effort;
+use crate::advise::situation::Situation;
+use crate::advise::steps::{self, Step};
+use crate::engine::Hold;
+use crate::scenario::measure::Measure;
+use crate::scenario::settings::{Assignor, Client};
+use crate::units::write;
+
+/// Kafka's default for `group.min.session.timeout.ms`, in seconds, and the steps down to it.
+const SESSIONS: [f64; 4] = [30.0, 20.0, 10.0, 6.0];
+
+pub fn assignor(group: &Situation<'_>) -> Option<Remedy> {
+    // `range` deals each topic out on its own, so with several it can leave members idle.
+    let is_uneven = group.rules.assignor == Assignor::Range && group.rules.topic.len() > 1;
+    if !group.is_consumer_group() || !(is_uneven || group.count(Measure::Rebalances) > 0.0) {
+        return None;
+    }
+    let cooperative = match group.rules.client {
+        Client::Kafka => "org.apache.kafka.clients.consumer.CooperativeStickyAssignor",
+        _ => "cooperative-sticky",
+    };
+    let options = [
+        (
+            Assignor::CooperativeSticky,
+            "cooperative-sticky",
+            "the cooperative sticky assignor",
+            Step::property("partition.assignment.strategy", cooperative),
+        ),
+        (
+            Assignor::Uniform,
+            "uniform",
+            "the consumer protocol of Kafka 4",
+            Step::property("group.protocol", "consumer"),
+        ),
+    ];
+    let switch = |(_, word, name, step)| {
+        let change = group.deploy(Effort::Deploy, format!("switch {} to {name}", group.name));
+        Some(change.edit(group.set_fixed(&["assignor"], word)?).step(step))
+    };
+    let others = options.into_iter().filter(|option| option.0 != group.rules.assignor);
+    Remedy::alternatives("assignor", group, others.filter_map(switch))
+}
+
+pub fn static_members(group: &Situation<'_>) -> Option<Remedy> {
+    let has_restarts = group.count(Measure::Rebalances) > 0.0 && group.rules.autoscale.is_none();
+    if !group.is_consumer_group() || group.rules.static_membership || !has_restarts {
+        return None;
+    }
+    let change = group
+        .deploy(Effort::Deploy, format!("make the members of {} static", group.name))
+        .edit(group.set_fixed(&["static_membership"], true)?)
+        .note("Give each member a name that outlasts a restart, as a StatefulSet's pods have:")
+        .step(Step::property("group.instance.id", "${HOSTNAME}"));
+    Remedy::alternatives("static-members", group, [change])
+}
+
+pub fn shorter_session(group: &Situation<'_>) -> Option<Remedy> {
+    if !group.is_consumer_group() || !group.measured.shows(Hold::DeadMember) {
+        return None;
+    }
+    let shorter = |seconds: f64| {
+        let millis = seconds * 1e3;
+        let step = match group.rules.assignor {
+            Assignor::Uniform => steps::alter_config(
+                "groups",
+                group.name,
+                &format!("consumer.session.timeout.ms={millis}"),
+            ),
+            _ => Step::millis("session.timeout.ms", seconds),
+        };
+        group
+            .deploy(
+                Effort::Deploy,
+                format!("shorten the sessions of {} to {seconds} s", group.name),
+            )
+            .set(group.key(&["session_timeout"]), write::time(seconds))
+            .step(step)
+    };
+    let sizes =
+        SESSIONS.into_iter().filter(|&seconds| seconds < group.rules.session_timeout.seconds());
+    Remedy::growing("shorter-session", group, sizes.map(shorter))
+}

@@ -1,0 +1,176 @@
+//! The catalogue of remedies. Each is a function that says whether it applies to a group, and if so, in
+//! which sizes. None says whether it works: only a run does.
+
+mod autoscaler;
+mod back_pressure;
+mod batches;
+mod broker_memory;
+mod commits;
+mod connections;
+mod faster_code;
+mod fetches;
+mod limits;
+mod membership;
+mod offsets;
+mod partitions;
+mod pods;
+mod polls;
+mod replace_pod;
+mod resume;
+mod retention;
+mod retries;
+mod salting;
+mod shadow_group;
+mod share_group;
+mod skip_to_end;
+mod threads;
+mod throttle;
+mod timeouts;
+mod workers;
+
+use std::sync::Arc;
+
+use super::change::Change;
+use super::situation::Situation;
+use super::testbed::Testbed;
+use crate::report::FinishedRun;
+use crate::scenario::ids::GroupId;
+
+pub type Offer = fn(&Situation<'_>) -> Option<Remedy>;
+
+pub const CATALOGUE: &[Offer] = &[
+    replace_pod::offer,
+    resume::unpause,
+    resume::restart,
+    offsets::leave_out_reset,
+    offsets::reset_to_earliest,
+    pods::more,
+    pods::fewer,
+    autoscaler::higher_minimum,
+    autoscaler::higher_maximum,
+    autoscaler::lower_threshold,
+    autoscaler::slower_scale_down,
+    retention::offer,
+    threads::offer,
+    partitions::offer,
+    polls::smaller,
+    polls::larger,
+    polls::longer_deadline,
+    polls::shorter_linger,
+    fetches::larger,
+    fetches::sooner,
+    fetches::higher_quota,
+    fetches::more_locks,
+    membership::assignor,
+    membership::static_members,
+    membership::shorter_session,
+    connections::offer,
+    timeouts::shorter,
+    timeouts::longer,
+    timeouts::breaker,
+    limits::drain_limit,
+    limits::higher_for_the_group,
+    limits::higher_for_each_pod,
+    retries::dead_letters,
+    retries::shorter_backoff,
+    retries::longer_backoff,
+    retries::requeue,
+    commits::less_often,
+    commits::each_record,
+    commits::idempotent,
+    commits::after_the_work,
+    workers::keyed,
+    workers::unordered,
+    workers::looser_order,
+    back_pressure::offer,
+    batches::offer,
+    faster_code::offer,
+    salting::offer,
+    share_group::offer,
+    shadow_group::offer,
+    broker_memory::more,
+];
+
+/// They turn messages away, so they are tried only if the rest leave little choice.
+pub const FALLBACKS: &[Offer] = &[broker_memory::shed, throttle::offer];
+
+/// Tried only if nothing else is enough.
+pub const LAST_RESORTS: &[Offer] = &[skip_to_end::offer];
+
+pub struct Remedy {
+    pub name: String,
+    /// The group that it is meant to help.
+    pub group: GroupId,
+    /// From the least change to the greatest. There is at least one.
+    pub sizes: Vec<Change>,
+    pub order: Order,
+    /// Whether people try it first, so that they should be told if it does not help.
+    pub is_obvious: bool,
+    /// Whether it stays in a plan even if a later part, by restarting the pods, happens to do the same.
+    pub comes_first: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// A larger size does at least as much, good and bad, so the sizes can be bisected.
+    Growing,
+    /// Each must be tried.
+    Alternatives,
+}
+
+impl Remedy {
+    fn growing(
+        name: &str,
+        group: &Situation<'_>,
+        sizes: impl IntoIterator<Item = Change>,
+    ) -> Option<Remedy> {
+        Some(Remedy { order: Order::Growing, ..Remedy::alternatives(name, group, sizes)? })
+    }
+
+    fn alternatives(
+        name: &str,
+        group: &Situation<'_>,
+        sizes: impl IntoIterator<Item = Change>,
+    ) -> Option<Remedy> {
+        let sizes = Vec::from_iter(sizes);
+        let name = match group.scenario.settings.group.len() {
+            1 => name.to_owned(),
+            _ => format!("{name}-{}", group.name),
+        };
+        let order = Order::Alternatives;
+        let remedy = Remedy {
+            name,
+            group: group.index,
+            sizes,
+            order,
+            is_obvious: false,
+            comes_first: false,
+        };
+        (!remedy.sizes.is_empty()).then_some(remedy)
+    }
+}
+
+/// What the catalogue offers for a run on this testbed.
+pub fn offers(catalogue: &[Offer], run: &FinishedRun, bed: &Testbed) -> Vec<Arc<Remedy>> {
+    let mut offers: Vec<Arc<Remedy>> = Vec::new();
+    for group in Situation::all(run, bed.scenario(), bed.at()) {
+        // Any deploy replaces a slow pod, and would get the credit for that.
+        let has_slow_pod = group.at.is_some() && !group.slow_pods().is_empty();
+        for remedy in catalogue.iter().filter_map(|offer| offer(&group)) {
+            let first = &remedy.sizes[0];
+            let is_repeated = offers.iter().any(|known| known.sizes[0].title == first.title);
+            if !(is_repeated || has_slow_pod && first.restarts()) {
+                offers.push(Arc::new(remedy));
+            }
+        }
+    }
+    offers
+}
+
+/// Each number from `least` to `most`, or past 40, in steps of about 5%.
+fn counts(least: u64, most: u64) -> impl Iterator<Item = u64> {
+    let next = move |&count: &u64| {
+        (count < most).then(|| count.saturating_add((count / 20).max(1)).min(most))
+    };
+    std::iter::successors((least <= most).then_some(least), next)
+}

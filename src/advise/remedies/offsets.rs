@@ -1,0 +1,54 @@
+//! Keeping the messages that a reset of the offsets passes over.
+
+use super::Remedy;
+use crate::advise::change::{Change, Effort};
+use crate::advise::situation::Situation;
+use crate::advise::steps::{self, Step};
+use crate::engine::{Hold, PassCause};
+use crate::scenario::measure::Measure;
+use crate::scenario::path::Path;
+use crate::scenario::settings::{Client, OffsetReset};
+
+/// For a reset that an event has yet to make.
+pub fn leave_out_reset(group: &Situation<'_>) -> Option<Remedy> {
+    let passes = &group.run.outcome.groups[group.index].passes;
+    let pass = passes.iter().find(|pass| pass.cause == PassCause::Reset)?;
+    let mut events = group.scenario.settings.event.iter_enumerated();
+    let (_, event) = events.find(|(index, event)| {
+        event.reset.as_ref().is_some_and(|reset| reset.group == group.index)
+            && group.run.moment(Measure::FiredAt.of(*index)) == Some(pass.first_at.seconds())
+    })?;
+    if group.count(Measure::WorkLost) == 0.0 || group.at.is_some_and(|at| pass.first_at < at) {
+        return None;
+    }
+    let change = Change::new(Effort::Command, format!("leave out the reset of `{}`", event.name))
+        .declare(Path::of(&["event", &event.name, "reset"]), "none")
+        .note(format!("Do not reset the offsets of {}.", group.name));
+    Remedy::alternatives("keep-offsets", group, [change])
+}
+
+pub fn reset_to_earliest(group: &Situation<'_>) -> Option<Remedy> {
+    let has_skipped = group.has_passed_over(PassCause::ResetToLatest)
+        || group.has_passed_over(PassCause::NewPartition)
+        || group.measured.shows(Hold::NoOffset);
+    if !has_skipped || group.rules.auto_offset_reset == OffsetReset::Earliest {
+        return None;
+    }
+    let title = format!("have {} reset to the earliest offset", group.name);
+    Remedy::alternatives(
+        "reset-to-earliest",
+        group,
+        [to_earliest(group.deploy(Effort::Deploy, title), group)],
+    )
+}
+
+pub fn to_earliest(change: Change, group: &Situation<'_>) -> Change {
+    let step = match group.rules.client {
+        Client::Share => {
+            steps::alter_config("groups", group.name, "share.auto.offset.reset=earliest")
+        }
+        Client::RocketMq => Step::property("consumeFromWhere", "CONSUME_FROM_FIRST_OFFSET"),
+        Client::Kafka | Client::Librdkafka => Step::property("auto.offset.reset", "earliest"),
+    };
+    change.set(group.key(&["auto_offset_reset"]), "earliest").step(step)
+}

@@ -1,0 +1,62 @@
+//! More partitions, and the pods to read them. They take new messages only.
+
+use serde_json::json;
+
+use super::Remedy;
+use crate::advise::change::{Change, Effort, Risk};
+use crate::advise::situation::Situation;
+use crate::advise::steps;
+use crate::scenario::path::Path;
+use crate::scenario::settings::{Client, OffsetReset};
+use crate::scenario::values::Keys;
+
+/// Weights that differ by less than this are taken for an even spread.
+const EVEN: f64 = 1.5;
+
+pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
+    let is_capped = group.most_pods() >= group.useful_pods() && group.rules.client != Client::Share;
+    // Where the keys go in a larger topic cannot be told from each partition's share today.
+    let is_known = group.producers().all(|producer| match &producer.keys {
+        Keys::Weights(weights) => weights.iter().all(|a| weights.iter().all(|b| *a <= EVEN * b)),
+        _ => true,
+    });
+    if !is_capped || !is_known || !group.lacks_threads() {
+        return None;
+    }
+    Remedy::growing(
+        "more-partitions",
+        group,
+        [1.5, 2.0, 3.0, 4.0].map(|factor| grown(group, factor)),
+    )
+}
+
+fn grown(group: &Situation<'_>, factor: f64) -> Change {
+    let more = |partitions: u64| (partitions as f64 * factor).ceil() as u64;
+    let partitions: u64 = group.topics().map(|topic| more(topic.partitions)).sum();
+    let pods = partitions.div_ceil(group.rules.concurrency);
+    let title = format!("give {} {partitions} partitions and {pods} pods", group.name);
+    let mut change = group.deploy(Effort::Deploy, title).risk(Risk::Order);
+    // Otherwise what is written to a new partition before the group reads it is skipped.
+    if group.rules.auto_offset_reset != OffsetReset::Earliest {
+        change = super::offsets::to_earliest(change, group);
+    }
+    let add = if group.rules.client == Client::RocketMq {
+        steps::add_queues
+    } else {
+        steps::add_partitions
+    };
+    for topic in group.topics() {
+        let path = Path::of(&["topic", &topic.name, "partitions"]);
+        change =
+            change.set(path, more(topic.partitions)).step(add(&topic.name, more(topic.partitions)));
+    }
+    for producer in group.producers().filter(|producer| matches!(producer.keys, Keys::Weights(_))) {
+        change = change.set(Path::of(&["producer", &producer.name, "keys"]), "random");
+    }
+    match group.rules.autoscale {
+        Some(_) => change
+            .set(group.key(&["autoscale", "max"]), pods)
+            .step(steps::patch_scaled_object(group.name, &json!({ "maxReplicaCount": pods }))),
+        None => change.set(group.key(&["consumers"]), pods).step(steps::scale(group.name, pods)),
+    }
+}

@@ -1,0 +1,48 @@
+//! Scaling a group that has no autoscaler.
+
+use super::{Remedy, counts};
+use crate::advise::change::{Change, Effort};
+use crate::advise::situation::Situation;
+use crate::advise::steps;
+use crate::scenario::measure::Measure;
+use crate::scenario::settings::Client;
+use crate::units::show;
+
+/// Kafka's default for `group.share.max.size`.
+const MOST_SHARE_MEMBERS: u64 = 200;
+
+/// Everyone tries this first, so it is run even where it cannot help, to be able to say so.
+pub fn more(group: &Situation<'_>) -> Option<Remedy> {
+    if group.rules.autoscale.is_some() {
+        return None;
+    }
+    let pods = group.rules.consumers.min(group.scenario.settings.group[group.index].consumers);
+    let most = match group.rules.client {
+        Client::Share => MOST_SHARE_MEMBERS / group.rules.concurrency,
+        _ => group.useful_pods(),
+    };
+    let sizes = if pods < most { counts(pods + 1, most) } else { counts(2 * pods, 2 * pods) };
+    let remedy = Remedy::growing("more-pods", group, sizes.map(|pods| scale(group, pods)))?;
+    Some(Remedy { is_obvious: true, ..remedy })
+}
+
+/// For a group that takes a downstream down.
+pub fn fewer(group: &Situation<'_>) -> Option<Remedy> {
+    let has_collapsed =
+        |call: &(_, _, _)| group.run.moment(Measure::CollapsedAt.of(call.1)).is_some();
+    if group.rules.autoscale.is_some() || !group.calls().iter().any(has_collapsed) {
+        return None;
+    }
+    let pods = group.rules.consumers;
+    let mut sizes = [3 * pods / 4, pods / 2, pods / 3, pods / 4, pods / 10].to_vec();
+    sizes.retain(|&pods| pods > 0);
+    sizes.dedup();
+    Remedy::alternatives("fewer-pods", group, sizes.into_iter().map(|pods| scale(group, pods)))
+}
+
+fn scale(group: &Situation<'_>, pods: u64) -> Change {
+    let title = format!("scale {} to {}", group.name, show::counted(pods as f64, "pod"));
+    Change::new(Effort::Command, title)
+        .set(group.key(&["consumers"]), pods)
+        .step(steps::scale(group.name, pods))
+}

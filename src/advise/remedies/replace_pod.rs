@@ -1,0 +1,28 @@
+//! Replacing the pods that are slow or stuck.
+
+use super::Remedy;
+use crate::advise::change::{Change, Edit, Effort, node};
+use crate::advise::situation::Situation;
+use crate::advise::steps;
+use crate::scenario::path::quoted;
+
+pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
+    let pods: Vec<_> = group.slow_pods().into_iter().map(|pod| group.rules.pod_name(pod)).collect();
+    let title = match &pods[..] {
+        [] => return None,
+        [pod] => format!("replace pod {pod}"),
+        _ => format!("replace pods {}", pods.join(", ")),
+    };
+    let mut change = Change::new(Effort::Command, title);
+    let times = pods.iter().map(|pod| group.time_to_mend(&group.key(&["pod", pod, "speed"])));
+    let at = times.max()?;
+    for pod in &pods {
+        // A deploy that names a pod takes the place of one that is under way, and a crash does not.
+        let action = if pods.len() == 1 { "deploy" } else { "crash" };
+        let (name, which) = (quoted(group.name), quoted(pod));
+        let event = node(format!("{{ {action} = {{ group = {name}, pod = {which} }} }}"));
+        change = change.edit(Edit::Event(at, event)).step(steps::delete_pod(pod));
+    }
+    let remedy = Remedy::alternatives("replace-pod", group, [change])?;
+    Some(Remedy { comes_first: true, ..remedy })
+}

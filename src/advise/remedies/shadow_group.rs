@@ -1,0 +1,54 @@
+//! A second group that works off the backlog, while the first goes on with new messages.
+
+use super::{Remedy, counts};
+use crate::advise::change::{Change, Edit, Effort, Risk};
+use crate::advise::patch::free_name;
+use crate::advise::situation::Situation;
+use crate::advise::steps;
+use crate::scenario::settings::Client;
+use crate::units::show;
+
+const TOOL: &str = "kafka-consumer-groups.sh";
+
+pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
+    let has_backlog = group.at.is_some() && group.topics().any(|topic| topic.total_backlog() > 0);
+    if !has_backlog
+        || !group.lacks_threads()
+        || group.run.is_helped(group.index)
+        || group.rules.client == Client::Share
+    {
+        return None;
+    }
+    let is_taken = |name: &str| group.settings.group.iter().any(|other| other.name == name);
+    let name = free_name(&format!("{}-shadow", group.name), is_taken);
+    let shadow = |pods: u64| {
+        let size = show::counted(pods as f64, "pod");
+        let title = format!("hand the backlog of {} to a shadow group of {size}", group.name);
+        let change = group
+            .deploy(Effort::Deploy, title)
+            .edit(Edit::Shadow { main: group.index, name: name.clone(), pods })
+            .risk(Risk::Order);
+        hand_over(change, group, &name).note(format!(
+            "Start {size} like those of {0} in the group {name}. Stop them at the offsets that {0} was moved to.",
+            group.name
+        ))
+    };
+    Remedy::growing("shadow-group", group, counts(1, group.useful_pods()).map(shadow))
+}
+
+fn hand_over(change: Change, group: &Situation<'_>, shadow: &str) -> Change {
+    let main = group.name;
+    let change = match group.rules.client {
+        Client::RocketMq => change
+            .note(format!("Copy the offsets of {main} to {shadow} with mqadmin cloneGroupOffset.")),
+        _ => change
+            .note(format!("With the pods of {main} stopped:"))
+            .step(steps::reset_offsets(
+                TOOL,
+                main,
+                &["--all-topics", "--to-current", "--dry-run", "--export", "> offsets.csv"],
+            ))
+            .step(steps::reset_offsets(TOOL, shadow, &["--from-file offsets.csv", "--execute"])),
+    };
+    super::skip_to_end::with_commands(change, group)
+}

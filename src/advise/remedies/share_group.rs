@@ -1,0 +1,50 @@
+//! A share group, whose members can outnumber the partitions.
+
+use super::Remedy;
+use crate::advise::change::{Effort, Risk};
+use crate::advise::situation::Situation;
+use crate::advise::steps;
+use crate::scenario::settings::Client;
+
+/// What a share group does not have.
+const LEFT_BEHIND: [&str; 10] = [
+    "commit",
+    "commit_time",
+    "assignor",
+    "metadata_max_age",
+    "static_membership",
+    "session_timeout",
+    "linger",
+    "max_partition_fetch_bytes",
+    "fetch_min_bytes",
+    "fetch_max_wait",
+];
+/// Kafka's default for `group.share.max.size`.
+const MOST_MEMBERS: u64 = 200;
+/// Small polls let many members have records locked at once.
+const POLL: u64 = 50;
+
+pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
+    let rules = group.rules;
+    let is_plain =
+        rules.client == Client::Kafka && rules.queue.is_none() && rules.autoscale.is_none();
+    if !is_plain || !group.lacks_threads() || rules.consumers < group.useful_pods() {
+        return None;
+    }
+    let shared = |pods: u64| {
+        let title = format!("make {} a share group of {pods} pods", group.name);
+        let change = group.deploy(Effort::Code, title).edit(group.set_fixed(&["client"], "share")?);
+        let change = LEFT_BEHIND.iter().fold(change, |change, key| {
+            let is_written = group.scenario.as_written().at(&group.key(&[key]).0).is_some();
+            if is_written { change.declare(group.key(&[key]), "none") } else { change }
+        });
+        let change = change.risk(Risk::Order).set(group.key(&["consumers"]), pods).note(
+            "Read with KafkaShareConsumer, from the group's committed offsets. It needs Kafka 4.2.",
+        );
+        let change = super::polls::of_size(change, group, POLL.min(rules.max_poll_records));
+        Some(change.step(steps::scale(group.name, pods)))
+    };
+    let sizes = [2, 3, 4, 6, 8, 12, 16, 24].map(|halves| (halves * rules.consumers).div_ceil(2));
+    let sizes = sizes.into_iter().filter(|pods| pods * rules.concurrency <= MOST_MEMBERS);
+    Remedy::growing("share-group", group, sizes.filter_map(shared))
+}

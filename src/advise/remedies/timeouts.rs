@@ -1,0 +1,75 @@
+//! Giving up on a call sooner or later, and going without it behind a breaker.
+
+use super::Remedy;
+use crate::advise::change::{Change, Effort, Risk};
+use crate::advise::situation::Situation;
+use crate::advise::steps;
+use crate::scenario::measure::Measure;
+use crate::scenario::path::{Path, quoted};
+use crate::units::{Time, rounded, show, write};
+
+/// For calls of which a few take far longer than the rest.
+pub fn shorter(group: &Situation<'_>) -> Option<Remedy> {
+    let (call, index, share) = *group.calls().first()?;
+    let (mean, variance) = group.settings.downstream[index].service.moments();
+    if share < 0.2 || variance <= 2.0 * mean * mean {
+        return None;
+    }
+    let limit = call.timeout.unwrap_or(Time::NEVER).seconds();
+    let sizes = [3.0, 1.0, 0.3].map(|factor| rounded(factor * mean / 1e9, 1));
+    let sizes = sizes.into_iter().filter(|&seconds| seconds < limit);
+    // A call that is given up may still take effect.
+    let shorter = |seconds| timed(group, &call.name, seconds).risk(Risk::Duplicates);
+    Remedy::alternatives("shorter-timeout", group, sizes.map(shorter))
+}
+
+pub fn longer(group: &Situation<'_>) -> Option<Remedy> {
+    let (call, timeout) = group.calls().into_iter().find_map(|(call, index, _)| {
+        let has_failures = group.run.count(Measure::FailedCalls.of(index)) > 0.0;
+        call.timeout.filter(|_| has_failures).map(|timeout| (call, timeout.seconds()))
+    })?;
+    let sizes = [2.0, 5.0, 20.0, 200.0].map(|factor| timed(group, &call.name, factor * timeout));
+    Remedy::alternatives("longer-timeout", group, sizes)
+}
+
+/// For a downstream that fails, or that an event has slowed.
+pub fn breaker(group: &Situation<'_>) -> Option<Remedy> {
+    let (call, index, _) = group.calls().into_iter().find(|(call, index, _)| {
+        let is_slowed =
+            group.event_that_set(&Path::of(&["downstream", &call.name, "service"])).is_some();
+        call.defer_to.is_none()
+            && (is_slowed || group.run.count(Measure::FailedCalls.of(*index)) > 0.0)
+    })?;
+    let usual = group.scenario.settings.downstream[index].service.mean_seconds();
+    let timeout = call.timeout.map_or(rounded(5.0 * usual, 1), Time::seconds);
+    let topic = group.new_topic_name("deferred");
+    let key = |key| group.key(&["call", &call.name, key]);
+    let title = format!("have {} go without {} behind a breaker", group.name, call.name);
+    let change = group
+        .deploy(Effort::Code, title)
+        .declare(Path::of(&["topic", &topic]), "{}")
+        .set(key("breaker"), "{}")
+        .set(key("timeout"), write::time(timeout))
+        .set(key("optional"), true)
+        .set(key("defer_to"), quoted(&topic))
+        .risk(Risk::Order)
+        .step(steps::create_topic(&topic))
+        .note(format!(
+            "Call {} with a timeout of {}, behind a Resilience4j breaker at its defaults. Write the \
+             messages that go without it to {topic}, and make up for them later.",
+            call.name,
+            show::time(timeout)
+        ));
+    Remedy::alternatives("breaker", group, [change])
+}
+
+fn timed(group: &Situation<'_>, call: &str, seconds: f64) -> Change {
+    let time = show::time(seconds);
+    group
+        .deploy(
+            Effort::Deploy,
+            format!("time the calls of {} to {call} out after {time}", group.name),
+        )
+        .set(group.key(&["call", call, "timeout"]), write::time(seconds))
+        .note(format!("Give up a call to {call} after {time}, and treat it like any that fails."))
+}

@@ -1,0 +1,91 @@
+//! A pool of workers behind each poll loop, with or without order.
+
+use super::Remedy;
+use crate::advise::change::{Effort, Risk};
+use crate::advise::situation::Situation;
+use crate::advise::steps::Step;
+use crate::engine::Hold;
+use crate::scenario::path::quoted;
+use crate::scenario::settings::{Client, Order};
+
+const WORKERS: [u64; 8] = [2, 3, 4, 6, 8, 16, 32, 64];
+/// A member pauses its partitions when more than this many messages wait.
+const PAUSE_ABOVE: u64 = 1_000;
+
+pub fn unordered(group: &Situation<'_>) -> Option<Remedy> {
+    let Some(queue) = &group.rules.queue else { return new_pool(group, Order::Unordered) };
+    if !group.lacks_threads() {
+        return None;
+    }
+    let grown = |factor: u64| {
+        let workers = queue.workers * factor;
+        let title = format!("give each member of {} {workers} workers", group.name);
+        let mut change =
+            group.deploy(Effort::Deploy, title).set(group.key(&["queue", "workers"]), workers);
+        if queue.workers == 1 && queue.order == Order::Unordered {
+            change = change.risk(Risk::Order);
+        }
+        match group.rules.client {
+            Client::RocketMq => change
+                .step(Step::property("consumeThreadMin", workers))
+                .step(Step::property("consumeThreadMax", workers)),
+            _ => change.note(format!("Set the size of the worker pool to {workers}.")),
+        }
+    };
+    Remedy::growing("workers", group, WORKERS.map(grown))
+}
+
+/// What keeping order costs depends on the keys, so it is tried only where they are known.
+pub fn keyed(group: &Situation<'_>) -> Option<Remedy> {
+    let has_keys = group.producers().any(|producer| producer.keys.named().is_some());
+    if group.rules.queue.is_some() || !has_keys {
+        return None;
+    }
+    new_pool(group, Order::Key)
+}
+
+pub fn looser_order(group: &Situation<'_>) -> Option<Remedy> {
+    let orders: &[_] = match group.rules.order() {
+        _ if !group.measured.shows(Hold::Order) => return None,
+        Order::Partition => {
+            &[("key", "keep only the order of each key"), ("none", "keep no order")]
+        }
+        _ => &[("none", "keep no order")],
+    };
+    let loosen = |&(order, what): &(&str, &str)| {
+        let change =
+            group.deploy(Effort::Code, format!("have the workers of {} {what}", group.name));
+        let change = change.edit(group.set_fixed(&["queue", "order"], quoted(order))?);
+        Some(change.risk(Risk::Order).note(format!("Have the worker pool {what}.")))
+    };
+    Remedy::alternatives("looser-order", group, orders.iter().filter_map(loosen))
+}
+
+fn new_pool(group: &Situation<'_>, order: Order) -> Option<Remedy> {
+    if !group.lacks_threads() || !group.is_consumer_group() || group.rules.works_in_batches() {
+        return None;
+    }
+    let (name, word, how) = match order {
+        Order::Key => ("keyed-workers", "key", "one message of each key at a time"),
+        _ => ("workers", "none", "in any order"),
+    };
+    let pool = |workers: u64| {
+        let title = format!("give each member of {} {workers} workers, {how}", group.name);
+        // Until the remedy acts, one worker with one poll at a time stands in for the poll thread.
+        let idle = format!(r#"{{ workers = 1, order = "{word}", pause_above = 0 }}"#);
+        let mut change = group
+            .deploy(Effort::Code, title)
+            .declare(group.key(&["queue"]), idle)
+            .set(group.key(&["queue", "workers"]), workers)
+            .set(group.key(&["queue", "pause_above"]), PAUSE_ABOVE)
+            .note(format!(
+                "Hand each poll's records to {workers} threads, {how}. Commit only up to the first \
+                 that is unfinished, and pause the partitions while more than {PAUSE_ABOVE} wait."
+            ));
+        if group.rules.client == Client::Librdkafka {
+            change = change.declare(group.key(&["enable_auto_offset_store"]), "none");
+        }
+        if order == Order::Key { change } else { change.risk(Risk::Order) }
+    };
+    Remedy::growing(name, group, WORKERS.map(pool))
+}

@@ -1,0 +1,318 @@
+//! What advice shows and writes.
+
+use serde_json::{Value as Json, json};
+
+use super::change::{Edit, Risk};
+use super::plan::Plan;
+use super::steps::Step;
+use super::testbed::HEADROOM;
+use super::trial::Trial;
+use super::{Advice, Advised, Answer, variants};
+use crate::render::chart::{Axis, Chart, Series};
+use crate::render::page::{Check, Page, Section};
+use crate::report::{self, Judgement, Kind, VERSION};
+use crate::scenario::Scenario;
+use crate::scenario::ids::GroupId;
+use crate::scenario::path::Path;
+use crate::scenario::tree::{Node, Value};
+use crate::sweep::rank::Metric;
+use crate::units::{json_number, show, write};
+
+/// The terminal and the report name no more rejected remedies than this. The JSON has all.
+const MOST_WARNINGS: usize = 4;
+
+pub use variants::text as scenario_with_variants;
+
+pub fn verdict(advice: &Advice) -> String {
+    match &advice.answer {
+        Answer::NothingToDo { holds_at, fails_at } => {
+            let room = match (*holds_at, fails_at) {
+                (1.0, Some(load)) => {
+                    format!("but not under {} more load", show::percent(load - 1.0))
+                }
+                (load, Some(more)) => {
+                    format!("also under {load} times the load, though not under {more} times")
+                }
+                (load, None) => format!("even under {load} times the load"),
+            };
+            format!("Nothing needs doing: the goals are met, {room}")
+        }
+        Answer::Remedies(remedies) => {
+            format!("{}. {}", capitalised(&remedies[0].plan.title()), remedies[0].trial.headline)
+        }
+        Answer::NothingIsEnough { nearest: Some(nearest) } => {
+            format!("Nothing that was tried is enough. The nearest is to {}", nearest.plan.title())
+        }
+        Answer::NothingIsEnough { nearest: None } => {
+            "Nothing that was tried is enough, or comes nearer than doing nothing".to_owned()
+        }
+    }
+}
+
+pub fn page(advice: &Advice, scenario: &Scenario) -> Page {
+    let mut page = Page::about(scenario, "advise");
+    page.command.extend(advice.at.map(|at| format!(" --at {}", write::time(at.seconds()))));
+    page.command += &format!(" --seeds {}", advice.seeds);
+    let duration = show::time(scenario.settings.duration.seconds());
+    page.setup = format!("{duration} simulated, {}", show::counted(advice.seeds as f64, "seed"));
+    page.verdict = verdict(advice);
+    let seed = advice.baseline.settings().seed;
+    let which =
+        if seed == scenario.settings.seed { String::new() } else { format!(", on seed {seed}") };
+    page.lead =
+        Some(format!("If nothing is done{which}, {}.", continuing(&advice.nothing.headline)));
+    page.findings = report::findings(&advice.baseline);
+    page.findings.retain(|finding| finding.kind != Kind::Healthy);
+    page.checks = advice.nothing.checks.iter().map(|check| Check::of("check", check)).collect();
+    page.sections =
+        (1..).zip(advice.remedies()).map(|(rank, one)| section(rank, one, advice)).collect();
+    page.sections.extend(rejected(advice));
+    page.notes = notes(advice, scenario);
+    page
+}
+
+fn section(rank: usize, remedy: &Advised, advice: &Advice) -> Section {
+    let Advised { plan, trial, has_headroom } = remedy;
+    let mut outcome = format!("{}.", trial.headline);
+    if trial.parked > 0.0 {
+        outcome += &format!(" {} set aside for later.", show::counted(trial.parked, "message"));
+    }
+    let more = show::percent(HEADROOM - 1.0);
+    outcome += &match trial.why_not() {
+        Some(why) => format!(" It is not enough: {why}."),
+        None if *has_headroom => format!(" It meets the goals under {more} more load too."),
+        None => format!(" It meets the goals, but not under {more} more load."),
+    };
+    let [hours, before] =
+        [trial, &advice.nothing].map(|trial| show::figures(trial.figure(Metric::ConsumerHours)));
+    let against = if hours == before { "as now".to_owned() } else { format!("against {before}") };
+    let risk = |(risk, evidence): (&Risk, &Option<String>)| match evidence {
+        Some(evidence) => format!("{} ({evidence})", risk.word()),
+        None => risk.word().to_owned(),
+    };
+    let risks: Vec<_> = trial.risks.iter().map(risk).collect();
+    let risks = if risks.is_empty() { "none seen".to_owned() } else { risks.join(", ") };
+    Section {
+        title: format!("{rank}. {}", capitalised(&plan.title())),
+        lines: vec![outcome, format!("Cost: {hours} pod-hours, {against}. Risks: {risks}.")],
+        code: steps(plan, advice).iter().flat_map(Step::lines).collect(),
+    }
+}
+
+fn rejected(advice: &Advice) -> Option<Section> {
+    let warnings = advice.rejected.iter().filter(|one| one.is_warning || !advice.meets_the_goals());
+    let mut warnings: Vec<_> = warnings.collect();
+    warnings.sort_by_key(|one| !one.is_warning);
+    let mut lines: Vec<_> = warnings
+        .iter()
+        .take(MOST_WARNINGS)
+        .map(|one| format!("{}: {}.", capitalised(&one.title), one.why))
+        .collect();
+    let more = advice.rejected.len() - lines.len();
+    if more > 0 && !lines.is_empty() {
+        lines.push(format!("advice.json lists {more} more."));
+    }
+    (!lines.is_empty()).then(|| Section { title: "Rejected".to_owned(), lines, code: Vec::new() })
+}
+
+/// What to do, with how it was simulated where that takes care in life.
+fn steps(plan: &Plan, advice: &Advice) -> Vec<Step> {
+    let name = |group: GroupId| &advice.baseline.settings().group[group].name;
+    let mut steps: Vec<_> = plan.changes().flat_map(|change| change.steps.clone()).collect();
+    for edit in plan.edits() {
+        let note = match (edit, advice.at) {
+            (Edit::Event(at, _), _) if Some(*at) != advice.at => {
+                format!("This was simulated at {}.", show::time(at.seconds()))
+            }
+            (Edit::Restart(group), Some(_)) => {
+                format!("Restart all pods of {} at once.", name(*group))
+            }
+            (Edit::SetFixed(group, ..), Some(at)) => format!(
+                "lagsim cannot make this change in a running group, so {} stands still until {}.",
+                name(*group),
+                show::time(at.seconds())
+            ),
+            _ => continue,
+        };
+        if !steps.contains(&Step::Note(note.clone())) {
+            steps.push(Step::Note(note));
+        }
+    }
+    steps
+}
+
+fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
+    let settings = &scenario.settings;
+    let mut about = Vec::new();
+    if settings.checks.is_empty() {
+        about.push("With no `checks`, the goals are to lose nothing and to drain.".to_owned());
+    }
+    if !advice.remedies().is_empty() {
+        about.push(match advice.at {
+            Some(at) => format!("Remedies act at {}.", show::time(at.seconds())),
+            None => "Remedies hold from the start; with --at they act at that time.".to_owned(),
+        });
+        if advice.at.is_some() && settings.group.iter().all(|group| group.startup.seconds() == 0.0)
+        {
+            about.push(
+                "New pods are ready at once, since the scenario gives no `startup`.".to_owned(),
+            );
+        }
+        about.push("Commands take Kubernetes objects to be named as in the scenario.".to_owned());
+    }
+    let falls_behind = advice.nothing.figure(Metric::Drain) > 0.0;
+    if matches!(advice.answer, Answer::NothingToDo { .. }) && falls_behind {
+        about.push(
+            "If that is not good enough, add a check on `drained_at` or on `age`.".to_owned(),
+        );
+    }
+    about.extend(too_late(advice));
+    let about = (!about.is_empty()).then(|| about.join(" "));
+    about.into_iter().chain(scenario.caveats()).collect()
+}
+
+/// If nothing is enough, and a check fails on something that happens before the remedies act.
+fn too_late(advice: &Advice) -> Option<String> {
+    let at = advice.at.filter(|_| !advice.meets_the_goals())?.seconds();
+    let fault = advice.baseline.outcome.journal.iter().find(|entry| entry.kind.is_damage())?;
+    (fault.at.seconds() < at).then(|| {
+        let time = show::time(fault.at.seconds());
+        format!(
+            "The first {} is at {time}, before any remedy acts. Try --at 0s.",
+            fault.kind.name()
+        )
+    })
+}
+
+pub fn chart(advice: &Advice, scenario: &Scenario) -> Chart {
+    let line = |label: String, trial: &Trial| {
+        let record = &trial.record;
+        let at = |row: usize| (row as f64 * record.row_seconds).min(record.duration);
+        Series::line(
+            label,
+            record
+                .backlog
+                .iter()
+                .enumerate()
+                .map(|(row, &count)| (at(row), count as f64))
+                .collect(),
+        )
+    };
+    let remedies = (1..).zip(advice.remedies());
+    let remedies =
+        remedies.map(|(rank, one)| line(format!("{rank}. {}", one.plan.name()), &one.trial));
+    let name: String = scenario.document.name.chars().take(40).collect();
+    let acts_at = advice.at.filter(|_| !advice.remedies().is_empty());
+    Chart {
+        name: "lag".to_owned(),
+        title: verdict(advice),
+        subtitle: format!("{} · unfinished messages", scenario.title()),
+        footer: format!("{name} · seed {} · lagsim {VERSION}", scenario.settings.seed),
+        x: Axis::clock(scenario.settings.duration.seconds()),
+        series: [line("doing nothing".to_owned(), &advice.nothing)]
+            .into_iter()
+            .chain(remedies)
+            .collect(),
+        marks: acts_at.map(|at| (at.seconds(), "remedies act".to_owned())).into_iter().collect(),
+        ..Chart::default()
+    }
+}
+
+pub fn json(advice: &Advice, scenario: &Scenario) -> Json {
+    let remedy = |Advised { plan, trial, has_headroom }: &Advised| {
+        let steps: Vec<_> = steps(plan, advice).iter().map(Step::line).collect();
+        json!({
+            "name": plan.name(),
+            "title": capitalised(&plan.title()),
+            "set": settings_of(plan, scenario),
+            "passed": trial.passes(),
+            "has_headroom": has_headroom,
+            "risks": trial.risks.keys().map(|risk| risk.word()).collect::<Vec<_>>(),
+            "do": steps.join("\n"),
+            "results": results(trial),
+        })
+    };
+    let rejected = advice.rejected.iter().map(|one| {
+        json!({ "name": one.name, "why": format!("{}: {}", capitalised(&one.title), one.why) })
+    });
+    let headroom = match advice.answer {
+        Answer::NothingToDo { holds_at, .. } => json_number(holds_at),
+        _ => Json::Null,
+    };
+    json!({
+        "format": 1,
+        "version": VERSION,
+        "verdict": verdict(advice),
+        "at": advice.at.map(|at| json_number(at.seconds())),
+        "seeds": advice.seeds,
+        "headroom": headroom,
+        "diagnosis": report::findings(&advice.baseline),
+        "baseline": results(&advice.nothing),
+        "remedies": advice.remedies().iter().map(remedy).collect::<Json>(),
+        "rejected": rejected.collect::<Json>(),
+        "caveats": notes(advice, scenario),
+    })
+}
+
+fn results(trial: &Trial) -> Json {
+    let mut results = json!({ "verdict": trial.headline });
+    for (metric, name, ..) in Metric::ALL {
+        results[name] = json_number(trial.figure(metric));
+    }
+    results
+}
+
+/// What a plan changes, by path, whether it does so by an event or from the start.
+fn settings_of(plan: &Plan, scenario: &Scenario) -> Json {
+    let mut set = json!({});
+    let mut put = |path: &Path, value: &Node| {
+        let whole = value.clone().nested(&path.0);
+        let leaves = Some(whole.leaves()).filter(|leaves| !leaves.is_empty());
+        for (path, leaf) in leaves.unwrap_or_else(|| vec![(path.clone(), value)]) {
+            set[path.to_string()] = match leaf.value {
+                Value::Bool(flag) => json!(flag),
+                Value::Integer(number) => json_number(number as f64),
+                _ => json!(leaf.plain()),
+            };
+        }
+    };
+    let text = |text: &str| Node { value: Value::Text(text.to_owned()), ..Node::default() };
+    let name = |group: GroupId| text(&scenario.settings.group[group].name);
+    for edit in plan.edits() {
+        match edit {
+            Edit::Set(path, value)
+            | Edit::Declare(path, value)
+            | Edit::SetFixed(_, path, value) => put(path, value),
+            Edit::Event(_, event) => put(&Path::default(), event.get("set").unwrap_or(event)),
+            Edit::SkipToEnd(group) => {
+                put(&Path::of(&["reset", "group"]), &name(*group));
+                put(&Path::of(&["reset", "to"]), &text("latest"));
+            }
+            Edit::Shadow { main, name: shadow, pods } => {
+                put(&Path::of(&["group", shadow, "helps"]), &name(*main));
+                put(&Path::of(&["group", shadow, "consumers"]), &super::change::node(pods));
+            }
+            Edit::Restart(_) => {}
+        }
+    }
+    set
+}
+
+/// The checks of doing nothing and of each remedy.
+pub fn suites(advice: &Advice) -> Vec<(String, Vec<Judgement>)> {
+    let remedies = advice.remedies().iter().map(|one| (one.plan.name(), one.trial.checks.clone()));
+    [("baseline".to_owned(), advice.nothing.checks.clone())].into_iter().chain(remedies).collect()
+}
+
+fn capitalised(title: &str) -> String {
+    let mut letters = title.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// A headline, for the middle of a sentence. One that starts with a name is left as it is.
+fn continuing(headline: &str) -> String {
+    match headline.split_once(' ') {
+        Some((first @ ("Lag" | "The"), rest)) => format!("{} {rest}", first.to_lowercase()),
+        _ => headline.to_owned(),
+    }
+}

@@ -1,0 +1,202 @@
+//! Tries each remedy alone, and then in pairs and threes.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::change::Effort;
+use super::plan::Plan;
+use super::remedies::{self, Offer, Remedy};
+use super::sizing::{Beds, Sizing, Tried};
+use super::testbed::{Progress, Testbed};
+use crate::engine::Detail;
+
+const MOST_PARTS: usize = 3;
+const ENOUGH_CHOICE: usize = 3;
+/// A plan that is no nearer to the goals than doing nothing by this much does not help.
+const LEAST_HELP: f64 = 0.005;
+
+pub struct Found {
+    /// The best first.
+    pub passing: Vec<Tried>,
+    pub nearest: Option<Plan>,
+    pub rejected: Vec<Rejected>,
+    /// The search's scenario under more load.
+    pub loaded: Option<Testbed>,
+}
+
+pub struct Rejected {
+    pub name: String,
+    pub title: String,
+    pub why: String,
+    /// Whether it does harm, or is what people try first.
+    pub is_warning: bool,
+}
+
+struct Search<'a> {
+    beds: Beds<'a>,
+    progress: &'a Progress<'a>,
+    passing: Vec<Tried>,
+    /// The nearest size of each plan that is not enough, and does no lasting harm.
+    short: Vec<Tried>,
+    rejected: Vec<Rejected>,
+}
+
+pub fn run(bed: &Testbed, progress: &Progress<'_>) -> Found {
+    let loaded = bed.under_more_load();
+    let beds = Beds { usual: bed, loaded: loaded.as_ref() };
+    let mut search =
+        Search { beds, progress, passing: Vec::new(), short: Vec::new(), rejected: Vec::new() };
+    search.extend(&[Plan::default()], remedies::CATALOGUE);
+    if search.passing.len() < ENOUGH_CHOICE {
+        search.extend(&[Plan::default()], remedies::FALLBACKS);
+    }
+    for parts in 1..MOST_PARTS {
+        search
+            .extend(&search.promising(parts), &[remedies::CATALOGUE, remedies::FALLBACKS].concat());
+    }
+    if search.passing.is_empty() {
+        let nearest = search.nearest().filter(|plan| plan.parts.len() < MOST_PARTS);
+        search.extend(&[Plan::default()], remedies::LAST_RESORTS);
+        if search.passing.is_empty() {
+            search.extend(nearest.as_slice(), remedies::LAST_RESORTS);
+        }
+    }
+    let nearest = search.nearest();
+    let Search { mut passing, rejected, .. } = search;
+    passing.sort_by(by_merit);
+    Found { passing, nearest, rejected, loaded }
+}
+
+pub fn by_merit(a: &Tried, b: &Tried) -> Ordering {
+    a.trial.merit(&a.plan).partial_cmp(&b.trial.merit(&b.plan)).unwrap_or(Ordering::Equal)
+}
+
+fn by_distance(a: &&Tried, b: &&Tried) -> Ordering {
+    a.trial.distance.total_cmp(&b.trial.distance)
+}
+
+impl Search<'_> {
+    /// Sizes each remedy that the catalogue offers on top of each plan.
+    fn extend(&mut self, plans: &[Plan], catalogue: &[Offer]) {
+        let offers =
+            |plan| self.offers(plan, catalogue).into_iter().map(move |remedy| (plan, remedy));
+        let offers: Vec<_> = plans.par_iter().flat_map_iter(offers).collect();
+        self.progress.expect(offers.len());
+        let size = |(plan, remedy): &(&Plan, Arc<Remedy>)| {
+            let mut sizing = self.beds.size(plan, remedy);
+            if !plan.parts.is_empty() {
+                sizing.enough = sizing.enough.map(|enough| self.beds.trim(enough));
+            }
+            sizing
+        };
+        let sizings: Vec<_> = offers
+            .par_iter()
+            .with_max_len(1)
+            .map(|offer| self.progress.during(|| size(offer)))
+            .collect();
+        for ((plan, remedy), sizing) in offers.iter().zip(sizings) {
+            if plan.parts.is_empty() {
+                self.rejected.extend(rejection(remedy, &sizing));
+            }
+            self.keep(sizing);
+        }
+    }
+
+    /// A plan changes what binds, so the offers come from a run under it.
+    fn offers(&self, plan: &Plan, catalogue: &[Offer]) -> Vec<Arc<Remedy>> {
+        let bed = self.beds.usual;
+        let mut offers = if plan.parts.is_empty() {
+            remedies::offers(catalogue, bed.baseline(), bed)
+        } else {
+            let run = bed.run(plan, Detail::Full);
+            run.map_or(Vec::new(), |run| remedies::offers(catalogue, &run, bed))
+        };
+        offers.retain(|remedy| !plan.overlaps(remedy) && self.could_win(&plan.and(remedy, 0)));
+        offers
+    }
+
+    /// Once a plan does the work, only a combination of lighter remedies can rank above it.
+    fn could_win(&self, plan: &Plan) -> bool {
+        let working = self.passing.iter().filter(|tried| tried.trial.does_the_work());
+        match working.map(|tried| tried.plan.weight()).min() {
+            Some(weight) => plan.weight() < weight && !plan.drops_messages(),
+            None => true,
+        }
+    }
+
+    fn keep(&mut self, sizing: Sizing) {
+        if let Some(enough) = sizing.enough {
+            if self.passing.iter().all(|known| known.plan.name() != enough.plan.name()) {
+                self.passing.push(enough);
+            }
+            return;
+        }
+        let is_curable =
+            |tried: &&Tried| tried.trial.harm.as_ref().is_none_or(|harm| harm.is_curable);
+        self.short.extend(sizing.tried.iter().filter(is_curable).min_by(by_distance).cloned());
+    }
+
+    /// Of the plans with so many parts, those to build on: the nearest of each weight, and the obvious.
+    /// Two limits that bind alike give way only together, and the obvious remedy shows the second.
+    fn promising(&self, parts: usize) -> Vec<Plan> {
+        let is_open = |tried: &&Tried| {
+            tried.plan.parts.len() == parts
+                && !tried.plan.drops_messages()
+                && self.could_win(&tried.plan)
+        };
+        let open = || self.short.iter().filter(is_open);
+        let nearest_of =
+            |weight| open().filter(|tried| tried.plan.weight() == weight).min_by(by_distance);
+        let nearest = [Effort::Command, Effort::Deploy, Effort::Code, Effort::Tuning]
+            .into_iter()
+            .filter_map(nearest_of);
+        let is_obvious = |tried: &&Tried| {
+            tried.plan.parts.iter().all(|part| part.remedy.is_obvious || part.remedy.comes_first)
+        };
+        let mut plans: Vec<Plan> = Vec::new();
+        for tried in nearest.chain(open().filter(is_obvious)) {
+            if plans.iter().all(|plan| plan.name() != tried.plan.name()) {
+                plans.push(tried.plan.clone());
+            }
+        }
+        plans
+    }
+
+    /// The harmless plan that comes nearest. Each part must have brought it nearer.
+    fn nearest(&self) -> Option<Plan> {
+        let cost =
+            |tried: &Tried| tried.trial.distance + LEAST_HELP * tried.plan.parts.len() as f64;
+        let nothing = self.beds.usual.nothing().distance;
+        let helps = |tried: &&Tried| {
+            tried.trial.harm.is_none() && tried.trial.does_the_work() && cost(tried) < nothing
+        };
+        let nearest = self.short.iter().filter(helps).min_by(|a, b| cost(a).total_cmp(&cost(b)));
+        nearest.map(|tried| tried.plan.clone())
+    }
+}
+
+/// What to say of a remedy alone: the least size that does harm, or else that its nearest is not enough.
+fn rejection(remedy: &Remedy, sizing: &Sizing) -> Option<Rejected> {
+    let name = remedy.name.clone();
+    if sizing.is_too_large && sizing.tried.is_empty() {
+        let why =
+            "not tried, since its messages move one by one, and this run has too many".to_owned();
+        return Some(Rejected {
+            name,
+            title: remedy.sizes[0].title.clone(),
+            why,
+            is_warning: false,
+        });
+    }
+    let harmful = sizing.tried.iter().find(|tried| tried.trial.harm.is_some());
+    let short = sizing.tried.iter().rev().min_by(by_distance).filter(|_| sizing.enough.is_none());
+    let tried = harmful.or(short)?;
+    Some(Rejected {
+        name,
+        title: tried.plan.title(),
+        why: tried.trial.why_not()?.to_owned(),
+        is_warning: harmful.is_some() || remedy.is_obvious,
+    })
+}

@@ -1,0 +1,170 @@
+//! One group in a finished run, as a remedy sees it.
+
+use std::fmt::Display;
+
+use super::REACTION;
+use super::change::{Change, Edit, Effort, node};
+use super::patch::free_name;
+use crate::engine::{Happening, Hold, PassCause, Spent};
+use crate::report::{FinishedRun, Measured};
+use crate::scenario::Scenario;
+use crate::scenario::ids::{DownstreamId, GroupId};
+use crate::scenario::measure::Measure;
+use crate::scenario::path::Path;
+use crate::scenario::settings::{Call, Client, Event, Group, Named, Producer, Settings, Topic};
+use crate::units::Time;
+
+/// Goals are rarely about more groups than this, and each one multiplies the search.
+const MOST_GROUPS: usize = 3;
+
+pub struct Situation<'a> {
+    pub run: &'a FinishedRun,
+    /// As the user gave it, without the plan that the run may be under.
+    pub scenario: &'a Scenario,
+    pub index: GroupId,
+    pub name: &'a str,
+    /// Both as they stand at the end of the run.
+    pub settings: &'a Settings,
+    pub rules: &'a Group,
+    pub measured: Measured,
+    /// When the remedies act, unless they hold from the start.
+    pub at: Option<Time>,
+}
+
+impl<'a> Situation<'a> {
+    /// The groups that a failing check names, and then those that fall behind.
+    pub fn all(
+        run: &'a FinishedRun,
+        scenario: &'a Scenario,
+        at: Option<Time>,
+    ) -> Vec<Situation<'a>> {
+        let checks = run.settings().checks.iter().filter(|check| !check.holds(&run.results));
+        let owners: Vec<_> =
+            checks.flat_map(|check| check.expr.inputs()).map(|input| input.0.probe.owner).collect();
+        let is_named = |group: GroupId| owners.contains(&group.into());
+        let mut groups = run.main_groups();
+        groups.sort_by_key(|&group| !is_named(group));
+        if groups.iter().any(|&group| !run.keeps_up(group)) {
+            groups.retain(|&group| is_named(group) || !run.keeps_up(group) || has_lost(run, group));
+        }
+        let settings = &*run.outcome.last_settings;
+        let of_group = |index: GroupId| Situation {
+            run,
+            scenario,
+            index,
+            name: &settings.group[index].name,
+            settings,
+            rules: &settings.group[index],
+            measured: Measured::of(run, index),
+            at,
+        };
+        groups.into_iter().take(MOST_GROUPS).map(of_group).collect()
+    }
+
+    /// The path of one of the group's keys.
+    pub fn key(&self, key: &[&str]) -> Path {
+        Path::of(&[&["group", self.name], key].concat())
+    }
+
+    /// A change that new pods must bring.
+    pub fn deploy(&self, effort: Effort, title: String) -> Change {
+        Change::new(effort, title).edit(Edit::Restart(self.index))
+    }
+
+    /// The edit for a key that an event cannot change. None if it would also lift a pause of the user's.
+    pub fn set_fixed(&self, key: &[&str], value: impl Display) -> Option<Edit> {
+        let mut phases = self.scenario.phases.iter().chain([&*self.scenario.settings]);
+        let is_in_the_way = self.at.is_some() && phases.any(|phase| phase.group[self.index].paused);
+        (!is_in_the_way).then(|| Edit::SetFixed(self.index, self.key(key), node(value)))
+    }
+
+    pub fn count(&self, measure: Measure) -> f64 {
+        self.run.count(measure.of(self.index))
+    }
+
+    pub fn has_passed_over(&self, cause: PassCause) -> bool {
+        self.run.outcome.groups[self.index].passes.iter().any(|pass| pass.cause == cause)
+    }
+
+    /// Whether its members each own partitions, and have an assignor, a session and a poll deadline.
+    pub fn is_consumer_group(&self) -> bool {
+        matches!(self.rules.client, Client::Kafka | Client::Librdkafka)
+    }
+
+    /// Whether getting more done at once could help.
+    pub fn lacks_threads(&self) -> bool {
+        self.measured.main_hold() == Hold::Threads || self.measured.shows(Hold::Threads)
+    }
+
+    /// The ordinals of the slow or stuck pods that hold its backlog up.
+    pub fn slow_pods(&self) -> Vec<usize> {
+        (0..self.rules.pod.len()).filter(|&pod| self.measured.shows(Hold::Pod(pod))).collect()
+    }
+
+    pub fn topics(&self) -> impl Iterator<Item = &'a Named<Topic>> {
+        self.rules.topic.iter().map(|&topic| &self.settings.topic[topic])
+    }
+
+    pub fn producers(&self) -> impl Iterator<Item = &'a Named<Producer>> {
+        self.settings.producer.iter().filter(|producer| self.rules.topic.contains(&producer.topic))
+    }
+
+    pub fn partitions(&self) -> u64 {
+        self.topics().map(|topic| topic.partitions).sum()
+    }
+
+    /// The most pods that can all have a partition.
+    pub fn useful_pods(&self) -> u64 {
+        self.partitions().div_ceil(self.rules.concurrency)
+    }
+
+    /// The most pods that it has, or may scale to.
+    pub fn most_pods(&self) -> u64 {
+        self.rules.autoscale.as_ref().map_or(self.rules.consumers, |autoscale| autoscale.max)
+    }
+
+    /// Its calls, each with its downstream and its share of the threads' work, the largest first.
+    pub fn calls(&self) -> Vec<(&'a Named<Call>, DownstreamId, f64)> {
+        let with_share = |call: &'a Named<Call>| {
+            let index = self.settings.downstream_named(&call.name)?;
+            let parts = [Spent::Call(index), Spent::Connection(index)];
+            Some((
+                call,
+                index,
+                parts.map(|part| self.measured.share_of_work(part)).iter().sum::<f64>(),
+            ))
+        };
+        let mut calls: Vec<_> = self.rules.calls().filter_map(with_share).collect();
+        calls.sort_by(|a, b| b.2.total_cmp(&a.2));
+        calls
+    }
+
+    /// The last event to have set `path`, and when.
+    pub fn event_that_set(&self, path: &Path) -> Option<(&'a Named<Event>, Time)> {
+        let mut fired =
+            self.run.outcome.journal.iter().filter(|entry| entry.kind == Happening::Event).rev();
+        fired.find_map(|entry| {
+            let event =
+                self.scenario.settings.event.iter().find(|event| event.name == entry.subject)?;
+            event.set.as_ref()?.0.at(&path.0).map(|_| (event, entry.at))
+        })
+    }
+
+    /// When someone can mend what `path` says: not before the event that has set it.
+    pub fn time_to_mend(&self, path: &Path) -> Time {
+        let at = self.at.unwrap_or(REACTION);
+        match self.event_that_set(path) {
+            Some((_, fired_at)) if fired_at >= at => fired_at + REACTION,
+            _ => at,
+        }
+    }
+
+    pub fn new_topic_name(&self, purpose: &str) -> String {
+        let is_taken = |name: &str| self.settings.topic.iter().any(|topic| topic.name == name);
+        free_name(&format!("{}-{purpose}", self.name), is_taken)
+    }
+}
+
+fn has_lost(run: &FinishedRun, group: GroupId) -> bool {
+    run.count(Measure::WorkLost.of(group)) + run.count(Measure::WorkSkipped.of(group)) > 0.0
+}

@@ -1,0 +1,163 @@
+//! The least of one remedy that is enough, on top of a plan.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::plan::Plan;
+use super::remedies::{Order, Remedy};
+use super::testbed::{Testbed, Untried};
+use super::trial::Trial;
+
+/// A plan, and what its run showed.
+#[derive(Clone)]
+pub struct Tried {
+    pub plan: Plan,
+    pub trial: Trial,
+}
+
+#[derive(Default)]
+pub struct Sizing {
+    /// The size to recommend, if any passes.
+    pub enough: Option<Tried>,
+    /// Every size that was run, the least first.
+    pub tried: Vec<Tried>,
+    pub is_too_large: bool,
+}
+
+/// A search's testbeds: under the scenario's load, and under more.
+#[derive(Clone, Copy)]
+pub struct Beds<'a> {
+    pub usual: &'a Testbed,
+    pub loaded: Option<&'a Testbed>,
+}
+
+/// The trials of one remedy's sizes. Each is run once.
+struct Sizes<'a> {
+    beds: Beds<'a>,
+    base: &'a Plan,
+    remedy: &'a Arc<Remedy>,
+    trials: BTreeMap<usize, Result<Trial, Untried>>,
+}
+
+impl Beds<'_> {
+    /// Whether it passes under more load too, and drains if it `must_drain`.
+    pub fn has_headroom(&self, plan: &Plan, must_drain: bool) -> bool {
+        let trial = self.loaded.and_then(|bed| bed.try_out(plan).ok());
+        trial.is_some_and(|trial| is_enough(&trial, must_drain))
+    }
+
+    pub fn size(self, base: &Plan, remedy: &Arc<Remedy>) -> Sizing {
+        let mut sizes = Sizes { beds: self, base, remedy, trials: BTreeMap::new() };
+        let chosen = sizes.choose();
+        let mut sizing = Sizing::default();
+        for (size, trial) in sizes.trials {
+            match trial {
+                Ok(trial) => sizing.tried.push(Tried { plan: base.and(remedy, size), trial }),
+                Err(Untried::TooLarge) => sizing.is_too_large = true,
+                Err(Untried::Invalid) => {}
+            }
+            if Some(size) == chosen {
+                sizing.enough = sizing.tried.last().cloned();
+            }
+        }
+        sizing
+    }
+
+    /// A plan's earlier parts were taken at their strongest. This drops or shrinks what is not needed.
+    pub fn trim(self, mut best: Tried) -> Tried {
+        let must_drain = best.trial.drains();
+        let had_headroom = self.has_headroom(&best.plan, must_drain);
+        let if_as_good = |plan: Plan| {
+            let trial =
+                self.usual.try_out(&plan).ok().filter(|trial| is_enough(trial, must_drain))?;
+            (!had_headroom || self.has_headroom(&plan, must_drain)).then_some(Tried { plan, trial })
+        };
+        for part in (0..best.plan.parts.len() - 1).rev() {
+            let remedy = Arc::clone(&best.plan.parts[part].remedy);
+            if !remedy.comes_first
+                && let Some(simpler) = if_as_good(best.plan.without(part))
+            {
+                best = simpler;
+                continue;
+            }
+            first_of(0..best.plan.parts[part].size, remedy.order, |size| {
+                if_as_good(best.plan.resized(part, size)).map(|smaller| best = smaller).is_some()
+            });
+        }
+        best
+    }
+}
+
+impl Sizes<'_> {
+    fn choose(&mut self) -> Option<usize> {
+        let order = self.remedy.order;
+        let all = 0..self.remedy.sizes.len();
+        let usable = match order {
+            Order::Growing => 0..self.harmless_sizes(),
+            Order::Alternatives => all,
+        };
+        // Checks can pass while a backlog only grows, so where the remedy can also drain it, it must.
+        let mut can = |must_drain| match order {
+            Order::Growing => {
+                usable.clone().next_back().is_some_and(|top| self.is_enough(top, must_drain))
+            }
+            Order::Alternatives => usable.clone().any(|size| self.is_enough(size, must_drain)),
+        };
+        let must_drain = [true, false].into_iter().find(|&must_drain| can(must_drain))?;
+        let least = first_of(usable.clone(), order, |size| self.is_enough(size, must_drain))?;
+        let mut has_headroom = |size| {
+            self.beds.has_headroom(&self.base.and(self.remedy, size), must_drain)
+                && self.is_enough(size, must_drain)
+        };
+        if has_headroom(least) {
+            return Some(least);
+        }
+        first_of(least + 1..usable.end, order, has_headroom).or(Some(least))
+    }
+
+    /// How many of the sizes, from the least, do no harm.
+    fn harmless_sizes(&mut self) -> usize {
+        let top = self.remedy.sizes.len() - 1;
+        let mut harms = |size| self.trial(size).is_some_and(|trial| trial.harm.is_some());
+        if !harms(top) {
+            return top + 1;
+        }
+        first_of(0..top, Order::Growing, harms).unwrap_or(top)
+    }
+
+    fn is_enough(&mut self, size: usize, must_drain: bool) -> bool {
+        self.trial(size).is_some_and(|trial| is_enough(trial, must_drain))
+    }
+
+    fn trial(&mut self, size: usize) -> Option<&Trial> {
+        let run = || self.beds.usual.try_out(&self.base.and(self.remedy, size));
+        self.trials.entry(size).or_insert_with(run).as_ref().ok()
+    }
+}
+
+fn is_enough(trial: &Trial, must_drain: bool) -> bool {
+    trial.passes() && (trial.drains() || !must_drain)
+}
+
+/// The first size that `holds`. Growing sizes are bisected, so it is one that was tried and held.
+fn first_of(
+    mut sizes: Range<usize>,
+    order: Order,
+    mut holds: impl FnMut(usize) -> bool,
+) -> Option<usize> {
+    if order == Order::Alternatives {
+        return sizes.find(|&size| holds(size));
+    }
+    let mut found = None;
+    while !sizes.is_empty() {
+        let middle = sizes.start.midpoint(sizes.end - 1);
+        if holds(middle) {
+            found = Some(middle);
+            sizes.end = middle;
+        } else {
+            sizes.start = middle + 1;
+        }
+    }
+    found
+}

@@ -1,0 +1,132 @@
+//! What to type or edit in life. lagsim prints these, and never runs them.
+
+use std::fmt::Display;
+
+use crate::error::printable;
+use crate::render::page::shell_word;
+use crate::render::table::broken;
+
+/// The longest line of a command, so that it fits a terminal with its indent and its backslash.
+const WIDTH: usize = 92;
+const KAFKA: &str = "--bootstrap-server \"$BROKER\"";
+const ROCKETMQ: &str = "-n \"$NAMESRV\"";
+
+#[derive(Clone, PartialEq)]
+pub enum Step {
+    /// Its parts are quoted for the shell. A line may break between any two.
+    Command(Vec<String>),
+    /// A line of a client's configuration.
+    Property(&'static str, String),
+    Note(String),
+}
+
+impl Step {
+    pub fn property(name: &'static str, value: impl Display) -> Step {
+        Step::Property(name, value.to_string())
+    }
+
+    pub fn millis(name: &'static str, seconds: f64) -> Step {
+        Step::property(name, (seconds * 1e3).round())
+    }
+
+    pub fn line(&self) -> String {
+        match self {
+            Step::Command(parts) => parts.join(" "),
+            Step::Property(name, value) => format!("{name}={value}"),
+            Step::Note(text) => format!("# {}", printable(text)),
+        }
+    }
+
+    /// The same, in lines that fit a terminal.
+    pub fn lines(&self) -> Vec<String> {
+        match self {
+            Step::Command(parts) => continued(parts),
+            Step::Property(..) => vec![self.line()],
+            Step::Note(text) => {
+                broken(text, WIDTH).iter().map(|line| format!("# {line}")).collect()
+            }
+        }
+    }
+}
+
+fn continued(parts: &[String]) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut line = parts[0].clone();
+    for part in &parts[1..] {
+        if line.chars().count() + part.chars().count() >= WIDTH {
+            lines.push(std::mem::replace(&mut line, " ".to_owned()) + " \\");
+        }
+        line += &format!(" {part}");
+    }
+    lines.push(line);
+    lines
+}
+
+fn command(parts: &[&str]) -> Step {
+    Step::Command(parts.iter().map(|&part| part.to_owned()).collect())
+}
+
+/// A name is joined to its flag or kind, so that one which starts with a dash is no flag itself.
+fn joined(start: &str, name: &str) -> String {
+    shell_word(&format!("{start}{name}"))
+}
+
+pub fn scale(group: &str, pods: u64) -> Step {
+    command(&["kubectl scale", &joined("deployment/", group), &format!("--replicas={pods}")])
+}
+
+pub fn delete_pod(pod: &str) -> Step {
+    command(&["kubectl delete", &joined("pod/", pod)])
+}
+
+/// `spec` is JSON.
+pub fn patch_scaled_object(group: &str, spec: &serde_json::Value) -> Step {
+    let patch = shell_word(&serde_json::json!({ "spec": spec }).to_string());
+    command(&["kubectl patch", &joined("scaledobject/", group), "--type=merge -p", &patch])
+}
+
+pub fn edit_scaled_object(group: &str) -> Step {
+    command(&["kubectl edit", &joined("scaledobject/", group)])
+}
+
+/// `kind` is `topics`, `clients` or `groups`.
+pub fn alter_config(kind: &str, name: &str, config: &str) -> Step {
+    command(&[
+        "kafka-configs.sh",
+        KAFKA,
+        "--alter",
+        &format!("--entity-type={kind}"),
+        &joined("--entity-name=", name),
+        &format!("--add-config {config}"),
+    ])
+}
+
+pub fn add_partitions(topic: &str, partitions: u64) -> Step {
+    let partitions = format!("--partitions={partitions}");
+    command(&["kafka-topics.sh", KAFKA, "--alter", &joined("--topic=", topic), &partitions])
+}
+
+pub fn create_topic(topic: &str) -> Step {
+    command(&["kafka-topics.sh", KAFKA, "--create", &joined("--topic=", topic)])
+}
+
+/// `tool` is `kafka-consumer-groups.sh` or `kafka-share-groups.sh`.
+pub fn reset_offsets(tool: &str, group: &str, how: &[&str]) -> Step {
+    command(&[&[tool, KAFKA, &joined("--group=", group), "--reset-offsets"], how].concat())
+}
+
+pub fn add_queues(topic: &str, queues: u64) -> Step {
+    let counts = format!("-r {queues} -w {queues}");
+    command(&[
+        "mqadmin updateTopic",
+        ROCKETMQ,
+        "-c \"$CLUSTER\"",
+        &joined("--topic=", topic),
+        &counts,
+    ])
+}
+
+pub fn skip_accumulated(group: &str, topic: &str) -> Step {
+    let (group, topic) = (joined("--group=", group), joined("--topic=", topic));
+    command(&["mqadmin skipAccumulatedMessage", ROCKETMQ, &group, &topic])
+}

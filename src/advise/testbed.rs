@@ -1,0 +1,164 @@
+//! A scenario on one seed, at one grain and under one load, on which plans are held against doing nothing.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::change::node;
+use super::patch;
+use super::plan::Plan;
+use super::trial::Trial;
+use crate::engine::Detail;
+use crate::error::Error;
+use crate::report::FinishedRun;
+use crate::scenario::measure::{Measure, Nature};
+use crate::scenario::path::Path;
+use crate::scenario::settings::Backlog;
+use crate::scenario::values::Grain;
+use crate::scenario::{Override, Scenario};
+use crate::units::{Time, rounded};
+
+/// A remedy has headroom if it still meets the goals under so many times the load.
+pub const HEADROOM: f64 = 1.1;
+/// Runs of up to so many messages are searched at their own grain, and up to so many at `auto`.
+const SMALL: f64 = 1e5;
+const MIDDLING: f64 = 2e6;
+const BUNDLES: Grain = Grain::Bundles(1_000);
+/// A plan is left untried if each of its runs has more moves than this, and several times the baseline's.
+const MOST_MOVES: f64 = 3e7;
+
+pub struct Testbed {
+    at: Option<Time>,
+    baseline: FinishedRun,
+}
+
+/// Why a plan has no trial.
+pub enum Untried {
+    /// It does not fit this scenario's other settings.
+    Invalid,
+    TooLarge,
+}
+
+/// Counts pieces of work, whose number grows as the search goes deeper.
+pub struct Progress<'a> {
+    done: AtomicU64,
+    expected: AtomicU64,
+    hear: &'a (dyn Fn(u64, u64) + Sync),
+}
+
+impl Testbed {
+    pub fn new(scenario: Scenario, at: Option<Time>, detail: Detail) -> Result<Testbed, Error> {
+        Ok(Testbed { at, baseline: FinishedRun::of(&scenario, detail, &mut |_| {})? })
+    }
+
+    /// The same at a quicker grain, unless that hides what is wrong.
+    pub fn for_search(&self) -> Result<Testbed, Error> {
+        let quick = at_search_grain(self.scenario())?;
+        if quick.settings.grain != self.scenario().settings.grain {
+            let quick = Testbed::new(quick, self.at, Detail::Full)?;
+            if quick.nothing().unmet.len() == self.nothing().unmet.len() {
+                return Ok(quick);
+            }
+        }
+        Ok(Testbed { at: self.at, baseline: self.baseline.clone() })
+    }
+
+    pub fn under_more_load(&self) -> Option<Testbed> {
+        Testbed::new(with_load(self.scenario(), HEADROOM).ok()?, self.at, Detail::Outline).ok()
+    }
+
+    pub fn scenario(&self) -> &Scenario {
+        &self.baseline.scenario
+    }
+
+    pub fn at(&self) -> Option<Time> {
+        self.at
+    }
+
+    pub fn baseline(&self) -> &FinishedRun {
+        &self.baseline
+    }
+
+    pub fn nothing(&self) -> Trial {
+        Trial::of(&Plan::default(), &self.baseline, &self.baseline)
+    }
+
+    pub fn try_out(&self, plan: &Plan) -> Result<Trial, Untried> {
+        Ok(Trial::of(plan, &self.run(plan, Detail::Outline)?, &self.baseline))
+    }
+
+    pub fn run(&self, plan: &Plan, detail: Detail) -> Result<FinishedRun, Untried> {
+        let patch = patch::of(plan, self.scenario(), self.at);
+        let overrides = patch
+            .entries()
+            .iter()
+            .map(|(key, value)| Override { path: Path::of(&[key]), value: value.clone() });
+        let scenario =
+            on_the_same_seed(self.scenario(), overrides).map_err(|_| Untried::Invalid)?;
+        let moves = |scenario: &Scenario| scenario.effort_at_grain(scenario.settings.grain).moves;
+        if moves(&scenario) > MOST_MOVES.max(20.0 * moves(self.scenario())) {
+            return Err(Untried::TooLarge);
+        }
+        FinishedRun::of(&scenario, detail, &mut |_| {}).map_err(|_| Untried::Invalid)
+    }
+}
+
+fn on_the_same_seed(
+    scenario: &Scenario,
+    overrides: impl IntoIterator<Item = Override>,
+) -> Result<Scenario, Error> {
+    scenario.with(overrides.into_iter().chain([Override::seed(scenario.settings.seed)]))
+}
+
+pub fn at_search_grain(scenario: &Scenario) -> Result<Scenario, Error> {
+    let settings = &scenario.settings;
+    let mut readings = settings.checks.iter().flat_map(|check| check.expr.inputs());
+    let is_about_waits = readings.any(|(reading, _)| {
+        let measure = reading.probe.measure;
+        measure.nature() == Nature::Latency || matches!(measure, Measure::Age | Measure::WorkAge)
+    });
+    let grain = match scenario.effort_at_grain(Grain::One).messages {
+        _ if settings.grain.blurs() => settings.grain,
+        ..SMALL => settings.grain,
+        MIDDLING.. if !is_about_waits => BUNDLES,
+        _ => Grain::Auto,
+    };
+    on_the_same_seed(scenario, [Override { path: Path::of(&["grain"]), value: node(grain) }])
+}
+
+/// The scenario with so many times its traffic and its backlogs.
+pub fn with_load(scenario: &Scenario, factor: f64) -> Result<Scenario, Error> {
+    let settings = &scenario.settings;
+    let more = |count: u64| (count as f64 * factor).round() as u64;
+    let traffic = settings.producer.iter().map(|producer| Override {
+        path: Path::of(&["producer", &producer.name, "scale"]),
+        value: node(rounded(producer.scale * factor, 6)),
+    });
+    let backlogs = settings.topic.iter().map(|topic| Override {
+        path: Path::of(&["topic", &topic.name, "backlog"]),
+        value: match &topic.backlog {
+            Backlog::Total(total) => node(more(*total)),
+            Backlog::ByPartition(counts) => {
+                node(format!("{:?}", counts.iter().copied().map(more).collect::<Vec<_>>()))
+            }
+        },
+    });
+    on_the_same_seed(scenario, traffic.chain(backlogs))
+}
+
+impl<'a> Progress<'a> {
+    /// `hear` is told how many pieces are done, and how many are known of.
+    pub fn new(hear: &'a (dyn Fn(u64, u64) + Sync)) -> Progress<'a> {
+        Progress { done: AtomicU64::new(0), expected: AtomicU64::new(0), hear }
+    }
+
+    pub fn expect(&self, pieces: usize) {
+        self.expected.fetch_add(pieces as u64, Ordering::Relaxed);
+    }
+
+    /// Does one piece.
+    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        let result = work();
+        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        (self.hear)(done, self.expected.load(Ordering::Relaxed));
+        result
+    }
+}

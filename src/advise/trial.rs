@@ -1,0 +1,120 @@
+//! What one run of a plan showed.
+
+use std::collections::BTreeMap;
+
+use super::change::{Effort, Risk};
+use super::goals::{self, Miss};
+use super::harm::{Comparison, Harm};
+use super::plan::Plan;
+use crate::report::{self, FinishedRun, Judgement};
+use crate::scenario::measure::Measure;
+use crate::sweep::rank::Metric;
+use crate::sweep::record::Run;
+
+/// A plan that parks more than this share of the messages has put work off, and not done it.
+const FEW_PARKED: f64 = 0.01;
+
+#[derive(Clone)]
+pub struct Trial {
+    pub record: Run,
+    pub headline: String,
+    pub checks: Vec<Judgement>,
+    pub unmet: Vec<Miss>,
+    pub harm: Option<Harm>,
+    /// Each with its evidence, if the run shows any.
+    pub risks: BTreeMap<Risk, Option<String>>,
+    /// How many more messages than in the baseline go to a dead-letter topic, or go without a call.
+    pub parked: f64,
+    /// How far it is from passing, to tell which of the plans that fail is nearest.
+    pub distance: f64,
+    parks_many: bool,
+}
+
+/// What orders the plans that pass. The least is the best.
+#[derive(PartialEq, PartialOrd)]
+pub struct Merit {
+    loses: bool,
+    refuses: bool,
+    parks_many: bool,
+    stays_behind: bool,
+    weight: Effort,
+    parts: usize,
+    risks: usize,
+    drained_at: f64,
+    consumer_hours: f64,
+}
+
+impl Trial {
+    pub fn of(plan: &Plan, run: &FinishedRun, baseline: &FinishedRun) -> Trial {
+        let record = Run::of(0, run);
+        let comparison = Comparison { plan, run, baseline };
+        let mut risks: BTreeMap<_, _> = plan.risks().into_iter().map(|risk| (risk, None)).collect();
+        risks.extend(comparison.risks().into_iter().map(|(risk, evidence)| (risk, Some(evidence))));
+        let unmet = goals::misses(run, &record, baseline);
+        let harm = comparison.harm();
+        let parked = (parked(run) - parked(baseline)).max(0.0);
+        let misses: f64 = unmet.iter().map(|miss| 1.0 + miss.gap).sum();
+        let backlog = mean_backlog(run) / (mean_backlog(run) + mean_backlog(baseline) + 1.0);
+        Trial {
+            headline: report::headline(run),
+            checks: run.checks.clone(),
+            distance: misses + f64::from(u8::from(harm.is_some())) + backlog / 2.0,
+            parks_many: parked > FEW_PARKED * run.total(Measure::WorkProcessed),
+            record,
+            unmet,
+            harm,
+            risks,
+            parked,
+        }
+    }
+
+    pub fn passes(&self) -> bool {
+        self.unmet.is_empty() && self.harm.is_none()
+    }
+
+    pub fn drains(&self) -> bool {
+        self.figure(Metric::Drain).is_finite()
+    }
+
+    /// Whether it gets the work done, and does not drop, refuse or put off any.
+    pub fn does_the_work(&self) -> bool {
+        !self.has(Risk::Loss) && !self.has(Risk::Refusals) && !self.parks_many
+    }
+
+    pub fn figure(&self, metric: Metric) -> f64 {
+        metric.of(&self.record)
+    }
+
+    /// The harm, or else the first goal that it misses.
+    pub fn why_not(&self) -> Option<&str> {
+        let harm = self.harm.as_ref().map(|harm| harm.what.as_str());
+        harm.or(self.unmet.first().map(|miss| miss.what.as_str()))
+    }
+
+    pub fn merit(&self, plan: &Plan) -> Merit {
+        Merit {
+            loses: self.has(Risk::Loss),
+            refuses: self.has(Risk::Refusals),
+            parks_many: self.parks_many,
+            stays_behind: !self.drains(),
+            weight: plan.weight(),
+            parts: plan.parts.len(),
+            risks: self.risks.len(),
+            drained_at: self.figure(Metric::Drain),
+            consumer_hours: self.figure(Metric::ConsumerHours),
+        }
+    }
+
+    fn has(&self, risk: Risk) -> bool {
+        self.risks.contains_key(&risk)
+    }
+}
+
+fn parked(run: &FinishedRun) -> f64 {
+    run.total(Measure::WorkDeadLettered) + run.total(Measure::Deferred)
+}
+
+fn mean_backlog(run: &FinishedRun) -> f64 {
+    let mean = |group| run.gauge(Measure::WorkBacklog.of(group)).mean();
+    run.main_groups().into_iter().filter_map(mean).sum()
+}

@@ -1,0 +1,62 @@
+//! `lagsim advise`.
+
+use std::path::Path;
+
+use super::args;
+use super::folder::{self, Folder};
+use super::progress::Progress;
+use super::terminal::{Verdict, has_colour, print};
+use crate::advise::{self, Advice, render};
+use crate::error::Problem;
+use crate::render::{chart, junit::junit};
+use crate::sweep::record;
+use crate::units::{Time, show};
+
+const FILES: [&str; 4] = ["advice.toml", "advice.json", "report.md", "report.html"];
+
+pub fn advise(args: &args::Advise) -> Verdict {
+    args.parallel.start_threads();
+    let scenario = args.choice.scenario()?;
+    let duration = scenario.settings.duration.seconds();
+    if args.at.is_some_and(|at| at >= duration) {
+        let what = format!("the run ends at {}, so no remedy would act", show::time(duration));
+        return Err(Problem::new(what, "choose an earlier time, or raise `duration`").at("--at"));
+    }
+    let usual = Path::new("output").join(format!("{}-advice", scenario.document.name));
+    let mut folder = Folder::open(args.out.clone().unwrap_or(usual), &scenario.document.inputs())?;
+    folder.check_free(&FILES)?;
+    args.output.junit.as_deref().map(folder::check_junit).transpose()?;
+
+    let bar = Progress::new(1, "{pos}/{len} trials");
+    let hear = |done, expected| bar.set_out_of(done, expected);
+    let seeds = args.parallel.seeds.map(|seeds| seeds as usize);
+    let at = args.at.map(Time::from_seconds);
+    let advice = Advice::on(&scenario, at, seeds, &advise::Progress::new(&hear))?;
+    drop(bar);
+
+    let look = args.output.look();
+    let page = render::page(&advice, &scenario);
+    let charts = [render::chart(&advice, &scenario)];
+    let json = format!("{:#}\n", render::json(&advice, &scenario));
+    let texts = [
+        render::scenario_with_variants(&advice, &scenario),
+        json.clone(),
+        page.to_markdown(&charts),
+        page.to_html(&charts, &look),
+    ];
+    let mut files = chart::files(&charts, &look);
+    files.extend(
+        FILES.into_iter().zip(texts).map(|(name, text)| (name.to_owned(), text.into_bytes())),
+    );
+    folder.replace(&files, &[record::FILE, record::PREVIOUS])?;
+    if let Some(path) = &args.output.junit {
+        folder::write_junit(path, &junit(&render::suites(&advice)))?;
+    }
+    if args.json {
+        print(json)?;
+    } else {
+        let report = folder.path.join("report.html");
+        print(format!("{}\nChart and report: {}\n", page.to_text(has_colour()), report.display()))?;
+    }
+    Ok(advice.meets_the_goals())
+}

@@ -1,0 +1,277 @@
+//! `lagsim advise` on incidents whose cure follows from arithmetic.
+
+use serde_json::Value;
+
+use crate::advice_holds::{advised, meets_its_goals};
+use crate::help::{Desk, files_in, project};
+
+/// 290 a second come in, and each pod does 100.
+const SHORT: &str = r#"
+    duration = "10m"
+    topic.t = { partitions = 12 }
+    producer.p = { topic = "t", rate = "290/s", arrivals = "even", keys = "round-robin" }
+    group.g = { topic = "t", consumers = 2, service = "10ms" }
+"#;
+
+fn on_short(sets: &[&str]) -> Value {
+    let sets: Vec<_> =
+        sets.iter().map(|set| format!("--set {}", shlex::try_quote(set).unwrap())).collect();
+    advised(&Desk::with(&[("s.toml", SHORT)]), &format!("s.toml {}", sets.join(" ")))
+}
+
+fn names(advice: &Value, list: &str) -> Vec<String> {
+    let all = advice[list].as_array().unwrap().iter();
+    all.map(|one| one["name"].as_str().unwrap().to_owned()).collect()
+}
+
+/// The claims of a case are `PATH has A|B`, `lacks`, `is JSON`, `null`, `LOW..HIGH` or `VALUE PERCENT`.
+fn agrees(found: &Value, wanted: &str) -> bool {
+    let (verb, rest) = wanted.split_once(' ').unwrap_or((wanted, ""));
+    let number = |text: &str| text.trim_end_matches('%').parse::<f64>().unwrap_or(0.0);
+    let mentions = rest.split('|').any(|words| found.to_string().contains(words));
+    match (verb, verb.split_once(".."), found.as_f64()) {
+        ("has" | "lacks", ..) => mentions == (verb == "has"),
+        ("is", ..) => *found == serde_json::from_str::<Value>(rest).unwrap(),
+        ("null", ..) => found.is_null(),
+        (_, Some((low, high)), Some(found)) => (number(low)..=number(high)).contains(&found),
+        (_, _, found) => found.is_some_and(|found| {
+            (found - number(verb)).abs() <= number(verb) * number(rest) / 100.0
+        }),
+    }
+}
+
+#[test]
+fn the_cases_get_their_cause_and_their_cure() {
+    for file in files_in(&project().join("tests/cases/advice")) {
+        let text = std::fs::read_to_string(&file).unwrap();
+        let desk = Desk::with(&[("s.toml", &text)]);
+        for part in format!("\n{text}").split("\n#>").filter(|part| part.contains("#=")) {
+            let line = part.lines().next().unwrap().trim();
+            let (command, rest) = line.split_once(' ').unwrap_or((line, ""));
+            let mut result = match command {
+                "advise" => advised(&desk, &format!("s.toml {rest}")),
+                "sweep" => desk.json(&format!("sweep s.toml {rest} --json")),
+                _ => serde_json::from_str(&desk.lagsim("run s.toml --json").out).unwrap(),
+            };
+            if let Some(mut first) = result["each"].get(0).cloned() {
+                first["exit"] = u8::from(!meets_its_goals(&first)).into();
+                result["followed"] = first;
+            }
+            for claim in part.lines().filter_map(|line| line.strip_prefix("#= ")) {
+                let (path, wanted) = claim.split_once(' ').unwrap();
+                let (roots, path) = match path.strip_prefix("each.") {
+                    Some(path) => (result["each"].as_array().unwrap().clone(), path),
+                    None => (vec![result.clone()], path),
+                };
+                for root in roots {
+                    let found = root.pointer(&format!("/{}", path.replace('.', "/"))).unwrap();
+                    assert!(agrees(found, wanted), "{}: {claim}: {found}", file.display());
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_remedy_is_the_least_that_has_headroom() {
+    // Three pods carry 290 a second, but not 319.
+    let advice = on_short(&[]);
+    assert_eq!(advice["remedies"][0]["set"], serde_json::json!({ "group.g.consumers": 4 }));
+    assert!(advice["at"].is_null() && advice["remedies"][0]["has_headroom"] == true);
+    assert_eq!(on_short(&["producer.p.rate=250/s"])["remedies"][0]["set"]["group.g.consumers"], 3);
+}
+
+#[test]
+fn with_a_backlog_a_remedy_pays_for_its_delay_and_its_start() {
+    // Until 12 pods run, the backlog grows by 90 a second. Then it falls by 910, after a rebalance.
+    let text = SHORT.replace("partitions = 12", "partitions = 12, backlog = 200000");
+    let desk = Desk::with(&[("s.toml", &text)]);
+    for (flags, ready_at) in [("", 60.0), ("--at 2m --set group.g.startup=30s", 150.0)] {
+        let advice = advised(&desk, &format!("s.toml {flags}"));
+        let remedy = &advice["remedies"][0];
+        let at_best = ready_at + (200_000.0 + 90.0 * ready_at) / 910.0;
+        assert_eq!(remedy["set"]["group.g.consumers"], 12);
+        assert!(
+            (0.0..10.0).contains(&(remedy["results"]["drained_at"].as_f64().unwrap() - at_best))
+        );
+    }
+    desk.refuses("advise s.toml --at 10m", "no remedy would act");
+}
+
+#[test]
+fn two_limits_that_bind_alike_get_a_pair() {
+    let advice = on_short(&[
+        "downstream.db={ service = '10ms', connections = 2 }",
+        "group.g.service=0s",
+        "group.g.call.db={}",
+    ]);
+    assert_eq!(names(&advice, "remedies")[0], "more-connections-and-more-pods");
+    assert!(advice["remedies"][0]["set"]["downstream.db.connections"].as_u64().unwrap() <= 5);
+    assert!(names(&advice, "rejected").contains(&"more-pods".to_owned()));
+}
+
+#[test]
+fn a_remedy_that_swamps_the_next_stage_is_rejected_alone_and_paired() {
+    let advice = on_short(&[
+        "topic.u.partitions=4",
+        "group.h={ topic = 'u', service = '4.5ms' }",
+        "group.g.output=u",
+        "checks=group.g.backlog.end < 100",
+    ]);
+    assert_eq!(names(&advice, "remedies")[0], "more-pods-g-and-more-pods-h");
+    assert!(
+        advice["rejected"][0]["why"].as_str().unwrap().contains("h ends"),
+        "{}",
+        advice["rejected"]
+    );
+}
+
+#[test]
+fn each_trouble_finds_its_remedy() {
+    let roomy = ["group.g.consumers=6"];
+    let event = |body: &str| format!("event.e={{ at = '2m', {body} }}");
+    for (sets, remedy) in [
+        (&["group.g.paused=true"][..], "resume"),
+        (&[&event("set.group.g.paused = true")], "resume"),
+        (&[&event("set.group.g.consumers = 0")], "start-again"),
+        (&["group.g.pod={ a.speed = '0%', b.speed = '1%' }"], "replace-pod"),
+        (&["group.g.commit=record", "group.g.commit_time=20ms"], "fewer-commits"),
+        (&["group.g={ max_poll_records = 1, poll_time = '20ms' }"], "larger-polls"),
+        (
+            &["group.g={ fetch_time = '500ms', max_partition_fetch_bytes = '5kB' }"],
+            "larger-fetches",
+        ),
+        (&["group.g.quota=100kB/s"], "higher-quota"),
+        (&["group.g.limit=100/s"], "higher-limit"),
+        (&["group.g.errors={ poison = '0.01%', retries = 'forever' }"], "dead-letters"),
+        (&["group.g.errors={ transient = '5%', backoff = '1s' }"], "shorter-backoff"),
+        (&["group.g.errors={ transient = '5%', backoff = '1s' }"], "retry-queue"),
+        (&["group.g.autoscale={ max = 2 }"], "higher-maximum"),
+        (&["group.g={ service = '50ms', consumers = 12 }"], "more-partitions"),
+        (&["group.g={ service = '50ms', consumers = 12 }"], "share-group"),
+        (
+            &["group.g={ service = '80ms', queue = { workers = 8, order = 'partition' } }"],
+            "looser-order",
+        ),
+        (&["group.g.service=40ms", "producer.p.keys={ zipf = 0.1, count = 500 }"], "keyed-workers"),
+        (&["producer.p.keys={ weights = [30, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1] }"], "spread-keys"),
+        (&[&event("crash.group = 'g'"), "checks=group.g.age.peak < 20s"], "shorter-session"),
+        (&[&event("deploy.group = 'g'"), "checks=group.g.rebalances == 0"], "static-members"),
+        (&["group.g.linger=5s", "checks=group.g.latency.p99 < 3s"], "shorter-linger"),
+        (&["group.g.fetch_min_bytes=1MB", "checks=group.g.latency.p99 < 200ms"], "sooner-fetches"),
+        (&["downstream.db.service=3ms", "group.g.call.db.timeout=1ms"], "longer-timeout"),
+        (
+            &[
+                "group.g.paused=false",
+                &event("lasts = '1m', set.group.g.paused = true"),
+                "event.x={ at = '150s', reset = { group = 'g', to = 'latest' } }",
+            ],
+            "keep-offsets",
+        ),
+    ] {
+        let found = names(&on_short(&[&roomy[..], sets].concat()), "remedies");
+        assert!(found.iter().any(|name| name == remedy), "{sets:?}: {found:?}");
+    }
+}
+
+#[test]
+fn skipping_to_the_end_is_the_last_resort() {
+    let sets = ["group.g.consumers=12", "topic.t.backlog=50M", "grain=1000"];
+    let advice = on_short(&[&sets[..], &["checks=group.g.drained_at < 2m"]].concat());
+    assert_eq!(names(&advice, "remedies"), ["skip-to-end"]);
+    // Without checks, losing nothing is a goal.
+    let advice = on_short(&sets);
+    assert!(advice["exit"] == 1 && advice["remedies"][0]["passed"] == false);
+    assert!(!names(&advice, "remedies")[0].contains("skip"));
+}
+
+#[test]
+fn with_nothing_to_do_it_gives_the_headroom() {
+    // Twelve pods carry 1,200 a second, which is 4.1 times the load.
+    assert_eq!(on_short(&["group.g.consumers=12", "duration=3m"])["headroom"], 4);
+}
+
+#[test]
+fn it_cures_drain_strategies_as_well_as_the_best_variant_without_reading_them() {
+    let text = std::fs::read_to_string(project().join("scenarios/drain-strategies.toml")).unwrap();
+    let desk = Desk::with(&[("s.toml", text.split("[sweep]").next().unwrap())]);
+    let advice = advised(&desk, "s.toml --seeds 1");
+    let results = &advice["remedies"][0]["results"];
+    assert!(
+        results["drained_at"].as_f64().unwrap() <= 13.5 * 60.0
+            && results["lost"] == 0
+            && results["refused"] == 0
+    );
+}
+
+#[test]
+fn each_built_in_scenario_that_fails_a_check_gets_a_remedy() {
+    let desk = Desk::with(&[]);
+    for (name, flags, first) in [
+        ("oom-cliff", "--set grain=100", "broker-memory"),
+        ("drop-block-store", "", "broker-memory"),
+        ("noisy-tenant", "", "workers"),
+        ("retention-loss", "--set grain=10000 --set step=1m", "more-pods"),
+        ("hot-partition", "--set grain=100", "workers"),
+        ("rocketmq-flash-sale", "", "workers"),
+        ("replay-stampede", "--at 0s", "fewer-pods"),
+        ("rebalance-storm", "", "smaller-polls"),
+        ("stuck-pod", "--set grain=100", "replace-pod"),
+        ("past-the-partitions", "", "workers"),
+        ("cold-replay", "--set grain=1000", "more-pods"),
+        ("stored-before-work", "", "commit-after-work"),
+    ] {
+        let advice = advised(&desk, &format!("{name} {flags} --seeds 1"));
+        assert!(
+            advice["exit"] == 0 && names(&advice, "remedies")[0].contains(first),
+            "{name}: {}",
+            advice["verdict"]
+        );
+    }
+    // Its database is down before a remedy can act.
+    let late = desk.lagsim("advise replay-stampede --seeds 1");
+    assert!(late.code == 1 && late.out.contains("--at 0s"), "{}", late.out);
+}
+
+#[test]
+fn advice_is_the_same_on_any_number_of_threads_and_fits_a_terminal() {
+    let desk = Desk::with(&[("s.toml", &SHORT.replace("12 }", "12, backlog = 20000 }"))]);
+    let [one, four] = [1, 4].map(|jobs| {
+        (desk.ok(&format!("advise s.toml --jobs {jobs} --out o")), desk.read("o/advice.json"))
+    });
+    assert_eq!(one, four);
+    assert!(one.0.lines().all(|line| line.chars().count() <= 100), "{}", one.0);
+    insta::assert_snapshot!(one.0);
+}
+
+#[test]
+fn names_stay_single_words_in_commands_and_text_in_reports() {
+    let name = "a b'; $(x) <i>";
+    let desk = Desk::with(&[("s.toml", &SHORT.replace("group.g ", &format!("group.\"{name}\" ")))]);
+    let advice = advised(&desk, "s.toml --junit o.xml");
+    let words = shlex::split(advice["remedies"][0]["do"].as_str().unwrap()).unwrap();
+    assert_eq!(words, ["kubectl", "scale", &format!("deployment/{name}"), "--replicas=4"]);
+    assert!(
+        !desk.read("o/report.html").contains("<i>") && desk.read("o.xml").contains("more-pods")
+    );
+}
+
+#[test]
+fn advice_toml_keeps_overrides_data_files_and_assumptions() {
+    let text = SHORT.replace("rate = \"290/s\"", "rate = { trace = 'in.csv', per = '1s' }")
+        + "\n[broker]\nup = true\n[topic.u]\npartitions = 2 # assumed: a guess";
+    let desk = Desk::with(&[("in/s.toml", &text), ("in/in.csv", "time,in\n0,290\n300,290\n")]);
+    let advice = advised(&desk, "in/s.toml --set group.g.service=20ms --seed 7");
+    assert_eq!(advice["remedies"][0]["set"]["group.g.consumers"], 12);
+    let run = &advice["each"][0];
+    assert!(run["seed"] == 7 && run["caveats"].to_string().contains("topic.u.partitions"));
+}
+
+#[test]
+fn a_scenario_can_come_from_standard_input() {
+    let desk = Desk::with(&[("s.toml", SHORT)]);
+    for command in ["check -", "run -", "sweep -", "advise -"] {
+        assert!(desk.piped(SHORT, command).code == 0, "{command}");
+    }
+    assert!(desk.piped("", "advise -").err.contains("nothing to read"));
+}
