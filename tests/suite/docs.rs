@@ -128,3 +128,19 @@ fn the_gallery_and_the_readmes_output_are_current() {
         );
     }
 }
+
+#[test]
+fn the_readmes_advice_is_current() {
+    let desk = Desk::with(&[]);
+    let sample = project().join("tests/samples/kafka-describe-repeated-with-date.txt");
+    let printed = desk.piped(&desk.ok(&format!("import '{}'", sample.display())), "advise -").out;
+    let is_shown = |part: &&str| {
+        ["If nothing", "1. ", "2. ", "Rejected"].iter().any(|start| part.starts_with(start))
+    };
+    let paragraphs: Vec<_> = printed.split("\n\n").filter(is_shown).collect();
+    keep_section_current(
+        "README.md",
+        "advice",
+        &format!("```text\n{}\n```\n", paragraphs.join("\n\n")),
+    );
+}
