@@ -124,6 +124,21 @@ impl Change {
         self.edits.iter().any(|edit| matches!(edit, Edit::Restart(_)))
     }
 
+    /// If it restarts a group: the same restart and pause, and nothing else.
+    pub fn placebo(&self) -> Change {
+        let mut placebo = self.clone();
+        if self.restarts() {
+            placebo.edits.retain(|edit| matches!(edit, Edit::Restart(_) | Edit::SetFixed(..)));
+        }
+        for edit in &mut placebo.edits {
+            if let Edit::SetFixed(_, path, value) = edit {
+                *path = Path(path.0[..2].to_vec()).join("paused");
+                *value = node(true);
+            }
+        }
+        placebo
+    }
+
     /// The settings that it changes, the main one first.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.edits.iter().filter_map(|edit| match edit {

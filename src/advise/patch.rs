@@ -31,7 +31,7 @@ pub fn of(plan: &Plan, scenario: &Scenario, at: Option<Time>) -> Node {
     }
     // A shadow copies its main group as the whole plan leaves it.
     for edit in plan.edits() {
-        if let Edit::Shadow { main, name, pods } = edit {
+        if let (Edit::Shadow { main, name, pods }, Some(_)) = (edit, at) {
             patch.add_shadow(*main, name, *pods);
         }
     }

@@ -50,6 +50,17 @@ impl Plan {
         has_grown.then_some(plan)
     }
 
+    pub fn placebo(&self) -> Plan {
+        let placebo = |part: &Part| {
+            let sizes = vec![part.remedy.sizes[part.size].placebo()];
+            Part {
+                remedy: Arc::new(Remedy { sizes, name: String::new(), ..*part.remedy }),
+                size: 0,
+            }
+        };
+        Plan { parts: self.parts.iter().map(placebo).collect() }
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         self.parts.iter().map(|part| &part.remedy.sizes[part.size])
     }
@@ -73,6 +84,13 @@ impl Plan {
         self.changes().map(Change::weight).max().unwrap_or(Effort::Command)
     }
 
+    /// The weights of all its parts, the heaviest first.
+    pub fn weights(&self) -> Vec<Effort> {
+        let mut weights: Vec<_> = self.changes().map(Change::weight).collect();
+        weights.sort_by(|a, b| b.cmp(a));
+        weights
+    }
+
     pub fn risks(&self) -> BTreeSet<Risk> {
         self.changes().flat_map(|change| change.risks.iter().copied()).collect()
     }
@@ -83,6 +101,12 @@ impl Plan {
 
     pub fn is_for(&self, group: GroupId) -> bool {
         self.parts.iter().any(|part| part.remedy.group == group)
+    }
+
+    /// Whether it has each of the other's remedies, in whatever size.
+    pub fn includes(&self, other: &Plan) -> bool {
+        let has = |part: &Part| self.parts.iter().any(|own| own.remedy.name == part.remedy.name);
+        other.parts.iter().all(has)
     }
 
     /// Whether the remedy would only repeat or undo one of the parts.

@@ -174,7 +174,7 @@ fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
 /// If nothing is enough, and a check fails on something that happens before the remedies act.
 fn too_late(advice: &Advice) -> Option<String> {
     let at = advice.at.filter(|_| !advice.meets_the_goals())?.seconds();
-    let fault = advice.baseline.outcome.journal.iter().find(|entry| entry.kind.is_damage())?;
+    let fault = advice.baseline.first_damage()?;
     (fault.at.seconds() < at).then(|| {
         let time = show::time(fault.at.seconds());
         format!(

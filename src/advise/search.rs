@@ -11,9 +11,11 @@ use super::remedies::{self, Offer, Remedy};
 use super::sizing::{Beds, Sizing, Tried};
 use super::testbed::{Progress, Testbed};
 use crate::engine::Detail;
+use crate::sweep::rank::Metric;
+use crate::units::show;
 
 const MOST_PARTS: usize = 3;
-const ENOUGH_CHOICE: usize = 3;
+const ENOUGH_CHOICE: usize = 2;
 /// A plan that is no nearer to the goals than doing nothing by this much does not help.
 const LEAST_HELP: f64 = 0.005;
 
@@ -49,12 +51,14 @@ pub fn run(bed: &Testbed, progress: &Progress<'_>) -> Found {
     let mut search =
         Search { beds, progress, passing: Vec::new(), short: Vec::new(), rejected: Vec::new() };
     search.extend(&[Plan::default()], remedies::CATALOGUE);
-    if search.passing.len() < ENOUGH_CHOICE {
+    search.extend(&[Plan::default()], remedies::REWRITES);
+    let quick = search.passing.iter().filter(|tried| tried.plan.weight() < Effort::Code);
+    if quick.count() < ENOUGH_CHOICE {
         search.extend(&[Plan::default()], remedies::FALLBACKS);
     }
+    let all = [remedies::CATALOGUE, remedies::REWRITES, remedies::FALLBACKS].concat();
     for parts in 1..MOST_PARTS {
-        search
-            .extend(&search.promising(parts), &[remedies::CATALOGUE, remedies::FALLBACKS].concat());
+        search.extend(&search.promising(parts), &all);
     }
     if search.passing.is_empty() {
         let nearest = search.nearest().filter(|plan| plan.parts.len() < MOST_PARTS);
@@ -66,7 +70,18 @@ pub fn run(bed: &Testbed, progress: &Progress<'_>) -> Found {
     let nearest = search.nearest();
     let Search { mut passing, rejected, .. } = search;
     passing.sort_by(by_merit);
-    Found { passing, nearest, rejected, loaded }
+    Found { passing: without_needless_parts(passing), nearest, rejected, loaded }
+}
+
+/// Leaves out each plan that only adds to a better one.
+fn without_needless_parts(ranked: Vec<Tried>) -> Vec<Tried> {
+    let mut kept: Vec<Tried> = Vec::new();
+    for tried in ranked {
+        if !kept.iter().any(|better| tried.plan.includes(&better.plan)) {
+            kept.push(tried);
+        }
+    }
+    kept
 }
 
 pub fn by_merit(a: &Tried, b: &Tried) -> Ordering {
@@ -89,6 +104,7 @@ impl Search<'_> {
             if !plan.parts.is_empty() {
                 sizing.enough = sizing.enough.map(|enough| self.beds.trim(enough));
             }
+            sizing.enough = sizing.enough.filter(|enough| !self.beds.usual.is_luck(&enough.plan));
             sizing
         };
         let sizings: Vec<_> = offers
@@ -113,11 +129,15 @@ impl Search<'_> {
             let run = bed.run(plan, Detail::Full);
             run.map_or(Vec::new(), |run| remedies::offers(catalogue, &run, bed))
         };
-        offers.retain(|remedy| !plan.overlaps(remedy) && self.could_win(&plan.and(remedy, 0)));
+        let is_worth_trying = |remedy: &Arc<Remedy>| {
+            let is_a_fallback = plan.parts.is_empty() && remedy.sizes[0].drops_messages();
+            is_a_fallback || self.could_win(&plan.and(remedy, 0))
+        };
+        offers.retain(|remedy| !plan.overlaps(remedy) && is_worth_trying(remedy));
         offers
     }
 
-    /// Once a plan does the work, only a combination of lighter remedies can rank above it.
+    /// Once a plan does the work, only a lighter one can rank above it.
     fn could_win(&self, plan: &Plan) -> bool {
         let working = self.passing.iter().filter(|tried| tried.trial.does_the_work());
         match working.map(|tried| tried.plan.weight()).min() {
@@ -135,7 +155,8 @@ impl Search<'_> {
         }
         let is_curable =
             |tried: &&Tried| tried.trial.harm.as_ref().is_none_or(|harm| harm.is_curable);
-        self.short.extend(sizing.tried.iter().filter(is_curable).min_by(by_distance).cloned());
+        let short = sizing.tried.iter().filter(|tried| !tried.trial.passes());
+        self.short.extend(short.filter(is_curable).min_by(by_distance).cloned());
     }
 
     /// Of the plans with so many parts, those to build on: the nearest of each weight, and the obvious.
@@ -143,7 +164,7 @@ impl Search<'_> {
     fn promising(&self, parts: usize) -> Vec<Plan> {
         let is_open = |tried: &&Tried| {
             tried.plan.parts.len() == parts
-                && !tried.plan.drops_messages()
+                && tried.trial.does_the_work()
                 && self.could_win(&tried.plan)
         };
         let open = || self.short.iter().filter(is_open);
@@ -193,10 +214,16 @@ fn rejection(remedy: &Remedy, sizing: &Sizing) -> Option<Rejected> {
     let harmful = sizing.tried.iter().find(|tried| tried.trial.harm.is_some());
     let short = sizing.tried.iter().rev().min_by(by_distance).filter(|_| sizing.enough.is_none());
     let tried = harmful.or(short)?;
+    let mut why =
+        tried.trial.why_not().unwrap_or("only the timing of its restart makes it pass").to_owned();
+    let left = show::count(tried.trial.figure(Metric::Left));
+    if harmful.is_none() && !tried.trial.drains() && !why.contains(&left) {
+        why += &format!(", with {left} left");
+    }
     Some(Rejected {
         name,
         title: tried.plan.title(),
-        why: tried.trial.why_not()?.to_owned(),
+        why,
         is_warning: harmful.is_some() || remedy.is_obvious,
     })
 }

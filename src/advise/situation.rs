@@ -71,10 +71,14 @@ impl<'a> Situation<'a> {
         Change::new(effort, title).edit(Edit::Restart(self.index))
     }
 
-    /// The edit for a key that an event cannot change. None if it would also lift a pause of the user's.
+    /// The edit for a key that an event cannot change. The group must then stand still until the remedy
+    /// acts, so there is none if that would avert damage that comes sooner, or lift a pause of the user's.
     pub fn set_fixed(&self, key: &[&str], value: impl Display) -> Option<Edit> {
         let mut phases = self.scenario.phases.iter().chain([&*self.scenario.settings]);
-        let is_in_the_way = self.at.is_some() && phases.any(|phase| phase.group[self.index].paused);
+        let is_ever_paused = phases.any(|phase| phase.group[self.index].paused);
+        let is_in_the_way = self.at.is_some_and(|at| {
+            is_ever_paused || self.run.first_damage().is_some_and(|damage| damage.at < at)
+        });
         (!is_in_the_way).then(|| Edit::SetFixed(self.index, self.key(key), node(value)))
     }
 
@@ -93,7 +97,15 @@ impl<'a> Situation<'a> {
 
     /// Whether getting more done at once could help.
     pub fn lacks_threads(&self) -> bool {
-        self.measured.main_hold() == Hold::Threads || self.measured.shows(Hold::Threads)
+        let waits =
+            self.measured.main_hold() == Hold::Threads || self.measured.shows(Hold::Threads);
+        waits && self.collapsed_downstream().is_none()
+    }
+
+    /// One that it calls, and that goes down under load.
+    pub fn collapsed_downstream(&self) -> Option<DownstreamId> {
+        let mut called = self.calls().into_iter().map(|call| call.1);
+        called.find(|&index| self.run.moment(Measure::CollapsedAt.of(index)).is_some())
     }
 
     /// The ordinals of the slow or stuck pods that hold its backlog up.

@@ -38,6 +38,7 @@ struct Sizes<'a> {
     base: &'a Plan,
     remedy: &'a Arc<Remedy>,
     trials: BTreeMap<usize, Result<Trial, Untried>>,
+    headroom: BTreeMap<(usize, bool), bool>,
 }
 
 impl Beds<'_> {
@@ -48,7 +49,8 @@ impl Beds<'_> {
     }
 
     pub fn size(self, base: &Plan, remedy: &Arc<Remedy>) -> Sizing {
-        let mut sizes = Sizes { beds: self, base, remedy, trials: BTreeMap::new() };
+        let mut sizes =
+            Sizes { beds: self, base, remedy, trials: BTreeMap::new(), headroom: BTreeMap::new() };
         let chosen = sizes.choose();
         let mut sizing = Sizing::default();
         for (size, trial) in sizes.trials {
@@ -94,7 +96,7 @@ impl Sizes<'_> {
         let order = self.remedy.order;
         let all = 0..self.remedy.sizes.len();
         let usable = match order {
-            Order::Growing => 0..self.harmless_sizes(),
+            Order::Growing => 0..self.modest_sizes().unwrap_or_else(|| self.harmless_sizes()),
             Order::Alternatives => all,
         };
         // Checks can pass while a backlog only grows, so where the remedy can also drain it, it must.
@@ -106,14 +108,26 @@ impl Sizes<'_> {
         };
         let must_drain = [true, false].into_iter().find(|&must_drain| can(must_drain))?;
         let least = first_of(usable.clone(), order, |size| self.is_enough(size, must_drain))?;
-        let mut has_headroom = |size| {
-            self.beds.has_headroom(&self.base.and(self.remedy, size), must_drain)
-                && self.is_enough(size, must_drain)
-        };
+        let mut has_headroom =
+            |size| self.has_headroom(size, must_drain) && self.is_enough(size, must_drain);
         if has_headroom(least) {
             return Some(least);
         }
         first_of(least + 1..usable.end, order, has_headroom).or(Some(least))
+    }
+
+    /// How many of the sizes, from the least, it takes to pass with headroom, if a third of them do.
+    /// That spares the largest, which are slow to run. An obvious remedy is run in full, to warn of its harm.
+    fn modest_sizes(&mut self) -> Option<usize> {
+        let size = self.remedy.sizes.len() / 3;
+        let is_modest =
+            !self.remedy.is_obvious && self.is_enough(size, true) && self.has_headroom(size, true);
+        is_modest.then_some(size + 1)
+    }
+
+    fn has_headroom(&mut self, size: usize, must_drain: bool) -> bool {
+        let run = || self.beds.has_headroom(&self.base.and(self.remedy, size), must_drain);
+        *self.headroom.entry((size, must_drain)).or_insert_with(run)
     }
 
     /// How many of the sizes, from the least, do no harm.

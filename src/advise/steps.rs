@@ -76,6 +76,10 @@ pub fn scale(group: &str, pods: u64) -> Step {
 }
 
 pub fn delete_pod(pod: &str) -> Step {
+    // Kafka knows a pod only by its address, so an imported one has that for its name.
+    if pod.parse::<std::net::IpAddr>().is_ok() {
+        return command(&["kubectl delete pod", &joined("--field-selector=status.podIP=", pod)]);
+    }
     command(&["kubectl delete", &joined("pod/", pod)])
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::change::node;
+use super::change::{Change, node};
 use super::patch;
 use super::plan::Plan;
 use super::trial::Trial;
@@ -85,8 +85,30 @@ impl Testbed {
         Ok(Trial::of(plan, &self.run(plan, Detail::Outline)?, &self.baseline))
     }
 
+    /// Whether a plan that passes does so only because its restart happens to dodge the fault: a restart
+    /// alone passes too, and the plan does not if it holds from the start.
+    pub fn is_luck(&self, plan: &Plan) -> bool {
+        let passes = |plan: &Plan, at| {
+            let run = self.run_at(plan, at, Detail::Outline);
+            run.is_ok_and(|run| Trial::of(plan, &run, &self.baseline).passes())
+        };
+        self.at.is_some()
+            && plan.changes().any(Change::restarts)
+            && passes(&plan.placebo(), self.at)
+            && !passes(plan, None)
+    }
+
     pub fn run(&self, plan: &Plan, detail: Detail) -> Result<FinishedRun, Untried> {
-        let patch = patch::of(plan, self.scenario(), self.at);
+        self.run_at(plan, self.at, detail)
+    }
+
+    fn run_at(
+        &self,
+        plan: &Plan,
+        at: Option<Time>,
+        detail: Detail,
+    ) -> Result<FinishedRun, Untried> {
+        let patch = patch::of(plan, self.scenario(), at);
         let overrides = patch
             .entries()
             .iter()

@@ -1,7 +1,7 @@
 //! A run that is over, and the ways to look up what it measured.
 
 use super::results::{Judgement, Results};
-use crate::engine::{Detail, Episode, Episodes, Gauge, Histogram, Outcome, Simulation};
+use crate::engine::{Detail, Entry, Episode, Episodes, Gauge, Histogram, Outcome, Simulation};
 use crate::error::Error;
 use crate::scenario::Scenario;
 use crate::scenario::ids::GroupId;
@@ -127,6 +127,11 @@ impl FinishedRun {
         });
         mains.sort_by_key(|&group| (self.keeps_up(group), !groups[group].runs_from_the_start()));
         mains
+    }
+
+    /// The first thing to happen that nothing can take back.
+    pub fn first_damage(&self) -> Option<&Entry> {
+        self.outcome.journal.iter().find(|entry| entry.kind.is_damage())
     }
 
     pub fn is_helped(&self, group: GroupId) -> bool {

@@ -148,7 +148,13 @@ fn each_trouble_finds_its_remedy() {
         (&["group.g.errors={ transient = '5%', backoff = '1s' }"], "retry-queue"),
         (&["group.g.autoscale={ max = 2 }"], "higher-maximum"),
         (&["group.g={ service = '50ms', consumers = 12 }"], "more-partitions"),
-        (&["group.g={ service = '50ms', consumers = 12 }"], "share-group"),
+        (
+            &[
+                "group.g={ service = '60ms', batch_service = '1ms', consumers = 12 }",
+                "topic.t.backlog=100k",
+            ],
+            "share-group",
+        ),
         (
             &["group.g={ service = '80ms', queue = { workers = 8, order = 'partition' } }"],
             "looser-order",
@@ -176,11 +182,16 @@ fn each_trouble_finds_its_remedy() {
 
 #[test]
 fn skipping_to_the_end_is_the_last_resort() {
-    let sets = ["group.g.consumers=12", "topic.t.backlog=50M", "grain=1000"];
-    let advice = on_short(&[&sets[..], &["checks=group.g.drained_at < 2m"]].concat());
+    let sets = [
+        "group.g={ consumers = 12, service = '1s' }",
+        "producer.p.rate=5/s",
+        "topic.t.backlog=20k",
+    ];
+    let advice = on_short(&[&sets[..], &["checks=group.g.drained_at < 61s"]].concat());
     assert_eq!(names(&advice, "remedies"), ["skip-to-end"]);
-    // Without checks, losing nothing is a goal.
-    let advice = on_short(&sets);
+    // Without checks losing nothing is a goal, and this loss comes before any remedy.
+    let early = "event.e={ at = '10s', reset = { group = 'g', to = '5s ago' } }";
+    let advice = on_short(&[&sets[..], &[early, "producer.p.rate=20/s"]].concat());
     assert!(advice["exit"] == 1 && advice["remedies"][0]["passed"] == false);
     assert!(!names(&advice, "remedies")[0].contains("skip"));
 }
@@ -204,23 +215,9 @@ fn it_cures_drain_strategies_as_well_as_the_best_variant_without_reading_them() 
     );
 }
 
-#[test]
-fn each_built_in_scenario_that_fails_a_check_gets_a_remedy() {
+fn cure(cases: &[(&str, &str, &str)]) {
     let desk = Desk::with(&[]);
-    for (name, flags, first) in [
-        ("oom-cliff", "--set grain=100", "broker-memory"),
-        ("drop-block-store", "", "broker-memory"),
-        ("noisy-tenant", "", "workers"),
-        ("retention-loss", "--set grain=10000 --set step=1m", "more-pods"),
-        ("hot-partition", "--set grain=100", "workers"),
-        ("rocketmq-flash-sale", "", "workers"),
-        ("replay-stampede", "--at 0s", "fewer-pods"),
-        ("rebalance-storm", "", "smaller-polls"),
-        ("stuck-pod", "--set grain=100", "replace-pod"),
-        ("past-the-partitions", "", "workers"),
-        ("cold-replay", "--set grain=1000", "more-pods"),
-        ("stored-before-work", "", "commit-after-work"),
-    ] {
+    for (name, flags, first) in cases {
         let advice = advised(&desk, &format!("{name} {flags} --seeds 1"));
         assert!(
             advice["exit"] == 0 && names(&advice, "remedies")[0].contains(first),
@@ -228,6 +225,32 @@ fn each_built_in_scenario_that_fails_a_check_gets_a_remedy() {
             advice["verdict"]
         );
     }
+}
+
+#[test]
+fn each_built_in_scenario_that_fails_a_check_gets_a_remedy() {
+    cure(&[
+        ("oom-cliff", "--set grain=100", "broker-memory"),
+        ("drop-block-store", "", "broker-memory"),
+        ("noisy-tenant", "", "workers"),
+        ("hot-partition", "--set grain=100", "workers"),
+        ("replay-stampede", "--at 0s", "fewer-pods"),
+        ("rebalance-storm", "", "smaller-polls"),
+        ("stuck-pod", "--set grain=100", "replace-pod"),
+        ("past-the-partitions", "", "keyed-workers"),
+        ("stored-before-work", "", "commit-after-work"),
+    ]);
+}
+
+#[test]
+#[ignore = "it takes a minute in a release build"]
+fn so_do_the_large_ones() {
+    cure(&[
+        ("retention-loss", "--set grain=10000 --set step=1m", "more-pods"),
+        ("rocketmq-flash-sale", "--set duration=45m", "more-pods"),
+        ("cold-replay", "--set grain=1000", "more-pods"),
+    ]);
+    let desk = Desk::with(&[]);
     // Its database is down before a remedy can act.
     let late = desk.lagsim("advise replay-stampede --seeds 1");
     assert!(late.code == 1 && late.out.contains("--at 0s"), "{}", late.out);

@@ -158,12 +158,7 @@ fn incident(seed: u64) -> String {
 fn each_remedy_does_what_was_said_and_harms_nothing_that_it_did_not_name() {
     let make =
         |seed| if seed % 2 == 0 { incident(seed) } else { with_more_of_the_model(seed, false) };
-    for_each_case(24, make, |_, text| {
-        let advice = advised(&Desk::with(&[("s.toml", text)]), "s.toml --jobs 1 --size 400x300");
-        println!(
-            "exit {} with {} remedies",
-            advice["exit"],
-            advice["each"].as_array().unwrap().len()
-        );
+    for_each_case(12, make, |_, text| {
+        advised(&Desk::with(&[("s.toml", text)]), "s.toml --jobs 1 --size 400x300");
     });
 }

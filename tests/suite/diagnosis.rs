@@ -84,6 +84,8 @@ fn each_trouble_is_named_with_its_setting() {
             "stopped group.g.consumers",
         ),
         (&["group.g.start=1h"], "loss group.g.start_from"),
+        (&["group.g={ service = '14ms', limit = '270/s' }"], "structural-imbalance group.g.limit"),
+        (&["group.g={ consumers = 2, limit = '400/s' }"], "structural-imbalance group.g.consumers"),
         (&["group.g.limit_per_consumer=20/s"], "structural-imbalance group.g.limit_per_consumer"),
         (
             &["group.g={ consumers = 2, autoscale.max = 2 }"],
@@ -151,12 +153,8 @@ fn a_cause_is_named() {
     for (sets, words) in [
         (&["producer.p.keys={ shares = { whale = 9, a = 1 } }"][..], "`whale` is 90%"),
         (
-            &[
-                &event("lasts = '1m', set.broker.up = false"),
-                "producer.p.on_outage=buffer",
-                "topic.t.backlog=20k",
-            ],
-            "broker is down, from the event `boom`",
+            &[&event("lasts = '1m', set.broker.up = false"), "producer.p.on_outage=buffer"],
+            "as the event `boom` fires, at 2 min",
         ),
         (
             &["topic.t.backlog=9k", "group.g={ service = '1s', max_poll_interval = '100s' }"],

@@ -96,7 +96,7 @@ fn draining_by_loss_ranks_last_and_equals_are_marked() {
     );
     assert!(
         desk.ok("compare s.toml --out o --format markdown --junit j.xml")
-            .contains("| not within 100 s |")
+            .contains("| not in 100 s |")
     );
     assert_eq!(desk.read("j.xml").matches("<failure").count(), 1);
     assert!(desk.ok("compare s.toml --out o --format csv").starts_with("rank,variant,"));
@@ -258,4 +258,37 @@ fn a_negated_ranking_shows_the_greatest_as_it_is() {
     assert!(shown.contains("has the greatest group.g.processed: 100"), "{shown}");
     assert!(desk.read("o/varied.svg").contains("is greatest"));
     desk.ok("sweep s.toml --vary group.g.service=1s,2s --rank-by='5e-324 * group.g.processed'");
+}
+
+#[test]
+fn tables_fit_a_terminal_and_show_only_what_differs() {
+    let desk = Desk::with(&[("s.toml", RIVALS)]);
+    let flags = "--vary group.g.max_poll_records=100,200 --vary topic.t.message_size=2kB --seeds 2";
+    let printed = desk.ok(&format!("sweep s.toml --out o {flags}"));
+    assert!(printed.lines().all(|line| line.chars().count() <= 100), "{printed}");
+    let heading = printed.lines().find(|line| line.contains("variant")).unwrap();
+    assert!(heading.contains("max_poll_records") && !heading.contains("message_size"), "{heading}");
+    assert!(
+        printed.contains("message_size (2kB)") && !desk.read("o/lag.svg").contains("message_size")
+    );
+}
+
+#[test]
+fn a_variant_keeps_its_colour_and_the_cost_chart_keeps_rows_that_do_not_drain() {
+    let desk = Desk::with(&[("s.toml", RIVALS)]);
+    let colour_before = |chart: &str, label: &str| {
+        let svg = desk.read(chart);
+        let above = &svg[..svg.find(&format!(">\n{label}")).unwrap()];
+        above[above.rfind("stroke=\"#").unwrap()..][..16].to_owned()
+    };
+    desk.ok("sweep s.toml --out a --vary group.g.max_poll_records=100,200");
+    desk.ok("sweep s.toml --out b --rank-by group.g.consumer_seconds");
+    assert_eq!(colour_before("a/varied.svg", "six\n"), colour_before("b/lag.svg", "six\n"));
+    assert_ne!(colour_before("b/lag.svg", "seven\n"), colour_before("b/lag.svg", "six\n"));
+    let cost = desk.read("b/cost.svg");
+    assert!(
+        cost.contains("does not drain")
+            && cost.contains("baseline")
+            && cost.contains("a cross fails")
+    );
 }

@@ -3,7 +3,6 @@
 use super::Remedy;
 use crate::advise::change::Effort;
 use crate::advise::situation::Situation;
-use crate::scenario::measure::Measure;
 use crate::scenario::path::Path;
 use crate::scenario::settings::Per;
 use crate::units::{rounded, show, write};
@@ -15,7 +14,7 @@ const LEAST_BATCH: u64 = 100;
 pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     let (call, index, share) = *group.calls().iter().find(|call| call.0.per == Per::Message)?;
     let downstream = &group.settings.downstream[index];
-    let has_collapsed = group.run.moment(Measure::CollapsedAt.of(index)).is_some();
+    let has_collapsed = group.collapsed_downstream() == Some(index);
     if group.rules.queue.is_some() || share < 0.2 && !has_collapsed {
         return None;
     }

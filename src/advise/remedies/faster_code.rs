@@ -37,7 +37,10 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
                 format!("cut the work of {} from {from} to {to} a {unit}", group.name),
             )
             .edit(Edit::Set(path.clone(), new))
-            .note(format!("Make a {unit} take {to} on average, without its calls."))
+            .note(format!(
+                "Make a {unit} of {} take {to} on average, without its calls.",
+                group.name
+            ))
     };
     Remedy::growing("faster-code", group, FACTORS.map(faster))
 }

@@ -4,14 +4,11 @@ use super::Remedy;
 use crate::advise::change::{Change, Effort, Risk};
 use crate::advise::situation::Situation;
 use crate::engine::Spent;
-use crate::scenario::measure::Measure;
 use crate::units::{rounded, show, write};
 
 pub fn drain_limit(group: &Situation<'_>) -> Option<Remedy> {
-    let bearable = group.calls().into_iter().find_map(|(_, index, _)| {
-        group.run.moment(Measure::CollapsedAt.of(index))?;
-        Some(group.settings.downstream[index].collapse.as_ref()?.above)
-    })?;
+    let bearable =
+        group.settings.downstream[group.collapsed_downstream()?].collapse.as_ref()?.above;
     let effort = if group.rules.limit.is_some() { Effort::Deploy } else { Effort::Code };
     let limited = |share: f64| {
         let rate = rounded(share * bearable, 2);

@@ -86,12 +86,14 @@ pub const CATALOGUE: &[Offer] = &[
     batches::offer,
     faster_code::offer,
     salting::offer,
-    share_group::offer,
     shadow_group::offer,
     broker_memory::more,
 ];
 
-/// They turn messages away, so they are tried only if the rest leave little choice.
+/// Slow to simulate and to bring about, so tried only if they could rank first.
+pub const REWRITES: &[Offer] = &[share_group::offer];
+
+/// They turn messages away, so they are tried only if there is little else that needs no new code.
 pub const FALLBACKS: &[Offer] = &[broker_memory::shed, throttle::offer];
 
 /// Tried only if nothing else is enough.

@@ -4,12 +4,13 @@ use super::{Remedy, counts};
 use crate::advise::change::{Change, Effort};
 use crate::advise::situation::Situation;
 use crate::advise::steps;
-use crate::scenario::measure::Measure;
 use crate::scenario::settings::Client;
 use crate::units::show;
 
 /// Kafka's default for `group.share.max.size`.
 const MOST_SHARE_MEMBERS: u64 = 200;
+/// No partitions bound a share group, and members with nothing to do are slow to simulate.
+const MOST_GROWTH: u64 = 10;
 
 /// Everyone tries this first, so it is run even where it cannot help, to be able to say so.
 pub fn more(group: &Situation<'_>) -> Option<Remedy> {
@@ -18,7 +19,9 @@ pub fn more(group: &Situation<'_>) -> Option<Remedy> {
     }
     let pods = group.rules.consumers.min(group.scenario.settings.group[group.index].consumers);
     let most = match group.rules.client {
-        Client::Share => MOST_SHARE_MEMBERS / group.rules.concurrency,
+        Client::Share => {
+            (MOST_GROWTH * pods.max(1)).min(MOST_SHARE_MEMBERS / group.rules.concurrency)
+        }
         _ => group.useful_pods(),
     };
     let sizes = if pods < most { counts(pods + 1, most) } else { counts(2 * pods, 2 * pods) };
@@ -28,9 +31,7 @@ pub fn more(group: &Situation<'_>) -> Option<Remedy> {
 
 /// For a group that takes a downstream down.
 pub fn fewer(group: &Situation<'_>) -> Option<Remedy> {
-    let has_collapsed =
-        |call: &(_, _, _)| group.run.moment(Measure::CollapsedAt.of(call.1)).is_some();
-    if group.rules.autoscale.is_some() || !group.calls().iter().any(has_collapsed) {
+    if group.rules.autoscale.is_some() || group.collapsed_downstream().is_none() {
         return None;
     }
     let pods = group.rules.consumers;

@@ -65,7 +65,10 @@ pub fn longer_backoff(group: &Situation<'_>) -> Option<Remedy> {
 
 pub fn requeue(group: &Situation<'_>) -> Option<Remedy> {
     let holds_threads = group.measured.share_of_work(Spent::Backoff) > 0.1;
-    if group.rules.errors.retry == Retry::Requeue || !holds_threads {
+    if group.rules.errors.retry == Retry::Requeue
+        || !holds_threads
+        || group.collapsed_downstream().is_some()
+    {
         return None;
     }
     let change = group

@@ -44,7 +44,8 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         let change = super::polls::of_size(change, group, POLL.min(rules.max_poll_records));
         Some(change.step(steps::scale(group.name, pods)))
     };
-    let sizes = [2, 3, 4, 6, 8, 12, 16, 24].map(|halves| (halves * rules.consumers).div_ceil(2));
+    let sizes = [1, 2, 3, 4, 6, 8, 12].map(|factor| factor * rules.consumers);
     let sizes = sizes.into_iter().filter(|pods| pods * rules.concurrency <= MOST_MEMBERS);
-    Remedy::growing("share-group", group, sizes.filter_map(shared))
+    // Members with nothing to do are slow to simulate, so the sizes are tried from the least.
+    Remedy::alternatives("share-group", group, sizes.filter_map(shared))
 }

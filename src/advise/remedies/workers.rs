@@ -29,7 +29,8 @@ pub fn unordered(group: &Situation<'_>) -> Option<Remedy> {
             Client::RocketMq => change
                 .step(Step::property("consumeThreadMin", workers))
                 .step(Step::property("consumeThreadMax", workers)),
-            _ => change.note(format!("Set the size of the worker pool to {workers}.")),
+            _ => change
+                .note(format!("Set the size of the worker pool of {} to {workers}.", group.name)),
         }
     };
     Remedy::growing("workers", group, WORKERS.map(grown))
@@ -79,8 +80,8 @@ fn new_pool(group: &Situation<'_>, order: Order) -> Option<Remedy> {
             .set(group.key(&["queue", "workers"]), workers)
             .set(group.key(&["queue", "pause_above"]), PAUSE_ABOVE)
             .note(format!(
-                "Hand each poll's records to {workers} threads, {how}. Commit only up to the first \
-                 that is unfinished, and pause the partitions while more than {PAUSE_ABOVE} wait."
+                "In {}, hand each poll's records to {workers} threads, {how}. Commit only up to the first \
+                 that is unfinished, and pause the partitions while more than {PAUSE_ABOVE} wait.", group.name
             ));
         if group.rules.client == Client::Librdkafka {
             change = change.declare(group.key(&["enable_auto_offset_store"]), "none");

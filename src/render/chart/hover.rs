@@ -39,10 +39,13 @@ pub fn hover(chart: &Chart) -> Json {
             .iter()
             .flat_map(|series| series.points.iter().map(move |point| (series, point)));
         let spot = |(series, &(at, value)): (&Series, &(f64, f64))| {
+            // A dot on a labelled line stands for what the label says, and has no value of its own.
+            let level = chart.levels.iter().find(|level| level.0 == value);
+            let shown = level.map_or_else(|| chart.y.shown(value), |level| level.1.clone());
             json!([
                 round(x.share(at)),
                 round(y.share(value)),
-                format!("{}\n{}: {}", series.label, chart.x.shown(at), chart.y.shown(value))
+                format!("{}\n{}: {shown}", series.label, chart.x.shown(at))
             ])
         };
         return points.filter(|(_, point)| point.1.is_finite()).take(500).map(spot).collect();

@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::finding::{Finding, Kind};
 use super::{busy, stalls};
-use crate::engine::Hold;
+use crate::engine::{Happening, Hold};
 use crate::report::course::Course;
 use crate::report::story::Story;
 use crate::scenario::measure::Measure;
@@ -35,12 +35,30 @@ pub fn why_behind(case: &Case<'_>) -> Option<Finding> {
         outlook.evidence += &format!(" {}", stalls::explain(case, first).why);
     }
     if hold == Hold::Threads {
+        outlook.evidence.extend(trigger(case, &story).filter(|_| onset.is_none()));
         return Some(busy::finding(case, outlook));
     }
     let stall = stalls::explain(case, hold);
     let evidence = format!("{} {}", outlook.evidence, stall.why);
     let kind = stall.kind.unwrap_or(outlook.kind);
     Some(case.finding_on(kind, stall.title, evidence, &stall.setting.parts()))
+}
+
+/// A change of settings just before the group falls behind.
+fn trigger(case: &Case<'_>, story: &Story) -> Option<String> {
+    const JUST_BEFORE: Time = Time::secs(10);
+    let began_at = story.episode.began_at;
+    let changes_settings = |name: &str| {
+        case.run.settings().event.iter().any(|event| event.name == name && event.set.is_some())
+    };
+    let entry = case.run.outcome.journal.iter().rfind(|entry| {
+        matches!(entry.kind, Happening::Event | Happening::Undo)
+            && (began_at - JUST_BEFORE..=began_at + Time::secs(1)).contains(&entry.at)
+            && changes_settings(&entry.subject)
+    })?;
+    let verb = if entry.kind == Happening::Undo { "ends" } else { "fires" };
+    let at = show::time(entry.at.seconds());
+    Some(format!(" It falls behind as the event `{}` {verb}, at {at}.", entry.subject))
 }
 
 fn rates(case: &Case<'_>) -> String {

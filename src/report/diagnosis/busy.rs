@@ -10,8 +10,8 @@ use crate::scenario::measure::Measure;
 use crate::scenario::settings::Client;
 use crate::units::show;
 
-/// A queue that takes this share of the threads' work sets the pace, since the rest fits into its gaps.
-const QUEUEING: f64 = 0.08;
+/// A queue that takes this share of the threads' work sets the pace. A little waiting comes from chance.
+const QUEUEING: f64 = 0.2;
 
 pub fn finding(case: &Case<'_>, outlook: Outlook) -> Finding {
     let outlook =
@@ -29,11 +29,17 @@ fn queueing(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let evidence = outlook.evidence.clone();
     let at_a_limit =
         |key| case.finding(outlook.kind, "is held to its limit", evidence.clone(), &[key]);
-    let mut waits = case.measured.work().into_iter().filter(|part| part.1 > QUEUEING);
-    waits.find_map(|(what, _)| match what {
-        Spent::GroupLimit => Some(at_a_limit("limit")),
-        Spent::PodLimit => Some(at_a_limit("limit_per_consumer")),
-        Spent::Connection(index) => {
+    let is_at = |limit: Option<f64>| limit.is_some_and(|limit| case.course.rate_out > 0.95 * limit);
+    let pods = case.pods().min(case.partitions().len() as f64);
+    let of_all_pods = case.rules.limit_per_consumer.map(|limit| limit * pods);
+    case.measured.work().into_iter().find_map(|(what, share)| match what {
+        Spent::GroupLimit if share > QUEUEING || is_at(case.rules.limit) => {
+            Some(at_a_limit("limit"))
+        }
+        Spent::PodLimit if share > QUEUEING || is_at(of_all_pods) => {
+            Some(at_a_limit("limit_per_consumer"))
+        }
+        Spent::Connection(index) if share > QUEUEING => {
             let name = &case.settings.downstream[index].name;
             let title = format!("is bound by {name}, whose connections are all in use");
             let path = ["downstream", name, "connections"];
