@@ -155,7 +155,7 @@ final class JavaPod extends Pod implements ConsumerRebalanceListener {
   }
 
   private boolean isPaused() {
-    return isFull || setting.isPaused().get() || clock.now() < 0;
+    return isFull || Double.isInfinite(service) || setting.isPaused().get() || clock.now() < 0;
   }
 
   @Override

@@ -30,7 +30,8 @@ final class Plan {
   private static final Map<Client, String> PLAYED_BY_CLIENT = Map.of(
       Client.JAVA, CLASSIC
           + "|group\\.g\\.((paused|static_membership|commit)=.*|(batch_service|linger|quota|fetch_min_bytes|fetch_max_wait)=[0-9.E-]+)"
-          + "|group\\.g\\.queue\\.(workers|pause_above|resume_below)=[0-9]+|event\\.[^.]+\\.set\\.group\\.g\\.paused=.*",
+          + "|group\\.g\\.queue\\.(workers|pause_above|resume_below)=[0-9]+|event\\.[^.]+\\.set\\.group\\.g\\.paused=.*"
+          + "|group\\.g\\.pod\\.[^.]+\\.speed=0",
       Client.LIBRDKAFKA, CLASSIC + "|group\\.g\\.(client=.*|commit=5|queued_min_messages=.*"
           + "|queued_max_messages_kbytes=65536|fetch_queue_backoff=1|enable_auto_offset_store=true)",
       Client.SHARE, "group\\.g\\.(client|record_lock_duration|delivery_count_limit|partition_max_record_locks)=.*",
