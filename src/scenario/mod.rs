@@ -15,6 +15,7 @@ pub mod measure;
 pub mod path;
 mod phase;
 mod reader;
+pub mod rewrite;
 pub mod schema;
 pub mod settings;
 mod shape;
