@@ -33,6 +33,8 @@ mod cli;
 mod engine;
 mod error;
 #[cfg(feature = "cli")]
+mod fit;
+#[cfg(feature = "cli")]
 mod import;
 #[cfg(feature = "cli")]
 mod render;

@@ -34,7 +34,9 @@ pub fn read(source: impl Read, most_bytes: u64) -> Result<String, Problem> {
     if text.contains('\0') {
         return Err(Problem::new("the file is not text", "save it as UTF-8 text"));
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    let text = text.replace("\r\n", "\n");
+    drop(bytes);
+    Ok(text.replace('\r', "\n"))
 }
 
 fn unreadable(error: &std::io::Error) -> Problem {

@@ -15,7 +15,7 @@ use crate::units::{Time, show};
 const FILES: [&str; 4] = ["advice.toml", "advice.json", "report.md", "report.html"];
 
 pub fn advise(args: &args::Advise) -> Verdict {
-    args.parallel.start_threads();
+    args.parallel.jobs.start_threads();
     let scenario = args.choice.scenario()?;
     let duration = scenario.settings.duration.seconds();
     if args.at.is_some_and(|at| at >= duration) {
@@ -34,7 +34,7 @@ pub fn advise(args: &args::Advise) -> Verdict {
     let advice = Advice::on(&scenario, at, seeds, &advise::Progress::new(&hear))?;
     drop(bar);
 
-    let look = args.output.look();
+    let look = args.output.looks.look();
     let page = render::page(&advice, &scenario);
     let charts = [render::chart(&advice, &scenario)];
     let json = format!("{:#}\n", render::json(&advice, &scenario));

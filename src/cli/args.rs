@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::error::Error;
 use crate::render::chart::Look;
+use crate::render::page::shell_word;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
 use crate::series::Hints;
 use crate::sweep::MOST_RUNS;
@@ -40,6 +41,8 @@ pub enum Command {
     Plan(Plan),
     /// Print a scenario made from your own cluster's output and settings
     Import(Import),
+    /// Find the values of up to four settings that best explain measured lag
+    Fit(Fit),
     /// Validate a scenario and all its variants without running them
     Check(Check),
     /// List the built-in scenarios
@@ -74,13 +77,19 @@ pub struct Choice {
 }
 
 #[derive(Args)]
-pub struct Output {
+pub struct Looks {
     /// The charts' colours
     #[arg(long, value_enum, default_value = "light")]
     theme: Theme,
     /// The charts' size in points; a PNG has twice the pixels each way
     #[arg(long, value_name = "WxH", default_value = "960x540", value_parser = size)]
     size: (u32, u32),
+}
+
+#[derive(Args)]
+pub struct Output {
+    #[command(flatten)]
+    pub looks: Looks,
     /// Also write the checks to this file as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
@@ -108,9 +117,10 @@ pub struct Table {
 
 #[derive(Args)]
 pub struct Import {
-    /// Output of kafka-consumer-groups --describe, rpk group describe or RocketMQ's
-    /// consumerProgress; Prometheus JSON; Grafana, k6 or plain CSV; consumer .properties; Spring's
-    /// application.yml; a KEDA ScaledObject. With none, or -, standard input
+    /// Tables of kafka-consumer-groups, kafka-share-groups, kafka-topics, rpk, kaf or RocketMQ's
+    /// consumerProgress; Prometheus or Burrow JSON; /metrics text; Grafana, k6 or plain CSV; the
+    /// settings of a Java or librdkafka consumer, Spring, Quarkus or Kafka Streams; a KEDA
+    /// ScaledObject or a Strimzi KafkaTopic. With none, or -, standard input
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// The consumer group, where the files show several
@@ -134,7 +144,13 @@ pub struct Import {
     /// What traffic with no unit is a count per: 1s for a rate, 5m for five-minute totals
     #[arg(long, value_name = "TIME", value_parser = time)]
     pub per: Option<f64>,
-    /// The Spring profile whose settings apply
+    /// Replay the recorded stretch from its first row, in place of a forecast from its last
+    #[arg(long)]
+    pub replay: bool,
+    /// Leave out the series that have another value for this label
+    #[arg(long, value_name = "NAME=VALUE", value_parser = label)]
+    pub label: Vec<(String, String)>,
+    /// The Spring or Quarkus profile whose settings apply
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
     #[command(flatten)]
@@ -186,6 +202,12 @@ pub struct Parallel {
     /// How many seeds to run, counting up from the scenario's [default: as in [sweep], or 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100_000))]
     pub seeds: Option<u64>,
+    #[command(flatten)]
+    pub jobs: Jobs,
+}
+
+#[derive(Args)]
+pub struct Jobs {
     /// How many runs to do at once [default: one for each core]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1_024))]
     jobs: Option<u16>,
@@ -274,6 +296,30 @@ pub struct Plan {
 }
 
 #[derive(Args)]
+pub struct Fit {
+    #[command(flatten)]
+    pub choice: Choice,
+    /// The CSV file of measured lag
+    #[arg(long, value_name = "FILE")]
+    pub observed: PathBuf,
+    /// A setting to find, and its range, as in group.billing.service=2ms..20ms
+    #[arg(long, value_name = "PATH=A..B", required = true)]
+    pub vary: Vec<String>,
+    #[command(flatten)]
+    pub table: Table,
+    /// The folder to write to [default: output/NAME-fit]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub jobs: Jobs,
+    /// Print the values as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub looks: Looks,
+}
+
+#[derive(Args)]
 pub struct Check {
     #[command(flatten)]
     pub choice: Choice,
@@ -291,7 +337,7 @@ pub struct New {
     pub from: Option<String>,
 }
 
-impl Parallel {
+impl Jobs {
     pub fn start_threads(&self) {
         // If the threads cannot be had, rayon's default pool does the same work.
         let _ = rayon::ThreadPoolBuilder::new()
@@ -318,17 +364,27 @@ impl Choice {
 }
 
 impl Table {
+    /// As they were given, each after a space.
+    pub fn as_flags(&self) -> String {
+        let flags = [("column", &self.column), ("dates", &self.dates), ("decimal", &self.decimal)];
+        let given = |(name, value): (&str, &Option<String>)| {
+            Some(format!(" --{name} {}", shell_word(value.as_ref()?)))
+        };
+        flags.into_iter().filter_map(given).collect()
+    }
+
     pub fn hints(&self) -> Hints {
         Hints {
             column: self.column.clone(),
             dates: self.dates.clone(),
             decimal: self.decimal.clone(),
+            per: None,
             are_flags: true,
         }
     }
 }
 
-impl Output {
+impl Looks {
     pub fn look(&self) -> Look {
         Look { is_dark: self.theme == Theme::Dark, size: self.size }
     }
@@ -342,6 +398,11 @@ fn time(text: &str) -> Result<f64, String> {
     Some(quantity(text, Unit::Time)?)
         .filter(|&seconds| seconds > 0.0)
         .ok_or("make it more than zero".to_owned())
+}
+
+fn label(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("write it like cluster_name=prod")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 fn moment(text: &str) -> Result<f64, String> {

@@ -7,7 +7,7 @@ use super::args;
 use super::terminal::{Verdict, print, tell};
 use crate::error::{Problem, printable};
 use crate::import::{self, Given};
-use crate::series::MOST_BYTES;
+use crate::series::{Hints, MOST_BYTES};
 use crate::text;
 
 pub fn import(args: &args::Import) -> Verdict {
@@ -33,7 +33,9 @@ pub fn import(args: &args::Import) -> Verdict {
     let given = Given {
         group: args.group.clone(),
         profile: args.profile.clone(),
-        hints: args.table.hints(),
+        labels: args.label.clone(),
+        replays: args.replay,
+        hints: Hints { per, ..args.table.hints() },
         rate,
         service,
         consumers,
@@ -41,7 +43,7 @@ pub fn import(args: &args::Import) -> Verdict {
         interval,
         per,
     };
-    let imported = import::import(&files, &given)?;
+    let imported = import::import(files, &given)?;
     print(&imported.scenario)?;
     imported.notes.iter().for_each(|note| tell(&format!("note: {}", printable(note))));
     Ok(true)

@@ -2,6 +2,7 @@
 
 mod advise;
 mod args;
+mod fit;
 mod folder;
 mod import;
 mod inspect;
@@ -29,6 +30,7 @@ pub fn main() -> ExitCode {
         Command::Merge(args) => sweep::merge(&args),
         Command::Plan(args) => plan::plan(&args),
         Command::Import(args) => import::import(&args),
+        Command::Fit(args) => fit::fit(&args),
         Command::Check(args) => inspect::check(&args),
         Command::List => inspect::list(),
         Command::New(args) => inspect::new(&args),

@@ -8,7 +8,7 @@ use crate::sweep::plan::Search;
 use crate::sweep::render::plan::{as_json, as_text};
 
 pub fn plan(args: &args::Plan) -> Verdict {
-    args.parallel.start_threads();
+    args.parallel.jobs.start_threads();
     let scenario = args.choice.scenario()?;
     let seeds = args.parallel.seeds.or(scenario.document.seeds).unwrap_or(1);
     let text = args.least.as_ref().or(args.most.as_ref()).map_or("", String::as_str);

@@ -8,18 +8,16 @@ use super::long_run::LongRun;
 use super::progress::Progress;
 use super::terminal::{Verdict, has_colour, print};
 use crate::engine::Detail;
+use crate::error::Error;
 use crate::render::{self, junit::junit};
 use crate::report::{self, FinishedRun, ObservedLag};
+use crate::scenario::Scenario;
 use crate::sweep::record;
 use crate::{series, text};
 
 pub fn run(args: &args::Run) -> Verdict {
     let scenario = args.choice.scenario()?;
-    let observed = args.observed.as_ref().map(|path| {
-        let text = text::read_file(path, series::MOST_BYTES)?;
-        ObservedLag::read(&text, &scenario.settings, &args.table.hints())
-            .map_err(|problem| problem.at(path.display()))
-    });
+    let observed = args.observed.as_ref().map(|path| read_observed(path, &scenario, &args.table));
     let observed = observed.transpose()?;
     let mut folder = Folder::open(
         args.out.clone().unwrap_or_else(|| Path::new("output").join(&scenario.document.name)),
@@ -49,9 +47,15 @@ pub fn run(args: &args::Run) -> Verdict {
         page.notes.insert(0, format!("{}. {}", fit.title(), fit.details()));
         charts.insert(0, render::run::overlay(&finished, observed, &fit));
         summary["observed"] = fit.to_json();
+        if let (Some(caveat), Some(caveats)) =
+            (observed.caveat(), summary["caveats"].as_array_mut())
+        {
+            page.notes.insert(1, caveat.clone());
+            caveats.push(caveat.into());
+        }
     }
     let summary = format!("{summary:#}\n");
-    let mut files = render::run::files(&finished, &page, &charts, &args.output.look());
+    let mut files = render::run::files(&finished, &page, &charts, &args.output.looks.look());
     files.push(("summary.json".to_owned(), summary.clone().into_bytes()));
     folder.replace(&files, &[record::FILE, record::PREVIOUS])?;
     if let Some(path) = &args.output.junit {
@@ -76,4 +80,14 @@ pub fn run(args: &args::Run) -> Verdict {
         ))?;
     }
     Ok(finished.passed())
+}
+
+pub fn read_observed(
+    path: &Path,
+    scenario: &Scenario,
+    table: &args::Table,
+) -> Result<ObservedLag, Error> {
+    let text = text::read_file(path, series::MOST_BYTES)?;
+    ObservedLag::read(&text, &scenario.settings, &table.hints())
+        .map_err(|problem| problem.at(path.display()))
 }

@@ -26,7 +26,7 @@ use crate::units::Unit;
 const PARTS_BETWEEN_LOOKS: u64 = 16;
 
 pub fn sweep(args: &args::Sweep) -> Verdict {
-    args.parallel.start_threads();
+    args.parallel.jobs.start_threads();
     let request = Request {
         sets: &args.source.set,
         vary: &args.vary,
@@ -174,7 +174,7 @@ fn rank_by<'a>(
 fn conclude(mut records: Records, folder: &mut Folder, args: &args::Ranking) -> Verdict {
     folder.replace(&[(FILE.to_owned(), records.whole_file().into_bytes())], &[PREVIOUS])?;
     let ranking = Ranking::new(&records, rank_by(&records.design, args)?);
-    let look = args.output.look();
+    let look = args.output.looks.look();
     let page = render::page(&ranking)?;
     let charts = render::charts(&ranking, &page.title);
     let csv = render::ranking_csv(&ranking);

@@ -13,5 +13,8 @@ pub struct Given {
     pub interval: Option<f64>,
     pub per: Option<f64>,
     pub profile: Option<String>,
+    /// Labels that a series must have, if it has them at all.
+    pub labels: Vec<(String, String)>,
+    pub replays: bool,
     pub hints: Hints,
 }

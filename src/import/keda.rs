@@ -1,7 +1,9 @@
 //! A KEDA ScaledObject.
 
+use serde_json::Value as Json;
+
 use super::observed::Observed;
-use super::yaml;
+use super::yaml::scalar;
 use crate::error::Problem;
 
 /// KEDA's name, lagsim's, and the unit.
@@ -21,93 +23,152 @@ const TRIGGER: [(&str, &str); 6] = [
     ("ensureEvenDistributionOfPartitions", "ensure_even_distribution_of_partitions"),
 ];
 
-pub fn recognises(text: &str) -> bool {
-    text.contains("ScaledObject") && text.contains("triggers")
+/// The trigger that scales by a group's lag: Kafka's own, or a Prometheus query of lag.
+pub fn lag_trigger(object: &Json) -> Option<&Json> {
+    let triggers = object["spec"]["triggers"].as_array()?;
+    let is_kafka =
+        |trigger: &&Json| trigger["type"].as_str().is_some_and(|kind| kind.ends_with("kafka"));
+    let is_of_lag = |trigger: &&Json| {
+        let query = trigger["metadata"]["query"].as_str().unwrap_or("").to_lowercase();
+        trigger["type"] == "prometheus" && query.contains("lag") && !query.contains("seconds")
+    };
+    triggers.iter().find(is_kafka).or(triggers.iter().find(is_of_lag))
 }
 
-pub fn read(text: &str, observed: &mut Observed) -> Result<(), Problem> {
-    let is_kafka = |(key, value): &&(String, String)| {
-        key.starts_with("spec.triggers.") && key.ends_with(".type") && value.ends_with("kafka")
+pub fn group_of(trigger: &Json) -> Option<String> {
+    let metadata = &trigger["metadata"];
+    let in_query = || {
+        let query = metadata["query"].as_str()?;
+        let (_, rest) =
+            ["group=\"", "group_id=\""].iter().find_map(|label| query.split_once(label))?;
+        Some(rest.split('"').next()?.to_owned())
     };
-    let documents = yaml::documents(text)?;
-    let found = documents
-        .iter()
-        .find_map(|pairs| Some((pairs, pairs.iter().find(is_kafka)?.0.trim_end_matches("type"))));
-    let (pairs, trigger) = found.ok_or_else(|| {
-        Problem::new(
-            "no ScaledObject here has a Kafka trigger",
-            "give the one that scales the consumers",
-        )
-    })?;
-    let get =
-        |key: &str| pairs.iter().find(|pair| pair.0 == key).map(|pair| pair.1.trim().to_owned());
-    let value = |key: &str, unit: &str| {
-        let Some(text) = get(key).map(|text| text.to_lowercase()) else { return Ok(None) };
-        if text.parse::<u64>().is_err() && text.parse::<bool>().is_err() {
-            return Err(Problem::new(
-                format!("`{key}` is not a number or a flag"),
-                "fill in its value",
-            ));
-        }
-        Ok(Some(if unit.is_empty() { text } else { format!("\"{text}{unit}\"") }))
-    };
-    observed.set("autoscale.policy", "\"keda\"", "ScaledObject");
-    let mut keys: Vec<_> = SPEC
-        .iter()
-        .map(|(from, to, unit)| (format!("spec.{from}"), (*to).to_owned(), *unit))
-        .collect();
-    keys.extend(
-        TRIGGER
-            .iter()
-            .map(|(from, to)| (format!("{trigger}metadata.{from}"), (*to).to_owned(), "")),
-    );
-    for (from, to) in [("scaleUp", "scale_up"), ("scaleDown", "scale_down")] {
-        let block = format!("spec.advanced.horizontalPodAutoscalerConfig.behavior.{from}");
-        keys.push((
-            format!("{block}.stabilizationWindowSeconds"),
-            format!("{to}_stabilization"),
-            "s",
-        ));
-        let mut policies = Vec::new();
-        while let Some(kind) = get(&format!("{block}.policies.{}.type", policies.len())) {
-            let (key, unit) = if kind == "Percent" { ("share", "%") } else { ("pods", "") };
-            let part = |name: &str, unit| {
-                value(&format!("{block}.policies.{}.{name}", policies.len()), unit)
-                    .map(|value| value.unwrap_or("\"none\"".to_owned()))
-            };
-            policies.push(format!(
-                "{{ {key} = {}, period = {} }}",
-                part("value", unit)?,
-                part("periodSeconds", "s")?
-            ));
-        }
-        if !policies.is_empty() {
-            observed.set(
-                &format!("autoscale.{to}_policies"),
-                format!("[{}]", policies.join(", ")),
-                &format!("{from}.policies"),
-            );
-        }
-        if let Some(choice) = get(&format!("{block}.selectPolicy")) {
-            let choice = choice.to_lowercase();
-            if !["max", "min", "disabled"].contains(&choice.as_str()) {
-                let what = format!("`{block}.selectPolicy` is not one of the HPA's");
-                return Err(Problem::new(what, "write Max, Min or Disabled"));
-            }
-            let key = format!("autoscale.{to}_select_policy");
-            observed.set(&key, format!("\"{choice}\""), &format!("{from}.selectPolicy"));
-        }
+    scalar(&metadata["consumerGroup"]).or_else(in_query)
+}
+
+pub fn read(object: &Json, trigger: &Json, observed: &mut Observed) -> Result<(), Problem> {
+    let spec = &object["spec"];
+    let metadata = &trigger["metadata"];
+    observed.settings.set("autoscale.policy", "\"keda\"", "ScaledObject");
+    for (name, key, unit) in SPEC {
+        copy(spec, name, (key, unit), observed)?;
     }
-    for (from, to, unit) in keys {
-        if let Some(value) = value(&from, unit)? {
-            observed.set(
-                &format!("autoscale.{to}"),
-                value,
-                from.rsplit('.').next().unwrap_or_default(),
-            );
-        }
+    for (name, key) in TRIGGER {
+        copy(metadata, name, (key, ""), observed)?;
     }
-    observed.group = get(&format!("{trigger}metadata.consumerGroup")).or(observed.group.take());
-    observed.topic = get(&format!("{trigger}metadata.topic")).or(observed.topic.take());
+    if trigger["type"] == "prometheus" {
+        copy(metadata, "threshold", ("lag_threshold", ""), observed)?;
+        copy(metadata, "activationThreshold", ("activation_lag_threshold", ""), observed)?;
+        observed.settings.set(
+            "autoscale.allow_idle_consumers",
+            true,
+            "a query knows of no partitions",
+        );
+        observed.caveats.add(
+            "The autoscaler's Prometheus query is taken for the group's total lag, with no delay.",
+        );
+    }
+    let behavior = &spec["advanced"]["horizontalPodAutoscalerConfig"]["behavior"];
+    for (name, key) in [("scaleUp", "scale_up"), ("scaleDown", "scale_down")] {
+        read_behavior(&behavior[name], key, observed)?;
+    }
+    note_what_is_left_out(object, trigger, observed);
+    observed.group = group_of(trigger).or(observed.group.take());
+    observed.topic = scalar(&metadata["topic"]).or(observed.topic.take());
     Ok(())
+}
+
+fn read_behavior(rules: &Json, direction: &str, observed: &mut Observed) -> Result<(), Problem> {
+    copy(
+        rules,
+        "stabilizationWindowSeconds",
+        (&format!("{direction}_stabilization"), "s"),
+        observed,
+    )?;
+    let mut policies = Vec::new();
+    for policy in rules["policies"].as_array().into_iter().flatten() {
+        let (key, unit) = if policy["type"] == "Percent" { ("share", "%") } else { ("pods", "") };
+        let part = |name, unit| Ok(value(policy, name, unit)?.unwrap_or("\"none\"".to_owned()));
+        policies.push(format!(
+            "{{ {key} = {}, period = {} }}",
+            part("value", unit)?,
+            part("periodSeconds", "s")?
+        ));
+    }
+    if !policies.is_empty() {
+        let key = format!("autoscale.{direction}_policies");
+        observed.settings.set(&key, format!("[{}]", policies.join(", ")), "policies");
+    }
+    if let Some(choice) = scalar(&rules["selectPolicy"]).map(|choice| choice.to_lowercase()) {
+        if !["max", "min", "disabled"].contains(&choice.as_str()) {
+            return Err(Problem::new(
+                "`selectPolicy` is not one of the HPA's",
+                "write Max, Min or Disabled",
+            ));
+        }
+        let key = format!("autoscale.{direction}_select_policy");
+        observed.settings.set(&key, format!("\"{choice}\""), "selectPolicy");
+    }
+    Ok(())
+}
+
+fn note_what_is_left_out(object: &Json, used: &Json, observed: &mut Observed) {
+    let spec = &object["spec"];
+    let others = spec["triggers"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|other| !std::ptr::eq(*other, used));
+    for kind in others.filter_map(|trigger| scalar(&trigger["type"])) {
+        observed.caveats.add(format!(
+            "The autoscaler's {kind} trigger is left out, so there may be more pods than simulated."
+        ));
+    }
+    let annotations = object["metadata"]["annotations"].as_object().into_iter().flatten();
+    let is_paused = annotations.into_iter().any(|(name, value)| {
+        name.starts_with("autoscaling.keda.sh/paused") && scalar(value).as_deref() != Some("false")
+    });
+    for (is_there, caveat) in [
+        (is_paused, "An annotation pauses the autoscaler, and it is simulated as running."),
+        (
+            !spec["fallback"].is_null(),
+            "The autoscaler's fallback is left out, since its trigger never fails here.",
+        ),
+        (
+            !spec["advanced"]["scalingModifiers"].is_null(),
+            "The autoscaler's scalingModifiers are left out.",
+        ),
+        (
+            used["metricType"] == "Value",
+            "The trigger's metricType is Value, and AverageValue is simulated.",
+        ),
+    ] {
+        if is_there {
+            observed.caveats.add(caveat);
+        }
+    }
+}
+
+fn copy(
+    table: &Json,
+    name: &str,
+    (key, unit): (&str, &str),
+    observed: &mut Observed,
+) -> Result<(), Problem> {
+    if let Some(value) = value(table, name, unit)? {
+        observed.settings.set(&format!("autoscale.{key}"), value, name);
+    }
+    Ok(())
+}
+
+/// As TOML.
+fn value(table: &Json, name: &str, unit: &str) -> Result<Option<String>, Problem> {
+    let Some(text) = scalar(&table[name]).map(|text| text.to_lowercase()) else { return Ok(None) };
+    if text.parse::<u64>().is_err() && text.parse::<bool>().is_err() {
+        return Err(Problem::new(
+            format!("`{name}` is not a whole number or a flag"),
+            "fill in its value",
+        ));
+    }
+    Ok(Some(if unit.is_empty() { text } else { format!("\"{text}{unit}\"") }))
 }

@@ -14,8 +14,8 @@ pub struct Known<T> {
 pub enum Basis {
     Read,
     Inferred,
-    /// The true value is no higher.
-    UpperBound,
+    /// Assumed, from a pace that the true one is not below.
+    LowerBound,
     Assumed,
 }
 
@@ -32,8 +32,12 @@ impl<T> Known<T> {
         Known { value, basis: Basis::Assumed, reason: reason.into() }
     }
 
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Known<U> {
+        Known { value: change(self.value), basis: self.basis, reason: self.reason }
+    }
+
     pub fn is_assumed(&self) -> bool {
-        matches!(self.basis, Basis::Assumed | Basis::UpperBound)
+        matches!(self.basis, Basis::Assumed | Basis::LowerBound)
     }
 
     /// What is written after the value in the scenario.
@@ -43,7 +47,9 @@ impl<T> Known<T> {
             Basis::Read if reason.is_empty() => "read".to_owned(),
             Basis::Read => format!("read: {reason}"),
             Basis::Inferred => format!("inferred: {reason}"),
-            Basis::UpperBound => format!("{ASSUMED}: only an upper bound, {reason}"),
+            Basis::LowerBound => {
+                format!("{ASSUMED}: half of what is only an upper bound, {reason}")
+            }
             Basis::Assumed => format!("{ASSUMED}: {reason}"),
         }
     }

@@ -1,81 +1,91 @@
 //! From what a user already has to a scenario. Small readers fill one [`Observed`], `infer` works
-//! out what it implies, and `write` makes the file.
+//! out what it implies, `check` replays that against the files, and `write` makes the scenario.
 
-mod client;
-mod describe;
+mod check;
 mod given;
-mod history;
 mod infer;
 mod keda;
 mod known;
+mod manifests;
+mod metrics;
 mod model;
 mod observed;
-mod prometheus;
+mod paste;
+mod settings;
 mod table;
+mod tables;
+mod unknown;
+mod variants;
 mod write;
 mod yaml;
 
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
-
 pub use self::given::Given;
+use self::metrics::{burrow, exposition, prometheus};
 use self::observed::Observed;
 use crate::error::{Error, Problem};
 use crate::scenario::Scenario;
 
+/// A file's kind is told from so many of its first bytes.
+const HEAD: usize = 1 << 20;
+
 pub struct Imported {
     pub scenario: String,
-    /// What could not be known, and what was left out.
+    /// How well it agrees with the files, what could not be known, and what was left out.
     pub notes: Vec<String>,
 }
 
 /// `files` are names and texts.
-pub fn import(files: &[(String, String)], given: &Given) -> Result<Imported, Error> {
+pub fn import(files: Vec<(String, String)>, given: &Given) -> Result<Imported, Error> {
+    let names: Vec<_> = files.iter().map(|file| file.0.clone()).collect();
     let mut observed = Observed::default();
-    let errors = files.iter().filter_map(|(name, text)| {
-        read(&unpasted(text), given, &mut observed).err().map(|problem| problem.at(name))
+    let errors = files.into_iter().filter_map(|(name, text)| {
+        read(&paste::cleaned(&text), given, &mut observed).err().map(|problem| problem.at(name))
     });
     if let Some(error) = Error::all_of(errors) {
         return Err(error);
     }
-    let names: Vec<_> = files.iter().map(|file| file.0.as_str()).collect();
-    let model = infer::model(observed, given).map_err(|problem| problem.at(names.join(", ")))?;
-    let scenario = write::scenario(&model, &names);
+    let all = names.join(", ");
+    settings::resolve(given, &mut observed).map_err(|problem| problem.at(&all))?;
+    let mut model = infer::model(observed, given).map_err(|problem| problem.at(&all))?;
+    check::against_the_files(&mut model);
+    let scenario =
+        write::heading(&model, &names) + &write::scenario(&model) + &variants::of(&model);
     Scenario::parse(&scenario).map_err(|mut error| {
-        error
-            .mistakes
-            .iter_mut()
-            .for_each(|mistake| mistake.place = format!("as read from {}", names.join(", ")));
+        error.mistakes.iter_mut().for_each(|mistake| mistake.place = format!("as read from {all}"));
         error
     })?;
-    Ok(Imported { scenario, notes: model.notes })
+    let notes = model.agreement.into_iter().chain(model.caveats.0).chain(model.hints).collect();
+    Ok(Imported { scenario, notes })
 }
 
-/// Text without what terminals, chats and web pages add: colours, quote marks, fences, hard spaces.
-fn unpasted(text: &str) -> String {
-    static NOISE: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^(> ?)+|^```\w*").ok());
-    let is_noisy = text.contains(['\x1b', '`', '>']);
-    let quiet = match NOISE.as_ref() {
-        Some(noise) if is_noisy => noise.replace_all(text, ""),
-        _ => text.into(),
-    };
-    quiet.replace('\u{a0}', " ")
+fn head(text: &str) -> &str {
+    &text[..text.floor_char_boundary(HEAD)]
 }
 
 /// Files are told apart by their content.
 fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Problem> {
+    let head = head(text);
+    let is_json = head.trim_start().starts_with('{');
     if text.trim().is_empty() {
         Err(Problem::new("the file is empty", "check that the command that made it worked"))
-    } else if prometheus::recognises(text) {
-        prometheus::read(text, observed)
-    } else if describe::recognises(text) {
-        describe::read(text, given, observed)
-    } else if keda::recognises(text) {
-        keda::read(text, observed)
-    } else if client::recognises(text) {
-        client::read(text, given, observed)
+    } else if is_json && prometheus::recognises(head) {
+        prometheus::read(text, given, observed)
+    } else if is_json && burrow::recognises(head) {
+        burrow::read(text, observed)
+    } else if manifests::recognises(head) {
+        manifests::read(text, given, observed)
+    } else if is_json {
+        Err(unknown::refusal(head))
+    } else if tables::recognises(head) {
+        tables::read(text, given, observed)
+    } else if exposition::recognises(head) {
+        exposition::read(text, given, observed)
+    } else if settings::files::recognises(head) {
+        observed.properties.add_file(
+            settings::files::documents(text)?,
+            given,
+            &mut observed.caveats,
+        )
     } else {
         table::read(text, given, observed)
     }

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use super::given::Given;
 use super::observed::Observed;
+use super::{head, unknown};
 use crate::error::{Problem, listed};
 use crate::series::{Series, Sheet};
 use crate::units::{Unit, show};
 
 const LAG: &[&str] = &["lag", "backlog", "behind"];
+const TIMES: &[&str] = &["seconds", "secs", "ms", "millis", "minutes", "mins", "time", "age"];
 const IN: &[&str] = &[
     "in",
     "incoming",
@@ -36,13 +38,22 @@ const OUT: &[&str] = &[
 ];
 
 pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Problem> {
-    let sheet = Sheet::timed(text).map_err(|problem| match problem.what.starts_with("line") {
-        true => problem,
-        false => Problem::new(
-            "this is none of the layouts that lagsim reads",
-            "see `lagsim import --help` for those",
-        ),
+    let sheet = Sheet::timed(text).map_err(|problem| {
+        if problem.what.starts_with("line") && is_csv(text) {
+            problem
+        } else {
+            unknown::refusal(head(text))
+        }
     })?;
+    // Any text with a date and some numbers can pass for a table without a header.
+    let has_header = sheet.header.iter().any(|name| !name.starts_with("column "));
+    if !has_header
+        && sheet.value_columns().len() > 1
+        && !is_csv(text)
+        && given.hints.column.is_none()
+    {
+        return Err(unknown::refusal(head(text)));
+    }
     if let Some(metric) = sheet.column("metric_name") {
         return read_k6(&sheet, metric, given, observed);
     }
@@ -59,6 +70,15 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         (0..names.len()).filter(|&index| role(index) == Some(wanted)).collect::<Vec<_>>()
     };
     let mut chosen = [with_role(0), with_role(1), with_role(2)];
+    let is_a_time = |&mut index: &mut usize| {
+        let unit = sheet.values(columns[index], &given.hints).map(|(_, unit)| unit);
+        says(index, TIMES) || unit.is_ok_and(|unit| unit == Unit::Time)
+    };
+    let lag_in_time = chosen[0].extract_if(.., is_a_time).next();
+    if let Some(index) = lag_in_time.filter(|_| chosen.iter().all(Vec::is_empty)) {
+        let what = format!("`{}` is a time, and no count of messages", names[index]);
+        return Err(Problem::new(what, "export lag in messages, or the offsets"));
+    }
     if given.hints.column.is_some() || chosen.iter().all(Vec::is_empty) {
         let index = given.hints.choose(&names)?;
         chosen.iter_mut().for_each(|indices| indices.retain(|&other| other != index));
@@ -78,7 +98,7 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
                 let series = sheet.series(columns[index], &given.hints)?;
                 let earlier =
                     place.replace(if is_rate { per_second(series, given)? } else { series });
-                observed.notes.extend(earlier.map(|earlier| {
+                observed.caveats.0.extend(earlier.map(|earlier| {
                     format!(
                         "`{}` takes the place of `{}` from an earlier file.",
                         names[index], earlier.name
@@ -94,9 +114,23 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         }
     }
     if !unused.is_empty() {
-        observed.notes.push(format!("These columns are not used: {}.", listed(&unused)));
+        observed.caveats.add(format!("These columns are not used: {}.", listed(&unused)));
     }
     Ok(())
+}
+
+/// Whether most of its first lines begin as rows of times do.
+fn is_csv(text: &str) -> bool {
+    let lines: Vec<_> =
+        text.lines().map(str::trim).filter(|line| !line.is_empty()).take(40).collect();
+    let is_a_row = |line: &&&str| {
+        let first = line.split([',', ';', '\t']).next().unwrap_or("").trim_matches('"');
+        let is_a_time = |text: &str| crate::series::stamp(text).is_some();
+        line.contains([',', ';'])
+            || is_a_time(first)
+            || first.split(' ').next().is_some_and(is_a_time)
+    };
+    2 * lines.iter().filter(is_a_row).count() > lines.len()
 }
 
 fn per_second(mut series: Series, given: &Given) -> Result<Series, Problem> {
@@ -152,7 +186,7 @@ fn read_k6(
         .collect();
     observed.rate_in = Some(Series { name: "http_reqs".to_owned(), points, unit: Unit::Rate });
     if refused > 0.0 {
-        observed.notes.push(format!(
+        observed.caveats.add(format!(
             "{} failed, and never reached the queue.",
             show::counted(refused, "request")
         ));

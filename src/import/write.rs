@@ -1,13 +1,15 @@
 //! A model as a commented scenario.
 
-use super::model::{Model, Topic, threads_of_a_member};
-use super::observed::Setting;
+use super::model::{Model, Pod, Topic};
+use super::observed::Settings;
 use crate::error::printable;
 use crate::scenario::path::{Path, quoted};
 use crate::series::Series;
 use crate::units::{rounded, write};
 
 const MOST_STEPS: usize = 1_000;
+/// A run of more messages than this moves them in bundles.
+const LARGE: f64 = 5e7;
 
 fn line(key: &str, value: impl std::fmt::Display, how: &str) -> String {
     format!("{:<34}  # {}\n", format!("{key} = {value}"), printable(how))
@@ -20,87 +22,146 @@ fn list(values: &[f64]) -> String {
     )
 }
 
-fn time(seconds: f64) -> String {
+pub fn time(seconds: f64) -> String {
     quoted(&write::time(seconds))
 }
 
-fn rate(rate: f64) -> String {
+pub fn rate(rate: f64) -> String {
     quoted(&write::rate(rate))
 }
 
-pub fn scenario(model: &Model, files: &[&str]) -> String {
-    let group = Path::of(&["group", &model.group]);
-    let duration = model.duration();
+fn lines(settings: &Settings) -> String {
+    settings.0.iter().map(|(key, known)| line(key, &known.value, &known.comment())).collect()
+}
+
+pub fn heading(model: &Model, files: &[String]) -> String {
     let names: Vec<_> = files
         .iter()
         .map(|file| printable(file.rsplit(['/', '\\']).next().unwrap_or(file)))
         .collect();
     let mut text = format!("# Made by `lagsim import` from {}.\n", names.join(", "));
-    text += "# Each value is read, inferred or assumed. Once you have measured an assumed one, remove its comment.\n";
-    text += &format!(
-        "title = {}\n",
-        quoted(&format!(
-            "{}, {}",
-            model.group,
-            if model.trace.is_some() {
-                "under the recorded traffic"
-            } else {
-                "from the last observation on"
-            }
-        ))
+    text.extend(model.agreement.iter().map(|agreement| format!("# {}\n", printable(agreement))));
+    text + "# Each value is read, inferred or assumed. Once you have measured an assumed one, remove its comment.\n"
+}
+
+pub fn scenario(model: &Model) -> String {
+    let group = Path::of(&["group", &model.group]);
+    let duration = model.duration();
+    let when = if model.trace.is_some() {
+        "under the recorded traffic"
+    } else {
+        "from the last observation on"
+    };
+    let mut text = format!(
+        "title = {}\nduration = {}\n",
+        quoted(&format!("{}, {when}", model.group)),
+        time(duration)
     );
-    text += &format!("duration = {}\n", time(duration));
-    if model.rate_in() * duration
-        + model.topics.iter().flat_map(|topic| &topic.backlog.value).sum::<f64>()
-        > 5e7
+    let traced = model.trace.as_ref().map(|trace| {
+        trace.points.iter().map(|point| point.1).sum::<f64>() / trace.points.len() as f64
+    });
+    if traced.unwrap_or(model.rate_in()) * duration
+        + model.topics.iter().map(Topic::total_backlog).sum::<f64>()
+        > LARGE
     {
         text += &line("grain", 200, "messages move in bundles, since the run is large");
     }
-    text += &format!(
-        "checks = [{}, {}]\n",
-        quoted(&format!("{group}.lost == 0")),
-        quoted(&format!("{group}.drained_at != never"))
-    );
-    model.topics.iter().for_each(|topic| text += &topic_and_producer(topic, model));
+    let checks =
+        ["lost == 0", "drained_at != never"].map(|check| quoted(&format!("{group}.{check}")));
+    text += &format!("checks = [{}]\n", checks.join(", "));
+    if !model.caveats.0.is_empty() {
+        let caveats: String =
+            model.caveats.0.iter().map(|caveat| format!("    {},\n", quoted(caveat))).collect();
+        text += &format!("caveats = [\n{caveats}]\n");
+    }
+    text.extend(model.topics.iter().map(|topic| topic_and_producer(topic, model)));
 
-    let topics: Vec<_> = model.topics.iter().map(|topic| quoted(&topic.name)).collect();
-    text += &format!(
-        "\n[{group}]\ntopic = {}\n",
-        if let [only] = &topics[..] { only.clone() } else { format!("[{}]", topics.join(", ")) }
-    );
-    let concurrency = model.setting("concurrency").unwrap_or(1).max(1);
+    text += &format!("\n[{group}]\ntopic = {}\n", topic_names(model.topics.iter()));
+    let concurrency = model.concurrency();
     let each = if concurrency > 1 { format!(", {concurrency} to a pod") } else { String::new() };
     text += &line(
         "consumers",
         model.members.value.div_ceil(concurrency),
-        &format!("{}{each}", model.members.comment()),
+        &(model.members.comment() + &each),
     );
     text += &line("service", time(rounded(model.service.value, 4)), &model.service.comment());
-    model.settings.iter().for_each(|Setting { key, value, source }| {
-        text += &line(key, value, &format!("read: {source}"))
-    });
-    text + &variants(model, &group, concurrency)
+    text += &lines(&model.settings);
+    text.extend(model.pods.iter().map(|one| pod(one, &group, model)));
+    text + &slowdowns(model, &group)
+}
+
+fn topic_names<'a>(topics: impl Iterator<Item = &'a Topic>) -> String {
+    match &topics.map(|topic| quoted(&topic.name)).collect::<Vec<_>>()[..] {
+        [only] => only.clone(),
+        several => format!("[{}]", several.join(", ")),
+    }
+}
+
+fn pod(pod: &Pod, group: &Path, model: &Model) -> String {
+    let mut text = format!("\n[{}]\n", group.join("pod").join(&pod.name));
+    if pod.speed.value != 1.0 {
+        text += &line(
+            "speed",
+            format!("\"{}%\"", rounded(pod.speed.value * 100.0, 3)),
+            &pod.speed.comment(),
+        );
+    }
+    if pod.has_own_topics {
+        let own = model
+            .topics
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| pod.places.iter().any(|place| place.0 == *index));
+        text += &line(
+            "topic",
+            topic_names(own.map(|entry| entry.1)),
+            "inferred: no other member reads it",
+        );
+    }
+    let name = |&(topic, partition): &(usize, usize)| {
+        quoted(&format!("{}/{partition}", model.topics[topic].name))
+    };
+    text + &format!(
+        "partitions = [{}]\n",
+        pod.places.iter().map(name).collect::<Vec<_>>().join(", ")
+    )
+}
+
+fn slowdowns(model: &Model, group: &Path) -> String {
+    let mut text = String::new();
+    for (nth, slowdown) in (1..).zip(&model.slowdowns) {
+        let (kind, change) = match slowdown.speed {
+            0.0 => ("stop", "paused = true".to_owned()),
+            speed => {
+                ("slowdown", format!("service = {}", time(rounded(model.service.value / speed, 4))))
+            }
+        };
+        let (at, lasts) = (time(slowdown.at), time(slowdown.lasts));
+        text += &format!(
+            "\n[[event]]\nname = \"{kind} {nth}\"\nat = {at}\nlasts = {lasts}\nset.{group}.{change}\n"
+        );
+    }
+    text
 }
 
 fn topic_and_producer(topic: &Topic, model: &Model) -> String {
-    let backlog = &topic.backlog.value;
     let rates = &topic.rates.value;
     let mut text = format!("\n[{}]\n", Path::of(&["topic", &topic.name]));
     text += &line("partitions", topic.partitions.value, &topic.partitions.comment());
-    let counts: Vec<_> = backlog.iter().map(|count| count.round()).collect();
-    text += &line(
-        "backlog",
-        if let [total] = counts[..] { total.to_string() } else { list(&counts) },
-        &topic.backlog.comment(),
-    );
+    let counts: Vec<_> = topic.backlog.value.iter().map(|count| count.round()).collect();
+    let backlog = if let [total] = counts[..] { total.to_string() } else { list(&counts) };
+    text += &line("backlog", backlog, &topic.backlog.comment());
+    text += &lines(&topic.settings);
     text +=
         &format!("\n[{}]\ntopic = {}\n", Path::of(&["producer", &topic.name]), quoted(&topic.name));
-    if let Some(trace) = &model.trace {
-        return text
-            + &format!("rate = [  # read: `{}`\n{}]\n", printable(&trace.name), steps(trace));
-    }
-    text += &line("rate", rate(rates.iter().sum()), &topic.rates.comment());
-    if rates.len() > 1 && rates.iter().sum::<f64>() > 1e-4 {
+    text += &match &model.trace {
+        Some(trace) => {
+            let share = if model.topics.len() > 1 { topic.rate() / model.rate_in() } else { 1.0 };
+            format!("rate = [  # read: {}\n{}]\n", printable(&trace.name), steps(trace, share))
+        }
+        None => line("rate", rate(topic.rate()), &topic.rates.comment()),
+    };
+    if rates.len() > 1 && topic.rate() > 1e-4 {
         let weights: Vec<_> = rates.iter().map(|&rate| rounded(rate, 4)).collect();
         text += &line(
             "keys",
@@ -112,7 +173,7 @@ fn topic_and_producer(topic: &Topic, model: &Model) -> String {
 }
 
 /// A trace as level steps, averaged if there are many, with nothing sent in its gaps or after it.
-fn steps(trace: &Series) -> String {
+fn steps(trace: &Series, share: f64) -> String {
     let step = trace.usual_step().unwrap_or(1.0);
     let start = trace.points.first().map_or(0.0, |point| point.0);
     let end_of =
@@ -121,7 +182,7 @@ fn steps(trace: &Series) -> String {
     let mut from = start;
     let stride = trace.points.len().div_ceil(MOST_STEPS).max(1);
     let mut level = |to: f64, messages: f64| {
-        let shown = rate(messages.max(0.0) / (to - from));
+        let shown = rate(share * messages.max(0.0) / (to - from));
         let at = |time: f64| format!("\"{}s\"", ((time - start) * 1e3).round() / 1e3);
         text += &format!("    [{}, {shown}], [{}, {shown}],\n", at(from), at(to));
         from = to;
@@ -140,52 +201,4 @@ fn steps(trace: &Series) -> String {
         }
     }
     text
-}
-
-fn variants(model: &Model, group: &Path, concurrency: u64) -> String {
-    let remedy = |name: &str, set: String| {
-        format!("\n[variant.{name}]\nevent = [{{ name = \"{name}\", at = \"1m\", set.{set} }}]\n")
-    };
-    let mut text =
-        "\n# Remedies, each taking effect a minute in. Rank them with: lagsim compare THIS_FILE\n"
-            .to_owned();
-    let pods = model.partitions().div_ceil(concurrency);
-    if model.members.value < model.partitions() {
-        let has_autoscaler = model.settings.iter().any(|setting| setting.key == "autoscale.policy");
-        text += &remedy(
-            "scale-out",
-            format!(
-                "{group} = {{ consumers = {pods}{} }}",
-                if has_autoscaler { ", autoscale = \"none\"" } else { "" }
-            ),
-        );
-    }
-    text += &remedy(
-        "twice-as-fast",
-        format!("{group}.service = {}", time(rounded(model.service.value / 2.0, 4))),
-    );
-    let total = |topic: &Topic| topic.rates.value.iter().sum::<f64>();
-    if let Some(topic) = model
-        .topics
-        .iter()
-        .max_by(|a, b| total(a).total_cmp(&total(b)))
-        .filter(|topic| total(topic) > 1.0 && model.trace.is_none())
-    {
-        text += &remedy(
-            "throttle",
-            format!(
-                "{}.limit = {}",
-                Path::of(&["producer", &topic.name]),
-                rate(rounded(total(topic) / 2.0, 2))
-            ),
-        );
-    }
-    let workers = if threads_of_a_member(&model.settings) > 1.0 {
-        "64 }"
-    } else {
-        "4, capacity = 2000, pause_above = 1000 }"
-    };
-    text + &format!(
-        "\n# As if it had always had more threads, which gives up order within a partition.\n[variant.worker-pool]\n{group}.queue = {{ workers = {workers}\n"
-    )
 }

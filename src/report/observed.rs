@@ -17,12 +17,16 @@ const DRAINED: f64 = 0.05;
 pub struct ObservedLag {
     pub group: GroupId,
     pub points: Vec<(f64, f64)>,
+    /// How many of the file's rows lie outside the run.
+    pub unused: usize,
 }
 
 /// Each pair is measured, then simulated at the same moments.
 pub struct Fit {
     /// As a share of the measured peak.
     pub error: f64,
+    /// The same, over the moments at which either lag is more than a drained one.
+    pub error_while_behind: f64,
     pub peak: (f64, f64),
     pub drained_at: (Option<f64>, Option<f64>),
 }
@@ -57,7 +61,7 @@ impl ObservedLag {
             .points
             .iter()
             .map(|&(time, lag)| (time - start, lag))
-            .filter(|point| point.0 <= settings.duration.seconds())
+            .filter(|point| (0.0..=settings.duration.seconds()).contains(&point.0))
             .collect();
         if let Some((_, lag)) = points.iter().find(|point| point.1.abs() > 1e15) {
             return Err(Problem::new(
@@ -71,10 +75,23 @@ impl ObservedLag {
                 "give two rows or more, with some lag",
             ));
         }
-        Ok(ObservedLag { group, points })
+        Ok(ObservedLag { group, unused: series.points.len() - points.len(), points })
     }
 
-    pub fn fit(&self, run: &FinishedRun) -> Fit {
+    pub fn whole(group: GroupId, points: Vec<(f64, f64)>) -> ObservedLag {
+        ObservedLag { group, points, unused: 0 }
+    }
+
+    pub fn caveat(&self) -> Option<String> {
+        let all = show::count((self.points.len() + self.unused) as f64);
+        let used = show::count(self.points.len() as f64);
+        (self.unused > 0).then(|| {
+            format!("Only {used} of the {all} rows of measured lag are used. The rest lie outside the run's `duration`.")
+        })
+    }
+
+    /// The run's lag at each of the moments that were measured.
+    pub fn simulated(&self, run: &FinishedRun) -> Vec<(f64, f64)> {
         let times = &run.outcome.times;
         let rows = &run.gauge(Measure::Lag.of(self.group)).means;
         let at = |time: f64| {
@@ -86,7 +103,11 @@ impl ObservedLag {
                     + (after - before) * (time - times[next - 1]) / (times[next] - times[next - 1]),
             )
         };
-        let simulated: Vec<_> = self.points.iter().map(|point| at(point.0)).collect();
+        self.points.iter().map(|point| at(point.0)).collect()
+    }
+
+    pub fn fit(&self, run: &FinishedRun) -> Fit {
+        let simulated = self.simulated(run);
         let [(peak, drained_at), (own_peak, own_drained_at)] =
             [&self.points, &simulated].map(|points| {
                 let peak = points.iter().map(|point| point.1).fold(0.0, f64::max);
@@ -97,14 +118,18 @@ impl ObservedLag {
                     .find(|point| point.1 < peak * DRAINED);
                 (peak, drained.map(|point| point.0))
             });
-        let total: f64 = self
-            .points
-            .iter()
-            .zip(&simulated)
-            .map(|(measured, own)| (measured.1 - own.1).abs())
-            .sum();
+        let mean_error = |least: f64| {
+            let pairs =
+                self.points.iter().zip(&simulated).map(|(measured, own)| (measured.1, own.1));
+            let gaps: Vec<_> = pairs
+                .filter(|pair| pair.0.max(pair.1) >= least)
+                .map(|pair| (pair.0 - pair.1).abs())
+                .collect();
+            gaps.iter().sum::<f64>() / gaps.len() as f64 / peak
+        };
         Fit {
-            error: total / simulated.len() as f64 / peak,
+            error: mean_error(f64::NEG_INFINITY),
+            error_while_behind: mean_error(DRAINED * peak),
             peak: (peak, own_peak),
             drained_at: (drained_at, own_drained_at),
         }
@@ -114,7 +139,8 @@ impl ObservedLag {
 impl Fit {
     pub fn title(&self) -> String {
         format!(
-            "Simulated lag is off by {:.1}% of the measured peak, on average",
+            "Simulated lag is off by {:.1}% of the measured peak while the group is behind, and {:.1}% overall",
+            self.error_while_behind * 100.0,
             self.error * 100.0
         )
     }
@@ -132,6 +158,7 @@ impl Fit {
     pub fn to_json(&self) -> Json {
         json!({
             "error": self.error,
+            "error_while_behind": self.error_while_behind,
             "peak": { "measured": json_number(self.peak.0), "simulated": json_number(self.peak.1) },
             "drained_at": { "measured": self.drained_at.0.map(json_number), "simulated": self.drained_at.1.map(json_number) },
         })

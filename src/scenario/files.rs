@@ -27,6 +27,7 @@ pub fn hints(table: &Node) -> Hints {
         column: word("column"),
         dates: word("dates"),
         decimal: word("decimal"),
+        per: word("per").and_then(|per| units::parse(&per, Unit::Time).ok()),
         are_flags: false,
     }
 }

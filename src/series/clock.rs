@@ -9,6 +9,8 @@ use crate::error::Problem;
 use crate::units::{self, Unit};
 
 const DAY: f64 = 86_400.0;
+/// Those that do not end in DT.
+const SUMMER_TIMES: [&str; 4] = ["BST", "WEST", "CEST", "EEST"];
 
 /// A time as written. What it means may depend on the rest of its column.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -104,6 +106,7 @@ fn date(text: &str, clock: Option<f64>) -> Option<Stamp> {
     const FILLERS: [&str; 8] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun", "at"];
     let mut numbers = Vec::<i16>::new();
     let mut named_month = None;
+    let mut clock = clock;
     for word in
         text.split([' ', ',', '.', '/', '-', '[', ']', '(', ')']).filter(|word| !word.is_empty())
     {
@@ -111,6 +114,10 @@ fn date(text: &str, clock: Option<f64>) -> Option<Stamp> {
         let is_zone = (2..=5).contains(&word.len())
             && word.ends_with(['T', 'C'])
             && word.bytes().all(|b| b.is_ascii_uppercase());
+        // An abbreviation names no zone for sure, but summer time is an hour ahead in each.
+        if is_zone && (word.ends_with("DT") || SUMMER_TIMES.contains(&word)) {
+            clock = clock.map(|clock| clock - 3_600.0);
+        }
         if let Some(month) = MONTHS.iter().position(|month| lower.starts_with(month)) {
             named_month = Some(month as i16 + 1);
         } else if word.starts_with(|letter: char| letter.is_ascii_digit()) {
@@ -184,7 +191,7 @@ pub fn seconds(
     };
     match first {
         Stamp::Number(_) => {
-            let unit = unit_of_numbers(&times, header);
+            let unit = unit_of_numbers(&times, header, hints);
             times.iter_mut().for_each(|time| *time = (*time * unit * 1e3).round() / 1e3);
         }
         Stamp::Clock(_) => {
@@ -198,18 +205,19 @@ pub fn seconds(
 }
 
 /// The seconds in one of a column's plain numbers: an epoch's unit by its size, else the header's.
-fn unit_of_numbers(times: &[f64], header: &str) -> f64 {
+fn unit_of_numbers(times: &[f64], header: &str, hints: &Hints) -> f64 {
     let least = times.iter().copied().fold(f64::INFINITY, f64::min);
     let header = header.to_lowercase();
     let mut words = header.split(|letter: char| !letter.is_alphabetic());
     let stated = words.find_map(|word| units::parse(&format!("1{word}"), Unit::Time).ok());
     let is_dense = times.windows(2).any(|pair| (pair[1] - pair[0]).abs() < 0.5);
+    let is_daily = header.contains("date") || hints.per.is_some_and(|seconds| seconds >= DAY);
     match least {
         1e17.. => 1e-9,
         1e14.. => 1e-6,
         1e11.. => 1e-3,
         // A spreadsheet's count of days since 1900.
-        36_000.0..60_000.0 if stated.is_none() && is_dense => DAY,
+        36_000.0..60_000.0 if stated.is_none() && (is_dense || is_daily) => DAY,
         _ => stated.unwrap_or(1.0),
     }
 }

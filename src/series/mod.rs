@@ -21,6 +21,8 @@ pub struct Hints {
     pub dates: Option<String>,
     /// `.` or `,`.
     pub decimal: Option<String>,
+    /// The seconds that each value is a count per.
+    pub per: Option<f64>,
     /// Whether hints are given by flags, and not by keys of a scenario.
     pub are_flags: bool,
 }

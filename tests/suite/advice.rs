@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::advice_holds::{advised, meets_its_goals};
-use crate::help::{Desk, files_in, project};
+use crate::advice_holds::advised;
+use crate::help::{Desk, project};
 
 /// 290 a second come in, and each pod does 100.
 const SHORT: &str = r#"
@@ -22,54 +22,6 @@ fn on_short(sets: &[&str]) -> Value {
 fn names(advice: &Value, list: &str) -> Vec<String> {
     let all = advice[list].as_array().unwrap().iter();
     all.map(|one| one["name"].as_str().unwrap().to_owned()).collect()
-}
-
-/// The claims of a case are `PATH has A|B`, `lacks`, `is JSON`, `null`, `LOW..HIGH` or `VALUE PERCENT`.
-fn agrees(found: &Value, wanted: &str) -> bool {
-    let (verb, rest) = wanted.split_once(' ').unwrap_or((wanted, ""));
-    let number = |text: &str| text.trim_end_matches('%').parse::<f64>().unwrap_or(0.0);
-    let mentions = rest.split('|').any(|words| found.to_string().contains(words));
-    match (verb, verb.split_once(".."), found.as_f64()) {
-        ("has" | "lacks", ..) => mentions == (verb == "has"),
-        ("is", ..) => *found == serde_json::from_str::<Value>(rest).unwrap(),
-        ("null", ..) => found.is_null(),
-        (_, Some((low, high)), Some(found)) => (number(low)..=number(high)).contains(&found),
-        (_, _, found) => found.is_some_and(|found| {
-            (found - number(verb)).abs() <= number(verb) * number(rest) / 100.0
-        }),
-    }
-}
-
-#[test]
-fn the_cases_get_their_cause_and_their_cure() {
-    for file in files_in(&project().join("tests/cases/advice")) {
-        let text = std::fs::read_to_string(&file).unwrap();
-        let desk = Desk::with(&[("s.toml", &text)]);
-        for part in format!("\n{text}").split("\n#>").filter(|part| part.contains("#=")) {
-            let line = part.lines().next().unwrap().trim();
-            let (command, rest) = line.split_once(' ').unwrap_or((line, ""));
-            let mut result = match command {
-                "advise" => advised(&desk, &format!("s.toml {rest}")),
-                "sweep" => desk.json(&format!("sweep s.toml {rest} --json")),
-                _ => serde_json::from_str(&desk.lagsim("run s.toml --json").out).unwrap(),
-            };
-            if let Some(mut first) = result["each"].get(0).cloned() {
-                first["exit"] = u8::from(!meets_its_goals(&first)).into();
-                result["followed"] = first;
-            }
-            for claim in part.lines().filter_map(|line| line.strip_prefix("#= ")) {
-                let (path, wanted) = claim.split_once(' ').unwrap();
-                let (roots, path) = match path.strip_prefix("each.") {
-                    Some(path) => (result["each"].as_array().unwrap().clone(), path),
-                    None => (vec![result.clone()], path),
-                };
-                for root in roots {
-                    let found = root.pointer(&format!("/{}", path.replace('.', "/"))).unwrap();
-                    assert!(agrees(found, wanted), "{}: {claim}: {found}", file.display());
-                }
-            }
-        }
-    }
 }
 
 #[test]

@@ -126,7 +126,7 @@ fn mangled_scenarios_and_overrides_are_read_or_refused() {
 
 #[test]
 fn mangled_imports_are_read_or_refused() {
-    let texts = files("tests/samples");
+    let texts = [files("tests/samples"), files("tests/cases/imports")].concat();
     (0..cases(6_000) / 10).into_par_iter().for_each(|seed| {
         let dice = &mut Dice::new(seed);
         let text = mangled(&texts[dice.below(texts.len())], dice);

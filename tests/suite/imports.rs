@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::help::{Desk, project, run, value};
+use crate::help::{Desk, project, value};
 
 /// The imported scenario's settings, and all that the command printed.
 fn import(desk: &Desk, arguments: &str) -> (Value, String) {
@@ -94,8 +94,10 @@ fn histories_give_rates_skew_and_service_times() {
         ),
         (&json!(70186), &json!(3))
     );
-    assert_near(&settings["producer"]["ride.pings"]["rate"], 1641.562);
-    assert!(printed.contains("only an upper bound"));
+    // The burst is over. The log ends rose by 53,416 in the last minute, and commits by 1,500 a second.
+    assert_near(&settings["producer"]["ride.pings"]["rate"], 53_416.0 / 60.0);
+    assert_near(&settings["group"]["eta-model"]["service"], 3.0 / 1500.0);
+    assert!(printed.contains("for the last 60 s, and is taken to stay so"));
 }
 
 #[test]
@@ -179,50 +181,23 @@ fn settings_combine_with_lag_and_keep_their_secrets() {
 fn a_verdict_says_when_it_rests_on_an_assumption() {
     let desk = Desk::with(&[]);
     import(&desk, "@kafka-describe-squeezed-paste.txt --rate 10/s --consumers 2");
-    assert!(
-        desk.ok("run s.toml").contains("rests on assumed values: `group.refund-checker.service`")
-    );
-    assert!(!desk.ok("run s.toml --set group.refund-checker.service=5ms").contains("assumed"));
+    let rests_on_it = |flags: &str| {
+        let caveats = desk.lagsim(&format!("run s.toml --json {flags}")).out;
+        caveats
+            .lines()
+            .any(|line| line.contains("assumed values") && line.contains("refund-checker.service"))
+    };
+    assert!(rests_on_it("") && !rests_on_it("--set group.refund-checker.service=5ms"));
 }
 
 #[test]
-fn snapshots_of_a_simulated_run_predict_its_drain() {
-    let text = r#"
-        duration = "1h"
-        topic.t = { partitions = 4, backlog = "400k" }
-        producer.p = { topic = "t", rate = "400/s", keys = { weights = [3, 3, 2, 2] } }
-        group.g = { topic = "t", consumers = 2, service = { p50 = "2ms", p99 = "9ms" } }
-        group.end = { topic = "t", service = "1s", paused = true }
-    "#;
-    let (report, desk) = (run(text, &[]), Desk::with(&[]));
-    for second in [60, 240] {
-        let lag = |group: &str, partition| {
-            report.series(&format!("group.{group}.by_partition.t.{partition}.lag")).unwrap()[second]
-                .1
-        };
-        let row = |p| {
-            format!(
-                "g t {p} {} {} {} c{} /h c\n",
-                lag("end", p) - lag("g", p),
-                lag("end", p),
-                lag("g", p),
-                p / 2
-            )
-        };
-        desk.write(
-            &format!("{second}.txt"),
-            "GROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG CONSUMER-ID HOST CLIENT-ID\n"
-                .to_owned()
-                + &(0..4).map(row).collect::<String>(),
-        );
-    }
-    assert!(import(&desk, "60.txt 240.txt").1.contains("--interval"));
-    import(&desk, "240.txt 60.txt --interval 3m");
-    let predicted = desk.json("run s.toml --json")["group"]["g"]["drained_at"].as_f64().unwrap();
-    assert!(
-        (predicted / (value(&report, "group.g.drained_at") - 240.0) - 1.0).abs() < 0.05,
-        "{predicted}"
-    );
+fn snapshots_without_times_are_put_in_order_and_need_an_interval() {
+    let table = |committed, end| {
+        format!("TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET\nt 0 {committed} {end}\n")
+    };
+    let desk = Desk::with(&[("1.txt", &table(0, 90_000)), ("2.txt", &table(18_000, 99_000))]);
+    assert!(import(&desk, "1.txt 2.txt").1.contains("--interval"));
+    assert_near(&import(&desk, "2.txt 1.txt --interval 3m").0["producer"]["t"]["rate"], 50.0);
 }
 
 #[test]

@@ -251,21 +251,30 @@ fn every_experiment_pays_the_measured_costs_or_none() {
 }
 
 #[test]
-fn real_describe_output_predicts_the_rest_of_its_run() {
-    let (desk, folder) = (Desk::with(&[]), lab("experiments/burst/run-1").display().to_string());
-    let report = run(&desk.ok(&format!("import '{folder}/describe.txt'")), &[]);
-    // The last capture was at 36 s.
-    let observed = std::fs::read_to_string(format!("{folder}/observed.csv")).unwrap();
-    let real =
-        observed.lines().skip(37).position(|line| line.split(',').nth(1) == Some("0")).unwrap()
-            as f64;
-    let predicted = value(&report, "group.g.drained_at");
-    keep_section_current(
-        "docs/validation.md",
-        "prediction",
-        &format!(
-            "The imported scenario drains in {predicted:.0} s, and the real group drained {real} s after the last capture.\n"
-        ),
-    );
-    assert!((predicted / real - 1.0).abs() < 0.1, "{predicted} against {real}");
+fn real_captures_predict_the_real_drain() {
+    let mut table = "| Capture | Real drain, s | Forecast, s |\n|---|--:|--:|\n".to_owned();
+    for (folder, last_capture) in [
+        ("experiments/burst", 36),
+        ("captures/slow-pod", 70),
+        ("captures/stuck-pod", 70),
+        ("captures/rebalance", 85),
+    ] {
+        let recording = lab(folder).join("run-1");
+        let imported =
+            Desk::with(&[]).ok(&format!("import '{}/describe.txt'", recording.display()));
+        let predicted = value(&run(&imported, &[]), "group.g.drained_at");
+        // A group that keeps up has a few messages in flight.
+        let real = real_lag(&recording)[last_capture..]
+            .iter()
+            .position(|&lag| lag < 30.0)
+            .map_or(f64::NAN, |at| at as f64);
+        let [real_text, text] = [real, predicted]
+            .map(|at| if at.is_nan() { "never".to_owned() } else { format!("{at:.0}") });
+        table += &format!("| `{folder}` | {real_text} | {text} |\n");
+        assert!(
+            (predicted / real - 1.0).abs() < 0.1 || real.is_nan() && predicted.is_nan(),
+            "{folder}: {predicted} against {real}"
+        );
+    }
+    keep_section_current("docs/validation.md", "prediction", &table);
 }

@@ -1,0 +1,59 @@
+//! `lagsim fit`.
+
+use std::path::Path;
+
+use super::args;
+use super::folder::Folder;
+use super::progress::Progress;
+use super::run::read_observed;
+use super::terminal::{Verdict, has_colour, print};
+use crate::fit::{self, render};
+use crate::render::chart;
+use crate::render::page::shell_word;
+use crate::sweep::record;
+
+const FILES: [&str; 4] = ["fitted.toml", "fit.json", "report.md", "report.html"];
+
+pub fn fit(args: &args::Fit) -> Verdict {
+    args.jobs.start_threads();
+    let scenario = args.choice.scenario()?;
+    let observed = read_observed(&args.observed, &scenario, &args.table)?;
+    let usual = Path::new("output").join(format!("{}-fit", scenario.document.name));
+    let inputs = [scenario.document.inputs(), vec![args.observed.clone()]].concat();
+    let mut folder = Folder::open(args.out.clone().unwrap_or(usual), &inputs)?;
+    folder.check_free(&FILES)?;
+
+    let bar = Progress::counter("runs");
+    let fitted = fit::fit(&scenario, &observed, &args.vary, &|runs| bar.set(runs as u64))?;
+    drop(bar);
+
+    let look = args.looks.look();
+    let mut page = render::page(&fitted, &observed, &scenario);
+    let file = args.observed.file_name().unwrap_or_default().to_string_lossy();
+    page.command += &format!(" --observed {}{}", shell_word(&file), args.table.as_flags());
+    page.command.extend(args.vary.iter().map(|range| format!(" --vary {}", shell_word(range))));
+    let charts = [render::chart(&fitted, &observed)];
+    let json = format!("{:#}\n", render::json(&fitted, &observed));
+    let texts = [
+        render::scenario(&fitted),
+        json.clone(),
+        page.to_markdown(&charts),
+        page.to_html(&charts, &look),
+    ];
+    let mut files = chart::files(&charts, &look);
+    files.extend(
+        FILES.into_iter().zip(texts).map(|(name, text)| (name.to_owned(), text.into_bytes())),
+    );
+    folder.replace(&files, &[record::FILE, record::PREVIOUS])?;
+    if args.json {
+        return print(json).map(|()| true);
+    }
+    let [scenario, report] = ["fitted.toml", "report.html"].map(|name| folder.path.join(name));
+    let text = page.to_text(has_colour());
+    print(format!(
+        "{text}\nFitted scenario: {}\nChart and report: {}\n",
+        scenario.display(),
+        report.display()
+    ))
+    .map(|()| true)
+}

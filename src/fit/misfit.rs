@@ -1,0 +1,88 @@
+//! How far a run is from the measured lag, as a function of the unknowns' places.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::unknown::Unknown;
+use crate::engine::Detail;
+use crate::error::Error;
+use crate::report::{FinishedRun, ObservedLag};
+use crate::scenario::Scenario;
+use crate::scenario::values::Grain;
+use crate::units::write;
+
+/// A run of more messages than this is searched in bundles.
+const MANY_MESSAGES: f64 = 2e5;
+
+/// Simulated less measured lag, at each moment. None where the values do not make a valid scenario.
+pub type Gaps = Option<Arc<[f64]>>;
+
+pub struct Misfit<'a> {
+    /// Cut to the part that is fitted on.
+    scenario: Scenario,
+    observed: &'a ObservedLag,
+    pub unknowns: &'a [Unknown],
+    /// By the values' bits. Many places have the same values.
+    known: Mutex<BTreeMap<Vec<u64>, Gaps>>,
+    progress: &'a (dyn Fn(usize) + Sync),
+}
+
+impl<'a> Misfit<'a> {
+    /// `progress` hears how many runs are done.
+    pub fn new(
+        scenario: &Scenario,
+        observed: &'a ObservedLag,
+        unknowns: &'a [Unknown],
+        progress: &'a (dyn Fn(usize) + Sync),
+    ) -> Result<Misfit<'a>, Error> {
+        let until = observed.points.last().map_or(0.0, |point| point.0).max(1.0);
+        let mut scenario = scenario.set("duration", &write::time(until.ceil()))?;
+        if !scenario.settings.grain.blurs()
+            && scenario.effort_at_grain(Grain::One).messages > MANY_MESSAGES
+        {
+            scenario = scenario.set("grain", "1000")?;
+        }
+        Ok(Misfit { scenario, observed, unknowns, known: Mutex::default(), progress })
+    }
+
+    pub fn gaps(&self, places: &[f64]) -> Gaps {
+        let pairs = || self.unknowns.iter().zip(places);
+        let key: Vec<_> = pairs().map(|(unknown, &place)| unknown.at(place).to_bits()).collect();
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(gaps) = known().get(&key) {
+            return gaps.clone();
+        }
+        let scenario = self.scenario.with(pairs().map(|(unknown, &place)| unknown.set_to(place)));
+        let run =
+            scenario.and_then(|scenario| FinishedRun::of(&scenario, Detail::Full, &mut |_| {}));
+        let gaps: Gaps = run.ok().map(|run| {
+            let simulated = self.observed.simulated(&run);
+            simulated
+                .iter()
+                .zip(&self.observed.points)
+                .map(|(own, measured)| own.1 - measured.1)
+                .collect()
+        });
+        let mut known = known();
+        known.insert(key, gaps.clone());
+        (self.progress)(known.len());
+        gaps
+    }
+
+    /// About how far the chance of arrivals alone moves lag, in messages.
+    pub fn chance(&self) -> f64 {
+        self.scenario.effort_at_grain(Grain::One).messages.sqrt()
+    }
+
+    pub fn snapped(&self, places: &[f64]) -> Vec<f64> {
+        self.unknowns.iter().zip(places).map(|(unknown, &place)| unknown.snapped(place)).collect()
+    }
+
+    /// The root of the mean square of the gaps, in messages.
+    pub fn error(&self, places: &[f64]) -> f64 {
+        let root_mean_square = |gaps: Arc<[f64]>| {
+            (gaps.iter().map(|gap| gap * gap).sum::<f64>() / gaps.len() as f64).sqrt()
+        };
+        self.gaps(places).map_or(f64::MAX, root_mean_square)
+    }
+}

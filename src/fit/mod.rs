@@ -1,0 +1,114 @@
+//! The values of a few settings that best explain measured lag.
+
+mod misfit;
+mod ranges;
+pub mod render;
+mod search;
+mod unknown;
+
+use self::misfit::Misfit;
+use self::unknown::Unknown;
+use crate::engine::Detail;
+use crate::error::{Error, Problem};
+use crate::report::{FinishedRun, ObservedLag};
+use crate::scenario::Scenario;
+
+const MOST_UNKNOWNS: usize = 4;
+/// The part that is fitted on holds this share of the area under the measured lag.
+const FITTED_SHARE: f64 = 0.7;
+/// A fit is as good as the best if its error is at most so many times that one's, and so much more: a
+/// share of the peak, or what chance moves lag by.
+const AS_GOOD: f64 = 1.25;
+const SHARE_OF_PEAK: f64 = 0.005;
+/// A value whose range is wider than this share of it is not determined.
+const WIDE: f64 = 0.5;
+
+pub struct Fitted {
+    pub values: Vec<Value>,
+    /// The whole run, with those values.
+    pub run: FinishedRun,
+    /// The measured lag that was fitted on, and the rest.
+    pub first: ObservedLag,
+    pub rest: ObservedLag,
+}
+
+/// Quantities are in seconds, bytes, or so many a second.
+pub struct Value {
+    pub unknown: Unknown,
+    pub best: f64,
+    pub low: f64,
+    pub high: f64,
+    /// Whether values as good go on to the lower and the upper end of the range that was searched.
+    pub is_open: (bool, bool),
+}
+
+impl Value {
+    pub fn is_determined(&self) -> bool {
+        self.is_open == (false, false) && self.high - self.low <= WIDE * self.best
+    }
+}
+
+/// `vary` has each `PATH=A..B`. `progress` hears how many runs are done.
+pub fn fit(
+    scenario: &Scenario,
+    observed: &ObservedLag,
+    vary: &[String],
+    progress: &(dyn Fn(usize) + Sync),
+) -> Result<Fitted, Error> {
+    let unknowns = unknowns(vary, scenario)?;
+    let (first, rest) = split(observed);
+    let misfit = Misfit::new(scenario, &first, &unknowns, progress)?;
+    let best = search::best(&misfit);
+    let peak = first.points.iter().map(|point| point.1).fold(0.0, f64::max);
+    let allowed = AS_GOOD * misfit.error(&best) + misfit.chance().max(SHARE_OF_PEAK * peak);
+    let ranges = ranges::around(&best, allowed, &misfit);
+    drop(misfit);
+    let fitted =
+        scenario.with(unknowns.iter().zip(&best).map(|(unknown, &place)| unknown.set_to(place)))?;
+    let run = FinishedRun::of(&fitted, Detail::Full, &mut |_| {})?;
+    let value = |((unknown, place), (low, high)): ((Unknown, f64), (f64, f64))| Value {
+        best: unknown.quantity_at(place),
+        low: unknown.quantity_at(low),
+        high: unknown.quantity_at(high),
+        is_open: (unknown.at(low) == unknown.at(0.0), unknown.at(high) == unknown.at(1.0)),
+        unknown,
+    };
+    let values = unknowns.into_iter().zip(best).zip(ranges).map(value).collect();
+    Ok(Fitted { values, run, first, rest })
+}
+
+fn unknowns(vary: &[String], scenario: &Scenario) -> Result<Vec<Unknown>, Error> {
+    if vary.len() > MOST_UNKNOWNS {
+        let what = format!("one curve of lag cannot tell more than {MOST_UNKNOWNS} values");
+        return Err(Problem::new(what, "vary fewer, and give the rest with --set").at("--vary"));
+    }
+    let unknowns = vary.iter().map(|text| Unknown::parse(text)).collect::<Result<Vec<_>, _>>()?;
+    for (nth, unknown) in unknowns.iter().enumerate() {
+        if unknowns[..nth].iter().any(|other| other.path == unknown.path) {
+            return Err(Problem::new(
+                format!("`{}` is varied twice", unknown.path),
+                "give it one range",
+            )
+            .at("--vary"));
+        }
+        for end in [0.0, 1.0] {
+            scenario.with([unknown.set_to(end)])?;
+        }
+    }
+    Ok(unknowns)
+}
+
+/// By area and not by time, so that quiet hours do not leave the whole incident on one side.
+fn split(observed: &ObservedLag) -> (ObservedLag, ObservedLag) {
+    let points = &observed.points;
+    let mut left = FITTED_SHARE * points.iter().map(|point| point.1.max(0.0)).sum::<f64>();
+    let before = points.iter().take_while(|point| {
+        left -= point.1.max(0.0);
+        left > 0.0
+    });
+    let (first, rest) = points.split_at((before.count() + 1).clamp(2, points.len()));
+    (
+        ObservedLag::whole(observed.group, first.to_vec()),
+        ObservedLag::whole(observed.group, rest.to_vec()),
+    )
+}

@@ -1,0 +1,68 @@
+//! The places with the least error: a spread of trials, and then Nelder and Mead's method from the best.
+
+use argmin::core::{CostFunction, Executor, State};
+use argmin::solver::neldermead::NelderMead;
+use rayon::prelude::*;
+
+use super::misfit::Misfit;
+
+/// For each unknown: so many trials are spread over the ranges, and the method takes so many steps.
+const TRIALS: usize = 16;
+const STEPS: u64 = 22;
+const STARTS: usize = 2;
+/// The bases of Halton's sequence, which spreads any number of points evenly.
+const BASES: [usize; 4] = [2, 3, 5, 7];
+
+impl CostFunction for &Misfit<'_> {
+    type Param = Vec<f64>;
+    type Output = f64;
+
+    /// Errors span many orders of size. A place past the end of a range costs more than the end does.
+    fn cost(&self, places: &Vec<f64>) -> Result<f64, argmin::core::Error> {
+        let outside: f64 = places.iter().map(|place| (place - place.clamp(0.0, 1.0)).abs()).sum();
+        Ok(self.error(places).ln_1p() + outside)
+    }
+}
+
+pub fn best(misfit: &Misfit<'_>) -> Vec<f64> {
+    let count = misfit.unknowns.len();
+    let spread =
+        |nth: usize| BASES[..count].iter().map(|&base| halton(nth, base)).collect::<Vec<_>>();
+    let mut trials: Vec<_> = (1..=TRIALS * count)
+        .into_par_iter()
+        .map(spread)
+        .map(|places| (misfit.error(&places), places))
+        .collect();
+    trials.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let descents: Vec<_> =
+        trials[..STARTS].par_iter().map(|trial| descend(&trial.1, misfit)).collect();
+    let best = descents.into_iter().min_by(|a, b| misfit.error(a).total_cmp(&misfit.error(b)));
+    misfit.snapped(&best.unwrap_or_default())
+}
+
+fn descend(start: &[f64], misfit: &Misfit<'_>) -> Vec<f64> {
+    let corner = |axis: usize| {
+        let mut corner = start.to_vec();
+        let nudge = misfit.unknowns[axis].nudge(start[axis]);
+        corner[axis] += nudge.signum() * nudge.abs().max(0.1);
+        corner
+    };
+    let corners = (0..start.len()).map(corner).chain([start.to_vec()]).collect();
+    let steps = STEPS * start.len() as u64;
+    let descent = Executor::new(misfit, NelderMead::new(corners))
+        .configure(|state| state.max_iters(steps))
+        .run();
+    descent.ok().and_then(|done| done.state().get_best_param().cloned()).unwrap_or(start.to_vec())
+}
+
+/// The digits of `nth` in this base, mirrored behind the point.
+fn halton(mut nth: usize, base: usize) -> f64 {
+    let mut place = 0.0;
+    let mut weight = 1.0;
+    while nth > 0 {
+        weight /= base as f64;
+        place += weight * (nth % base) as f64;
+        nth /= base;
+    }
+    place
+}

@@ -1,0 +1,77 @@
+//! A setting whose value is to be found. The search knows it as a place from 0 to 1 in its range.
+
+use crate::error::{Error, Problem};
+use crate::scenario::Override;
+use crate::scenario::describe::takes_whole_numbers;
+use crate::scenario::path::Path;
+use crate::scenario::tree::{Node, Origin};
+use crate::sweep::values::Range;
+use crate::units::{Unit, rounded};
+
+const FIGURES: usize = 4;
+
+pub struct Unknown {
+    pub path: Path,
+    pub range: Range,
+    origin: Origin,
+}
+
+impl Unknown {
+    /// Reads the `PATH=A..B` after `--vary`.
+    pub fn parse(text: &str) -> Result<Unknown, Error> {
+        let Override { path, value } = Override::parse("--vary", text)?;
+        let refuse = |problem: Problem| problem.at(format!("--vary {text}"));
+        let range = Range::parse(&value.plain()).map_err(refuse)?;
+        if range.step.is_some() || range.low == range.high {
+            return Err(refuse(Problem::new(
+                "`fit` takes a range with two ends and no step",
+                "write it like 2ms..20ms",
+            )));
+        }
+        if ["duration", "seed", "step", "grain"].iter().any(|key| path.parts() == [*key]) {
+            return Err(refuse(Problem::new(
+                "this setting is about the run, and not the pipeline",
+                "give it with --set",
+            )));
+        }
+        Ok(Unknown { path, range, origin: value.origin })
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.range.unit == Unit::Count && takes_whole_numbers(&self.path)
+    }
+
+    /// In multiples of the unit that the user typed. Places are spaced by ratio, unless the range starts at 0.
+    pub fn at(&self, place: f64) -> f64 {
+        let Range { low, high, .. } = self.range;
+        let place = place.clamp(0.0, 1.0);
+        let value = if low > 0.0 { low * (high / low).powf(place) } else { high * place };
+        if self.is_whole() { value.round() } else { rounded(value, FIGURES) }
+    }
+
+    /// The very place of the value that this place has. They differ where values are whole.
+    pub fn snapped(&self, place: f64) -> f64 {
+        let Range { low, high, .. } = self.range;
+        let value = self.at(place);
+        if low > 0.0 { (value / low).ln() / (high / low).ln() } else { value / high }
+    }
+
+    /// In seconds, bytes, or so many a second.
+    pub fn quantity_at(&self, place: f64) -> f64 {
+        rounded(self.at(place) * self.range.factor, 12)
+    }
+
+    pub fn set_to(&self, place: f64) -> Override {
+        Override {
+            path: self.path.clone(),
+            value: Node::typed(&self.range.text(self.at(place)), &self.origin),
+        }
+    }
+
+    /// A move from this place that is small, and changes the value. It leads away from the nearer end.
+    pub fn nudge(&self, place: f64) -> f64 {
+        let direction = if place > 0.5 { -1.0 } else { 1.0 };
+        let mut moves = [0.01, 0.03, 0.1, 0.3].map(|size| size * direction).into_iter();
+        moves.find(|size| self.at(place + size) != self.at(place)).unwrap_or(0.5 * direction)
+    }
+}

@@ -1,0 +1,128 @@
+//! Runs the model over the stretch that the files show, and compares.
+
+use super::known::Known;
+use super::model::{Evidence, Model, Place};
+use super::write;
+use crate::engine::Detail;
+use crate::error::listed;
+use crate::report::{FinishedRun, ObservedLag};
+use crate::scenario::Scenario;
+use crate::units::{self, show};
+
+/// A member's lag may be off by a fetch of messages, by what it does between two timed commits, and
+/// by a share of what comes in meanwhile.
+const FETCH: f64 = 1_100.0;
+const COMMIT_INTERVAL: f64 = 5.0;
+const SHARE_OF_TRAFFIC: f64 = 0.05;
+/// A replay that is off by more than this share of the peak, while the group is behind, gets a caveat.
+const POOR_FIT: f64 = 0.1;
+/// A check is quick: it moves bundles, and is left out if even those are too many.
+const MANY_MESSAGES: f64 = 1e6;
+const MOST_MOVES: f64 = 5e7;
+
+pub fn against_the_files(model: &mut Model) {
+    match model.evidence.clone() {
+        Evidence::Nothing => {}
+        Evidence::Earlier { seconds, backlogs, members } => {
+            check_forecast(seconds, backlogs, &members, model)
+        }
+        Evidence::Course(points) => check_replay(points, model),
+    }
+}
+
+fn run(model: &Model, seconds: f64, detail: Detail) -> Option<FinishedRun> {
+    let mut scenario = Scenario::parse(&write::scenario(model))
+        .ok()?
+        .set("duration", &units::write::time(seconds))
+        .ok()?;
+    if scenario.effort_at_grain(scenario.settings.grain).moves > MANY_MESSAGES {
+        scenario = scenario.set("grain", "1000").ok()?;
+    }
+    let is_quick = scenario.effort_at_grain(scenario.settings.grain).moves < MOST_MOVES;
+    FinishedRun::of(is_quick.then_some(&scenario)?, detail, &mut |_| {}).ok()
+}
+
+fn check_forecast(
+    seconds: f64,
+    backlogs: Vec<Vec<f64>>,
+    members: &[Vec<Place>],
+    model: &mut Model,
+) {
+    let mut earlier = model.clone();
+    // The members were the same throughout, whatever an autoscaler would have done.
+    earlier.settings.0.retain(|setting| !setting.0.starts_with("autoscale."));
+    for (topic, backlog) in earlier.topics.iter_mut().zip(backlogs) {
+        topic.backlog = Known::read(backlog, "");
+    }
+    let Some(run) = run(&earlier, seconds, Detail::Outline) else {
+        return model
+            .caveats
+            .add("The scenario could not be replayed against the files, so it is unchecked.");
+    };
+    let mut simulated: Vec<_> =
+        model.topics.iter().map(|topic| vec![0.0; topic.backlog.value.len()]).collect();
+    for partition in run.outcome.groups.iter().flat_map(|group| &group.partitions) {
+        let own = &mut simulated[usize::from(partition.topic)];
+        let place = partition.partition.min(own.len() - 1);
+        own[place] += partition.backlog as f64;
+    }
+    let gap = |&(topic, place): &Place| {
+        simulated[topic][place] - model.topics[topic].backlog.value[place]
+    };
+    let name = |&(topic, place): &Place| match &model.topics[topic] {
+        topic if topic.backlog.value.len() > 1 => format!("{}/{place}", topic.name),
+        topic => topic.name.clone(),
+    };
+    // Which of its partitions a member reads just now is chance, so those are judged together.
+    let rate_of_a_member = model.rate_in() / members.len().max(1) as f64;
+    let pace_of_a_member =
+        (model.members.value as f64 / members.len().max(1) as f64).max(1.0) / model.service.value;
+    let allowed = FETCH
+        + COMMIT_INTERVAL * pace_of_a_member.min(4.0 * rate_of_a_member)
+        + SHARE_OF_TRAFFIC * rate_of_a_member * seconds;
+    let is_off = |places: &&Vec<Place>| places.iter().map(gap).sum::<f64>().abs() > allowed;
+    let off: Vec<_> = members.iter().filter(is_off).flatten().map(name).collect();
+    let total = show::count(simulated.iter().flatten().sum());
+    let seen = show::count(model.topics.iter().map(|topic| topic.total_backlog()).sum());
+    let worst = members.iter().flatten().max_by(|a, b| gap(a).abs().total_cmp(&gap(b).abs()));
+    let worst =
+        worst.filter(|_| members.iter().flatten().count() > 1).map_or(String::new(), |place| {
+            format!(
+                " The partition that is furthest off is {}, by {}.",
+                name(place),
+                show::count(gap(place).abs())
+            )
+        });
+    let span = show::time(seconds);
+    model.agreement = Some(format!(
+        "Replayed over the last {span}, lag ends at {total}, and the files have {seen}.{worst}"
+    ));
+    if !off.is_empty() {
+        model.caveats.add(format!(
+            "The scenario does not explain the lag of {}: replayed over the last {span}, all lag ends at {total}, and the files have {seen}.",
+            listed(&off)
+        ));
+    }
+}
+
+fn check_replay(points: Vec<(f64, f64)>, model: &mut Model) {
+    if !points.iter().any(|point| point.1 > FETCH) {
+        return;
+    }
+    let Some(run) = run(model, model.duration(), Detail::Full) else {
+        return model
+            .caveats
+            .add("The scenario could not be replayed against the files, so it is unchecked.");
+    };
+    let fit = ObservedLag::whole(0.into(), points).fit(&run);
+    let error = show::percent(fit.error_while_behind);
+    model.agreement = Some(format!(
+        "While the group is behind, simulated lag is off by {error} of the peak. {}",
+        fit.details()
+    ));
+    if fit.error_while_behind > POOR_FIT {
+        model.caveats.add(format!(
+            "The scenario does not explain the recorded lag: it is off by {error} of the peak. `lagsim fit` may find better values."
+        ));
+    }
+}

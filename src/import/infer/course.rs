@@ -1,0 +1,169 @@
+//! A group's totals over time, from a dashboard's columns or from its snapshots.
+
+use super::history::History;
+use super::members::from_bound;
+use super::stretch::{is_behind, median};
+use crate::error::Problem;
+use crate::import::known::Known;
+use crate::import::model::{Evidence, Model, Slowdown};
+use crate::import::observed::{Observed, Row};
+use crate::series::Series;
+use crate::units::{Unit, rounded, show};
+
+/// A pace below this share of the usual one is a slowdown, and below this a stop.
+const SLOW: f64 = 0.75;
+const STOPPED: f64 = 0.02;
+const MOST_SLOWDOWNS: usize = 50;
+
+pub struct Course(Vec<Interval>);
+
+/// Rates are a second.
+struct Interval {
+    at: f64,
+    seconds: f64,
+    /// At its start and at its end.
+    lags: Option<(f64, f64)>,
+    rate_in: Option<f64>,
+    rate_out: Option<f64>,
+}
+
+impl Course {
+    /// Of the snapshots if there are several, with any columns filling in for what they lack.
+    pub fn of(history: &History, observed: &Observed) -> Course {
+        let rows = history.all_rows();
+        let columns = [&observed.lag, &observed.rate_in, &observed.rate_out];
+        let has_snapshots = history.times.len() > 1;
+        let times: Vec<_> = match columns.into_iter().flatten().next() {
+            Some(series) if !has_snapshots => series.points.iter().map(|point| point.0).collect(),
+            _ => history.times.clone(),
+        };
+        let interval = |nth: usize| {
+            let (at, end) = (times[nth], times[nth + 1]);
+            let lag = |nth: usize| match has_snapshots {
+                true => history.total(&rows, nth, Row::backlog),
+                false => value_at(&observed.lag, times[nth]),
+            };
+            let rate = |figure| {
+                Some(has_snapshots.then(|| history.change(&rows, nth, figure))??.rate().max(0.0))
+            };
+            let lags = lag(nth).zip(lag(nth + 1));
+            let growth = lags.map(|(first, last)| (last - first) / (end - at));
+            let rate_in = rate(|row| row.end).or(value_at(&observed.rate_in, at));
+            let rate_out = rate(|row| row.committed).or(value_at(&observed.rate_out, at));
+            Interval {
+                at,
+                seconds: end - at,
+                lags,
+                rate_in: rate_in
+                    .or(rate_out.zip(growth).map(|(out, growth)| (out + growth).max(0.0))),
+                rate_out: rate_out
+                    .or(rate_in.zip(growth).map(|(rate, growth)| (rate - growth).max(0.0))),
+            }
+        };
+        Course((0..times.len().saturating_sub(1)).map(interval).collect())
+    }
+
+    /// Takes the traffic to have been this throughout.
+    pub fn set_rate_in(&mut self, rate: f64) {
+        for interval in &mut self.0 {
+            interval.rate_in = Some(rate);
+            let growth = interval.lags.map(|(first, last)| (last - first) / interval.seconds);
+            interval.rate_out = interval.rate_out.or(growth.map(|growth| (rate - growth).max(0.0)));
+        }
+    }
+
+    /// The whole group's pace when it is well: that at which it has worked a backlog off.
+    pub fn usual_pace(&self) -> Option<Known<f64>> {
+        let paces = |is_wanted: fn(&Interval) -> bool| {
+            self.0.iter().filter(move |one| is_wanted(one)).filter_map(|one| one.rate_out)
+        };
+        let draining =
+            median(paces(|one| one.is_behind() && one.lags.is_some_and(|lags| lags.1 < lags.0)));
+        let behind = draining.or(median(paces(Interval::is_behind))).filter(|&pace| pace > 0.0);
+        let kept_up = paces(|one| !one.is_behind()).reduce(f64::max).filter(|&pace| pace > 0.0);
+        let usually = median(paces(|one| !one.is_behind())).unwrap_or(0.0);
+        match behind.filter(|&pace| pace >= usually) {
+            Some(pace) => Some(Known::inferred(pace, "the group's pace while it was behind")),
+            None => kept_up.map(from_bound),
+        }
+    }
+
+    /// The group's pace at the end, if it is behind then.
+    pub fn last_pace(&self) -> Option<f64> {
+        median(
+            self.0.iter().rev().take(3).map_while(|one| one.rate_out.filter(|_| one.is_behind())),
+        )
+    }
+
+    /// The lag a few rows before the end, and how many seconds before.
+    pub fn recent(&self) -> Option<(f64, f64)> {
+        let recent = &self.0[self.0.len().saturating_sub(2)..];
+        Some((recent.first()?.lags?.0, recent.iter().map(|one| one.seconds).sum()))
+    }
+
+    /// Turns a forecast from the last row into a replay from the first. The group's usual `pace` is given.
+    pub fn replay(&self, pace: f64, model: &mut Model) -> Result<(), Problem> {
+        let points: Vec<_> = self.0.iter().filter_map(|one| Some((one.at, one.rate_in?))).collect();
+        let Some(&(start, _)) = points.first() else {
+            let fix =
+                "give two snapshots or more with their times, a column of the rate in, or --rate";
+            return Err(Problem::new(
+                "the files show no traffic over time, so there is nothing to replay",
+                fix,
+            ));
+        };
+        model.trace = Some(Series { name: "the rate in".to_owned(), points, unit: Unit::Rate });
+        let lags = self
+            .0
+            .iter()
+            .filter(|one| one.at >= start)
+            .filter_map(|one| Some((one.at - start, one.lags?.0)));
+        model.evidence = Evidence::Course(lags.collect());
+        for one in self.0.iter().filter(|one| one.at >= start && one.is_behind()) {
+            let Some(speed) = one.rate_out.map(|rate| rate / pace).filter(|&speed| speed < SLOW)
+            else {
+                continue;
+            };
+            let speed = if speed < STOPPED { 0.0 } else { speed };
+            match model.slowdowns.last_mut() {
+                Some(last)
+                    if (last.at + last.lasts - (one.at - start)).abs() < 1e-3
+                        && (speed - last.speed).abs() <= 0.3 * last.speed =>
+                {
+                    last.speed = (last.speed * last.lasts + speed * one.seconds)
+                        / (last.lasts + one.seconds);
+                    last.lasts += one.seconds;
+                }
+                _ => {
+                    model.slowdowns.push(Slowdown { at: one.at - start, lasts: one.seconds, speed })
+                }
+            }
+        }
+        model.slowdowns.sort_by(|a, b| b.lasts.total_cmp(&a.lasts));
+        model.slowdowns.truncate(MOST_SLOWDOWNS);
+        model.slowdowns.sort_by(|a, b| a.at.total_cmp(&b.at));
+        model.slowdowns.iter_mut().for_each(|one| one.speed = rounded(one.speed, 3));
+        if !model.slowdowns.is_empty() {
+            model.caveats.add(format!(
+                "The group was stopped or slower than usual in {}, written as events. The files do not show why.",
+                show::counted(model.slowdowns.len() as f64, "period")
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Interval {
+    /// Lag that builds up from nothing counts, since the group has work in hand nearly all that time.
+    fn is_behind(&self) -> bool {
+        self.lags.is_some_and(|(_, last)| {
+            is_behind(last, self.rate_out.unwrap_or(0.0).max(self.rate_in.unwrap_or(0.0)))
+        })
+    }
+}
+
+/// The value of the last row by then.
+fn value_at(series: &Option<Series>, time: f64) -> Option<f64> {
+    let points = &series.as_ref()?.points;
+    Some(points[..points.partition_point(|point| point.0 <= time)].last()?.1.max(0.0))
+}

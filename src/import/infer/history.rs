@@ -1,0 +1,148 @@
+//! One group's snapshots, in order, and what changes between them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::stretch::{self, Stretch};
+use crate::import::given::Given;
+use crate::import::observed::{Row, Snapshot};
+
+/// One of a row's figures.
+pub type Figure = fn(&Row) -> Option<f64>;
+
+pub struct History {
+    /// Each one's rows are in the order of their keys.
+    pub snapshots: Vec<Snapshot>,
+    /// Their times. Empty if those are not known.
+    pub times: Vec<f64>,
+    /// The latest reading of each partition, by topic and number.
+    pub rows: Vec<Row>,
+}
+
+impl History {
+    pub fn of(snapshots: Vec<Snapshot>, given: &Given) -> History {
+        let mut snapshots = joined(snapshots);
+        if snapshots.iter().any(|snapshot| snapshot.time.is_none()) {
+            // Offsets only rise, which gives the order where the times do not.
+            let progress = |snapshot: &Snapshot| {
+                snapshot.rows.iter().flat_map(|row| [row.end, row.committed]).flatten().sum::<f64>()
+            };
+            snapshots.sort_by(|a, b| progress(a).total_cmp(&progress(b)));
+            for (snapshot, nth) in snapshots.iter_mut().zip(0..) {
+                snapshot.time = given.interval.map(|interval| interval * f64::from(nth));
+            }
+        }
+        let all = snapshots.iter().flat_map(|snapshot| &snapshot.rows);
+        let mut latest = BTreeMap::new();
+        for row in all {
+            latest.insert(row.key(), row);
+        }
+        let rows = latest.into_values().cloned().collect();
+        History {
+            times: snapshots.iter().filter_map(|snapshot| snapshot.time).collect(),
+            snapshots,
+            rows,
+        }
+    }
+
+    /// The nth lies between the nth snapshot and the next.
+    pub fn intervals(&self) -> std::ops::Range<usize> {
+        0..self.times.len().saturating_sub(1)
+    }
+
+    pub fn all_rows(&self) -> Vec<usize> {
+        (0..self.rows.len()).collect()
+    }
+
+    pub fn at(&self, row: usize, nth: usize) -> Option<&Row> {
+        let rows = &self.snapshots[nth].rows;
+        rows.binary_search_by(|other| other.key().cmp(&self.rows[row].key()))
+            .ok()
+            .map(|place| &rows[place])
+    }
+
+    /// Over those of the rows that have the figure.
+    pub fn total(&self, rows: &[usize], nth: usize, figure: Figure) -> Option<f64> {
+        rows.iter().filter_map(|&row| figure(self.at(row, nth)?)).reduce(|a, b| a + b)
+    }
+
+    /// How a figure changes in the nth interval, over those of the rows that have it at both ends.
+    pub fn change(&self, rows: &[usize], nth: usize, figure: Figure) -> Option<Stretch> {
+        let change =
+            |&row: &usize| Some(figure(self.at(row, nth + 1)?)? - figure(self.at(row, nth)?)?);
+        let count = rows.iter().filter_map(change).reduce(|a, b| a + b)?;
+        Some(Stretch { from: nth, seconds: self.times[nth + 1] - self.times[nth], count })
+    }
+
+    /// How fast a figure of one row changes, from its first known value since a snapshot to its last.
+    pub fn slope(&self, row: usize, since: usize, figure: Figure) -> Option<f64> {
+        let mut known = (since..self.times.len())
+            .filter_map(|nth| Some((self.times[nth], figure(self.at(row, nth)?)?)));
+        let (from, first) = known.next()?;
+        let (to, last) = known.next_back()?;
+        (to > from).then(|| (last - first) / (to - from))
+    }
+
+    /// The snapshot since which traffic has been as it is now.
+    pub fn present(&self) -> usize {
+        let rows = self.all_rows();
+        let traffic: Vec<_> =
+            self.intervals().filter_map(|nth| self.change(&rows, nth, |row| row.end)).collect();
+        if traffic.is_empty() {
+            let now = self.times.last().copied().unwrap_or(0.0);
+            let recent = self.times.partition_point(|&time| time < now - stretch::LONGEST_PRESENT);
+            return recent.min(self.times.len().saturating_sub(2));
+        }
+        stretch::present(&traffic, 0.0).from
+    }
+
+    /// Whether the group is said to rebalance at either end of the interval, or a partition changes hands.
+    pub fn has_rebalance(&self, nth: usize) -> bool {
+        let owner = |row, nth| Some(self.at(row, nth)?.owner.as_ref().map(|owner| &owner.id));
+        let has_moved = |row| {
+            owner(row, nth).zip(owner(row, nth + 1)).is_some_and(|(before, after)| before != after)
+        };
+        let has_owners = |nth: usize| {
+            self.snapshots[nth].members.is_some()
+                || self.snapshots[nth].rows.iter().any(|row| row.owner.is_some())
+        };
+        self.snapshots[nth..=nth + 1].iter().any(|snapshot| snapshot.is_rebalancing)
+            || has_owners(nth) && has_owners(nth + 1) && (0..self.rows.len()).any(has_moved)
+    }
+}
+
+/// Joins snapshots of one moment, as when lag and offsets come from separate files.
+fn joined(mut snapshots: Vec<Snapshot>) -> Vec<Snapshot> {
+    let all = snapshots.iter().flat_map(|snapshot| &snapshot.rows);
+    let split: BTreeSet<_> =
+        all.filter(|row| row.partition.is_some()).map(|row| row.topic.clone()).collect();
+    // A total never adds to its parts, and one that names no topic is that of them all.
+    let is_a_total = |row: &Row| {
+        row.partition.is_none()
+            && (split.contains(&row.topic) || row.topic == "topic" && !split.is_empty())
+    };
+    snapshots.iter_mut().for_each(|snapshot| snapshot.rows.retain(|row| !is_a_total(row)));
+    snapshots.retain(|snapshot| !snapshot.rows.is_empty());
+    snapshots.sort_by(|a, b| a.time.partial_cmp(&b.time).unwrap_or(std::cmp::Ordering::Equal));
+    let join = |same: &[Snapshot]| {
+        let mut rows: BTreeMap<_, Row> = BTreeMap::new();
+        for new in same.iter().flat_map(|snapshot| &snapshot.rows) {
+            let row = rows.entry(new.key()).or_insert_with(|| new.clone());
+            row.committed = row.committed.or(new.committed);
+            row.end = row.end.or(new.end);
+            row.printed_lag = row.printed_lag.or(new.printed_lag);
+        }
+        for row in rows.values_mut().filter(|row| row.start.is_none()) {
+            row.end = row
+                .end
+                .or(row.committed.zip(row.printed_lag).map(|(committed, lag)| committed + lag));
+            row.committed =
+                row.committed.or(row.end.zip(row.printed_lag).map(|(end, lag)| end - lag));
+        }
+        Snapshot {
+            rows: rows.into_values().collect(),
+            members: same.iter().find_map(|snapshot| snapshot.members),
+            ..same[0].clone()
+        }
+    };
+    snapshots.chunk_by(|a, b| a.time.is_some() && a.time == b.time).map(join).collect()
+}

@@ -1,0 +1,296 @@
+//! From each member's pace to the group's service time, and the pods that differ from it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::history::History;
+use super::pace::{Owner, Pace, Paces, describe_silence, silence_of};
+use super::stretch::{JITTER, Stretch, median};
+use crate::error::listed;
+use crate::import::known::{Basis, Known};
+use crate::import::model::{Model, Place, Pod, by_range};
+use crate::import::observed::{Member, Row};
+use crate::units::{rounded, show};
+
+/// A member that keeps up is taken to be busy for this share of its time.
+const ASSUMED_LOAD: f64 = 0.5;
+/// Members whose paces differ by less than this share are alike. Where owners are guessed, it takes more.
+const ALIKE: f64 = 0.03;
+const ALIKE_IF_GUESSED: f64 = 0.3;
+/// A forecast whose drain time could be off by more than this share gets a caveat.
+const LOOSE: f64 = 0.04;
+const MOST_NAMED: usize = 500;
+
+pub struct Members<'a> {
+    pub history: &'a History,
+    pub paces: &'a Paces,
+    /// Of each of the history's rows.
+    pub places: &'a [Place],
+}
+
+/// The pace of a member that is well, in messages a second.
+pub fn from_bound(rate: f64) -> Known<f64> {
+    let reason = format!(
+        "since no consumer was behind throughout, and one did {}; --service gives it",
+        show::rate(rate)
+    );
+    Known { value: rate / ASSUMED_LOAD, basis: Basis::LowerBound, reason }
+}
+
+impl Members<'_> {
+    /// The pace of the members that are behind and alike. If those that keep up do more, it is unknown.
+    pub fn usual_pace(&self) -> Option<Known<f64>> {
+        let kept_up = self.paces.owners.iter().filter_map(|owner| match owner.pace {
+            Pace::AtLeast(rate) => Some(rate),
+            _ => None,
+        });
+        let kept_up = kept_up.reduce(f64::max);
+        let pooled = self.alike().into_iter().reduce(Stretch::plus);
+        let holds = |pooled: &Stretch| {
+            kept_up.is_none_or(|rate| {
+                rate <= pooled.rate() * (1.0 + ALIKE + self.error(&self.alike()[0]))
+            })
+        };
+        match pooled.filter(holds) {
+            Some(pooled) => Some(Known::inferred(
+                pooled.rate(),
+                "the pace of consumers that were behind throughout",
+            )),
+            None => kept_up.map(from_bound),
+        }
+    }
+
+    /// Names the pods that differ from the `usual` pace, or all if `range` would deal their partitions otherwise.
+    pub fn add_pods(&self, usual: Option<f64>, model: &mut Model) {
+        let owners = &self.paces.owners;
+        let is_stuck = |owner: &Owner| matches!(owner.pace, Pace::Stuck(_));
+        let moves = |owner: &Owner| matches!(owner.pace, Pace::Behind(_) | Pace::AtLeast(_));
+        if owners.iter().any(is_stuck) && !owners.iter().any(moves) {
+            return self.freeze(model);
+        }
+        let is_split = self.history.rows.iter().all(|row| row.partition.is_some());
+        if owners.is_empty()
+            || !is_split
+            || model.is_shared()
+            || owners.len() as u64 > model.members.value
+        {
+            return;
+        }
+        let mut pods: Vec<_> = owners
+            .iter()
+            .zip(self.names())
+            .map(|(owner, name)| self.pod(owner, name, usual))
+            .collect();
+        let stuck_alone = self.split_off_stuck_partitions(&mut pods, model);
+        if self.is_dealt_by_range(&pods, model) || pods.len() > MOST_NAMED {
+            pods.retain(|pod| pod.speed.value != 1.0);
+        } else if stuck_alone == 0 {
+            mark_subscriptions(&mut pods, model.topics.len());
+        }
+        pods.sort_by_key(|pod| pod.speed.value == 1.0);
+        pods.truncate(MOST_NAMED);
+        if pods.is_empty() {
+            return self.group_by_host(model);
+        }
+        if owners[0].member.is_none() {
+            model.caveats.add("The files do not say who has which partition, so the pods that differ are guessed by `range`.");
+        }
+        if model.settings.remove("concurrency") {
+            model.caveats.add("The members differ, so each is written as a pod of its own, whatever the concurrency.");
+        }
+        model.pods = pods;
+    }
+
+    /// Commits move in steps, so a short stretch gives a range for the pace, and a wider one for the drain.
+    pub fn note_doubt(&self, model: &mut Model) {
+        let rate_of = |row: &usize| {
+            model.topics[self.places[*row].0].rates.value.get(self.places[*row].1).copied()
+        };
+        let doubt = |owner: &Owner| {
+            let Pace::Behind(pace) = owner.pace else { return None };
+            let load: f64 = owner.rows.iter().filter_map(rate_of).sum();
+            let chance = 2.0 * (load / pace.seconds).sqrt();
+            let steps = self.paces.step(pace.rate()) / pace.seconds;
+            let of_drain = (steps + chance) / (pace.rate() - load).abs() + JITTER / pace.seconds;
+            Some((of_drain, self.error(&pace), pace.seconds))
+        };
+        let worst = self.paces.owners.iter().filter_map(doubt).max_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some((_, error, seconds)) = worst.filter(|worst| worst.0 > LOOSE) {
+            let [low, high] = [1.0 / (1.0 + error), 1.0 / (1.0 - error.min(0.9))]
+                .map(|factor| show::time(model.service.value * factor));
+            model.caveats.add(format!(
+                "Commits move in steps, so {} of snapshots give the service time only as {low} to {high}, and the \
+                 time to drain less closely. Snapshots further apart narrow that.",
+                show::time(seconds)
+            ));
+        }
+    }
+
+    /// The share by which a pace can be off.
+    fn error(&self, pace: &Stretch) -> f64 {
+        self.paces.step(pace.rate()) / pace.count + JITTER / pace.seconds
+    }
+
+    fn differs(&self, pace: &Stretch, usual: f64) -> bool {
+        let least = if self.paces.owners[0].member.is_some() { ALIKE } else { ALIKE_IF_GUESSED };
+        let steps = 1.5 * self.paces.step(usual.min(pace.rate())) / pace.seconds;
+        (pace.rate() - usual).abs() > (least * usual).max(steps)
+    }
+
+    fn alike(&self) -> Vec<Stretch> {
+        let behind = self.paces.owners.iter().filter_map(|owner| match owner.pace {
+            Pace::Behind(pace) => Some(pace),
+            _ => None,
+        });
+        let middle = median(behind.clone().map(|pace| pace.rate())).unwrap_or(0.0);
+        behind.filter(|pace| !self.differs(pace, middle)).collect()
+    }
+
+    fn pod(&self, owner: &Owner, name: String, usual: Option<f64>) -> Pod {
+        let speed = match (owner.pace, usual) {
+            (Pace::Stuck(silence), _) => Known::inferred(0.0, describe_silence(&silence)),
+            (Pace::Behind(pace), Some(usual)) if self.differs(&pace, usual) => Known::inferred(
+                rounded((pace.rate() / usual).clamp(1e-4, 100.0), 3),
+                format!("it did {}", show::rate(pace.rate())),
+            ),
+            _ => Known::inferred(1.0, ""),
+        };
+        Pod {
+            name,
+            speed,
+            places: owner.rows.iter().map(|&row| self.places[row]).collect(),
+            has_own_topics: false,
+        }
+    }
+
+    /// Each member by the first of its host, its client's name and its id that tells them all apart.
+    fn names(&self) -> Vec<String> {
+        let kinds: [fn(&Member) -> Option<&String>; 3] =
+            [|one| one.host.as_ref(), |one| one.client.as_ref(), |one| Some(&one.id)];
+        let names_by = |kind: fn(&Member) -> Option<&String>| {
+            let names: Vec<_> = self
+                .paces
+                .owners
+                .iter()
+                .map(|owner| kind(owner.member.as_ref()?).cloned())
+                .collect::<Option<_>>()?;
+            (names.iter().collect::<BTreeSet<_>>().len() == names.len()).then_some(names)
+        };
+        let numbered = || (0..self.paces.owners.len()).map(|nth| format!("member-{nth}")).collect();
+        kinds.into_iter().find_map(names_by).unwrap_or_else(numbered)
+    }
+
+    fn freeze(&self, model: &mut Model) {
+        let silences =
+            self.paces.owners.iter().filter_map(|owner| silence_of(self.history, &owner.rows));
+        let Some(silence) = silences.min_by(|a, b| a.seconds.total_cmp(&b.seconds)) else { return };
+        if model.members.value > 0 {
+            model
+                .settings
+                .put("paused", Known::inferred("true".to_owned(), describe_silence(&silence)));
+            model.caveats.add(format!(
+                "The group made {}, so it is written as paused. The files do not show why. If one poll takes \
+                 longer than that, take snapshots further apart.",
+                describe_silence(&silence)
+            ));
+        }
+    }
+
+    /// A partition that stands still while its owner does other work, as behind a poison message, gets a
+    /// stuck pod of its own. Returns how many there are.
+    fn split_off_stuck_partitions(&self, pods: &mut Vec<Pod>, model: &mut Model) -> usize {
+        // A member reads one partition at a time, for about a fetch of small messages.
+        const ONE_TURN: f64 = 10_000.0;
+        let history = self.history;
+        let mut stuck = Vec::new();
+        for (owner, pod) in
+            self.paces.owners.iter().zip(pods.iter_mut()).filter(|pair| pair.0.rows.len() > 1)
+        {
+            for &row in &owner.rows {
+                let Some(silence) =
+                    silence_of(history, &[row]).filter(|silence| silence.seconds >= 30.0)
+                else {
+                    continue;
+                };
+                let others: Vec<_> = owner
+                    .rows
+                    .iter()
+                    .copied()
+                    .filter(|&other| silence_of(history, &[other]).is_none())
+                    .collect();
+                let moved = (silence.from..history.intervals().end)
+                    .filter_map(|nth| history.change(&others, nth, |row| row.committed));
+                let Some(moved) = moved.reduce(Stretch::plus).filter(|moved| moved.count > 0.0)
+                else {
+                    continue;
+                };
+                let lag = |nth| history.total(&others, nth, Row::backlog).unwrap_or(0.0);
+                let has_idled = (silence.from..history.times.len())
+                    .all(|nth| !super::stretch::is_behind(lag(nth), moved.rate()));
+                if has_idled || moved.count > 2.0 * ONE_TURN * others.len() as f64 {
+                    pod.places.retain(|&place| place != self.places[row]);
+                    stuck.push((row, silence));
+                }
+            }
+        }
+        let names: Vec<_> = stuck.iter().map(|&(row, _)| history.rows[row].name()).collect();
+        for ((row, silence), name) in stuck.iter().zip(&names) {
+            let speed = Known::inferred(0.0, describe_silence(silence));
+            pods.push(Pod {
+                name: format!("stuck on {name}"),
+                speed,
+                places: vec![self.places[*row]],
+                has_own_topics: false,
+            });
+            model.members.value += 1;
+        }
+        if !stuck.is_empty() {
+            model.caveats.add(format!(
+                "No commit moved on {}, though the same members committed elsewhere. Each is written as a stuck \
+                 pod of its own. If a message is the cause, replacing a pod will not help.",
+                listed(&names)
+            ));
+        }
+        stuck.len()
+    }
+
+    fn is_dealt_by_range(&self, pods: &[Pod], model: &Model) -> bool {
+        let sizes: Vec<_> =
+            model.topics.iter().map(|topic| topic.partitions.value as usize).collect();
+        let dealt: BTreeSet<_> =
+            by_range(&sizes, model.members.value as usize).into_iter().collect();
+        let is_range = matches!(model.settings.get("assignor"), None | Some("range"))
+            && model.settings.get("client") != Some("rocketmq");
+        // Another assignor would deal them otherwise, which shows only where partitions differ.
+        self.paces.owners[0].member.is_none()
+            || is_range && pods.iter().all(|pod| dealt.contains(&pod.places))
+    }
+
+    /// Several hosts with the same number of members are pods of so many threads.
+    fn group_by_host(&self, model: &mut Model) {
+        let mut hosts: BTreeMap<_, u64> = BTreeMap::new();
+        for owner in &self.paces.owners {
+            *hosts
+                .entry(owner.member.as_ref().and_then(|member| member.host.as_ref()))
+                .or_default() += 1;
+        }
+        let each = hosts.values().next().copied().unwrap_or(1);
+        let is_even = hosts.len() > 1
+            && hosts.values().all(|&count| count == each)
+            && each * hosts.len() as u64 == model.members.value;
+        if each > 1 && is_even && model.settings.get("concurrency").is_none() {
+            model.settings.put(
+                "concurrency",
+                Known::inferred(each.to_string(), "so many members have each host"),
+            );
+        }
+    }
+}
+
+/// If no two pods share only some of their topics, each has its own subscription.
+fn mark_subscriptions(pods: &mut [Pod], topics: usize) {
+    let topics_of = |pod: &Pod| pod.places.iter().map(|place| place.0).collect::<BTreeSet<_>>();
+    let sets: BTreeSet<_> = pods.iter().map(topics_of).collect();
+    if sets.len() > 1 && sets.iter().map(BTreeSet::len).sum::<usize>() == topics {
+        pods.iter_mut().for_each(|pod| pod.has_own_topics = true);
+    }
+}

@@ -1,0 +1,344 @@
+//! From observations to a model of the pipeline as of the last of them, or from the first on.
+
+mod choice;
+mod course;
+mod defaults;
+mod history;
+mod members;
+mod pace;
+mod stretch;
+mod topics;
+
+use self::course::Course;
+use self::history::History;
+use self::members::Members;
+use self::pace::Paces;
+use super::given::Given;
+use super::known::{Basis, Known};
+use super::model::{Evidence, Model, Place, by_range, threads_of_a_member};
+use super::observed::{Observed, Row};
+use crate::error::Problem;
+use crate::units::show;
+
+const ASSUMED_SERVICE: f64 = 0.010;
+
+/// What is known of the chosen group.
+struct Inference<'a> {
+    observed: &'a Observed,
+    given: &'a Given,
+    history: History,
+    /// Of each of the history's rows.
+    places: Vec<Place>,
+    /// The snapshot since which traffic has been as it is now.
+    since: usize,
+    course: Course,
+}
+
+pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
+    let mut caveats = std::mem::take(&mut observed.caveats);
+    let group = choice::group(&observed, given)?;
+    if let Some((own, other)) =
+        group.as_ref().zip(observed.group.as_ref()).filter(|(own, other)| own != other)
+    {
+        caveats.add(format!(
+            "The settings are those of the group `{other}`, and are used for `{own}`."
+        ));
+    }
+    let history = choice::history(&group, &observed, given, &mut caveats)?;
+    let since = if given.replays { 0 } else { history.present() };
+    let topics = topics::of(&history, since, &observed, given, &mut caveats)?;
+    // What the group itself shows outranks what its files ask for.
+    let mut settings = observed.settings.clone();
+    let facts = [&None, &group].map(|name| observed.groups.get(name));
+    facts.iter().flatten().for_each(|facts| settings.extend(facts.settings.clone()));
+    let owning = history.snapshots.iter().rev().find_map(|snapshot| snapshot.members);
+    let listed = facts
+        .iter()
+        .flatten()
+        .filter_map(|facts| facts.members)
+        .chain(observed.metrics.members(&group));
+    let partitions = topics.all.iter().map(|topic| topic.partitions.value).max().unwrap_or(1);
+    let members = match (given.consumers, owning.into_iter().chain(listed).max()) {
+        (Some(count), _) => Known::read(count, "--consumers"),
+        (None, Some(count)) => Known::read(count, "the group's members"),
+        (None, None) => Known::assumed(partitions, "one for each partition; --consumers gives it"),
+    };
+    let mut model = Model {
+        group: group.unwrap_or_else(|| "consumers".to_owned()),
+        topics: topics.all,
+        members,
+        service: Known::assumed(ASSUMED_SERVICE, "nothing shows it; --service gives it"),
+        settings,
+        pods: Vec::new(),
+        trace: None,
+        slowdowns: Vec::new(),
+        evidence: Evidence::Nothing,
+        agreement: None,
+        caveats,
+        hints: Vec::new(),
+    };
+    defaults::drop_foreign_settings(&mut model);
+    let mut course = Course::of(&history, &observed);
+    if let Some(rate) = given.rate {
+        topics::spread(&mut model.topics, Known::read(rate, "--rate"));
+        course.set_rate_in(rate);
+    }
+    let inference =
+        Inference { observed: &observed, given, history, places: topics.places, since, course };
+    if given.replays {
+        inference.replay(&mut model)?;
+    } else {
+        inference.forecast(&mut model);
+    }
+    model.hints = inference.hints(&model);
+    Ok(model)
+}
+
+/// How many members can work at once.
+fn busy_members(model: &Model) -> f64 {
+    let most = if model.is_shared() { u64::MAX } else { model.partitions() };
+    model.members.value.clamp(1, most) as f64
+}
+
+impl Inference<'_> {
+    fn forecast(&self, model: &mut Model) {
+        let paces = Paces::of(
+            &self.history,
+            self.guessed_owners(model),
+            &model.settings,
+            &mut model.caveats,
+        );
+        let members = Members { history: &self.history, paces: &paces, places: &self.places };
+        let growth = self.growth();
+        // An owner that is not one member is the whole group.
+        let members_in_an_owner = if self.is_by_member(model) { 1.0 } else { busy_members(model) };
+        let by_commits =
+            members.usual_pace().map(|pace| pace.map(|pace| pace / members_in_an_owner));
+        let by_totals =
+            || Some(self.total_pace(growth, model)?.map(|pace| pace / busy_members(model)));
+        self.set_service(by_commits.or_else(by_totals), model);
+        if let (true, Some(growth)) =
+            (model.topics.iter().all(|topic| topic.rates.is_assumed()), growth)
+        {
+            self.derive_rate_in(growth, model);
+        }
+        let usual = threads_of_a_member(&model.settings) / model.service.value;
+        members.add_pods(Some(usual).filter(|_| self.given.service.is_none()), model);
+        if self.course.last_pace() == Some(0.0) && self.history.rows.is_empty() {
+            model.settings.put(
+                "paused",
+                Known::inferred("true".to_owned(), "nothing goes out in the last rows"),
+            );
+            model.caveats.add("The group commits nothing in the last rows, so it is written as paused. The files do not show why.");
+        }
+        if model.service.basis == Basis::Inferred {
+            members.note_doubt(model);
+        }
+        defaults::size_polls(paces.least_move, model);
+        let ages: Vec<_> = model.topics.iter_mut().map(topics::date_the_backlog).collect();
+        defaults::mark_retention(&ages, model);
+        self.note_changed_traffic(model);
+        model.evidence = self.evidence(&paces, model);
+        if self.observed.lag.is_none() && self.history.rows.is_empty() && self.given.rate.is_none()
+        {
+            model.trace.clone_from(&self.observed.rate_in);
+        }
+    }
+
+    fn replay(&self, model: &mut Model) -> Result<(), Problem> {
+        let members = busy_members(model);
+        self.set_service(
+            self.course.usual_pace().map(|pace| pace.map(|pace| pace / members)),
+            model,
+        );
+        let pace = members * threads_of_a_member(&model.settings) / model.service.value;
+        self.course.replay(pace, model)?;
+        let first_lag = self.observed.lag.as_ref().and_then(|lag| lag.points.first());
+        let backlogs =
+            self.backlogs_at(0, model).or(first_lag.map(|first| vec![vec![first.1.max(0.0)]]));
+        for (topic, backlog) in model.topics.iter_mut().zip(backlogs.into_iter().flatten()) {
+            topic.backlog = Known::read(backlog, "the first lag");
+        }
+        if model.topics.iter().all(|topic| topic.rate() == 0.0) {
+            topics::spread(&mut model.topics, Known::read(1.0, ""));
+        }
+        defaults::size_polls(Some(f64::INFINITY), model);
+        Ok(())
+    }
+
+    /// `pace` is that of one member.
+    fn set_service(&self, pace: Option<Known<f64>>, model: &mut Model) {
+        let threads = threads_of_a_member(&model.settings);
+        if let Some(seconds) = self.given.service {
+            model.service = Known::read(seconds, "--service");
+        } else if let Some(pace) = pace.filter(|pace| pace.value > 0.0) {
+            model.service = pace.map(|pace| threads / pace);
+        }
+    }
+
+    fn is_by_member(&self, model: &Model) -> bool {
+        !model.is_shared() && self.history.rows.iter().all(|row| row.partition.is_some())
+    }
+
+    /// The rows of each member as `range` deals them out, or all as one where members have none of their own.
+    fn guessed_owners(&self, model: &Model) -> Vec<Vec<usize>> {
+        if self.history.rows.is_empty() || !self.is_by_member(model) {
+            return Vec::from_iter(Some(self.history.all_rows()).filter(|rows| !rows.is_empty()));
+        }
+        let sizes: Vec<_> =
+            model.topics.iter().map(|topic| topic.partitions.value as usize).collect();
+        let rows_of = |places: Vec<Place>| {
+            places.iter().filter_map(|place| self.places.binary_search(place).ok()).collect()
+        };
+        let mut owners: Vec<Vec<usize>> = by_range(&sizes, model.members.value.max(1) as usize)
+            .into_iter()
+            .map(rows_of)
+            .collect();
+        owners.retain(|rows| !rows.is_empty());
+        owners
+    }
+
+    /// How fast lag changes, if the group was behind throughout.
+    fn growth(&self) -> Option<f64> {
+        let history = &self.history;
+        let rows = history.all_rows();
+        let is_behind = |lag: f64| lag > 500.0;
+        let slopes = rows.iter().filter_map(|&row| history.slope(row, self.since, Row::backlog));
+        let was_behind = (self.since..history.times.len())
+            .all(|nth| history.total(&rows, nth, Row::backlog).is_some_and(is_behind));
+        let of_column = || {
+            let (_, last) = *self.observed.lag.as_ref()?.points.last()?;
+            let (before, seconds) = self.course.recent()?;
+            is_behind(before.min(last)).then(|| (last - before) / seconds)
+        };
+        slopes.reduce(|a, b| a + b).filter(|_| was_behind).or_else(of_column)
+    }
+
+    /// The whole group's pace, where no commits show it.
+    fn total_pace(&self, growth: Option<f64>, model: &Model) -> Option<Known<f64>> {
+        let while_behind = |pace| Known::inferred(pace, "the group's pace while it was behind");
+        let has_rate = model.topics.iter().any(|topic| !topic.rates.is_assumed());
+        let printed = self.history.snapshots.last().and_then(|snapshot| snapshot.rate_out);
+        let lag: f64 = self.history.rows.iter().filter_map(Row::backlog).sum();
+        match (printed, growth) {
+            _ if self.observed.rate_out.is_some() => self
+                .course
+                .last_pace()
+                .filter(|&pace| pace > 0.0)
+                .map(while_behind)
+                .or(self.course.usual_pace()),
+            (Some(pace), _) if lag > 60.0 * pace => Some(while_behind(pace)),
+            (Some(pace), _) => Some(members::from_bound(pace)),
+            (None, Some(growth)) if has_rate => Some(while_behind(model.rate_in() - growth)),
+            // Lag cannot fall faster than the group works.
+            (None, Some(growth)) if -growth * ASSUMED_SERVICE > busy_members(model) => {
+                Some(Known::assumed(-growth, "nothing shows it; --service gives it"))
+            }
+            _ => self.course.usual_pace().filter(|_| self.history.rows.is_empty()),
+        }
+    }
+
+    fn derive_rate_in(&self, growth: f64, model: &mut Model) {
+        let pace = busy_members(model) * threads_of_a_member(&model.settings) / model.service.value;
+        let basis = if model.service.is_assumed() { Basis::Assumed } else { Basis::Inferred };
+        let reason = format!(
+            "what the group does at that service time, and lag's change of {}",
+            show::rate(growth)
+        );
+        topics::spread(&mut model.topics, Known { value: (pace + growth).max(0.0), basis, reason });
+    }
+
+    fn note_changed_traffic(&self, model: &mut Model) {
+        let history = &self.history;
+        let rows = history.all_rows();
+        let before =
+            self.since.checked_sub(1).and_then(|nth| history.change(&rows, nth, |row| row.end));
+        let has_changed = |before: &stretch::Stretch| {
+            (before.rate() - model.rate_in()).abs() > 0.2 * model.rate_in()
+        };
+        if let Some(before) = before.filter(has_changed).filter(|_| self.given.rate.is_none()) {
+            model.caveats.add(format!(
+                "Traffic has been {} for the last {}, and is taken to stay so. Before that it was {}.",
+                show::rate(model.rate_in()),
+                show::time(history.times[history.times.len() - 1] - history.times[self.since]),
+                show::rate(before.rate())
+            ));
+        }
+    }
+
+    fn backlogs_at(&self, nth: usize, model: &Model) -> Option<Vec<Vec<f64>>> {
+        self.history.times.get(nth + 1)?;
+        let mut backlogs: Vec<_> =
+            model.topics.iter().map(|topic| vec![0.0; topic.backlog.value.len()]).collect();
+        for (row, &(topic, place)) in self.places.iter().enumerate() {
+            let then = self.history.at(row, nth).unwrap_or(&self.history.rows[row]);
+            backlogs[topic][place] = then.backlog().unwrap_or(0.0);
+        }
+        Some(backlogs)
+    }
+
+    /// The last stretch in which neither the traffic nor the group changed.
+    fn evidence(&self, paces: &Paces, model: &Model) -> Evidence {
+        let times = &self.history.times;
+        let since = self.since.max(paces.steady_since);
+        if model.topics.iter().all(|topic| topic.rates.is_assumed()) {
+            return Evidence::Nothing;
+        }
+        if let Some(backlogs) = self.backlogs_at(since, model) {
+            let places = |rows: &[usize]| rows.iter().map(|&row| self.places[row]).collect();
+            let members = paces.owners.iter().map(|owner| places(&owner.rows)).collect();
+            return Evidence::Earlier {
+                seconds: times[times.len() - 1] - times[since],
+                backlogs,
+                members,
+            };
+        }
+        match self.course.recent().filter(|_| self.history.rows.is_empty()) {
+            Some((lag, seconds)) => Evidence::Earlier {
+                seconds,
+                backlogs: vec![vec![lag]],
+                members: vec![vec![(0, 0)]],
+            },
+            None => Evidence::Nothing,
+        }
+    }
+
+    /// How to supply each value that is assumed.
+    fn hints(&self, model: &Model) -> Vec<String> {
+        let mut hints = Vec::new();
+        let mut hint = |is_assumed: bool, what: &str, value: String, how: &str| {
+            hints.extend(
+                is_assumed.then(|| format!("The {what} is unknown, so {value} is assumed. {how}.")),
+            );
+        };
+        let has_no_partitions = model.topics.iter().any(|topic| topic.partitions.is_assumed());
+        hint(
+            has_no_partitions,
+            "number of partitions",
+            model.partitions().to_string(),
+            "Give it with --partitions N",
+        );
+        hint(
+            model.members.is_assumed(),
+            "number of consumers",
+            model.members.value.to_string(),
+            "Give it with --consumers N",
+        );
+        hint(
+            model.service.is_assumed(),
+            "service time",
+            show::time(model.service.value),
+            "Give it with --service TIME",
+        );
+        let how = match self.history.snapshots.len() > 1 && self.history.times.is_empty() {
+            true => {
+                "The snapshots have no times: give the time between them with --interval TIME, or the rate with --rate RATE"
+            }
+            false => "Add a later snapshot, or give it with --rate RATE",
+        };
+        let has_no_rate =
+            model.trace.is_none() && model.topics.iter().all(|topic| topic.rates.is_assumed());
+        hint(has_no_rate, "rate in", show::rate(model.rate_in()), how);
+        hints
+    }
+}

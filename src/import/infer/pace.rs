@@ -1,0 +1,203 @@
+//! What each member of a group got through, between the snapshots.
+
+use std::collections::BTreeMap;
+
+use super::history::History;
+use super::stretch::{self, Stretch, is_behind};
+use crate::import::observed::{Caveats, Member, Row, Settings};
+use crate::units::show;
+
+/// Kafka's defaults: a poll's messages, and the seconds between automatic commits.
+const POLL: f64 = 500.0;
+const AUTO_COMMIT: f64 = 5.0;
+/// Without a commit for so many seconds a member may be stuck, and a whole group frozen.
+const LONG_SILENCE: f64 = 12.0;
+/// Commits that move so many times as fast as at other times were moved by a reset.
+const LEAP: f64 = 8.0;
+
+pub struct Owner {
+    /// None where the files do not say who has which partition.
+    pub member: Option<Member>,
+    pub rows: Vec<usize>,
+    pub pace: Pace,
+}
+
+#[derive(Clone, Copy)]
+pub enum Pace {
+    Unknown,
+    /// It kept up with this rate, and may have idled.
+    AtLeast(f64),
+    /// It had work in hand throughout.
+    Behind(Stretch),
+    /// It had work in hand, and committed nothing.
+    Stuck(Stretch),
+}
+
+pub struct Paces {
+    pub owners: Vec<Owner>,
+    /// The snapshot since which nothing has disturbed the group.
+    pub steady_since: usize,
+    /// The fewest messages by which any member's commits moved.
+    pub least_move: Option<f64>,
+    /// The most that a poll takes, and the time between timed commits.
+    poll: f64,
+    commit_interval: f64,
+}
+
+impl Paces {
+    /// `guess` has the rows of each member, for a group whose members are not shown.
+    pub fn of(
+        history: &History,
+        guess: Vec<Vec<usize>>,
+        settings: &Settings,
+        caveats: &mut Caveats,
+    ) -> Paces {
+        let owners = owners(history, guess);
+        let moves = owners.iter().flat_map(|owner| {
+            history.intervals().filter_map(|nth| commits(history, &owner.rows, nth))
+        });
+        let least_move =
+            moves.map(|moved| moved.count).filter(|&count| count > 0.0).reduce(f64::min);
+        let commit_interval = match settings.get("commit") {
+            Some("batch" | "record") => 0.0,
+            _ => settings.amount("commit").unwrap_or(AUTO_COMMIT),
+        };
+        let poll =
+            settings.amount("max_poll_records").unwrap_or(POLL).min(least_move.unwrap_or(POLL));
+        let mut paces = Paces { owners, steady_since: 0, least_move, poll, commit_interval };
+        let (rebalances, calm): (Vec<_>, Vec<_>) =
+            history.intervals().partition(|&nth| history.has_rebalance(nth));
+        if let Some(last) = rebalances.last() {
+            paces.steady_since = last + 1;
+            caveats.add(match calm.is_empty() {
+                true => "The group rebalanced between every two snapshots, so it may be faster than it seems.",
+                false => "The group rebalanced between some snapshots. Its pace is taken from the rest.",
+            });
+        }
+        let usable = if calm.is_empty() { rebalances } else { calm };
+        for index in 0..paces.owners.len() {
+            paces.owners[index].pace = paces.measure(index, history, &usable, caveats);
+        }
+        paces
+    }
+
+    /// By how many messages at a time the commits of a member at this pace move.
+    pub fn step(&self, rate: f64) -> f64 {
+        self.poll.max(self.commit_interval * rate)
+    }
+
+    fn measure(
+        &mut self,
+        index: usize,
+        history: &History,
+        usable: &[usize],
+        caveats: &mut Caveats,
+    ) -> Pace {
+        if let Some(silence) = self.silence(index, history) {
+            self.steady_since = self.steady_since.max(silence.from);
+            return Pace::Stuck(silence);
+        }
+        let rows = &self.owners[index].rows;
+        let mut stretches: Vec<_> =
+            usable.iter().filter_map(|&nth| commits(history, rows, nth)).collect();
+        let lag = |nth| history.total(rows, nth, Row::backlog).unwrap_or(0.0);
+        let usual =
+            -stretch::median(stretches.iter().map(|one| -one.rate()).filter(|&rate| rate < 0.0))
+                .unwrap_or(0.0);
+        // Work cannot outrun the usual pace by far, unless that was held down by what came in.
+        let was_full =
+            stretches.iter().any(|one| one.rate() == usual && is_behind(lag(one.from + 1), usual));
+        let step = self.step(usual);
+        let is_reset = |one: &mut Stretch| {
+            one.count < 0.0 || was_full && one.count > LEAP * (usual * one.seconds + step)
+        };
+        if let Some(reset) = stretches.extract_if(.., is_reset).last() {
+            self.steady_since = self.steady_since.max(reset.from + 1);
+            caveats.add("The group's offsets were reset between some snapshots. Its pace is taken from the rest.");
+        }
+        let was_behind =
+            |one: &&Stretch| is_behind(lag(one.from).min(lag(one.from + 1)), one.rate());
+        let behind: Vec<_> = stretches.iter().filter(was_behind).copied().collect();
+        if stretches.is_empty() {
+            return Pace::Unknown;
+        }
+        let kept_up = stretch::present(&stretches, step).rate();
+        let pace = (!behind.is_empty()).then(|| stretch::present(&behind, step));
+        // What it did in an earlier incident says nothing, if it has since kept up with more.
+        match pace.filter(|pace| {
+            pace.count > 0.0
+                && (pace.rate() >= kept_up
+                    || stretches.last().is_some_and(|last| was_behind(&last)))
+        }) {
+            Some(pace) => {
+                self.steady_since = self.steady_since.max(pace.from);
+                Pace::Behind(pace)
+            }
+            None if kept_up > 0.0 => Pace::AtLeast(kept_up),
+            None => Pace::Unknown,
+        }
+    }
+
+    /// The time up to the last snapshot in which it committed nothing, if that is too long to be one poll.
+    fn silence(&self, index: usize, history: &History) -> Option<Stretch> {
+        let rows = &self.owners[index].rows;
+        let silence = silence_of(history, rows)?;
+        let moved_since = |rows: &[usize], since: usize| {
+            (since..history.intervals().end)
+                .filter_map(|nth| commits(history, rows, nth))
+                .reduce(Stretch::plus)
+        };
+        let others = self.owners.iter().filter_map(|other| moved_since(&other.rows, silence.from));
+        let most_by_another = others.map(|moved| moved.count).fold(0.0, f64::max);
+        let earlier = moved_since(rows, 0)
+            .filter(|all| all.count > 0.0)
+            .map(|all| all.count / (all.seconds - silence.seconds));
+        let is_long = silence.seconds >= LONG_SILENCE.max(2.0 * self.commit_interval)
+            && earlier.is_none_or(|rate| rate * silence.seconds >= 2.0 * self.poll)
+            && (most_by_another == 0.0 || most_by_another >= self.poll);
+        is_long.then_some(silence)
+    }
+}
+
+fn commits(history: &History, rows: &[usize], nth: usize) -> Option<Stretch> {
+    history.change(rows, nth, |row| row.committed)
+}
+
+/// The last intervals in which these rows had lag, and no commit.
+pub fn silence_of(history: &History, rows: &[usize]) -> Option<Stretch> {
+    let is_silent = |moved: &Stretch| {
+        let lag = |nth| history.total(rows, nth, Row::backlog).unwrap_or(0.0);
+        // A transaction's marker leaves a lag of 1 for good.
+        moved.count == 0.0
+            && lag(moved.from) > 0.0
+            && lag(moved.from + 1) > 10.0 + rows.len() as f64
+    };
+    history
+        .intervals()
+        .rev()
+        .map_while(|nth| commits(history, rows, nth).filter(is_silent))
+        .reduce(Stretch::plus)
+}
+
+/// Who has each row in the last snapshot. Rows that nobody has are left out.
+fn owners(history: &History, guess: Vec<Vec<usize>>) -> Vec<Owner> {
+    let owner = |member, rows| Owner { member, rows, pace: Pace::Unknown };
+    if history.rows.iter().all(|row| row.owner.is_none()) {
+        return guess.into_iter().map(|rows| owner(None, rows)).collect();
+    }
+    let mut owned: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, row) in history.rows.iter().enumerate() {
+        owned.entry(&row.owner).or_default().push(index);
+    }
+    let mut owners: Vec<_> = owned
+        .into_iter()
+        .filter(|entry| entry.0.is_some())
+        .map(|(member, rows)| owner(member.clone(), rows))
+        .collect();
+    owners.sort_by_key(|owner| owner.rows[0]);
+    owners
+}
+
+pub fn describe_silence(silence: &Stretch) -> String {
+    format!("no commit in {}", show::time(silence.seconds))
+}

@@ -1,0 +1,275 @@
+//! Series from monitoring systems, and the snapshots of one group that they add up to.
+
+pub mod burrow;
+pub mod exposition;
+mod names;
+pub mod prometheus;
+mod track;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use self::names::Reading;
+use self::track::{Labels, Track};
+use super::given::Given;
+use super::observed::{Caveats, Row, Snapshot};
+use crate::error::{Problem, listed};
+use crate::render::page::shell_word;
+use crate::units::show;
+
+/// Prometheus takes a series for ended once it has had no sample for so many seconds.
+const STALE: f64 = 300.0;
+/// A long history is thinned to about so many rows, and so many moments, but for its last moments.
+const MOST_ROWS: usize = 60_000;
+const MOST_MOMENTS: usize = 1_500;
+const LAST_MOMENTS: usize = 60;
+
+/// A topic and a partition, each `None` in a total.
+type Place<'a> = (Option<&'a str>, Option<u64>);
+
+#[derive(Default)]
+pub struct Metrics {
+    /// By group. A log's offsets belong to none.
+    tracks: BTreeMap<Option<String>, Vec<Track>>,
+    has_lag_in_time: bool,
+}
+
+/// The tracks that bear on one group.
+struct Selection<'a>(BTreeMap<(Place<'a>, Reading), Vec<&'a Track>>);
+
+impl Metrics {
+    /// Returns what the series measures.
+    fn add(&mut self, labels: Labels, points: Vec<(f64, f64)>, given: &Given) -> Reading {
+        let is_left_out = given
+            .labels
+            .iter()
+            .any(|(name, value)| labels.get(name).is_some_and(|own| own != value));
+        let (group, track) = Track::new(labels, points);
+        let reading = track.reading;
+        match reading {
+            _ if is_left_out || track.points.is_empty() => return Reading::Other,
+            Reading::LagInTime => self.has_lag_in_time = true,
+            Reading::Other => {}
+            _ => self.tracks.entry(group).or_default().push(track),
+        }
+        reading
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &String> {
+        self.tracks.keys().flatten()
+    }
+
+    /// How many partitions each topic has, where a series says.
+    pub fn partitions(&self) -> impl Iterator<Item = (&String, u64)> {
+        let counts = self.of(&None).filter(|track| track.reading == Reading::Partitions);
+        counts.filter_map(|track| Some((track.topic.as_ref()?, track.points.last()?.1 as u64)))
+    }
+
+    pub fn members(&self, group: &Option<String>) -> Option<u64> {
+        let counts = self.of(group).filter(|track| track.reading == Reading::Members);
+        let latest = counts.max_by(|a, b| a.ends_at().total_cmp(&b.ends_at()))?;
+        Some(latest.points.last()?.1 as u64)
+    }
+
+    pub fn snapshots(
+        &self,
+        group: &Option<String>,
+        caveats: &mut Caveats,
+    ) -> Result<Vec<Snapshot>, Problem> {
+        let own = current(finest(self.of_lag(group, caveats)), caveats);
+        let topics: BTreeSet<_> = own.iter().map(|track| &track.topic).collect();
+        let logs =
+            self.of(&None).chain(self.of(group).filter(|_| group.is_some())).filter(|track| {
+                matches!(track.reading, Reading::LogStart | Reading::LogEnd)
+                    && (own.is_empty() || topics.contains(&track.topic))
+            });
+        let selection = Selection::of(own.iter().copied().chain(logs.clone()))?;
+        // With log ends alone, those give the places and the moments.
+        let leading = if own.is_empty() { finest(logs.collect()) } else { own };
+        let places: BTreeSet<_> = leading.iter().map(|track| place_of(track)).collect();
+        let snapshot = |time: f64| Snapshot {
+            group: group.clone(),
+            time: Some(time),
+            rows: places.iter().filter_map(|&place| selection.row(place, time)).collect(),
+            ..Snapshot::default()
+        };
+        Ok(moments(&leading, MOST_ROWS / places.len().max(1)).into_iter().map(snapshot).collect())
+    }
+
+    fn of<'a>(
+        &'a self,
+        group: &Option<String>,
+    ) -> impl Iterator<Item = &'a Track> + Clone + use<'a> {
+        self.tracks.get(group).into_iter().flatten()
+    }
+
+    /// The group's lags and commits, or if it has none, those that name no group.
+    fn of_lag(&self, group: &Option<String>, caveats: &mut Caveats) -> Vec<&Track> {
+        let lags = |group| {
+            self.of(group)
+                .filter(|track| matches!(track.reading, Reading::Lag | Reading::Committed))
+        };
+        let mut tracks: Vec<_> =
+            lags(group).chain(lags(&None).filter(|_| group.is_some())).collect();
+        let unnamed = tracks.iter().filter(|track| !track.is_named).count();
+        if unnamed == tracks.len() && unnamed > 0 {
+            let has_fractions =
+                tracks.iter().flat_map(|track| &track.points).any(|point| point.1.fract() > 0.0);
+            let doubt = if has_fractions {
+                " Their values are not whole, so they may well be rates."
+            } else {
+                ""
+            };
+            caveats
+                .add(format!("The series have no name, and are taken for lag in messages.{doubt}"));
+        } else if unnamed > 0 {
+            caveats
+                .add("Series that have no name are left out, since they could measure anything.");
+            tracks.retain(|track| track.is_named);
+        }
+        if self.has_lag_in_time && tracks.is_empty() {
+            caveats.add("Lag in seconds is no count of messages, and is left out.");
+        }
+        tracks
+    }
+}
+
+fn place_of(track: &Track) -> Place<'_> {
+    (track.topic.as_deref(), track.partition)
+}
+
+/// A total never adds to its parts.
+fn finest(mut tracks: Vec<&Track>) -> Vec<&Track> {
+    let has_topics = tracks.iter().any(|track| track.topic.is_some());
+    let split: BTreeSet<_> =
+        tracks.iter().filter(|track| track.partition.is_some()).map(|track| &track.topic).collect();
+    tracks.retain(|track| {
+        (track.topic.is_some() || !has_topics)
+            && (track.partition.is_some() || !split.contains(&track.topic))
+    });
+    tracks
+}
+
+/// Leaves out the places of which every series has ended.
+fn current<'a>(mut tracks: Vec<&'a Track>, caveats: &mut Caveats) -> Vec<&'a Track> {
+    let now = tracks.iter().map(|track| track.ends_at()).fold(f64::NEG_INFINITY, f64::max);
+    let is_live = |track: &&&Track| now - track.ends_at() <= STALE;
+    let live: BTreeSet<_> = tracks.iter().filter(is_live).map(|track| place_of(track)).collect();
+    let ended: Vec<_> = tracks.extract_if(.., |track| !live.contains(&place_of(track))).collect();
+    if !ended.is_empty() {
+        let topics: BTreeSet<_> = ended.iter().filter_map(|track| track.topic.as_ref()).collect();
+        caveats.add(format!(
+            "Some series of {} end more than {} before the rest, and are left out.",
+            listed(&Vec::from_iter(topics)),
+            show::time(STALE)
+        ));
+    }
+    tracks
+}
+
+/// The times of the reading that has the most points, so that two queries of one moment give one.
+fn moments(tracks: &[&Track], most: usize) -> Vec<f64> {
+    let points = |reading| {
+        tracks.iter().filter(move |track| track.reading == reading).flat_map(|track| &track.points)
+    };
+    let readings = [Reading::LogEnd, Reading::Lag, Reading::Committed];
+    let leading =
+        readings.into_iter().max_by_key(|&reading| points(reading).count()).unwrap_or(Reading::Lag);
+    let millis: BTreeSet<_> = points(leading).map(|point| (point.0 * 1e3).round() as i64).collect();
+    let mut times: Vec<_> = millis.into_iter().map(|millis| millis as f64 / 1e3).collect();
+    times.dedup_by(|later, earlier| *later - *earlier < 0.5);
+    let most = most.clamp(4, MOST_MOMENTS);
+    let last = times.split_off(times.len().saturating_sub(LAST_MOMENTS.min(most / 2)));
+    let stride = times.len().div_ceil(most).max(1);
+    times.into_iter().step_by(stride).chain(last).collect()
+}
+
+impl<'a> Selection<'a> {
+    fn of(tracks: impl Iterator<Item = &'a Track> + Clone) -> Result<Selection<'a>, Problem> {
+        let differ = |name: &str| {
+            let values: BTreeSet<_> =
+                tracks.clone().filter_map(|track| track.label(name)).collect();
+            let values = Vec::from_iter(values);
+            let choice = shell_word(&format!("{name}={}", values.first().unwrap_or(&"")));
+            let what = format!("the series differ in the label `{name}`: {}", listed(&values));
+            (
+                values.len(),
+                Problem::new(
+                    what,
+                    format!("choose one with --label {choice}, or sum them in the query"),
+                ),
+            )
+        };
+        if let Some((_, problem)) =
+            names::CLUSTER.iter().map(|name| differ(name)).find(|found| found.0 > 1)
+        {
+            return Err(problem);
+        }
+        let mut selection = Selection(BTreeMap::new());
+        for track in tracks.clone() {
+            let alike = selection.0.entry((place_of(track), track.reading)).or_default();
+            if let Some(name) = alike.first().and_then(|first| first.clash_with(track)) {
+                return Err(differ(name).1);
+            }
+            alike.push(track);
+        }
+        Ok(selection)
+    }
+
+    fn row(&self, place: Place<'a>, time: f64) -> Option<Row> {
+        let readings = [Reading::Lag, Reading::Committed, Reading::LogStart, Reading::LogEnd];
+        let [lag, committed, start, end] =
+            readings.map(|reading| self.nearest(place, reading, time));
+        let (track, _) = lag.or(committed).or(end)?;
+        // Exporters write -1 or NaN where there is no commit.
+        let value =
+            |found: Option<(&Track, f64)>| found.map(|found| found.1).filter(|value| *value >= 0.0);
+        let committed = value(committed);
+        Some(Row {
+            topic: place.0.unwrap_or("topic").to_owned(),
+            partition: place.1.map(|number| (String::new(), number)),
+            committed,
+            start: value(start).filter(|_| committed.is_some()),
+            end: value(end).or_else(|| self.sum_of_ends(place, time)),
+            printed_lag: value(lag),
+            owner: track.owner.as_deref().cloned(),
+        })
+    }
+
+    fn nearest(&self, place: Place<'a>, reading: Reading, time: f64) -> Option<(&'a Track, f64)> {
+        let points = self
+            .0
+            .get(&(place, reading))?
+            .iter()
+            .filter_map(|&track| Some((track, track.near(time)?)));
+        let nearest = points.min_by(|a, b| (a.1.0 - time).abs().total_cmp(&(b.1.0 - time).abs()));
+        nearest.map(|(track, point)| (track, point.1))
+    }
+
+    /// For a topic whose commits are a total, and whose log ends are by partition.
+    fn sum_of_ends(&self, place: Place<'a>, time: f64) -> Option<f64> {
+        let (topic, None) = place else { return None };
+        let parts = self
+            .0
+            .range(((topic, Some(0)), Reading::Lag)..)
+            .take_while(|entry| entry.0.0.0 == topic);
+        let ends = parts.filter(|entry| entry.0.1 == Reading::LogEnd);
+        let ends: Option<Vec<_>> =
+            ends.map(|entry| Some(self.nearest(entry.0.0, Reading::LogEnd, time)?.1)).collect();
+        ends?.into_iter().reduce(|a, b| a + b)
+    }
+}
+
+/// The refusal of a file that has no series of use, given what those in it measure.
+fn nothing_usable(readings: &BTreeSet<Reading>) -> Option<Problem> {
+    if readings.iter().any(|reading| !matches!(reading, Reading::LagInTime | Reading::Other)) {
+        return None;
+    }
+    let what = match readings.contains(&Reading::LagInTime) {
+        true => "the series give lag as a time, which is no count of messages",
+        false => "there is no series of lag or offsets",
+    };
+    Some(Problem::new(
+        what,
+        "query kafka_consumergroup_lag, or the group's and the topic's offsets",
+    ))
+}

@@ -1,0 +1,86 @@
+//! One series of a monitoring system.
+
+use std::collections::BTreeMap;
+
+use super::names::{self, Reading};
+use crate::import::observed::Member;
+
+/// Instant queries that were made within so many seconds are of one moment.
+const ONE_MOMENT: f64 = 60.0;
+
+pub type Labels = BTreeMap<String, String>;
+
+pub struct Track {
+    pub reading: Reading,
+    pub is_named: bool,
+    /// Each is `None` in a total.
+    pub topic: Option<String>,
+    pub partition: Option<u64>,
+    pub owner: Option<Box<Member>>,
+    /// The labels that say none of the above.
+    pub others: Vec<(String, String)>,
+    /// Seconds, rising, and values. NaN is a partition with no commit.
+    pub points: Vec<(f64, f64)>,
+}
+
+impl Track {
+    /// The track and its group.
+    pub fn new(mut labels: Labels, mut points: Vec<(f64, f64)>) -> (Option<String>, Track) {
+        let mut take = |names: &[&str]| names.iter().find_map(|&name| labels.remove(name));
+        let metric = take(&["__name__"]);
+        let name = take(&["name"]);
+        let group = take(names::GROUP);
+        let (host, client) = (take(names::HOST), take(names::CLIENT));
+        let id = take(names::MEMBER).filter(|id| !["", "unknown"].contains(&id.as_str()));
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        points.shrink_to_fit();
+        let track = Track {
+            // `sum by (...)` drops the name, and is nearly always taken over lag.
+            reading: metric
+                .as_ref()
+                .map_or(Reading::Lag, |metric| names::reading(metric, name.as_deref())),
+            is_named: metric.is_some(),
+            topic: take(names::TOPIC),
+            partition: take(names::PARTITION).and_then(|number| number.parse().ok()),
+            owner: id.map(|id| Box::new(Member::new(&id, host.as_deref(), client.as_deref()))),
+            others: labels.into_iter().collect(),
+            points,
+        };
+        (group, track)
+    }
+
+    pub fn label(&self, name: &str) -> Option<&str> {
+        self.others.iter().find(|label| label.0 == name).map(|label| label.1.as_str())
+    }
+
+    pub fn ends_at(&self) -> f64 {
+        self.points.last().map_or(f64::NEG_INFINITY, |point| point.0)
+    }
+
+    /// The time between its last two points.
+    pub fn step(&self) -> Option<f64> {
+        let [.., before, last] = self.points[..] else { return None };
+        Some(last.0 - before.0)
+    }
+
+    /// Its point nearest to this time, unless that belongs to another moment.
+    pub fn near(&self, time: f64) -> Option<(f64, f64)> {
+        let next = self.points.partition_point(|point| point.0 < time);
+        let around = &self.points[next.saturating_sub(1)..self.points.len().min(next + 1)];
+        let nearest =
+            around.iter().min_by(|a, b| (a.0 - time).abs().total_cmp(&(b.0 - time).abs()))?;
+        let reach = self.step().map_or(ONE_MOMENT, |step| (step / 2.0).min(ONE_MOMENT));
+        Some(*nearest).filter(|point| (point.0 - time).abs() <= reach)
+    }
+
+    /// A label that makes two tracks of one reading and place measure different things at the same time.
+    pub fn clash_with<'a>(&'a self, other: &'a Track) -> Option<&'a str> {
+        let time = self.ends_at().min(other.ends_at());
+        let (own, theirs) = (self.near(time)?.1, other.near(time)?.1);
+        // Two scrapers of one Kafka differ by what changes between their scrapes.
+        let agree = (own - theirs).abs() <= 0.25 * own.max(theirs) + 1_000.0;
+        let names = self.others.iter().chain(&other.others).map(|label| label.0.as_str());
+        let mut differing = names.filter(|name| self.label(name) != other.label(name));
+        differing.find(|name| !(agree && self.is_named && names::SCRAPER.contains(name)))
+    }
+}

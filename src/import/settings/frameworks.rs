@@ -1,0 +1,262 @@
+//! Where each framework keeps a consumer's settings, and which defaults it lays over Kafka's.
+
+use std::collections::BTreeSet;
+
+use super::properties::Properties;
+use crate::error::listed;
+use crate::import::given::Given;
+use crate::import::observed::Caveats;
+
+/// The keys that Spring Boot binds under `spring.kafka.consumer`, with Kafka's name where it bears on lag.
+const SPRING_KEYS: [(&str, &str); 16] = [
+    ("auto-commit-interval", "auto.commit.interval.ms"),
+    ("auto-offset-reset", "auto.offset.reset"),
+    ("enable-auto-commit", "enable.auto.commit"),
+    ("fetch-max-wait", "fetch.max.wait.ms"),
+    ("fetch-min-size", "fetch.min.bytes"),
+    ("group-id", "group.id"),
+    ("heartbeat-interval", "heartbeat.interval.ms"),
+    ("isolation-level", "isolation.level"),
+    ("max-poll-interval", "max.poll.interval.ms"),
+    ("max-poll-records", "max.poll.records"),
+    ("bootstrap-servers", ""),
+    ("client-id", ""),
+    ("key-deserializer", ""),
+    ("value-deserializer", ""),
+    ("security.protocol", ""),
+    ("ssl", ""),
+];
+const LIBRDKAFKA_KEYS: [&str; 7] = [
+    "queued.min.messages",
+    "queued.max.messages.kbytes",
+    "fetch.wait.max.ms",
+    "fetch.message.max.bytes",
+    "fetch.queue.backoff.ms",
+    "enable.auto.offset.store",
+    "metadata.broker.list",
+];
+
+#[derive(Default)]
+pub struct Framework {
+    pub name: &'static str,
+    /// What stands before Kafka's name for a setting, the strongest first.
+    prefixes: Vec<String>,
+    /// Its own key for one of Kafka's, and before which prefix that ranks.
+    own_keys: Vec<(&'static str, String, usize)>,
+    /// By Kafka's names.
+    defaults: Vec<(&'static str, &'static str)>,
+    pub concurrency: Vec<String>,
+    pub ack_mode: Vec<String>,
+    pub topic: Option<String>,
+    pub is_librdkafka: bool,
+}
+
+impl Framework {
+    pub fn of(properties: &Properties, given: &Given, caveats: &mut Caveats) -> Framework {
+        let mut framework = if properties.has_prefix("mp.messaging.incoming.") {
+            quarkus(properties, given, caveats)
+        } else if properties
+            .get(&["application.id", "spring.kafka.streams.application-id"])
+            .is_some()
+        {
+            streams(properties, caveats)
+        } else if properties.has_prefix("spring.cloud.stream.") {
+            cloud_stream(properties, given, caveats)
+        } else if properties.has_prefix("spring.") {
+            spring(properties, caveats)
+        } else {
+            plain(properties)
+        };
+        // A file of Kafka's own keys may stand beside a framework's.
+        framework.prefixes.push(String::new());
+        framework
+    }
+
+    /// A consumer's setting by Kafka's name, or the framework's default for it.
+    pub fn get(&self, name: &str, properties: &Properties) -> Option<String> {
+        let mut keys: Vec<_> =
+            self.prefixes.iter().map(|prefix| format!("{prefix}{name}")).collect();
+        for (_, key, place) in self.own_keys.iter().filter(|own| own.0 == name) {
+            keys.insert(*place, key.clone());
+        }
+        let default = || {
+            self.defaults
+                .iter()
+                .find(|default| default.0 == name)
+                .map(|default| default.1.to_owned())
+        };
+        properties.get(&keys).or_else(default)
+    }
+}
+
+fn plain(properties: &Properties) -> Framework {
+    let has_its_words = |key: &str, words: &[&str]| {
+        properties
+            .get(&[key])
+            .is_some_and(|value| value.split(',').any(|word| words.contains(&word.trim())))
+    };
+    let is_librdkafka = properties.get(&LIBRDKAFKA_KEYS).is_some()
+        || has_its_words(
+            "auto.offset.reset",
+            &["smallest", "largest", "beginning", "end", "error"],
+        )
+        || has_its_words(
+            "partition.assignment.strategy",
+            &["range", "roundrobin", "cooperative-sticky"],
+        );
+    let own_keys = vec![
+        ("fetch.max.wait.ms", "fetch.wait.max.ms".to_owned(), 0),
+        ("max.partition.fetch.bytes", "fetch.message.max.bytes".to_owned(), 0),
+    ];
+    Framework { name: "the client", is_librdkafka, own_keys, ..Framework::default() }
+}
+
+fn spring(properties: &Properties, caveats: &mut Caveats) -> Framework {
+    const CONSUMER: &str = "spring.kafka.consumer.";
+    let is_bound = |key: &super::properties::Key| {
+        let is_own = SPRING_KEYS.iter().any(|own| key.is(&format!("{CONSUMER}{}", own.0)));
+        let rest = &key.relaxed[CONSUMER.len()..];
+        // Raw properties reach Kafka as they are written, and Kafka's names have dots.
+        is_own
+            || rest.starts_with("ssl.")
+            || rest.strip_prefix("properties.").is_some_and(|raw| raw.contains('.'))
+    };
+    let unbound =
+        properties.keys().filter(|key| key.relaxed.starts_with(CONSUMER) && !is_bound(key));
+    let unbound: Vec<_> = unbound.map(|key| &key.written).collect();
+    if !unbound.is_empty() {
+        caveats.add(format!(
+            "These keys never reach Kafka, so they are left out: {}. Spring takes others only under `properties`, by Kafka's names.",
+            listed(&unbound)
+        ));
+    }
+    if properties.get(&["spring.kafka.listener.idle-between-polls"]).is_some() {
+        caveats.add("The listener's idle-between-polls is left out, but for what the measured pace shows of it.");
+    }
+    Framework {
+        name: "Spring",
+        prefixes: vec![format!("{CONSUMER}properties."), "spring.kafka.properties.".to_owned()],
+        own_keys: SPRING_KEYS
+            .iter()
+            .map(|(own, name)| (*name, format!("{CONSUMER}{own}"), 1))
+            .collect(),
+        defaults: vec![("enable.auto.commit", "false")],
+        concurrency: vec!["spring.kafka.listener.concurrency".to_owned()],
+        ack_mode: vec!["spring.kafka.listener.ack-mode".to_owned()],
+        ..Framework::default()
+    }
+}
+
+fn cloud_stream(properties: &Properties, given: &Given, caveats: &mut Caveats) -> Framework {
+    const STREAM: &str = "spring.cloud.stream";
+    let mut framework = spring(properties, caveats);
+    let group_key = |binding: &str| format!("{STREAM}.bindings.{binding}.group");
+    let mut bindings = names_under(&format!("{STREAM}.bindings."), properties);
+    bindings.retain(|binding| {
+        properties.get(&[group_key(binding)]).is_some() || binding.contains("in")
+    });
+    bindings.sort_by_key(|binding| properties.get(&[group_key(binding)]).is_none());
+    let binding =
+        chosen(&bindings, |binding| properties.get(&[group_key(binding)]), given, caveats);
+    let kafka = format!("{STREAM}.kafka.bindings.{binding}.consumer");
+    let stronger = [
+        format!("{kafka}.configuration."),
+        format!("{STREAM}.kafka.default.consumer.configuration."),
+        format!("{STREAM}.kafka.binder.consumer-properties."),
+        format!("{STREAM}.kafka.binder.configuration."),
+    ];
+    framework.own_keys.iter_mut().for_each(|own| own.2 += stronger.len());
+    framework.prefixes.splice(..0, stronger);
+    framework.own_keys.push(("group.id", group_key(&binding), 0));
+    framework.own_keys.push(("auto.offset.reset", format!("{kafka}.start-offset"), 0));
+    framework.defaults.push(("auto.offset.reset", "earliest"));
+    framework.concurrency = [&format!("bindings.{binding}"), "default"]
+        .map(|at| format!("{STREAM}.{at}.consumer.concurrency"))
+        .to_vec();
+    framework.ack_mode = vec![format!("{kafka}.ack-mode")];
+    framework.topic = properties.get(&[format!("{STREAM}.bindings.{binding}.destination")]);
+    Framework { name: "Spring Cloud Stream", ..framework }
+}
+
+fn quarkus(properties: &Properties, given: &Given, caveats: &mut Caveats) -> Framework {
+    const INCOMING: &str = "mp.messaging.incoming.";
+    let channels = names_under(INCOMING, properties);
+    let channel = chosen(
+        &channels,
+        |channel| properties.get(&[format!("{INCOMING}{channel}.group.id")]),
+        given,
+        caveats,
+    );
+    let own = format!("{INCOMING}{channel}.");
+    Framework {
+        name: "Quarkus",
+        own_keys: vec![("group.id", "quarkus.application.name".to_owned(), 3)],
+        concurrency: vec![format!("{own}concurrency"), format!("{own}partitions")],
+        topic: properties.get(&[format!("{own}topic")]).or(Some(channel)),
+        prefixes: vec![
+            own,
+            "mp.messaging.connector.smallrye-kafka.".to_owned(),
+            "kafka.".to_owned(),
+        ],
+        ..Framework::default()
+    }
+}
+
+fn streams(properties: &Properties, caveats: &mut Caveats) -> Framework {
+    let keys = |name: &str| {
+        ["", "spring.kafka.streams.properties."].map(|prefix| format!("{prefix}{name}"))
+    };
+    let is_exactly_once = properties
+        .get(&keys("processing.guarantee"))
+        .is_some_and(|word| word.starts_with("exactly"));
+    if is_exactly_once {
+        caveats.add("Transactions under processing.guarantee are not modelled, nor the markers that add to lag.");
+    }
+    caveats.add("Kafka Streams is taken for a plain consumer. Restoring state after a rebalance is not modelled.");
+    let mut own_keys = vec![("group.id", "spring.kafka.streams.application-id".to_owned(), 0)];
+    own_keys.push(("group.id", "application.id".to_owned(), 0));
+    own_keys.extend(keys("commit.interval.ms").map(|key| ("auto.commit.interval.ms", key, 0)));
+    Framework {
+        name: "Kafka Streams",
+        prefixes: ["main.consumer.", "consumer.", ""].into_iter().flat_map(keys).collect(),
+        own_keys,
+        defaults: vec![
+            ("max.poll.records", "1000"),
+            ("auto.offset.reset", "earliest"),
+            ("partition.assignment.strategy", "cooperative-sticky"),
+            ("auto.commit.interval.ms", if is_exactly_once { "100" } else { "30000" }),
+        ],
+        concurrency: keys("num.stream.threads").to_vec(),
+        ..Framework::default()
+    }
+}
+
+/// The names that follow `prefix`, as they were written and in the files' order.
+fn names_under(prefix: &str, properties: &Properties) -> Vec<String> {
+    let keys = properties.keys().filter(|key| key.relaxed.starts_with(prefix));
+    let depth = prefix.matches('.').count();
+    let mut seen = BTreeSet::new();
+    let names = keys.filter_map(|key| Some(key.written.split('.').nth(depth)?.to_owned()));
+    names.filter(|name| seen.insert(name.clone())).collect()
+}
+
+/// The binding or channel of the group that the user chose, or else the first.
+fn chosen(
+    names: &[String],
+    group_of: impl Fn(&str) -> Option<String>,
+    given: &Given,
+    caveats: &mut Caveats,
+) -> String {
+    if let Some(name) =
+        names.iter().find(|name| given.group.is_some() && group_of(name) == given.group)
+    {
+        return name.clone();
+    }
+    if names.len() > 1 {
+        caveats.add(format!(
+            "Of the inputs {}, the first is used; --group chooses another.",
+            listed(names)
+        ));
+    }
+    names.first().cloned().unwrap_or_default()
+}

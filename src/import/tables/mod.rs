@@ -1,0 +1,265 @@
+//! What Kafka's tools, rpk, kaf and RocketMQ's mqadmin print. Tables are read by their headings.
+
+mod header;
+pub mod topics;
+
+use std::collections::BTreeSet;
+
+use self::header::{Column, Header, Layout, Line, amount};
+use super::given::Given;
+use super::observed::{GroupFacts, Observed, Row, Snapshot};
+use super::paste::{lines, time_in};
+use super::settings::assignor;
+use crate::error::Problem;
+use crate::series::{self, Stamp};
+
+/// Goes through the lines, and remembers what those above have said.
+struct Reader<'a> {
+    observed: &'a mut Observed,
+    drafts: Vec<Draft>,
+    stamps: Vec<(usize, Stamp)>,
+    /// The group and the topic of rows that name none.
+    group: Option<String>,
+    topic: Option<String>,
+    /// The groups of which the tool has warned, since their last snapshot.
+    rebalancing: Vec<Option<String>>,
+    /// The groups whose members the table or list under way has begun to count.
+    counted: BTreeSet<Option<String>>,
+    has_facts: bool,
+}
+
+/// A snapshot being read.
+#[derive(Default)]
+struct Draft {
+    snapshot: Snapshot,
+    /// Which of the file's times stands above it.
+    stamp: Option<usize>,
+    seen: BTreeSet<(String, Option<(String, u64)>)>,
+    /// `None` where the table has no column for them.
+    members: Option<BTreeSet<String>>,
+}
+
+pub fn recognises(head: &str) -> bool {
+    lines(head).iter().any(|(_, line)| Header::of(line).is_some() || topics::is_description(line))
+}
+
+pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Problem> {
+    let mut reader = Reader {
+        observed,
+        drafts: Vec::new(),
+        stamps: Vec::new(),
+        group: None,
+        topic: None,
+        rebalancing: Vec::new(),
+        counted: BTreeSet::new(),
+        has_facts: false,
+    };
+    let mut header = None;
+    for (number, text) in lines(text) {
+        if let Some(found) = Header::of(&text) {
+            reader.counted.clear();
+            header = Some(found);
+            continue;
+        }
+        let has_times = header.as_ref().is_some_and(|header| header.has(Column::Time));
+        if reader.read_fact(&text) || !has_times && reader.read_time(&text, number) {
+            continue;
+        }
+        let line = header.as_ref().and_then(|header| Some((header, header.line(&text, number)?)));
+        if !line.map_or(Ok(false), |(header, line)| reader.read_line(header, &line, number))? {
+            reader.read_remark(&text);
+        }
+    }
+    reader.finish(given)
+}
+
+impl Reader<'_> {
+    fn read_time(&mut self, text: &str, number: usize) -> bool {
+        let words: Vec<_> = text.split_whitespace().collect();
+        let is_a_row = words.iter().filter(|word| amount(word).is_some()).count() >= 4;
+        let stamp = time_in(&words).filter(|_| !is_a_row);
+        self.stamps.extend(stamp.map(|stamp| (number, stamp)));
+        stamp.is_some()
+    }
+
+    /// A line of a summary: a name and its value. Returns whether it is one.
+    fn read_fact(&mut self, text: &str) -> bool {
+        if topics::is_description(text) {
+            topics::read(text, self.observed);
+            self.has_facts = true;
+            return true;
+        }
+        let text = text.trim();
+        let split = text
+            .split_once(": ")
+            .or(text.split_once(":\t"))
+            .or(text.split_once(char::is_whitespace));
+        let Some((name, value)) = split.map(|(name, value)| (name.to_lowercase(), value.trim()))
+        else {
+            return false;
+        };
+        let group = self.group.clone();
+        match name.as_str() {
+            _ if value.contains(char::is_whitespace) => return false,
+            "group" | "group id" => self.group = Some(value.to_owned()),
+            "members" => self.facts(group).members = value.parse().ok(),
+            "balancer" | "protocol" => self.set_assignor(group, value),
+            "state" => self.set_state(group, value),
+            // kaf lists each member with its host.
+            "host" => self.count_member(group),
+            "consume tps" => {
+                self.drafts
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|draft| draft.snapshot.rate_out = amount(value));
+            }
+            "total-lag" | "coordinator" | "coordinator-node" => {}
+            _ => return false,
+        }
+        true
+    }
+
+    /// What is neither a row nor a fact may still be a warning, a command or a topic's name.
+    fn read_remark(&mut self, text: &str) {
+        let words: Vec<_> = text.split([' ', '\t', '=']).filter(|word| !word.is_empty()).collect();
+        let after = |flags: [&str; 2]| {
+            words.windows(2).find(|pair| flags.contains(&pair[0])).map(|pair| pair[1].to_owned())
+        };
+        let quoted = text.split(['\'', '`']).nth(1).map(str::to_owned);
+        if text.contains("is rebalancing") {
+            self.rebalancing.push(quoted);
+        } else if text.contains("has no active members") {
+            self.facts(quoted).members = Some(0);
+        } else if let [word] = words[..] {
+            self.topic = word.strip_suffix(':').map(str::to_owned).or(self.topic.take());
+        }
+        self.group = after(["--group", "-g"]).or(self.group.take());
+        self.topic = after(["--topic", "-t"]).or(self.topic.take());
+    }
+
+    /// Returns whether the line belongs to the table.
+    fn read_line(
+        &mut self,
+        header: &Header,
+        line: &Line<'_>,
+        number: usize,
+    ) -> Result<bool, Problem> {
+        let group = line.cell(Column::Group).map(str::to_owned).or(self.group.clone());
+        // Cells can be empty in these two, so their counts are not looked for by their place.
+        let count = line.cells.iter().skip(2).rev().find_map(|cell| cell.parse::<u64>().ok());
+        match (header.layout, count) {
+            (Layout::Members | Layout::State, None) => return Ok(false),
+            (Layout::Members, _) => self.count_member(group),
+            (Layout::State, _) => {
+                self.facts(group.clone()).members = count;
+                for cell in &line.cells[1..] {
+                    self.set_state(group.clone(), cell);
+                    self.set_assignor(group.clone(), cell);
+                }
+            }
+            (Layout::ByPartition | Layout::ByTopic, _) => {
+                let Some(row) = line.row(self.topic.as_deref().unwrap_or("topic"))? else {
+                    return Ok(false);
+                };
+                let stamp = line.cell(Column::Time).and_then(series::stamp);
+                if stamp.is_some() && self.stamps.last().map(|last| last.1) != stamp {
+                    self.stamps.extend(stamp.map(|stamp| (number, stamp)));
+                }
+                self.add(row, group, header);
+            }
+        }
+        Ok(true)
+    }
+
+    fn add(&mut self, row: Row, mut group: Option<String>, header: &Header) {
+        // RocketMQ names the group only in its retry topic.
+        if let (None, Some(name)) = (&group, row.topic.strip_prefix("%RETRY%")) {
+            group = Some(name.to_owned());
+            self.group.clone_from(&group);
+        }
+        if header.has(Column::Queue) {
+            self.facts(group.clone()).settings.set(
+                "client",
+                "\"rocketmq\"",
+                "RocketMQ's consumerProgress",
+            );
+        } else if header.is_of_share_group() {
+            self.facts(group.clone()).settings.set("client", "\"share\"", "kafka-share-groups");
+        }
+        let stamp = self.stamps.len().checked_sub(1);
+        let key = (row.topic.clone(), row.partition.clone());
+        let continues = |draft: &Draft| {
+            draft.stamp == stamp
+                && (draft.snapshot.group == group || draft.snapshot.group.is_none())
+                && !draft.seen.contains(&key)
+        };
+        if !self.drafts.last().is_some_and(continues) {
+            let is_its = |warned: &mut Option<String>| {
+                warned.is_none() || group.is_none() || *warned == group
+            };
+            let is_rebalancing = self.rebalancing.extract_if(.., is_its).count() > 0;
+            let snapshot = Snapshot { is_rebalancing, ..Snapshot::default() };
+            self.drafts.push(Draft { snapshot, stamp, ..Draft::default() });
+        }
+        let Some(draft) = self.drafts.last_mut() else { return };
+        draft.snapshot.group = group;
+        if header.has(Column::Member) {
+            draft
+                .members
+                .get_or_insert_default()
+                .extend(row.owner.as_ref().map(|owner| owner.id.clone()));
+        }
+        if !row.topic.is_empty() {
+            draft.seen.insert(key);
+            draft.snapshot.rows.push(row);
+        }
+    }
+
+    fn facts(&mut self, group: Option<String>) -> &mut GroupFacts {
+        self.observed.groups.entry(group).or_default()
+    }
+
+    fn count_member(&mut self, group: Option<String>) {
+        let is_first = self.counted.insert(group.clone());
+        let members = &mut self.facts(group).members;
+        *members = Some(if is_first { 1 } else { members.unwrap_or(0) + 1 });
+        self.has_facts = true;
+    }
+
+    fn set_assignor(&mut self, group: Option<String>, name: &str) {
+        if let Some(assignor) = assignor::named(name) {
+            self.facts(group).settings.set(
+                "assignor",
+                format!("\"{assignor}\""),
+                "the group's state",
+            );
+        }
+    }
+
+    fn set_state(&mut self, group: Option<String>, state: &str) {
+        self.has_facts = true;
+        if state.to_lowercase().ends_with("rebalance") {
+            self.rebalancing.push(group);
+        }
+    }
+
+    fn finish(mut self, given: &Given) -> Result<(), Problem> {
+        self.drafts.retain(|draft| !draft.snapshot.rows.is_empty());
+        if self.drafts.is_empty() && !self.has_facts {
+            return Err(Problem::new("the table has a header, but no rows", "paste the rows too"));
+        }
+        let times = series::seconds(&self.stamps, "", &given.hints)?;
+        for Draft { mut snapshot, stamp, members, .. } in self.drafts {
+            snapshot.time = stamp.map(|stamp| times[stamp]);
+            // Standard error may come after the table that it is about.
+            snapshot.is_rebalancing |= members.as_ref().is_some_and(BTreeSet::is_empty)
+                && self.rebalancing.contains(&snapshot.group);
+            // A rebalancing group shows no owners, although it has consumers.
+            snapshot.members = members
+                .map(|ids| ids.len() as u64)
+                .filter(|&count| count > 0 || !snapshot.is_rebalancing);
+            self.observed.snapshots.push(snapshot);
+        }
+        Ok(())
+    }
+}
