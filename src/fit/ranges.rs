@@ -23,8 +23,7 @@ pub fn around(best: &[f64], allowed: f64, misfit: &Misfit<'_>) -> Vec<(f64, f64)
     let slopes = axes.clone().into_par_iter().map(|axis| slope(best, axis, misfit)).collect();
     let valley = Valley { misfit, best, allowed, slopes };
     let ways: Vec<_> = axes.clone().flat_map(|axis| [(axis, 0.0), (axis, 1.0)]).collect();
-    let fits: Vec<_> =
-        ways.into_par_iter().map(|(axis, end)| valley.furthest(axis, end)).collect();
+    let fits: Vec<_> = ways.into_par_iter().map(|(axis, end)| valley.furthest(axis, end)).collect();
     let range = |axis: usize| {
         let places = || fits.iter().map(|fit| fit[axis]);
         (places().fold(best[axis], f64::min), places().fold(best[axis], f64::max))

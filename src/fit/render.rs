@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::{Fitted, Value};
-use crate::error::{listed, printable};
+use crate::error::printable;
 use crate::render::chart::Chart;
 use crate::render::page::Page;
 use crate::render::run::overlay;
@@ -52,7 +52,7 @@ pub fn verdict(fitted: &Fitted, observed: &ObservedLag) -> String {
         );
     }
     if !open.is_empty() {
-        return format!("The measured lag does not determine {}", listed(&open));
+        return format!("The measured lag does not determine {}", open.join(" or "));
     }
     let values = fitted
         .values
@@ -63,6 +63,7 @@ pub fn verdict(fitted: &Fitted, observed: &ObservedLag) -> String {
 
 pub fn page(fitted: &Fitted, observed: &ObservedLag, scenario: &Scenario) -> Page {
     let mut page = Page::about(scenario, "fit");
+    page.list_settings_of(&fitted.run.scenario);
     page.setup = format!("fitted on the first {}", show::time(split_at(fitted)));
     page.verdict = verdict(fitted, observed);
     let mut table = Table::new(&["setting", "best", "as good from", "to", "determined"], 5);

@@ -1,4 +1,5 @@
 //! The places with the least error: a spread of trials, and then Nelder and Mead's method from the best.
+//! A descent can end in a hollow that is not the deepest, so each whole range is then scanned for a better start.
 
 use argmin::core::{CostFunction, Executor, State};
 use argmin::solver::neldermead::NelderMead;
@@ -8,8 +9,12 @@ use super::misfit::Misfit;
 
 /// For each unknown: so many trials are spread over the ranges, and the method takes so many steps.
 const TRIALS: usize = 16;
-const STEPS: u64 = 22;
+const STEPS: u64 = 18;
 const STARTS: usize = 2;
+/// The method stops once its corners' errors are within about this share of each other.
+const ALIKE: f64 = 0.005;
+/// A scan tries so many places along each range.
+const SCANNED: u32 = 12;
 /// The bases of Halton's sequence, which spreads any number of points evenly.
 const BASES: [usize; 4] = [2, 3, 5, 7];
 
@@ -28,14 +33,32 @@ pub fn best(misfit: &Misfit<'_>) -> Vec<f64> {
     let count = misfit.unknowns.len();
     let spread =
         |nth: usize| BASES[..count].iter().map(|&base| halton(nth, base)).collect::<Vec<_>>();
-    let mut trials: Vec<_> = (1..=TRIALS * count)
-        .into_par_iter()
-        .map(spread)
-        .map(|places| (misfit.error(&places), places))
-        .collect();
+    let first = descend_from_the_best((1..=TRIALS * count).map(spread).collect(), misfit);
+    let scanned = scans_through(&first);
+    let is_better = |places: &Vec<f64>| misfit.error(places) < misfit.error(&first);
+    let better: Vec<_> = scanned.into_par_iter().filter(is_better).collect();
+    if better.is_empty() { first } else { descend_from_the_best(better, misfit) }
+}
+
+/// Places that differ from this one in a single unknown.
+fn scans_through(places: &[f64]) -> Vec<Vec<f64>> {
+    let mut scanned = Vec::new();
+    for axis in 0..places.len() {
+        for step in 0..=SCANNED {
+            let mut moved = places.to_vec();
+            moved[axis] = f64::from(step) / f64::from(SCANNED);
+            scanned.push(moved);
+        }
+    }
+    scanned
+}
+
+fn descend_from_the_best(starts: Vec<Vec<f64>>, misfit: &Misfit<'_>) -> Vec<f64> {
+    let mut trials: Vec<_> =
+        starts.into_par_iter().map(|places| (misfit.error(&places), places)).collect();
     trials.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let descents: Vec<_> =
-        trials[..STARTS].par_iter().map(|trial| descend(&trial.1, misfit)).collect();
+    trials.truncate(STARTS);
+    let descents: Vec<_> = trials.par_iter().map(|trial| descend(&trial.1, misfit)).collect();
     let best = descents.into_iter().min_by(|a, b| misfit.error(a).total_cmp(&misfit.error(b)));
     misfit.snapped(&best.unwrap_or_default())
 }
@@ -49,9 +72,9 @@ fn descend(start: &[f64], misfit: &Misfit<'_>) -> Vec<f64> {
     };
     let corners = (0..start.len()).map(corner).chain([start.to_vec()]).collect();
     let steps = STEPS * start.len() as u64;
-    let descent = Executor::new(misfit, NelderMead::new(corners))
-        .configure(|state| state.max_iters(steps))
-        .run();
+    let descent = NelderMead::new(corners).with_sd_tolerance(ALIKE).and_then(|method| {
+        Executor::new(misfit, method).configure(|state| state.max_iters(steps)).run()
+    });
     descent.ok().and_then(|done| done.state().get_best_param().cloned()).unwrap_or(start.to_vec())
 }
 

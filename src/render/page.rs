@@ -93,11 +93,28 @@ pub fn command(verb: &str, file: &str, scenario: &Scenario) -> String {
 impl Page {
     /// The parts that describe the scenario, for a run of the subcommand `verb`.
     pub fn about(scenario: &Scenario, verb: &str) -> Page {
+        let file = scenario.document.file_name();
+        let command = command(verb, &file, scenario);
+        let title = scenario.title().to_owned();
+        let description = scenario.settings.description.clone();
+        let mut page = Page {
+            title,
+            description,
+            command,
+            file,
+            source: scenario.document.text.clone(),
+            ..Page::default()
+        };
+        page.list_settings_of(scenario);
+        page
+    }
+
+    pub fn list_settings_of(&mut self, scenario: &Scenario) {
         let mut given = Table::new(&["setting", "value"], 2);
         let mut defaults = Table::new(&["setting", "default"], 2);
         for assumption in scenario.assumptions() {
             let key = assumption.path.0.first().map_or("", String::as_str);
-            if !matches!(key, "title" | "description" | "checks" | "expect") {
+            if !matches!(key, "title" | "description" | "caveats" | "checks" | "expect") {
                 let table = if assumption.is_default { &mut defaults } else { &mut given };
                 table.rows.push(vec![
                     assumption.path.to_string(),
@@ -105,20 +122,7 @@ impl Page {
                 ]);
             }
         }
-        let file = scenario.document.file_name();
-        let command = command(verb, &file, scenario);
-        let title = scenario.title().to_owned();
-        let description = scenario.settings.description.clone();
-        Page {
-            title,
-            description,
-            given,
-            defaults,
-            command,
-            file,
-            source: scenario.document.text.clone(),
-            ..Page::default()
-        }
+        (self.given, self.defaults) = (given, defaults);
     }
 
     pub fn to_text(&self, has_colour: bool) -> String {

@@ -33,6 +33,7 @@ fn the_fitted_scenario_has_the_value_and_predicts_the_rest() {
         "{found}"
     );
     assert!(fit["error_on_the_rest"].as_f64().unwrap() < 0.03 && desk.has("o/observed.png"));
+    assert!(!desk.read("o/report.md").contains("| 5ms |"), "the report shows the guess");
     let drain = |text: &str| value(&run(text, &[]), "group.g.drained_at");
     assert!((drain(&desk.read("o/fitted.toml")) / drain(TRUE) - 1.0).abs() < 0.03);
     assert_eq!(desk.json(&format!("{line} --jobs 1")), fit);
