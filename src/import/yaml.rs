@@ -6,6 +6,7 @@ use crate::error::Problem;
 use crate::series::on_line;
 
 const MOST_BYTES: usize = 1 << 20;
+const MOST_DEPTH: usize = 80;
 
 pub fn documents(text: &str) -> Result<Vec<Json>, Problem> {
     if text.len() > MOST_BYTES {
@@ -14,7 +15,15 @@ pub fn documents(text: &str) -> Result<Vec<Json>, Problem> {
             "give just the part with Kafka's settings",
         ));
     }
-    serde_saphyr::from_multiple(text).map_err(|error| {
+    // A chart may use one anchor hundreds of times, so only the size that aliases expand to is limited.
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_depth: MOST_DEPTH,
+            max_documents: MOST_BYTES,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(1, |place| place.line() as usize);
         let what = "this is not valid YAML, or is too deep or has too many aliases";
         on_line(line, what, "check its indentation and quotes")

@@ -145,6 +145,28 @@ fn settings_follow_their_frameworks_rules() {
             "max_poll_records",
             json!(7),
         ),
+        ("billing:\n  kafka:\n    max.poll.records: 7", "max_poll_records", json!(7)),
+        ("billing.kafka.max.poll.records=7", "max_poll_records", json!(7)),
+        (
+            "kind: ConfigMap\ndata:\n  a.properties: |\n    spring.kafka.consumer.max-poll-records=7\n",
+            "max_poll_records",
+            json!(7),
+        ),
+        (
+            "kind: ConfigMap\ndata:\n  a.yml: |\n    spring:\n      kafka.consumer.max-poll-records: 7\n",
+            "max_poll_records",
+            json!(7),
+        ),
+        (
+            "kind: ConfigMap\ndata:\n  SPRING_KAFKA_LISTENER_CONCURRENCY: '3'",
+            "concurrency",
+            json!(3),
+        ),
+        (
+            &format!("x:\n  a: &a 7\nb: [{}]\nmax.poll.records: *a", "*a, ".repeat(300)),
+            "max_poll_records",
+            json!(7),
+        ),
         ("application.id=consumers\nprocessing.guarantee=exactly_once_v2", "commit", json!(0.1)),
         (
             "metadata.broker.list=k\nfetch.message.max.bytes=2000",
@@ -153,6 +175,21 @@ fn settings_follow_their_frameworks_rules() {
         ),
     ] {
         assert_eq!(of_text(text, "")["group"]["consumers"][key], wanted, "{text}");
+    }
+}
+
+#[test]
+fn what_is_left_out_or_taken_on_trust_is_a_caveat() {
+    let rebalancing =
+        "Warning: Consumer group 'g' is rebalancing.\nGROUP TOPIC PARTITION LAG\ng t 0 900";
+    for (text, words) in [
+        ("a.max.poll.records=7\nb.max.poll.records=8", "left out: `a.max.poll.records`"),
+        ("spring.kafka.consumer.group-id=g\napp.max-poll-records=7", "`app.max-poll-records`"),
+        ("app.max.poll.records=7", "under `app.` are taken to reach"),
+        (rebalancing, "rebalancing in the last snapshot"),
+    ] {
+        let caveats = of_text(text, "")["caveats"].to_string();
+        assert!(caveats.contains(words), "{text}: {caveats}");
     }
 }
 

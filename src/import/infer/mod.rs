@@ -45,6 +45,9 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         ));
     }
     let history = choice::history(&group, &observed, given, &mut caveats)?;
+    if history.snapshots.last().is_some_and(|snapshot| snapshot.is_rebalancing) {
+        caveats.add("The group is rebalancing in the last snapshot, and is taken to settle at once. If it keeps doing so, lag falls later or never.");
+    }
     let since = if given.replays { 0 } else { history.present() };
     let topics = topics::of(&history, since, &observed, given, &mut caveats)?;
     // What the group itself shows outranks what its files ask for.

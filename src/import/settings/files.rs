@@ -36,8 +36,10 @@ const STARTS: &[&str] = &[
 ];
 
 pub fn recognises(head: &str) -> bool {
-    let is_setting =
-        |line: String| STARTS.iter().any(|start| line.starts_with(start)) && !line.contains(".lag");
+    let is_setting = |line: String| {
+        let is_known = STARTS.iter().any(|start| line.starts_with(start));
+        (is_known || line.contains(".max.poll.")) && !line.contains(".lag")
+    };
     head.contains(LOGGED)
         || head.lines().map(|line| line.trim_start().to_lowercase()).any(is_setting)
 }
@@ -54,12 +56,35 @@ pub fn documents(text: &str) -> Result<Vec<Pairs>, Problem> {
     if !text.lines().any(opens_a_table) {
         return Ok(text.split("\n#---\n").map(properties).collect());
     }
-    let flat = |document: &Json| {
-        let mut pairs = Vec::new();
-        flatten(document, "", &mut pairs);
-        pairs
-    };
-    Ok(yaml::documents(text)?.iter().map(flat).collect())
+    let mut documents = Vec::new();
+    for document in yaml::documents(text)? {
+        if document["kind"] == "ConfigMap" {
+            documents.extend(in_config_map(&document["data"])?);
+        } else {
+            documents.push(flat(&document));
+        }
+    }
+    Ok(documents)
+}
+
+/// An entry of a ConfigMap is a whole file, or an environment variable.
+fn in_config_map(data: &Json) -> Result<Vec<Pairs>, Problem> {
+    let mut documents = Vec::new();
+    for (name, value) in data.as_object().into_iter().flatten() {
+        let text = value.as_str().map(str::to_owned).or(yaml::scalar(value)).unwrap_or_default();
+        match name.rsplit('.').next() {
+            Some("yml" | "yaml") => documents.extend(yaml::documents(&text)?.iter().map(flat)),
+            Some("properties") => documents.push(properties(&text)),
+            _ => documents.push(vec![(name.clone(), text)]),
+        }
+    }
+    Ok(documents)
+}
+
+fn flat(document: &Json) -> Pairs {
+    let mut pairs = Vec::new();
+    flatten(document, "", &mut pairs);
+    pairs
 }
 
 /// The block ends at the first line that is no `key = value`. A log shipper may put a prefix on each.

@@ -7,6 +7,7 @@ use crate::error::listed;
 use crate::import::given::Given;
 use crate::import::observed::Caveats;
 
+const SPRING_CONSUMER: &str = "spring.kafka.consumer.";
 /// The keys that Spring Boot binds under `spring.kafka.consumer`, with Kafka's name where it bears on lag.
 const SPRING_KEYS: [(&str, &str); 16] = [
     ("auto-commit-interval", "auto.commit.interval.ms"),
@@ -25,6 +26,18 @@ const SPRING_KEYS: [(&str, &str); 16] = [
     ("value-deserializer", ""),
     ("security.protocol", ""),
     ("ssl", ""),
+];
+/// Kafka's keys that only a consumer has, and that bear on lag.
+const CONSUMER_KEYS: [&str; 9] = [
+    "max.poll.records",
+    "max.poll.interval.ms",
+    "max.partition.fetch.bytes",
+    "fetch.min.bytes",
+    "fetch.max.bytes",
+    "enable.auto.commit",
+    "auto.commit.interval.ms",
+    "auto.offset.reset",
+    "partition.assignment.strategy",
 ];
 const LIBRDKAFKA_KEYS: [&str; 7] = [
     "queued.min.messages",
@@ -65,11 +78,28 @@ impl Framework {
         } else if properties.has_prefix("spring.") {
             spring(properties, caveats)
         } else {
-            plain(properties)
+            plain(properties, caveats)
         };
         // A file of Kafka's own keys may stand beside a framework's.
         framework.prefixes.push(String::new());
+        framework.own_up_to_unread_keys(properties, caveats);
         framework
+    }
+
+    fn own_up_to_unread_keys(&self, properties: &Properties, caveats: &mut Caveats) {
+        let unset = CONSUMER_KEYS.iter().filter(|name| self.get(name, properties).is_none());
+        let unread: Vec<_> = unset
+            .filter_map(|name| properties.keys().find(|key| key.ends_in(name)))
+            // Spring's unbound keys have a caveat of their own.
+            .filter(|key| !key.relaxed.starts_with(SPRING_CONSUMER))
+            .map(|key| &key.written)
+            .collect();
+        if !unread.is_empty() {
+            caveats.add(format!(
+                "Nothing shows that these keys reach the consumer, so they are left out: {}.",
+                listed(&unread)
+            ));
+        }
     }
 
     /// A consumer's setting by Kafka's name, or the framework's default for it.
@@ -89,7 +119,7 @@ impl Framework {
     }
 }
 
-fn plain(properties: &Properties) -> Framework {
+fn plain(properties: &Properties, caveats: &mut Caveats) -> Framework {
     let has_its_words = |key: &str, words: &[&str]| {
         properties
             .get(&[key])
@@ -108,21 +138,34 @@ fn plain(properties: &Properties) -> Framework {
         ("fetch.max.wait.ms", "fetch.wait.max.ms".to_owned(), 0),
         ("max.partition.fetch.bytes", "fetch.message.max.bytes".to_owned(), 0),
     ];
-    Framework { name: "the client", is_librdkafka, own_keys, ..Framework::default() }
+    let prefixes = application_prefix(properties).into_iter().collect::<Vec<_>>();
+    if let Some(prefix) = prefixes.first() {
+        caveats.add(format!("The keys under `{prefix}` are taken to reach the consumer."));
+    }
+    Framework { name: "the client", prefixes, is_librdkafka, own_keys, ..Framework::default() }
+}
+
+/// An application may keep Kafka's keys under a prefix of its own. None if the files have several.
+fn application_prefix(properties: &Properties) -> Option<String> {
+    let mut prefixes = BTreeSet::new();
+    for key in properties.keys() {
+        prefixes.extend(CONSUMER_KEYS.iter().filter_map(|name| key.written.strip_suffix(name)));
+    }
+    let only = prefixes.first().filter(|prefix| prefixes.len() == 1 && prefix.ends_with('.'));
+    only.map(|prefix| (*prefix).to_owned())
 }
 
 fn spring(properties: &Properties, caveats: &mut Caveats) -> Framework {
-    const CONSUMER: &str = "spring.kafka.consumer.";
     let is_bound = |key: &super::properties::Key| {
-        let is_own = SPRING_KEYS.iter().any(|own| key.is(&format!("{CONSUMER}{}", own.0)));
-        let rest = &key.relaxed[CONSUMER.len()..];
+        let is_own = SPRING_KEYS.iter().any(|own| key.is(&format!("{SPRING_CONSUMER}{}", own.0)));
+        let rest = &key.relaxed[SPRING_CONSUMER.len()..];
         // Raw properties reach Kafka as they are written, and Kafka's names have dots.
         is_own
             || rest.starts_with("ssl.")
             || rest.strip_prefix("properties.").is_some_and(|raw| raw.contains('.'))
     };
     let unbound =
-        properties.keys().filter(|key| key.relaxed.starts_with(CONSUMER) && !is_bound(key));
+        properties.keys().filter(|key| key.relaxed.starts_with(SPRING_CONSUMER) && !is_bound(key));
     let unbound: Vec<_> = unbound.map(|key| &key.written).collect();
     if !unbound.is_empty() {
         caveats.add(format!(
@@ -135,10 +178,13 @@ fn spring(properties: &Properties, caveats: &mut Caveats) -> Framework {
     }
     Framework {
         name: "Spring",
-        prefixes: vec![format!("{CONSUMER}properties."), "spring.kafka.properties.".to_owned()],
+        prefixes: vec![
+            format!("{SPRING_CONSUMER}properties."),
+            "spring.kafka.properties.".to_owned(),
+        ],
         own_keys: SPRING_KEYS
             .iter()
-            .map(|(own, name)| (*name, format!("{CONSUMER}{own}"), 1))
+            .map(|(own, name)| (*name, format!("{SPRING_CONSUMER}{own}"), 1))
             .collect(),
         defaults: vec![("enable.auto.commit", "false")],
         concurrency: vec!["spring.kafka.listener.concurrency".to_owned()],

@@ -61,7 +61,7 @@ pub fn resolve(given: &Given, observed: &mut Observed) -> Result<(), Problem> {
     consumer.read_numbers()?;
     consumer.read_membership()?;
     consumer.read_commits()?;
-    let is_filled = |name: &String| !name.contains("${");
+    let is_filled = |name: &String| !name.is_empty() && !name.contains("${");
     observed.group = consumer.get("group.id").filter(is_filled).or(observed.group.take());
     observed.topic = consumer.framework.topic.filter(is_filled).or(observed.topic.take());
     Ok(())

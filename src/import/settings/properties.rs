@@ -39,6 +39,11 @@ impl Key {
         self.relaxed == name
             || self.is_variable && self.relaxed.replace('.', "") == name.replace('.', "")
     }
+
+    /// Whether its last words are this name, however they are joined.
+    pub fn ends_in(&self, name: &str) -> bool {
+        self.relaxed.replace('.', "").ends_with(&name.replace('.', ""))
+    }
 }
 
 impl Properties {
