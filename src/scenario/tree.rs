@@ -67,7 +67,10 @@ impl Node {
                     Problem::new("this is nested more than 80 deep", "flatten it"),
                 );
             }
-            let fix = if message.contains("duplicate") {
+            let rest_of_line = text[at..].lines().next().unwrap_or("");
+            let fix = if rest_of_line.contains(['\u{a0}', '“', '”']) {
+                "retype the line: it has a no-break space or curly quotes, as text from a web page does"
+            } else if message.contains("duplicate") {
                 "write each key and table once"
             } else {
                 r#"write `key = value`, with text and quantities in quotes: service = "5ms""#

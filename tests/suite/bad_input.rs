@@ -65,6 +65,8 @@ fn contradictions_name_both_ends() {
         ("[[event]]\nwhen = 'group.g.latency.p99 > 1s'", "known only when the run ends"),
         ("[variant.a]\nextends = 'b'\n[variant.b]\nextends = 'a'", "leads back to"),
         ("[topic.parcel.scans]\npartitions = 1", "[topic.\"parcel.scans\"]"),
+        ("linger =\u{a0}'5ms'", "no-break space"),
+        ("linger = “5ms”", "curly quotes"),
         ("linger = 5ms", "scenario:10: this is not TOML"),
         ("[variants.a]\nseed = 1", "did you mean `variant`?"),
     ] {
