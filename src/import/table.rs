@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use heck::ToSnakeCase;
+
 use super::given::Given;
 use super::observed::Observed;
 use super::{head, unknown};
@@ -11,6 +13,8 @@ use crate::units::{Unit, show};
 
 const LAG: &[&str] = &["lag", "backlog", "behind"];
 const TIMES: &[&str] = &["seconds", "secs", "ms", "millis", "minutes", "mins", "time", "age"];
+/// Words for a figure of lag that is no total.
+const PARTS: &[&str] = &["max", "maximum", "avg", "average"];
 const IN: &[&str] = &[
     "in",
     "incoming",
@@ -59,12 +63,7 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
     }
     let columns = sheet.value_columns();
     let names: Vec<_> = columns.iter().map(|&column| sheet.header[column].as_str()).collect();
-    let says = |index: usize, words: &[&str]| {
-        names[index]
-            .to_lowercase()
-            .split(|letter: char| !letter.is_alphabetic())
-            .any(|word| words.contains(&word))
-    };
+    let says = |index: usize, words: &[&str]| has_a_word(names[index], words);
     let role = |index: usize| [LAG, IN, OUT].iter().position(|words| says(index, words));
     let with_role = |wanted: usize| {
         (0..names.len()).filter(|&index| role(index) == Some(wanted)).collect::<Vec<_>>()
@@ -74,15 +73,26 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         let unit = sheet.values(columns[index], &given.hints).map(|(_, unit)| unit);
         says(index, TIMES) || unit.is_ok_and(|unit| unit == Unit::Time)
     };
-    let lag_in_time = chosen[0].extract_if(.., is_a_time).next();
+    let lag_in_time = chosen[0].extract_if(.., is_a_time).last();
     if let Some(index) = lag_in_time.filter(|_| chosen.iter().all(Vec::is_empty)) {
         let what = format!("`{}` is a time, and no count of messages", names[index]);
         return Err(Problem::new(what, "export lag in messages, or the offsets"));
+    }
+    if chosen[0].iter().any(|&index| !says(index, PARTS)) {
+        chosen[0].retain(|&index| !says(index, PARTS));
     }
     if given.hints.column.is_some() || chosen.iter().all(Vec::is_empty) {
         let index = given.hints.choose(&names)?;
         chosen.iter_mut().for_each(|indices| indices.retain(|&other| other != index));
         chosen[role(index).unwrap_or(1)] = vec![index];
+    }
+    if let [index] = chosen[0][..]
+        && says(index, PARTS)
+    {
+        observed.caveats.add(format!(
+            "`{}` is taken for all of the group's lag, but by its name it may be that of one partition.",
+            names[index]
+        ));
     }
     let unused: Vec<_> = (0..names.len())
         .filter(|index| !chosen.iter().any(|indices| indices[..] == [*index]))
@@ -117,6 +127,12 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         observed.caveats.add(format!("These columns are not used: {}.", listed(&unused)));
     }
     Ok(())
+}
+
+/// Words are parted by anything but letters, or as in `SumOffsetLag`.
+fn has_a_word(heading: &str, words: &[&str]) -> bool {
+    let parted = heading.to_snake_case();
+    parted.split(|letter: char| !letter.is_alphabetic()).any(|word| words.contains(&word))
 }
 
 /// Whether most of its first lines begin as rows of times do.

@@ -179,14 +179,26 @@ fn settings_follow_their_frameworks_rules() {
 }
 
 #[test]
+fn of_cloudwatchs_columns_the_total_is_the_lag() {
+    let text = "Time,MaxOffsetLag,EstimatedMaxTimeLag,SumOffsetLag\n0,400,7,1000\n60,800,9,2000";
+    assert_eq!(of_text(text, "")["topic"]["topic"]["backlog"], 2000);
+}
+
+#[test]
 fn what_is_left_out_or_taken_on_trust_is_a_caveat() {
     let rebalancing =
         "Warning: Consumer group 'g' is rebalancing.\nGROUP TOPIC PARTITION LAG\ng t 0 900";
+    let heading = "GROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG";
+    let grown = format!(
+        "10:00:00\n{heading}\ng t 0 0 900 900\n10:01:00\n{heading}\ng t 0 300 990 690\ng t 1 0 40 40"
+    );
     for (text, words) in [
         ("a.max.poll.records=7\nb.max.poll.records=8", "left out: `a.max.poll.records`"),
         ("spring.kafka.consumer.group-id=g\napp.max-poll-records=7", "`app.max-poll-records`"),
         ("app.max.poll.records=7", "under `app.` are taken to reach"),
         (rebalancing, "rebalancing in the last snapshot"),
+        (&grown, "traffic to 1 of the partitions of `t` is unknown"),
+        ("Time,MaxOffsetLag\n0,400\n60,800", "may be that of one partition"),
     ] {
         let caveats = of_text(text, "")["caveats"].to_string();
         assert!(caveats.contains(words), "{text}: {caveats}");
@@ -229,6 +241,7 @@ fn a_refusal_names_the_cause() {
             "cluster not found",
         ),
         ("kafka_consumergroup_group_lag_seconds{group=\"g\"} 90", "as a time"),
+        ("Time,EstimatedMaxTimeLag\n0,10\n60,11", "no count of messages"),
         ("time,lag (seconds)\n0,10\n60,11", "no count of messages"),
         (&bomb, "aliases"),
     ] {

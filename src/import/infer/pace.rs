@@ -113,7 +113,7 @@ impl Paces {
         };
         if let Some(reset) = stretches.extract_if(.., is_reset).last() {
             self.steady_since = self.steady_since.max(reset.from + 1);
-            caveats.add("The group's offsets were reset between some snapshots. Its pace is taken from the rest.");
+            caveats.add("The group's offsets were reset between some snapshots, which therefore do not show its pace.");
         }
         let was_behind =
             |one: &&Stretch| is_behind(lag(one.from).min(lag(one.from + 1)), one.rate());

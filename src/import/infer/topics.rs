@@ -68,6 +68,7 @@ pub fn of(
             ));
         }
         if slopes.iter().any(Option::is_some) {
+            note_unknown_traffic(&topic.name, &slopes, caveats);
             topic.rates = Known::inferred(by_place(&slopes, 0.0), "how fast the log ends rise");
         }
         topics.places.extend(places.into_iter().map(|place| (topics.all.len(), place)));
@@ -85,6 +86,15 @@ pub fn of(
         );
     }
     Ok(topics)
+}
+
+fn note_unknown_traffic(topic: &str, slopes: &[Option<f64>], caveats: &mut Caveats) {
+    let unknown = slopes.iter().filter(|slope| slope.is_none()).count();
+    if unknown > 0 {
+        caveats.add(format!(
+            "The traffic to {unknown} of the partitions of `{topic}` is unknown, and is taken as 0. It takes two recent snapshots of a partition to show it."
+        ));
+    }
 }
 
 /// A row's place is its partition's number, unless brokers number theirs apart.
