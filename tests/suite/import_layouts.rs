@@ -192,12 +192,16 @@ fn what_is_left_out_or_taken_on_trust_is_a_caveat() {
     let grown = format!(
         "10:00:00\n{heading}\ng t 0 0 900 900\n10:01:00\n{heading}\ng t 0 300 990 690\ng t 1 0 40 40"
     );
+    let cut_short = format!("{grown}\n10:02:00\n{heading}\ng t 0 600 1080 480");
+    let limited = "kind: ScaledObject\nspec:\n  triggers:\n  - { type: kafka, metadata: { partitionLimitation: '1,2' } }";
     for (text, words) in [
         ("a.max.poll.records=7\nb.max.poll.records=8", "left out: `a.max.poll.records`"),
         ("spring.kafka.consumer.group-id=g\napp.max-poll-records=7", "`app.max-poll-records`"),
         ("app.max.poll.records=7", "under `app.` are taken to reach"),
         (rebalancing, "rebalancing in the last snapshot"),
         (&grown, "traffic to 1 of the partitions of `t` is unknown"),
+        (&cut_short, "lacks 1 of the partitions"),
+        (limited, "partitionLimitation is left out"),
         ("Time,MaxOffsetLag\n0,400\n60,800", "may be that of one partition"),
     ] {
         let caveats = of_text(text, "")["caveats"].to_string();

@@ -60,6 +60,11 @@ impl History {
             .map(|place| &rows[place])
     }
 
+    /// How many rows the last snapshot lacks, as when a paste is cut short.
+    pub fn missing_at_the_end(&self) -> usize {
+        self.snapshots.last().map_or(0, |last| self.rows.len().saturating_sub(last.rows.len()))
+    }
+
     /// Over those of the rows that have the figure.
     pub fn total(&self, rows: &[usize], nth: usize, figure: Figure) -> Option<f64> {
         rows.iter().filter_map(|&row| figure(self.at(row, nth)?)).reduce(|a, b| a + b)

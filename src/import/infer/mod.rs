@@ -48,6 +48,10 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
     if history.snapshots.last().is_some_and(|snapshot| snapshot.is_rebalancing) {
         caveats.add("The group is rebalancing in the last snapshot, and is taken to settle at once. If it keeps doing so, lag falls later or never.");
     }
+    let missing = history.missing_at_the_end();
+    if missing > 0 {
+        caveats.add(format!("The last snapshot lacks {missing} of the partitions, so their lag is that of an earlier one."));
+    }
     let since = if given.replays { 0 } else { history.present() };
     let topics = topics::of(&history, since, &observed, given, &mut caveats)?;
     // What the group itself shows outranks what its files ask for.
