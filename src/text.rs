@@ -3,10 +3,16 @@
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::{Encoding, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
 
 use crate::error::{Error, Problem};
 use crate::units::show;
+
+/// The detector reads only a few MB a second, so it gets so many bytes past the plain ASCII.
+const SAMPLE: usize = 1 << 18;
+/// A domain that makes the detector lean to Windows-1252, where a few letters could be anything.
+const WESTERN: &[u8] = b"de";
 
 #[cfg(feature = "files")]
 pub fn read_file(path: &Path, most_bytes: u64) -> Result<String, Error> {
@@ -20,7 +26,7 @@ pub fn read_file(path: &Path, _most_bytes: u64) -> Result<String, Error> {
     Err(Problem::new("this build reads no files", fix).at(path.display()))
 }
 
-/// Decodes by the byte-order mark, or else as UTF-8, or else as Windows-1252. Lines end in `\n`.
+/// Lines end in `\n`.
 pub fn read(source: impl Read, most_bytes: u64) -> Result<String, Problem> {
     let mut bytes = Vec::new();
     source.take(most_bytes + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))?;
@@ -28,9 +34,7 @@ pub fn read(source: impl Read, most_bytes: u64) -> Result<String, Problem> {
         let what = format!("the file is larger than {}", show::size(most_bytes as f64));
         return Err(Problem::new(what, "check that it is the right file, or cut it down"));
     }
-    let unmarked: &Encoding =
-        if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { WINDOWS_1252 };
-    let (text, ..) = unmarked.decode(&bytes);
+    let (text, ..) = encoding_of(&bytes).decode(&bytes);
     if text.contains('\0') {
         return Err(Problem::new("the file is not text", "save it as UTF-8 text"));
     }
@@ -39,6 +43,26 @@ pub fn read(source: impl Read, most_bytes: u64) -> Result<String, Problem> {
     Ok(text.replace('\r', "\n"))
 }
 
+fn encoding_of(bytes: &[u8]) -> &'static Encoding {
+    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&bytes[..end], end == bytes.len());
+    detector.guess(Some(WESTERN), Utf8Detection::Allow)
+}
+
 fn unreadable(error: &std::io::Error) -> Problem {
     Problem::new(format!("cannot read the file: {error}"), "check its name and permissions")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_file_from_windows_keeps_its_letters() {
+        let late = format!("{}1\u{a0}234", "0;1\n".repeat(super::SAMPLE));
+        for text in ["Zeit;köln", "service = '5µs'", "£5", "naïve", "a – b", "é", &late] {
+            for bytes in [text.as_bytes(), &encoding_rs::WINDOWS_1252.encode(text).0] {
+                assert_eq!(super::read(bytes, u64::MAX - 1).ok().as_deref(), Some(text));
+            }
+        }
+    }
 }
