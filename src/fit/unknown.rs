@@ -5,8 +5,7 @@ use crate::scenario::Override;
 use crate::scenario::describe::takes_whole_numbers;
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin};
-use crate::sweep::values::Range;
-use crate::units::{Unit, rounded};
+use crate::units::{Range, Unit, rounded};
 
 const FIGURES: usize = 4;
 

@@ -4,7 +4,6 @@
 
 use rayon::prelude::*;
 
-use super::values::Range;
 use crate::engine::Detail;
 use crate::error::{Error, Problem};
 use crate::report::unfinished::{self, Unfinished};
@@ -13,7 +12,7 @@ use crate::scenario::describe::takes_whole_numbers;
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin};
 use crate::scenario::{Override, Scenario};
-use crate::units::{Unit, rounded};
+use crate::units::{Range, Unit, rounded};
 
 /// A range of up to this many whole numbers is tried one by one.
 const MOST_ONE_BY_ONE: f64 = 256.0;

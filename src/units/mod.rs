@@ -1,11 +1,13 @@
 //! Quantities as people type and read them, and the simulator's clock.
 
 mod parse;
+mod range;
 pub mod show;
 mod time;
 pub mod write;
 
 pub use parse::{parse, parse_any, split_number};
+pub use range::Range;
 pub use time::Time;
 
 /// What a quantity measures. Values are in messages, seconds and bytes; a share is 0 to 1.
