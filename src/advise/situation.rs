@@ -9,7 +9,7 @@ use crate::engine::{Happening, Hold, PassCause, Spent};
 use crate::report::{FinishedRun, Measured};
 use crate::scenario::Scenario;
 use crate::scenario::ids::{DownstreamId, GroupId};
-use crate::scenario::measure::Measure;
+use crate::scenario::measure::{Measure, Owner};
 use crate::scenario::path::Path;
 use crate::scenario::settings::{Call, Client, Event, Group, Named, Producer, Settings, Topic};
 use crate::units::Time;
@@ -41,7 +41,14 @@ impl<'a> Situation<'a> {
         let checks = run.settings().checks.iter().filter(|check| !check.holds(&run.results));
         let owners: Vec<_> =
             checks.flat_map(|check| check.expr.inputs()).map(|input| input.0.probe.owner).collect();
-        let is_named = |group: GroupId| owners.contains(&group.into());
+        let is_named = |group: GroupId| {
+            owners.iter().any(|&owner| match owner {
+                Owner::Objective(objective) => {
+                    run.outcome.objectives[objective].stages.contains(&group)
+                }
+                owner => owner == group.into(),
+            })
+        };
         let mut groups = run.main_groups();
         groups.sort_by_key(|&group| !is_named(group));
         if groups.iter().any(|&group| !run.keeps_up(group)) {

@@ -9,7 +9,7 @@ use super::trial::Trial;
 use crate::engine::Detail;
 use crate::error::Error;
 use crate::report::FinishedRun;
-use crate::scenario::measure::{Measure, Nature};
+use crate::scenario::measure::{Measure, Nature, Scope};
 use crate::scenario::path::Path;
 use crate::scenario::settings::Backlog;
 use crate::scenario::values::Grain;
@@ -135,7 +135,9 @@ pub fn at_search_grain(scenario: &Scenario) -> Result<Scenario, Error> {
     let mut readings = settings.checks.iter().flat_map(|check| check.expr.inputs());
     let is_about_waits = readings.any(|(reading, _)| {
         let measure = reading.probe.measure;
-        measure.nature() == Nature::Latency || matches!(measure, Measure::Age | Measure::WorkAge)
+        measure.nature() == Nature::Latency
+            || measure.scope() == Scope::Objective
+            || matches!(measure, Measure::Age | Measure::WorkAge)
     });
     let grain = match scenario.effort_at_grain(Grain::One).messages {
         _ if settings.grain.blurs() => settings.grain,

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::ids::EventId;
 use super::readings::Readings;
 use crate::scenario::expr::Values;
-use crate::scenario::measure::{Probe, Reading};
+use crate::scenario::measure::{Probe, Reading, Scope};
 use crate::scenario::settings::Settings;
 use crate::units::Time;
 
@@ -14,9 +14,10 @@ pub struct Conditions {
     /// By event.
     states: Vec<State>,
     trends: Vec<Trend>,
+    reads_objectives: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum State {
     Unmet,
     Holding {
@@ -43,10 +44,25 @@ impl Conditions {
     pub fn new(settings: &Settings) -> Conditions {
         let inputs =
             settings.event.iter().flat_map(|event| &event.when).flat_map(|when| when.expr.inputs());
+        let reads_objectives =
+            inputs.clone().any(|(reading, _)| reading.probe.measure.scope() == Scope::Objective);
         let trends = inputs.filter_map(|(reading, window)| {
             Some(Trend { probe: reading.probe, window: window?, values: VecDeque::new() })
         });
-        Conditions { states: vec![State::Unmet; settings.event.len()], trends: trends.collect() }
+        Conditions {
+            states: vec![State::Unmet; settings.event.len()],
+            trends: trends.collect(),
+            reads_objectives,
+        }
+    }
+
+    pub fn reads_objectives(&self) -> bool {
+        self.reads_objectives
+    }
+
+    /// Whether the event's condition has held without a break since it fired.
+    pub fn still_holds(&self, event: EventId) -> bool {
+        self.states[usize::from(event)] == State::Spent
     }
 
     /// Looks at every `when`, and returns the events that are to fire.
@@ -62,7 +78,8 @@ impl Conditions {
         let mut due = Vec::new();
         for ((index, event), state) in settings.event.iter_enumerated().zip(&mut self.states) {
             let may_fire = event.repeat || readings.script.times_fired(index) == 0;
-            let (Some(when), true) = (&event.when, may_fire) else { continue };
+            let is_watched = may_fire || *state == State::Spent;
+            let (Some(when), true) = (&event.when, is_watched) else { continue };
             *state = match *state {
                 _ if !when.holds(&live) => State::Unmet,
                 State::Unmet => State::Holding { since: now },

@@ -1,7 +1,7 @@
 //! Numbers that name things. Each is a type of its own, so that swapping two fails to compile.
 
 use crate::scenario::ids::ids;
-pub use crate::scenario::ids::{DownstreamId, EventId, GroupId, ProducerId, TopicId};
+pub use crate::scenario::ids::{DownstreamId, EventId, GroupId, ObjectiveId, ProducerId, TopicId};
 
 ids! {
     /// A partition, numbered among all that one group reads.

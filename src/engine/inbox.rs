@@ -53,6 +53,10 @@ impl Inbox {
         self.len += 1;
     }
 
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.queues.iter().flat_map(|queue| &queue.records)
+    }
+
     /// When the first record was sent.
     #[inline]
     pub fn due(&self) -> Time {

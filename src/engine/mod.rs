@@ -24,6 +24,7 @@ mod keys;
 mod log;
 mod meters;
 mod min_heap;
+mod objectives;
 #[cfg(test)]
 mod oracle;
 mod pipeline;

@@ -14,7 +14,9 @@ use super::group::offsets::{self, Offsets};
 use super::ids::{GroupId, ProducerId, TopicId, TopicPartition};
 use super::journal::Journal;
 use super::log::Log;
+use super::objectives::Objectives;
 use super::producer::{Intake, Producer};
+use super::recorder::Detail;
 use super::script::Control;
 use super::shared::{Shared, Window};
 use super::topic::Topic;
@@ -41,7 +43,7 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// With the groups that run from the start already running.
-    pub fn new(scenario: &Scenario) -> Pipeline {
+    pub fn new(scenario: &Scenario, detail: Detail) -> Pipeline {
         let settings = &scenario.settings;
         let wiring = Wiring::new(scenario);
         let topics = settings.topic.keys();
@@ -66,6 +68,7 @@ impl Pipeline {
                 .map(|index| Downstream::new(index, settings))
                 .collect(),
             works: groups.clone().map(work).collect(),
+            objectives: Objectives::new(settings, detail),
             journal: Journal::default(),
             window: Window::default(),
             turn_end: Time::NEVER,
@@ -153,6 +156,7 @@ impl Pipeline {
                 agenda.add(refresh, Control::ProducerMetadata(index));
             }
         }
+        self.shared.objectives.apply(settings);
         for (downstream, rules) in self.shared.downstreams.iter_mut().zip(&settings.downstream) {
             downstream.apply(rules, now);
         }
@@ -284,8 +288,17 @@ impl Pipeline {
         }
     }
 
+    pub fn judge_objectives(&mut self, now: Time) {
+        let mut objectives = std::mem::take(&mut self.shared.objectives);
+        objectives.judge(self, now);
+        self.shared.objectives = objectives;
+    }
+
     /// Forgets and shrinks the parts of logs that nobody needs exactly.
     pub fn tidy_logs(&mut self, now: Time) {
+        let mut objectives = std::mem::take(&mut self.shared.objectives);
+        self.untidy.iter().for_each(|&at| objectives.remember_passed(at, self));
+        self.shared.objectives = objectives;
         for at in self.untidy.drain(..) {
             let topic = &mut self.shared.cluster.topics[at.topic];
             let exact = topic.exact_messages();

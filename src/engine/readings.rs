@@ -4,8 +4,9 @@ use super::episodes::Backlog;
 use super::group::ledger::{End, Finishes};
 use super::group::tally::Count;
 use super::histogram::Histogram;
-use super::ids::GroupId;
+use super::ids::{EventId, GroupId};
 use super::meters::Meters;
+use super::objectives::Score;
 use super::pipeline::Pipeline;
 use super::script::Script;
 use super::watches::Watches;
@@ -40,6 +41,8 @@ impl Readings<'_> {
         let sender = || self.pipeline.producer(owner.producer()).sender();
         let topic = || &cluster.topics[owner.topic()];
         let downstream = || &self.pipeline.shared.downstreams[owner.downstream()];
+        let standing = || self.pipeline.shared.objectives.standing(owner.objective());
+        let score = || self.score(owner.event());
         let count = |count: u64| Some(count as f64);
         let moment = |time: Option<Time>| time.map(Time::seconds);
         let age = |backlog: &Backlog| backlog.unfinished.age(self.now).seconds();
@@ -114,6 +117,16 @@ impl Readings<'_> {
 
             Measure::FiredAt => moment(self.script.first_fired_at(owner.event())),
             Measure::Fired => count(self.script.times_fired(owner.event())),
+            Measure::Lead => moment(score()?.lead),
+            Measure::FalseAlarms => Some(score()?.false_alarms as f64),
+            Measure::Misses => Some(score()?.misses as f64),
+
+            Measure::OnTime => standing().share(),
+            Measure::WorstWindow => standing().worst(),
+            Measure::Breaches => Some(standing().breached_windows() as f64),
+            Measure::FirstBreachAt => {
+                moment(standing().breaches().first().map(|breach| breach.from))
+            }
         }
     }
 
@@ -124,6 +137,20 @@ impl Readings<'_> {
             (Measure::EndToEnd, _) => ledger.end_to_end(),
             _ => ledger.latency(),
         }
+    }
+
+    fn score(&self, alert: EventId) -> Option<Score> {
+        let objective = self.script.warns_of(alert)?;
+        let objectives = &self.pipeline.shared.objectives;
+        let stages =
+            self.pipeline.groups.keys().filter(|&group| objectives.depends_on(objective, group));
+        let episodes: Vec<_> =
+            stages.flat_map(|group| &self.watches.of_work(group).all).copied().collect();
+        Some(Score::of(
+            self.script.spells(alert),
+            &objectives.standing(objective).breaches(),
+            &episodes,
+        ))
     }
 
     fn work(&self, main: GroupId) -> WorkReading<'_> {

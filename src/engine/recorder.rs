@@ -9,8 +9,9 @@ use super::group::OwningPod;
 use super::group::ledger::Pass;
 use super::group::tally::{Overrun, Rebalance};
 use super::histogram::Histogram;
-use super::ids::{GroupId, ProducerId, TopicId};
+use super::ids::{GroupId, ObjectiveId, ProducerId, TopicId};
 use super::journal::Entry;
+use super::objectives::ObjectiveOutcome;
 use super::profile::Profile;
 use super::readings::Readings;
 use crate::scenario::measure::{Measure, Nature, Probe};
@@ -40,6 +41,7 @@ pub struct Outcome {
     pub totals: Vec<(Probe, Option<f64>)>,
     pub latencies: Vec<(Probe, Histogram)>,
     pub groups: TiVec<GroupId, GroupOutcome>,
+    pub objectives: TiVec<ObjectiveId, ObjectiveOutcome>,
     pub journal: Vec<Entry>,
     /// The settings in force at the end.
     pub last_settings: Arc<Settings>,
@@ -275,6 +277,7 @@ impl Recorder {
             own.longest_rebalance = tally.longest_rebalance();
             own.most_failures = tally.most_failures();
         }
+        outcome.objectives = pipeline.shared.objectives.outcomes(pipeline);
         outcome.last_settings = Arc::clone(&pipeline.settings);
         outcome.journal = pipeline.shared.journal.in_time_order();
         outcome

@@ -1,9 +1,10 @@
 //! The scenario's events: which have fired, which are in force, and what is timed from them.
 
-use typed_index_collections::{TiVec, ti_vec};
+use typed_index_collections::TiVec;
 
 use super::agenda::Agenda;
-use super::ids::{EventId, GroupId, ProducerId, TopicId};
+use super::ids::{EventId, GroupId, ObjectiveId, ProducerId, TopicId};
+use super::objectives::Spell;
 use crate::scenario::settings::{Event, Settings};
 use crate::scenario::values::Moment;
 use crate::units::{Time, show};
@@ -33,11 +34,18 @@ struct Firings {
     first_at: Option<Time>,
     count: u64,
     undo_at: Time,
+    warns_of: Option<ObjectiveId>,
+    /// Kept only for an alert that warns of an objective.
+    spells: Vec<Spell>,
 }
 
 impl Script {
     pub fn new(settings: &Settings) -> Script {
-        Script { firings: ti_vec![Firings::default(); settings.event.len()], in_force: Vec::new() }
+        let unfired = settings
+            .event
+            .iter()
+            .map(|event| Firings { warns_of: event.warns_of, ..Firings::default() });
+        Script { firings: unfired.collect(), in_force: Vec::new() }
     }
 
     pub fn first_fired_at(&self, event: EventId) -> Option<Time> {
@@ -46,6 +54,21 @@ impl Script {
 
     pub fn times_fired(&self, event: EventId) -> u64 {
         self.firings[event].count
+    }
+
+    pub fn warns_of(&self, event: EventId) -> Option<ObjectiveId> {
+        self.firings[event].warns_of
+    }
+
+    pub fn spells(&self, event: EventId) -> &[Spell] {
+        &self.firings[event].spells
+    }
+
+    /// The condition that last fired the event holds `now` as well.
+    pub fn prolong(&mut self, event: EventId, now: Time) {
+        if let Some(spell) = self.firings[event].spells.last_mut() {
+            spell.held_until = now;
+        }
     }
 
     pub fn in_force(&self) -> &[EventId] {
@@ -62,6 +85,9 @@ impl Script {
         let event = &settings.event[index];
         let firings = &mut self.firings[index];
         firings.count += 1;
+        if event.warns_of.is_some() {
+            firings.spells.push(Spell { fired_at: now, held_until: now });
+        }
         if let Some(lasts) = event.lasts {
             firings.undo_at = now + lasts;
             agenda.add(now + lasts, Control::Undo(index));

@@ -7,6 +7,7 @@ use super::downstream::Downstream;
 use super::excess::Excess;
 use super::ids::{DownstreamId, GroupId};
 use super::journal::Journal;
+use super::objectives::Objectives;
 use super::work::Work;
 use crate::units::Time;
 
@@ -16,6 +17,7 @@ pub struct Shared {
     pub downstreams: TiVec<DownstreamId, Downstream>,
     /// By main group. None for a group that nobody helps.
     pub works: TiVec<GroupId, Option<Work>>,
+    pub objectives: Objectives,
     pub journal: Journal,
     pub window: Window,
     /// Up to when the member that is running has the downstreams and the limits to itself.

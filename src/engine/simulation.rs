@@ -56,7 +56,7 @@ impl Simulation {
             next_step: Time::ZERO,
             agenda,
             schedule: Schedule::new(settings),
-            pipeline: Pipeline::new(scenario),
+            pipeline: Pipeline::new(scenario, detail),
             script: Script::new(settings),
             conditions: Conditions::new(settings),
             autoscalers: ti_vec![Autoscaler::default(); settings.group.len()],
@@ -85,6 +85,7 @@ impl Simulation {
     pub fn finish(mut self) -> Result<Outcome, Error> {
         self.run_until(Time::NEVER)?;
         self.take_readings();
+        self.pipeline.judge_objectives(self.now);
         audit(&self.pipeline);
         let Simulation { now, ref pipeline, ref watches, ref meters, ref script, .. } = self;
         let readings = Readings { now, pipeline, watches, meters, script };
@@ -152,9 +153,23 @@ impl Simulation {
                 group.scale_to(wanted, now, shared);
             }
         }
+        self.look_at_conditions();
+    }
+
+    fn look_at_conditions(&mut self) {
+        let Simulation { now, pipeline, watches, meters, script, conditions, .. } = self;
+        let now = *now;
+        if conditions.reads_objectives() {
+            pipeline.judge_objectives(now);
+        }
         let readings = Readings { now, pipeline, watches, meters, script };
-        for event in self.conditions.newly_met(&self.scenario.settings, &readings) {
-            self.agenda.add(now, Control::Fire(event));
+        let met = conditions.newly_met(&self.scenario.settings, &readings);
+        for event in self.scenario.settings.event.keys() {
+            if met.contains(&event) {
+                self.agenda.add(now, Control::Fire(event));
+            } else if conditions.still_holds(event) {
+                script.prolong(event, now);
+            }
         }
     }
 

@@ -52,6 +52,11 @@ impl Work {
         self.lost
     }
 
+    /// What any of the groups has finished in a partition.
+    pub fn finished_in(&self, at: TopicPartition) -> Option<&Ranges> {
+        self.finished.get(&at)
+    }
+
     /// The first of these messages that any of the groups has finished.
     pub fn first_finished(&self, at: TopicPartition, offsets: Range<u64>) -> Option<u64> {
         Some(self.finished.get(&at)?.within(offsets).next()?.start)

@@ -222,7 +222,8 @@ impl Document {
         apply_client_defaults(&mut tree);
         let mut faults = reader.faults;
         let mut reader = Reader::new(&tree, &self.files);
-        let settings = phase::read(&mut reader);
+        let mut settings = phase::read(&mut reader);
+        settings.checks.extend(settings.objectives_as_checks());
         let can_check = limits::check_events(&settings, self.variants().len(), &mut reader);
         let phases = if can_check { timeline::check(&settings, &mut reader) } else { Vec::new() };
         consistency::check_pipelines(&settings, &phases, &mut reader);

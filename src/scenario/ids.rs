@@ -37,6 +37,7 @@ ids! {
     GroupId,
     DownstreamId,
     EventId,
+    ObjectiveId,
 }
 
 /// The id of a table that other settings refer to by its name.
@@ -63,4 +64,8 @@ impl TableId for DownstreamId {
 
 impl TableId for EventId {
     const KIND: &'static str = "event";
+}
+
+impl TableId for ObjectiveId {
+    const KIND: &'static str = "slo";
 }

@@ -1,6 +1,6 @@
 //! The catalogue of results: every path that a check, a condition or a CSV column can name.
 
-use super::ids::{DownstreamId, EventId, GroupId, ProducerId, TopicId};
+use super::ids::{DownstreamId, EventId, GroupId, ObjectiveId, ProducerId, TopicId};
 use super::path::Path;
 use super::reader::Reader;
 use crate::error::Problem;
@@ -16,6 +16,7 @@ pub enum Scope {
     Broker,
     Downstream,
     Event,
+    Objective,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,11 +121,20 @@ measures! {
     Event {
         FiredAt "at" Moment Time,
         Fired "count" Counter Count,
+        Lead "lead" Counter Time,
+        FalseAlarms "false_alarms" Counter Count,
+        Misses "misses" Counter Count,
+    }
+    Objective {
+        OnTime "share" Counter Share,
+        WorstWindow "worst" Counter Share,
+        Breaches "breaches" Counter Count,
+        FirstBreachAt "first_breach_at" Moment Time,
     }
 }
 
 impl Scope {
-    pub const ALL: [Scope; 7] = [
+    pub const ALL: [Scope; 8] = [
         Scope::Group,
         Scope::Work,
         Scope::Producer,
@@ -132,10 +142,12 @@ impl Scope {
         Scope::Broker,
         Scope::Downstream,
         Scope::Event,
+        Scope::Objective,
     ];
 
     pub fn name(self) -> &'static str {
-        ["group", "work", "producer", "topic", "broker", "downstream", "event"][self as usize]
+        ["group", "work", "producer", "topic", "broker", "downstream", "event", "slo"]
+            [self as usize]
     }
 
     pub fn measures(self) -> impl Iterator<Item = Measure> {
@@ -158,6 +170,11 @@ impl Measure {
 
     pub fn unit(self) -> Unit {
         self.entry().3
+    }
+
+    /// Whether only an event with `warns_of` has it.
+    pub fn scores_an_alert(self) -> bool {
+        matches!(self, Measure::Lead | Measure::FalseAlarms | Measure::Misses)
     }
 
     /// Its path for the group, topic or other thing of this name.
@@ -210,6 +227,7 @@ owners! {
     Topic TopicId topic,
     Downstream DownstreamId downstream,
     Event EventId event,
+    Objective ObjectiveId objective,
 }
 
 /// A path that names a result of this scenario.
@@ -235,6 +253,7 @@ impl Reading {
             Scope::Topic => Owner::Topic(reader.id_of(word(1))?),
             Scope::Downstream => Owner::Downstream(reader.id_of(word(1))?),
             Scope::Event => Owner::Event(reader.id_of(word(1))?),
+            Scope::Objective => Owner::Objective(reader.id_of(word(1))?),
         };
         let mut next = if owner == Owner::Broker { 1 } else { 2 };
         let helps = Path::of(&["group", word(1), "helps"]);
@@ -257,7 +276,16 @@ impl Reading {
         let &measure = found.ok_or_else(|| Problem::unknown("result", word(next), &names))?;
 
         let stem = Path(path.0[..=next].to_vec());
-        let is_final = matches!(measure, Measure::DrainedAt | Measure::WorkDrainedAt);
+        if measure.scores_an_alert() && !reader.is_given(&Path::of(&["event", word(1), "warns_of"]))
+        {
+            let what = format!("`{}` is not scored against an objective", word(1));
+            return Err(Problem::new(
+                what,
+                "give the event `warns_of`, with the name of an [slo.NAME]",
+            ));
+        }
+        let is_final = measure.scores_an_alert()
+            || matches!(measure, Measure::DrainedAt | Measure::WorkDrainedAt);
         let endings: &[&str] = match measure.nature() {
             nature if is_live && (is_final || nature == Nature::Latency) => {
                 let what = format!("`{stem}` is known only when the run ends");

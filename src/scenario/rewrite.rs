@@ -5,7 +5,7 @@ use super::tree::{Node, Value};
 use super::{ASSUMED, Scenario};
 
 /// The tables that hold one table for each name.
-const NAMED: [&str; 5] = ["topic", "producer", "group", "downstream", "event"];
+const NAMED: [&str; 6] = ["slo", "topic", "producer", "group", "downstream", "event"];
 
 pub fn baseline(scenario: &Scenario) -> String {
     let mut tree = scenario.as_written();

@@ -88,7 +88,9 @@ fn check_trigger(event: &Event, path: &Path, reader: &mut Reader<'_>) {
         }
         _ => {}
     }
-    for (key, needs) in [("for", "when"), ("repeat", "when"), ("lasts", "set")] {
+    for (key, needs) in
+        [("for", "when"), ("repeat", "when"), ("warns_of", "when"), ("lasts", "set")]
+    {
         if reader.is_given(&path.join(key)) && !reader.is_given(&path.join(needs)) {
             let fix = format!(
                 "add `{needs}`, or remove `{key}`{}",

@@ -1,6 +1,7 @@
 //! Settings that are each valid, but contradict one another or would do nothing together.
 
 mod clients;
+mod objectives;
 mod pods;
 mod table_check;
 
@@ -23,6 +24,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
         "add a table [topic.NAME]",
     );
     rules.needs("broker.shed_above", "broker.memory_limit");
+    objectives::check(settings, &mut rules);
     for topic in &settings.topic {
         rules.table = Path::of(&["topic", &topic.name]);
         if let Backlog::ByPartition(counts) = &topic.backlog {

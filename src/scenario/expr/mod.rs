@@ -7,6 +7,8 @@ pub use formula::{Expr, Operator, Values};
 pub use parse::parse_number;
 
 use super::form::Form;
+use super::measure::{Probe, Reading};
+use super::path::Path;
 use super::reader::Reader;
 use super::shape::{Kind, Shape};
 use super::tree::Node;
@@ -22,6 +24,14 @@ pub struct Condition {
 impl Condition {
     pub const ON_RESULTS: ConditionForm = ConditionForm { is_live: false };
     pub const ON_GAUGES: ConditionForm = ConditionForm { is_live: true };
+
+    /// That the result at `path` is `bound` or more. The bound is `written` so.
+    pub fn at_least(probe: Probe, path: Path, bound: f64, written: &str) -> Condition {
+        let text = format!("{path} >= {written}");
+        let result = Expr::Read(Reading { path, probe, unit: probe.measure.unit() });
+        let expr = Expr::Binary(Operator::AtLeast, result.into(), Expr::Number(bound).into());
+        Condition { text, expr }
+    }
 
     pub fn holds(&self, values: &dyn Values) -> bool {
         self.expr.eval(values) == 1.0

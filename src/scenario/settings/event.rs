@@ -1,6 +1,6 @@
 use crate::scenario::expr::Condition;
 use crate::scenario::form::{Form, List, Setting, expect_table, of, table};
-use crate::scenario::ids::GroupId;
+use crate::scenario::ids::{GroupId, ObjectiveId};
 use crate::scenario::reader::Reader;
 use crate::scenario::shape::Shape;
 use crate::scenario::tree::Node;
@@ -17,6 +17,8 @@ table! {
         r#for: Time = TIME.or("0s"),
         /// True fires it each time that `when` newly holds.
         repeat: bool = of::<bool>().or("false"),
+        /// The objective that this alert is scored against.
+        warns_of: Option<ObjectiveId> = of::<ObjectiveId>().optional(),
         /// Settings to change, by path.
         set: Option<Patch> = of::<Patch>().optional(),
         /// `set` is undone after this long.

@@ -5,6 +5,7 @@ mod client;
 mod downstream;
 mod event;
 mod group;
+mod objective;
 mod pod;
 mod producer;
 mod topic;
@@ -16,14 +17,15 @@ pub use client::{CLIENT_DEFAULTS, Client};
 pub use downstream::{Breaker, Call, Downstream, Per};
 pub use event::{Crash, Deploy, Event, Pods};
 pub use group::*;
+pub use objective::Objective;
 pub use producer::{Arrivals, OnOutage, OverLimit, Producer};
 pub use topic::{Backlog, Broker, Topic};
 
 use super::expr::Condition;
 pub use super::form::Named;
 use super::form::{Form, List, Setting, Tables, choice, of, table};
-use super::ids::{DownstreamId, EventId, GroupId, ProducerId, TopicId};
-use super::measure::{Owner, Probe, Scope};
+use super::ids::{DownstreamId, EventId, GroupId, ObjectiveId, ProducerId, TopicId};
+use super::measure::{Measure, Owner, Probe, Scope};
 use super::path::Path;
 use super::shape::Shape;
 use super::values::{BundleSize, Grain, OrWord, PERIOD, Whole};
@@ -51,6 +53,8 @@ table! {
         caveats: Vec<String> = List(of::<String>()).or_empty().fixed(WHOLE_RUN),
         /// Your goals. `run` exits 1 if one fails; ranking and `plan` use them.
         checks: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
+        /// Objectives, by name. Each is a goal, like a line of `checks`.
+        slo: Tables<ObjectiveId, Objective> = of::<Tables<ObjectiveId, Objective>>().or_empty().fixed(WHOLE_RUN),
         /// What the scenario, as written, is known to show. Not inherited by variants.
         expect: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
         /// The broker's availability and memory.
@@ -133,10 +137,34 @@ impl Settings {
         let mut probes = Vec::new();
         for scope in Scope::ALL {
             for owner in self.owners(scope) {
-                probes.extend(scope.measures().map(|measure| measure.of(owner)));
+                let own = scope.measures().map(|measure| measure.of(owner));
+                probes.extend(own.filter(|&probe| self.has(probe)));
             }
         }
         probes
+    }
+
+    fn has(&self, probe: Probe) -> bool {
+        !probe.measure.scores_an_alert() || self.event[probe.owner.event()].warns_of.is_some()
+    }
+
+    /// The group whose work this one does: the one that it helps, or else itself.
+    pub fn main_of(&self, group: GroupId) -> GroupId {
+        self.group[group].helps.unwrap_or(group)
+    }
+
+    /// The check that each objective amounts to.
+    pub fn objectives_as_checks(&self) -> Vec<Condition> {
+        let check = |(index, objective): (ObjectiveId, &Named<Objective>)| {
+            let worst = Measure::WorstWindow.of(index);
+            Condition::at_least(
+                worst,
+                self.path_of(worst),
+                objective.target(),
+                &objective.percent(),
+            )
+        };
+        self.slo.iter_enumerated().map(check).collect()
     }
 
     fn owners(&self, scope: Scope) -> Vec<Owner> {
@@ -149,6 +177,7 @@ impl Settings {
             Scope::Broker => vec![Owner::Broker],
             Scope::Downstream => self.downstream.keys().map(Owner::from).collect(),
             Scope::Event => self.event.keys().map(Owner::from).collect(),
+            Scope::Objective => self.slo.keys().map(Owner::from).collect(),
         }
     }
 
@@ -160,6 +189,7 @@ impl Settings {
             Owner::Topic(topic) => &self.topic[topic].name,
             Owner::Downstream(downstream) => &self.downstream[downstream].name,
             Owner::Event(event) => &self.event[event].name,
+            Owner::Objective(objective) => &self.slo[objective].name,
         }
     }
 

@@ -5,6 +5,7 @@ use crate::engine::group::ledger::End;
 use crate::engine::group::records::OffsetRange;
 use crate::engine::group::state::Context;
 use crate::engine::group::work::bundle;
+use crate::engine::objectives::Finish;
 use crate::units::Time;
 
 /// The most finish times that are gathered before they are recorded.
@@ -53,6 +54,10 @@ pub fn finish_each(range: OffsetRange, cx: &mut Context<'_>) {
     if let Some(work) = group.rules.shared_work.and_then(|main| cx.shared.works[main].as_mut()) {
         work.finish_each(at, range.offsets(), &group.finish_times, &cx.shared.cluster);
     }
+    if !cx.shared.objectives.is_empty() {
+        let log = (&cx.shared.cluster.topics[at.topic], at.partition);
+        cx.shared.objectives.record_each(group.rules.index, log, range.from, &group.finish_times);
+    }
     for index in 0..group.rules.output.0.len() {
         forward_each(range, cx.group.rules.output.0[index], cx);
     }
@@ -74,6 +79,15 @@ fn finish_with(range: OffsetRange, end: End, latency: Time, now: Time, cx: &mut 
     let mut work = rules.shared_work.and_then(|main| cx.shared.works[main].as_mut());
     if let Some(work) = &mut work {
         fresh = work.finish(ledger.cursor(range.slot).at(), range.offsets(), end, latency);
+    }
+    if fresh > 0 && !cx.shared.objectives.is_empty() {
+        let at = ledger.cursor(range.slot).at();
+        let topic = &cx.shared.cluster.topics[at.topic];
+        let transit = topic.tag_of(at.partition, range.middle()).transit;
+        let sent_at = topic.logs[at.partition].time_of(range.middle()) - transit;
+        let finish =
+            Finish { group: rules.index, end, sent_at, took: latency + transit, count: fresh };
+        cx.shared.objectives.record(&finish);
     }
     if end != End::Processed {
         return;

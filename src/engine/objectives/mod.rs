@@ -1,0 +1,179 @@
+//! Objectives: which messages were on time, by the window in which they were sent.
+//!
+//! A message is counted when it is finished. Those that are not, in the objective's group or in any
+//! stage before it, are counted when the objective is judged. Memory goes with windows, not messages.
+
+mod alerts;
+mod stages;
+mod standing;
+mod unfinished;
+mod waits;
+
+use typed_index_collections::TiVec;
+
+pub use self::alerts::{Score, Spell};
+pub use self::standing::{Breach, Standing};
+
+use self::stages::Stages;
+use self::unfinished::{Census, Passed, Precision, sent_at};
+use self::waits::Waits;
+use super::group::ledger::End;
+use super::ids::{GroupId, ObjectiveId, TopicPartition};
+use super::pipeline::Pipeline;
+use super::recorder::Detail;
+use super::topic::Topic;
+use crate::scenario::settings::Settings;
+use crate::units::Time;
+
+#[derive(Clone, Default)]
+pub struct Objectives(TiVec<ObjectiveId, Objective>);
+
+#[derive(Clone)]
+struct Objective {
+    stages: Stages,
+    /// Of the messages that have come to an end.
+    finished: Standing,
+    /// Of all messages, when it was last judged.
+    judged: Standing,
+    passed: Passed,
+    waits: Option<Waits>,
+}
+
+/// An objective at the end of a run.
+#[derive(Clone, Debug)]
+pub struct ObjectiveOutcome {
+    pub standing: Standing,
+    /// The groups that its messages pass through.
+    pub stages: Vec<GroupId>,
+    /// For the messages sent at each time, the seconds within which the objective's share of them were
+    /// finished. NaN where none was sent. Empty in an outline.
+    pub waits: Vec<(f64, f64)>,
+}
+
+/// Messages that a group has brought to an end for the first time.
+pub struct Finish {
+    pub group: GroupId,
+    pub end: End,
+    /// When they were written to the pipeline's first topic, and how long they have taken since.
+    pub sent_at: Time,
+    pub took: Time,
+    pub count: u64,
+}
+
+impl Objectives {
+    pub fn new(settings: &Settings, detail: Detail) -> Objectives {
+        let objectives = settings.slo.iter().map(|rules| Objective {
+            stages: Stages::up_to(rules.group, settings),
+            finished: Standing::new(rules, settings.duration),
+            judged: Standing::new(rules, settings.duration),
+            passed: Passed::default(),
+            waits: (detail == Detail::Full).then(|| Waits::new(settings)),
+        });
+        Objectives(objectives.collect())
+    }
+
+    /// An event may have changed where the groups write.
+    pub fn apply(&mut self, settings: &Settings) {
+        for (objective, rules) in self.0.iter_mut().zip(&settings.slo) {
+            objective.stages = Stages::up_to(rules.group, settings);
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn record(&mut self, finish: &Finish) {
+        self.0.iter_mut().for_each(|objective| objective.record(finish));
+    }
+
+    /// The messages from `offset` on have been processed for the first time, each at its own time.
+    pub fn record_each(
+        &mut self,
+        group: GroupId,
+        (topic, partition): (&Topic, usize),
+        offset: u64,
+        times: &[Time],
+    ) {
+        for objective in self.0.iter_mut().filter(|objective| objective.stages.is_last(group)) {
+            for (offset, &time) in (offset..).zip(times) {
+                let sent_at = sent_at(topic, partition, offset);
+                objective.record_processed(sent_at, time - sent_at, 1.0);
+            }
+        }
+    }
+
+    /// Notes when the messages that groups have passed over were sent, before the log forgets.
+    pub fn remember_passed(&mut self, at: TopicPartition, pipeline: &Pipeline) {
+        for objective in &mut self.0 {
+            let census =
+                Census { pipeline, standing: &objective.finished, precision: Precision::Fine };
+            objective.passed.remember(at, &objective.stages, &census);
+        }
+    }
+
+    /// Brings each standing up to date: what is unfinished `now`, and too old, is late.
+    pub fn judge(&mut self, pipeline: &Pipeline, now: Time) {
+        let is_over = now == pipeline.settings.duration;
+        let precision = if is_over { Precision::Fine } else { Precision::Rough };
+        for objective in &mut self.0 {
+            let mut judged = objective.finished.as_of(now);
+            let census = Census { pipeline, standing: &judged, precision };
+            for (sent, count) in census.unfinished(&objective.stages, &objective.passed) {
+                judged.add_late(sent, count);
+            }
+            objective.judged = judged;
+        }
+    }
+
+    /// As it was last judged.
+    pub fn standing(&self, index: ObjectiveId) -> &Standing {
+        &self.0[index].judged
+    }
+
+    /// Whether the objective's messages pass through this group.
+    pub fn depends_on(&self, index: ObjectiveId, group: GroupId) -> bool {
+        self.0[index].stages.fan_out_of(group) > 0.0
+    }
+
+    pub fn outcomes(&self, pipeline: &Pipeline) -> TiVec<ObjectiveId, ObjectiveOutcome> {
+        self.0.iter().map(|objective| objective.outcome(pipeline)).collect()
+    }
+}
+
+impl Objective {
+    fn record(&mut self, finish: &Finish) {
+        let &Finish { group, end, sent_at, took, count } = finish;
+        if end == End::Processed && self.stages.is_last(group) {
+            self.record_processed(sent_at, took, count as f64);
+        }
+        let dropped = count as f64 * self.stages.dropped_by(group, end);
+        if dropped > 0.0 {
+            self.finished.add_late((sent_at, sent_at), dropped);
+            self.waits.iter_mut().for_each(|waits| waits.add_unfinished(sent_at, dropped));
+        }
+    }
+
+    #[inline(always)]
+    fn record_processed(&mut self, sent_at: Time, took: Time, count: f64) {
+        self.finished.add_finished(sent_at, took, count);
+        if let Some(waits) = &mut self.waits {
+            waits.add(sent_at, took, count);
+        }
+    }
+
+    fn outcome(&self, pipeline: &Pipeline) -> ObjectiveOutcome {
+        let standing = self.judged.clone();
+        let groups = pipeline.groups.keys();
+        let stages = groups.filter(|&group| self.stages.fan_out_of(group) > 0.0).collect();
+        let Some(mut waits) = self.waits.clone() else {
+            return ObjectiveOutcome { standing, stages, waits: Vec::new() };
+        };
+        let census = Census { pipeline, standing: &standing, precision: Precision::Fine };
+        for ((first, _), count) in census.unfinished(&self.stages, &self.passed) {
+            waits.add_unfinished(first, count);
+        }
+        ObjectiveOutcome { waits: waits.quantiles(standing.target()), standing, stages }
+    }
+}

@@ -1,0 +1,174 @@
+//! When the messages that are unfinished or lost were sent, as the logs tell.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::stages::Stages;
+use super::standing::Standing;
+use super::waits::Waits;
+use crate::engine::ids::{GroupId, TopicPartition};
+use crate::engine::pipeline::Pipeline;
+use crate::engine::ranges::Ranges;
+use crate::engine::topic::Topic;
+use crate::units::Time;
+
+/// When the first and the last of some messages were sent.
+type Sent = (Time, Time);
+
+/// A count of the messages in the logs, by the windows of one objective.
+pub struct Census<'a> {
+    pub pipeline: &'a Pipeline,
+    pub standing: &'a Standing,
+    pub precision: Precision,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Precision {
+    /// Quick enough for every step.
+    Rough,
+    /// For results and charts.
+    Fine,
+}
+
+/// Messages that a group has passed over, by partition. A log forgets them, and a reset or a helper
+/// may yet finish them.
+#[derive(Clone, Default)]
+pub struct Passed(BTreeMap<TopicPartition, Remembered>);
+
+#[derive(Clone, Default)]
+struct Remembered {
+    offsets: Ranges,
+    pieces: Vec<Piece>,
+}
+
+/// Consecutive messages that count in one window.
+#[derive(Clone)]
+struct Piece {
+    offsets: Range<u64>,
+    sent: Sent,
+}
+
+#[inline(always)]
+pub fn sent_at(topic: &Topic, partition: usize, offset: u64) -> Time {
+    topic.logs[partition].time_of(offset) - topic.tag_of(partition, offset).transit
+}
+
+impl Passed {
+    pub fn remember(&mut self, at: TopicPartition, stages: &Stages, census: &Census<'_>) {
+        let pipeline = census.pipeline;
+        let readers = pipeline.wiring.readers[at.topic].iter();
+        for &group in readers.filter(|&&group| stages.fan_out_of(group) > 0.0) {
+            let cursor = pipeline.groups[group].ledger().cursor_at(at);
+            let Some(cursor) = cursor.filter(|cursor| cursor.passed().first().is_some()) else {
+                continue;
+            };
+            let written = 0..pipeline.shared.cluster.log(at).end();
+            let remembered = self.0.entry(at).or_default();
+            let mut new = cursor.passed().clone();
+            new.subtract(&remembered.offsets, written.clone());
+            remembered.pieces.extend(census.pieces(at, &new));
+            remembered.offsets.add(&new, written);
+        }
+    }
+}
+
+impl Census<'_> {
+    /// How many of the objective's messages are held up or lost, and when they were sent.
+    pub fn unfinished(&self, stages: &Stages, passed: &Passed) -> Vec<(Sent, f64)> {
+        let settings = &self.pipeline.settings;
+        let topics = &self.pipeline.shared.cluster.topics;
+        let mut found = Vec::new();
+        for (main, rules) in settings.group.iter_enumerated() {
+            let fan_out = stages.fan_out_of(main);
+            if rules.helps.is_some() || fan_out == 0.0 {
+                continue;
+            }
+            for &topic in &rules.topic {
+                for partition in 0..topics[topic].logs.len() {
+                    let counts =
+                        self.in_partition(main, TopicPartition { topic, partition }, passed);
+                    found.extend(
+                        counts.into_iter().map(|(sent, count)| (sent, count as f64 * fan_out)),
+                    );
+                }
+            }
+        }
+        // What a group has written waits outside the log while the broker is down.
+        for (index, topic) in topics.iter_enumerated() {
+            for record in topic.inbox.records() {
+                let sent_at = record.at - record.tag.transit;
+                found.push(((sent_at, sent_at), record.count as f64 * stages.fan_out_from(index)));
+            }
+        }
+        found.retain(|&(_, count)| count > 0.0);
+        found
+    }
+
+    fn in_partition(&self, main: GroupId, at: TopicPartition, passed: &Passed) -> Vec<(Sent, u64)> {
+        let mut unfinished = self.unfinished_by(main, at);
+        let mut counts = Vec::new();
+        if let Some(remembered) = passed.0.get(&at) {
+            let count = |piece: &Piece| (piece.sent, unfinished.count_in(piece.offsets.clone()));
+            counts.extend(remembered.pieces.iter().map(count));
+            unfinished.subtract(&remembered.offsets, 0..u64::MAX);
+        }
+        let pieces = self.pieces(at, &unfinished).into_iter();
+        counts.extend(pieces.map(|piece| (piece.sent, piece.offsets.end - piece.offsets.start)));
+        counts
+    }
+
+    /// The messages of a work that none of its groups has finished.
+    fn unfinished_by(&self, main: GroupId, at: TopicPartition) -> Ranges {
+        let work = self.pipeline.shared.works[main].as_ref();
+        let groups = work.map_or(std::slice::from_ref(&main), |work| work.groups());
+        let written = 0..self.pipeline.shared.cluster.log(at).end();
+        let mut unfinished = Ranges::default();
+        for cursor in
+            groups.iter().filter_map(|&group| self.pipeline.groups[group].ledger().cursor_at(at))
+        {
+            unfinished.add(cursor.open(), written.clone());
+            unfinished.add(cursor.passed(), written.clone());
+        }
+        if let Some(finished) = work.and_then(|work| work.finished_in(at)) {
+            unfinished.subtract(finished, written);
+        }
+        unfinished
+    }
+
+    /// Halves each range until both ends of each piece were sent in one window.
+    fn pieces(&self, at: TopicPartition, offsets: &Ranges) -> Vec<Piece> {
+        let topic = &self.pipeline.shared.cluster.topics[at.topic];
+        let longest = self.longest_piece(at, offsets.count());
+        let mut pieces = Vec::new();
+        let mut uncut: Vec<_> = offsets.within(0..topic.logs[at.partition].end()).collect();
+        while let Some(offsets) = uncut.pop() {
+            let length = offsets.end - offsets.start;
+            let first = sent_at(topic, at.partition, offsets.start);
+            let last = sent_at(topic, at.partition, offsets.end - 1);
+            if length <= longest && self.go_together(first, last) {
+                pieces.push(Piece { offsets, sent: (first.min(last), first.max(last)) });
+            } else {
+                let middle = offsets.start + length / 2;
+                uncut.extend([middle..offsets.end, offsets.start..middle]);
+            }
+        }
+        pieces
+    }
+
+    /// A later stage gets its messages out of the order of sending, so a long piece could hide others
+    /// between its ends.
+    fn longest_piece(&self, at: TopicPartition, count: u64) -> u64 {
+        match self.precision {
+            _ if self.pipeline.wiring.topic_depth[at.topic] == 0 => count,
+            Precision::Rough => count.div_ceil(32),
+            Precision::Fine => count.div_ceil(1_024),
+        }
+    }
+
+    fn go_together(&self, one: Time, other: Time) -> bool {
+        let stretch = Waits::stretch(&self.pipeline.settings);
+        let share_a_stretch = one.0.max(0) / stretch.0 == other.0.max(0) / stretch.0;
+        self.standing.place_of(one) == self.standing.place_of(other)
+            && (self.precision == Precision::Rough || share_a_stretch)
+    }
+}

@@ -1,0 +1,33 @@
+//! A service level objective: a share of the messages is to be finished within a time.
+
+use crate::scenario::form::{Form, of, table};
+use crate::scenario::ids::GroupId;
+use crate::scenario::values::{Amount, PERIOD, TIME};
+use crate::units::{Time, Unit, rounded};
+
+table! {
+    pub struct Objective {
+        /// The group whose work it judges, end to end: from a message's first topic until this group has finished it.
+        group: GroupId = of::<GroupId>().required(),
+        /// A message that takes longer is late. So is one that is lost, skipped or never finished.
+        within: Time = PERIOD.required(),
+        /// The share of the messages that must be on time.
+        share: f64 = Amount(Unit::Share, 0.01, 1.0).or("99%"),
+        /// The share must hold in each stretch of this length. Without it, over the whole run.
+        window: Option<Time> = PERIOD.optional(),
+        /// Messages sent before this are not judged. At `0s` the initial backlog counts, in the first window.
+        from: Time = TIME.or("0s"),
+    }
+}
+
+impl Objective {
+    /// Rounded, so that 999 of 1,000 are exactly 99.9%.
+    pub fn target(&self) -> f64 {
+        rounded(self.share, 12)
+    }
+
+    /// As it is written, with all its decimals.
+    pub fn percent(&self) -> String {
+        format!("{}%", rounded(self.share * 100.0, 12))
+    }
+}
