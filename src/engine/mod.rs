@@ -6,6 +6,7 @@
 mod agenda;
 mod audit;
 mod autoscale;
+mod bill;
 mod broker;
 mod capacity;
 mod cluster;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use typed_index_collections::TiVec;
 
 use super::agenda::Agenda;
+use super::bill::Bill;
 use super::broker::{Broker, Load};
 use super::cluster::Cluster;
 use super::downstream::Downstream;
@@ -24,7 +25,7 @@ use super::wiring::Wiring;
 use super::work::Work;
 use crate::scenario::Scenario;
 use crate::scenario::settings::Settings;
-use crate::scenario::values::Position;
+use crate::scenario::values::{Position, Price};
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -35,6 +36,7 @@ pub struct Pipeline {
     pub intakes: TiVec<TopicId, Intake>,
     pub groups: TiVec<GroupId, Group>,
     pub shared: Shared,
+    bill: Bill,
     /// Each log's end when the broker last started.
     boot_offsets: TiVec<TopicId, Vec<u64>>,
     /// The logs that may have grown enough to be worth shrinking.
@@ -79,6 +81,7 @@ impl Pipeline {
             settings: Arc::clone(settings),
             intakes: topics.map(|topic| Intake::new(topic, settings)).collect(),
             groups: groups.clone().map(group).collect(),
+            bill: Bill::new(settings),
             boot_offsets: TiVec::new(),
             untidy: Vec::new(),
             shared,
@@ -157,6 +160,7 @@ impl Pipeline {
             }
         }
         self.shared.objectives.apply(settings);
+        self.bill.apply(settings, now);
         for (downstream, rules) in self.shared.downstreams.iter_mut().zip(&settings.downstream) {
             downstream.apply(rules, now);
         }
@@ -286,6 +290,14 @@ impl Pipeline {
                 self.groups[group].lose_deleted(topic, &shortened, now, &mut self.shared);
             }
         }
+    }
+
+    /// What everything that has a price has cost so far.
+    pub fn cost(&self, now: Time) -> f64 {
+        let groups = self.groups.iter().zip(&self.settings.group);
+        let pods =
+            groups.map(|(group, rules)| Price::of(rules.price, group.fleet().seconds_paid(now)));
+        self.bill.until(now) + pods.sum::<f64>()
     }
 
     pub fn judge_objectives(&mut self, now: Time) {

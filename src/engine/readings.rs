@@ -11,7 +11,7 @@ use super::pipeline::Pipeline;
 use super::script::Script;
 use super::watches::Watches;
 use crate::scenario::measure::{Measure, Probe};
-use crate::units::Time;
+use crate::units::{Time, rounded};
 
 pub struct Readings<'a> {
     pub now: Time,
@@ -120,6 +120,13 @@ impl Readings<'_> {
             Measure::Lead => moment(score()?.lead),
             Measure::FalseAlarms => Some(score()?.false_alarms as f64),
             Measure::Misses => Some(score()?.misses as f64),
+
+            // Rounded, so that designs of equal price compare equal.
+            Measure::TotalCost => Some(rounded(self.pipeline.cost(self.now), 12)),
+            Measure::HourlyCost if self.now == Time::ZERO => None,
+            Measure::HourlyCost => {
+                Some(rounded(self.pipeline.cost(self.now) / self.now.seconds() * 3_600.0, 12))
+            }
 
             Measure::OnTime => standing().share(),
             Measure::WorstWindow => standing().worst(),

@@ -109,6 +109,7 @@ impl Written<'_> {
             "memory_limit",
             ever(&|all| all.broker.memory_limit.is_some()),
         );
+        needs(&["currency"], "price", self.settings.has_prices());
         let is_classic = |group: &Group| {
             matches!(group.client, Client::Kafka | Client::Librdkafka)
                 && group.assignor != Assignor::Uniform

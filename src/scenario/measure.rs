@@ -17,6 +17,7 @@ pub enum Scope {
     Downstream,
     Event,
     Objective,
+    Cost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,10 +132,14 @@ measures! {
         Breaches "breaches" Counter Count,
         FirstBreachAt "first_breach_at" Moment Time,
     }
+    Cost {
+        TotalCost "total" Counter Count,
+        HourlyCost "per_hour" Counter Count,
+    }
 }
 
 impl Scope {
-    pub const ALL: [Scope; 8] = [
+    pub const ALL: [Scope; 9] = [
         Scope::Group,
         Scope::Work,
         Scope::Producer,
@@ -143,10 +148,11 @@ impl Scope {
         Scope::Downstream,
         Scope::Event,
         Scope::Objective,
+        Scope::Cost,
     ];
 
     pub fn name(self) -> &'static str {
-        ["group", "work", "producer", "topic", "broker", "downstream", "event", "slo"]
+        ["group", "work", "producer", "topic", "broker", "downstream", "event", "slo", "cost"]
             [self as usize]
     }
 
@@ -180,7 +186,7 @@ impl Measure {
     /// Its path for the group, topic or other thing of this name.
     pub fn path(self, owner: &str) -> Path {
         match self.scope() {
-            Scope::Broker => Path::of(&["broker", self.name()]),
+            scope @ (Scope::Broker | Scope::Cost) => Path::of(&[scope.name(), self.name()]),
             scope => Path::of(&[scope.name(), owner, self.name()]),
         }
     }
@@ -203,6 +209,7 @@ macro_rules! owners {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Owner {
             Broker,
+            Bill,
             $($variant($id),)*
         }
 
@@ -248,6 +255,8 @@ impl Reading {
         let scope = scope.ok_or_else(|| Problem::unknown("kind of result", word(0), &scopes))?;
         let owner = match scope {
             Scope::Broker => Owner::Broker,
+            Scope::Cost if has_prices(reader) => Owner::Bill,
+            Scope::Cost => return Err(no_prices()),
             Scope::Group | Scope::Work => Owner::Group(reader.id_of(word(1))?),
             Scope::Producer => Owner::Producer(reader.id_of(word(1))?),
             Scope::Topic => Owner::Topic(reader.id_of(word(1))?),
@@ -255,7 +264,7 @@ impl Reading {
             Scope::Event => Owner::Event(reader.id_of(word(1))?),
             Scope::Objective => Owner::Objective(reader.id_of(word(1))?),
         };
-        let mut next = if owner == Owner::Broker { 1 } else { 2 };
+        let mut next = if matches!(owner, Owner::Broker | Owner::Bill) { 1 } else { 2 };
         let helps = Path::of(&["group", word(1), "helps"]);
         if scope == Scope::Work && reader.is_given(&helps) {
             let main = reader.root.at(&helps.0).map(|node| node.plain()).unwrap_or_default();
@@ -331,4 +340,17 @@ impl Reading {
         };
         Ok(Reading { probe: measure.of(owner), unit, path })
     }
+}
+
+fn has_prices(reader: &Reader<'_>) -> bool {
+    let is_priced = |kind: &str, name: &str| reader.is_given(&Path::of(&[kind, name, "price"]));
+    let has_priced = |kind: &str| reader.names(kind).iter().any(|name| is_priced(kind, name));
+    ["group", "topic", "downstream"].into_iter().any(has_priced)
+}
+
+pub fn no_prices() -> Problem {
+    Problem::new(
+        "nothing has a price",
+        r#"add one to a group, a topic or a downstream, like price = "0.05/h""#,
+    )
 }

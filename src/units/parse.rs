@@ -165,7 +165,11 @@ fn nanoseconds(unit: &str) -> Option<f64> {
 fn per_second(text: &str, amount: fn(&str) -> Option<f64>) -> Option<f64> {
     let (above, below) = text.split_once('/').or_else(|| text.split_once(" per "))?;
     let below = below.trim();
-    let seconds = nanoseconds(below).map(|nanos| nanos / 1e9).or_else(|| time(below))?;
+    let seconds = match below.to_lowercase().as_str() {
+        // The 730 hours by which cloud providers bill.
+        "month" | "mo" => 730.0 * 3_600.0,
+        _ => nanoseconds(below).map(|nanos| nanos / 1e9).or_else(|| time(below))?,
+    };
     Some(amount(above.trim())? / seconds)
 }
 

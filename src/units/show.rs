@@ -31,6 +31,19 @@ pub fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
 }
 
+/// To the cent from 0.1 to 1,000. A sign goes before the amount, and a name after it.
+pub fn money(amount: f64, currency: Option<&str>) -> String {
+    let number = match amount.abs() {
+        0.1..1_000.0 => format!("{amount:.2}"),
+        _ => figures(amount),
+    };
+    match currency.map(str::trim) {
+        None => number,
+        Some(name) if name.ends_with(char::is_alphanumeric) => format!("{number} {name}"),
+        Some(sign) => format!("{sign}{number}"),
+    }
+}
+
 pub fn short(value: f64) -> String {
     scaled(value, &[(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, "")])
 }

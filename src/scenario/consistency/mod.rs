@@ -25,6 +25,15 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
     );
     rules.needs("broker.shed_above", "broker.memory_limit");
     objectives::check(settings, &mut rules);
+    for downstream in &settings.downstream {
+        rules.table = Path::of(&["downstream", &downstream.name]);
+        rules.refuse(
+            downstream.price.is_some() && downstream.connections == u64::MAX,
+            &["price", "connections"],
+            "the price is for each connection, and they are unlimited",
+            "give `connections` a number",
+        );
+    }
     for topic in &settings.topic {
         rules.table = Path::of(&["topic", &topic.name]);
         if let Backlog::ByPartition(counts) = &topic.backlog {

@@ -3,7 +3,7 @@
 use crate::scenario::form::{Form, choice, of, table};
 use crate::scenario::ids::TopicId;
 use crate::scenario::values::{
-    Amount, Distribution, Length, OrWord, PERIOD, RATE, SHARE, TIME, Whole,
+    Amount, Distribution, Length, OrWord, PERIOD, Price, RATE, SHARE, TIME, Whole,
 };
 use crate::units::{Time, Unit};
 
@@ -14,6 +14,8 @@ table! {
     pub struct Downstream {
         /// How many calls it serves at once, or `unlimited`. Further callers wait in order.
         connections: u64 = OrWord(CALLS, "unlimited", u64::MAX).or("unlimited"),
+        /// What each connection costs: `"0.01/h"`.
+        price: Option<Price> = of::<Price>().optional().fixed(Price::FIXED),
         /// The time to serve one call.
         service: Distribution = of::<Distribution>().required(),
         /// Added to a batch call for each of its messages.

@@ -10,7 +10,7 @@ use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::scenario::values::{
     BYTE_RATE, Distribution, LIMIT, Length, MESSAGES, Moment, OrWord, Output, Outputs, PERIOD,
-    PODS, POSITIVE_SIZE, Position, SHARE, SIZE, TIME, Whole,
+    PODS, POSITIVE_SIZE, Position, Price, SHARE, SIZE, TIME, Whole,
 };
 use crate::units::{self, Time, Unit};
 
@@ -29,6 +29,8 @@ table! {
         topic: Vec<TopicId> = List(of::<TopicId>()).required().fixed(IDENTITY),
         /// How many pods run.
         consumers: u64 = PODS.or("1"),
+        /// What each pod costs, from the time it is ordered: `"0.05/h"`.
+        price: Option<Price> = of::<Price>().optional().fixed(Price::FIXED),
         /// Members in each pod. A change mid-run restarts the pods one by one.
         concurrency: u64 = Whole(1, 1_000).or("1"),
         /// The time to process one message. Required, unless there is a `batch_service` or a call.

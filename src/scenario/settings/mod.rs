@@ -28,8 +28,8 @@ use super::ids::{DownstreamId, EventId, GroupId, ObjectiveId, ProducerId, TopicI
 use super::measure::{Measure, Owner, Probe, Scope};
 use super::path::Path;
 use super::shape::Shape;
-use super::values::{BundleSize, Grain, OrWord, PERIOD, Whole};
-use crate::units::Time;
+use super::values::{BundleSize, Grain, OrWord, PERIOD, Price, Whole};
+use crate::units::{Time, show};
 
 const WHOLE_RUN: &str = "it describes the whole run";
 
@@ -49,6 +49,8 @@ table! {
         grain: Grain = OrWord(BundleSize, "auto", Grain::Auto).or("1").fixed(WHOLE_RUN),
         /// `random` draws from the seed where heartbeats, timed commits and KEDA are in their cycles at the start.
         phases: Phases = of::<Phases>().or("aligned").fixed(WHOLE_RUN),
+        /// The name or the sign of the money that prices are in.
+        currency: Option<String> = of::<String>().optional().fixed(WHOLE_RUN),
         /// Texts that every verdict repeats, such as what the scenario leaves out.
         caveats: Vec<String> = List(of::<String>()).or_empty().fixed(WHOLE_RUN),
         /// Your goals. `run` exits 1 if one fails; ranking and `plan` use them.
@@ -148,6 +150,26 @@ impl Settings {
         !probe.measure.scores_an_alert() || self.event[probe.owner.event()].warns_of.is_some()
     }
 
+    pub fn has_prices(&self) -> bool {
+        self.group.iter().any(|group| group.price.is_some())
+            || self.topic.iter().any(|topic| topic.price.is_some())
+            || self.downstream.iter().any(|downstream| downstream.price.is_some())
+    }
+
+    /// What the partitions and the connections cost, a second.
+    pub fn standing_charge(&self) -> f64 {
+        let partitions =
+            self.topic.iter().map(|topic| Price::of(topic.price, topic.partitions as f64));
+        let connections =
+            self.downstream.iter().map(|one| Price::of(one.price, one.connections as f64));
+        partitions.chain(connections).sum()
+    }
+
+    /// An amount of money, for people to read.
+    pub fn money(&self, amount: f64) -> String {
+        show::money(amount, self.currency.as_deref())
+    }
+
     /// The group whose work this one does: the one that it helps, or else itself.
     pub fn main_of(&self, group: GroupId) -> GroupId {
         self.group[group].helps.unwrap_or(group)
@@ -175,6 +197,7 @@ impl Settings {
             Scope::Producer => self.producer.keys().map(Owner::from).collect(),
             Scope::Topic => self.topic.keys().map(Owner::from).collect(),
             Scope::Broker => vec![Owner::Broker],
+            Scope::Cost => Vec::from_iter(self.has_prices().then_some(Owner::Bill)),
             Scope::Downstream => self.downstream.keys().map(Owner::from).collect(),
             Scope::Event => self.event.keys().map(Owner::from).collect(),
             Scope::Objective => self.slo.keys().map(Owner::from).collect(),
@@ -184,6 +207,7 @@ impl Settings {
     pub fn name_of(&self, owner: Owner) -> &str {
         match owner {
             Owner::Broker => "broker",
+            Owner::Bill => "cost",
             Owner::Group(group) => &self.group[group].name,
             Owner::Producer(producer) => &self.producer[producer].name,
             Owner::Topic(topic) => &self.topic[topic].name,

@@ -4,7 +4,8 @@ use crate::scenario::form::{Form, List, Setting, of, table};
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::scenario::values::{
-    Amount, BYTE_RATE, LIMIT, MESSAGES, OrWord, PERIOD, POSITIVE_SIZE, SHARE, SIZE, TIME, Whole,
+    Amount, BYTE_RATE, LIMIT, MESSAGES, OrWord, PERIOD, POSITIVE_SIZE, Price, SHARE, SIZE, TIME,
+    Whole,
 };
 use crate::units::{Time, Unit};
 
@@ -14,6 +15,8 @@ table! {
     pub struct Topic {
         /// How many partitions. An event may add some, but not remove any.
         partitions: u64 = Whole(1, 100_000).or("1"),
+        /// What each partition costs: `"0.0015/h"`.
+        price: Option<Price> = of::<Price>().optional().fixed(Price::FIXED),
         /// The stored size of one message.
         message_size: f64 = Amount(Unit::Size, 1.0, 1e9).or("1kB")
             .fixed("messages already written keep their size; use a second topic"),

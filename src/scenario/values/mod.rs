@@ -5,6 +5,7 @@ mod grain;
 mod keys;
 mod outputs;
 mod position;
+mod price;
 mod scalar;
 mod traffic;
 
@@ -13,5 +14,6 @@ pub use grain::{BundleSize, Grain};
 pub use keys::Keys;
 pub use outputs::{Output, Outputs};
 pub use position::{Moment, Position};
+pub use price::Price;
 pub use scalar::*;
 pub use traffic::{Curve, Rate, Users};
