@@ -16,6 +16,7 @@ pub mod path;
 mod phase;
 mod reader;
 pub mod rewrite;
+pub mod scaling;
 pub mod schema;
 pub mod settings;
 mod shape;

@@ -1,6 +1,14 @@
 //! Quantities as a scenario file has them: `2.5ms`, `6m`, `800/s`.
 
-use super::rounded;
+use super::{Unit, rounded};
+
+pub fn quantity(value: f64, unit: Unit) -> String {
+    match unit {
+        Unit::Time => time(value),
+        Unit::Share => format!("{}%", rounded(value * 100.0, 12)),
+        _ => format!("{value}{}", unit.suffix()),
+    }
+}
 
 pub fn time(seconds: f64) -> String {
     match seconds {

@@ -1,11 +1,11 @@
 //! Less work for each message, or for each batch. lagsim can say how much less, but not how.
 
 use super::Remedy;
-use crate::advise::change::{Edit, Effort, node};
+use crate::advise::change::{Edit, Effort};
 use crate::advise::situation::Situation;
 use crate::engine::Spent;
-use crate::scenario::tree::{Node, Value};
-use crate::units::{Unit, parse_any, rounded, show, write};
+use crate::scenario::scaling::Scaling;
+use crate::units::show;
 
 const FACTORS: [f64; 8] = [0.8, 2.0 / 3.0, 0.5, 0.4, 1.0 / 3.0, 0.25, 0.2, 0.1];
 
@@ -27,10 +27,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     let mean = time.mean_seconds();
     let faster = |factor: f64| {
         let [from, to] = [mean, mean * factor].map(show::time);
-        let new = match written.get("samples") {
-            Some(_) => node(write::time(mean * factor)),
-            None => scaled(&written, factor),
-        };
+        let new = Scaling::by(factor).apply(&path, &written);
         group
             .deploy(
                 Effort::Tuning,
@@ -43,19 +40,4 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
             ))
     };
     Remedy::growing("faster-code", group, FACTORS.map(faster))
-}
-
-/// The distribution, with each of its times scaled.
-fn scaled(time: &Node, factor: f64) -> Node {
-    let value = match &time.value {
-        Value::List(items) => Value::List(items.iter().map(|item| scaled(item, factor)).collect()),
-        Value::Table(entries) => Value::Table(
-            entries.iter().map(|(key, part)| (key.clone(), scaled(part, factor))).collect(),
-        ),
-        other => match parse_any(&time.plain()) {
-            Some((seconds, Unit::Time)) => Value::Text(write::time(rounded(seconds * factor, 4))),
-            _ => other.clone(),
-        },
-    };
-    Node { value, origin: time.origin.clone() }
 }

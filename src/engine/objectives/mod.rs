@@ -12,7 +12,7 @@ mod waits;
 use typed_index_collections::TiVec;
 
 pub use self::alerts::{Score, Spell};
-pub use self::standing::{Breach, Standing};
+pub use self::standing::Standing;
 
 use self::stages::Stages;
 use self::unfinished::{Census, Passed, Precision, sent_at};

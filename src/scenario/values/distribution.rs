@@ -95,7 +95,7 @@ impl Setting for Distribution {
             &["normal", "sd"],
             &["pareto", "shape"],
             &["mix"],
-            &["samples", "column", "unit", "decimal"],
+            &["samples", "column", "unit", "decimal", "scale"],
         ];
         if !node.is_table() {
             return TIME.read(node, reader).map(Distribution::Constant);
@@ -141,8 +141,13 @@ impl Setting for Distribution {
             _ => {
                 let file = of::<String>().required().take(node, "samples", reader);
                 let unit = of::<String>().optional().take(node, "unit", reader);
+                let scale = Amount(Unit::Count, 0.0, 1e3).optional().take(node, "scale", reader);
                 let times = reader.files.samples(&file, &hints(node), unit.as_deref());
-                reader.check(node, times).map(Distribution::Samples)
+                let times = reader.check(node, times)?;
+                Some(Distribution::Samples(match scale {
+                    Some(scale) => times.iter().map(|time| time.times(scale)).collect(),
+                    None => times,
+                }))
             }
         }
     }
