@@ -37,6 +37,20 @@ pub fn to_json(tree: &Node) -> Json {
     root
 }
 
+/// The value of a setting, or of a part of one, whether it is given or a default.
+pub fn in_force(tree: &Node, path: &Path) -> Option<Node> {
+    if let Some(given) = tree.at(&path.0) {
+        return (!given.is_word("none")).then(|| given.clone());
+    }
+    let mut default = None;
+    visit(settings::shape(), tree, &Path::default(), &mut |found, _, node| {
+        if found == *path {
+            default = Some(node.clone());
+        }
+    });
+    default
+}
+
 /// Sets `path` in a tree of JSON objects.
 pub fn put(root: &mut Json, path: &Path, value: Json) {
     *path.0.iter().fold(root, |json, part| &mut json[part]) = value;

@@ -3,6 +3,7 @@
 use std::path::{Path as FilePath, PathBuf};
 use std::sync::Arc;
 
+use super::doubt::{Doubt, Stated};
 use super::files::Files;
 use super::form::key_names;
 use super::path::Path;
@@ -41,6 +42,7 @@ pub(super) struct Draft {
     pub settings: Settings,
     /// The settings under each event that has a `set`.
     pub phases: Vec<Settings>,
+    pub doubts: Vec<Doubt>,
     pub faults: Vec<Fault>,
 }
 
@@ -193,6 +195,8 @@ impl Document {
     /// Lays the variant and the overrides on the baseline. Fails only if nothing can be read.
     pub(super) fn read(&self, variant: &str, overrides: &[Override]) -> Result<Draft, Vec<Fault>> {
         let mut tree = self.base.clone();
+        let mut stated = Stated::default();
+        stated.note(&tree);
         let mut lineage = Vec::new();
         self.trace_lineage(variant, &mut Vec::new(), &mut lineage)?;
         for name in lineage {
@@ -207,6 +211,7 @@ impl Document {
                 patch.insert("checks", Node { value, origin: more.origin.clone() });
             }
             settings::shape().merge(&mut tree, &patch);
+            stated.note(&tree);
         }
         if !overrides.is_empty() {
             tree.remove("expect");
@@ -218,8 +223,10 @@ impl Document {
             let mut whole = value.clone().nested(&path.0);
             timeline::name_events(&mut whole, &mut unnamed, &mut reader);
             settings::shape().set(&mut tree, &path.0, whole.at(&path.0).unwrap_or(value).clone());
+            stated.note(&tree);
         }
         apply_client_defaults(&mut tree);
+        stated.note(&tree);
         let mut faults = reader.faults;
         let mut reader = Reader::new(&tree, &self.files);
         let mut settings = phase::read(&mut reader);
@@ -228,8 +235,9 @@ impl Document {
         let phases = if can_check { timeline::check(&settings, &mut reader) } else { Vec::new() };
         consistency::check_pipelines(&settings, &phases, &mut reader);
         limits::check(&settings, &phases, &mut reader);
+        let doubts = stated.read(&mut reader);
         faults.extend(reader.faults);
-        Ok(Draft { tree, settings, phases, faults })
+        Ok(Draft { tree, settings, phases, doubts, faults })
     }
 
     /// Lists the variants that `name` extends, ancestors first, and then `name`.

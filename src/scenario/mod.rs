@@ -5,6 +5,8 @@ mod caveats;
 mod consistency;
 pub mod describe;
 mod document;
+pub mod doubt;
+pub mod draws;
 pub mod effort;
 pub mod expr;
 mod files;
@@ -35,6 +37,7 @@ use crate::scenario::ids::EventId;
 use crate::units::Unit;
 use caveats::Written;
 use describe::Assumption;
+use doubt::Doubt;
 use effort::Effort;
 use expr::Expr;
 use reader::{Fault, Reader};
@@ -54,6 +57,7 @@ pub struct Scenario {
     pub(crate) settings: Arc<Settings>,
     /// The settings under each event that has a `set`.
     pub(crate) phases: Arc<[Settings]>,
+    pub(crate) doubts: Arc<[Doubt]>,
 }
 
 impl Scenario {
@@ -95,6 +99,7 @@ impl Scenario {
         let is_plain = overrides.is_empty();
         let stands_alone = is_plain || Scenario::of(document, BASELINE, Vec::new()).is_ok();
         let chosen = Scenario::of(document, variant, overrides);
+        let chosen = chosen.and_then(|chosen| chosen.check_ranges().map(|()| chosen));
 
         let mut faults = document.faults().to_vec();
         for other in document.variants() {
@@ -142,6 +147,7 @@ impl Scenario {
             tree: Arc::new(draft.tree),
             settings: Arc::new(draft.settings),
             phases: draft.phases.into(),
+            doubts: draft.doubts.into(),
         };
         Ok((scenario, draft.faults))
     }
@@ -216,6 +222,44 @@ impl Scenario {
             .iter()
             .scan(&filled, |table, key| table.get(key).map(|inner| *table = inner))
             .count()
+    }
+
+    /// With each uncertain setting at a place in its range from 0 to 1, or as written. No doubt is left.
+    pub(crate) fn with_doubts_at(
+        &self,
+        place: impl Fn(&Doubt) -> Option<f64>,
+    ) -> Result<Scenario, Error> {
+        if self.doubts.is_empty() {
+            return Ok(self.clone());
+        }
+        let mut overrides = vec![Override::parse("set", &format!("{}=none", doubt::KEY))?];
+        for doubt in self.doubts.iter() {
+            let own = place(doubt).map(|place| doubt.overrides(place, &self.tree, &self.settings));
+            overrides.extend(own.unwrap_or_default());
+        }
+        overrides.push(Override::seed(self.settings.seed));
+        self.with(overrides)
+    }
+
+    /// Refuses a range that leaves the limits of its setting, at either end.
+    pub(crate) fn check_ranges(&self) -> Result<(), Error> {
+        let mut errors = Vec::new();
+        for doubt in self.doubts.iter() {
+            for (place, end) in [(0.0, "low"), (1.0, "high")] {
+                let at_end =
+                    self.with_doubts_at(|other| (other.path == doubt.path).then_some(place));
+                let Some(mistake) =
+                    at_end.err().and_then(|error| error.mistakes.into_iter().next())
+                else {
+                    continue;
+                };
+                let what = format!("at the {end} end of its range, {}", mistake.problem.what);
+                let fix = format!("narrow the range, or {}", mistake.problem.fix);
+                let path = doubt::in_table(&doubt.path);
+                errors.push(self.document.error_at(&doubt.origin, &path, Problem::new(what, fix)));
+            }
+        }
+        Error::all_of(errors).map_or(Ok(()), Err)
     }
 
     /// The same scenario with the nth seed after its own.

@@ -2,7 +2,7 @@
 
 use super::path::Path;
 use super::tree::{Node, Value};
-use super::{ASSUMED, Scenario};
+use super::{ASSUMED, Scenario, doubt, settings};
 
 /// The tables that hold one table for each name.
 const NAMED: [&str; 6] = ["slo", "topic", "producer", "group", "downstream", "event"];
@@ -12,6 +12,7 @@ pub fn baseline(scenario: &Scenario) -> String {
     // They tell of the scenario as it was in the file that it came from.
     tree.remove("expect");
     locate_files(&mut tree, scenario);
+    restate_ranges(&mut tree, scenario);
     tables(&tree, &Path::default(), Some(scenario))
 }
 
@@ -31,8 +32,13 @@ fn tables(tree: &Node, root: &Path, source: Option<&Scenario>) -> String {
     };
     let is_named =
         |entry: &&(String, Node)| NAMED.contains(&entry.0.as_str()) && entry.1.is_table();
+    let is_plain = |entry: &&(String, Node)| !is_named(entry) && entry.0 != doubt::KEY;
     let mut text = if root.0.is_empty() { String::new() } else { format!("\n[{root}]\n") };
-    text.extend(tree.entries().iter().filter(|entry| !is_named(entry)).map(line));
+    text.extend(tree.entries().iter().filter(is_plain).map(line));
+    if let Some(ranges) = tree.get(doubt::KEY).filter(|ranges| ranges.is_table()) {
+        text += &format!("\n[{}]\n", root.join(doubt::KEY));
+        text.extend(ranges.leaves().iter().map(|(path, range)| format!("{path} = {range}\n")));
+    }
     for (kind, named) in tree.entries().iter().filter(is_named) {
         for (name, table) in named.named_tables() {
             text += &format!("\n[{}]\n", root.join(kind).join(name));
@@ -40,6 +46,15 @@ fn tables(tree: &Node, root: &Path, source: Option<&Scenario>) -> String {
         }
     }
     text
+}
+
+/// A range moves with its setting, so in the new file it is written about the setting's new value.
+fn restate_ranges(tree: &mut Node, scenario: &Scenario) {
+    tree.remove(doubt::KEY);
+    for doubt in scenario.doubts.iter() {
+        let range = Node { value: Value::Text(doubt.restated()), ..Node::default() };
+        settings::shape().merge(tree, &range.nested(&doubt::in_table(&doubt.path).0));
+    }
 }
 
 /// The file lies in another folder than the scenario, so it names its data files in full.

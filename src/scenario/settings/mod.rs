@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 pub use autoscale::*;
 pub use client::{CLIENT_DEFAULTS, Client};
 pub use downstream::{Breaker, Call, Downstream, Per};
-pub use event::{Crash, Deploy, Event, Pods};
+pub use event::{Crash, Deploy, Event, Patch, Pods};
 pub use group::*;
 pub use objective::Objective;
 pub use producer::{Arrivals, OnOutage, OverLimit, Producer};
@@ -57,6 +57,8 @@ table! {
         checks: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
         /// Objectives, by name. Each is a goal, like a line of `checks`.
         slo: Tables<ObjectiveId, Objective> = of::<Tables<ObjectiveId, Objective>>().or_empty().fixed(WHOLE_RUN),
+        /// Settings that are known only as a range, by path: `"±30%"` or `"5ms..9ms"`.
+        uncertain: Option<Patch> = of::<Patch>().optional().fixed(WHOLE_RUN),
         /// What the scenario, as written, is known to show. Not inherited by variants.
         expect: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
         /// The broker's availability and memory.

@@ -1,0 +1,130 @@
+//! The runs that are made of each rival: cases spread evenly over what is uncertain, each on a seed of
+//! its own. All rivals meet the same ones.
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::Scenario;
+use super::doubt::{Doubt, MOST_DOUBTS};
+use crate::error::{Error, Problem};
+use crate::units::show;
+
+const USUAL_CASES: usize = 50;
+/// The share of the cases that must pass, unless the user says.
+const USUAL_CONFIDENCE: f64 = 0.9;
+/// Each doubt takes the best of so many orders.
+const SHUFFLES: usize = 16;
+
+#[derive(Clone, Debug)]
+pub struct Draws {
+    pub seeds: usize,
+    /// None if nothing is uncertain.
+    pub cases: Option<usize>,
+    /// The share of the runs that must pass.
+    pub confidence: f64,
+    /// By a doubt's ordinal, then by case: a place in its range, from 0 to 1.
+    places: Vec<Vec<f64>>,
+}
+
+impl Draws {
+    pub fn new(seeds: usize, cases: Option<usize>) -> Draws {
+        Draws {
+            seeds,
+            cases,
+            confidence: if cases.is_some() { USUAL_CONFIDENCE } else { 1.0 },
+            places: cases.map(latin_hypercube).unwrap_or_default(),
+        }
+    }
+
+    /// How many cases to run, given the value of `--cases`.
+    pub fn cases_for(has_doubts: bool, asked: Option<u64>) -> Result<Option<usize>, Error> {
+        match asked {
+            _ if has_doubts => Ok(Some(asked.map_or(USUAL_CASES, |cases| cases as usize))),
+            None => Ok(None),
+            Some(_) => {
+                let fix = r#"add [uncertain], with a line like group.billing.service = "±30%", or use --seeds"#;
+                Err(Problem::new("nothing is uncertain, so there is only one case", fix)
+                    .at("--cases"))
+            }
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.seeds * self.cases.unwrap_or(1)
+    }
+
+    /// How many of the runs may fail.
+    pub fn failures_allowed(&self) -> usize {
+        ((1.0 - self.confidence) * self.count() as f64 + 1e-9) as usize
+    }
+
+    /// Where a doubt lies in its range in the nth run, from 0 to 1.
+    pub fn place(&self, doubt: &Doubt, nth: usize) -> f64 {
+        self.places[doubt.ordinal][nth % self.cases.unwrap_or(1)]
+    }
+
+    pub fn nth(&self, scenario: &Scenario, nth: usize) -> Result<Scenario, Error> {
+        Ok(scenario.with_doubts_at(|doubt| Some(self.place(doubt, nth)))?.with_nth_seed(nth))
+    }
+
+    /// What one run is called.
+    pub fn noun(&self) -> &'static str {
+        match self.cases {
+            None => "seed",
+            Some(_) if self.seeds == 1 => "case",
+            Some(_) => "run",
+        }
+    }
+
+    /// As in "46 of 50 cases".
+    pub fn out_of_all(&self, some: usize) -> String {
+        format!(
+            "{} of {}",
+            show::count(some as f64),
+            show::counted(self.count() as f64, self.noun())
+        )
+    }
+}
+
+/// Each doubt takes the middle of each of so many equal parts of its range once (McKay, Beckman and
+/// Conover, 1979), in an order that follows no other doubt's.
+fn latin_hypercube(cases: usize) -> Vec<Vec<f64>> {
+    let mut stream = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mut places: Vec<_> = (0..cases).map(|case| (case as f64 + 0.5) / cases as f64).collect();
+    let mut all: Vec<Vec<f64>> = Vec::new();
+    for _ in 0..MOST_DOUBTS {
+        let mut best = (f64::INFINITY, Vec::new());
+        for _ in 0..SHUFFLES {
+            places.shuffle(&mut stream);
+            let likeness =
+                all.iter().map(|other| covariance(other, &places).abs()).fold(0.0, f64::max);
+            if likeness < best.0 {
+                best = (likeness, places.clone());
+            }
+        }
+        all.push(best.1);
+    }
+    all
+}
+
+fn covariance(one: &[f64], other: &[f64]) -> f64 {
+    one.iter().zip(other).map(|(a, b)| (a - 0.5) * (b - 0.5)).sum::<f64>() / one.len() as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cases_cover_each_range_evenly_and_no_doubt_follows_another() {
+        let all = latin_hypercube(50);
+        for (index, places) in all.iter().enumerate().take(6) {
+            let mut parts: Vec<_> = places.iter().map(|place| (place * 50.0) as usize).collect();
+            parts.sort_unstable();
+            assert_eq!(parts, Vec::from_iter(0..50));
+            // A uniform place has a variance of 1/12.
+            assert!(all[..index].iter().all(|other| 12.0 * covariance(other, places).abs() < 0.15));
+        }
+    }
+}
