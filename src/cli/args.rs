@@ -202,6 +202,9 @@ pub struct Parallel {
     /// How many seeds to run, counting up from the scenario's [default: as in [sweep], or 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100_000))]
     pub seeds: Option<u64>,
+    /// How many cases to spread over what is [uncertain] [default: 50]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    pub cases: Option<u64>,
     #[command(flatten)]
     pub jobs: Jobs,
 }

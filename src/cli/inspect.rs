@@ -16,8 +16,13 @@ use crate::units::show;
 pub fn check(args: &args::Check) -> Verdict {
     let scenario = args.choice.scenario()?;
     if !scenario.document.vary.is_empty() {
-        let request =
-            Request { sets: &args.choice.source.set, vary: &[], variants: &[], seeds: None };
+        let request = Request {
+            sets: &args.choice.source.set,
+            vary: &[],
+            variants: &[],
+            seeds: None,
+            cases: None,
+        };
         Sweep::new(&scenario.document, &request)?;
     }
     if args.json {

@@ -32,6 +32,7 @@ pub fn sweep(args: &args::Sweep) -> Verdict {
         vary: &args.vary,
         variants: &args.variant,
         seeds: args.parallel.seeds,
+        cases: args.parallel.cases,
     };
     let sweep = Sweep::new(&args.source.document()?, &request)?;
     rank_by(&sweep.design, &args.ranking)?;

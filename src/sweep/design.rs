@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
+use crate::scenario::draws::Draws;
 use crate::scenario::{Document, Override, Scenario};
 
 pub const MOST_RUNS: usize = 100_000;
@@ -26,6 +27,9 @@ pub struct Design {
     /// Each variant, and which of the axes apply to it.
     pub variants: Vec<(String, Vec<bool>)>,
     pub seeds: usize,
+    /// None if nothing is uncertain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cases: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,7 +46,15 @@ pub struct Point {
 }
 
 impl Design {
-    /// In the order of the runs, each of which is repeated for every seed.
+    pub fn draws(&self) -> Draws {
+        Draws::new(self.seeds, self.cases)
+    }
+
+    pub fn runs_of_a_point(&self) -> usize {
+        self.seeds.saturating_mul(self.cases.unwrap_or(1))
+    }
+
+    /// In the order of the runs, each of which is repeated for every case and seed.
     pub fn points(&self) -> Vec<Point> {
         let mut points = Vec::new();
         for (variant, applies) in &self.variants {
@@ -70,7 +82,7 @@ impl Design {
                 .iter()
                 .zip(applies)
                 .filter(|axis| *axis.1)
-                .fold(self.seeds, |runs, axis| runs.saturating_mul(axis.0.values.len()))
+                .fold(self.runs_of_a_point(), |runs, axis| runs.saturating_mul(axis.0.values.len()))
         };
         self.variants.iter().map(|(_, applies)| of_variant(applies)).fold(0, usize::saturating_add)
     }

@@ -15,13 +15,14 @@ use rayon::prelude::*;
 
 pub use design::{Design, MOST_RUNS, Point};
 pub use merge::merge;
-pub use stats::Estimate;
+pub use stats::{Estimate, Spread};
 
 use self::design::{Axis, MODEL};
-use self::record::Run;
+use self::record::{Case, Run};
 use crate::engine::Detail;
 use crate::error::{Error, Problem};
 use crate::report::{FinishedRun, VERSION};
+use crate::scenario::draws::Draws;
 use crate::scenario::path::Path;
 use crate::scenario::tree::Node;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
@@ -32,6 +33,7 @@ pub struct Sweep {
     pub design: Design,
     pub baseline: Scenario,
     points: Vec<Point>,
+    draws: Draws,
     axes: Vec<(Path, Vec<Node>)>,
 }
 
@@ -41,6 +43,7 @@ pub struct Request<'a> {
     pub vary: &'a [String],
     pub variants: &'a [String],
     pub seeds: Option<u64>,
+    pub cases: Option<u64>,
 }
 
 impl Sweep {
@@ -66,6 +69,8 @@ impl Sweep {
                 .map(|axis| depths.iter().all(|other| other[axis] <= own[axis]))
                 .collect()
         };
+        let has_doubts =
+            names.iter().flat_map(|name| baseline.variant(name)).any(|one| !one.doubts.is_empty());
         let design = Design {
             format: 1,
             version: VERSION.to_owned(),
@@ -87,20 +92,17 @@ impl Sweep {
                 .map(|(&name, own)| (name.to_owned(), applies(own)))
                 .collect(),
             seeds: request.seeds.or(document.seeds).unwrap_or(1) as usize,
+            cases: Draws::cases_for(has_doubts, request.cases)?,
         };
-        if design.runs() > MOST_RUNS {
-            let what = format!(
-                "the sweep has {} runs, and the limit is {}",
-                show::count(design.runs() as f64),
-                show::count(MOST_RUNS as f64)
-            );
-            return Err(
-                Problem::new(what, "vary fewer values, or use fewer seeds").at(&document.file)
-            );
-        }
-        let mut sweep = Sweep { points: design.points(), design, baseline, axes };
-        let errors: Vec<_> =
-            sweep.points.par_iter().filter_map(|point| sweep.scenario(point).err()).collect();
+        check_size("sweep", design.runs(), design.cases)
+            .map_err(|problem| problem.at(&document.file))?;
+        let mut sweep =
+            Sweep { points: design.points(), draws: design.draws(), design, baseline, axes };
+        let errors: Vec<_> = sweep
+            .points
+            .par_iter()
+            .filter_map(|point| sweep.scenario(point).and_then(|one| one.check_ranges()).err())
+            .collect();
         if let Some(error) = Error::all_of(errors) {
             return Err(error);
         }
@@ -121,9 +123,20 @@ impl Sweep {
     }
 
     pub fn run(&self, index: usize, progress: &mut dyn FnMut(f64)) -> Result<Run, Error> {
-        let scenario = self
-            .scenario(&self.points[index / self.design.seeds])?
-            .with_nth_seed(index % self.design.seeds);
-        Ok(Run::of(index, &FinishedRun::of(&scenario, Detail::Outline, progress)?))
+        let point = self.scenario(&self.points[index / self.draws.count()])?;
+        let nth = index % self.draws.count();
+        let finished = FinishedRun::of(&self.draws.nth(&point, nth)?, Detail::Outline, progress)?;
+        Ok(Run { case: Case::of(&point, &self.draws, nth), ..Run::of(index, &finished) })
     }
+}
+
+/// Refuses a sweep or a plan of too many runs.
+fn check_size(kind: &str, runs: usize, cases: Option<usize>) -> Result<(), Problem> {
+    if runs <= MOST_RUNS {
+        return Ok(());
+    }
+    let [runs, most] = [runs, MOST_RUNS].map(|runs| show::count(runs as f64));
+    let fewer = if cases.is_some() { "--cases or seeds" } else { "seeds" };
+    let what = format!("the {kind} has {runs} runs, and the limit is {most}");
+    Err(Problem::new(what, format!("vary fewer values, or use fewer {fewer}")))
 }

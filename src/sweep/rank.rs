@@ -1,8 +1,9 @@
 //! Ranking a sweep's points by what a design review asks.
 
 use super::record::{Records, Run};
-use super::{Estimate, Point};
+use super::{Estimate, Point, Spread};
 use crate::scenario::BASELINE;
+use crate::scenario::draws::Draws;
 use crate::scenario::expr::Expr;
 use crate::units::Unit;
 
@@ -18,12 +19,22 @@ pub enum Metric {
     DeadLettered,
     ConsumerHours,
     Downstream,
+    /// Money an hour.
+    Cost,
+    /// The share on time in the worst window of any objective.
+    OnTime,
+    /// Over all alerts: the shortest lead, and the sums of the other two.
+    Lead,
+    FalseAlarms,
+    Misses,
     /// The value of `--rank-by`.
     Chosen,
 }
 
 pub struct Ranking<'a> {
     pub records: &'a Records,
+    pub draws: Draws,
+    pub currency: Option<String>,
     /// The best first.
     pub rows: Vec<Row<'a>>,
     /// The text and the unit of `--rank-by`.
@@ -34,13 +45,17 @@ pub struct Ranking<'a> {
 
 pub struct Row<'a> {
     pub point: Point,
-    /// By seed.
+    /// By case and seed.
     pub runs: Vec<&'a Run>,
-    /// By [`Metric`], then by seed.
+    /// By [`Metric`], then by run.
     values: Vec<Vec<f64>>,
     estimates: Vec<Estimate>,
-    /// How many checks pass on every seed, and how many there are.
+    /// How many checks pass in enough of the runs, and how many there are.
     pub checks: (usize, usize),
+    /// How many of the runs pass every check.
+    pub runs_passed: usize,
+    /// How many more runs fail than may.
+    shortfall: usize,
     /// Whether the seeds cannot tell it from the row above.
     pub is_tied: bool,
     pub versus: Option<(Metric, f64)>,
@@ -48,7 +63,7 @@ pub struct Row<'a> {
 
 impl Metric {
     /// Each with its name in CSV and JSON, its heading, and its unit.
-    pub const ALL: [(Metric, &str, &str, Unit); 10] = [
+    pub const ALL: [(Metric, &str, &str, Unit); 15] = [
         (Metric::Lost, "lost", "lost", Unit::Count),
         (Metric::Refused, "refused", "refused", Unit::Count),
         (Metric::Drain, "drained_at", "drained at", Unit::Time),
@@ -59,6 +74,11 @@ impl Metric {
         (Metric::DeadLettered, "dead_lettered", "dead letters", Unit::Count),
         (Metric::ConsumerHours, "consumer_hours", "consumer-h", Unit::Count),
         (Metric::Downstream, "peak_downstream", "downstream", Unit::Rate),
+        (Metric::Cost, "cost_per_hour", "cost/h", Unit::Count),
+        (Metric::OnTime, "worst_window", "worst window", Unit::Share),
+        (Metric::Lead, "lead", "lead", Unit::Time),
+        (Metric::FalseAlarms, "false_alarms", "false alarms", Unit::Count),
+        (Metric::Misses, "misses", "misses", Unit::Count),
     ];
 
     pub fn of(self, run: &Run) -> f64 {
@@ -66,6 +86,11 @@ impl Metric {
             |scope, result| run.all(scope, result).into_iter().flatten().fold(0.0, f64::max);
         let sum = |scope, result| {
             run.all(scope, result).into_iter().flatten().fold(0.0, |sum, value| sum + value)
+        };
+        let least =
+            |scope, result| run.all(scope, result).into_iter().flatten().fold(f64::NAN, f64::min);
+        let of_alerts = |result| {
+            run.all("event", result).into_iter().flatten().reduce(|a, b| a + b).unwrap_or(f64::NAN)
         };
         let works = |one, other| run.all("work", one).into_iter().zip(run.all("work", other));
         match self {
@@ -95,6 +120,11 @@ impl Metric {
             Metric::DeadLettered => worst("work", "dead_lettered"),
             Metric::ConsumerHours => sum("group", "consumer_seconds") / 3_600.0,
             Metric::Downstream => worst("downstream", "rate.peak"),
+            Metric::Cost => run.get("cost.per_hour").unwrap_or(f64::NAN),
+            Metric::OnTime => least("slo", "worst"),
+            Metric::Lead => least("event", "lead"),
+            Metric::FalseAlarms => of_alerts("false_alarms"),
+            Metric::Misses => of_alerts("misses"),
             Metric::Chosen => f64::NAN,
         }
     }
@@ -105,7 +135,28 @@ impl Row<'_> {
         self.estimates[metric as usize]
     }
 
-    pub fn seeds_drained(&self) -> usize {
+    /// What nine in ten of its runs lie between, leaving out those with no value.
+    pub fn spread(&self, metric: Metric) -> Option<Spread> {
+        Spread::of(self.values[metric as usize].iter().copied())
+    }
+
+    pub fn pass_share(&self) -> f64 {
+        self.runs_passed as f64 / self.runs.len() as f64
+    }
+
+    /// Money if anything has a price, and else consumer-hours.
+    pub fn price(&self) -> f64 {
+        let money = self.get(Metric::Cost).mean;
+        if money.is_nan() { self.get(Metric::ConsumerHours).mean } else { money }
+    }
+
+    /// How badly its alerts warn. The least is the best.
+    pub fn alert_score(&self) -> [f64; 3] {
+        let mean = |metric| self.get(metric).mean;
+        [mean(Metric::Misses), mean(Metric::FalseAlarms), -mean(Metric::Lead)].map(last_if_absent)
+    }
+
+    pub fn runs_drained(&self) -> usize {
         self.values[Metric::Drain as usize].iter().filter(|at| at.is_finite()).count()
     }
 
@@ -123,15 +174,17 @@ impl Row<'_> {
     }
 
     pub fn passes(&self) -> bool {
-        self.checks.0 == self.checks.1
+        self.shortfall == 0
     }
 
-    /// What orders it before any measure does: whether it loses, how many checks it fails, whether it
-    /// refuses, and whether it stays behind.
-    pub fn class(&self) -> (bool, usize, bool, bool) {
+    /// What orders it before any measure does: whether it loses, how many checks it fails and in how
+    /// many cases, whether it refuses, and whether it stays behind.
+    pub fn class(&self) -> (bool, usize, usize, bool, bool) {
+        let has_cases = !self.runs[0].case.is_empty();
         (
             self.get(Metric::Lost).mean > 0.0,
             self.checks.1 - self.checks.0,
+            if has_cases { self.shortfall } else { 0 },
             self.get(Metric::Refused).mean > 0.0,
             self.get(Metric::Drain).mean.is_infinite(),
         )
@@ -153,6 +206,7 @@ impl Row<'_> {
 impl<'a> Ranking<'a> {
     /// Every run must be there. `by` is the text, the expression and the unit of `--rank-by`.
     pub fn new(records: &'a Records, by: Option<(&str, Expr, Unit)>) -> Ranking<'a> {
+        let draws = records.design.draws();
         let row = |(point, runs): (Point, &'a [Option<Run>])| {
             let runs: Vec<_> = runs.iter().flatten().collect();
             let mut values: Vec<Vec<_>> = Metric::ALL
@@ -163,17 +217,26 @@ impl<'a> Ranking<'a> {
                 runs.iter().map(|&run| by.as_ref().map_or(f64::NAN, |by| by.1.eval(run))).collect(),
             );
             let total = runs[0].checks.len();
-            let passed = (0..total)
-                .filter(|&check| runs.iter().all(|run| run.checks.get(check) == Some(&true)))
-                .count();
-            let estimates =
+            let failures = |check: usize| {
+                runs.iter().filter(|run| run.checks.get(check) != Some(&true)).count()
+            };
+            let passed =
+                (0..total).filter(|&check| failures(check) <= draws.failures_allowed()).count();
+            let runs_passed = runs.iter().filter(|run| run.passes()).count();
+            let shortfall = (runs.len() - runs_passed).saturating_sub(draws.failures_allowed());
+            let mut estimates: Vec<_> =
                 values.iter().map(|values| Estimate::of(values.iter().copied())).collect();
+            // A run with no breach has no lead, which says nothing of the others.
+            let leads = values[Metric::Lead as usize].iter().copied();
+            estimates[Metric::Lead as usize] = Estimate::of(leads.filter(|lead| !lead.is_nan()));
             Row {
                 point,
                 runs,
                 values,
                 estimates,
                 checks: (passed, total),
+                runs_passed,
+                shortfall,
                 is_tied: false,
                 versus: None,
             }
@@ -182,7 +245,7 @@ impl<'a> Ranking<'a> {
             .design
             .points()
             .into_iter()
-            .zip(records.runs.chunks(records.design.seeds))
+            .zip(records.runs.chunks(draws.count()))
             .map(row)
             .collect();
         compare_with_baseline(&mut rows, by.is_some());
@@ -190,9 +253,8 @@ impl<'a> Ranking<'a> {
         let class = |row: &Row<'_>| if by.is_some() { Default::default() } else { row.class() };
         let deciding = |row: &Row<'_>| if by.is_some() { Metric::Chosen } else { row.deciding() };
         let key = |row: &Row<'_>| {
-            [deciding(row), Metric::ConsumerHours, Metric::Peak]
-                .map(|metric| row.get(metric).mean)
-                .map(|mean| if mean.is_nan() { f64::INFINITY } else { mean })
+            let figures = [row.get(deciding(row)).mean, row.price(), row.get(Metric::Peak).mean];
+            (figures.map(last_if_absent), row.alert_score())
         };
         rows.sort_by(|a, b| {
             class(a)
@@ -202,12 +264,19 @@ impl<'a> Ranking<'a> {
         for index in 1..rows.len() {
             let above = &rows[index - 1];
             let row = &rows[index];
-            rows[index].is_tied =
-                class(above) == class(row) && row.is_level_with(above, deciding(row));
+            rows[index].is_tied = class(above) == class(row)
+                && above.alert_score() == row.alert_score()
+                && row.is_level_with(above, deciding(row));
         }
         let is_negated = by.as_ref().is_some_and(|by| by.0.starts_with('-') && by.1.is_negation());
         Ranking {
             records,
+            draws,
+            currency: records
+                .design
+                .outline(BASELINE)
+                .ok()
+                .and_then(|scenario| scenario.settings.currency.clone()),
             rows,
             chosen: by.map(|(text, _, unit)| (text.to_owned(), unit)),
             is_negated,
@@ -240,53 +309,10 @@ impl<'a> Ranking<'a> {
             (None, _) => (Metric::Peak, "Peak lag".to_owned(), Unit::Count),
         }
     }
+}
 
-    /// A row's variant and values, as far as they differ between all rows.
-    pub fn label(&self, row: &Row<'_>) -> String {
-        let design = &self.records.design;
-        self.label_with(row, design.variants.len() > 1, |axis| design.axes[axis].values.len() > 1)
-    }
-
-    /// The same, as far as they differ between the rows of one chart.
-    pub fn label_among(&self, row: &Row<'_>, rows: &[&Row<'_>]) -> String {
-        let differ = |axis: usize| {
-            let mut values = rows.iter().filter_map(|other| other.point.values[axis]);
-            values.any(|value| Some(value) != row.point.values[axis])
-        };
-        self.label_with(
-            row,
-            rows.iter().any(|other| other.point.variant != row.point.variant),
-            differ,
-        )
-    }
-
-    fn label_with(
-        &self,
-        row: &Row<'_>,
-        has_variant: bool,
-        has_axis: impl Fn(usize) -> bool,
-    ) -> String {
-        let design = &self.records.design;
-        let values = design.values_at(&row.point).enumerate();
-        let mut parts: Vec<_> = values
-            .filter(|&(axis, value)| !value.is_empty() && has_axis(axis))
-            .map(|(axis, value)| format!("{} = {value}", self.short_name(&design.axes[axis].path)))
-            .collect();
-        if has_variant || parts.is_empty() {
-            parts.insert(0, row.point.variant.clone());
-        }
-        parts.join(", ")
-    }
-
-    /// A varied path's last key, if no other varied path ends in it.
-    pub fn short_name<'p>(&self, path: &'p str) -> &'p str {
-        let last = path.rsplit('.').next().unwrap_or(path);
-        if self.records.design.axes.iter().filter(|axis| axis.path.ends_with(last)).count() > 1 {
-            path
-        } else {
-            last
-        }
-    }
+fn last_if_absent(value: f64) -> f64 {
+    if value.is_nan() { f64::INFINITY } else { value }
 }
 
 /// Each row is held against the baseline at the same values, or in a plain grid, against the first row.

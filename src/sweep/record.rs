@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::design::{Design, MOST_RUNS};
 use crate::error::Problem;
 use crate::report::{self, FinishedRun, unfinished};
+use crate::scenario::Scenario;
+use crate::scenario::doubt::Doubt;
+use crate::scenario::draws::Draws;
 use crate::scenario::expr::Values;
 use crate::scenario::measure::{Measure, Reading};
 
@@ -38,6 +41,29 @@ pub struct Run {
     /// Whether a check on a latency passes only because unfinished messages are left out.
     #[serde(default)]
     pub hides_unfinished: bool,
+    /// Where each uncertain setting lay.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub case: Vec<Case>,
+}
+
+/// One uncertain setting in one run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Case {
+    pub path: String,
+    /// In its range, from 0 to 1.
+    pub place: f64,
+    pub size: f64,
+}
+
+impl Case {
+    /// Those of the nth run of a scenario.
+    pub fn of(scenario: &Scenario, draws: &Draws, nth: usize) -> Vec<Case> {
+        let one = |doubt: &Doubt| {
+            let place = draws.place(doubt, nth);
+            Case { path: doubt.path.to_string(), place, size: doubt.size_at(place) }
+        };
+        scenario.doubts.iter().map(one).collect()
+    }
 }
 
 /// The part of a sweep that holds the runs whose number leaves `index` when divided by `count`.
@@ -87,7 +113,12 @@ impl Run {
             row_seconds: times[1],
             has_relapsed: mains.iter().any(|&group| finished.has_relapsed(group)),
             hides_unfinished: !unfinished::find(finished).is_empty(),
+            case: Vec::new(),
         }
+    }
+
+    pub fn passes(&self) -> bool {
+        self.checks.iter().all(|&has_passed| has_passed)
     }
 
     pub fn get(&self, path: &str) -> Option<f64> {

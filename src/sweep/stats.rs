@@ -1,4 +1,4 @@
-//! Means over seeds, with 95% intervals.
+//! Means over seeds with their 95% intervals, and spreads over cases.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Estimate {
@@ -23,6 +23,25 @@ impl Estimate {
 
     pub fn may_be_zero(&self) -> bool {
         self.mean.abs() <= self.margin
+    }
+}
+
+/// Nine in ten of some values lie from `low` to `high`.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub low: f64,
+    pub median: f64,
+    pub high: f64,
+}
+
+impl Spread {
+    /// Absent values are left out.
+    pub fn of(values: impl Iterator<Item = f64>) -> Option<Spread> {
+        let mut values: Vec<_> = values.filter(|value| !value.is_nan()).collect();
+        values.sort_by(f64::total_cmp);
+        let last = values.len().checked_sub(1)?;
+        let tail = values.len() / 20;
+        Some(Spread { low: values[tail], median: values[last / 2], high: values[last - tail] })
     }
 }
 

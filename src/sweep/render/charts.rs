@@ -1,25 +1,38 @@
 //! The charts of a sweep.
 
 use super::cost::cost;
+use super::doubt;
+use super::labels::{Labels, label};
 use crate::render::chart::{Axis, Chart, Heat, Marker, Series, Stroke, Style};
 use crate::report::VERSION;
 use crate::scenario::BASELINE;
+use crate::sweep::Estimate;
 use crate::sweep::rank::{Metric, Ranking, Row};
 use crate::units::{self, show};
 
 pub const MOST_LINES: usize = 12;
+/// More bands than this hide each other.
+const MOST_BANDS: usize = 3;
 
 pub fn charts(ranking: &Ranking<'_>, title: &str) -> Vec<Chart> {
     let design = &ranking.records.design;
     let name: String = design.file.trim_end_matches(".toml").chars().take(40).collect();
     let first = ranking.rows[0].runs[0].seed;
-    let seeds = if design.seeds > 1 {
-        format!("seeds {first} to {}", first.wrapping_add(design.seeds as u64 - 1))
+    let runs = ranking.draws.count();
+    let seeds = if runs > 1 {
+        format!("seeds {first} to {}", first.wrapping_add(runs as u64 - 1))
     } else {
         format!("seed {first}")
     };
-    let charts =
-        [Some(lag(ranking, title)), against_one_path(ranking), heat_map(ranking), cost(ranking)];
+    let best = &ranking.rows[0];
+    let doubts = doubt::chart(&best.runs, &label(best, ranking));
+    let charts = [
+        Some(lag(ranking, title)),
+        against_one_path(ranking),
+        heat_map(ranking),
+        cost(ranking),
+        doubts,
+    ];
     charts
         .into_iter()
         .flatten()
@@ -37,27 +50,16 @@ pub fn colour_of(variant: &str, ranking: &Ranking<'_>) -> usize {
 }
 
 fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
-    let mut rows: Vec<_> = ranking.rows.iter().take(MOST_LINES).collect();
+    let most = if ranking.draws.cases.is_some() { MOST_BANDS } else { MOST_LINES };
+    let mut rows: Vec<_> = ranking.rows.iter().take(most).collect();
     if let Some(baseline) = ranking.rows.iter().find(|row| row.point.variant == BASELINE)
         && !rows.iter().any(|row| row.point.variant == BASELINE)
     {
-        rows[MOST_LINES - 1] = baseline;
+        rows[most - 1] = baseline;
     }
+    let labels = Labels::among(&rows, ranking);
     let line = |(place, row): (usize, &&Row<'_>)| {
-        let first = row.runs[0];
-        let spread = |index: usize| {
-            let values = || {
-                row.runs.iter().filter_map(|run| run.backlog.get(index)).map(|&value| value as f64)
-            };
-            let at = (index as f64 * first.row_seconds).min(first.duration);
-            (
-                (at, values().sum::<f64>() / row.runs.len() as f64),
-                (at, values().fold(f64::INFINITY, f64::min), values().fold(0.0, f64::max)),
-            )
-        };
-        let (points, band) = (0..first.backlog.len()).map(spread).unzip();
-        let line =
-            Series { band, ..Series::line(marked(ranking.label_among(row, &rows), row), points) };
+        let line = doubt::backlog(marked(labels.short(row), row), &row.runs);
         if ranking.records.design.variants.len() == 1 {
             return line;
         }
@@ -67,8 +69,13 @@ fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
         line.styled(Style { colour, marker: Marker::Shape(colour + above.count()) })
     };
     let best = rows[0];
-    let drained = Some(best.get(Metric::Drain).mean).filter(|at| at.is_finite() && *at > 0.0);
-    let bands = if best.runs.len() > 1 { "; bands span the seeds" } else { "" };
+    let drained = Some(best.get(Metric::Drain).mean)
+        .filter(|at| at.is_finite() && *at > 0.0 && ranking.draws.cases.is_none());
+    let bands = match ranking.draws.cases {
+        Some(_) => "; the median case, in a band that holds nine in ten",
+        None if best.runs.len() > 1 => "; bands span the seeds",
+        None => "",
+    };
     let some = if rows.len() < ranking.rows.len() {
         format!("; {} of {} are shown", rows.len(), show::count(ranking.rows.len() as f64))
     } else {
@@ -77,12 +84,15 @@ fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
     Chart {
         name: "lag".to_owned(),
         title: super::headline(ranking),
-        subtitle: format!("{title} · unfinished messages, in order of rank{bands}{some}"),
+        subtitle: format!(
+            "{title} · unfinished messages, in order of rank{bands}{some}{}",
+            labels.key()
+        ),
         x: Axis::clock(rows.iter().map(|row| row.runs[0].duration).fold(0.0, f64::max)),
         series: rows.iter().enumerate().map(line).collect(),
         notes: drained
             .iter()
-            .map(|&at| (at, 0.0, format!("{} drains at {}", ranking.label(best), show::time(at))))
+            .map(|&at| (at, 0.0, format!("{} drains at {}", labels.short(best), show::time(at))))
             .collect(),
         ..Chart::default()
     }
@@ -104,21 +114,27 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
     };
     let line = |(variant, _): &(String, Vec<bool>)| {
         let own = ranking.rows.iter().filter(|row| row.point.variant == *variant);
-        let mut found: Vec<_> = own
-            .filter_map(|row| Some((places[row.point.values[0]?], ranking.shown(row, metric))))
-            .collect();
+        let mut found: Vec<_> =
+            own.filter_map(|row| Some((places[row.point.values[0]?], row))).collect();
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let band = found
-            .iter()
-            .filter(|(_, value)| value.mean.is_finite())
-            .map(|(x, value)| (*x, value.mean - value.margin, value.mean + value.margin))
-            .collect();
+        let band = found.iter().filter_map(|&(x, row)| {
+            let Estimate { mean, margin } = ranking.shown(row, metric);
+            let over_cases = row
+                .spread(metric)
+                .filter(|_| ranking.draws.cases.is_some() && metric != Metric::Chosen);
+            let (low, high) = over_cases
+                .map_or((mean - margin, mean + margin), |spread| (spread.low, spread.high));
+            mean.is_finite().then_some((x, low, high))
+        });
         let stroke = if found.len() <= 40 { Stroke::LineAndDots } else { Stroke::Line };
         Series {
-            band,
-            ..Series::line(variant, found.iter().map(|(x, value)| (*x, value.mean)).collect())
-                .drawn_as(stroke)
-                .styled(Style::nth(colour_of(variant, ranking)))
+            band: band.collect(),
+            ..Series::line(
+                variant,
+                found.iter().map(|&(x, row)| (x, ranking.shown(row, metric).mean)).collect(),
+            )
+            .drawn_as(stroke)
+            .styled(Style::nth(colour_of(variant, ranking)))
         }
     };
     let has_gaps = ranking.rows.iter().any(|row| !row.get(metric).mean.is_finite());
@@ -127,7 +143,7 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
         title: best(ranking, ranking.rows.iter().filter(|row| row.point.values[0].is_some()))?,
         subtitle: format!(
             "{name} against {}{}",
-            ranking.short_name(&axis.path),
+            Labels::of_all(ranking).name(0),
             if has_gaps { "; runs that never get there are left out" } else { "" }
         ),
         x: x.titled(&axis.path),
@@ -156,7 +172,7 @@ fn best<'a>(ranking: &Ranking<'_>, rows: impl Iterator<Item = &'a Row<'a>>) -> O
     Some(format!(
         "{name} is {} with {}: {}{among}",
         ranking.best_end(),
-        marked(ranking.label(best), best),
+        marked(label(best, ranking), best),
         show::quantity(ranking.shown(best, metric).mean, unit)
     ))
 }

@@ -1,6 +1,7 @@
-//! The chart of time to drain against cost.
+//! The chart of what each row costs, against its time to drain or the share of cases that it passes in.
 
 use super::charts::{MOST_LINES, colour_of, marked};
+use super::labels::{Labels, label};
 use crate::render::chart::{Axis, Chart, Marker, Series, Stroke, Style};
 use crate::sweep::rank::{Metric, Ranking, Row};
 use crate::units::{Unit, show};
@@ -13,12 +14,15 @@ pub fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
     if ranking.rows.len() < 2 {
         return None;
     }
+    if ranking.draws.cases.is_some() && ranking.rows[0].checks.1 > 0 {
+        return Some(confidence(ranking));
+    }
     let drained_at = |row: &Row<'_>| row.get(Metric::Drain).mean;
     let slowest =
         ranking.rows.iter().map(drained_at).filter(|at| at.is_finite()).fold(0.0, f64::max);
     let duration = ranking.rows[0].runs[0].duration;
     let never = if slowest > 0.0 { ABOVE * slowest } else { duration };
-    let place = |row: &Row<'_>| (row.get(Metric::ConsumerHours).mean, drained_at(row).min(never));
+    let place = |row: &Row<'_>| (row.price(), drained_at(row).min(never));
 
     let front = pareto_front(ranking);
     let line = Series::line(
@@ -40,17 +44,16 @@ pub fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
 
     let others = shown().filter(|row| front.iter().all(|best| best.point != row.point));
     let named: Vec<_> = front.iter().copied().chain(others).take(MOST_LINES).collect();
-    let note = |row: &&Row<'_>| {
-        (place(row).0, place(row).1, marked(ranking.label_among(row, &named), row))
-    };
+    let labels = Labels::among(&named, ranking);
+    let note = |row: &&Row<'_>| (place(row).0, place(row).1, marked(labels.short(row), row));
     let has_checks = ranking.rows.iter().any(|row| row.checks.1 > 0);
     let marks = if has_checks { "; a dot passes every check, and a cross fails one" } else { "" };
     let has_undrained = ranking.rows.iter().any(|row| drained_at(row).is_infinite());
     Some(Chart {
         name: "cost".to_owned(),
         title: title(&front, ranking),
-        subtitle: format!("Time to drain against cost{marks}"),
-        x: Axis::of(Unit::Count).titled("consumer-hours"),
+        subtitle: format!("Time to drain against cost{marks}{}", labels.key()),
+        x: price_axis(ranking),
         y: Axis::of(Unit::Time),
         series,
         notes: named.iter().map(note).collect(),
@@ -59,9 +62,68 @@ pub fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
     })
 }
 
+fn confidence(ranking: &Ranking<'_>) -> Chart {
+    let mut rows: Vec<_> = ranking.rows.iter().collect();
+    rows.sort_by(|a, b| a.price().total_cmp(&b.price()).then(b.runs_passed.cmp(&a.runs_passed)));
+    let mut surest = 0;
+    let mut front = rows.clone();
+    front.retain(|row| {
+        let is_surer = row.runs_passed > surest;
+        surest = surest.max(row.runs_passed);
+        is_surer
+    });
+    let labels = Labels::among(&rows, ranking);
+    let dots = |passes: bool, label: &str, style: Style| {
+        let own = rows.iter().filter(|row| row.passes() == passes);
+        let shown =
+            own.step_by(rows.len().div_ceil(MOST_DOTS)).map(|row| (row.price(), row.pass_share()));
+        Series::line(label, shown.collect()).drawn_as(Stroke::Dots).styled(style)
+    };
+    let wanted = ranking.draws.confidence;
+    let title = match rows.iter().find(|row| row.passes()) {
+        Some(row) => format!(
+            "The cheapest row that passes is {}, for {}",
+            label(row, ranking),
+            price(row, ranking)
+        ),
+        None => format!("No row passes in {} of the cases", show::percent(wanted)),
+    };
+    let note = |row: &&Row<'_>| (row.price(), row.pass_share(), marked(labels.short(row), row));
+    Chart {
+        name: "cost".to_owned(),
+        title,
+        subtitle: format!("The share of the cases that pass, against cost{}", labels.key()),
+        x: price_axis(ranking),
+        y: Axis::of(Unit::Share),
+        series: vec![
+            dots(true, "passes", Style::nth(0)),
+            dots(false, "fails", Style { marker: Marker::Cross, ..Style::GREY }),
+        ],
+        notes: front.iter().rev().take(MOST_LINES).map(note).collect(),
+        levels: vec![(wanted, format!("{} of the cases", show::percent(wanted)))],
+        ..Chart::default()
+    }
+}
+
+fn price_axis(ranking: &Ranking<'_>) -> Axis {
+    let title = match &ranking.currency {
+        _ if ranking.rows[0].get(Metric::Cost).mean.is_nan() => "consumer-hours".to_owned(),
+        Some(currency) => format!("{currency} an hour"),
+        None => "cost an hour".to_owned(),
+    };
+    Axis::of(Unit::Count).titled(title)
+}
+
+fn price(row: &Row<'_>, ranking: &Ranking<'_>) -> String {
+    match row.get(Metric::Cost).mean {
+        money @ 0.0.. => format!("{} an hour", show::money(money, ranking.currency.as_deref())),
+        _ => format!("{} consumer-hours", show::figures(row.price())),
+    }
+}
+
 /// From the cheapest to the quickest. Only the safest rows compete: draining by loss is no bargain.
 fn pareto_front<'a>(ranking: &'a Ranking<'_>) -> Vec<&'a Row<'a>> {
-    let place = |row: &Row<'_>| (row.get(Metric::ConsumerHours).mean, row.get(Metric::Drain).mean);
+    let place = |row: &Row<'_>| (row.price(), row.get(Metric::Drain).mean);
     let safest = ranking.rows.iter().map(Row::class).min();
     let mut rows: Vec<_> = ranking.rows.iter().filter(|row| Some(row.class()) == safest).collect();
     rows.sort_by(|a, b| place(a).partial_cmp(&place(b)).unwrap_or(std::cmp::Ordering::Equal));
@@ -80,17 +142,14 @@ fn title(front: &[&Row<'_>], ranking: &Ranking<'_>) -> String {
             0.0 => "keeps up".to_owned(),
             at => format!("drains in {}", show::time(at)),
         };
-        format!(
-            "{course} for {} consumer-hours",
-            show::figures(row.get(Metric::ConsumerHours).mean)
-        )
+        format!("{course} for {}", price(row, ranking))
     };
     match front {
         [] => "None of the safest rows drains".to_owned(),
         [first, ..] if !first.passes() => "Each of the safest rows fails a check".to_owned(),
         [only] => format!(
             "{} {}; nothing as safe is quicker or cheaper",
-            ranking.label(only),
+            label(only, ranking),
             terms(only)
         ),
         [cheapest, .., quickest] => {

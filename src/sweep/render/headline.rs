@@ -1,23 +1,28 @@
 //! A sweep in one sentence. It never presents a row that fails a check as the winner.
 
-use super::table::estimate;
+use super::labels::label;
+use super::table::{estimate, spread};
 use crate::sweep::rank::{Metric, Ranking, Row};
-use crate::units::show;
+use crate::units::{Unit, show};
 
 pub fn headline(ranking: &Ranking<'_>) -> String {
     if ranking.chosen.is_some() {
         return by_choice(ranking);
     }
     let best = &ranking.rows[0];
-    let name = ranking.label(best);
-    let outcome = outcome(best);
+    let name = label(best, ranking);
+    if tunes_an_alert(ranking) {
+        let failing = if best.passes() { "" } else { "Every row fails a check. Of the alerts, " };
+        return format!("{failing}{name} warns best: {}", warning(best));
+    }
+    let outcome = outcome(best, ranking);
     if !best.passes() {
         let which = if ranking.rows.iter().any(Row::passes) { " that loses nothing" } else { "" };
         return format!("Every row{which} fails a check. The nearest is {name}: it {outcome}");
     }
     let level = match ranking.rows[1..].iter().take_while(|row| row.is_tied).count() {
         0 => String::new(),
-        1 => format!("; {} does as well", ranking.label(&ranking.rows[1])),
+        1 => format!("; {} does as well", label(&ranking.rows[1], ranking)),
         ties => format!("; {ties} others do as well"),
     };
     let hiding = if best.hides_unfinished() {
@@ -32,7 +37,7 @@ fn by_choice(ranking: &Ranking<'_>) -> String {
     let (metric, text, unit) = ranking.telling();
     let has_the_best = |row: &Row<'_>| {
         let value = estimate(ranking.shown(row, metric), unit);
-        format!("{} has the {} {text}: {value}", ranking.label(row), ranking.best_end())
+        format!("{} has the {} {text}: {value}", label(row, ranking), ranking.best_end())
     };
     let first = &ranking.rows[0];
     match ranking.rows.iter().find(|row| row.passes()) {
@@ -40,22 +45,54 @@ fn by_choice(ranking: &Ranking<'_>) -> String {
         Some(best) => format!(
             "Of the rows that pass every check, {}; {} ranks higher, but fails one",
             has_the_best(best),
-            ranking.label(first)
+            label(first, ranking)
         ),
         None => format!("Every row fails a check; {}", has_the_best(first)),
     }
 }
 
-fn outcome(row: &Row<'_>) -> String {
+/// Whether the rows differ in how their alerts do, and in nothing else that ranks them.
+fn tunes_an_alert(ranking: &Ranking<'_>) -> bool {
+    let course = |row: &Row<'_>| {
+        (row.class(), [row.price(), row.get(Metric::Peak).mean, row.get(Metric::Drain).mean])
+    };
+    let first = &ranking.rows[0];
+    ranking.rows.iter().all(|row| course(row) == course(first))
+        && ranking.rows.iter().any(|row| row.alert_score() != first.alert_score())
+}
+
+fn warning(row: &Row<'_>) -> String {
+    let lead = match row.get(Metric::Lead).mean {
+        lead @ 0.0.. => format!("{} ahead, with ", show::time(lead)),
+        lead @ ..0.0 => format!("{} late, with ", show::time(-lead)),
+        _ => String::new(),
+    };
+    let false_alarms = show::counted(row.get(Metric::FalseAlarms).mean, "false alarm");
+    format!("{lead}{false_alarms} and {} missed", show::count(row.get(Metric::Misses).mean))
+}
+
+fn outcome(row: &Row<'_>, ranking: &Ranking<'_>) -> String {
+    let has_cases = ranking.draws.cases.is_some();
     let course = match row.get(Metric::Drain).mean {
+        _ if has_cases && row.checks.1 > 0 => {
+            format!("passes in {}", ranking.draws.out_of_all(row.runs_passed))
+        }
         0.0 => "never falls behind".to_owned(),
+        f64::INFINITY if has_cases => {
+            format!("drains in {}", ranking.draws.out_of_all(row.runs_drained()))
+        }
         f64::INFINITY => format!(
             "has {} left after {}",
             show::count(row.get(Metric::Left).mean),
             show::time(row.runs[0].duration)
         ),
+        _ if has_cases => format!("drains in {}", spread(row.spread(Metric::Drain), Unit::Time)),
         at => format!("drains in {}", show::time(at)),
     };
-    let cost = ["and keeps every message", "but refuses messages", "but loses messages"];
-    format!("{course} {}", cost[usize::from(row.harm())])
+    let harm = ["and keeps every message", "but refuses messages", "but loses messages"];
+    let cost = match row.get(Metric::Cost).mean {
+        cost @ 0.0.. => format!(", for {} an hour", show::money(cost, ranking.currency.as_deref())),
+        _ => String::new(),
+    };
+    format!("{course} {}{cost}", harm[usize::from(row.harm())])
 }

@@ -2,17 +2,21 @@
 
 mod charts;
 mod cost;
+mod doubt;
 mod headline;
+mod labels;
 pub mod plan;
 mod table;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
 pub use charts::charts;
 
+use self::doubt::Influence;
 use self::headline::headline;
+use self::labels::label;
 use self::table::SHOWN_ROWS;
 use super::rank::{Metric, Ranking, Row};
 use super::record::Records;
@@ -21,6 +25,7 @@ use crate::render::csv::Csv;
 use crate::render::page::{Page, shell_word};
 use crate::report::{Judgement, VERSION};
 use crate::scenario::BASELINE;
+use crate::scenario::draws::Draws;
 use crate::units::{json_number, show};
 
 pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
@@ -39,13 +44,13 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
             .iter()
             .for_each(|(name, _)| page.command += &format!(" --variant {}", shell_word(name)));
     }
-    page.command += &format!(" --seeds {}", design.seeds);
+    page.command += &flags_of(&ranking.draws);
     page.command
         .extend(ranking.chosen.iter().map(|(text, _)| format!(" --rank-by={}", shell_word(text))));
     page.setup = format!(
         "{}, {}",
         show::counted(design.runs() as f64, "run"),
-        show::counted(design.seeds as f64, "seed")
+        show::counted(ranking.draws.count() as f64, ranking.draws.noun())
     );
     page.verdict = headline(ranking);
     let (table, common) = table::of(ranking);
@@ -54,7 +59,9 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
         Some(_) => format!("Ranked by {}, the {} first.", ranking.telling().1, ranking.best_end()),
         None => "Ranked by losing nothing, then checks passed, then refusing nothing, then time to drain or backlog left, then cost.".to_owned(),
     });
-    page.notes[0] += if design.seeds > 1 {
+    page.notes[0] += if design.cases.is_some() {
+        " A row passes if nine in ten of its cases do, and each range holds nine in ten."
+    } else if design.seeds > 1 {
         " ± is a 95% interval over seeds, shown where it reaches 0.5%, and ~ marks one that reaches 100%."
     } else {
         " With one seed there are no intervals; add --seeds 5."
@@ -71,15 +78,23 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
         page.notes.push(format!("{} more rows are in ranking.csv.", show::count(more as f64)));
     }
     let hiding = ranking.rows.iter().filter(|row| row.hides_unfinished());
-    let hiding: Vec<_> = hiding.map(|row| ranking.label(row)).collect();
+    let hiding: Vec<_> = hiding.map(|row| label(row, ranking)).collect();
     if !hiding.is_empty() {
         page.notes.push(format!(
             "These pass a latency check only by leaving out older, unfinished messages: {}.",
             listed(&hiding)
         ));
     }
+    let influences = Influence::of_each(&ranking.rows[0].runs);
+    page.lead = influences.first().map(|greatest| format!("{}.", greatest.sentence()));
     page.notes.extend(baseline.caveats());
     Ok(page)
+}
+
+/// The flags that ask for these runs of each point.
+fn flags_of(draws: &Draws) -> String {
+    let cases = draws.cases.map(|cases| format!(" --cases {cases}"));
+    format!(" --seeds {}{}", draws.seeds, cases.unwrap_or_default())
 }
 
 /// A row's figures by their names in CSV and JSON.
@@ -98,6 +113,7 @@ fn figures(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<(String, f64)> {
             (format!("{name}_margin"), row.get(metric).margin),
         ]);
     }
+    figures.push(("pass_share".to_owned(), row.pass_share()));
     figures.push(("ratio".to_owned(), row.versus.map_or(f64::NAN, |versus| versus.1)));
     figures
 }
@@ -150,8 +166,9 @@ pub fn ranking_json(ranking: &Ranking<'_>) -> String {
     let rows = rows.collect::<Vec<_>>().join(",\n");
     let verdict = json!(headline(ranking));
     let seeds = design.seeds;
+    let cases = json!(design.cases);
     format!(
-        "{{\n  \"format\": 1,\n  \"version\": \"{VERSION}\",\n  \"verdict\": {verdict},\n  \"seeds\": {seeds},\n  \"ranking\": [\n{rows}\n  ]\n}}\n"
+        "{{\n  \"format\": 1,\n  \"version\": \"{VERSION}\",\n  \"verdict\": {verdict},\n  \"seeds\": {seeds},\n  \"cases\": {cases},\n  \"ranking\": [\n{rows}\n  ]\n}}\n"
     )
 }
 
@@ -168,11 +185,13 @@ pub fn results_csv(records: &Records) -> Vec<u8> {
         });
     }
     let axes = design.axes.iter().map(|axis| axis.path.as_str());
-    let mut csv = Csv::new(
-        ["variant"].into_iter().chain(axes).chain(["seed"]).chain(columns.iter().copied()),
-    );
+    let cases = records.runs.iter().flatten().flat_map(|run| &run.case);
+    let doubts: BTreeSet<_> = cases.map(|case| case.path.as_str()).collect();
+    let of_doubts: Vec<_> = doubts.iter().map(|path| format!("uncertain.{path}")).collect();
+    let head = ["variant"].into_iter().chain(axes).chain(["seed"]).chain(columns.iter().copied());
+    let mut csv = Csv::new(head.chain(of_doubts.iter().map(String::as_str)));
     for run in records.runs.iter().flatten() {
-        let point = &points[run.run / design.seeds];
+        let point = &points[run.run / design.runs_of_a_point()];
         [point.variant.as_str()]
             .into_iter()
             .chain(design.values_at(point))
@@ -183,26 +202,30 @@ pub fn results_csv(records: &Records) -> Vec<u8> {
             .iter()
             .zip(&run.values)
             .for_each(|(path, value)| cells[places[path.as_str()]] = value.unwrap_or(f64::NAN));
+        let size = |&path: &&str| {
+            run.case.iter().find(|case| case.path == path).map_or(f64::NAN, |case| case.size)
+        };
+        cells.extend(doubts.iter().map(size));
         cells.into_iter().for_each(|value| csv.number(value));
         csv.end_row();
     }
     csv.into_bytes()
 }
 
-/// Each row's checks, as judged on the first seed that fails them, or else on the first.
+/// Each row's checks, as judged in the first run that fails them. Failures within the allowance do not count.
 pub fn suites(ranking: &Ranking<'_>) -> Result<Vec<(String, Vec<Judgement>)>, Error> {
     let mut suites = Vec::new();
     for (variant, _) in &ranking.records.design.variants {
         let scenario = ranking.records.design.outline(variant)?;
         for row in ranking.rows.iter().filter(|row| row.point.variant == *variant) {
             let judge = |check| {
-                row.runs
-                    .iter()
-                    .map(|&run| Judgement::of(check, run))
-                    .min_by_key(|judgement| judgement.has_passed)
+                let mut all: Vec<_> =
+                    row.runs.iter().map(|&run| Judgement::of(check, run)).collect();
+                all.sort_by_key(|judgement| judgement.has_passed);
+                all.into_iter().nth(ranking.draws.failures_allowed())
             };
             suites.push((
-                ranking.label(row),
+                label(row, ranking),
                 scenario.settings.checks.iter().filter_map(judge).collect(),
             ));
         }

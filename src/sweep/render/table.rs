@@ -1,13 +1,14 @@
 //! The ranking as a table for people.
 
+use super::labels::Labels;
 use crate::render::table::Table;
-use crate::sweep::Estimate;
 use crate::sweep::rank::{Metric, Ranking, Row};
+use crate::sweep::{Estimate, Spread};
 use crate::units::{Unit, show};
 
 pub const SHOWN_ROWS: usize = 30;
 /// The columns that a terminal does without if it must, the least useful first.
-const SPARE: [&str; 8] = [
+const SPARE: [&str; 10] = [
     "vs baseline",
     "downstream",
     "duplicates",
@@ -16,17 +17,20 @@ const SPARE: [&str; 8] = [
     "peak lag",
     "consumer-h",
     "left",
+    "refused",
+    "lost",
 ];
 
 /// The table, and what it leaves out because every row has the same.
 pub fn of(ranking: &Ranking<'_>) -> (Table, Vec<String>) {
     let design = &ranking.records.design;
     let mut head = vec!["#", "variant"];
-    head.extend(design.axes.iter().map(|axis| ranking.short_name(&axis.path)));
+    let labels = Labels::of_all(ranking);
+    head.extend((0..design.axes.len()).map(|axis| labels.name(axis)));
     let words = head.len();
     let telling = ranking.telling().1;
     head.extend(ranking.chosen.iter().map(|_| telling.as_str()));
-    head.push("checks");
+    head.extend(["checks", "passes in"]);
     head.extend(Metric::ALL.map(|entry| entry.2));
     head.push("vs baseline");
     let mut table = Table { spare: SPARE.to_vec(), ..Table::new(&head, words) };
@@ -34,7 +38,12 @@ pub fn of(ranking: &Ranking<'_>) -> (Table, Vec<String>) {
         let rank = format!("{}{}", index + 1, if row.is_tied { "≈" } else { "" });
         table.rows.push([rank].into_iter().chain(cells(ranking, row)).collect());
     }
-    let mut table = table.without_empty(&["checks", "duplicates", "dead letters", "downstream"]);
+    let mut table =
+        table.without_empty(&["checks", "passes in", "duplicates", "dead letters", "downstream"]);
+    let absent = Metric::ALL
+        .iter()
+        .filter(|entry| ranking.rows.iter().all(|row| row.get(entry.0).mean.is_nan()));
+    table = table.without_empty(&absent.map(|entry| entry.2).collect::<Vec<_>>());
     let mut common = table.take_common();
     common.retain(|(head, cell)| head != "vs baseline" && cell != "-");
     (table, common.into_iter().map(|(head, cell)| format!("{head} ({cell})")).collect())
@@ -50,11 +59,21 @@ fn cells(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<String> {
         (_, 0) => "-".to_owned(),
         (passed, all) => format!("{passed}/{all}"),
     });
+    let has_cases = ranking.draws.cases.is_some();
+    cells.push(if has_cases && row.checks.1 > 0 {
+        show::percent(row.pass_share())
+    } else {
+        "-".to_owned()
+    });
+    let figure = |metric, unit| {
+        if has_cases { spread(row.spread(metric), unit) } else { estimate(row.get(metric), unit) }
+    };
     cells.extend(Metric::ALL.map(|(metric, .., unit)| match metric {
-        Metric::Drain => drain(row),
+        Metric::Drain => drain(row, ranking).unwrap_or_else(|| figure(metric, unit)),
+        Metric::Cost if !row.get(metric).mean.is_nan() => show::money(row.get(metric).mean, None),
         // What a row that has drained is left with is only in flight.
         Metric::Left if has_drained(row) => "-".to_owned(),
-        _ => estimate(row.get(metric), unit),
+        _ => figure(metric, unit),
     }));
     cells.push(versus(row));
     cells
@@ -74,18 +93,25 @@ pub fn estimate(Estimate { mean, margin }: Estimate, unit: Unit) -> String {
     }
 }
 
+pub fn spread(spread: Option<Spread>, unit: Unit) -> String {
+    let Some(Spread { low, high, .. }) = spread else { return "-".to_owned() };
+    let [low, high] = [low, high].map(|mean| estimate(Estimate { mean, margin: 0.0 }, unit));
+    if low == high { low } else { format!("{low} to {high}") }
+}
+
 fn has_drained(row: &Row<'_>) -> bool {
     row.get(Metric::Drain).mean.is_finite()
 }
 
-fn drain(row: &Row<'_>) -> String {
-    match row.seeds_drained() {
+/// None where a time says it.
+fn drain(row: &Row<'_>, ranking: &Ranking<'_>) -> Option<String> {
+    Some(match row.runs_drained() {
         0 if row.runs.iter().all(|run| run.has_relapsed) => "falls behind again".to_owned(),
         0 => format!("not in {}", show::time(row.runs[0].duration)),
-        some if some < row.runs.len() => format!("in {some} of {} seeds", row.runs.len()),
+        some if some < row.runs.len() => format!("in {}", ranking.draws.out_of_all(some)),
         _ if row.get(Metric::Drain).mean == 0.0 => "keeps up".to_owned(),
-        _ => estimate(row.get(Metric::Drain), Unit::Time),
-    }
+        _ => return None,
+    })
 }
 
 fn versus(row: &Row<'_>) -> String {

@@ -1,0 +1,106 @@
+//! What the cases of one design show: how far its backlog can vary, and which doubt matters most.
+
+use crate::render::chart::{Axis, Chart, Series, Stroke};
+use crate::sweep::Spread;
+use crate::sweep::record::Run;
+use crate::units::{Unit, show};
+
+const FIFTHS: [&str; 5] = ["lowest fifth", "2nd", "middle", "4th", "highest fifth"];
+/// With fewer cases in each fifth, chance decides which doubt stands out.
+const LEAST_IN_A_FIFTH: usize = 3;
+/// A doubt matters if it moves the longest wait by more than this share of its mean.
+const NOTICEABLE: f64 = 0.2;
+const MOST_LINES: usize = 6;
+
+/// The longest wait of any message, on average over the cases in each fifth of one doubt's range.
+pub struct Influence {
+    pub path: String,
+    pub waits: [f64; 5],
+}
+
+impl Influence {
+    /// The greatest first. Empty if there are too few cases to tell.
+    pub fn of_each(runs: &[&Run]) -> Vec<Influence> {
+        let of_one = |nth: usize| {
+            let mut waits = [const { Vec::new() }; 5];
+            for run in runs {
+                let fifth = (run.case.get(nth)?.place * 5.0) as usize;
+                waits[fifth.min(4)].push(longest_wait(run));
+            }
+            let has_enough = waits.iter().all(|waits| waits.len() >= LEAST_IN_A_FIFTH);
+            let waits = waits.map(|waits| waits.iter().sum::<f64>() / waits.len() as f64);
+            has_enough.then(|| Influence { path: runs[0].case[nth].path.clone(), waits })
+        };
+        let mut all: Vec<_> = (0..runs[0].case.len()).filter_map(of_one).collect();
+        all.sort_by(|a, b| b.swing().total_cmp(&a.swing()));
+        all
+    }
+
+    fn swing(&self) -> f64 {
+        (self.waits[4] - self.waits[0]).abs()
+    }
+
+    pub fn is_noticeable(&self) -> bool {
+        self.swing() > NOTICEABLE * self.waits.iter().sum::<f64>() / 5.0
+    }
+
+    /// Of the greatest.
+    pub fn sentence(&self) -> String {
+        if !self.is_noticeable() {
+            return "No one doubt moves the longest wait by much".to_owned();
+        }
+        let [low, .., high] = self.waits.map(show::time);
+        format!(
+            "Measure {} first: across its range, the longest wait goes from {low} to {high}",
+            self.path
+        )
+    }
+}
+
+fn longest_wait(run: &Run) -> f64 {
+    run.all("work", "age.peak").into_iter().flatten().fold(0.0, f64::max)
+}
+
+/// `design` names what the runs are of.
+pub fn chart(runs: &[&Run], design: &str) -> Option<Chart> {
+    let all = Influence::of_each(runs);
+    let line = |influence: &Influence| {
+        let points = (0..).map(|fifth| f64::from(fifth) + 0.5).zip(influence.waits);
+        Series::line(&influence.path, points.collect()).drawn_as(Stroke::LineAndDots)
+    };
+    Some(Chart {
+        name: "doubt".to_owned(),
+        title: all.first()?.sentence(),
+        subtitle: format!(
+            "The age of the oldest message, on average over the cases of {design}. A steep line matters."
+        ),
+        x: Axis::named(FIFTHS.map(str::to_owned).to_vec())
+            .titled("where the setting lies in its range"),
+        y: Axis::of(Unit::Time),
+        series: all.iter().take(MOST_LINES).map(line).collect(),
+        ..Chart::default()
+    })
+}
+
+/// The backlog over time. Over cases it is their median, in a band that holds nine in ten. Over seeds it
+/// is their mean, in a band that holds all.
+pub fn backlog(label: String, runs: &[&Run]) -> Series {
+    let first = runs[0];
+    let at_row = |index: usize| {
+        let values =
+            || runs.iter().filter_map(|run| run.backlog.get(index)).map(|&value| value as f64);
+        let at = (index as f64 * first.row_seconds).min(first.duration);
+        match Spread::of(values()).filter(|_| !first.case.is_empty()) {
+            Some(Spread { low, median, high }) => ((at, median), (at, low, high)),
+            None => {
+                let mean = values().sum::<f64>() / runs.len() as f64;
+                (
+                    (at, mean),
+                    (at, values().fold(f64::INFINITY, f64::min), values().fold(0.0, f64::max)),
+                )
+            }
+        }
+    };
+    let (points, band) = (0..first.backlog.len()).map(at_row).unzip();
+    Series { band, ..Series::line(label, points) }
+}
