@@ -4,7 +4,7 @@ use super::args;
 use super::progress::Progress;
 use super::terminal::{Verdict, print};
 use crate::render::table::wrapped;
-use crate::sweep::plan::Search;
+use crate::sweep::plan::bound::Search;
 use crate::sweep::render::plan::{as_json, as_text};
 
 pub fn plan(args: &args::Plan) -> Verdict {

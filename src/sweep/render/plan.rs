@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::render::table::wrapped;
-use crate::sweep::plan::{Answer, Search};
+use crate::sweep::plan::bound::{Answer, Search};
 use crate::units::{json_number, rounded, show};
 
 pub fn as_json(search: &Search<'_>, answer: &Answer, seeds: u64) -> String {

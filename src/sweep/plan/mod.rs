@@ -1,0 +1,3 @@
+//! Searches for a design that passes the checks.
+
+pub mod bound;
