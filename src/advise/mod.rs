@@ -25,21 +25,19 @@ use rayon::prelude::*;
 pub use self::confirm::Advised;
 use self::search::Rejected;
 pub use self::testbed::Progress;
-use self::testbed::{Testbed, with_load};
+use self::testbed::Testbed;
 use self::trial::Trial;
 use crate::engine::Detail;
 use crate::error::Error;
 use crate::report::FinishedRun;
 use crate::scenario::Scenario;
+use crate::scenario::load::Headroom;
 use crate::units::Time;
 
 /// How long it takes someone to act, unless the user says when.
 const REACTION: Time = Time::secs(60);
 /// A run of more moves than this is long, and its seeds differ little.
 const LARGE: f64 = 5e6;
-/// The loads that a scenario which meets its goals is tried under.
-const LOADS: [f64; 15] =
-    [1.05, 1.1, 1.2, 1.3, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 10.0];
 
 pub struct Advice {
     /// Doing nothing, on the first seed that misses a goal, or else on the scenario's own.
@@ -53,11 +51,7 @@ pub struct Advice {
 }
 
 pub enum Answer {
-    /// The goals are met under so many times the load, and not under so many.
-    NothingToDo {
-        holds_at: f64,
-        fails_at: Option<f64>,
-    },
+    NothingToDo(Headroom),
     /// The best first.
     Remedies(Vec<Advised>),
     NothingIsEnough {
@@ -118,13 +112,9 @@ fn usual_seeds(scenario: &Scenario) -> usize {
 }
 
 fn headroom(bed: &Testbed) -> Answer {
-    let holds = |&load: &f64| {
-        let heavier =
-            with_load(bed.scenario(), load).and_then(|heavier| testbed::at_search_grain(&heavier));
-        let bed = heavier.and_then(|heavier| Testbed::new(heavier, None, Detail::Outline));
+    Answer::NothingToDo(Headroom::of(bed.scenario(), |heavier| {
+        let bed = testbed::at_search_grain(&heavier)
+            .and_then(|heavier| Testbed::new(heavier, None, Detail::Outline));
         bed.is_ok_and(|bed| bed.nothing().passes())
-    };
-    let held = LOADS.partition_point(holds);
-    let holds_at = LOADS[..held].last().copied().unwrap_or(1.0);
-    Answer::NothingToDo { holds_at, fails_at: LOADS.get(held).copied() }
+    }))
 }

@@ -13,6 +13,7 @@ use crate::render::page::{Check, Page, Section};
 use crate::report::{self, Judgement, Kind, VERSION};
 use crate::scenario::Scenario;
 use crate::scenario::ids::GroupId;
+use crate::scenario::load::Headroom;
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Value};
 use crate::sweep::rank::Metric;
@@ -25,7 +26,7 @@ pub use variants::text as scenario_with_variants;
 
 pub fn verdict(advice: &Advice) -> String {
     match &advice.answer {
-        Answer::NothingToDo { holds_at, fails_at } => {
+        Answer::NothingToDo(Headroom { holds_at, fails_at }) => {
             let room = match (*holds_at, fails_at) {
                 (1.0, Some(load)) => {
                     format!("but not under {} more load", show::percent(load - 1.0))
@@ -236,7 +237,7 @@ pub fn json(advice: &Advice, scenario: &Scenario) -> Json {
         json!({ "name": one.name, "why": format!("{}: {}", capitalised(&one.title), one.why) })
     });
     let headroom = match advice.answer {
-        Answer::NothingToDo { holds_at, .. } => json_number(holds_at),
+        Answer::NothingToDo(headroom) => json_number(headroom.holds_at),
         _ => Json::Null,
     };
     json!({

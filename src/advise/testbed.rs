@@ -9,12 +9,12 @@ use super::trial::Trial;
 use crate::engine::Detail;
 use crate::error::Error;
 use crate::report::FinishedRun;
+use crate::scenario::load::with_load;
 use crate::scenario::measure::{Measure, Nature, Scope};
 use crate::scenario::path::Path;
-use crate::scenario::settings::Backlog;
 use crate::scenario::values::Grain;
 use crate::scenario::{Override, Scenario};
-use crate::units::{Time, rounded};
+use crate::units::Time;
 
 /// A remedy has headroom if it still meets the goals under so many times the load.
 pub const HEADROOM: f64 = 1.1;
@@ -146,26 +146,6 @@ pub fn at_search_grain(scenario: &Scenario) -> Result<Scenario, Error> {
         _ => Grain::Auto,
     };
     on_the_same_seed(scenario, [Override { path: Path::of(&["grain"]), value: node(grain) }])
-}
-
-/// The scenario with so many times its traffic and its backlogs.
-pub fn with_load(scenario: &Scenario, factor: f64) -> Result<Scenario, Error> {
-    let settings = &scenario.settings;
-    let more = |count: u64| (count as f64 * factor).round() as u64;
-    let traffic = settings.producer.iter().map(|producer| Override {
-        path: Path::of(&["producer", &producer.name, "scale"]),
-        value: node(rounded(producer.scale * factor, 6)),
-    });
-    let backlogs = settings.topic.iter().map(|topic| Override {
-        path: Path::of(&["topic", &topic.name, "backlog"]),
-        value: match &topic.backlog {
-            Backlog::Total(total) => node(more(*total)),
-            Backlog::ByPartition(counts) => {
-                node(format!("{:?}", counts.iter().copied().map(more).collect::<Vec<_>>()))
-            }
-        },
-    });
-    on_the_same_seed(scenario, traffic.chain(backlogs))
 }
 
 impl<'a> Progress<'a> {

@@ -13,6 +13,7 @@ mod files;
 mod form;
 pub mod ids;
 mod limits;
+pub mod load;
 pub mod measure;
 pub mod path;
 mod phase;
