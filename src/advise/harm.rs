@@ -62,7 +62,7 @@ impl Comparison<'_> {
             let name = &downstream.name;
             let [at, before] = both.map(|run| run.moment(Measure::CollapsedAt.of(index)));
             if let Some(at) = at.filter(|&at| before.is_none_or(|before| at < before)) {
-                return Some(format!("{name} collapses at {}", show::time(at)));
+                return Some(format!("{name} collapses at {}", self.run.settings().moment(at)));
             }
             let bears = downstream.collapse.as_ref()?.above;
             let [peak, peak_before] = both.map(|run| run.peak(Measure::CallRate.of(index)));
@@ -79,7 +79,7 @@ impl Comparison<'_> {
     fn broker_kill(&self) -> Option<String> {
         let probe = Measure::OomAt.of(Owner::Broker);
         let at = self.run.moment(probe).filter(|_| self.baseline.moment(probe).is_none())?;
-        Some(format!("the broker runs out of memory at {}", show::time(at)))
+        Some(format!("the broker runs out of memory at {}", self.run.settings().moment(at)))
     }
 
     /// A group that gets further meets more of the messages that always fail, so shares are compared.

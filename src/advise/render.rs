@@ -123,7 +123,10 @@ fn steps(plan: &Plan, advice: &Advice) -> Vec<Step> {
     for edit in plan.edits() {
         let note = match (edit, advice.at) {
             (Edit::Event(at, _), _) if Some(*at) != advice.at => {
-                format!("This was simulated at {}.", show::time(at.seconds()))
+                format!(
+                    "This was simulated at {}.",
+                    advice.baseline.settings().moment(at.seconds())
+                )
             }
             (Edit::Restart(group), Some(_)) => {
                 format!("Restart all pods of {} at once.", name(*group))
@@ -131,7 +134,7 @@ fn steps(plan: &Plan, advice: &Advice) -> Vec<Step> {
             (Edit::SetFixed(group, ..), Some(at)) => format!(
                 "lagsim cannot make this change in a running group, so {} stands still until {}.",
                 name(*group),
-                show::time(at.seconds())
+                advice.baseline.settings().moment(at.seconds())
             ),
             _ => continue,
         };
@@ -150,7 +153,7 @@ fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
     }
     if !advice.remedies().is_empty() {
         about.push(match advice.at {
-            Some(at) => format!("Remedies act at {}.", show::time(at.seconds())),
+            Some(at) => format!("Remedies act at {}.", settings.moment(at.seconds())),
             None => "Remedies hold from the start; with --at they act at that time.".to_owned(),
         });
         if advice.at.is_some() && settings.group.iter().all(|group| group.startup.seconds() == 0.0)
@@ -177,7 +180,7 @@ fn too_late(advice: &Advice) -> Option<String> {
     let at = advice.at.filter(|_| !advice.meets_the_goals())?.seconds();
     let fault = advice.baseline.first_damage()?;
     (fault.at.seconds() < at).then(|| {
-        let time = show::time(fault.at.seconds());
+        let time = advice.baseline.settings().moment(fault.at.seconds());
         format!(
             "The first {} is at {time}, before any remedy acts. Try --at 0s.",
             fault.kind.name()
@@ -209,7 +212,7 @@ pub fn chart(advice: &Advice, scenario: &Scenario) -> Chart {
         title: verdict(advice),
         subtitle: format!("{} · unfinished messages", scenario.title()),
         footer: format!("{name} · seed {} · lagsim {VERSION}", scenario.settings.seed),
-        x: Axis::clock(scenario.settings.duration.seconds()),
+        x: Axis::clock(&scenario.settings),
         series: [line("doing nothing".to_owned(), &advice.nothing)]
             .into_iter()
             .chain(remedies)

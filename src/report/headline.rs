@@ -21,7 +21,7 @@ pub fn headline(run: &FinishedRun) -> String {
     let mut parts = vec![lag_story(run)];
     parts.extend(
         run.moment(Measure::OomAt.of(Owner::Broker))
-            .map(|at| format!("the broker is killed at {}", show::time(at))),
+            .map(|at| format!("the broker is killed at {}", run.settings().moment(at))),
     );
     parts.extend(
         losses
@@ -96,6 +96,13 @@ fn course_of(run: &FinishedRun, story: &Story, group: GroupId) -> String {
         && run.outcome.journal.iter().any(is_its_loss);
     match story.drained_at {
         _ if has_lost => format!("{verb} at {peak} and falls mostly by loss"),
+        Some(at) if run.settings().starts_at.is_some() => {
+            format!(
+                "{verb} at {peak} and has drained by {}, after {}",
+                run.settings().moment(at),
+                show::time(at)
+            )
+        }
         Some(at) => format!("{verb} at {peak} and has drained by {}", show::time(at)),
         None if Course::of(run, group).is_growing() => {
             format!("reaches {end} and is still growing")

@@ -61,7 +61,7 @@ pub fn caveats(run: &FinishedRun) -> Vec<String> {
             caveats.push(format!(
                 "The backlog of {} is higher at {}, with {}. It is not behind then, because they wait no longer than its way of working allows.",
                 run.settings().group[group].name,
-                show::time(at),
+                run.settings().moment(at),
                 show::counted(peak, "message")
             ));
         }

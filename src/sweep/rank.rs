@@ -1,10 +1,13 @@
 //! Ranking a sweep's points by what a design review asks.
 
+use std::sync::Arc;
+
 use super::record::{Records, Run};
 use super::{Estimate, Point, Spread};
 use crate::scenario::BASELINE;
 use crate::scenario::draws::Draws;
 use crate::scenario::expr::Expr;
+use crate::scenario::settings::Settings;
 use crate::units::Unit;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +37,8 @@ pub enum Metric {
 pub struct Ranking<'a> {
     pub records: &'a Records,
     pub draws: Draws,
-    pub currency: Option<String>,
+    /// The baseline's, for its currency and its clock.
+    pub settings: Arc<Settings>,
     /// The best first.
     pub rows: Vec<Row<'a>>,
     /// The text and the unit of `--rank-by`.
@@ -272,11 +276,11 @@ impl<'a> Ranking<'a> {
         Ranking {
             records,
             draws,
-            currency: records
+            settings: records
                 .design
                 .outline(BASELINE)
-                .ok()
-                .and_then(|scenario| scenario.settings.currency.clone()),
+                .map(|scenario| scenario.settings)
+                .unwrap_or_default(),
             rows,
             chosen: by.map(|(text, _, unit)| (text.to_owned(), unit)),
             is_negated,

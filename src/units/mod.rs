@@ -1,11 +1,13 @@
 //! Quantities as people type and read them, and the simulator's clock.
 
+mod clock;
 mod parse;
 mod range;
 pub mod show;
 mod time;
 pub mod write;
 
+pub use clock::WallClock;
 pub use parse::{parse, parse_any, split_number};
 pub use range::Range;
 pub use time::Time;

@@ -9,8 +9,16 @@ pub fn quantity(value: f64, unit: Unit) -> String {
         Unit::Rate => rate(value),
         Unit::Size => size(value),
         Unit::SizeRate => format!("{}/s", size(value)),
+        Unit::Share if (0.9..1.0).contains(&value) => nearly_all(value),
         Unit::Share => format!("{}%", figures(value * 100.0)),
     }
+}
+
+/// Rounded down, and to as many decimals as show what it falls short of 100% by.
+fn nearly_all(share: f64) -> String {
+    let decimals = (1.0 - (100.0 - share * 100.0).log10().floor()).clamp(1.0, 9.0);
+    let unit = 10f64.powf(decimals);
+    format!("{}%", (share * 100.0 * unit + 1e-6).floor() / unit)
 }
 
 /// In full below a million, and rounded from there on.
@@ -64,6 +72,20 @@ pub fn time(seconds: f64) -> String {
     format!("{} {name}", figures(seconds / unit))
 }
 
+/// To the second, as in `12h05m` or `2m30s`.
+pub fn time_in_full(seconds: f64) -> String {
+    let mut left = seconds.round() as u64;
+    let mut text = String::new();
+    for (length, unit) in [(86_400, "d"), (3_600, "h"), (60, "m"), (1, "s")] {
+        if left >= length {
+            let width = if text.is_empty() { 1 } else { 2 };
+            text += &format!("{:0width$}{unit}", left / length);
+            left %= length;
+        }
+    }
+    text
+}
+
 /// The unit, in seconds, that suits a time of this length, and its name.
 pub fn time_unit(seconds: f64) -> (f64, &'static str) {
     match seconds.abs() {
@@ -112,6 +134,8 @@ mod tests {
     fn numbers_take_the_unit_that_suits_them() {
         assert_eq!([count(67_071.0), count(1.2e6), count(999.0)], ["67,071", "1.2M", "999"]);
         assert_eq!([time(0.25), time(57_300.0), time(0.999_9)], ["250 ms", "15.9 h", "1 s"]);
+        let shares = [0.99, 0.98996, 0.999_96].map(|share| quantity(share, Unit::Share));
+        assert_eq!(shares, ["99%", "98.9%", "99.996%"]);
         assert_eq!([size(536_870_912.0), short(999_999.0)], ["512 MiB", "1M"]);
     }
 }

@@ -1,12 +1,17 @@
 //! Axes: their range, and ticks at round values in human units.
 
-use crate::units::{Unit, show};
+use crate::scenario::settings::Settings;
+use crate::units::{Unit, WallClock, show};
 
 #[derive(Clone)]
 pub struct Axis {
     pub unit: Unit,
     /// Whether it turns logarithmic when its values span more than three decades.
     pub may_be_log: bool,
+    /// Its least value, unless it is logarithmic.
+    pub start: f64,
+    /// With one, its times are clock times.
+    pub clock: Option<WallClock>,
     /// Its greatest value, if that is not to be rounded up.
     pub end: Option<f64>,
     /// Names in place of numbers; the nth stands at n + 0.5.
@@ -34,15 +39,25 @@ impl Default for Axis {
 
 impl Axis {
     pub fn of(unit: Unit) -> Axis {
-        Axis { unit, may_be_log: false, end: None, names: Vec::new(), title: String::new() }
+        Axis {
+            unit,
+            may_be_log: false,
+            start: 0.0,
+            clock: None,
+            end: None,
+            names: Vec::new(),
+            title: String::new(),
+        }
     }
 
     pub fn log(unit: Unit) -> Axis {
         Axis { may_be_log: true, ..Axis::of(unit) }
     }
 
-    pub fn clock(seconds: f64) -> Axis {
-        Axis { end: Some(seconds), ..Axis::of(Unit::Time) }
+    /// The whole of a run.
+    pub fn clock(settings: &Settings) -> Axis {
+        let end = Some(settings.duration.seconds());
+        Axis { end, clock: settings.starts_at.clone(), ..Axis::of(Unit::Time) }
     }
 
     pub fn named(names: Vec<String>) -> Axis {
@@ -54,7 +69,11 @@ impl Axis {
     }
 
     pub fn shown(&self, value: f64) -> String {
-        self.names.get(value as usize).cloned().unwrap_or_else(|| show::quantity(value, self.unit))
+        match (self.names.get(value as usize), &self.clock) {
+            (Some(name), _) => name.clone(),
+            (None, Some(clock)) => clock.at(value),
+            (None, None) => show::quantity(value, self.unit),
+        }
     }
 
     /// A scale that holds `values`, with at most about `most_ticks` ticks. Its range does not depend on that.
@@ -77,13 +96,17 @@ impl Axis {
             return self.log_scale(least.max(most / 1e9), most, most_ticks);
         }
         let high = self.end.unwrap_or(if most > 0.0 { most * 1.12 } else { 1.0 });
-        let step =
-            self.round_step(high / most_ticks.max(2) as f64, most.fract() == 0.0 && least >= 1.0);
+        let least_step = (high - self.start) / most_ticks.max(2) as f64;
+        let least_step = if self.clock.is_some() { least_step.max(1.0) } else { least_step };
+        let step = self.round_step(least_step, most.fract() == 0.0 && least >= 1.0);
+        // Ticks fall on round times of the wall clock.
+        let offset = self.clock.as_ref().map_or(0.0, WallClock::seconds_into_the_day);
+        let first = ((self.start + offset) / step).ceil() * step - offset;
         let values = (0..1_000)
-            .map(|index| f64::from(index) * step)
+            .map(|index| first + f64::from(index) * step)
             .take_while(|value| *value <= high * 1.000_001);
         Scale {
-            low: 0.0,
+            low: self.start,
             high,
             is_log: false,
             ticks: values.map(|value| (value, self.tick(value, step))).collect(),
@@ -139,7 +162,10 @@ impl Axis {
 
     fn tick(&self, value: f64, step: f64) -> String {
         match self.unit {
+            _ if self.clock.is_some() => self.shown(value),
             _ if value == 0.0 => "0".to_owned(),
+            // Far from zero, three figures would not tell the ticks apart.
+            Unit::Time if self.start > 0.0 => show::time_in_full(value),
             // All ticks of an axis take the unit of its step.
             Unit::Time if step >= 1.0 => {
                 let units = [(86_400.0, "d"), (3_600.0, "h"), (60.0, "min")];

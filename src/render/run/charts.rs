@@ -50,9 +50,17 @@ pub fn overlay(run: &FinishedRun, observed: &ObservedLag, fit: &Fit) -> Chart {
 }
 
 /// `peak` is a value and its time.
-fn peak_note(peak: Option<(f64, f64)>, unit: Unit) -> Option<(f64, f64, String)> {
+fn peak_note(
+    peak: Option<(f64, f64)>,
+    unit: Unit,
+    run: &FinishedRun,
+) -> Option<(f64, f64, String)> {
     let (peak, at) = peak.filter(|peak| peak.0 > 0.0)?;
-    Some((at, peak, format!("peak {} at {}", show::quantity(peak, unit), show::time(at))))
+    Some((
+        at,
+        peak,
+        format!("peak {} at {}", show::quantity(peak, unit), run.settings().moment(at)),
+    ))
 }
 
 impl Charts<'_> {
@@ -136,13 +144,13 @@ impl Charts<'_> {
             let drained_at =
                 if lost_at.is_none() { story.and_then(|story| story.drained_at) } else { None };
             let peak = story.map(|story| (story.peak, story.peak_at)).or(run.gauge(probe).peak);
-            notes.extend(peak_note(peak, Unit::Count));
-            notes.extend(
-                lost_at.map(|at| (at, height(at), format!("first loss at {}", show::time(at)))),
-            );
-            notes.extend(
-                drained_at.map(|at| (at, height(at), format!("drained at {}", show::time(at)))),
-            );
+            notes.extend(peak_note(peak, Unit::Count, run));
+            notes.extend(lost_at.map(|at| {
+                (at, height(at), format!("first loss at {}", self.run.settings().moment(at)))
+            }));
+            notes.extend(drained_at.map(|at| {
+                (at, height(at), format!("drained at {}", self.run.settings().moment(at)))
+            }));
         }
         let subtitle = format!("{}: consumer lag, in messages", run.scenario.title());
         Chart {
@@ -371,7 +379,7 @@ impl Charts<'_> {
     fn memory(&self) -> Option<Chart> {
         let probe = Measure::Memory.of(Owner::Broker);
         let rules = &self.run.settings().broker;
-        let note = peak_note(self.run.gauge(probe).peak, Unit::Size)?;
+        let note = peak_note(self.run.gauge(probe).peak, Unit::Size, self.run)?;
         let mut levels: Vec<_> = rules
             .memory_limit
             .iter()
@@ -381,7 +389,9 @@ impl Charts<'_> {
             (limit * share, format!("sheds above {}", show::size(limit * share)))
         }));
         let title = match self.run.moment(Measure::OomAt.of(Owner::Broker)) {
-            Some(at) => format!("The broker runs out of memory at {}", show::time(at)),
+            Some(at) => {
+                format!("The broker runs out of memory at {}", self.run.settings().moment(at))
+            }
             None => format!("Broker memory peaks at {}", show::size(note.1)),
         };
         Some(Chart {
@@ -415,7 +425,7 @@ impl Charts<'_> {
                 "{} takes {} and collapses at {}",
                 self.name(probe),
                 show::rate(run.peak(probe)),
-                show::time(at)
+                self.run.settings().moment(at)
             ),
             None => format!(
                 "The load on {} peaks at {}",

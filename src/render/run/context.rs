@@ -25,7 +25,7 @@ pub fn backdrop(run: &FinishedRun) -> Chart {
     let name: String = scenario.document.name.chars().take(40).collect();
     Chart {
         footer: format!("{name}{variant} · seed {}{grain} · lagsim {VERSION}", settings.seed),
-        x: Axis::clock(settings.duration.seconds()),
+        x: Axis::clock(settings),
         marks: marks(run),
         shades: outages(run),
         ..Chart::default()

@@ -42,8 +42,10 @@ pub fn page(run: &FinishedRun) -> Page {
     } else {
         format!("{}, ", scenario.variant)
     };
+    let from =
+        settings.starts_at.as_ref().map_or(String::new(), |clock| format!(" from {}", clock.text));
     page.setup = format!(
-        "{variant}{} simulated, seed {}",
+        "{variant}{} simulated{from}, seed {}",
         show::time(settings.duration.seconds()),
         settings.seed
     );
@@ -85,7 +87,8 @@ fn groups(run: &FinishedRun) -> Table {
         let drained = match story.map_or(own, |story| story.drained_at) {
             Some(0.0) => "keeps up".to_owned(),
             None if peak(Measure::Lag).is_some() => "not yet".to_owned(),
-            at => shown(at, show::time),
+            None => "-".to_owned(),
+            Some(at) => run.settings().moment(at),
         };
         let mut row = vec![group.name.clone(), shown(peak(Measure::Lag), show::count), drained];
         row.push(match run.count(Measure::Episodes.of(index)) {
@@ -129,7 +132,9 @@ fn producers(run: &FinishedRun) -> Table {
 fn alerts(run: &FinishedRun) -> Table {
     let mut table = Table::new(&["event", "when", "fires at"], 2);
     for (index, event) in run.settings().event.iter_enumerated() {
-        let at = run.moment(Measure::FiredAt.of(index)).map_or("never".to_owned(), show::time);
+        let at = run
+            .moment(Measure::FiredAt.of(index))
+            .map_or("never".to_owned(), |at| run.settings().moment(at));
         table.rows.extend(
             event.when.iter().map(|when| vec![event.name.clone(), when.text.clone(), at.clone()]),
         );
@@ -148,7 +153,7 @@ fn timeline(run: &FinishedRun) -> Table {
         *count += 1;
         if *count <= most && table.rows.len() < 4 * TIMELINE_ROWS {
             table.rows.push(vec![
-                show::time(entry.at.seconds()),
+                run.settings().moment(entry.at.seconds()),
                 entry.kind.name().to_owned(),
                 entry.subject.clone(),
                 entry.detail.replace('`', ""),

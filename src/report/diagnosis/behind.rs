@@ -27,7 +27,7 @@ pub fn why_behind(case: &Case<'_>) -> Option<Finding> {
     let is_overtaken =
         hold == Hold::Threads && case.count(Measure::WorkLost) > 0.0 && case.course.is_growing();
     let mut outlook = match story.drained_at {
-        Some(at) if !is_overtaken => caught_up(&story, at),
+        Some(at) if !is_overtaken => caught_up(case, &story, at),
         _ if case.course.is_growing() => imbalance(case),
         _ => still_draining(case, &story),
     };
@@ -57,7 +57,7 @@ fn trigger(case: &Case<'_>, story: &Story) -> Option<String> {
             && changes_settings(&entry.subject)
     })?;
     let verb = if entry.kind == Happening::Undo { "ends" } else { "fires" };
-    let at = show::time(entry.at.seconds());
+    let at = case.settings.moment(entry.at.seconds());
     Some(format!(" It falls behind as the event `{}` {verb}, at {at}.", entry.subject))
 }
 
@@ -75,7 +75,7 @@ fn imbalance(case: &Case<'_>) -> Outlook {
     let retentions = case.rules.topic.iter().map(|&topic| case.settings.topic[topic].retention);
     let retention = retentions.min().unwrap_or(Time::NEVER);
     let loss = match case.run.moment(Measure::FirstLossAt.of(case.index)) {
-        Some(at) => format!(" Messages are lost from {} on.", show::time(at)),
+        Some(at) => format!(" Messages are lost from {} on.", case.settings.moment(at)),
         None if retention == Time::NEVER => String::new(),
         // The oldest message ages by the share of each second that the group fails to work off.
         None => {
@@ -83,7 +83,7 @@ fn imbalance(case: &Case<'_>) -> Outlook {
                 + (retention.seconds() - age).max(0.0) / (1.0 - rate_out / rate_in);
             format!(
                 " At this rate, retention starts to delete unread messages at {} at the earliest.",
-                show::time(at)
+                case.settings.moment(at)
             )
         }
     };
@@ -95,12 +95,12 @@ fn imbalance(case: &Case<'_>) -> Outlook {
     }
 }
 
-fn peak(story: &Story) -> String {
+fn peak(case: &Case<'_>, story: &Story) -> String {
     let subject = story.subject();
     let peak = show::count(story.peak);
     match story.peak_at {
         0.0 => format!("{subject} starts at {peak}"),
-        at => format!("{subject} peaks at {peak} at {}", show::time(at)),
+        at => format!("{subject} peaks at {peak} at {}", case.settings.moment(at)),
     }
 }
 
@@ -108,9 +108,12 @@ fn still_draining(case: &Case<'_>, story: &Story) -> Outlook {
     // The headline has told of the worst episode, and this may be another.
     let start = match Story::worst(case.run, case.index) {
         Some(worst) if worst.episode != story.episode => {
-            format!("It falls behind again at {}", show::time(story.episode.began_at.seconds()))
+            format!(
+                "It falls behind again at {}",
+                case.settings.moment(story.episode.began_at.seconds())
+            )
         }
-        _ => peak(story),
+        _ => peak(case, story),
     };
     let spare = case.course.rate_out - case.course.rate_in;
     let more = if spare > 0.0 {
@@ -125,11 +128,11 @@ fn still_draining(case: &Case<'_>, story: &Story) -> Outlook {
     }
 }
 
-fn caught_up(story: &Story, at: f64) -> Outlook {
+fn caught_up(case: &Case<'_>, story: &Story, at: f64) -> Outlook {
     let evidence = format!(
         "{} and is worked off by {}. The oldest message waits {}.",
-        peak(story),
-        show::time(at),
+        peak(case, story),
+        case.settings.moment(at),
         show::time(story.episode.oldest.seconds())
     );
     Outlook { kind: Kind::Burst, title: "falls behind, then catches up", evidence }

@@ -29,7 +29,7 @@ pub fn collapse(case: &Case<'_>) -> Option<Finding> {
         "Calls reach {}, and {} collapses at {}.",
         show::rate(case.run.peak(Measure::CallRate.of(index))),
         call.name,
-        show::time(at)
+        case.settings.moment(at)
     );
     Some(case.finding(Kind::Downstream, &format!("overloads {}", call.name), evidence, &["limit"]))
 }
@@ -53,7 +53,7 @@ pub fn storm(case: &Case<'_>) -> Option<Finding> {
         "Polls outlast the deadline of {}. First, at {}, {why}. That costs {}, {}, and {} done \
          again. {}",
         show::time(deadline.seconds()),
-        show::time(overrun.at.seconds()),
+        case.settings.moment(overrun.at.seconds()),
         show::counted(evictions, "eviction"),
         show::counted(case.count(Measure::Rebalances), "rebalance"),
         show::counted(case.count(Measure::Duplicates), "message"),

@@ -29,7 +29,7 @@ pub fn finding(case: &Case<'_>) -> Option<Finding> {
     let evidence = format!(
         "{} never finished. From {} on, messages are {}{of_event}.",
         show::counted(lost, "message"),
-        show::time(pass.first_at.seconds()),
+        case.settings.moment(pass.first_at.seconds()),
         pass.cause.fate(),
     );
     let own = |key: &[&'static str]| [&["group", case.name], key].concat();

@@ -75,7 +75,7 @@ fn broker_memory(run: &FinishedRun) -> Option<Finding> {
     if let Some(at) = run.moment(Measure::OomAt.of(Owner::Broker)) {
         let evidence = format!(
             "Memory passes its limit of {limit} at {}, and {} then time out.",
-            show::time(at),
+            run.settings().moment(at),
             show::counted(failed, "send")
         );
         return Some(Finding::new(
@@ -88,7 +88,7 @@ fn broker_memory(run: &FinishedRun) -> Option<Finding> {
     let shed = run.outcome.journal.iter().find(|entry| entry.kind == Happening::Shedding)?;
     let evidence = format!(
         "Memory nears its limit of {limit} at {}, and {} are rejected.",
-        show::time(shed.at.seconds()),
+        run.settings().moment(shed.at.seconds()),
         show::counted(rejected, "send")
     );
     Some(Finding::new(

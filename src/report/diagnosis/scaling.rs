@@ -35,8 +35,8 @@ pub fn flapping(case: &Case<'_>) -> Option<Finding> {
     let evidence = format!(
         "From {} to {} it shrinks and grows again {} times, between {} and {}, though traffic has \
          not fallen. The run has {}.",
-        show::time(times[first.falls_at]),
-        show::time(times[last.rises_at]),
+        case.settings.moment(times[first.falls_at]),
+        case.settings.moment(times[last.rises_at]),
         needless.len(),
         sizes().fold(f64::INFINITY, f64::min),
         show::counted(sizes().fold(0.0, f64::max), "pod"),
@@ -74,8 +74,8 @@ pub fn late(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
         "{} It has {} when it falls behind at {}, and {most} only at {}.",
         outlook.evidence,
         show::counted(at_first, "pod"),
-        show::time(*during.start()),
-        show::time(there_at)
+        case.settings.moment(*during.start()),
+        case.settings.moment(there_at)
     );
     let title = "falls behind before its autoscaler acts";
     (most > at_first).then(|| case.finding(outlook.kind, title, evidence, &["autoscale", "min"]))

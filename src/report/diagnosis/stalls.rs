@@ -79,7 +79,11 @@ fn peak_at(case: &Case<'_>) -> Time {
 fn set_by(case: &Case<'_>, path: &Path) -> String {
     let sets_it = |event: &Event| event.set.as_ref().is_some_and(|set| set.0.at(&path.0).is_some());
     case.event(peak_at(case) - Time::TICK, sets_it).map_or(String::new(), |entry| {
-        format!(", from the event `{}` at {} on", entry.subject, show::time(entry.at.seconds()))
+        format!(
+            ", from the event `{}` at {} on",
+            entry.subject,
+            case.settings.moment(entry.at.seconds())
+        )
     })
 }
 
@@ -103,7 +107,7 @@ fn stopped(case: &Case<'_>, state: &'static str, key: &str) -> Stall {
 fn dead_member(case: &Case<'_>) -> Stall {
     let crash = case.entries(Happening::Crash).filter(|crash| crash.at <= peak_at(case)).last();
     let first = crash.map_or(String::new(), |crash| {
-        format!("At {}, {}. ", show::time(crash.at.seconds()), crash.detail)
+        format!("At {}, {}. ", case.settings.moment(crash.at.seconds()), crash.detail)
     });
     let why = format!("{first}Partitions wait until the member is back, or its session ends.");
     let key = if case.rules.static_membership { "startup" } else { "session_timeout" };
@@ -121,7 +125,7 @@ fn rebalance(case: &Case<'_>) -> Stall {
         why += &format!(
             " The longest takes {} from {} on{slowest}.",
             show::time(longest.length.seconds()),
-            show::time(longest.began_at.seconds())
+            case.settings.moment(longest.began_at.seconds())
         );
     }
     let has_assignor = matches!(case.rules.client, Client::Kafka | Client::Librdkafka);

@@ -29,7 +29,7 @@ use super::measure::{Measure, Owner, Probe, Scope};
 use super::path::Path;
 use super::shape::Shape;
 use super::values::{BundleSize, Grain, OrWord, PERIOD, Price, Whole};
-use crate::units::{Time, show};
+use crate::units::{Time, WallClock, show};
 
 const WHOLE_RUN: &str = "it describes the whole run";
 
@@ -41,6 +41,8 @@ table! {
         description: Option<String> = of::<String>().optional().fixed(WHOLE_RUN),
         /// How much time to simulate.
         duration: Time = PERIOD.required().fixed(WHOLE_RUN),
+        /// The time on the wall clock at `0s`, like `"2026-11-27 09:00 UTC"` or `"09:00"`. Texts and charts then give clock times.
+        starts_at: Option<WallClock> = of::<WallClock>().optional().fixed(WHOLE_RUN),
         /// Chooses the random draws. The same seed gives the same bytes.
         seed: u64 = Whole(0, u64::MAX).or("1").fixed(WHOLE_RUN),
         /// How often gauges are read, and `when`, autoscalers and broker memory act. It can be longer under a numeric `grain`.
@@ -165,6 +167,11 @@ impl Settings {
         let connections =
             self.downstream.iter().map(|one| Price::of(one.price, one.connections as f64));
         partitions.chain(connections).sum()
+    }
+
+    /// A moment so many seconds into the run, for people to read.
+    pub fn moment(&self, seconds: f64) -> String {
+        self.starts_at.as_ref().map_or_else(|| show::time(seconds), |clock| clock.at(seconds))
     }
 
     /// An amount of money, for people to read.

@@ -6,7 +6,7 @@ use crate::scenario::ids::TableId;
 use crate::scenario::reader::Reader;
 use crate::scenario::shape::{Kind, Shape};
 use crate::scenario::tree::{Node, Value};
-use crate::units::{self, Time, Unit, show};
+use crate::units::{self, Time, Unit, WallClock, show};
 
 /// A quantity from a least to a greatest value. Every bound is far beyond real use, and keeps the
 /// engine's arithmetic from overflowing.
@@ -143,5 +143,15 @@ impl Setting for String {
             return reader.fail(node, "this is not text", "write one text in quotes");
         }
         Some(node.plain())
+    }
+}
+
+impl Setting for WallClock {
+    fn shape() -> Shape {
+        Shape::Value(Kind::Text)
+    }
+
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<WallClock> {
+        reader.check(node, WallClock::parse(&node.plain()))
     }
 }

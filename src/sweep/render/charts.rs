@@ -88,11 +88,20 @@ fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
             "{title} · unfinished messages, in order of rank{bands}{some}{}",
             labels.key()
         ),
-        x: Axis::clock(rows.iter().map(|row| row.runs[0].duration).fold(0.0, f64::max)),
+        x: Axis {
+            end: rows.iter().map(|row| row.runs[0].duration).reduce(f64::max),
+            ..Axis::clock(&ranking.settings)
+        },
         series: rows.iter().enumerate().map(line).collect(),
         notes: drained
             .iter()
-            .map(|&at| (at, 0.0, format!("{} drains at {}", labels.short(best), show::time(at))))
+            .map(|&at| {
+                (
+                    at,
+                    0.0,
+                    format!("{} drains at {}", labels.short(best), ranking.settings.moment(at)),
+                )
+            })
             .collect(),
         ..Chart::default()
     }

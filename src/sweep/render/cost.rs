@@ -106,7 +106,7 @@ fn confidence(ranking: &Ranking<'_>) -> Chart {
 }
 
 fn price_axis(ranking: &Ranking<'_>) -> Axis {
-    let title = match &ranking.currency {
+    let title = match &ranking.settings.currency {
         _ if ranking.rows[0].get(Metric::Cost).mean.is_nan() => "consumer-hours".to_owned(),
         Some(currency) => format!("{currency} an hour"),
         None => "cost an hour".to_owned(),
@@ -116,7 +116,7 @@ fn price_axis(ranking: &Ranking<'_>) -> Axis {
 
 fn price(row: &Row<'_>, ranking: &Ranking<'_>) -> String {
     match row.get(Metric::Cost).mean {
-        money @ 0.0.. => format!("{} an hour", show::money(money, ranking.currency.as_deref())),
+        money @ 0.0.. => format!("{} an hour", ranking.settings.money(money)),
         _ => format!("{} consumer-hours", show::figures(row.price())),
     }
 }

@@ -91,7 +91,7 @@ fn outcome(row: &Row<'_>, ranking: &Ranking<'_>) -> String {
     };
     let harm = ["and keeps every message", "but refuses messages", "but loses messages"];
     let cost = match row.get(Metric::Cost).mean {
-        cost @ 0.0.. => format!(", for {} an hour", show::money(cost, ranking.currency.as_deref())),
+        cost @ 0.0.. => format!(", for {} an hour", ranking.settings.money(cost)),
         _ => String::new(),
     };
     format!("{course} {}{cost}", harm[usize::from(row.harm())])

@@ -1,0 +1,54 @@
+//! The time of day at which a run starts, so that its moments read as clock times.
+
+use jiff::SignedDuration;
+use jiff::civil::{self, DateTime};
+
+use crate::error::Problem;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WallClock {
+    start: DateTime,
+    has_date: bool,
+    /// As it is written, with any zone. Clock times are in that zone, and know nothing of summer time.
+    pub text: String,
+}
+
+impl WallClock {
+    pub fn parse(text: &str) -> Result<WallClock, Problem> {
+        let text = text.trim();
+        let without_zone =
+            text.trim_end_matches(|letter: char| letter.is_ascii_uppercase()).trim_end();
+        let is_twelve_hour = text.ends_with("AM") || text.ends_with("PM");
+        let dated = without_zone.parse::<DateTime>().map(|start| (start, true));
+        let undated = || {
+            without_zone
+                .parse::<civil::Time>()
+                .map(|time| (civil::date(2000, 1, 1).to_datetime(time), false))
+        };
+        match dated.or_else(|_| undated()) {
+            Ok((start, has_date)) if !is_twelve_hour => {
+                Ok(WallClock { start, has_date, text: text.to_owned() })
+            }
+            _ => Err(Problem::new(
+                format!("`{text}` is not a time of day"),
+                r#"write it on the 24-hour clock, like "09:00" or "2026-11-27 09:00 UTC""#,
+            )),
+        }
+    }
+
+    /// How long after midnight it starts.
+    pub fn seconds_into_the_day(&self) -> f64 {
+        self.start.time().duration_since(civil::Time::midnight()).as_secs_f64()
+    }
+
+    /// The moment so many seconds into the run, with its day if that is not the first.
+    pub fn at(&self, seconds: f64) -> String {
+        let moment = self.start.saturating_add(SignedDuration::from_secs(seconds.round() as i64));
+        let time = moment.strftime(if moment.second() == 0 { "%H:%M" } else { "%H:%M:%S" });
+        match moment.date().duration_since(self.start.date()).as_hours() / 24 {
+            0 => time.to_string(),
+            _ if self.has_date => format!("{} {time}", moment.strftime("%b %-d")),
+            days => format!("{time} on day {}", days + 1),
+        }
+    }
+}
