@@ -3,6 +3,7 @@
 mod axis;
 mod canvas;
 mod content;
+mod headings;
 mod hover;
 mod labels;
 mod look;

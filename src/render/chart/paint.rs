@@ -6,10 +6,10 @@ use plotters::style::text_anchor::HPos;
 use super::axis::Scale;
 use super::canvas::{Canvas, Font, Point, Rect};
 use super::content::{Chart, Heat, Marker, Series, Stroke, Style};
+use super::headings::{FOOT, Headings, MARGIN};
 use super::labels::{LINE, Lanes, Placer, flow};
 use crate::units::show;
 
-const MARGIN: f64 = 20.0;
 const HEAT_LEVELS: f64 = 12.0;
 
 struct Painter<'a, Backend: DrawingBackend> {
@@ -34,7 +34,7 @@ pub fn paint<Backend: DrawingBackend>(chart: &Chart, canvas: &Canvas<Backend>) -
         left: MARGIN + widest + 8.0,
         top: MARGIN,
         right: canvas.width - MARGIN - 12.0,
-        bottom: canvas.height - 30.0,
+        bottom: canvas.height - FOOT,
     };
     let mut painter = Painter {
         chart,
@@ -43,7 +43,10 @@ pub fn paint<Backend: DrawingBackend>(chart: &Chart, canvas: &Canvas<Backend>) -
         y,
         plot,
     };
-    painter.headings();
+    let scale = if painter.y.is_log || painter.x.is_log { " (log scale)" } else { "" };
+    let headings = Headings::new(chart, scale, canvas.width);
+    headings.paint(canvas);
+    painter.plot.top = headings.bottom();
     painter.legend();
     let marks: Vec<_> =
         chart.marks.iter().map(|(at, text)| (painter.at(*at, 0.0).0, text.as_str())).collect();
@@ -77,38 +80,6 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         let Style { colour, marker } = self.chart.series[nth].style.unwrap_or(Style::nth(nth));
         let palette = &self.canvas.colours.series;
         (palette[colour % palette.len()], marker)
-    }
-
-    fn headings(&mut self) {
-        let canvas = self.canvas;
-        let colours = self.canvas.colours;
-        let title = Font { size: if canvas.width < 600.0 { 15.0 } else { 19.0 }, is_bold: true };
-        let scale = if self.y.is_log || self.x.is_log { " (log scale)" } else { "" };
-        let subtitle = format!("{}{scale}", self.chart.subtitle);
-        for (text, font, colour) in [
-            (&self.chart.title, title, colours.ink),
-            (&subtitle, Font { size: 13.0, is_bold: false }, colours.soft),
-        ] {
-            for line in font.wrap(text, self.room(), if canvas.width < 600.0 { 3 } else { 2 }) {
-                canvas.text(
-                    &line,
-                    (MARGIN, self.plot.top + font.size * 0.6),
-                    font,
-                    colour,
-                    HPos::Left,
-                );
-                self.plot.top += font.size * 1.4;
-            }
-        }
-        self.plot.top += 6.0;
-        let font = Font { size: 10.0, is_bold: false };
-        canvas.text(
-            &font.fit(&self.chart.footer, self.room()),
-            (MARGIN, canvas.height - 14.0),
-            font,
-            colours.soft,
-            HPos::Left,
-        );
     }
 
     fn legend(&mut self) {
