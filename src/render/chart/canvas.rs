@@ -67,6 +67,32 @@ impl Font {
         fitted + "…"
     }
 
+    /// The same for labels that stand together. What all begin with is cut before what tells them apart.
+    pub fn fit_apart(self, labels: &[&str], width: f64) -> Vec<String> {
+        let are_too_wide = labels.iter().any(|label| self.width(label) > width);
+        let shared = if are_too_wide && labels.len() > 1 { shared_start(labels) } else { 0 };
+        let mark = if shared > 0 { "…" } else { "" };
+        labels
+            .iter()
+            .map(|label| self.fit_ends(&format!("{mark}{}", &label[shared..]), width))
+            .collect()
+    }
+
+    /// `text` without its middle, if it is wider than `width`.
+    pub fn fit_ends(self, text: &str, width: f64) -> String {
+        let letters: Vec<_> = text.chars().collect();
+        let shortened = |kept: usize| {
+            let head = &letters[..kept / 2];
+            let tail = &letters[letters.len() - kept.div_ceil(2)..];
+            head.iter().chain(&['…']).chain(tail).collect::<String>()
+        };
+        if self.width(text) <= width {
+            return text.to_owned();
+        }
+        let mut shorter = (0..letters.len().min(200)).rev().map(shortened);
+        shorter.find(|text| self.width(text) <= width).unwrap_or_default()
+    }
+
     pub fn wrap(self, text: &str, width: f64, most_lines: usize) -> Vec<String> {
         let mut lines: Vec<String> = Vec::new();
         for word in text.split_whitespace().take(200) {
@@ -80,6 +106,15 @@ impl Font {
         }
         lines.iter().map(|line| self.fit(line, width)).collect()
     }
+}
+
+/// The length of the whole words that all labels begin with.
+fn shared_start(labels: &[&str]) -> usize {
+    let word_ends = labels[0].match_indices([' ', '.']).map(|(at, _)| at + 1);
+    let is_within_a_number =
+        |end: usize| labels[0][..end - 1].ends_with(|letter: char| letter.is_ascii_digit());
+    let is_shared = |&end: &usize| labels.iter().all(|label| label.starts_with(&labels[0][..end]));
+    word_ends.filter(|&end| !is_within_a_number(end)).take_while(is_shared).last().unwrap_or(0)
 }
 
 fn pixel((x, y): Point) -> (i32, i32) {
@@ -152,5 +187,22 @@ impl<Backend: DrawingBackend> Canvas<Backend> {
             &corners.iter().map(|(dx, dy)| (x + dx, y + dy)).collect::<Vec<_>>(),
             colour.into(),
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn labels_that_are_cut_keep_what_tells_them_apart() {
+        let labels =
+            ["when = group.billing.backlog > 1,000", "when = group.billing.backlog > 1,500"];
+        assert_eq!(Font::SMALL.fit_apart(&labels, 90.0), ["…1,000", "…1,500"]);
+        let cut = Font::SMALL.fit_apart(
+            &["a very long name of a variant, one", "b very long name of a variant, two"],
+            120.0,
+        );
+        assert!(cut[0].starts_with('a') && cut[0].ends_with("one") && cut[1].ends_with("two"));
     }
 }

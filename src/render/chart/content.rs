@@ -23,6 +23,8 @@ pub struct Chart {
     /// Labelled horizontal lines.
     pub levels: Vec<(f64, String)>,
     pub shades: Vec<(f64, f64, String)>,
+    /// Stretches in which an objective is missed.
+    pub breaches: Vec<(f64, f64)>,
 }
 
 #[derive(Clone, Default)]
@@ -101,6 +103,20 @@ impl Series {
 }
 
 impl Chart {
+    /// The part of a chart over time that lies between two moments.
+    pub fn zoomed(&self, from: f64, to: f64) -> Chart {
+        let holds = |at: f64| (from..=to).contains(&at);
+        let mut part = self.clone();
+        part.x.start = from;
+        part.x.end = Some(to);
+        part.series.iter_mut().for_each(|series| series.points.retain(|point| holds(point.0)));
+        part.notes.retain(|note| holds(note.0));
+        part.marks.retain(|mark| holds(mark.0));
+        part.shades.retain(|shade| shade.0 < to && shade.1 > from);
+        part.breaches.retain(|breach| breach.0 < to && breach.1 > from);
+        part
+    }
+
     pub fn x_scale(&self, most_ticks: usize) -> Scale {
         self.x.scale(
             self.series.iter().flat_map(|series| &series.points).map(|point| point.0),

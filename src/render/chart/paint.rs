@@ -117,12 +117,12 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         let has_several = entries.len() > 1;
         entries.retain(|(series, _)| has_several && series.stroke != Stroke::Dots);
         let most = if entries.len() > 6 {
-            (self.room() / 3.0).max(170.0) - 44.0
+            (self.room() / 2.0).max(170.0) - 44.0
         } else {
             self.room() - 28.0
         };
-        let texts: Vec<_> =
-            entries.iter().map(|(series, _)| Font::SMALL.fit(&series.label, most)).collect();
+        let labels: Vec<_> = entries.iter().map(|(series, _)| series.label.as_str()).collect();
+        let texts = Font::SMALL.fit_apart(&labels, most);
         let places = flow(texts.iter().map(|text| Font::SMALL.width(text) + 28.0), self.room());
         for (((_, nth), text), &(x, row)) in entries.iter().zip(&texts).zip(&places) {
             let x = MARGIN + x;
@@ -176,25 +176,18 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         self.plot.bottom = (self.plot.bottom - 26.0).max(self.plot.top + 20.0);
         let Rect { left, right, bottom, .. } = self.plot;
         let mut last = f64::INFINITY;
-        for (value, text) in &self.y.ticks {
-            let y = self.at(0.0, *value).1;
+        for (value, text) in fitted(&self.y, left - MARGIN - 7.0) {
+            let y = self.at(0.0, value).1;
             if last - y >= 13.0 {
                 canvas.line(&[(left, y), (right, y)], 1.0, colours.grid.into());
-                canvas.text(
-                    &Font::SMALL.fit(text, left - MARGIN - 7.0),
-                    (left - 8.0, y),
-                    Font::SMALL,
-                    colours.soft,
-                    HPos::Right,
-                );
+                canvas.text(&text, (left - 8.0, y), Font::SMALL, colours.soft, HPos::Right);
                 last = y;
             }
         }
         canvas.line(&[(left, bottom), (right, bottom)], 1.0, colours.soft.into());
         let room = ((right - left) / self.x.ticks.len().max(1) as f64 - 6.0).max(60.0);
-        for (value, text) in &self.x.ticks {
-            let x = self.at(*value, 0.0).0;
-            let text = Font::SMALL.fit(text, room);
+        for (value, text) in fitted(&self.x, room) {
+            let x = self.at(value, 0.0).0;
             canvas.line(&[(x, bottom), (x, bottom + 4.0)], 1.0, colours.soft.into());
             canvas.text(&text, (x, bottom + 15.0), Font::SMALL, colours.soft, HPos::Center);
         }
@@ -250,13 +243,14 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
     }
 
     fn shades(&self) {
-        for (from, to, _) in &self.chart.shades {
+        let colours = self.canvas.colours;
+        let shades = self.chart.shades.iter().map(|(from, to, _)| (from, to, colours.soft));
+        let breaches = self.chart.breaches.iter().map(|(from, to)| (from, to, colours.alarm));
+        for (from, to, colour) in shades.chain(breaches) {
             let left = self.at(*from, 0.0).0;
             let right = self.at(*to, 0.0).0;
-            self.canvas.rect(
-                Rect { left, right: right.max(left + 1.0), ..self.plot },
-                self.canvas.colours.soft.mix(0.13),
-            );
+            self.canvas
+                .rect(Rect { left, right: right.max(left + 1.0), ..self.plot }, colour.mix(0.13));
         }
     }
 
@@ -334,28 +328,13 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         } else if self.chart.series.len() > 1 {
             // Staggered, so that the markers of lines that coincide all show.
             let phase = (nth as f64 + 0.5) / self.chart.series.len() as f64;
-            for x in (0..4).map(|part| {
-                self.plot.left
-                    + (self.plot.right - self.plot.left) * (f64::from(part) + phase) / 4.0
-            }) {
-                let near = all.windows(2).find(|pair| {
-                    pair[0].0 <= x
-                        && x < pair[1].0
-                        && pair[1].0 - pair[0].0
-                            < 60.0 + 900.0 * f64::from(u8::from(pair[0].1 == pair[1].1))
-                });
-                near.into_iter().for_each(|pair| {
-                    canvas.marker(
-                        (
-                            x,
-                            pair[0].1
-                                + (pair[1].1 - pair[0].1) * (x - pair[0].0)
-                                    / (pair[1].0 - pair[0].0),
-                        ),
-                        marker,
-                        colour,
-                    )
-                });
+            let width = self.plot.right - self.plot.left;
+            for part in 0..4 {
+                let x = self.plot.left + width * (f64::from(part) + phase) / 4.0;
+                // Lines that rest on zero would pile their markers up there.
+                if let Some(y) = height_at(&all, x).filter(|&y| y < self.plot.bottom - 6.0) {
+                    canvas.marker((x, y), marker, colour);
+                }
             }
         }
     }
@@ -396,7 +375,7 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
             }
         }
         let mut label = |at: Point, text: &str, font: Font, colour: RGBColor| {
-            let text = font.fit(text, (plot.right - plot.left) * 0.7);
+            let text = font.fit_ends(text, (plot.right - plot.left) * 0.7);
             let rect = placer.place(at, font.width(&text) + 6.0)?;
             canvas.rect(rect, colours.paper.mix(0.8));
             canvas.text(
@@ -427,6 +406,19 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
             label((plot.left, self.at(0.0, *level).1), text, Font::SMALL, colours.alarm);
         }
     }
+}
+
+fn fitted(scale: &Scale, width: f64) -> impl Iterator<Item = (f64, String)> {
+    let labels: Vec<_> = scale.ticks.iter().map(|tick| tick.1.as_str()).collect();
+    scale.ticks.iter().map(|tick| tick.0).zip(Font::SMALL.fit_apart(&labels, width))
+}
+
+/// The height of a line at `x`, unless that lies in a gap.
+fn height_at(line: &[Point], x: f64) -> Option<f64> {
+    let pair = line.windows(2).find(|pair| pair[0].0 <= x && x < pair[1].0)?;
+    let [(left, from), (right, to)] = [pair[0], pair[1]];
+    let is_joined = right - left < 60.0 || from == to;
+    is_joined.then(|| from + (to - from) * (x - left) / (right - left))
 }
 
 /// Keeps the highest and the lowest point of each narrow column, and no point within a level run.
