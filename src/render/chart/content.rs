@@ -1,6 +1,7 @@
 //! What a chart shows.
 
 use super::axis::{Axis, Scale};
+use super::diagram::Diagram;
 use crate::units::Unit;
 
 #[derive(Clone, Default)]
@@ -16,6 +17,8 @@ pub struct Chart {
     pub y: Axis,
     pub series: Vec<Series>,
     pub heat: Option<Heat>,
+    /// It takes the place of the axes and all that is drawn on them.
+    pub diagram: Option<Diagram>,
     /// Labelled points, the most important first.
     pub notes: Vec<(f64, f64, String)>,
     /// Labelled vertical lines, in order.

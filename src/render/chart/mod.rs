@@ -3,6 +3,7 @@
 mod axis;
 mod canvas;
 mod content;
+mod diagram;
 mod headings;
 mod hover;
 mod labels;
@@ -10,15 +11,16 @@ mod look;
 mod paint;
 mod raster;
 
-use plotters::prelude::{IntoDrawingArea, SVGBackend};
+use plotters::prelude::{DrawingBackend, IntoDrawingArea, SVGBackend};
 use rayon::prelude::*;
 
 pub use axis::Axis;
 pub use content::{Chart, Heat, Marker, Series, Stroke, Style};
+pub use diagram::{Diagram, Stage};
 pub use hover::hover;
 pub use look::Look;
 
-use self::canvas::Canvas;
+use self::canvas::{Canvas, Rect};
 use self::look::SCALE;
 use super::File;
 
@@ -29,9 +31,10 @@ pub struct Drawn {
 }
 
 pub fn to_svg(chart: &Chart, look: &Look) -> Drawn {
+    let look = &fitted(look, chart);
     let mut svg = String::new();
     let (width, height) = look.pixels();
-    let frame = paint::paint(
+    let frame = draw(
         chart,
         &Canvas::new(SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area(), look),
     );
@@ -51,9 +54,25 @@ pub fn to_svg(chart: &Chart, look: &Look) -> Drawn {
 }
 
 pub fn to_png(chart: &Chart, look: &Look) -> Vec<u8> {
+    let look = &fitted(look, chart);
     raster::png(look.pixels(), |backend| {
-        paint::paint(chart, &Canvas::new(backend.into_drawing_area(), look));
+        draw(chart, &Canvas::new(backend.into_drawing_area(), look));
     })
+}
+
+/// A diagram is as tall as it needs to be.
+fn fitted(look: &Look, chart: &Chart) -> Look {
+    let (width, height) = look.size;
+    let needed =
+        chart.diagram.as_ref().map(|diagram| diagram::height(chart, diagram, f64::from(width)));
+    Look { size: (width, needed.map_or(height, |needed| needed as u32)), ..*look }
+}
+
+/// Returns the plot's place.
+fn draw<Backend: DrawingBackend>(chart: &Chart, canvas: &Canvas<Backend>) -> Rect {
+    let Some(diagram) = &chart.diagram else { return paint::paint(chart, canvas) };
+    diagram::paint(chart, diagram, canvas);
+    Rect::default()
 }
 
 /// Each chart as SVG and as PNG.
