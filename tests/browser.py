@@ -16,7 +16,7 @@ def check(browser, report, width, shots):
     page.on("request", lambda request: request.url == report.as_uri() or trouble.append(request.url))
     page.goto(report.as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    for figure in reversed(page.locator("figure").all()):
+    for figure in reversed(page.locator("figure[data-hover]").all()):
         figure.hover()
         tip = figure.locator(".tip")
         assert tip.is_visible() and any(letter.isdigit() for letter in tip.inner_text())

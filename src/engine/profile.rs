@@ -53,6 +53,8 @@ pub enum Spent {
 /// Seconds, over all of a group's threads.
 #[derive(Clone, Debug, Default)]
 pub struct ThreadTime {
+    /// The length of the stretch itself.
+    pub seconds: f64,
     pub available: f64,
     pub spent: Vec<(Spent, f64)>,
     /// How many fetches the quota refused.
@@ -135,6 +137,7 @@ impl ThreadTime {
         nanos.extend([(Spent::GroupLimit, for_the_group), (Spent::PodLimit, for_pods)]);
         let used = nanos.into_iter().filter(|part| part.1 != 0);
         ThreadTime {
+            seconds: now.seconds(),
             available: group.roster().threads().until(now) / 1e9,
             spent: used.map(|(what, nanos)| (what, nanos as f64 / 1e9)).collect(),
             throttled: tally.of(Count::Throttled),
@@ -149,6 +152,7 @@ impl ThreadTime {
         // Some stages are counted as they begin and others as they end, so a difference can be negative.
         let difference = |&(what, seconds): &(Spent, f64)| (what, seconds - before.on(what));
         ThreadTime {
+            seconds: self.seconds - before.seconds,
             available: self.available - before.available,
             spent: self.spent.iter().map(difference).filter(|part| part.1 > 0.0).collect(),
             throttled: self.throttled - before.throttled,

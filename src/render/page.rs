@@ -6,8 +6,9 @@ use serde::Serialize;
 use super::chart::{Chart, Look, hover, to_svg};
 use super::table::{Table, markdown, wrapped};
 use crate::error::printable;
+use crate::report::goals::Goal;
 use crate::report::{Finding, Judgement, VERSION};
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, doubt};
 
 #[derive(Default, Serialize)]
 pub struct Page {
@@ -15,6 +16,8 @@ pub struct Page {
     pub description: Option<String>,
     /// What was run, in a few words.
     pub setup: String,
+    /// It comes before the verdict.
+    pub answer: Option<Answer>,
     pub verdict: String,
     /// A sentence that leads up to the findings.
     pub lead: Option<String>,
@@ -32,6 +35,14 @@ pub struct Page {
     pub command: String,
     file: String,
     source: String,
+}
+
+/// Whether the goals are met, at what cost, and how sure that is.
+#[derive(Serialize)]
+pub struct Answer {
+    pub text: String,
+    pub sureness: String,
+    pub goals: Vec<Goal>,
 }
 
 /// A heading with paragraphs, and lines to type.
@@ -61,9 +72,24 @@ impl Check {
     }
 
     fn cells(&self) -> Vec<String> {
-        let mark = if self.has_passed { "✓" } else { "✗" };
-        vec![format!("{mark} {}", self.kind), self.text.clone(), self.value.clone()]
+        vec![
+            format!("{} {}", mark(self.has_passed), self.kind),
+            self.text.clone(),
+            self.value.clone(),
+        ]
     }
+}
+
+impl Answer {
+    fn lines(&self) -> impl Iterator<Item = String> {
+        self.goals
+            .iter()
+            .map(|goal| format!("{} {}. {}.", mark(goal.is_met), goal.text, goal.found))
+    }
+}
+
+fn mark(has_passed: bool) -> &'static str {
+    if has_passed { "✓" } else { "✗" }
 }
 
 /// `word` as one argument of a POSIX shell.
@@ -114,7 +140,10 @@ impl Page {
         let mut defaults = Table::new(&["setting", "default"], 2);
         for assumption in scenario.assumptions() {
             let key = assumption.path.0.first().map_or("", String::as_str);
-            if !matches!(key, "title" | "description" | "caveats" | "checks" | "expect") {
+            if !matches!(
+                key,
+                "title" | "description" | "caveats" | "checks" | "expect" | "uncertain"
+            ) {
                 let table = if assumption.is_default { &mut defaults } else { &mut given };
                 table.rows.push(vec![
                     assumption.path.to_string(),
@@ -122,7 +151,12 @@ impl Page {
                 ]);
             }
         }
-        (self.given, self.defaults) = (given, defaults);
+        for doubt in scenario.doubts.iter() {
+            let range = format!("{} to {}", doubt.shown_at(0.0), doubt.shown_at(1.0));
+            given.rows.push(vec![doubt::in_table(&doubt.path).to_string(), range]);
+        }
+        self.given = given;
+        self.defaults = defaults;
     }
 
     pub fn to_text(&self, has_colour: bool) -> String {
@@ -132,7 +166,15 @@ impl Page {
         let mut text =
             styled("2", wrapped(&format!("{} ({})", self.title, self.setup), "").trim_end())
                 + "\n\n";
+        let with_marks = |text: String| {
+            text.replace("  ✓", &format!("  {}", styled("32", "✓")))
+                .replace("  ✗", &format!("  {}", styled("31", "✗")))
+        };
         text += &styled("1", &wrapped(&self.verdict, ""));
+        if let Some(answer) = &self.answer {
+            text += &format!("\n{}", wrapped(&format!("{}. {}", answer.text, answer.sureness), ""));
+            text.extend(answer.lines().map(|line| with_marks(wrapped(&line, "  "))));
+        }
         text.extend(self.lead.iter().map(|lead| format!("\n{}", wrapped(lead, ""))));
         self.tables
             .iter()
@@ -151,15 +193,11 @@ impl Page {
         if let Some(command) = &self.next {
             text += &format!("\nFor remedies that have been simulated: {}\n", printable(command));
         }
-        if !self.checks.is_empty() {
-            let table = Table {
-                rows: self.checks.iter().map(Check::cells).collect(),
-                ..Table::new(&[""; 3], 3)
-            };
-            text += &table
-                .to_text()
-                .replace("  ✓", &format!("  {}", styled("32", "✓")))
-                .replace("  ✗", &format!("  {}", styled("31", "✗")));
+        let is_told = |check: &&Check| self.answer.is_some() && check.kind == "check";
+        let rows: Vec<_> =
+            self.checks.iter().filter(|check| !is_told(check)).map(Check::cells).collect();
+        if !rows.is_empty() {
+            text += &with_marks(Table { rows, ..Table::new(&[""; 3], 3) }.to_text());
         }
         for section in &self.sections {
             text += &format!("\n{}", styled("1", &wrapped(&section.title, "")));
@@ -174,22 +212,19 @@ impl Page {
         self.notes.iter().fold(text, |text, note| text + "\n" + &wrapped(note, ""))
     }
 
-    /// The verdict, the checks and the tables, without the charts and the scenario.
+    /// The answer, the verdict and the tables, without the charts and the scenario.
     pub fn to_short_markdown(&self) -> String {
-        let mut parts = vec![
-            format!("# {}\n", markdown(&self.title)),
-            format!("**{}**\n", markdown(&self.verdict)),
-        ];
-        parts.extend(self.lead.iter().map(|lead| markdown(lead) + "\n"));
-        if !self.checks.is_empty() {
-            parts.push(
-                Table {
-                    rows: self.checks.iter().map(Check::cells).collect(),
-                    ..Table::new(&["", "condition", "value"], 2)
-                }
-                .to_markdown(),
-            );
+        let mut parts = vec![format!("# {}\n", markdown(&self.title))];
+        if let Some(answer) = &self.answer {
+            parts.push(format!(
+                "**{}.** {}\n",
+                markdown(&answer.text),
+                markdown(&answer.sureness.replace('`', ""))
+            ));
+            parts.push(answer.lines().map(|line| format!("- {}\n", markdown(&line))).collect());
         }
+        parts.push(format!("**{}**\n", markdown(&self.verdict)));
+        parts.extend(self.lead.iter().map(|lead| markdown(lead) + "\n"));
         for finding in &self.findings {
             let setting = finding.setting.iter().map(|setting| format!(" Setting: {setting}."));
             let body = (finding.evidence.clone() + &setting.collect::<String>()).replace('`', "");
@@ -228,6 +263,11 @@ impl Page {
         }
         parts.push(format!("## Assumptions\n\n{}", self.given.to_markdown()));
         parts.push(folded("Left at their defaults", self.defaults.to_markdown()));
+        if !self.checks.is_empty() {
+            let rows = self.checks.iter().map(Check::cells).collect();
+            let table = Table { rows, ..Table::new(&["", "condition", "value"], 2) };
+            parts.push(format!("## The checks as written\n\n{}", table.to_markdown()));
+        }
         parts.push(format!("## Run it again\n\n{}", fenced("sh", &self.command)));
         parts.push(folded("The scenario", fenced("toml", &self.source)));
         parts.push(format!("{} · lagsim {VERSION}\n", markdown(&self.setup)));
@@ -240,7 +280,7 @@ impl Page {
                 let drawn = to_svg(chart, &look);
                 context! { svg => Value::from_safe_string(drawn.svg), frame => drawn.frame.map(|edge| format!("{edge:.4}")).join(" ") }
             });
-            context! { title => chart.title.clone(), views => Vec::from(views), hover => hover(chart).to_string() }
+            context! { title => chart.title.clone(), is_diagram => chart.diagram.is_some(), views => Vec::from(views), hover => hover(chart).to_string() }
         };
         let figures: Vec<_> = charts.iter().map(figure).collect();
         let values = context! { page => Value::from(minijinja::value::Serde(self)), figures, is_dark => look.is_dark, version => VERSION };

@@ -37,6 +37,10 @@ pub fn headline(run: &FinishedRun) -> String {
     if waiting > 0.0 {
         parts.push(format!("{} still held back", show::counted(waiting, "send")));
     }
+    let objectives = run.settings().slo.iter().zip(&run.outcome.objectives);
+    let missed = objectives.filter(|(_, outcome)| outcome.standing.breached_windows() > 0);
+    parts
+        .extend(missed.take(2).map(|(rules, _)| format!("the objective {} is missed", rules.name)));
     if let Some(left) = unfinished::find(run).first() {
         let count = show::counted(left.count, "unfinished message");
         parts.push(format!("a latency check passes only by leaving out {count}"));

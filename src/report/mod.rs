@@ -1,8 +1,10 @@
 //! A run's results by path, and what they say.
 
+pub mod bottleneck;
 mod course;
 mod diagnosis;
 mod finished;
+pub mod goals;
 mod headline;
 mod hot_key;
 mod measured;

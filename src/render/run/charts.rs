@@ -1,7 +1,7 @@
 //! The charts of one run. Each is drawn only where the scenario makes it meaningful.
 
 use super::context::backdrop;
-use super::partitions;
+use super::{objectives, partitions, pipeline};
 use crate::engine::Histogram;
 use crate::render::chart::{Axis, Chart, Series, Stroke};
 use crate::report::{self, FinishedRun, Fit, ObservedLag, Story};
@@ -18,10 +18,16 @@ struct Charts<'a> {
     main: Option<GroupId>,
 }
 
-/// `lag` comes first, and `latency` is always among them.
+/// `lag` and `latency` are always among them.
 pub fn charts(run: &FinishedRun) -> Vec<Chart> {
     let all = Charts { run, backdrop: backdrop(run), main: run.main_groups().first().copied() };
+    let lag = all.lag();
+    let closer = objectives::closer_lag(&lag, run);
+    let mut charts = Vec::from_iter(pipeline::chart(run, &all.backdrop));
+    charts.extend(objectives::charts(run, &all.backdrop));
+    charts.push(lag);
     let optional = [
+        closer,
         all.memory(),
         all.rates(),
         all.main.and_then(|main| partitions::chart(run, main, &all.backdrop)),
@@ -31,7 +37,8 @@ pub fn charts(run: &FinishedRun) -> Vec<Chart> {
         all.queue(),
         all.downstream(),
     ];
-    [all.lag()].into_iter().chain(optional.into_iter().flatten()).collect()
+    charts.extend(optional.into_iter().flatten());
+    charts
 }
 
 /// Measured lag over simulated lag.

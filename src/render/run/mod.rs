@@ -2,18 +2,20 @@
 
 mod charts;
 mod context;
+mod objectives;
 mod partitions;
+mod pipeline;
 
 pub use charts::{charts, overlay};
 
 use super::File;
 use super::chart::{self, Chart, Look};
 use super::csv::Csv;
-use super::page::{Check, Page, command};
+use super::page::{Answer, Check, Page, command};
 use super::table::Table;
-use crate::report::{self, FinishedRun, Kind, Story};
-use crate::scenario::BASELINE;
+use crate::report::{self, FinishedRun, Kind, Story, goals};
 use crate::scenario::measure::Measure;
+use crate::scenario::{BASELINE, Scenario};
 use crate::units::show;
 
 const TIMELINE_ROWS: usize = 60;
@@ -53,12 +55,30 @@ pub fn page(run: &FinishedRun) -> Page {
     page.findings = report::findings(run);
     let is_well = run.passed() && page.findings.iter().all(|finding| finding.kind == Kind::Healthy);
     page.next = (!is_well).then(|| command("advise", &scenario.document.file_name(), scenario));
+    page.answer = goals::answer(run).map(|text| Answer {
+        text,
+        sureness: sureness(scenario),
+        goals: goals::goals(run),
+    });
+    if run.checks.iter().any(|check| !check.has_passed) {
+        page.findings.retain(|finding| finding.kind != Kind::Healthy);
+    }
     page.checks.extend(run.checks.iter().map(|check| Check::of("check", check)));
     page.checks.extend(run.expect.iter().map(|check| Check::of("expect", check)));
     page.tables = vec![groups(run), producers(run), alerts(run)];
     page.notes = report::caveats(run);
     page.timeline = timeline(run);
     page
+}
+
+fn sureness(scenario: &Scenario) -> String {
+    match scenario.doubts.len() as f64 {
+        0.0 => "That is one run, on one seed.".to_owned(),
+        doubts => format!(
+            "That is one run, with {} as written. `lagsim sweep` tries the ranges.",
+            show::counted(doubts, "uncertain setting")
+        ),
+    }
 }
 
 fn groups(run: &FinishedRun) -> Table {
@@ -130,16 +150,21 @@ fn producers(run: &FinishedRun) -> Table {
 
 /// The events that wait for a condition, whose times are results.
 fn alerts(run: &FinishedRun) -> Table {
-    let mut table = Table::new(&["event", "when", "fires at"], 2);
-    for (index, event) in run.settings().event.iter_enumerated() {
+    let mut table = Table::new(&["event", "when", "fires at", "lead", "false alarms", "misses"], 2);
+    let settings = run.settings();
+    for (index, event) in settings.event.iter_enumerated() {
+        let Some(when) = &event.when else { continue };
         let at = run
             .moment(Measure::FiredAt.of(index))
-            .map_or("never".to_owned(), |at| run.settings().moment(at));
-        table.rows.extend(
-            event.when.iter().map(|when| vec![event.name.clone(), when.text.clone(), at.clone()]),
-        );
+            .map_or("never".to_owned(), |at| settings.moment(at));
+        let scores = [Measure::Lead, Measure::FalseAlarms, Measure::Misses].map(|measure| {
+            run.moment(measure.of(index))
+                .map_or("-".to_owned(), |score| show::quantity(score, measure.unit()))
+        });
+        table.rows.push([&[event.name.clone(), when.text.clone(), at][..], &scores].concat());
     }
-    table
+    let is_scored = settings.event.iter().any(|event| event.warns_of.is_some());
+    table.without_empty(if is_scored { &[] } else { &["lead", "false alarms", "misses"] })
 }
 
 fn timeline(run: &FinishedRun) -> Table {
