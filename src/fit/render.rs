@@ -9,8 +9,8 @@ use crate::render::page::Page;
 use crate::render::run::overlay;
 use crate::render::table::Table;
 use crate::report::{self, ObservedLag, VERSION};
-use crate::scenario::{Scenario, rewrite};
-use crate::units::{json_number, show};
+use crate::scenario::{Scenario, doubt, rewrite};
+use crate::units::{json_number, show, write};
 
 /// A fit that is off by more than this share of the peak, while the group is behind, explains little.
 const POOR: f64 = 0.1;
@@ -107,9 +107,16 @@ pub fn chart(fitted: &Fitted, observed: &ObservedLag) -> Chart {
     Chart { title: verdict(fitted, observed).replace('`', ""), ..chart }
 }
 
-/// The scenario with the values, and a caveat for each that is not determined.
+/// The scenario with the values, each with its range, and a caveat for each that is not determined.
 pub fn scenario(fitted: &Fitted) -> String {
-    let scenario = &fitted.run.scenario;
+    let with_range = |scenario: Scenario, value: &Value| {
+        let path = doubt::in_table(&value.unknown.path).to_string();
+        let ends =
+            [value.low, value.high].map(|end| write::quantity(end, value.unknown.range.unit));
+        let range = if value.low < value.high { ends.join("..") } else { "none".to_owned() };
+        scenario.set(&path, &range).unwrap_or(scenario)
+    };
+    let scenario = &fitted.values.iter().fold(fitted.run.scenario.clone(), with_range);
     let doubt = |value: &Value| {
         let (low, high) = (shown(value, value.low), shown(value, value.high));
         format!(
