@@ -18,6 +18,10 @@ pub struct Model {
     pub members: Known<u64>,
     /// Seconds.
     pub service: Known<f64>,
+    /// What the service time lies between, where the files leave it open.
+    pub service_range: Option<[f64; 2]>,
+    /// The wall clock when the run starts.
+    pub starts_at: Option<String>,
     pub settings: Settings,
     /// The members that are written by name.
     pub pods: Vec<Pod>,

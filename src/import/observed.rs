@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use super::known::Known;
 use super::metrics::Metrics;
 use super::settings::Properties;
-use crate::series::Series;
+use crate::series::{Series, Stamp};
 
 #[derive(Default)]
 pub struct Observed {
     pub snapshots: Vec<Snapshot>,
+    /// One of the files' times, as it was written.
+    pub stamp: Option<Stamp>,
     pub metrics: Metrics,
     /// By name, where a file gives one.
     pub groups: BTreeMap<Option<String>, GroupFacts>,

@@ -58,6 +58,7 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
     {
         return Err(unknown::refusal(head(text)));
     }
+    observed.stamp = sheet.last_stamp().or(observed.stamp);
     if let Some(metric) = sheet.column("metric_name") {
         return read_k6(&sheet, metric, given, observed);
     }

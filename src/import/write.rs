@@ -8,6 +8,8 @@ use crate::series::Series;
 use crate::units::{rounded, write};
 
 const MOST_STEPS: usize = 1_000;
+/// An objective is written only where it has so many messages to judge.
+const LEAST_JUDGED: f64 = 20.0;
 /// A run of more messages than this moves them in bundles.
 const LARGE: f64 = 5e7;
 
@@ -57,6 +59,9 @@ pub fn scenario(model: &Model) -> String {
         quoted(&format!("{}, {when}", model.group)),
         time(duration)
     );
+    if let Some(start) = &model.starts_at {
+        text += &line("starts_at", quoted(start), "read");
+    }
     let traced = model.trace.as_ref().map(|trace| {
         trace.points.iter().map(|point| point.1).sum::<f64>() / trace.points.len() as f64
     });
@@ -88,6 +93,43 @@ pub fn scenario(model: &Model) -> String {
     text += &lines(&model.settings);
     text.extend(model.pods.iter().map(|one| pod(one, &group, model)));
     text + &slowdowns(model, &group)
+}
+
+/// The objective, and the ranges of what the files leave open.
+pub fn goals_and_doubts(model: &Model) -> String {
+    let group = Path::of(&["group", &model.group]);
+    let mut text = String::new();
+    if let Some((within, from)) = objective(model) {
+        text += &format!(
+            "\n# A first objective. Put your own in its place.\n[slo.fresh]\ngroup = {}\n",
+            quoted(&model.group)
+        );
+        text += &format!("within = {}\nshare = \"99%\"\n", time(within));
+        text.extend(
+            from.map(|from| line("from", time(from), "by then, the backlog is to be gone")),
+        );
+    }
+    if let Some(range) = model.service_range {
+        let range = quoted(&range.map(|end| write::time(rounded(end, 4))).join(".."));
+        text += "\n[uncertain]\n";
+        text += &line(&group.join("service").to_string(), range, "inferred: what the files allow");
+    }
+    text
+}
+
+/// `within` and `from`, such that a group which recovers meets them. None if there is nothing to judge.
+fn objective(model: &Model) -> Option<(f64, Option<f64>)> {
+    let duration = model.duration();
+    let tenth = (duration / 10.0).ceil();
+    let is_busy = model.trace.is_some() || model.rate_in() * tenth >= LEAST_JUDGED;
+    let has_backlog = model.topics.iter().any(|topic| topic.total_backlog() >= 1.0);
+    let ages = model.topics.iter().filter_map(|topic| topic.settings.amount("backlog_age"));
+    match (has_backlog, is_busy && 10.0 * model.service.value < tenth) {
+        (true, true) if model.trace.is_none() => Some((tenth, Some(8.0 * tenth))),
+        (true, _) => Some((9.0 * tenth + ages.fold(0.0, f64::max).floor(), None)),
+        (false, true) => Some(((5.0 * tenth).min(300.0), None)),
+        (false, false) => None,
+    }
 }
 
 fn topic_names<'a>(topics: impl Iterator<Item = &'a Topic>) -> String {

@@ -26,6 +26,8 @@ pub enum Stamp {
         day: i8,
         is_sure: bool,
         clock: Option<f64>,
+        /// How many seconds the clock as written is ahead of that.
+        ahead: f64,
     },
 }
 
@@ -48,7 +50,7 @@ impl Stamp {
             Stamp::Number(seconds) | Stamp::Seconds(seconds) | Stamp::Clock(seconds) => {
                 Some(seconds)
             }
-            Stamp::Date { year, month, day, is_sure, clock } => {
+            Stamp::Date { year, month, day, is_sure, clock, .. } => {
                 let (month, day) = if swap && !is_sure { (day, month) } else { (month, day) };
                 let date = jiff::civil::Date::new(year, month, day).ok()?;
                 Some(
@@ -58,6 +60,23 @@ impl Stamp {
             }
         }
     }
+}
+
+/// A moment as the wall clock showed it, in a file whose times are written `like` this one. None if
+/// they only count from some start.
+pub fn on_the_wall(seconds: f64, like: Option<Stamp>) -> Option<String> {
+    let is_since_1970 = seconds >= 1e9;
+    let (ahead, format) = match like {
+        Some(Stamp::Date { ahead, is_sure: true, .. }) if is_since_1970 => (ahead, "%F %T"),
+        Some(Stamp::Date { ahead, .. }) if is_since_1970 => (ahead, "%T"),
+        _ if is_since_1970 => (0.0, "%F %T UTC"),
+        Some(Stamp::Clock(_)) => (0.0, "%T"),
+        _ => return None,
+    };
+    // A spreadsheet counts its days from 1900.
+    let moment =
+        jiff::Timestamp::from_second((seconds + ahead) as i64).ok().filter(|_| seconds < 3.1e9)?;
+    Some(moment.strftime(format).to_string())
 }
 
 pub fn stamp(text: &str) -> Option<Stamp> {
@@ -77,7 +96,7 @@ pub fn stamp(text: &str) -> Option<Stamp> {
         Some((seconds, Unit::Time)) => return Some(Stamp::Seconds(seconds)),
         _ => {}
     }
-    let Some(found) = CLOCK.as_ref()?.captures(&text) else { return date(&text, None) };
+    let Some(found) = CLOCK.as_ref()?.captures(&text) else { return date(&text, None, 0.0) };
     let part = |index| {
         found
             .get(index)
@@ -93,14 +112,14 @@ pub fn stamp(text: &str) -> Option<Stamp> {
         return None;
     }
     let east = if found.get(5).is_some_and(|sign| sign.as_str() == "-") { -1.0 } else { 1.0 };
-    let clock =
-        hour * 3_600.0 + part(2) * 60.0 + part(3) - east * (part(6) * 3_600.0 + part(7) * 60.0);
+    let ahead = east * (part(6) * 3_600.0 + part(7) * 60.0);
+    let clock = hour * 3_600.0 + part(2) * 60.0 + part(3) - ahead;
     let whole = found.get(0)?;
     let rest = format!("{} {}", &text[..whole.start()], &text[whole.end()..]);
-    if rest.trim().is_empty() { Some(Stamp::Clock(clock)) } else { date(&rest, Some(clock)) }
+    if rest.trim().is_empty() { Some(Stamp::Clock(clock)) } else { date(&rest, Some(clock), ahead) }
 }
 
-fn date(text: &str, clock: Option<f64>) -> Option<Stamp> {
+fn date(text: &str, clock: Option<f64>, mut ahead: f64) -> Option<Stamp> {
     const MONTHS: [&str; 12] =
         ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
     const FILLERS: [&str; 8] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun", "at"];
@@ -117,6 +136,7 @@ fn date(text: &str, clock: Option<f64>) -> Option<Stamp> {
         // An abbreviation names no zone for sure, but summer time is an hour ahead in each.
         if is_zone && (word.ends_with("DT") || SUMMER_TIMES.contains(&word)) {
             clock = clock.map(|clock| clock - 3_600.0);
+            ahead += 3_600.0;
         }
         if let Some(month) = MONTHS.iter().position(|month| lower.starts_with(month)) {
             named_month = Some(month as i16 + 1);
@@ -141,6 +161,7 @@ fn date(text: &str, clock: Option<f64>) -> Option<Stamp> {
         day: day.try_into().ok()?,
         is_sure,
         clock,
+        ahead,
     })
 }
 

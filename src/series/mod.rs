@@ -4,7 +4,7 @@ mod clock;
 mod number;
 mod sheet;
 
-pub use clock::{Stamp, seconds, stamp};
+pub use clock::{Stamp, on_the_wall, seconds, stamp};
 pub use sheet::{Row, Sheet};
 
 use crate::error::{Problem, listed};

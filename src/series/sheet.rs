@@ -1,6 +1,6 @@
 //! Finding the table in a file: its separator, its header, and its rows among titles and notes.
 
-use super::clock::{self, stamp};
+use super::clock::{self, Stamp, stamp};
 use super::{Hints, Series, number, on_line};
 use crate::error::Problem;
 use crate::units::Unit;
@@ -144,6 +144,10 @@ impl Sheet {
             .filter(|&column| !self.time_columns.contains(&column) && !is_row_number(column))
             .filter(|&column| self.rows.iter().any(|row| number::is_number(row.cell(column))))
             .collect()
+    }
+
+    pub fn last_stamp(&self) -> Option<Stamp> {
+        stamp(&self.rows.last()?.joined(&self.time_columns))
     }
 
     /// Each row's time in seconds.

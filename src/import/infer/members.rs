@@ -36,6 +36,11 @@ pub fn from_bound(rate: f64) -> Known<f64> {
     Known { value: rate / ASSUMED_LOAD, basis: Basis::LowerBound, reason }
 }
 
+/// The service times to try, where the one `assumed` rests on a bound: from a tenth of that bound up to it.
+pub fn range_of_a_bound(assumed: f64) -> [f64; 2] {
+    [0.1, 1.0].map(|share| share * assumed / ASSUMED_LOAD)
+}
+
 impl Members<'_> {
     /// The pace of the members that are behind and alike. If those that keep up do more, it is unknown.
     pub fn usual_pace(&self) -> Option<Known<f64>> {
@@ -115,8 +120,9 @@ impl Members<'_> {
         };
         let worst = self.paces.owners.iter().filter_map(doubt).max_by(|a, b| a.0.total_cmp(&b.0));
         if let Some((_, error, seconds)) = worst.filter(|worst| worst.0 > LOOSE) {
-            let [low, high] = [1.0 / (1.0 + error), 1.0 / (1.0 - error.min(0.9))]
-                .map(|factor| show::time(model.service.value * factor));
+            let range = [1.0 + error, 1.0 - error.min(0.9)].map(|pace| model.service.value / pace);
+            model.service_range = Some(range);
+            let [low, high] = range.map(show::time);
             model.caveats.add(format!(
                 "Commits move in steps, so {} of snapshots give the service time only as {low} to {high}, and the \
                  time to drain less closely. Snapshots further apart narrow that.",

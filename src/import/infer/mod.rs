@@ -18,6 +18,7 @@ use super::known::{Basis, Known};
 use super::model::{Evidence, Model, Place, by_range, threads_of_a_member};
 use super::observed::{Observed, Row};
 use crate::error::Problem;
+use crate::series;
 use crate::units::show;
 
 const ASSUMED_SERVICE: f64 = 0.010;
@@ -75,6 +76,8 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         topics: topics.all,
         members,
         service: Known::assumed(ASSUMED_SERVICE, "nothing shows it; --service gives it"),
+        service_range: None,
+        starts_at: None,
         settings,
         pods: Vec::new(),
         trace: None,
@@ -97,6 +100,11 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
     } else {
         inference.forecast(&mut model);
     }
+    if model.service.basis == Basis::LowerBound {
+        model.service_range = Some(members::range_of_a_bound(model.service.value));
+    }
+    model.starts_at =
+        inference.start(&model).and_then(|at| series::on_the_wall(at, observed.stamp));
     model.hints = inference.hints(&model);
     Ok(model)
 }
@@ -171,6 +179,15 @@ impl Inference<'_> {
         }
         defaults::size_polls(Some(f64::INFINITY), model);
         Ok(())
+    }
+
+    /// When the run starts, in the files' time.
+    fn start(&self, model: &Model) -> Option<f64> {
+        let of_lag = || Some(self.observed.lag.as_ref()?.points.last()?.0);
+        match &model.trace {
+            Some(trace) => Some(trace.points.first()?.0),
+            None => self.history.times.last().copied().or_else(of_lag),
+        }
     }
 
     /// `pace` is that of one member.

@@ -249,6 +249,7 @@ impl Reader<'_> {
             return Err(Problem::new("the table has a header, but no rows", "paste the rows too"));
         }
         let times = series::seconds(&self.stamps, "", &given.hints)?;
+        self.observed.stamp = self.stamps.last().map(|last| last.1).or(self.observed.stamp);
         for Draft { mut snapshot, stamp, members, .. } in self.drafts {
             snapshot.time = stamp.map(|stamp| times[stamp]);
             // Standard error may come after the table that it is about.

@@ -50,13 +50,11 @@ pub fn check(settings: &Settings, rules: &mut TableCheck<'_, '_>) {
             &format!("a run of {duration} has more than {} such windows", show::count(most)),
             "lengthen it, or shorten `duration`",
         );
-        let first_sent =
-            if objective.from > Time::ZERO { objective.from } else { Time::ZERO - oldest };
         rules.refuse(
-            first_sent + objective.within >= settings.duration,
-            &["within", "from"],
+            objective.within >= settings.duration + oldest && objective.from == Time::ZERO,
+            &["within"],
             &format!("no message would be old enough to judge when the run ends, after {duration}"),
-            "raise `duration`, or lower `within` or `from`",
+            "raise `duration`, or lower `within`",
         );
     }
 }
