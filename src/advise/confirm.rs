@@ -1,8 +1,9 @@
-//! The best plans of a search, run again at the scenario's own grain on every seed.
+//! The best plans of a search, run again at the scenario's own grain on every seed, and in every case.
 
 use rayon::prelude::*;
 
 use super::Answer;
+use super::panel::Panel;
 use super::plan::Plan;
 use super::search::{Found, Rejected, by_merit};
 use super::sizing::{Beds, Tried};
@@ -20,11 +21,11 @@ pub struct Advised {
     pub has_headroom: bool,
 }
 
-/// `beds` has one for each seed, and `quick` is that of the search.
+/// `quick` is the testbed of the search.
 pub fn best(
-    found: Found,
-    beds: &[Testbed],
-    quick: &Testbed,
+    found: Found<'_>,
+    panel: &Panel<'_>,
+    quick: &Testbed<'_>,
     progress: &Progress<'_>,
 ) -> (Answer, Vec<Rejected>) {
     let Found { passing, mut nearest, mut rejected, loaded } = found;
@@ -33,7 +34,7 @@ pub fn best(
     while confirmed.len() < MOST_REMEDIES && !waiting.is_empty() {
         let (batch, rest) = waiting.split_at(waiting.len().min(MOST_REMEDIES - confirmed.len()));
         waiting = rest;
-        let confirm = |found: &Tried| raised_until_it_passes(&found.plan, beds, progress);
+        let confirm = |found: &Tried| raised_until_it_passes(&found.plan, panel, progress);
         for tried in batch.par_iter().filter_map(confirm).collect::<Vec<_>>() {
             let Some(why) = tried.trial.why_not() else {
                 confirmed.push(tried);
@@ -51,7 +52,7 @@ pub fn best(
         }
     }
     if confirmed.is_empty() {
-        let tried = nearest.and_then(|plan| on_every_seed(&plan, beds, progress));
+        let tried = nearest.and_then(|plan| confirmed_on(panel, &plan, progress));
         confirmed.extend(tried.filter(|tried| tried.trial.harm.is_none()));
     }
     confirmed.sort_by(by_merit);
@@ -67,31 +68,20 @@ pub fn best(
     (Answer::NothingIsEnough { nearest: advised.pop().map(Box::new) }, rejected)
 }
 
-fn raised_until_it_passes(plan: &Plan, beds: &[Testbed], progress: &Progress<'_>) -> Option<Tried> {
-    let mut tried = on_every_seed(plan, beds, progress)?;
+fn raised_until_it_passes(
+    plan: &Plan,
+    panel: &Panel<'_>,
+    progress: &Progress<'_>,
+) -> Option<Tried> {
+    let mut tried = confirmed_on(panel, plan, progress)?;
     for _ in 0..MOST_RAISES {
         let falls_short = !tried.trial.unmet.is_empty() && tried.trial.harm.is_none();
         let Some(stronger) = tried.plan.stronger().filter(|_| falls_short) else { break };
-        tried = on_every_seed(&stronger, beds, progress)?;
+        tried = confirmed_on(panel, &stronger, progress)?;
     }
     Some(tried)
 }
 
-fn on_every_seed(plan: &Plan, beds: &[Testbed], progress: &Progress<'_>) -> Option<Tried> {
-    progress.expect(beds.len());
-    let trials = beds.par_iter().map(|bed| progress.during(|| bed.try_out(plan).ok()));
-    let mut trials = trials.collect::<Option<Vec<_>>>()?.into_iter();
-    let mut trial = trials.next()?;
-    for other in trials {
-        let on_its_seed = |what: &str| format!("{what} on seed {}", other.record.seed);
-        for (risk, evidence) in &other.risks {
-            trial.risks.entry(*risk).or_insert_with(|| evidence.as_deref().map(on_its_seed));
-        }
-        if trial.passes() {
-            trial.unmet.clone_from(&other.unmet);
-            trial.unmet.iter_mut().for_each(|miss| miss.what = on_its_seed(&miss.what));
-        }
-        trial.harm = trial.harm.or(other.harm);
-    }
-    Some(Tried { plan: plan.clone(), trial })
+fn confirmed_on(panel: &Panel<'_>, plan: &Plan, progress: &Progress<'_>) -> Option<Tried> {
+    Some(Tried { plan: plan.clone(), trial: panel.try_out(plan, progress)? })
 }

@@ -2,12 +2,13 @@
 //!
 //! The catalogue in [`remedies`] offers what fits a group's measured [`situation`]. [`sizing`] finds the
 //! least of one remedy that is enough, [`search`] combines remedies, and [`confirm`] runs the best at the
-//! scenario's own grain on several seeds.
+//! scenario's own grain on a [`panel`] of seeds or cases.
 
 mod change;
 mod confirm;
 mod goals;
 mod harm;
+mod panel;
 mod patch;
 mod plan;
 mod remedies;
@@ -20,17 +21,15 @@ mod testbed;
 mod trial;
 mod variants;
 
-use rayon::prelude::*;
-
 pub use self::confirm::Advised;
+use self::panel::Panel;
 use self::search::Rejected;
 pub use self::testbed::Progress;
-use self::testbed::Testbed;
 use self::trial::Trial;
-use crate::engine::Detail;
 use crate::error::Error;
 use crate::report::FinishedRun;
 use crate::scenario::Scenario;
+use crate::scenario::draws::Draws;
 use crate::scenario::load::Headroom;
 use crate::units::Time;
 
@@ -45,7 +44,7 @@ pub struct Advice {
     pub nothing: Trial,
     /// When the remedies act. None if they hold from the start.
     pub at: Option<Time>,
-    pub seeds: usize,
+    pub draws: Draws,
     pub answer: Answer,
     pub rejected: Vec<Rejected>,
 }
@@ -63,27 +62,23 @@ impl Advice {
     pub fn on(
         scenario: &Scenario,
         at: Option<Time>,
-        seeds: Option<usize>,
+        draws: Draws,
         progress: &Progress<'_>,
     ) -> Result<Advice, Error> {
         let at = at.or_else(|| usual_time(scenario));
-        let seeds = seeds.unwrap_or_else(|| usual_seeds(scenario));
-        progress.expect(seeds);
-        let on_seed =
-            |nth| progress.during(|| Testbed::new(scenario.with_nth_seed(nth), at, Detail::Full));
-        let beds: Vec<_> = (0..seeds).into_par_iter().map(on_seed).collect();
-        let beds = beds.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let failing = beds.iter().find(|bed| !bed.nothing().passes());
-        let bed = failing.unwrap_or(&beds[0]);
-        let (answer, rejected) = match failing {
-            None => (headroom(bed), Vec::new()),
-            Some(bed) => {
-                let quick = bed.for_search()?;
-                confirm::best(search::run(&quick, progress), &beds, &quick, progress)
-            }
+        let panel = Panel::new(scenario, at, &draws, progress)?;
+        let bed = panel.baseline();
+        let (answer, rejected) = match panel.for_search()? {
+            None => (
+                Answer::NothingToDo(Headroom::of(scenario, |heavier| panel.bears(&heavier))),
+                Vec::new(),
+            ),
+            Some(quick) => confirm::best(search::run(&quick, progress), &panel, &quick, progress),
         };
         let baseline = bed.baseline().clone();
-        Ok(Advice { baseline, nothing: bed.nothing(), at, seeds, answer, rejected })
+        let mut nothing = bed.nothing();
+        nothing.cases_passed = panel.cases_passed();
+        Ok(Advice { baseline, nothing, at, draws, answer, rejected })
     }
 
     pub fn meets_the_goals(&self) -> bool {
@@ -107,14 +102,11 @@ fn usual_time(scenario: &Scenario) -> Option<Time> {
     is_under_way.then_some(if settings.duration > REACTION { REACTION } else { Time::ZERO })
 }
 
-fn usual_seeds(scenario: &Scenario) -> usize {
-    if scenario.effort_at_grain(scenario.settings.grain).moves > LARGE { 2 } else { 3 }
-}
-
-fn headroom(bed: &Testbed) -> Answer {
-    Answer::NothingToDo(Headroom::of(bed.scenario(), |heavier| {
-        let bed = testbed::at_search_grain(&heavier)
-            .and_then(|heavier| Testbed::new(heavier, None, Detail::Outline));
-        bed.is_ok_and(|bed| bed.nothing().passes())
-    }))
+/// Each case has a seed of its own, so cases need no more.
+pub fn usual_seeds(scenario: &Scenario) -> u64 {
+    match scenario.effort_at_grain(scenario.settings.grain).moves {
+        _ if !scenario.doubts.is_empty() => 1,
+        LARGE.. => 2,
+        _ => 3,
+    }
 }

@@ -17,6 +17,7 @@ use crate::scenario::load::Headroom;
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Value};
 use crate::sweep::rank::Metric;
+use crate::sweep::render::flags_of;
 use crate::units::{json_number, show, write};
 
 /// The terminal and the report name no more rejected remedies than this. The JSON has all.
@@ -53,15 +54,21 @@ pub fn verdict(advice: &Advice) -> String {
 pub fn page(advice: &Advice, scenario: &Scenario) -> Page {
     let mut page = Page::about(scenario, "advise");
     page.command.extend(advice.at.map(|at| format!(" --at {}", write::time(at.seconds()))));
-    page.command += &format!(" --seeds {}", advice.seeds);
+    page.command += &flags_of(&advice.draws);
     let duration = show::time(scenario.settings.duration.seconds());
-    page.setup = format!("{duration} simulated, {}", show::counted(advice.seeds as f64, "seed"));
+    page.setup = format!(
+        "{duration} simulated, {}",
+        show::counted(advice.draws.count() as f64, advice.draws.noun())
+    );
     page.verdict = verdict(advice);
     let seed = advice.baseline.settings().seed;
     let which =
         if seed == scenario.settings.seed { String::new() } else { format!(", on seed {seed}") };
-    page.lead =
-        Some(format!("If nothing is done{which}, {}.", continuing(&advice.nothing.headline)));
+    let cases = in_cases(&advice.nothing, advice);
+    page.lead = Some(format!(
+        "If nothing is done{which}, {}.{cases}",
+        continuing(&advice.nothing.headline)
+    ));
     page.findings = report::findings(&advice.baseline);
     page.findings.retain(|finding| finding.kind != Kind::Healthy);
     page.checks = advice.nothing.checks.iter().map(|check| Check::of("check", check)).collect();
@@ -84,9 +91,17 @@ fn section(rank: usize, remedy: &Advised, advice: &Advice) -> Section {
         None if *has_headroom => format!(" It meets the goals under {more} more load too."),
         None => format!(" It meets the goals, but not under {more} more load."),
     };
-    let [hours, before] =
-        [trial, &advice.nothing].map(|trial| show::figures(trial.figure(Metric::ConsumerHours)));
-    let against = if hours == before { "as now".to_owned() } else { format!("against {before}") };
+    if trial.passes() {
+        outcome += &in_cases(trial, advice);
+    }
+    let settings = advice.baseline.settings();
+    let cost_of = |trial: &Trial| match trial.figure(Metric::Cost) {
+        money @ 0.0.. => settings.money(money),
+        _ => show::figures(trial.figure(Metric::ConsumerHours)),
+    };
+    let [cost, before] = [trial, &advice.nothing].map(cost_of);
+    let unit = if settings.has_prices() { "an hour" } else { "pod-hours" };
+    let against = if cost == before { "as now".to_owned() } else { format!("against {before}") };
     let risk = |(risk, evidence): (&Risk, &Option<String>)| match evidence {
         Some(evidence) => format!("{} ({evidence})", risk.word()),
         None => risk.word().to_owned(),
@@ -95,9 +110,15 @@ fn section(rank: usize, remedy: &Advised, advice: &Advice) -> Section {
     let risks = if risks.is_empty() { "none seen".to_owned() } else { risks.join(", ") };
     Section {
         title: format!("{rank}. {}", capitalised(&plan.title())),
-        lines: vec![outcome, format!("Cost: {hours} pod-hours, {against}. Risks: {risks}.")],
+        lines: vec![outcome, format!("Cost: {cost} {unit}, {against}. Risks: {risks}.")],
         code: steps(plan, advice).iter().flat_map(Step::lines).collect(),
     }
+}
+
+/// A sentence to add, if something is uncertain.
+fn in_cases(trial: &Trial, advice: &Advice) -> String {
+    let sentence = |passed| format!(" The goals are met in {}.", advice.draws.out_of_all(passed));
+    trial.cases_passed.map(sentence).unwrap_or_default()
 }
 
 fn rejected(advice: &Advice) -> Option<Section> {
@@ -230,6 +251,7 @@ pub fn json(advice: &Advice, scenario: &Scenario) -> Json {
             "title": capitalised(&plan.title()),
             "set": settings_of(plan, scenario),
             "passed": trial.passes(),
+            "pass_share": trial.cases_passed.map(|passed| json_number(passed as f64 / advice.draws.count() as f64)),
             "has_headroom": has_headroom,
             "risks": trial.risks.keys().map(|risk| risk.word()).collect::<Vec<_>>(),
             "do": steps.join("\n"),
@@ -248,7 +270,8 @@ pub fn json(advice: &Advice, scenario: &Scenario) -> Json {
         "version": VERSION,
         "verdict": verdict(advice),
         "at": advice.at.map(|at| json_number(at.seconds())),
-        "seeds": advice.seeds,
+        "seeds": advice.draws.seeds,
+        "cases": advice.draws.cases,
         "headroom": headroom,
         "diagnosis": report::findings(&advice.baseline),
         "baseline": results(&advice.nothing),

@@ -19,13 +19,13 @@ const ENOUGH_CHOICE: usize = 2;
 /// A plan that is no nearer to the goals than doing nothing by this much does not help.
 const LEAST_HELP: f64 = 0.005;
 
-pub struct Found {
+pub struct Found<'a> {
     /// The best first.
     pub passing: Vec<Tried>,
     pub nearest: Option<Plan>,
     pub rejected: Vec<Rejected>,
     /// The search's scenario under more load.
-    pub loaded: Option<Testbed>,
+    pub loaded: Option<Testbed<'a>>,
 }
 
 pub struct Rejected {
@@ -45,7 +45,7 @@ struct Search<'a> {
     rejected: Vec<Rejected>,
 }
 
-pub fn run(bed: &Testbed, progress: &Progress<'_>) -> Found {
+pub fn run<'a>(bed: &Testbed<'a>, progress: &Progress<'_>) -> Found<'a> {
     let loaded = bed.under_more_load();
     let beds = Beds { usual: bed, loaded: loaded.as_ref() };
     let mut search =

@@ -28,8 +28,8 @@ pub struct Sizing {
 /// A search's testbeds: under the scenario's load, and under more.
 #[derive(Clone, Copy)]
 pub struct Beds<'a> {
-    pub usual: &'a Testbed,
-    pub loaded: Option<&'a Testbed>,
+    pub usual: &'a Testbed<'a>,
+    pub loaded: Option<&'a Testbed<'a>>,
 }
 
 /// The trials of one remedy's sizes. Each is run once.

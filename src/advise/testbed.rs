@@ -1,4 +1,4 @@
-//! A scenario on one seed, at one grain and under one load, on which plans are held against doing nothing.
+//! A scenario on one seed or in one case, at one grain and under one load, on which plans are held against doing nothing.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,6 +9,7 @@ use super::trial::Trial;
 use crate::engine::Detail;
 use crate::error::Error;
 use crate::report::FinishedRun;
+use crate::scenario::draws::Draws;
 use crate::scenario::load::with_load;
 use crate::scenario::measure::{Measure, Nature, Scope};
 use crate::scenario::path::Path;
@@ -25,7 +26,13 @@ const BUNDLES: Grain = Grain::Bundles(1_000);
 /// A plan is left untried if each of its runs has more moves than this, and several times the baseline's.
 const MOST_MOVES: f64 = 3e7;
 
-pub struct Testbed {
+/// The nth of some draws.
+pub type Case<'a> = (&'a Draws, usize);
+
+pub struct Testbed<'a> {
+    /// With its values as written. A plan is laid on this, and the case on both.
+    scenario: Scenario,
+    case: Option<Case<'a>>,
     at: Option<Time>,
     baseline: FinishedRun,
 }
@@ -44,29 +51,46 @@ pub struct Progress<'a> {
     hear: &'a (dyn Fn(u64, u64) + Sync),
 }
 
-impl Testbed {
-    pub fn new(scenario: Scenario, at: Option<Time>, detail: Detail) -> Result<Testbed, Error> {
-        Ok(Testbed { at, baseline: FinishedRun::of(&scenario, detail, &mut |_| {})? })
+impl<'a> Testbed<'a> {
+    pub fn new(
+        scenario: Scenario,
+        case: Option<Case<'a>>,
+        at: Option<Time>,
+        detail: Detail,
+    ) -> Result<Testbed<'a>, Error> {
+        let baseline = FinishedRun::of(&in_case(&scenario, case)?, detail, &mut |_| {})?;
+        Ok(Testbed { scenario, case, at, baseline })
+    }
+
+    /// The same, with all that a diagnosis needs.
+    pub fn in_full(&self) -> Result<Testbed<'a>, Error> {
+        Testbed::new(self.scenario.clone(), self.case, self.at, Detail::Full)
     }
 
     /// The same at a quicker grain, unless that hides what is wrong.
-    pub fn for_search(&self) -> Result<Testbed, Error> {
+    pub fn for_search(&self) -> Result<Testbed<'a>, Error> {
         let quick = at_search_grain(self.scenario())?;
         if quick.settings.grain != self.scenario().settings.grain {
-            let quick = Testbed::new(quick, self.at, Detail::Full)?;
+            let quick = Testbed::new(quick, self.case, self.at, Detail::Full)?;
             if quick.nothing().unmet.len() == self.nothing().unmet.len() {
                 return Ok(quick);
             }
         }
-        Ok(Testbed { at: self.at, baseline: self.baseline.clone() })
+        Ok(Testbed { scenario: self.scenario.clone(), baseline: self.baseline.clone(), ..*self })
     }
 
-    pub fn under_more_load(&self) -> Option<Testbed> {
-        Testbed::new(with_load(self.scenario(), HEADROOM).ok()?, self.at, Detail::Outline).ok()
+    pub fn under_more_load(&self) -> Option<Testbed<'a>> {
+        Testbed::new(
+            with_load(self.scenario(), HEADROOM).ok()?,
+            self.case,
+            self.at,
+            Detail::Outline,
+        )
+        .ok()
     }
 
     pub fn scenario(&self) -> &Scenario {
-        &self.baseline.scenario
+        &self.scenario
     }
 
     pub fn at(&self) -> Option<Time> {
@@ -119,8 +143,14 @@ impl Testbed {
         if moves(&scenario) > MOST_MOVES.max(20.0 * moves(self.scenario())) {
             return Err(Untried::TooLarge);
         }
-        FinishedRun::of(&scenario, detail, &mut |_| {}).map_err(|_| Untried::Invalid)
+        let run = in_case(&scenario, self.case)
+            .and_then(|case| FinishedRun::of(&case, detail, &mut |_| {}));
+        run.map_err(|_| Untried::Invalid)
     }
+}
+
+fn in_case(scenario: &Scenario, case: Option<Case<'_>>) -> Result<Scenario, Error> {
+    case.map_or_else(|| Ok(scenario.clone()), |(draws, nth)| draws.nth(scenario, nth))
 }
 
 fn on_the_same_seed(

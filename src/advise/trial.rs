@@ -25,6 +25,8 @@ pub struct Trial {
     pub risks: BTreeMap<Risk, Option<String>>,
     /// How many more messages than in the baseline go to a dead-letter topic, or go without a call.
     pub parked: f64,
+    /// In how many of the cases it passes, if it has been run on them.
+    pub cases_passed: Option<usize>,
     /// How far it is from passing, to tell which of the plans that fail is nearest.
     pub distance: f64,
     parks_many: bool,
@@ -41,7 +43,8 @@ pub struct Merit {
     gives_up_order: bool,
     risks: usize,
     drained_at: f64,
-    consumer_hours: f64,
+    /// Money, or without prices, consumer-hours.
+    cost: f64,
 }
 
 impl Trial {
@@ -65,7 +68,25 @@ impl Trial {
             harm,
             risks,
             parked,
+            cases_passed: None,
         }
+    }
+
+    /// `place` says where the other trial was made, as in "on seed 2".
+    pub fn add_risks_of(&mut self, other: &Trial, place: &str) {
+        for (risk, evidence) in &other.risks {
+            self.risks
+                .entry(*risk)
+                .or_insert_with(|| evidence.as_ref().map(|what| format!("{what} {place}")));
+        }
+    }
+
+    pub fn add_faults_of(&mut self, other: Trial, place: &str) {
+        if self.passes() {
+            self.unmet = other.unmet;
+            self.unmet.iter_mut().for_each(|miss| miss.what = format!("{} {place}", miss.what));
+        }
+        self.harm = self.harm.take().or(other.harm);
     }
 
     pub fn passes(&self) -> bool {
@@ -101,7 +122,7 @@ impl Trial {
             gives_up_order: self.has(Risk::Order),
             risks: self.risks.len(),
             drained_at: self.figure(Metric::Drain),
-            consumer_hours: self.figure(Metric::ConsumerHours),
+            cost: self.record.get("cost.per_hour").unwrap_or(self.figure(Metric::ConsumerHours)),
         }
     }
 
@@ -114,7 +135,7 @@ fn parked(run: &FinishedRun) -> f64 {
     run.total(Measure::WorkDeadLettered) + run.total(Measure::Deferred)
 }
 
-fn mean_backlog(run: &FinishedRun) -> f64 {
+pub fn mean_backlog(run: &FinishedRun) -> f64 {
     let mean = |group| run.gauge(Measure::WorkBacklog.of(group)).mean();
     run.main_groups().into_iter().filter_map(mean).sum()
 }

@@ -22,6 +22,7 @@ pub fn advise(args: &args::Advise) -> Verdict {
         let what = format!("the run ends at {}, so no remedy would act", show::time(duration));
         return Err(Problem::new(what, "choose an earlier time, or raise `duration`").at("--at"));
     }
+    let draws = args.parallel.draws(&scenario, advise::usual_seeds(&scenario))?;
     let usual = Path::new("output").join(format!("{}-advice", scenario.document.name));
     let mut folder = Folder::open(args.out.clone().unwrap_or(usual), &scenario.document.inputs())?;
     folder.check_free(&FILES)?;
@@ -29,9 +30,8 @@ pub fn advise(args: &args::Advise) -> Verdict {
 
     let bar = Progress::new(1, "{pos}/{len} trials");
     let hear = |done, expected| bar.set_out_of(done, expected);
-    let seeds = args.parallel.seeds.map(|seeds| seeds as usize);
     let at = args.at.map(Time::from_seconds);
-    let advice = Advice::on(&scenario, at, seeds, &advise::Progress::new(&hear))?;
+    let advice = Advice::on(&scenario, at, draws, &advise::Progress::new(&hear))?;
     drop(bar);
 
     let look = args.output.looks.look();

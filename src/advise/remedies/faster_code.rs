@@ -24,6 +24,13 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         return None;
     }
     let written = group.scenario.as_written().at(&path.0)?.clone();
+    // In a case, the run's own time is not the one that is written.
+    let as_written = &group.scenario.settings.group[group.index];
+    let time = if key == "service" {
+        &as_written.service
+    } else {
+        as_written.batch_service.as_ref().unwrap_or(time)
+    };
     let mean = time.mean_seconds();
     let faster = |factor: f64| {
         let [from, to] = [mean, mean * factor].map(show::time);

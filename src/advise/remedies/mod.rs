@@ -153,7 +153,7 @@ impl Remedy {
 }
 
 /// What the catalogue offers for a run on this testbed.
-pub fn offers(catalogue: &[Offer], run: &FinishedRun, bed: &Testbed) -> Vec<Arc<Remedy>> {
+pub fn offers(catalogue: &[Offer], run: &FinishedRun, bed: &Testbed<'_>) -> Vec<Arc<Remedy>> {
     let mut offers: Vec<Arc<Remedy>> = Vec::new();
     for group in Situation::all(run, bed.scenario(), bed.at()) {
         // Any deploy replaces a slow pod, and would get the credit for that.

@@ -1,0 +1,128 @@
+//! The testbeds that a plan must pass on: one for each seed, or the scenario as written and its cases.
+
+use rayon::prelude::*;
+
+use super::plan::Plan;
+use super::testbed::{Progress, Testbed, at_search_grain};
+use super::trial::Trial;
+use crate::engine::Detail;
+use crate::error::Error;
+use crate::report::FinishedRun;
+use crate::scenario::Scenario;
+use crate::scenario::draws::Draws;
+use crate::units::Time;
+
+pub struct Panel<'a> {
+    draws: &'a Draws,
+    /// With the values as written. A plan must pass on all of these.
+    written: Vec<Testbed<'a>>,
+    /// At the grain of a search. A plan must pass on enough of these.
+    cases: Vec<Testbed<'a>>,
+}
+
+impl<'a> Panel<'a> {
+    pub fn new(
+        scenario: &Scenario,
+        at: Option<Time>,
+        draws: &'a Draws,
+        progress: &Progress<'_>,
+    ) -> Result<Panel<'a>, Error> {
+        let (seeds, cases) =
+            if draws.cases.is_some() { (1, draws.count()) } else { (draws.count(), 0) };
+        progress.expect(seeds + cases);
+        let on_seed = |nth| {
+            progress.during(|| Testbed::new(scenario.with_nth_seed(nth), None, at, Detail::Full))
+        };
+        let in_case = |nth| {
+            progress.during(|| {
+                Testbed::new(at_search_grain(scenario)?, Some((draws, nth)), at, Detail::Outline)
+            })
+        };
+        let written: Vec<_> = (0..seeds).into_par_iter().map(on_seed).collect();
+        let cases: Vec<_> = (0..cases).into_par_iter().map(in_case).collect();
+        Ok(Panel {
+            draws,
+            written: written.into_iter().collect::<Result<_, _>>()?,
+            cases: cases.into_iter().collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Doing nothing with the values as written: on the first seed that misses a goal, or else on the first.
+    pub fn baseline(&self) -> &Testbed<'a> {
+        self.written.iter().find(|bed| !bed.nothing().passes()).unwrap_or(&self.written[0])
+    }
+
+    /// In how many cases doing nothing passes. None if nothing is uncertain.
+    pub fn cases_passed(&self) -> Option<usize> {
+        self.draws.cases.map(|_| self.cases.iter().filter(|bed| bed.nothing().passes()).count())
+    }
+
+    /// Where to size remedies: in the hardest case that must pass, or else as written. None if doing
+    /// nothing is enough.
+    pub fn for_search(&self) -> Result<Option<Testbed<'a>>, Error> {
+        let mut failing: Vec<_> = self.cases.iter().filter(|bed| !bed.nothing().passes()).collect();
+        failing.sort_by(|a, b| hardness(b.baseline()).total_cmp(&hardness(a.baseline())));
+        match failing.get(self.draws.failures_allowed()) {
+            Some(hard) => hard.in_full().map(Some),
+            None if self.baseline().nothing().passes() => Ok(None),
+            None => self.baseline().for_search().map(Some),
+        }
+    }
+
+    /// Whether doing nothing is enough for the same scenario under another load.
+    pub fn bears(&self, heavier: &Scenario) -> bool {
+        let passes = |case| {
+            at_search_grain(heavier)
+                .and_then(|quick| Testbed::new(quick, case, None, Detail::Outline))
+                .is_ok_and(|bed| bed.nothing().passes())
+        };
+        let failing =
+            (0..self.cases.len()).into_par_iter().filter(|&nth| !passes(Some((self.draws, nth))));
+        passes(None)
+            && failing.take_any(self.draws.failures_allowed() + 1).count()
+                <= self.draws.failures_allowed()
+    }
+
+    /// The trial with the values as written, with the risks and the misses of the others.
+    pub fn try_out(&self, plan: &Plan, progress: &Progress<'_>) -> Option<Trial> {
+        let on_each = |beds: &[Testbed<'_>]| {
+            progress.expect(beds.len());
+            beds.par_iter()
+                .map(|bed| progress.during(|| bed.try_out(plan).ok()))
+                .collect::<Vec<_>>()
+        };
+        let mut trials = on_each(&self.written).into_iter();
+        let mut trial = trials.next()??;
+        for other in trials {
+            let other = other?;
+            let place = format!("on seed {}", other.record.seed);
+            trial.add_risks_of(&other, &place);
+            trial.add_faults_of(other, &place);
+        }
+        if self.cases.is_empty() || trial.harm.is_some() {
+            return Some(trial);
+        }
+        let cases: Vec<_> = on_each(&self.cases).into_iter().flatten().collect();
+        let passed = cases.iter().filter(|case| case.passes()).count();
+        trial.cases_passed = Some(passed);
+        cases
+            .iter()
+            .filter(|case| case.passes())
+            .for_each(|case| trial.add_risks_of(case, "in one case"));
+        if self.cases.len() - passed > self.draws.failures_allowed() {
+            let place =
+                format!("in one case, and it passes in only {}", self.draws.out_of_all(passed));
+            // Harm in one case alone does not rule out a stronger size.
+            let failing = cases
+                .into_iter()
+                .filter(|case| !case.passes())
+                .min_by_key(|case| case.harm.is_some())?;
+            trial.add_faults_of(failing, &place);
+        }
+        Some(trial)
+    }
+}
+
+fn hardness(run: &FinishedRun) -> f64 {
+    super::trial::mean_backlog(run)
+}
