@@ -25,6 +25,7 @@ const ALL: &[(&str, &str)] = &scenarios![
     "past-the-partitions",
     "cold-replay",
     "stored-before-work",
+    "black-friday",
 ];
 
 pub fn names() -> Vec<&'static str> {
