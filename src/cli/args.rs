@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use crate::error::Error;
 use crate::render::chart::Look;
 use crate::render::page::shell_word;
+use crate::scenario::draws::Draws;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
 use crate::series::Hints;
-use crate::sweep::MOST_RUNS;
 use crate::sweep::record::Shard;
+use crate::sweep::{MOST_RUNS, check_size};
 use crate::units::{self, Unit};
 
 /// Simulates Kafka-style pipelines: how high lag goes, when it drains, and what is lost.
@@ -37,7 +38,7 @@ pub enum Command {
     Sweep(Sweep),
     /// Join the shards of a sweep into the result that one machine would have written
     Merge(Merge),
-    /// Find the least or the greatest value of a setting that passes the checks
+    /// Find the cheapest design, or the least or greatest value of a setting, that meets the goals
     Plan(Plan),
     /// Print a scenario made from your own cluster's output and settings
     Import(Import),
@@ -178,7 +179,7 @@ pub struct Run {
 }
 
 #[derive(Args)]
-#[command(mut_arg("seeds", |arg| arg.help("How many seeds each remedy must pass on [default: 3, or 2 in a large run]")))]
+#[command(mut_arg("seeds", |arg| arg.help("How many seeds each remedy must pass on [default: 3; 2 in a large run; 1 for each case]")))]
 pub struct Advise {
     #[command(flatten)]
     pub choice: Choice,
@@ -277,25 +278,36 @@ pub struct Merge {
 }
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("question").required(true)))]
+#[command(mut_arg("theme", |arg| arg.requires("out")), mut_arg("size", |arg| arg.requires("out")))]
 pub struct Plan {
     #[command(flatten)]
     pub choice: Choice,
     /// Find the least value in a range, as in group.billing.consumers=1..24
-    #[arg(
-        long,
-        value_name = "PATH=A..B",
-        required_unless_present = "most",
-        conflicts_with = "most"
-    )]
+    #[arg(long, value_name = "PATH=A..B", group = "question")]
     pub least: Option<String>,
     /// Find the greatest value in a range, as in producer.checkout.rate=100/s..5000/s
-    #[arg(long, value_name = "PATH=A..B")]
+    #[arg(long, value_name = "PATH=A..B", group = "question")]
     pub most: Option<String>,
+    /// Find the cheapest design among the values of each --vary
+    #[arg(long, group = "question")]
+    pub cheapest: bool,
+    /// Try these values of a setting: a list such as 2,4,8 or a range such as 1..12
+    #[arg(long, value_name = "PATH=VALUES", conflicts_with_all = ["least", "most"])]
+    pub vary: Vec<String>,
+    /// The share of the runs that must pass [default: 90% if something is uncertain, else all]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub confidence: Option<f64>,
     #[command(flatten)]
     pub parallel: Parallel,
+    /// Write a report and charts to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     /// Print the answer as JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub looks: Looks,
 }
 
 #[derive(Args)]
@@ -338,6 +350,17 @@ pub struct New {
     /// Copy a built-in scenario in place of the starter
     #[arg(long, value_name = "NAME")]
     pub from: Option<String>,
+}
+
+impl Parallel {
+    /// The runs to make of each rival of this scenario. Without `--seeds`, there are `usual_seeds`.
+    pub fn draws(&self, scenario: &Scenario, usual_seeds: u64) -> Result<Draws, Error> {
+        let seeds = self.seeds.unwrap_or(usual_seeds) as usize;
+        let cases = Draws::cases_for(!scenario.doubts.is_empty(), self.cases)?;
+        check_size("command", seeds.saturating_mul(cases.unwrap_or(1)), cases)
+            .map_err(|problem| problem.at("--seeds"))?;
+        Ok(Draws::new(seeds, cases))
+    }
 }
 
 impl Jobs {
@@ -401,6 +424,12 @@ fn time(text: &str) -> Result<f64, String> {
     Some(quantity(text, Unit::Time)?)
         .filter(|&seconds| seconds > 0.0)
         .ok_or("make it more than zero".to_owned())
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    Some(quantity(text, Unit::Share)?)
+        .filter(|&share| share > 0.0 && share <= 1.0)
+        .ok_or("make it more than 0%, and 100% at most".to_owned())
 }
 
 fn label(text: &str) -> Result<(String, String), String> {

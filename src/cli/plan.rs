@@ -1,26 +1,90 @@
 //! `lagsim plan`.
 
 use super::args;
+use super::folder::Folder;
 use super::progress::Progress;
 use super::terminal::{Verdict, print};
-use crate::render::table::wrapped;
+use crate::engine::Detail;
+use crate::error::Error;
+use crate::render::chart;
+use crate::render::page::{command, shell_word};
+use crate::report::FinishedRun;
+use crate::scenario::Scenario;
+use crate::scenario::draws::Draws;
+use crate::sweep::plan::Judge;
 use crate::sweep::plan::bound::Search;
-use crate::sweep::render::plan::{as_json, as_text};
+use crate::sweep::plan::cheapest::Grid;
+use crate::sweep::record;
+use crate::sweep::render::flags_of;
+use crate::sweep::render::plan::{Shown, bound, cheapest};
+use crate::units::{Unit, write};
+
+const FILES: [&str; 3] = ["plan.json", "report.md", "report.html"];
+const SOMETHING_IS_RUN: &str = "a plan has at least one value";
 
 pub fn plan(args: &args::Plan) -> Verdict {
     args.parallel.jobs.start_threads();
     let scenario = args.choice.scenario()?;
-    let seeds = args.parallel.seeds.or(scenario.document.seeds).unwrap_or(1);
-    let text = args.least.as_ref().or(args.most.as_ref()).map_or("", String::as_str);
-    let search = Search::new(&scenario, args.least.is_some(), text, seeds as usize)?;
+    let mut draws = args.parallel.draws(&scenario, scenario.document.seeds.unwrap_or(1))?;
+    draws.confidence = args.confidence.unwrap_or(draws.confidence);
+    let judge = Judge::new(draws);
+    let Some(range) = args.least.as_ref().or(args.most.as_ref()) else {
+        let grid = Grid::new(&scenario, &args.vary, &judge)?;
+        let folder = open_folder(args, &scenario)?;
+        let bar = Progress::counter("designs tried");
+        let found = grid.search(&judge, &|tried| bar.set(tried as u64))?;
+        drop(bar);
+        let shown = cheapest::shown(&grid, &found, &judge.draws).expect(SOMETHING_IS_RUN);
+        conclude(&shown, folder, args, &scenario, &judge.draws)?;
+        return Ok(found.winner.is_some());
+    };
+    let search = Search::new(&scenario, args.least.is_some(), range, &judge)?;
+    let folder = open_folder(args, &scenario)?;
     let bar = Progress::counter("values tried");
     let answer = search.run(&|tried| bar.set(tried as u64))?;
     drop(bar);
-    let caveats: String = scenario.caveats().iter().map(|caveat| wrapped(caveat, "")).collect();
-    print(if args.json {
-        as_json(&search, &answer, seeds)
-    } else {
-        as_text(&search, &answer, seeds) + &caveats
-    })?;
-    Ok(answer.value.is_some())
+    let shown = bound::shown(&search, &answer, &judge.draws).expect(SOMETHING_IS_RUN);
+    conclude(&shown, folder, args, &scenario, &judge.draws)?;
+    Ok(answer.passing.is_some())
+}
+
+fn open_folder(args: &args::Plan, scenario: &Scenario) -> Result<Option<Folder>, Error> {
+    let Some(path) = &args.out else { return Ok(None) };
+    let folder = Folder::open(path.clone(), &scenario.document.inputs())?;
+    folder.check_free(&FILES)?;
+    Ok(Some(folder))
+}
+
+fn conclude(
+    shown: &Shown<'_>,
+    folder: Option<Folder>,
+    args: &args::Plan,
+    scenario: &Scenario,
+    draws: &Draws,
+) -> Result<(), Error> {
+    let json = format!("{:#}\n", shown.json);
+    let mut text = shown.to_text(args.cheapest);
+    if let Some(mut folder) = folder {
+        let as_written = FinishedRun::of(&shown.subject.scenario, Detail::Full, &mut |_| {})?;
+        let page = shown.page(&as_written, command_line(args, scenario, draws), draws);
+        let charts = shown.charts(&as_written, draws);
+        let look = args.looks.look();
+        let texts = [json.clone(), page.to_markdown(&charts), page.to_html(&charts, &look)];
+        let mut files = chart::files(&charts, &look);
+        files.extend(
+            FILES.into_iter().zip(texts).map(|(name, text)| (name.to_owned(), text.into_bytes())),
+        );
+        folder.replace(&files, &[record::FILE, record::PREVIOUS])?;
+        text += &format!("\nCharts and report: {}\n", folder.path.join("report.html").display());
+    }
+    print(if args.json { json } else { text })
+}
+
+fn command_line(args: &args::Plan, scenario: &Scenario, draws: &Draws) -> String {
+    let mut line = command("plan", &scenario.document.file_name(), scenario);
+    line.extend(args.cheapest.then_some(" --cheapest"));
+    line.extend(args.least.iter().map(|range| format!(" --least {}", shell_word(range))));
+    line.extend(args.most.iter().map(|range| format!(" --most {}", shell_word(range))));
+    line.extend(args.vary.iter().map(|values| format!(" --vary {}", shell_word(values))));
+    line + &flags_of(draws) + " --confidence " + &write::quantity(draws.confidence, Unit::Share)
 }

@@ -14,7 +14,8 @@ use super::journal::Entry;
 use super::objectives::ObjectiveOutcome;
 use super::profile::Profile;
 use super::readings::Readings;
-use crate::scenario::measure::{Measure, Nature, Probe};
+use crate::scenario::expr::Values;
+use crate::scenario::measure::{Measure, Nature, Probe, Reading};
 use crate::scenario::settings::Settings;
 use crate::units::Time;
 
@@ -111,6 +112,14 @@ pub struct Recorder {
 impl Gauge {
     pub fn mean(&self) -> Option<f64> {
         if self.area.1 > 0.0 { Some(self.area.0 / self.area.1) } else { self.end }
+    }
+}
+
+/// The peak of each gauge so far.
+impl Values for Recorder {
+    fn value(&self, reading: &Reading) -> Option<f64> {
+        let gauge = self.outcome.gauges.iter().find(|gauge| gauge.probe == reading.probe)?;
+        gauge.peak.filter(|_| reading.is_a_peak()).map(|peak| peak.0)
     }
 }
 

@@ -81,6 +81,15 @@ impl Simulation {
         Ok(())
     }
 
+    /// Whether a check is sure to fail, whatever happens from now on.
+    pub fn has_failed(&mut self) -> bool {
+        self.pipeline.judge_objectives(self.now);
+        let settings = &self.scenario.settings;
+        let objectives = &self.pipeline.shared.objectives;
+        settings.slo.keys().any(|objective| objectives.standing(objective).is_beyond_saving())
+            || settings.checks.iter().any(|check| check.expr.has_peaked_too_high(&self.recorder))
+    }
+
     /// Runs what is left, and checks the invariants.
     pub fn finish(mut self) -> Result<Outcome, Error> {
         self.run_until(Time::NEVER)?;

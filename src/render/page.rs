@@ -43,6 +43,8 @@ pub struct Answer {
     pub text: String,
     pub sureness: String,
     pub goals: Vec<Goal>,
+    /// The designs that it was chosen from.
+    pub table: Option<Table>,
 }
 
 /// A heading with paragraphs, and lines to type.
@@ -222,6 +224,7 @@ impl Page {
                 markdown(&answer.sureness.replace('`', ""))
             ));
             parts.push(answer.lines().map(|line| format!("- {}\n", markdown(&line))).collect());
+            parts.extend(answer.table.iter().map(Table::to_markdown));
         }
         parts.push(format!("**{}**\n", markdown(&self.verdict)));
         parts.extend(self.lead.iter().map(|lead| markdown(lead) + "\n"));

@@ -10,6 +10,8 @@ use crate::scenario::path::Path;
 use crate::scenario::settings::Settings;
 
 pub const PROGRESS_PARTS: u32 = 1_000;
+/// How often a run that may be stopped is looked at.
+const LOOKS: u32 = 30;
 /// A group that has drained is behind again if it ends with more than this share of its peak.
 const RELAPSE: f64 = 0.02;
 
@@ -34,6 +36,23 @@ impl FinishedRun {
             simulation.run_until(scenario.settings.duration.times(share))?;
             progress(share);
         }
+        FinishedRun::ending(simulation, scenario)
+    }
+
+    /// An outline. It stops, with None, as soon as a check is sure to fail.
+    pub fn unless_it_fails(scenario: &Scenario) -> Result<Option<FinishedRun>, Error> {
+        let mut simulation = Simulation::new(scenario, Detail::Outline);
+        for look in 1..LOOKS {
+            simulation
+                .run_until(scenario.settings.duration.times(f64::from(look) / f64::from(LOOKS)))?;
+            if simulation.has_failed() {
+                return Ok(None);
+            }
+        }
+        FinishedRun::ending(simulation, scenario).map(Some)
+    }
+
+    fn ending(simulation: Simulation, scenario: &Scenario) -> Result<FinishedRun, Error> {
         let outcome = simulation.finish()?;
         let results = Results::of(&scenario.settings, &outcome);
         let checks = results.judge(&scenario.settings.checks);

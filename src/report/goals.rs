@@ -17,14 +17,18 @@ pub struct Goal {
     pub found: String,
 }
 
-/// The objectives, and then the checks.
+/// The places of the checks, those of objectives first.
+pub fn in_order(settings: &Settings) -> impl Iterator<Item = usize> {
+    let written = settings.checks.len() - settings.slo.len();
+    (written..settings.checks.len()).chain(0..written)
+}
+
 pub fn goals(run: &FinishedRun) -> Vec<Goal> {
     let settings = run.settings();
-    let written = settings.checks.len() - settings.slo.len();
     let goal = |index: usize| {
         let judgement = &run.checks[index];
-        let found = match index.checked_sub(written) {
-            Some(objective) => format!("It {}", standing(run, objective.into())),
+        let found = match objective_of(&settings.checks[index], settings) {
+            Some(objective) => format!("It {}", standing(run, objective)),
             None if is_about_a_moment(&settings.checks[index].expr)
                 && judgement.value.is_finite() =>
             {
@@ -38,7 +42,7 @@ pub fn goals(run: &FinishedRun) -> Vec<Goal> {
             found,
         }
     };
-    (written..settings.checks.len()).chain(0..written).map(goal).collect()
+    in_order(settings).map(goal).collect()
 }
 
 /// Whether the goals are met, and at what cost. None if there is neither a goal nor a price.
@@ -82,11 +86,24 @@ pub fn standing(run: &FinishedRun, index: ObjectiveId) -> String {
 
 /// A check that is too involved for words is given as it is written.
 pub fn in_words(check: &Condition, settings: &Settings) -> String {
-    let objectives = settings.objectives_as_checks();
-    match objectives.iter().position(|objective| objective == check) {
-        Some(index) => objective_in_words(index.into(), settings),
+    match objective_of(check, settings) {
+        Some(index) => objective_in_words(index, settings),
         None => comparison_in_words(&check.expr, settings).unwrap_or_else(|| check.text.clone()),
     }
+}
+
+/// The same, with an objective by its name alone.
+pub fn in_brief(check: &Condition, settings: &Settings) -> String {
+    objective_of(check, settings)
+        .map_or_else(|| in_words(check, settings), |index| settings.slo[index].name.clone())
+}
+
+fn objective_of(check: &Condition, settings: &Settings) -> Option<ObjectiveId> {
+    settings
+        .objectives_as_checks()
+        .iter()
+        .position(|objective| objective == check)
+        .map(ObjectiveId::from)
 }
 
 fn objective_in_words(index: ObjectiveId, settings: &Settings) -> String {

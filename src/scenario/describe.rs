@@ -86,7 +86,7 @@ pub(super) fn visit(
     }
 }
 
-pub(super) fn json_of(shape: Option<&Shape>, node: &Node) -> Json {
+pub fn json_of(shape: Option<&Shape>, node: &Node) -> Json {
     match (&node.value, shape) {
         (Value::List(items), _) => items.iter().map(|item| json_of(shape, item)).collect(),
         (Value::Table(entries), _) => {

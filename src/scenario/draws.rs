@@ -56,7 +56,8 @@ impl Draws {
 
     /// How many of the runs may fail.
     pub fn failures_allowed(&self) -> usize {
-        ((1.0 - self.confidence) * self.count() as f64 + 1e-9) as usize
+        let allowed = ((1.0 - self.confidence) * self.count() as f64 + 1e-9) as usize;
+        allowed.min(self.count() - 1)
     }
 
     /// Where a doubt lies in its range in the nth run, from 0 to 1.

@@ -246,6 +246,10 @@ pub struct Reading {
 }
 
 impl Reading {
+    pub fn is_a_peak(&self) -> bool {
+        self.probe.measure.nature() == Nature::Gauge && self.path.parts().last() == Some(&"peak")
+    }
+
     /// Looks `path` up among the results of a finished run, or if `is_live`, of a running one.
     pub fn resolve(path: Path, is_live: bool, reader: &Reader<'_>) -> Result<Reading, Problem> {
         let parts = path.parts();

@@ -131,7 +131,7 @@ impl Sweep {
 }
 
 /// Refuses a sweep or a plan of too many runs.
-fn check_size(kind: &str, runs: usize, cases: Option<usize>) -> Result<(), Problem> {
+pub fn check_size(kind: &str, runs: usize, cases: Option<usize>) -> Result<(), Problem> {
     if runs <= MOST_RUNS {
         return Ok(());
     }

@@ -59,6 +59,7 @@ pub fn page(run: &FinishedRun) -> Page {
         text,
         sureness: sureness(scenario),
         goals: goals::goals(run),
+        table: None,
     });
     if run.checks.iter().any(|check| !check.has_passed) {
         page.findings.retain(|finding| finding.kind != Kind::Healthy);

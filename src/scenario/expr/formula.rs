@@ -85,6 +85,24 @@ impl Expr {
         f64::from(u8::from(holds))
     }
 
+    /// Whether a condition fails because a peak is too high, so that nothing later can mend it.
+    pub fn has_peaked_too_high(&self, so_far: &dyn Values) -> bool {
+        match self {
+            Expr::Binary(Operator::And, left, right) => {
+                left.has_peaked_too_high(so_far) || right.has_peaked_too_high(so_far)
+            }
+            Expr::Binary(Operator::Less | Operator::AtMost, left, right) => {
+                match (&**left, &**right) {
+                    (Expr::Read(reading), Expr::Number(bound)) if reading.is_a_peak() => {
+                        so_far.value(reading).is_some_and(|peak| peak > *bound)
+                    }
+                    _ => false,
+                }
+            }
+            _ => false,
+        }
+    }
+
     /// The readings and trends in it, from left to right.
     pub fn inputs(&self) -> Vec<(&Reading, Option<Time>)> {
         match self {

@@ -4,14 +4,13 @@
 
 use rayon::prelude::*;
 
-use crate::engine::Detail;
-use crate::error::{Error, Problem};
-use crate::report::unfinished::{self, Unfinished};
-use crate::report::{FinishedRun, Judgement};
+use super::judge::{Judge, Record};
+use crate::error::Error;
 use crate::scenario::describe::takes_whole_numbers;
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin};
 use crate::scenario::{Override, Scenario};
+use crate::sweep::check_size;
 use crate::units::{Range, Unit, rounded};
 
 /// A range of up to this many whole numbers is tried one by one.
@@ -26,30 +25,17 @@ pub struct Search<'a> {
     pub range: Range,
     origin: Origin,
     pub is_least: bool,
-    seeds: usize,
+    judge: &'a Judge,
 }
 
 #[derive(Default)]
 pub struct Answer {
-    pub value: Option<f64>,
+    pub passing: Option<(f64, Record)>,
     /// The failing value next to the answer, or the last one tried if there is no answer.
-    pub nearest: Option<Failure>,
-    /// What the checks that pass at `value` leave out.
-    pub caveats: Vec<String>,
+    pub nearest: Option<(f64, Record)>,
     pub tried: usize,
     /// Whether every value on the way was tried, and not just a sample.
     pub is_exhaustive: bool,
-}
-
-enum Trial {
-    Passes { caveats: Vec<String> },
-    Fails(Failure),
-}
-
-pub struct Failure {
-    pub value: f64,
-    pub seed: u64,
-    pub check: Judgement,
 }
 
 impl<'a> Search<'a> {
@@ -58,19 +44,14 @@ impl<'a> Search<'a> {
         scenario: &'a Scenario,
         is_least: bool,
         text: &str,
-        seeds: usize,
+        judge: &'a Judge,
     ) -> Result<Search<'a>, Error> {
         let flag = if is_least { "--least" } else { "--most" };
         let Override { path, value } = Override::parse(flag, text)?;
         let range =
             Range::parse(&value.plain()).map_err(|problem| problem.at(format!("{flag} {text}")))?;
-        if scenario.settings.checks.is_empty() {
-            let fix = r#"add a line such as checks = ["group.G.drained_at < 30m"], or --set 'checks=...'"#;
-            return Err(
-                Problem::new("there are no `checks` to pass", fix).at(&scenario.document.file)
-            );
-        }
-        Ok(Search { scenario, path, range, origin: value.origin, is_least, seeds })
+        super::require_goals(scenario)?;
+        Ok(Search { scenario, path, range, origin: value.origin, is_least, judge })
     }
 
     /// `progress` hears how many values have been tried.
@@ -84,20 +65,28 @@ impl<'a> Search<'a> {
         if !self.is_least {
             values.reverse();
         }
+        if let cases @ Some(_) = self.judge.draws.cases {
+            let runs = values.len().saturating_mul(self.judge.draws.count());
+            check_size("plan", runs, cases).map_err(|problem| problem.at(&self.path))?;
+        }
         values
             .par_iter()
-            .map(|&value| self.at(value).err())
+            .map(|&value| self.at(value).and_then(|scenario| scenario.check_ranges()).err())
             .find_map_first(|error| error)
             .map_or(Ok(()), Err)?;
         let mut answer = Answer { is_exhaustive: step.is_some(), ..Answer::default() };
+        let mut nearest = None;
         while !values.is_empty() {
-            self.scan(&values, &mut answer, progress)?;
-            let gap = answer.nearest.as_ref().map(|failure| failure.value).zip(answer.value);
+            nearest = self.scan(&values, &mut answer, progress)?.or(nearest);
+            let gap = nearest.zip(answer.passing.as_ref().map(|passing| passing.0));
             let is_open = |&(from, to): &(f64, f64)| {
                 step.is_none() && (self.is_whole() || (to - from).abs() > high * 1e-6)
             };
             values =
                 gap.filter(is_open).map_or(Vec::new(), |(from, to)| self.between(from, to, 10));
+        }
+        if let Some(value) = nearest {
+            answer.nearest = Some((value, self.judge.in_full(&self.at(value)?)?));
         }
         Ok(answer)
     }
@@ -125,29 +114,31 @@ impl<'a> Search<'a> {
         values
     }
 
-    /// Tries values in order up to the first that passes, a few at a time.
+    /// Tries values in order up to the first that passes, a few at a time. Returns the last that fails.
     fn scan(
         &self,
         values: &[f64],
         answer: &mut Answer,
         progress: &dyn Fn(usize),
-    ) -> Result<(), Error> {
-        for batch in values.chunks(rayon::current_num_threads()) {
-            let trials: Vec<_> = batch.par_iter().map(|&value| self.try_seeds(value)).collect();
-            for (&value, trial) in batch.iter().zip(trials) {
+    ) -> Result<Option<f64>, Error> {
+        let mut failing = None;
+        for batch in values.chunks(rayon::current_num_threads().div_ceil(self.judge.draws.count()))
+        {
+            let records: Vec<_> =
+                batch.par_iter().map(|&value| self.judge.try_out(&self.at(value)?)).collect();
+            for (&value, record) in batch.iter().zip(records) {
                 answer.tried += 1;
-                match trial? {
-                    Trial::Passes { caveats } => {
-                        answer.caveats = caveats;
-                        answer.value = Some(value);
-                        return Ok(());
+                match record? {
+                    Some(record) => {
+                        answer.passing = Some((value, record));
+                        return Ok(failing);
                     }
-                    Trial::Fails(failure) => answer.nearest = Some(failure),
+                    None => failing = Some(value),
                 }
             }
             progress(answer.tried);
         }
-        Ok(())
+        Ok(failing)
     }
 
     fn at(&self, value: f64) -> Result<Scenario, Error> {
@@ -155,25 +146,5 @@ impl<'a> Search<'a> {
             path: self.path.clone(),
             value: Node::typed(&self.range.text(value), &self.origin),
         }])
-    }
-
-    fn try_seeds(&self, value: f64) -> Result<Trial, Error> {
-        let mut caveats = Vec::new();
-        let scenario = self.at(value)?;
-        for nth in 0..self.seeds {
-            let finished =
-                FinishedRun::of(&scenario.with_nth_seed(nth), Detail::Outline, &mut |_| {})?;
-            if let Some(check) = finished.checks.iter().find(|check| !check.has_passed) {
-                return Ok(Trial::Fails(Failure {
-                    value,
-                    seed: finished.settings().seed,
-                    check: check.clone(),
-                }));
-            }
-            if caveats.is_empty() {
-                caveats.extend(unfinished::find(&finished).iter().map(Unfinished::caveat));
-            }
-        }
-        Ok(Trial::Passes { caveats })
     }
 }

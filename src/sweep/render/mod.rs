@@ -92,7 +92,7 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
 }
 
 /// The flags that ask for these runs of each point.
-fn flags_of(draws: &Draws) -> String {
+pub fn flags_of(draws: &Draws) -> String {
     let cases = draws.cases.map(|cases| format!(" --cases {cases}"));
     format!(" --seeds {}{}", draws.seeds, cases.unwrap_or_default())
 }

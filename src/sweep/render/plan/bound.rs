@@ -1,58 +1,98 @@
-//! What `plan` shows.
+//! What `plan --least` and `plan --most` show.
 
 use serde_json::json;
 
-use crate::render::table::wrapped;
+use super::{Shown, cost_json, rivals, terms};
+use crate::scenario::draws::Draws;
+use crate::sweep::plan::Record;
 use crate::sweep::plan::bound::{Answer, Search};
 use crate::units::{json_number, rounded, show};
 
-pub fn as_json(search: &Search<'_>, answer: &Answer, seeds: u64) -> String {
-    let number = |value: f64| json_number(rounded(value * search.range.factor, 12));
-    let nearest = answer.nearest.as_ref().map(|failure| {
-        json!({ "value": number(failure.value), "seed": failure.seed, "check": failure.check.text, "found": json_number(failure.check.value) })
+pub fn shown<'a>(search: &Search<'_>, answer: &'a Answer, draws: &Draws) -> Option<Shown<'a>> {
+    let rows = [("passes", &answer.passing), ("fails", &answer.nearest)].into_iter();
+    let rows = rows.filter_map(|(role, row)| {
+        row.as_ref().map(|(value, record)| (role, vec![search.range.text(*value)], record))
     });
-    let all = json!({
-        "path": search.path.to_string(),
-        "value": answer.value.map(number),
-        "text": answer.value.map(|value| search.range.text(value)),
-        "nearest_failing": nearest,
-        "seeds": seeds,
-        "tried": answer.tried,
-        "exhaustive": answer.is_exhaustive,
-        "caveats": answer.caveats,
-    });
-    format!("{all:#}\n")
+    Some(Shown {
+        verdict: verdict(search, answer, draws),
+        lines: lines(search, answer, draws),
+        table: rivals(&[search.path.to_string()], rows.collect(), draws),
+        subject: &answer.passing.as_ref().or(answer.nearest.as_ref())?.1,
+        json: json(search, answer, draws),
+    })
 }
 
-pub fn as_text(search: &Search<'_>, answer: &Answer, seeds: u64) -> String {
-    let path = &search.path;
-    let range = &search.range;
-    let seeds = show::counted(seeds as f64, "seed");
-    let mut lines = vec![match answer.value {
-        Some(value) => format!(
-            "{path} = {} is the {} that passes every check, on {seeds}.",
-            range.text(value),
-            if search.is_least { "least" } else { "most" }
+fn json(search: &Search<'_>, answer: &Answer, draws: &Draws) -> serde_json::Value {
+    let number = |value: f64| json_number(rounded(value * search.range.factor, 12));
+    let nearest = |(value, record): &(f64, Record)| {
+        let failure = record.failure()?;
+        Some(json!({
+            "value": number(*value),
+            "seed": failure.seed,
+            "check": failure.check.text,
+            "found": json_number(failure.judgement.value),
+            "pass_share": json_number(record.pass_share()),
+        }))
+    };
+    let value = answer.passing.as_ref().map(|passing| passing.0);
+    let record = answer.passing.as_ref().map(|passing| &passing.1);
+    json!({
+        "path": search.path.to_string(),
+        "value": value.map(number),
+        "text": value.map(|value| search.range.text(value)),
+        "pass_share": record.map(|record| json_number(record.pass_share())),
+        "cost": record.map(cost_json),
+        "nearest_failing": answer.nearest.as_ref().and_then(nearest),
+        "seeds": draws.seeds,
+        "cases": draws.cases,
+        "confidence": json_number(draws.confidence),
+        "tried": answer.tried,
+        "exhaustive": answer.is_exhaustive,
+        "caveats": record.map_or(&[][..], |record| &record.caveats),
+    })
+}
+
+fn verdict(search: &Search<'_>, answer: &Answer, draws: &Draws) -> String {
+    let Search { path, range, .. } = search;
+    let terms = terms(draws);
+    match &answer.passing {
+        Some((value, _)) => {
+            let end = if search.is_least { "least" } else { "most" };
+            format!("{path} = {} is the {end} that passes every check, {terms}", range.text(*value))
+        }
+        None => {
+            let [low, high] = [range.low, range.high].map(|end| range.text(end));
+            format!("Nothing passes: no {path} from {low} to {high} meets every check, {terms}")
+        }
+    }
+}
+
+fn lines(search: &Search<'_>, answer: &Answer, draws: &Draws) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some((_, record)) = answer.passing.as_ref().filter(|_| draws.confidence < 1.0) {
+        lines.push(format!("It passes in {}.", draws.out_of_all(record.runs_passed())));
+    }
+    let nearest = answer
+        .nearest
+        .as_ref()
+        .and_then(|(value, record)| Some((search.range.text(*value), record, record.failure()?)));
+    lines.push(match nearest {
+        Some((value, record, failure)) if draws.confidence < 1.0 => format!(
+            "At {value}, it passes in only {}, and `{}` fails most often.",
+            draws.out_of_all(record.runs_passed()),
+            failure.check.text
         ),
-        None => format!(
-            "Nothing passes: no {path} from {} to {} meets every check, on {seeds}.",
-            range.text(range.low),
-            range.text(range.high)
-        ),
-    }];
-    lines.push(match &answer.nearest {
-        Some(failure) => format!(
-            "At {}, `{}` fails with {} (seed {}).",
-            range.text(failure.value),
+        Some((value, _, failure)) => format!(
+            "At {value}, `{}` fails with {} (seed {}).",
             failure.check.text,
-            failure.check.shown(),
+            failure.judgement.shown(),
             failure.seed
         ),
         None => "That is the end of the range, so a value beyond it may pass too.".to_owned(),
     });
     if !answer.is_exhaustive {
-        lines.push(format!("{} were tried. A narrow band that passes could lie between two; to try each, give a step: A..B:STEP.", show::counted(answer.tried as f64, "value")));
+        let tried = show::counted(answer.tried as f64, "value");
+        lines.push(format!("{tried} were tried. A narrow band that passes could lie between two; to try each, give a step: A..B:STEP."));
     }
-    lines.extend(answer.caveats.iter().cloned());
-    lines.iter().map(|line| wrapped(line, "")).collect()
+    lines
 }

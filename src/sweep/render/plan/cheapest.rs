@@ -1,0 +1,122 @@
+//! What `plan --cheapest` shows.
+
+use serde_json::{Value as Json, json};
+
+use super::{Shown, cost_json, rivals, terms};
+use crate::report::VERSION;
+use crate::scenario::describe::json_of;
+use crate::scenario::draws::Draws;
+use crate::scenario::load::Headroom;
+use crate::sweep::plan::cheapest::{Design, Found, Grid};
+use crate::sweep::render::labels::short_name;
+use crate::units::{json_number, show};
+
+pub fn shown<'a>(grid: &Grid<'_>, found: &'a Found, draws: &Draws) -> Option<Shown<'a>> {
+    let paths: Vec<_> = grid.axes.iter().map(|axis| axis.0.to_string()).collect();
+    let all: Vec<_> = paths.iter().map(String::as_str).collect();
+    let names: Vec<_> = all.iter().map(|path| short_name(path, &all).to_owned()).collect();
+    let failing = if found.winner.is_some() { "cheaper" } else { "dearest" };
+    let mut designs = Vec::from_iter(found.winner.iter().map(|design| ("cheapest", design)));
+    designs.extend(found.runner_up.iter().map(|design| ("runner-up", design)));
+    designs.extend(found.failing.iter().map(|design| (failing, design)));
+    let rows = designs.iter().map(|&(role, design)| (role, values(design, grid), &design.record));
+    let verdict = verdict(grid, found, &names, draws);
+    Some(Shown {
+        lines: lines(grid, found, draws),
+        table: rivals(&names, rows.collect(), draws),
+        subject: &designs.first()?.1.record,
+        json: json(grid, found, &verdict, draws),
+        verdict,
+    })
+}
+
+fn values(design: &Design, grid: &Grid<'_>) -> Vec<String> {
+    grid.axes.iter().zip(&design.values).map(|((_, all), &value)| all[value].plain()).collect()
+}
+
+fn verdict(grid: &Grid<'_>, found: &Found, names: &[String], draws: &Draws) -> String {
+    let Some(winner) = &found.winner else {
+        return format!(
+            "Nothing passes: none of {} meets every goal, {}",
+            show::counted(grid.size() as f64, "design"),
+            terms(draws)
+        );
+    };
+    let settings: Vec<_> = names
+        .iter()
+        .zip(values(winner, grid))
+        .map(|(name, value)| format!("{name} = {value}"))
+        .collect();
+    let cost = winner.record.scenario.settings.money(winner.record.hourly_cost());
+    format!("The cheapest design that passes costs {cost} an hour: {}", settings.join(", "))
+}
+
+fn lines(grid: &Grid<'_>, found: &Found, draws: &Draws) -> Vec<String> {
+    let (Some(winner), Some(Headroom { holds_at, fails_at })) = (&found.winner, found.headroom)
+    else {
+        return vec!["Widen the values, or ask `lagsim advise` what else would help.".to_owned()];
+    };
+    let sureness = match draws.count() {
+        1 => "It passes on one seed; add --seeds 5, or [uncertain], to learn how sure that is."
+            .to_owned(),
+        _ => format!(
+            "It passes in {}, and {} must.",
+            draws.out_of_all(winner.record.runs_passed()),
+            show::percent(draws.confidence)
+        ),
+    };
+    let more = |load: f64| show::percent(load - 1.0);
+    let headroom = match (holds_at, fails_at) {
+        (1.0, Some(load)) => {
+            format!("It has no headroom: with {} more traffic it does not.", more(load))
+        }
+        (_, Some(load)) => format!(
+            "It still does with {} more traffic, but not with {} more.",
+            more(holds_at),
+            more(load)
+        ),
+        (_, None) => format!("It still does with {holds_at} times the traffic."),
+    };
+    let mut lines = vec![format!("{sureness} {headroom}")];
+    if found.tried < grid.size() {
+        let [tried, all] = [found.tried, grid.size()].map(|count| show::count(count as f64));
+        lines.push(format!(
+            "{tried} of {all} designs were run. The rest cannot cost less than the runner-up."
+        ));
+    }
+    lines
+}
+
+fn json(grid: &Grid<'_>, found: &Found, verdict: &str, draws: &Draws) -> Json {
+    let design = |design: &Design| {
+        let values = grid
+            .axes
+            .iter()
+            .zip(&design.values)
+            .map(|((path, all), &value)| (path.to_string(), json_of(None, &all[value])));
+        json!({
+            "values": values.collect::<Json>(),
+            "cost": cost_json(&design.record),
+            "pass_share": json_number(design.record.pass_share()),
+            "check": design.record.failure().map(|failure| &failure.check.text),
+        })
+    };
+    let winner = found.winner.as_ref().map(design).unwrap_or_default();
+    json!({
+        "format": 1,
+        "version": VERSION,
+        "verdict": verdict,
+        "values": winner["values"],
+        "cost": winner["cost"],
+        "pass_share": winner["pass_share"],
+        "headroom": found.headroom.map(|headroom| json_number(headroom.holds_at)),
+        "runner_up": found.runner_up.as_ref().map(design),
+        "failing": found.failing.iter().map(design).collect::<Json>(),
+        "seeds": draws.seeds,
+        "cases": draws.cases,
+        "confidence": json_number(draws.confidence),
+        "points": grid.size(),
+        "tried": found.tried,
+        "caveats": found.winner.as_ref().map_or(&[][..], |winner| &winner.record.caveats),
+    })
+}
