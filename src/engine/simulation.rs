@@ -85,8 +85,7 @@ impl Simulation {
     pub fn has_failed(&mut self) -> bool {
         self.pipeline.judge_objectives(self.now);
         let settings = &self.scenario.settings;
-        let objectives = &self.pipeline.shared.objectives;
-        settings.slo.keys().any(|objective| objectives.standing(objective).is_beyond_saving())
+        self.pipeline.shared.objectives.has_failed(&self.scenario)
             || settings.checks.iter().any(|check| check.expr.has_peaked_too_high(&self.recorder))
     }
 

@@ -22,6 +22,7 @@ use super::ids::{GroupId, ObjectiveId, TopicPartition};
 use super::pipeline::Pipeline;
 use super::recorder::Detail;
 use super::topic::Topic;
+use crate::scenario::Scenario;
 use crate::scenario::settings::Settings;
 use crate::units::Time;
 
@@ -125,6 +126,13 @@ impl Objectives {
             }
             objective.judged = judged;
         }
+    }
+
+    /// Whether one of them is sure to be missed, as it was last judged.
+    pub fn has_failed(&self, scenario: &Scenario) -> bool {
+        self.0.iter().any(|objective| {
+            objective.judged.is_beyond_saving(objective.stages.most_messages(scenario))
+        })
     }
 
     /// As it was last judged.

@@ -4,6 +4,7 @@ use typed_index_collections::{TiVec, ti_vec};
 
 use crate::engine::group::ledger::End;
 use crate::engine::ids::{GroupId, TopicId};
+use crate::scenario::Scenario;
 use crate::scenario::settings::Settings;
 
 #[derive(Clone)]
@@ -68,6 +69,29 @@ impl Stages {
 
     pub fn fan_out_from(&self, topic: TopicId) -> f64 {
         self.topics[topic]
+    }
+
+    /// About the most messages that the objective can judge in a whole run. There is no telling if events
+    /// change the traffic or where it goes.
+    pub fn most_messages(&self, scenario: &Scenario) -> f64 {
+        let settings = &scenario.settings;
+        let has_same_traffic = |phase: &Settings| {
+            let mut groups = phase.group.iter().zip(&settings.group);
+            phase.producer == settings.producer
+                && groups.all(|(then, now)| then.writes() == now.writes())
+        };
+        if !scenario.phases.iter().all(has_same_traffic) {
+            return f64::MAX;
+        }
+        let sent = settings.producer.iter().map(|producer| {
+            producer.expected_messages(settings.duration) * self.topics[producer.topic]
+        });
+        let waiting = settings
+            .topic
+            .iter()
+            .zip(&self.topics)
+            .map(|(topic, fan_out)| topic.total_backlog() as f64 * fan_out);
+        sent.chain(waiting).sum()
     }
 
     /// How many of the objective's messages will never be processed, for each that ends so in `group`.

@@ -143,14 +143,15 @@ impl Standing {
         breaches
     }
 
-    /// Whether a window that is over has missed the objective by more than a rough count can be off.
-    pub fn is_beyond_saving(&self) -> bool {
+    /// Whether a window has missed the objective by more than a rough count can be off. One that is not
+    /// over may yet get up to `most` messages.
+    pub fn is_beyond_saving(&self, most: f64) -> bool {
         let over = (self.last_judged.0.max(0) / self.length.0) as usize;
-        let is_lost = |window: &Window| {
-            let allowed = (1.0 - self.target) * (window.on_time + window.late);
-            window.late > 2.0 * allowed + 1.0
+        let is_lost = |(place, window): (usize, &Window)| {
+            let all = if place < over { window.on_time + window.late } else { most };
+            window.late > 2.0 * (1.0 - self.target) * all + 1.0
         };
-        self.windows[..over].iter().any(is_lost)
+        self.windows.iter().enumerate().any(is_lost)
     }
 }
 
