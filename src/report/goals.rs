@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::finished::FinishedRun;
+use super::results::Judgement;
 use crate::scenario::expr::{Condition, Expr, Operator};
 use crate::scenario::ids::ObjectiveId;
 use crate::scenario::measure::{Measure, Nature, Owner, Reading};
@@ -13,7 +14,7 @@ use crate::units::{Time, Unit, show};
 pub struct Goal {
     pub is_met: bool,
     pub text: String,
-    /// What the run showed.
+    /// What the run showed, as a sentence. Empty if the goal says it all.
     pub found: String,
 }
 
@@ -28,13 +29,8 @@ pub fn goals(run: &FinishedRun) -> Vec<Goal> {
     let goal = |index: usize| {
         let judgement = &run.checks[index];
         let found = match objective_of(&settings.checks[index], settings) {
-            Some(objective) => format!("It {}", standing(run, objective)),
-            None if is_about_a_moment(&settings.checks[index].expr)
-                && judgement.value.is_finite() =>
-            {
-                settings.moment(judgement.value)
-            }
-            None => judgement.shown(),
+            Some(objective) => format!("It {}.", standing(run, objective)),
+            None => found(&settings.checks[index], judgement, settings),
         };
         Goal {
             is_met: judgement.has_passed,
@@ -43,6 +39,17 @@ pub fn goals(run: &FinishedRun) -> Vec<Goal> {
         }
     };
     in_order(settings).map(goal).collect()
+}
+
+fn found(check: &Condition, judgement: &Judgement, settings: &Settings) -> String {
+    match check.expr {
+        Expr::Binary(Operator::Equal, ..) if judgement.has_passed => String::new(),
+        _ if !is_about_a_moment(&check.expr) => format!("The run gives {}.", judgement.shown()),
+        _ if judgement.value.is_finite() => {
+            format!("It does at {}.", settings.moment(judgement.value))
+        }
+        _ => "It never does.".to_owned(),
+    }
 }
 
 /// Whether the goals are met, and at what cost. None if there is neither a goal nor a price.

@@ -147,6 +147,8 @@ impl Charts<'_> {
                     .partition_point(|&time| time < at)
                     .min(run.outcome.times.len() - 1)]
             };
+            // A row holds the highest reading since the one before.
+            let row_seconds = run.outcome.times[1];
             let lost_at = run.moment(Measure::FirstLossAt.of(main));
             let drained_at =
                 if lost_at.is_none() { story.and_then(|story| story.drained_at) } else { None };
@@ -156,7 +158,11 @@ impl Charts<'_> {
                 (at, height(at), format!("first loss at {}", self.run.settings().moment(at)))
             }));
             notes.extend(drained_at.map(|at| {
-                (at, height(at), format!("drained at {}", self.run.settings().moment(at)))
+                (
+                    at,
+                    height(at).min(height(at + row_seconds)),
+                    format!("drained at {}", self.run.settings().moment(at)),
+                )
             }));
         }
         let subtitle = format!("{}: consumer lag, in messages", run.scenario.title());

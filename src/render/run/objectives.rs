@@ -43,14 +43,14 @@ fn chart(run: &FinishedRun, index: ObjectiveId, backdrop: &Chart) -> Chart {
         .collect();
     let shading = match rules.window {
         _ if breaches.is_empty() => "",
-        Some(_) => " Breached windows are shaded.",
-        None => " Late messages were sent in the shade.",
+        Some(_) => "; breached windows are shaded",
+        None => "; late messages were sent in the shade",
     };
     let percentile = format!("p{}", rules.percent().trim_end_matches('%'));
     Chart {
         title: format!("{} {}", rules.name, goals::standing(run, index)),
         subtitle: format!(
-            "End-to-end {percentile} at {}, by the time of sending. An unfinished message counts with its age at the end.{shading}",
+            "End-to-end {percentile} at {}, by the time of sending, with unfinished messages at their age when the run ends{shading}",
             run.settings().group[rules.group].name
         ),
         y: Axis::log(Unit::Time),

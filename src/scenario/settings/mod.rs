@@ -171,7 +171,12 @@ impl Settings {
 
     /// A moment so many seconds into the run, for people to read.
     pub fn moment(&self, seconds: f64) -> String {
-        self.starts_at.as_ref().map_or_else(|| show::time(seconds), |clock| clock.at(seconds))
+        match &self.starts_at {
+            Some(clock) => clock.at(seconds),
+            // Three figures of hours would not tell the two ends of a short outage apart.
+            None if seconds >= 7_200.0 => show::time_in_full((seconds / 60.0).round() * 60.0),
+            None => show::time(seconds),
+        }
     }
 
     /// An amount of money, for people to read.
