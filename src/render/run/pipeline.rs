@@ -27,7 +27,14 @@ pub fn chart(run: &FinishedRun, backdrop: &Chart) -> Option<Chart> {
         ..stage(owner, run)
     };
     let place = |owner: Owner| owners.iter().position(|&known| known == owner);
-    let arrows = links(settings)
+    // An event can give a group a call, or a topic to write to.
+    let mut all_links = links(settings);
+    for link in run.scenario.phases.iter().flat_map(links) {
+        if !all_links.iter().any(|known| (known.0, known.1) == (link.0, link.1)) {
+            all_links.push(link);
+        }
+    }
+    let arrows = all_links
         .into_iter()
         .filter_map(|(from, to, label)| Some((place(from)?, place(to)?, label)));
     let diagram = Diagram { stages: owners.iter().map(stage).collect(), arrows: arrows.collect() };
@@ -55,7 +62,10 @@ fn title(bottleneck: Option<Owner>, diagram: &Diagram, settings: &Settings) -> S
             format!("The bottleneck is {}: messages wait longest there", settings.name_of(group))
         }
         (None, Some((name, busy))) => {
-            format!("No stage falls behind. The busiest is {name}, at {}", show::percent(busy))
+            format!(
+                "No stage falls behind. The busiest is {name}, at up to {}",
+                show::percent(busy)
+            )
         }
         (None, None) => "No stage falls behind".to_owned(),
     }
@@ -152,6 +162,7 @@ fn with_utilisation(mut stage: Stage, probe: Probe, run: &FinishedRun) -> Stage 
     let Some(mean) = run.moment(probe) else { return stage };
     stage.lines.push(format!("{} busy", show::percent(mean)));
     stage.busy = peak_utilisation(run, probe.owner).map(|peak| peak.max(mean));
-    stage.lines.extend(stage.busy.map(|peak| format!("{} at its peak", show::percent(peak))));
+    let higher = stage.busy.filter(|&peak| show::percent(peak) != show::percent(mean));
+    stage.lines.extend(higher.map(|peak| format!("{} at its peak", show::percent(peak))));
     stage
 }
