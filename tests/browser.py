@@ -28,9 +28,9 @@ def check(browser, report, width, shots):
 
 with tempfile.TemporaryDirectory() as out, sync_playwright() as playwright:
     chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    for verb, name in [("run", "order-backlog"), ("compare", "autoscale")]:
-        subprocess.run([sys.argv[1], verb, name, "--out", f"{out}/{verb}"], check=True, capture_output=True)
-        html = Path(out) / verb / "report.html"
+    for verb, name in [("run", "order-backlog"), ("run", "black-friday"), ("compare", "autoscale")]:
+        subprocess.run([sys.argv[1], verb, name, "--out", f"{out}/{name}"], check=True, capture_output=True)
+        html = Path(out) / name / "report.html"
         assert html.stat().st_size < 1_000_000
         for size in (1280, 390):
             check(chromium, html, size, sys.argv[2] if len(sys.argv) > 2 else None)

@@ -84,9 +84,9 @@ impl Check {
 
 impl Answer {
     fn lines(&self) -> impl Iterator<Item = String> {
-        self.goals
-            .iter()
-            .map(|goal| format!("{} {}. {}.", mark(goal.is_met), goal.text, goal.found))
+        self.goals.iter().map(|goal| {
+            format!("{} {}. {}", mark(goal.is_met), goal.text, goal.found).trim_end().to_owned()
+        })
     }
 }
 
@@ -175,7 +175,9 @@ impl Page {
         text += &styled("1", &wrapped(&self.verdict, ""));
         if let Some(answer) = &self.answer {
             text += &format!("\n{}", wrapped(&format!("{}. {}", answer.text, answer.sureness), ""));
-            text.extend(answer.lines().map(|line| with_marks(wrapped(&line, "  "))));
+            text.extend(
+                answer.lines().map(|line| with_marks(wrapped(&line, "    ")[2..].to_owned())),
+            );
         }
         text.extend(self.lead.iter().map(|lead| format!("\n{}", wrapped(lead, ""))));
         self.tables

@@ -14,7 +14,7 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
     /// How many columns, from the left, hold words. The rest hold numbers and align right.
     pub words: usize,
-    /// The headings of the columns that give way, in this order, if a terminal is too narrow.
+    /// The headings of the columns that give way, in this order, if there is too little room.
     pub spare: Vec<&'static str>,
 }
 
@@ -60,20 +60,25 @@ impl Table {
         self.words -= usize::from(column < self.words);
     }
 
+    /// Spare columns give way until it `fits`.
+    pub fn narrowed_until(mut self, fits: impl Fn(&Table) -> bool) -> Table {
+        for spare in self.spare.clone() {
+            if let Some(column) = self.head.iter().rposition(|head| head == spare)
+                && !fits(&self)
+            {
+                self.remove(column);
+            }
+        }
+        self
+    }
+
     /// It fits a terminal: spare columns give way, and then cells wrap.
     pub fn to_text(&self) -> String {
         let fits = |table: &Table| {
             let text = table.laid_out(ContentArrangement::Disabled);
             text.lines().all(|line| line.chars().count() <= WIDTH)
         };
-        let mut narrow = self.clone();
-        for spare in &self.spare {
-            if let Some(column) = narrow.head.iter().rposition(|head| head == spare)
-                && !fits(&narrow)
-            {
-                narrow.remove(column);
-            }
-        }
+        let narrow = self.clone().narrowed_until(fits);
         narrow.laid_out(if fits(&narrow) {
             ContentArrangement::Disabled
         } else {

@@ -297,6 +297,16 @@ impl<'a> Ranking<'a> {
         }
     }
 
+    /// Whether the rows differ in how their alerts do, and in nothing else that ranks them.
+    pub fn tunes_an_alert(&self) -> bool {
+        let course = |row: &Row<'_>| {
+            (row.class(), [row.price(), row.get(Metric::Peak).mean, row.get(Metric::Drain).mean])
+        };
+        let first = &self.rows[0];
+        self.rows.iter().all(|row| course(row) == course(first))
+            && self.rows.iter().any(|row| row.alert_score() != first.alert_score())
+    }
+
     /// Which end of the telling metric is best.
     pub fn best_end(&self) -> &'static str {
         if self.is_negated { "greatest" } else { "least" }

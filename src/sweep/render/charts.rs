@@ -6,6 +6,7 @@ use super::labels::{Labels, label};
 use crate::render::chart::{Axis, Chart, Heat, Marker, Series, Stroke, Style};
 use crate::report::VERSION;
 use crate::scenario::BASELINE;
+use crate::scenario::measure::Measure;
 use crate::sweep::Estimate;
 use crate::sweep::rank::{Metric, Ranking, Row};
 use crate::units::{self, show};
@@ -26,13 +27,12 @@ pub fn charts(ranking: &Ranking<'_>, title: &str) -> Vec<Chart> {
     };
     let best = &ranking.rows[0];
     let doubts = doubt::chart(&best.runs, &label(best, ranking));
-    let charts = [
-        Some(lag(ranking, title)),
-        against_one_path(ranking),
-        heat_map(ranking),
-        cost(ranking),
-        doubts,
-    ];
+    let charts = if ranking.tunes_an_alert() {
+        vec![Some(alerts(ranking, title))]
+    } else {
+        let lag = Some(lag(ranking, title));
+        vec![lag, against_one_path(ranking), heat_map(ranking), cost(ranking), doubts]
+    };
     charts
         .into_iter()
         .flatten()
@@ -104,6 +104,28 @@ fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
             })
             .collect(),
         ..Chart::default()
+    }
+}
+
+/// The backlog that all rows share, and when the alert of each first fires.
+fn alerts(ranking: &Ranking<'_>, title: &str) -> Chart {
+    let rows: Vec<_> = ranking.rows.iter().take(MOST_LINES).collect();
+    let alerts = || ranking.settings.event.iter().filter(|event| event.warns_of.is_some());
+    let mark = |(rank, row): (usize, &&Row<'_>)| {
+        let fired = alerts()
+            .filter_map(|alert| row.runs[0].get(&Measure::FiredAt.path(&alert.name).to_string()));
+        Some((fired.reduce(f64::min)?, format!("row {rank}")))
+    };
+    let mut marks: Vec<_> = (1..).zip(&rows).filter_map(mark).collect();
+    marks.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Chart {
+        subtitle: format!(
+            "{title} · unfinished messages, and when each row's alert first fires in its first run"
+        ),
+        series: vec![doubt::backlog("unfinished".to_owned(), &rows[0].runs)],
+        notes: Vec::new(),
+        marks,
+        ..lag(ranking, title)
     }
 }
 

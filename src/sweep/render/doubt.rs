@@ -10,12 +10,16 @@ const FIFTHS: [&str; 5] = ["lowest fifth", "2nd", "middle", "4th", "highest fift
 const LEAST_IN_A_FIFTH: usize = 3;
 /// A doubt matters if it moves the longest wait by more than this share of its mean.
 const NOTICEABLE: f64 = 0.2;
+/// A doubt with this share of the greatest strength cannot be told from that one.
+const AS_STRONG: f64 = 0.75;
 const MOST_LINES: usize = 6;
 
-/// The longest wait of any message, on average over the cases in each fifth of one doubt's range.
+/// The longest wait of any message, as a geometric mean over the cases in each fifth of one doubt's range.
 pub struct Influence {
     pub path: String,
     pub waits: [f64; 5],
+    /// How closely the logarithm of the wait follows the doubt, over all cases: their covariance.
+    strength: f64,
 }
 
 impl Influence {
@@ -28,37 +32,47 @@ impl Influence {
                 waits[fifth.min(4)].push(longest_wait(run));
             }
             let has_enough = waits.iter().all(|waits| waits.len() >= LEAST_IN_A_FIFTH);
-            let waits = waits.map(|waits| waits.iter().sum::<f64>() / waits.len() as f64);
-            has_enough.then(|| Influence { path: runs[0].case[nth].path.clone(), waits })
+            let waits = waits.map(|waits| geometric_mean(&waits));
+            let products =
+                runs.iter().map(|run| (run.case[nth].place - 0.5) * longest_wait(run).ln());
+            let strength = (products.sum::<f64>() / runs.len() as f64).abs();
+            has_enough.then(|| Influence { path: runs[0].case[nth].path.clone(), waits, strength })
         };
         let mut all: Vec<_> = (0..runs[0].case.len()).filter_map(of_one).collect();
-        all.sort_by(|a, b| b.swing().total_cmp(&a.swing()));
+        all.sort_by(|a, b| b.strength.total_cmp(&a.strength));
         all
     }
 
-    fn swing(&self) -> f64 {
-        (self.waits[4] - self.waits[0]).abs()
-    }
-
-    pub fn is_noticeable(&self) -> bool {
-        self.swing() > NOTICEABLE * self.waits.iter().sum::<f64>() / 5.0
-    }
-
-    /// Of the greatest.
-    pub fn sentence(&self) -> String {
-        if !self.is_noticeable() {
-            return "No one doubt moves the longest wait by much".to_owned();
-        }
-        let [low, .., high] = self.waits.map(show::time);
-        format!(
-            "Measure {} first: across its range, the longest wait goes from {low} to {high}",
-            self.path
-        )
+    fn is_noticeable(&self) -> bool {
+        (self.waits[4] - self.waits[0]).abs() > NOTICEABLE * self.waits.iter().sum::<f64>() / 5.0
     }
 }
 
+/// What to measure first. `all` has the greatest first.
+pub fn advice(all: &[Influence]) -> Option<String> {
+    let (first, others) = all.split_first()?;
+    if !first.is_noticeable() {
+        return Some("No one doubt moves the longest wait by much".to_owned());
+    }
+    let [low, .., high] = first.waits.map(show::time);
+    let second = others.first().filter(|second| second.strength > AS_STRONG * first.strength);
+    let close =
+        second.map_or(String::new(), |second| format!("; {} matters about as much", second.path));
+    Some(format!(
+        "Measure {} first: across its range, the longest wait typically goes from {low} to {high}{close}",
+        first.path
+    ))
+}
+
+/// The plain mean would follow one case that is hard for another reason.
+fn geometric_mean(seconds: &[f64]) -> f64 {
+    let logs = seconds.iter().map(|wait| wait.ln());
+    (logs.sum::<f64>() / seconds.len() as f64).exp()
+}
+
+/// A millisecond at least, so that it has a logarithm.
 fn longest_wait(run: &Run) -> f64 {
-    run.all("work", "age.peak").into_iter().flatten().fold(0.0, f64::max)
+    run.all("work", "age.peak").into_iter().flatten().fold(1e-3, f64::max)
 }
 
 /// `design` names what the runs are of.
@@ -70,9 +84,9 @@ pub fn chart(runs: &[&Run], design: &str) -> Option<Chart> {
     };
     Some(Chart {
         name: "doubt".to_owned(),
-        title: all.first()?.sentence(),
+        title: advice(&all)?,
         subtitle: format!(
-            "The age of the oldest message, on average over the cases of {design}. A steep line matters."
+            "The age of the oldest message, as a geometric mean over the cases of {design}. A steep line matters."
         ),
         x: Axis::named(FIFTHS.map(str::to_owned).to_vec())
             .titled("where the setting lies in its range"),

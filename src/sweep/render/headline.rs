@@ -11,7 +11,7 @@ pub fn headline(ranking: &Ranking<'_>) -> String {
     }
     let best = &ranking.rows[0];
     let name = label(best, ranking);
-    if tunes_an_alert(ranking) {
+    if ranking.tunes_an_alert() {
         let failing = if best.passes() { "" } else { "Every row fails a check. Of the alerts, " };
         return format!("{failing}{name} warns best: {}", warning(best));
     }
@@ -51,16 +51,6 @@ fn by_choice(ranking: &Ranking<'_>) -> String {
     }
 }
 
-/// Whether the rows differ in how their alerts do, and in nothing else that ranks them.
-fn tunes_an_alert(ranking: &Ranking<'_>) -> bool {
-    let course = |row: &Row<'_>| {
-        (row.class(), [row.price(), row.get(Metric::Peak).mean, row.get(Metric::Drain).mean])
-    };
-    let first = &ranking.rows[0];
-    ranking.rows.iter().all(|row| course(row) == course(first))
-        && ranking.rows.iter().any(|row| row.alert_score() != first.alert_score())
-}
-
 fn warning(row: &Row<'_>) -> String {
     let lead = match row.get(Metric::Lead).mean {
         lead @ 0.0.. => format!("{} ahead, with ", show::time(lead)),
@@ -68,7 +58,12 @@ fn warning(row: &Row<'_>) -> String {
         _ => String::new(),
     };
     let false_alarms = show::counted(row.get(Metric::FalseAlarms).mean, "false alarm");
-    format!("{lead}{false_alarms} and {} missed", show::count(row.get(Metric::Misses).mean))
+    let misses = row.get(Metric::Misses).mean;
+    format!(
+        "{lead}{false_alarms} and {} {}",
+        show::count(misses),
+        if misses == 1.0 { "miss" } else { "misses" }
+    )
 }
 
 fn outcome(row: &Row<'_>, ranking: &Ranking<'_>) -> String {

@@ -57,10 +57,11 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     page.tables = vec![table];
     page.notes.push(match &ranking.chosen {
         Some(_) => format!("Ranked by {}, the {} first.", ranking.telling().1, ranking.best_end()),
+        None if ranking.tunes_an_alert() => "Ranked by misses, then false alarms, then lead.".to_owned(),
         None => "Ranked by losing nothing, then checks passed, then refusing nothing, then time to drain or backlog left, then cost.".to_owned(),
     });
     page.notes[0] += if design.cases.is_some() {
-        " A row passes if nine in ten of its cases do, and each range holds nine in ten."
+        " A row passes if nine in ten of its cases do, and its figures are those that 19 cases in 20 are no worse than."
     } else if design.seeds > 1 {
         " ± is a 95% interval over seeds, shown where it reaches 0.5%, and ~ marks one that reaches 100%."
     } else {
@@ -86,7 +87,7 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
         ));
     }
     let influences = Influence::of_each(&ranking.rows[0].runs);
-    page.lead = influences.first().map(|greatest| format!("{}.", greatest.sentence()));
+    page.lead = doubt::advice(&influences).map(|advice| advice + ".");
     page.notes.extend(baseline.caveats());
     Ok(page)
 }

@@ -7,7 +7,9 @@ use crate::sweep::{Estimate, Spread};
 use crate::units::{Unit, show};
 
 pub const SHOWN_ROWS: usize = 30;
-/// The columns that a terminal does without if it must, the least useful first.
+/// More columns than this do not fit a page.
+const MOST_COLUMNS: usize = 12;
+/// The columns that a page or a terminal does without if it must, the least useful first.
 const SPARE: [&str; 10] = [
     "vs baseline",
     "downstream",
@@ -17,39 +19,41 @@ const SPARE: [&str; 10] = [
     "peak lag",
     "consumer-h",
     "left",
-    "refused",
-    "lost",
+    "worst window",
+    "drained at",
 ];
+const OF_ALERTS: [&str; 3] = ["false alarms", "lead", "misses"];
 
 /// The table, and what it leaves out because every row has the same.
 pub fn of(ranking: &Ranking<'_>) -> (Table, Vec<String>) {
     let design = &ranking.records.design;
-    let mut head = vec!["#", "variant"];
     let labels = Labels::of_all(ranking);
+    let mut head = vec!["#", "variant"];
     head.extend((0..design.axes.len()).map(|axis| labels.name(axis)));
     let words = head.len();
     let telling = ranking.telling().1;
     head.extend(ranking.chosen.iter().map(|_| telling.as_str()));
-    head.extend(["checks", "passes in"]);
+    head.push(if design.cases.is_some() { "passes in" } else { "checks" });
     head.extend(Metric::ALL.map(|entry| entry.2));
     head.push("vs baseline");
-    let mut table = Table { spare: SPARE.to_vec(), ..Table::new(&head, words) };
+    let of_alerts = if ranking.tunes_an_alert() { &[][..] } else { &OF_ALERTS };
+    let mut table = Table { spare: [of_alerts, &SPARE].concat(), ..Table::new(&head, words) };
     for (index, row) in ranking.rows.iter().enumerate().take(SHOWN_ROWS) {
         let rank = format!("{}{}", index + 1, if row.is_tied { "≈" } else { "" });
         table.rows.push([rank].into_iter().chain(cells(ranking, row)).collect());
     }
-    let mut table =
-        table.without_empty(&["checks", "passes in", "duplicates", "dead letters", "downstream"]);
-    let absent = Metric::ALL
-        .iter()
-        .filter(|entry| ranking.rows.iter().all(|row| row.get(entry.0).mean.is_nan()));
-    table = table.without_empty(&absent.map(|entry| entry.2).collect::<Vec<_>>());
+    let mut optional = vec!["checks", "passes in", "duplicates", "dead letters", "downstream"];
+    let is_absent = |metric| ranking.rows.iter().all(|row| row.spread(metric).is_none());
+    optional.extend(Metric::ALL.iter().filter(|entry| is_absent(entry.0)).map(|entry| entry.2));
+    let mut table = table.without_empty(&optional);
     let mut common = table.take_common();
     common.retain(|(head, cell)| head != "vs baseline" && cell != "-");
+    let table = table.narrowed_until(|table| table.head.len() <= MOST_COLUMNS);
     (table, common.into_iter().map(|(head, cell)| format!("{head} ({cell})")).collect())
 }
 
 fn cells(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<String> {
+    let has_cases = ranking.draws.cases.is_some();
     let mut cells = vec![row.point.variant.clone()];
     let values = ranking.records.design.values_at(&row.point);
     cells.extend(values.map(|value| if value.is_empty() { "-" } else { value }.to_owned()));
@@ -57,26 +61,26 @@ fn cells(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<String> {
     cells.extend(ranking.chosen.iter().map(|(_, unit)| estimate(chosen, *unit)));
     cells.push(match row.checks {
         (_, 0) => "-".to_owned(),
+        _ if has_cases => show::percent(row.pass_share()),
         (passed, all) => format!("{passed}/{all}"),
     });
-    let has_cases = ranking.draws.cases.is_some();
-    cells.push(if has_cases && row.checks.1 > 0 {
-        show::percent(row.pass_share())
-    } else {
-        "-".to_owned()
-    });
-    let figure = |metric, unit| {
-        if has_cases { spread(row.spread(metric), unit) } else { estimate(row.get(metric), unit) }
-    };
+    let figure = |metric| if has_cases { in_a_hard_case(row, metric) } else { row.get(metric) };
     cells.extend(Metric::ALL.map(|(metric, .., unit)| match metric {
-        Metric::Drain => drain(row, ranking).unwrap_or_else(|| figure(metric, unit)),
-        Metric::Cost if !row.get(metric).mean.is_nan() => show::money(row.get(metric).mean, None),
+        Metric::Drain => drain(row, ranking, figure(metric)),
+        Metric::Cost if row.spread(metric).is_some() => ranking.settings.money(row.price()),
         // What a row that has drained is left with is only in flight.
         Metric::Left if has_drained(row) => "-".to_owned(),
-        _ => figure(metric, unit),
+        _ => estimate(figure(metric), unit),
     }));
     cells.push(versus(row));
     cells
+}
+
+/// What 19 cases in 20 are no worse than.
+fn in_a_hard_case(row: &Row<'_>, metric: Metric) -> Estimate {
+    let more_is_better = matches!(metric, Metric::OnTime | Metric::Lead);
+    let worst = |spread: Spread| if more_is_better { spread.low } else { spread.high };
+    Estimate { mean: row.spread(metric).map_or(f64::NAN, worst), margin: 0.0 }
 }
 
 pub fn estimate(Estimate { mean, margin }: Estimate, unit: Unit) -> String {
@@ -103,15 +107,14 @@ fn has_drained(row: &Row<'_>) -> bool {
     row.get(Metric::Drain).mean.is_finite()
 }
 
-/// None where a time says it.
-fn drain(row: &Row<'_>, ranking: &Ranking<'_>) -> Option<String> {
-    Some(match row.runs_drained() {
+fn drain(row: &Row<'_>, ranking: &Ranking<'_>, time: Estimate) -> String {
+    match row.runs_drained() {
         0 if row.runs.iter().all(|run| run.has_relapsed) => "falls behind again".to_owned(),
         0 => format!("not in {}", show::time(row.runs[0].duration)),
         some if some < row.runs.len() => format!("in {}", ranking.draws.out_of_all(some)),
-        _ if row.get(Metric::Drain).mean == 0.0 => "keeps up".to_owned(),
-        _ => return None,
-    })
+        _ if time.mean == 0.0 => "keeps up".to_owned(),
+        _ => estimate(time, Unit::Time),
+    }
 }
 
 fn versus(row: &Row<'_>) -> String {

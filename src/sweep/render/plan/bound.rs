@@ -15,6 +15,7 @@ pub fn shown<'a>(search: &Search<'_>, answer: &'a Answer, draws: &Draws) -> Opti
     });
     Some(Shown {
         verdict: verdict(search, answer, draws),
+        choice: None,
         lines: lines(search, answer, draws),
         table: rivals(&[search.path.to_string()], rows.collect(), draws),
         subject: &answer.passing.as_ref().or(answer.nearest.as_ref())?.1,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Shown, cost_json, rivals, terms};
+use super::{Shown, cost_json, rivals, terms, with_choice};
 use crate::report::VERSION;
 use crate::scenario::describe::json_of;
 use crate::scenario::draws::Draws;
@@ -20,13 +20,19 @@ pub fn shown<'a>(grid: &Grid<'_>, found: &'a Found, draws: &Draws) -> Option<Sho
     designs.extend(found.runner_up.iter().map(|design| ("runner-up", design)));
     designs.extend(found.failing.iter().map(|design| (failing, design)));
     let rows = designs.iter().map(|&(role, design)| (role, values(design, grid), &design.record));
-    let verdict = verdict(grid, found, &names, draws);
+    let verdict = verdict(grid, found, draws);
+    let choice = found.winner.as_ref().map(|winner| {
+        let settings =
+            names.iter().zip(values(winner, grid)).map(|(name, value)| format!("{name} = {value}"));
+        settings.collect::<Vec<_>>().join(", ")
+    });
     Some(Shown {
         lines: lines(grid, found, draws),
         table: rivals(&names, rows.collect(), draws),
         subject: &designs.first()?.1.record,
-        json: json(grid, found, &verdict, draws),
+        json: json(grid, found, &with_choice(&verdict, &choice), draws),
         verdict,
+        choice,
     })
 }
 
@@ -34,7 +40,7 @@ fn values(design: &Design, grid: &Grid<'_>) -> Vec<String> {
     grid.axes.iter().zip(&design.values).map(|((_, all), &value)| all[value].plain()).collect()
 }
 
-fn verdict(grid: &Grid<'_>, found: &Found, names: &[String], draws: &Draws) -> String {
+fn verdict(grid: &Grid<'_>, found: &Found, draws: &Draws) -> String {
     let Some(winner) = &found.winner else {
         return format!(
             "Nothing passes: none of {} meets every goal, {}",
@@ -42,13 +48,8 @@ fn verdict(grid: &Grid<'_>, found: &Found, names: &[String], draws: &Draws) -> S
             terms(draws)
         );
     };
-    let settings: Vec<_> = names
-        .iter()
-        .zip(values(winner, grid))
-        .map(|(name, value)| format!("{name} = {value}"))
-        .collect();
     let cost = winner.record.scenario.settings.money(winner.record.hourly_cost());
-    format!("The cheapest design that passes costs {cost} an hour: {}", settings.join(", "))
+    format!("The cheapest design that passes costs {cost} an hour")
 }
 
 fn lines(grid: &Grid<'_>, found: &Found, draws: &Draws) -> Vec<String> {

@@ -19,6 +19,8 @@ use crate::units::{json_number, show};
 /// The answer of either kind of plan.
 pub struct Shown<'a> {
     verdict: String,
+    /// The values that the verdict is about, unless it names them itself.
+    choice: Option<String>,
     lines: Vec<String>,
     table: Table,
     /// The design that passes, or else the last that was tried.
@@ -28,7 +30,7 @@ pub struct Shown<'a> {
 
 impl Shown<'_> {
     pub fn to_text(&self, has_table: bool) -> String {
-        let mut text = wrapped(&format!("{}.", self.verdict), "");
+        let mut text = wrapped(&format!("{}.", with_choice(&self.verdict, &self.choice)), "");
         if has_table {
             text += &format!("\n{}\n", self.table.to_text());
         }
@@ -46,7 +48,7 @@ impl Shown<'_> {
 
     fn doubt(&self) -> Option<String> {
         let runs: Vec<_> = self.subject.runs.iter().collect();
-        Influence::of_each(&runs).first().map(|greatest| format!("{}.", greatest.sentence()))
+        doubt::advice(&Influence::of_each(&runs)).map(|advice| advice + ".")
     }
 
     /// `as_written` is a run of the subject. `command` makes the plan again.
@@ -59,12 +61,14 @@ impl Shown<'_> {
             Goal {
                 is_met: failures <= draws.failures_allowed(),
                 text: goals::in_words(&settings.checks[index], settings),
-                found: format!("It holds in {}", draws.out_of_all(draws.count() - failures)),
+                found: format!("It holds in {}.", draws.out_of_all(draws.count() - failures)),
             }
         };
+        let choice = self.choice.iter().map(|choice| format!("It has {choice}."));
+        let sureness: Vec<_> = choice.chain(self.lines.iter().cloned()).collect();
         page.answer = Some(Answer {
             text: self.verdict.clone(),
-            sureness: self.lines.join(" "),
+            sureness: sureness.join(" "),
             goals: goals::in_order(settings).map(goal).collect(),
             table: Some(self.table.clone()),
         });
@@ -88,6 +92,7 @@ impl Shown<'_> {
         if draws.cases.is_none() {
             return charts;
         }
+        charts.iter_mut().for_each(|chart| chart.footer.insert_str(0, "values as written · "));
         let runs: Vec<_> = self.subject.runs.iter().collect();
         let backlog = doubt::backlog("median case".to_owned(), &runs);
         let peaks = [
@@ -118,6 +123,10 @@ impl Shown<'_> {
     }
 }
 
+fn with_choice(verdict: &str, choice: &Option<String>) -> String {
+    choice.as_ref().map_or_else(|| verdict.to_owned(), |choice| format!("{verdict}: {choice}"))
+}
+
 /// What passing takes, as in "on 3 seeds".
 fn terms(draws: &Draws) -> String {
     let runs = show::counted(draws.count() as f64, draws.noun());
@@ -139,8 +148,8 @@ fn cost_json(record: &Record) -> Json {
 fn rivals(names: &[String], rows: Vec<(&str, Vec<String>, &Record)>, draws: &Draws) -> Table {
     let mut head = vec!["design"];
     head.extend(names.iter().map(String::as_str));
-    head.extend(["an hour", "passes in", "misses"]);
-    let mut table = Table { spare: vec!["misses"], ..Table::new(&head, head.len()) };
+    head.extend(["an hour", "passes in", "fails on"]);
+    let mut table = Table { spare: vec!["fails on"], ..Table::new(&head, head.len()) };
     for (role, values, record) in rows {
         let settings = &record.scenario.settings;
         let cost = if settings.has_prices() {
@@ -149,10 +158,12 @@ fn rivals(names: &[String], rows: Vec<(&str, Vec<String>, &Record)>, draws: &Dra
             "-".to_owned()
         };
         let passed = format!("{} of {}", record.runs_passed(), draws.count());
+        let fails = draws.count() - record.runs_passed() > draws.failures_allowed();
         let missed = record
             .failure()
+            .filter(|_| fails)
             .map_or("-".to_owned(), |failure| goals::in_brief(failure.check, settings));
         table.rows.push([vec![role.to_owned()], values, vec![cost, passed, missed]].concat());
     }
-    table.without_empty(&["an hour", "misses"])
+    table.without_empty(&["an hour", "fails on"])
 }
