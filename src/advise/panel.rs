@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::plan::Plan;
-use super::testbed::{Progress, Testbed, at_search_grain};
+use super::testbed::{Progress, Testbed, at_case_grain, at_search_grain};
 use super::trial::Trial;
 use crate::engine::Detail;
 use crate::error::Error;
@@ -16,7 +16,7 @@ pub struct Panel<'a> {
     draws: &'a Draws,
     /// With the values as written. A plan must pass on all of these.
     written: Vec<Testbed<'a>>,
-    /// At the grain of a search. A plan must pass on enough of these.
+    /// At a quicker grain. A plan must pass on enough of these.
     cases: Vec<Testbed<'a>>,
 }
 
@@ -35,7 +35,7 @@ impl<'a> Panel<'a> {
         };
         let in_case = |nth| {
             progress.during(|| {
-                Testbed::new(at_search_grain(scenario)?, Some((draws, nth)), at, Detail::Outline)
+                Testbed::new(at_case_grain(scenario)?, Some((draws, nth)), at, Detail::Outline)
             })
         };
         let written: Vec<_> = (0..seeds).into_par_iter().map(on_seed).collect();

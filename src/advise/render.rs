@@ -183,6 +183,9 @@ fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
                 "New pods are ready at once, since the scenario gives no `startup`.".to_owned(),
             );
         }
+        if advice.draws.cases.is_some() {
+            about.push("They are sized, or rejected, in a hard case; the figures of those above are with the values as written.".to_owned());
+        }
         about.push("Commands take Kubernetes objects to be named as in the scenario.".to_owned());
     }
     let falls_behind = advice.nothing.figure(Metric::Drain) > 0.0;

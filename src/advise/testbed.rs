@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::report::FinishedRun;
 use crate::scenario::draws::Draws;
 use crate::scenario::load::with_load;
-use crate::scenario::measure::{Measure, Nature, Scope};
+use crate::scenario::measure::{Measure, Nature, Owner, Probe, Scope};
 use crate::scenario::path::Path;
 use crate::scenario::values::Grain;
 use crate::scenario::{Override, Scenario};
@@ -23,6 +23,8 @@ pub const HEADROOM: f64 = 1.1;
 const SMALL: f64 = 1e5;
 const MIDDLING: f64 = 2e6;
 const BUNDLES: Grain = Grain::Bundles(1_000);
+/// Bundles do not blur a wait this long.
+const LONG_WAIT: Time = Time::secs(60);
 /// A plan is left untried if each of its runs has more moves than this, and several times the baseline's.
 const MOST_MOVES: f64 = 3e7;
 
@@ -158,6 +160,28 @@ fn on_the_same_seed(
     overrides: impl IntoIterator<Item = Override>,
 ) -> Result<Scenario, Error> {
     scenario.with(overrides.into_iter().chain([Override::seed(scenario.settings.seed)]))
+}
+
+/// Cases are many, so they run in bundles wherever no goal could show that.
+pub fn at_case_grain(scenario: &Scenario) -> Result<Scenario, Error> {
+    let settings = &scenario.settings;
+    let is_coarse = |Probe { measure, owner }| match owner {
+        Owner::Objective(objective) => settings.slo[objective].within >= LONG_WAIT,
+        _ => matches!(
+            measure,
+            Measure::Lost | Measure::WorkLost | Measure::DrainedAt | Measure::WorkDrainedAt
+        ),
+    };
+    let mut readings = settings.checks.iter().flat_map(|check| check.expr.inputs());
+    let is_large = scenario.effort_at_grain(Grain::One).messages >= SMALL;
+    if is_large && !settings.grain.blurs() && readings.all(|(reading, _)| is_coarse(reading.probe))
+    {
+        return on_the_same_seed(
+            scenario,
+            [Override { path: Path::of(&["grain"]), value: node(BUNDLES) }],
+        );
+    }
+    at_search_grain(scenario)
 }
 
 pub fn at_search_grain(scenario: &Scenario) -> Result<Scenario, Error> {
