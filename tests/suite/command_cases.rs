@@ -1,4 +1,4 @@
-//! Cases for `advise`, `import` and `fit`, whose comments state the answer. `#>` begins a command, `#=` is a
+//! Cases for `advise`, `import`, `fit` and `plan`, whose comments state the answer. `#>` begins a command, `#=` is a
 //! claim on its JSON, and `#?` has words with which a refusal is right too.
 
 use std::path::Path;
@@ -53,7 +53,10 @@ fn holds(result: &Value, claim: &str) -> bool {
 /// The command's JSON, or its refusal.
 fn result_of(line: &str, desk: &Desk) -> Result<Value, String> {
     let json = |line: &str| {
-        serde_json::from_str::<Value>(&desk.lagsim(&format!("{line} --json")).out).unwrap()
+        let done = desk.lagsim(&format!("{line} --json"));
+        let mut result = serde_json::from_str::<Value>(&done.out).unwrap();
+        result["exit"] = done.code.into();
+        result
     };
     let (command, rest) = line.split_once(' ').unwrap_or((line, ""));
     Ok(match command {
@@ -73,7 +76,7 @@ fn result_of(line: &str, desk: &Desk) -> Result<Value, String> {
             run["settings"] = json("check imported.toml");
             run
         }
-        "sweep" | "fit" => json(&format!("{command} s.toml {rest}")),
+        "sweep" | "fit" | "plan" => json(&format!("{command} s.toml {rest}")),
         _ => json(&format!("run s.toml {line}")),
     })
 }
@@ -117,6 +120,13 @@ pub fn with_import_cases() -> Desk {
 #[test]
 fn incidents_get_their_cause_and_their_cure() {
     files_in(&project().join("tests/cases/advice"))
+        .iter()
+        .for_each(|file| hold(file, &Desk::with(&[])));
+}
+
+#[test]
+fn reviews_get_the_answers_that_arithmetic_gives() {
+    files_in(&project().join("tests/cases/review"))
         .iter()
         .for_each(|file| hold(file, &Desk::with(&[])));
 }

@@ -53,11 +53,13 @@ fn the_reference_lists_every_setting_and_result() {
     keep_section_current("docs/reference.md", "settings", &tables);
 
     let reference = std::fs::read_to_string(project().join("docs/reference.md")).unwrap();
-    let summary = desk.json("run conveyor --json --set downstream.d.service=1ms");
-    for scope in ["group", "work", "producer", "topic", "downstream", "event", "broker"] {
+    let summary = desk.json("run black-friday --json");
+    for scope in
+        ["group", "work", "producer", "topic", "downstream", "event", "slo", "broker", "cost"]
+    {
         let named = summary[scope].as_object().unwrap();
         let (results, letter) = match scope {
-            "broker" => (named, String::new()),
+            "broker" | "cost" => (named, String::new()),
             _ => (
                 named.values().next().unwrap().as_object().unwrap(),
                 scope.replace("work", "g")[..1].to_uppercase() + ".",
@@ -119,7 +121,7 @@ fn the_gallery_and_the_readmes_output_are_current() {
             .split("\n\n")
             .skip(1)
             .filter(|part| !part.contains("producer  "))
-            .take(if command == "run" { 3 } else { 2 })
+            .take(if command == "run" { 4 } else { 2 })
             .collect();
         keep_section_current(
             "README.md",
