@@ -7,7 +7,7 @@ use super::panel::Panel;
 use super::plan::Plan;
 use super::search::{Found, Rejected, by_merit};
 use super::sizing::{Beds, Tried};
-use super::testbed::{Progress, Testbed};
+use super::testbed::Testbed;
 use super::trial::Trial;
 
 const MOST_REMEDIES: usize = 5;
@@ -22,19 +22,14 @@ pub struct Advised {
 }
 
 /// `quick` is the testbed of the search.
-pub fn best(
-    found: Found<'_>,
-    panel: &Panel<'_>,
-    quick: &Testbed<'_>,
-    progress: &Progress<'_>,
-) -> (Answer, Vec<Rejected>) {
+pub fn best(found: Found<'_>, panel: &Panel<'_>, quick: &Testbed<'_>) -> (Answer, Vec<Rejected>) {
     let Found { passing, mut nearest, mut rejected, loaded } = found;
     let mut confirmed = Vec::new();
     let mut waiting = &passing[..];
     while confirmed.len() < MOST_REMEDIES && !waiting.is_empty() {
         let (batch, rest) = waiting.split_at(waiting.len().min(MOST_REMEDIES - confirmed.len()));
         waiting = rest;
-        let confirm = |found: &Tried| raised_until_it_passes(&found.plan, panel, progress);
+        let confirm = |found: &Tried| raised_until_it_passes(&found.plan, panel);
         for tried in batch.par_iter().filter_map(confirm).collect::<Vec<_>>() {
             let Some(why) = tried.trial.why_not() else {
                 confirmed.push(tried);
@@ -52,7 +47,7 @@ pub fn best(
         }
     }
     if confirmed.is_empty() {
-        let tried = nearest.and_then(|plan| confirmed_on(panel, &plan, progress));
+        let tried = nearest.and_then(|plan| confirmed_on(panel, &plan));
         confirmed.extend(tried.filter(|tried| tried.trial.harm.is_none()));
     }
     confirmed.sort_by(by_merit);
@@ -68,20 +63,16 @@ pub fn best(
     (Answer::NothingIsEnough { nearest: advised.pop().map(Box::new) }, rejected)
 }
 
-fn raised_until_it_passes(
-    plan: &Plan,
-    panel: &Panel<'_>,
-    progress: &Progress<'_>,
-) -> Option<Tried> {
-    let mut tried = confirmed_on(panel, plan, progress)?;
+fn raised_until_it_passes(plan: &Plan, panel: &Panel<'_>) -> Option<Tried> {
+    let mut tried = confirmed_on(panel, plan)?;
     for _ in 0..MOST_RAISES {
         let falls_short = !tried.trial.unmet.is_empty() && tried.trial.harm.is_none();
         let Some(stronger) = tried.plan.stronger().filter(|_| falls_short) else { break };
-        tried = confirmed_on(panel, &stronger, progress)?;
+        tried = confirmed_on(panel, &stronger)?;
     }
     Some(tried)
 }
 
-fn confirmed_on(panel: &Panel<'_>, plan: &Plan, progress: &Progress<'_>) -> Option<Tried> {
-    Some(Tried { plan: plan.clone(), trial: panel.try_out(plan, progress)? })
+fn confirmed_on(panel: &Panel<'_>, plan: &Plan) -> Option<Tried> {
+    Some(Tried { plan: plan.clone(), trial: panel.try_out(plan)? })
 }

@@ -11,6 +11,7 @@ mod harm;
 mod panel;
 mod patch;
 mod plan;
+mod progress;
 mod remedies;
 pub mod render;
 mod search;
@@ -23,8 +24,8 @@ mod variants;
 
 pub use self::confirm::Advised;
 use self::panel::Panel;
+pub use self::progress::Progress;
 use self::search::Rejected;
-pub use self::testbed::Progress;
 use self::trial::Trial;
 use crate::error::Error;
 use crate::report::FinishedRun;
@@ -73,8 +74,10 @@ impl Advice {
                 Answer::NothingToDo(Headroom::of(scenario, |heavier| panel.bears(&heavier))),
                 Vec::new(),
             ),
-            Some(quick) => confirm::best(search::run(&quick, progress), &panel, &quick, progress),
+            Some(quick) => confirm::best(search::run(&quick, progress), &panel, &quick),
         };
+        // Runs that were stopped look like plans that fail.
+        progress.go_on()?;
         let baseline = bed.baseline().clone();
         let mut nothing = bed.nothing();
         nothing.cases_passed = panel.cases_passed();

@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::plan::Plan;
-use super::testbed::{Progress, Testbed, at_case_grain, at_search_grain};
+use super::progress::Progress;
+use super::testbed::{Testbed, at_case_grain, at_search_grain};
 use super::trial::Trial;
 use crate::engine::Detail;
 use crate::error::Error;
@@ -14,6 +15,7 @@ use crate::units::Time;
 
 pub struct Panel<'a> {
     draws: &'a Draws,
+    progress: &'a Progress<'a>,
     /// With the values as written. A plan must pass on all of these.
     written: Vec<Testbed<'a>>,
     /// At a quicker grain. A plan must pass on enough of these.
@@ -25,23 +27,32 @@ impl<'a> Panel<'a> {
         scenario: &Scenario,
         at: Option<Time>,
         draws: &'a Draws,
-        progress: &Progress<'_>,
+        progress: &'a Progress<'a>,
     ) -> Result<Panel<'a>, Error> {
         let (seeds, cases) =
             if draws.cases.is_some() { (1, draws.count()) } else { (draws.count(), 0) };
         progress.expect(seeds + cases);
         let on_seed = |nth| {
-            progress.during(|| Testbed::new(scenario.with_nth_seed(nth), None, at, Detail::Full))
+            progress.during(|| {
+                Testbed::new(scenario.with_nth_seed(nth), None, at, Detail::Full, progress)
+            })
         };
         let in_case = |nth| {
             progress.during(|| {
-                Testbed::new(at_case_grain(scenario)?, Some((draws, nth)), at, Detail::Outline)
+                Testbed::new(
+                    at_case_grain(scenario)?,
+                    Some((draws, nth)),
+                    at,
+                    Detail::Outline,
+                    progress,
+                )
             })
         };
         let written: Vec<_> = (0..seeds).into_par_iter().map(on_seed).collect();
         let cases: Vec<_> = (0..cases).into_par_iter().map(in_case).collect();
         Ok(Panel {
             draws,
+            progress,
             written: written.into_iter().collect::<Result<_, _>>()?,
             cases: cases.into_iter().collect::<Result<_, _>>()?,
         })
@@ -73,7 +84,7 @@ impl<'a> Panel<'a> {
     pub fn bears(&self, heavier: &Scenario) -> bool {
         let passes = |case| {
             at_search_grain(heavier)
-                .and_then(|quick| Testbed::new(quick, case, None, Detail::Outline))
+                .and_then(|quick| Testbed::new(quick, case, None, Detail::Outline, self.progress))
                 .is_ok_and(|bed| bed.nothing().passes())
         };
         let failing =
@@ -84,7 +95,8 @@ impl<'a> Panel<'a> {
     }
 
     /// The trial with the values as written, with the risks and the misses of the others.
-    pub fn try_out(&self, plan: &Plan, progress: &Progress<'_>) -> Option<Trial> {
+    pub fn try_out(&self, plan: &Plan) -> Option<Trial> {
+        let progress = self.progress;
         let on_each = |beds: &[Testbed<'_>]| {
             progress.expect(beds.len());
             beds.par_iter()

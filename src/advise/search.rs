@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::change::Effort;
 use super::plan::Plan;
+use super::progress::Progress;
 use super::remedies::{self, Offer, Remedy};
 use super::sizing::{Beds, Sizing, Tried};
-use super::testbed::{Progress, Testbed};
+use super::testbed::Testbed;
 use crate::engine::Detail;
 use crate::sweep::rank::Metric;
 use crate::units::show;

@@ -1,10 +1,9 @@
 //! A scenario on one seed or in one case, at one grain and under one load, on which plans are held against doing nothing.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use super::change::{Change, node};
 use super::patch;
 use super::plan::Plan;
+use super::progress::Progress;
 use super::trial::Trial;
 use crate::engine::Detail;
 use crate::error::Error;
@@ -37,6 +36,7 @@ pub struct Testbed<'a> {
     case: Option<Case<'a>>,
     at: Option<Time>,
     baseline: FinishedRun,
+    progress: &'a Progress<'a>,
 }
 
 /// Why a plan has no trial.
@@ -46,34 +46,28 @@ pub enum Untried {
     TooLarge,
 }
 
-/// Counts pieces of work, whose number grows as the search goes deeper.
-pub struct Progress<'a> {
-    done: AtomicU64,
-    expected: AtomicU64,
-    hear: &'a (dyn Fn(u64, u64) + Sync),
-}
-
 impl<'a> Testbed<'a> {
     pub fn new(
         scenario: Scenario,
         case: Option<Case<'a>>,
         at: Option<Time>,
         detail: Detail,
+        progress: &'a Progress<'a>,
     ) -> Result<Testbed<'a>, Error> {
-        let baseline = FinishedRun::of(&in_case(&scenario, case)?, detail, &mut |_| {})?;
-        Ok(Testbed { scenario, case, at, baseline })
+        let baseline = progress.run(&in_case(&scenario, case)?, detail)?;
+        Ok(Testbed { scenario, case, at, baseline, progress })
     }
 
     /// The same, with all that a diagnosis needs.
     pub fn in_full(&self) -> Result<Testbed<'a>, Error> {
-        Testbed::new(self.scenario.clone(), self.case, self.at, Detail::Full)
+        Testbed::new(self.scenario.clone(), self.case, self.at, Detail::Full, self.progress)
     }
 
     /// The same at a quicker grain, unless that hides what is wrong.
     pub fn for_search(&self) -> Result<Testbed<'a>, Error> {
         let quick = at_search_grain(self.scenario())?;
         if quick.settings.grain != self.scenario().settings.grain {
-            let quick = Testbed::new(quick, self.case, self.at, Detail::Full)?;
+            let quick = Testbed::new(quick, self.case, self.at, Detail::Full, self.progress)?;
             if quick.nothing().unmet.len() == self.nothing().unmet.len() {
                 return Ok(quick);
             }
@@ -87,6 +81,7 @@ impl<'a> Testbed<'a> {
             self.case,
             self.at,
             Detail::Outline,
+            self.progress,
         )
         .ok()
     }
@@ -145,8 +140,7 @@ impl<'a> Testbed<'a> {
         if moves(&scenario) > MOST_MOVES.max(20.0 * moves(self.scenario())) {
             return Err(Untried::TooLarge);
         }
-        let run = in_case(&scenario, self.case)
-            .and_then(|case| FinishedRun::of(&case, detail, &mut |_| {}));
+        let run = in_case(&scenario, self.case).and_then(|case| self.progress.run(&case, detail));
         run.map_err(|_| Untried::Invalid)
     }
 }
@@ -200,23 +194,4 @@ pub fn at_search_grain(scenario: &Scenario) -> Result<Scenario, Error> {
         _ => Grain::Auto,
     };
     on_the_same_seed(scenario, [Override { path: Path::of(&["grain"]), value: node(grain) }])
-}
-
-impl<'a> Progress<'a> {
-    /// `hear` is told how many pieces are done, and how many are known of.
-    pub fn new(hear: &'a (dyn Fn(u64, u64) + Sync)) -> Progress<'a> {
-        Progress { done: AtomicU64::new(0), expected: AtomicU64::new(0), hear }
-    }
-
-    pub fn expect(&self, pieces: usize) {
-        self.expected.fetch_add(pieces as u64, Ordering::Relaxed);
-    }
-
-    /// Does one piece.
-    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
-        let result = work();
-        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
-        (self.hear)(done, self.expected.load(Ordering::Relaxed));
-        result
-    }
 }

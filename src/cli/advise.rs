@@ -31,7 +31,7 @@ pub fn advise(args: &args::Advise) -> Verdict {
     let bar = Progress::new(1, "{pos}/{len} trials");
     let hear = |done, expected| bar.set_out_of(done, expected);
     let at = args.at.map(Time::from_seconds);
-    let advice = Advice::on(&scenario, at, draws, &advise::Progress::new(&hear))?;
+    let advice = Advice::on(&scenario, at, draws, &advise::Progress::new(&hear, &|| Ok(())))?;
     drop(bar);
 
     let look = args.output.looks.look();

@@ -65,7 +65,7 @@ fn conclude(
     let json = format!("{:#}\n", shown.json);
     let mut text = shown.to_text(args.cheapest);
     if let Some(mut folder) = folder {
-        let as_written = FinishedRun::of(&shown.subject.scenario, Detail::Full, &mut |_| {})?;
+        let as_written = FinishedRun::of(&shown.subject.scenario, Detail::Full)?;
         let page = shown.page(&as_written, command_line(args, scenario, draws), draws);
         let charts = shown.charts(&as_written, draws);
         let look = args.looks.look();

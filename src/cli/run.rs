@@ -33,9 +33,10 @@ pub fn run(args: &args::Run) -> Verdict {
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
     let long_run = LongRun::watch(&scenario);
     let bar = Progress::new(1_000, "{percent}%");
-    let finished = FinishedRun::of(&scenario, Detail::Full, &mut |share| {
+    let finished = FinishedRun::watched(&scenario, Detail::Full, &mut |share| {
         long_run.hear(share);
         bar.set((share * 1e3) as u64);
+        Ok(())
     })?;
     drop(bar);
 

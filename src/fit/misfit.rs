@@ -53,8 +53,7 @@ impl<'a> Misfit<'a> {
             return gaps.clone();
         }
         let scenario = self.scenario.with(pairs().map(|(unknown, &place)| unknown.set_to(place)));
-        let run =
-            scenario.and_then(|scenario| FinishedRun::of(&scenario, Detail::Full, &mut |_| {}));
+        let run = scenario.and_then(|scenario| FinishedRun::of(&scenario, Detail::Full));
         let gaps: Gaps = run.ok().map(|run| {
             let simulated = self.observed.simulated(&run);
             simulated

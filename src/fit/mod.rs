@@ -65,7 +65,7 @@ pub fn fit(
     drop(misfit);
     let fitted =
         scenario.with(unknowns.iter().zip(&best).map(|(unknown, &place)| unknown.set_to(place)))?;
-    let run = FinishedRun::of(&fitted, Detail::Full, &mut |_| {})?;
+    let run = FinishedRun::of(&fitted, Detail::Full)?;
     let value = |((unknown, place), (low, high)): ((Unknown, f64), (f64, f64))| Value {
         best: unknown.quantity_at(place),
         low: unknown.quantity_at(low),

@@ -39,7 +39,7 @@ fn run(model: &Model, seconds: f64, detail: Detail) -> Option<FinishedRun> {
         scenario = scenario.set("grain", "1000").ok()?;
     }
     let is_quick = scenario.effort_at_grain(scenario.settings.grain).moves < MOST_MOVES;
-    FinishedRun::of(is_quick.then_some(&scenario)?, detail, &mut |_| {}).ok()
+    FinishedRun::of(is_quick.then_some(&scenario)?, detail).ok()
 }
 
 fn check_forecast(

@@ -25,16 +25,20 @@ pub struct FinishedRun {
 }
 
 impl FinishedRun {
-    /// `progress` hears the share of the run that is done, as each of its parts ends.
-    pub fn of(
+    pub fn of(scenario: &Scenario, detail: Detail) -> Result<FinishedRun, Error> {
+        FinishedRun::ending(Simulation::new(scenario, detail), scenario)
+    }
+
+    /// `progress` hears the share of the run that is done, as each of its parts ends. Its error stops the run.
+    pub fn watched(
         scenario: &Scenario,
         detail: Detail,
-        progress: &mut dyn FnMut(f64),
+        progress: &mut dyn FnMut(f64) -> Result<(), Error>,
     ) -> Result<FinishedRun, Error> {
         let mut simulation = Simulation::new(scenario, detail);
         for share in (1..PROGRESS_PARTS).map(|part| f64::from(part) / f64::from(PROGRESS_PARTS)) {
             simulation.run_until(scenario.settings.duration.times(share))?;
-            progress(share);
+            progress(share)?;
         }
         FinishedRun::ending(simulation, scenario)
     }

@@ -39,7 +39,7 @@ impl Scenario {
     ///
     /// It fails only if events that are each valid contradict one another once both have fired.
     pub fn simulate(&self) -> Result<Report, Error> {
-        FinishedRun::of(self, Detail::Full, &mut |_| {}).map(Report)
+        FinishedRun::of(self, Detail::Full).map(Report)
     }
 }
 

@@ -125,7 +125,11 @@ impl Sweep {
     pub fn run(&self, index: usize, progress: &mut dyn FnMut(f64)) -> Result<Run, Error> {
         let point = self.scenario(&self.points[index / self.draws.count()])?;
         let nth = index % self.draws.count();
-        let finished = FinishedRun::of(&self.draws.nth(&point, nth)?, Detail::Outline, progress)?;
+        let finished =
+            FinishedRun::watched(&self.draws.nth(&point, nth)?, Detail::Outline, &mut |share| {
+                progress(share);
+                Ok(())
+            })?;
         Ok(Run { case: Case::of(&point, &self.draws, nth), ..Run::of(index, &finished) })
     }
 }

@@ -88,8 +88,7 @@ impl Judge {
         let complete = |(nth, done): (usize, Option<Complete>)| match done {
             Some(complete) => Ok(complete),
             None => {
-                let finished =
-                    FinishedRun::of(&self.draws.nth(scenario, nth)?, Detail::Outline, &mut |_| {})?;
+                let finished = FinishedRun::of(&self.draws.nth(scenario, nth)?, Detail::Outline)?;
                 Ok(self.keep(scenario, nth, &finished))
             }
         };
