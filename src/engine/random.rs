@@ -103,7 +103,7 @@ fn draw_other(time: &Distribution, stream: &mut Stream) -> Time {
         Distribution::LogNormal { median, sigma } => return log_normal(median, sigma, stream),
         Distribution::Uniform { low, high } => low + (high - low) * stream.random::<f64>(),
         Distribution::Normal { mean, sd } => (mean + sd * normal(stream)).max(0.0),
-        Distribution::Pareto { least, shape } => least * (exponential(stream) / shape).exp(),
+        Distribution::Pareto { least, shape } => least * libm::exp(exponential(stream) / shape),
         Distribution::Samples(ref times) => return times[below(stream.random(), times.len())],
         Distribution::Mix(ref parts) => {
             let mut left: f64 = stream.random();

@@ -29,7 +29,8 @@ impl Waits {
 
     pub fn add(&mut self, sent_at: Time, took: Time, count: f64) {
         let stretch = (sent_at.min(self.duration).0.max(0) / self.stretch.0) as usize;
-        let bucket = ((took.seconds() / SHORTEST).max(1.0).log2() * BUCKETS_IN_AN_OCTAVE) as usize;
+        let bucket =
+            (libm::log2((took.seconds() / SHORTEST).max(1.0)) * BUCKETS_IN_AN_OCTAVE) as usize;
         let counts = &mut self.counts[stretch];
         if counts.len() <= bucket {
             counts.resize(bucket + 1, 0.0);
@@ -55,7 +56,7 @@ fn quantile(counts: &[f64], share: f64) -> f64 {
     for (bucket, count) in counts.iter().enumerate() {
         seen += count;
         if seen >= wanted {
-            return SHORTEST * ((bucket as f64 + 0.5) / BUCKETS_IN_AN_OCTAVE).exp2();
+            return SHORTEST * libm::exp2((bucket as f64 + 0.5) / BUCKETS_IN_AN_OCTAVE);
         }
     }
     f64::NAN

@@ -231,9 +231,9 @@ impl Partitioner {
 fn weights_and_hashes(keys: &Keys, salt: u64) -> (Vec<f64>, Vec<u32>) {
     let (names, weights): (Vec<String>, Vec<f64>) = match keys {
         Keys::Shares(shares) => shares.iter().cloned().unzip(),
-        &Keys::Zipf { exponent, count } => {
-            (1..=count).map(|rank| (format!("key-{rank}"), (rank as f64).powf(-exponent))).unzip()
-        }
+        &Keys::Zipf { exponent, count } => (1..=count)
+            .map(|rank| (format!("key-{rank}"), libm::pow(rank as f64, -exponent)))
+            .unzip(),
         _ => Default::default(),
     };
     let salted = |key: String| {

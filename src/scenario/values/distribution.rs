@@ -64,8 +64,8 @@ impl Distribution {
             Distribution::Constant(time) => (time.0 as f64, 0.0),
             Distribution::Exponential { mean } => (mean, mean * mean),
             Distribution::LogNormal { median, sigma } => {
-                let mean = median * (sigma * sigma / 2.0).exp();
-                (mean, mean * mean * (sigma * sigma).exp_m1())
+                let mean = median * libm::exp(sigma * sigma / 2.0);
+                (mean, mean * mean * libm::expm1(sigma * sigma))
             }
             Distribution::Uniform { low, high } => {
                 ((low + high) / 2.0, (high - low).powi(2) / 12.0)
@@ -114,7 +114,7 @@ impl Setting for Distribution {
                 if p99 > 0.0 && p99 < median {
                     return reader.fail(node, "`p99` is below `p50`", "swap them, or raise `p99`");
                 }
-                let sigma = (p99 / median).ln() / Z_99;
+                let sigma = libm::log(p99 / median) / Z_99;
                 sigma.is_finite().then_some(Distribution::LogNormal { median, sigma })
             }
             "normal" => Some(Distribution::Normal {

@@ -64,7 +64,7 @@ impl Curve {
             Curve::Wave { mean, swing, period } => {
                 let (start, end) = cut(Time::ZERO, period);
                 let phase = TAU * (start.seconds() + end.seconds()) / 2.0 / period.seconds();
-                (end, mean * (1.0 + swing * phase.sin()))
+                (end, mean * (1.0 + swing * libm::sin(phase)))
             }
         }
     }
