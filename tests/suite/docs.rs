@@ -100,7 +100,8 @@ fn commands_and_scenarios_in_the_docs_work() {
                     assert_eq!(desk.piped(&desk.ok(first), second).code, 0, "{line}");
                     continue;
                 }
-                match line.split_once(" > ") {
+                // A `>` in quotes is part of a condition.
+                match line.rsplit_once(" > ").filter(|(_, file)| !file.contains('\'')) {
                     Some((command, file)) => desk.write(file, desk.ok(command)),
                     None => drop(desk.ok(&line)),
                 }
