@@ -137,7 +137,7 @@ impl Topic {
 
     pub fn key_of(&self, partition: usize, offset: u64) -> Key {
         if offset < self.logs[partition].initial {
-            return self.keys.in_backlog(partition, self.chance_of(partition, offset, usize::MAX));
+            return self.keys.in_backlog(partition, self.chance_of(partition, offset, u64::MAX));
         }
         self.keys.of(self.tag_of(partition, offset))
     }
@@ -163,8 +163,8 @@ impl Topic {
 
     /// Another such number, for the nth thing that is left to chance.
     #[inline]
-    pub fn chance_of(&self, partition: usize, offset: u64, nth: usize) -> f64 {
-        let seed = random::scramble(!self.fault_seed ^ nth as u64);
+    pub fn chance_of(&self, partition: usize, offset: u64, nth: u64) -> f64 {
+        let seed = random::scramble(!self.fault_seed ^ nth);
         let partition = random::scramble(seed ^ partition as u64);
         random::share(random::scramble(partition ^ offset))
     }

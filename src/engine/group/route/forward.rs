@@ -77,7 +77,8 @@ impl Sent<'_> {
         if to.each == 1.0 {
             return count;
         }
-        let chance = self.source.chance_of(self.partition, self.offset, usize::from(to.topic));
+        let chance =
+            self.source.chance_of(self.partition, self.offset, usize::from(to.topic) as u64);
         (count as f64 * to.each + chance) as u64
     }
 
