@@ -4,7 +4,7 @@ use super::change::{Edit, node};
 use super::plan::Plan;
 use crate::scenario::Scenario;
 use crate::scenario::ids::GroupId;
-use crate::scenario::path::{Path, quoted};
+use crate::scenario::path::{Path, free_name, quoted};
 use crate::scenario::settings::shape;
 use crate::scenario::tree::Node;
 use crate::units::{Time, write};
@@ -36,13 +36,6 @@ pub fn of(plan: &Plan, scenario: &Scenario, at: Option<Time>) -> Node {
         }
     }
     patch.finish(at)
-}
-
-/// The first of `NAME`, `NAME-2` and so on that is not taken.
-pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let mut names =
-        (1..).map(|nth| if nth == 1 { name.to_owned() } else { format!("{name}-{nth}") });
-    names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 fn put(table: &mut Node, path: &Path, value: Node) {

@@ -4,13 +4,13 @@ use std::fmt::Display;
 
 use super::REACTION;
 use super::change::{Change, Edit, Effort, node};
-use super::patch::free_name;
 use crate::engine::{Happening, Hold, PassCause, Spent};
 use crate::report::{FinishedRun, Measured};
 use crate::scenario::Scenario;
 use crate::scenario::ids::{DownstreamId, GroupId};
 use crate::scenario::measure::{Measure, Owner};
 use crate::scenario::path::Path;
+use crate::scenario::path::free_name;
 use crate::scenario::settings::{Call, Client, Event, Group, Named, Producer, Settings, Topic};
 use crate::units::Time;
 

@@ -61,6 +61,13 @@ fn split_part(text: &str) -> Option<(String, &str)> {
     (end > 0).then(|| (text[..end].to_owned(), &text[end..]))
 }
 
+/// The first of `NAME`, `NAME-2` and so on that is not taken.
+pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut names =
+        (1..).map(|nth| if nth == 1 { name.to_owned() } else { format!("{name}-{nth}") });
+    names.find(|name| !is_taken(name)).unwrap_or_default()
+}
+
 /// `text` as a TOML string.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string().replace('\u{7f}', "\\u007f")

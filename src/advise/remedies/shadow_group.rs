@@ -2,9 +2,9 @@
 
 use super::{Remedy, counts};
 use crate::advise::change::{Change, Edit, Effort, Risk};
-use crate::advise::patch::free_name;
 use crate::advise::situation::Situation;
 use crate::advise::steps;
+use crate::scenario::path::free_name;
 use crate::scenario::settings::Client;
 use crate::units::show;
 
