@@ -25,7 +25,7 @@ pub struct Document {
     /// The file as the user named it.
     pub file: String,
     pub text: String,
-    pub(super) files: Files,
+    pub files: Files,
     base: Node,
     variants: Node,
     /// How many seeds `[sweep]` asks for.
@@ -114,6 +114,10 @@ impl Document {
     }
 
     pub fn parse(text: &str, file: &str, folder: &FilePath) -> Result<Arc<Document>, Error> {
+        Document::with_files(text, file, Files::beside(folder.to_owned()))
+    }
+
+    pub fn with_files(text: &str, file: &str, files: Files) -> Result<Arc<Document>, Error> {
         let text = text::read(text.as_bytes(), MOST_BYTES).map_err(|problem| problem.at(file))?;
         let mut document = Document {
             name: FilePath::new(file)
@@ -123,7 +127,7 @@ impl Document {
                 .into_owned(),
             file: file.to_owned(),
             text,
-            files: Files::beside(folder.to_owned()),
+            files,
             base: Node::default(),
             variants: Node::default(),
             seeds: None,

@@ -16,6 +16,8 @@ type Cache<T> = Mutex<BTreeMap<String, Result<Arc<[T]>, Problem>>>;
 pub struct Files {
     /// The scenario file's folder.
     folder: PathBuf,
+    /// With a list, no other file is read.
+    allowed: Option<Vec<PathBuf>>,
     traces: Cache<(Time, f64)>,
     samples: Cache<Time>,
     paths: Mutex<Vec<PathBuf>>,
@@ -35,6 +37,16 @@ pub fn hints(table: &Node) -> Hints {
 impl Files {
     pub fn beside(folder: PathBuf) -> Files {
         Files { folder, ..Files::default() }
+    }
+
+    /// None can be read.
+    pub fn none() -> Files {
+        Files { allowed: Some(Vec::new()), ..Files::default() }
+    }
+
+    /// Those that have been asked for so far can be read again, and no others.
+    pub fn only_these(&self) -> Files {
+        Files { folder: self.folder.clone(), allowed: Some(self.paths()), ..Files::default() }
     }
 
     pub fn path_of(&self, file: &str) -> PathBuf {
@@ -113,6 +125,11 @@ impl Files {
         read: impl FnOnce(&str) -> Result<Vec<T>, Problem>,
     ) -> Result<Arc<[T]>, Problem> {
         let path = self.path_of(file);
+        if self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(&path)) {
+            let what = format!("the page cannot read `{file}`, which no served scenario names");
+            let fix = "write the values in the scenario, or save it and start `lagsim serve` on that file";
+            return Err(Problem::new(what, fix));
+        }
         let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = cache.entry(format!("{file} {how}")).or_insert_with(|| {
             self.paths.lock().unwrap_or_else(PoisonError::into_inner).push(path.clone());
