@@ -27,12 +27,13 @@ use self::panel::Panel;
 pub use self::progress::Progress;
 use self::search::Rejected;
 use self::trial::Trial;
-use crate::error::Error;
+use crate::error::{Error, Problem};
 use crate::report::FinishedRun;
 use crate::scenario::Scenario;
 use crate::scenario::draws::Draws;
 use crate::scenario::load::Headroom;
-use crate::units::Time;
+use crate::scenario::tree::Node;
+use crate::units::{Time, show};
 
 /// How long it takes someone to act, unless the user says when.
 const REACTION: Time = Time::secs(60);
@@ -84,6 +85,11 @@ impl Advice {
         Ok(Advice { baseline, nothing, at, draws, answer, rejected })
     }
 
+    /// A remedy as the overrides of a variant.
+    pub fn overrides_of(&self, remedy: &Advised, scenario: &Scenario) -> Node {
+        patch::of(&remedy.plan, scenario, self.at)
+    }
+
     pub fn meets_the_goals(&self) -> bool {
         !matches!(self.answer, Answer::NothingIsEnough { .. })
     }
@@ -96,6 +102,19 @@ impl Advice {
             Answer::NothingIsEnough { nearest: None } | Answer::NothingToDo { .. } => &[],
         }
     }
+}
+
+/// Refuses a time, in seconds, at which no remedy could act.
+pub fn check_time(scenario: &Scenario, at: Option<f64>) -> Result<(), Error> {
+    let duration = scenario.settings.duration.seconds();
+    if at.is_some_and(|at| at < 0.0) {
+        return Err(Problem::new("it is before the run starts", "make it 0s or later").at("--at"));
+    }
+    if at.is_some_and(|at| at >= duration) {
+        let what = format!("the run ends at {}, so no remedy would act", show::time(duration));
+        return Err(Problem::new(what, "choose an earlier time, or raise `duration`").at("--at"));
+    }
+    Ok(())
 }
 
 /// A scenario that starts with a backlog is an incident under way, so a remedy takes time to act.

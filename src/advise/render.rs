@@ -4,6 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::change::{Edit, Risk};
 use super::plan::Plan;
+use super::search::Rejected;
 use super::steps::Step;
 use super::testbed::HEADROOM;
 use super::trial::Trial;
@@ -125,16 +126,17 @@ fn rejected(advice: &Advice) -> Option<Section> {
     let warnings = advice.rejected.iter().filter(|one| one.is_warning || !advice.meets_the_goals());
     let mut warnings: Vec<_> = warnings.collect();
     warnings.sort_by_key(|one| !one.is_warning);
-    let mut lines: Vec<_> = warnings
-        .iter()
-        .take(MOST_WARNINGS)
-        .map(|one| format!("{}: {}.", capitalised(&one.title), one.why))
-        .collect();
+    let mut lines: Vec<_> =
+        warnings.iter().take(MOST_WARNINGS).map(|one| why_rejected(one) + ".").collect();
     let more = advice.rejected.len() - lines.len();
     if more > 0 && !lines.is_empty() {
         lines.push(format!("advice.json lists {more} more."));
     }
     (!lines.is_empty()).then(|| Section { title: "Rejected".to_owned(), lines, code: Vec::new() })
+}
+
+pub fn why_rejected(remedy: &Rejected) -> String {
+    format!("{}: {}", capitalised(&remedy.title), remedy.why)
 }
 
 /// What to do, with how it was simulated where that takes care in life.
@@ -261,9 +263,8 @@ pub fn json(advice: &Advice, scenario: &Scenario) -> Json {
             "results": results(trial),
         })
     };
-    let rejected = advice.rejected.iter().map(|one| {
-        json!({ "name": one.name, "why": format!("{}: {}", capitalised(&one.title), one.why) })
-    });
+    let rejected =
+        advice.rejected.iter().map(|one| json!({ "name": one.name, "why": why_rejected(one) }));
     let headroom = match advice.answer {
         Answer::NothingToDo(headroom) => json_number(headroom.holds_at),
         _ => Json::Null,

@@ -1,6 +1,6 @@
 //! `advice.toml`: the scenario as it was advised on, with a variant for each remedy.
 
-use super::{Advice, patch};
+use super::Advice;
 use crate::error::printable;
 use crate::scenario::{Scenario, rewrite};
 
@@ -12,11 +12,8 @@ pub fn text(advice: &Advice, scenario: &Scenario) -> String {
     text += &rewrite::baseline(scenario);
     for remedy in advice.remedies() {
         text += &format!("\n# To {}.", printable(&remedy.plan.title()));
-        text += &rewrite::variant(
-            &remedy.plan.name(),
-            patch::of(&remedy.plan, scenario, advice.at),
-            scenario,
-        );
+        text +=
+            &rewrite::variant(&remedy.plan.name(), advice.overrides_of(remedy, scenario), scenario);
     }
     text
 }

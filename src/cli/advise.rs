@@ -7,21 +7,16 @@ use super::folder::{self, Folder};
 use super::progress::Progress;
 use super::terminal::{Verdict, has_colour, print};
 use crate::advise::{self, Advice, render};
-use crate::error::Problem;
 use crate::render::{chart, junit::junit};
 use crate::sweep::record;
-use crate::units::{Time, show};
+use crate::units::Time;
 
 const FILES: [&str; 4] = ["advice.toml", "advice.json", "report.md", "report.html"];
 
 pub fn advise(args: &args::Advise) -> Verdict {
     args.parallel.jobs.start_threads();
     let scenario = args.choice.scenario()?;
-    let duration = scenario.settings.duration.seconds();
-    if args.at.is_some_and(|at| at >= duration) {
-        let what = format!("the run ends at {}, so no remedy would act", show::time(duration));
-        return Err(Problem::new(what, "choose an earlier time, or raise `duration`").at("--at"));
-    }
+    advise::check_time(&scenario, args.at)?;
     let draws = args.parallel.draws(&scenario, advise::usual_seeds(&scenario))?;
     let usual = Path::new("output").join(format!("{}-advice", scenario.document.name));
     let mut folder = Folder::open(args.out.clone().unwrap_or(usual), &scenario.document.inputs())?;
