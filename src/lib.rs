@@ -26,7 +26,7 @@
 // Much of what the model can tell is asked for only by the command.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-#[cfg(feature = "cli")]
+#[cfg(feature = "what-if")]
 mod advise;
 #[cfg(feature = "cli")]
 mod cli;
@@ -34,17 +34,21 @@ mod engine;
 mod error;
 #[cfg(feature = "cli")]
 mod fit;
-#[cfg(feature = "cli")]
+#[cfg(feature = "what-if")]
 mod import;
-#[cfg(feature = "cli")]
+#[cfg(feature = "what-if")]
 mod render;
 mod report;
 mod scenario;
 mod series;
 #[cfg(feature = "cli")]
+mod server;
+#[cfg(feature = "what-if")]
 mod sweep;
 mod text;
 mod units;
+#[cfg(feature = "what-if")]
+mod what_if;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -52,3 +56,6 @@ pub use cli::main as __main;
 pub use error::Error;
 pub use report::Report;
 pub use scenario::Scenario;
+#[cfg(feature = "what-if")]
+#[doc(hidden)]
+pub use what_if::answer_alone as __answer;

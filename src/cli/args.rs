@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
-use crate::error::Error;
+use crate::error::{Error, Problem};
+use crate::import::given;
 use crate::render::chart::Look;
 use crate::render::page::shell_word;
 use crate::scenario::draws::Draws;
@@ -44,6 +45,8 @@ pub enum Command {
     Import(Import),
     /// Find the values of up to four settings that best explain measured lag
     Fit(Fit),
+    /// Serve a page on 127.0.0.1 on which to change a scenario and see what follows
+    Serve(Serve),
     /// Validate a scenario and all its variants without running them
     Check(Check),
     /// List the built-in scenarios
@@ -134,10 +137,10 @@ pub struct Import {
     #[arg(long, value_name = "TIME", value_parser = time)]
     pub service: Option<f64>,
     /// How many members the group has
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=100_000))]
+    #[arg(long, value_name = "N", value_parser = |text: &str| given::members(text).map_err(plainly))]
     pub consumers: Option<u64>,
     /// How many partitions the topic has, where the files do not show them
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100_000))]
+    #[arg(long, value_name = "N", value_parser = |text: &str| given::partitions(text).map_err(plainly))]
     pub partitions: Option<u64>,
     /// The time between snapshots that carry no times
     #[arg(long, value_name = "TIME", value_parser = time)]
@@ -149,7 +152,7 @@ pub struct Import {
     #[arg(long)]
     pub replay: bool,
     /// Leave out the series that have another value for this label
-    #[arg(long, value_name = "NAME=VALUE", value_parser = label)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = |text: &str| given::label(text).map_err(plainly))]
     pub label: Vec<(String, String)>,
     /// The Spring or Quarkus profile whose settings apply
     #[arg(long, value_name = "NAME")]
@@ -184,7 +187,7 @@ pub struct Advise {
     #[command(flatten)]
     pub choice: Choice,
     /// When the remedies act [default: 1m if the scenario starts with a backlog, else from its start]
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| quantity(text, Unit::Time))]
     pub at: Option<f64>,
     /// The folder to write to [default: output/NAME-advice]
     #[arg(long, value_name = "DIR")]
@@ -335,6 +338,15 @@ pub struct Fit {
 }
 
 #[derive(Args)]
+pub struct Serve {
+    /// A scenario file, the name of a built-in scenario, or - for standard input [default: a choice of the built-in ones]
+    pub scenario: Option<PathBuf>,
+    /// The port to listen on; 0 takes any that is free
+    #[arg(long, value_name = "N", default_value = "8092")]
+    pub port: u16,
+}
+
+#[derive(Args)]
 pub struct Check {
     #[command(flatten)]
     pub choice: Choice,
@@ -374,11 +386,15 @@ impl Jobs {
 
 impl Source {
     pub fn document(&self) -> Result<Arc<Document>, Error> {
-        if self.scenario == Path::new("-") {
-            return Document::from_stream(std::io::stdin(), "stdin");
-        }
-        Document::open(&self.scenario)
+        document(&self.scenario)
     }
+}
+
+pub fn document(scenario: &Path) -> Result<Arc<Document>, Error> {
+    if scenario == Path::new("-") {
+        return Document::from_stream(std::io::stdin(), "stdin");
+    }
+    Document::open(scenario)
 }
 
 impl Choice {
@@ -416,31 +432,23 @@ impl Looks {
     }
 }
 
+/// A problem as clap shows it.
+fn plainly(problem: Problem) -> String {
+    format!("{}; {}", problem.what, problem.fix)
+}
+
 fn quantity(text: &str, unit: Unit) -> Result<f64, String> {
-    units::parse(text, unit).map_err(|problem| format!("{}; {}", problem.what, problem.fix))
+    units::parse(text, unit).map_err(plainly)
 }
 
 fn time(text: &str) -> Result<f64, String> {
-    Some(quantity(text, Unit::Time)?)
-        .filter(|&seconds| seconds > 0.0)
-        .ok_or("make it more than zero".to_owned())
+    given::time(text).map_err(plainly)
 }
 
 fn share(text: &str) -> Result<f64, String> {
     Some(quantity(text, Unit::Share)?)
         .filter(|&share| share > 0.0 && share <= 1.0)
         .ok_or("make it more than 0%, and 100% at most".to_owned())
-}
-
-fn label(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once('=').ok_or("write it like cluster_name=prod")?;
-    Ok((name.to_owned(), value.to_owned()))
-}
-
-fn moment(text: &str) -> Result<f64, String> {
-    Some(quantity(text, Unit::Time)?)
-        .filter(|&seconds| seconds >= 0.0)
-        .ok_or("make it 0s or later".to_owned())
 }
 
 fn size(text: &str) -> Result<(u32, u32), String> {

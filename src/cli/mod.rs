@@ -11,6 +11,7 @@ mod long_run;
 mod plan;
 mod progress;
 mod run;
+mod serve;
 mod sweep;
 mod terminal;
 
@@ -31,6 +32,7 @@ pub fn main() -> ExitCode {
         Command::Plan(args) => plan::plan(&args),
         Command::Import(args) => import::import(&args),
         Command::Fit(args) => fit::fit(&args),
+        Command::Serve(args) => serve::serve(&args),
         Command::Check(args) => inspect::check(&args),
         Command::List => inspect::list(),
         Command::New(args) => inspect::new(&args),

@@ -1,6 +1,10 @@
 //! What the user says that the files do not.
 
+use crate::error::Problem;
 use crate::series::Hints;
+use crate::units::{self, Unit};
+
+const MOST: u64 = 100_000;
 
 /// Times are in seconds and rates a second.
 #[derive(Default)]
@@ -17,4 +21,37 @@ pub struct Given {
     pub labels: Vec<(String, String)>,
     pub replays: bool,
     pub hints: Hints,
+}
+
+pub fn time(text: &str) -> Result<f64, Problem> {
+    let seconds = units::parse(text, Unit::Time)?;
+    if seconds > 0.0 {
+        Ok(seconds)
+    } else {
+        Err(Problem::new("it takes no time", "make it more than zero"))
+    }
+}
+
+pub fn members(text: &str) -> Result<u64, Problem> {
+    count(text, 0)
+}
+
+pub fn partitions(text: &str) -> Result<u64, Problem> {
+    count(text, 1)
+}
+
+fn count(text: &str, least: u64) -> Result<u64, Problem> {
+    let count = text.parse().ok().filter(|count| (least..=MOST).contains(count));
+    count.ok_or_else(|| {
+        Problem::new(
+            format!("`{text}` is not allowed"),
+            format!("give a whole number from {least} to {MOST}"),
+        )
+    })
+}
+
+pub fn label(text: &str) -> Result<(String, String), Problem> {
+    let problem = || Problem::new("this is not NAME=VALUE", "write it like cluster_name=prod");
+    let (name, value) = text.split_once('=').ok_or_else(problem)?;
+    Ok((name.to_owned(), value.to_owned()))
 }

@@ -2,7 +2,7 @@
 //! out what it implies, `check` replays that against the files, and `write` makes the scenario.
 
 mod check;
-mod given;
+pub mod given;
 mod infer;
 mod keda;
 mod known;

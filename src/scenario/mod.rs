@@ -7,9 +7,11 @@ pub mod describe;
 mod document;
 pub mod doubt;
 pub mod draws;
+#[cfg(feature = "what-if")]
+pub mod editor;
 pub mod effort;
 pub mod expr;
-mod files;
+pub mod files;
 mod form;
 pub mod ids;
 mod limits;
@@ -22,7 +24,7 @@ pub mod rewrite;
 pub mod scaling;
 pub mod schema;
 pub mod settings;
-mod shape;
+pub mod shape;
 mod timeline;
 pub mod tree;
 pub mod values;
@@ -54,7 +56,7 @@ pub struct Scenario {
     pub(crate) variant: String,
     pub(crate) overrides: Vec<Override>,
     /// The document's tree with the variant and the overrides laid on.
-    tree: Arc<Node>,
+    pub(crate) tree: Arc<Node>,
     pub(crate) settings: Arc<Settings>,
     /// The settings under each event that has a `set`.
     pub(crate) phases: Arc<[Settings]>,

@@ -75,6 +75,12 @@ const DARK: Colours = Colours {
     ramp: [rgb(0x1b2530), rgb(0x2f7fb8), rgb(0xdff0ff)],
 };
 
+impl Default for Look {
+    fn default() -> Look {
+        Look { is_dark: false, size: (960, 540) }
+    }
+}
+
 impl Look {
     pub fn for_phone(&self) -> Look {
         Look { size: (420, 520), ..*self }

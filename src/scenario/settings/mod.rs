@@ -174,7 +174,9 @@ impl Settings {
         match &self.starts_at {
             Some(clock) => clock.at(seconds),
             // Three figures of hours would not tell the two ends of a short outage apart.
-            None if (7_200.0..=self.duration.seconds()).contains(&seconds) => show::time_in_full((seconds / 60.0).round() * 60.0),
+            None if (7_200.0..=self.duration.seconds()).contains(&seconds) => {
+                show::time_in_full((seconds / 60.0).round() * 60.0)
+            }
             None => show::time(seconds),
         }
     }

@@ -1,0 +1,66 @@
+// The scenario's text, with its mistakes marked at their lines.
+/** @import { Mistake } from "./types" */
+import { find, make, mistakeItem, part } from "./dom.js";
+
+const text = find("#text", HTMLTextAreaElement);
+const lines = part("lines");
+
+/** @param {(text: string) => void} typed */
+export function onTyping(typed) {
+  text.addEventListener("input", () => {
+    copyLines();
+    typed(text.value);
+  });
+}
+
+function copyLines() {
+  const copy = new DocumentFragment();
+  text.value.split("\n").forEach((line) => copy.append(make("div", {}, line)));
+  lines.replaceChildren(copy);
+}
+
+/**
+ * It scrolls to the first line that has changed.
+ * @param {string} content
+ */
+export function showText(content) {
+  if (text.value === content) return;
+  const before = text.value.split("\n");
+  text.value = content;
+  copyLines();
+  reveal(content.split("\n").findIndex((line, index) => line !== before[index]) + 1);
+}
+
+/**
+ * It scrolls the editor alone, and not the page.
+ * @param {number} line
+ */
+function reveal(line) {
+  const editor = part("editor");
+  const top = (lines.children[line - 1]?.getBoundingClientRect().top ?? NaN) - editor.getBoundingClientRect().top;
+  if (top < 0 || top > editor.clientHeight - 60) editor.scrollTop += top - editor.clientHeight / 3;
+}
+
+/** @param {number} line */
+function goTo(line) {
+  const start = text.value.split("\n").slice(0, line - 1).reduce((length, one) => length + one.length + 1, 0);
+  text.focus();
+  text.setSelectionRange(start, start);
+  reveal(line);
+}
+
+/** @param {Mistake[]} mistakes */
+export function showMistakes(mistakes) {
+  lines.querySelectorAll(".wrong").forEach((line) => line.classList.remove("wrong"));
+  text.ariaInvalid = String(mistakes.length > 0);
+  const items = mistakes.map((mistake) => {
+    const { line } = mistake;
+    const item = mistakeItem(mistake);
+    if (line !== null) {
+      lines.children[line - 1]?.classList.add("wrong");
+      item.prepend(make("button", { onclick: () => goTo(line) }, `Line ${line}`));
+    }
+    return item;
+  });
+  part("mistakes").replaceChildren(...items);
+}

@@ -1,0 +1,142 @@
+//! Changes to a scenario's text that keep its layout and its comments.
+
+use toml_edit::{
+    Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, TomlError, Value,
+};
+
+use super::BASELINE;
+use super::path::Path;
+use super::settings;
+use super::shape::Shape;
+use super::tree::Node;
+use crate::error::{Problem, printable};
+
+pub struct Editor(DocumentMut);
+
+impl Editor {
+    pub fn of(text: &str) -> Result<Editor, Problem> {
+        let problem = |error: TomlError| Problem::new(error.message(), "change the text by hand");
+        text.parse().map(Editor).map_err(problem)
+    }
+
+    pub fn text(&self) -> String {
+        self.0.to_string()
+    }
+
+    /// Adds an empty variant at the end, under a comment.
+    pub fn add_variant(&mut self, name: &str, comment: &str) {
+        let mut variant = Table::new();
+        variant.decor_mut().set_prefix(format!("\n# {}\n", printable(comment)));
+        let mut variants = Table::new();
+        variants.set_implicit(true);
+        self.0.entry("variant").or_insert(Item::Table(variants));
+        inner(self.0.as_table_mut(), "variant").insert(name, Item::Table(variant));
+    }
+
+    /// Writes a setting in a variant, where it stands already if it does. A table of settings is merged.
+    pub fn set(&mut self, variant: &str, path: &Path, value: &Node) {
+        let is_table = !matches!(settings::shape().at(&path.0), None | Some(Shape::Value(_)));
+        if is_table && !value.entries().is_empty() {
+            for (key, part) in value.entries() {
+                self.set(variant, &path.join(key), part);
+            }
+            return;
+        }
+        let unnamed_before = self.events_before(variant);
+        let mut table: &mut dyn TableLike = self.0.as_table_mut();
+        if variant != BASELINE {
+            table = inner(inner(table, "variant"), variant);
+        }
+        let mut keys = &path.0[..];
+        if let [first, name, rest @ ..] = keys
+            && first == "event"
+            && !rest.is_empty()
+        {
+            table = event(table, name, unnamed_before);
+            keys = rest;
+        }
+        let Some((last, parents)) = keys.split_last() else { return };
+        let table = parents.iter().fold(table, |table, key| inner(table, key));
+        let text = value.to_string();
+        put(table, last, text.parse().unwrap_or_else(|_| Value::from(text)));
+    }
+
+    /// An event without a name is known by its number, counted through the baseline and then the variants.
+    fn events_before(&self, variant: &str) -> usize {
+        if variant == BASELINE {
+            return 0;
+        }
+        let variants = self.0.get("variant").and_then(Item::as_table_like);
+        let earlier =
+            variants.into_iter().flat_map(TableLike::iter).take_while(|entry| entry.0 != variant);
+        let lists = earlier
+            .map(|entry| entry.1)
+            .chain([self.0.as_item()])
+            .filter_map(|table| table.get("event"));
+        lists.map(|list| (0..).take_while(|&index| list.get(index).is_some()).count()).sum()
+    }
+}
+
+/// The table under `key`. A new one is written as dotted keys.
+fn inner<'a>(table: &'a mut dyn TableLike, key: &str) -> &'a mut dyn TableLike {
+    if !table.get(key).is_some_and(Item::is_table_like) {
+        let mut dotted = InlineTable::new();
+        dotted.set_dotted(true);
+        table.insert(key, Item::Value(dotted.into()));
+    }
+    table.get_mut(key).and_then(Item::as_table_like_mut).expect("it is a table now")
+}
+
+/// The event of this name, which is added if there is none. Events are a list, or a table by name.
+fn event<'a>(root: &'a mut dyn TableLike, name: &str, before: usize) -> &'a mut dyn TableLike {
+    if root.get("event").is_some_and(Item::is_table_like) {
+        return inner(inner(root, "event"), name);
+    }
+    if !root.get("event").is_some_and(|list| list.is_array() || list.is_array_of_tables()) {
+        root.insert("event", Item::ArrayOfTables(ArrayOfTables::new()));
+    }
+    let list = root.get_mut("event").expect("it is a list now");
+    let name_at = |index: usize| {
+        let given = list.get(index)?.as_table_like()?.get("name").and_then(Item::as_str);
+        Some(given.map_or_else(|| format!("event-{}", before + index + 1), str::to_owned))
+    };
+    let count = (0..).take_while(|&index| list.get(index).is_some()).count();
+    let index = (0..count).find(|&index| name_at(index).as_deref() == Some(name)).unwrap_or(count);
+    if index == count {
+        let named = InlineTable::from_iter([("name", name)]);
+        match list {
+            Item::ArrayOfTables(tables) => tables.push(named.into_table()),
+            _ => list.as_array_mut().expect("it is a list").push(named),
+        }
+    }
+    list.get_mut(index).and_then(Item::as_table_like_mut).expect("an event is a table")
+}
+
+/// A value with parts is changed part by part, since each may have a comment.
+fn put(table: &mut dyn TableLike, key: &str, new: Value) {
+    match (table.get_mut(key), new) {
+        (Some(Item::Value(old)), new) => replace(old, new),
+        (Some(Item::Table(old)), Value::InlineTable(parts)) => {
+            old.retain(|key, _| parts.contains_key(key));
+            parts.into_iter().for_each(|(key, part)| put(old, &key, part));
+        }
+        (_, new) => {
+            table.remove(key);
+            table.insert(key, Item::Value(new));
+        }
+    }
+}
+
+fn replace(old: &mut Value, mut new: Value) {
+    let is_as_long = |old: &Array| new.as_array().is_some_and(|new| new.len() == old.len());
+    match old {
+        Value::Array(items) if is_as_long(items) => {
+            let parts = new.as_array().into_iter().flatten().cloned();
+            items.iter_mut().zip(parts).for_each(|(old, new)| replace(old, new));
+        }
+        _ => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+    }
+}

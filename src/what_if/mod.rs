@@ -1,0 +1,108 @@
+//! What the what-if page can ask. [`answer`] serves both `lagsim serve` and the WebAssembly worker.
+//!
+//! Requests and replies are JSON, as typed in `page/types.d.ts`. Nothing is kept between them.
+
+mod advice;
+mod controls;
+mod outline;
+mod paste;
+mod pin;
+mod run;
+mod source;
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use self::source::Source;
+use crate::error::{Error, Mistake, Problem};
+use crate::scenario::Document;
+
+#[derive(Deserialize)]
+#[serde(tag = "ask", rename_all = "kebab-case")]
+enum Request {
+    Start,
+    Outline { source: Source, edits: Vec<outline::Edit>, also: Vec<String> },
+    Search { source: Source, words: String },
+    Run { source: Source, is_dark: bool, width: u32, pin: Option<pin::Pin> },
+    Advise { source: Source, at: String },
+    Import { files: Vec<paste::File>, flags: paste::Flags },
+    Report { source: Source },
+    Summary { source: Source },
+}
+
+/// Where a request is answered.
+pub struct Host<'a> {
+    /// The scenario that the page opens on. Only the data files that it has read can be read.
+    served: Option<&'a Document>,
+    hear: &'a (dyn Fn(u32) + Sync),
+    go_on: &'a (dyn Fn() -> Result<(), Error> + Sync),
+    percent: AtomicU32,
+}
+
+impl<'a> Host<'a> {
+    /// `hear` is told each new percentage of the work. An error of `go_on` ends it, and is the reply.
+    pub fn new(
+        served: Option<&'a Document>,
+        hear: &'a (dyn Fn(u32) + Sync),
+        go_on: &'a (dyn Fn() -> Result<(), Error> + Sync),
+    ) -> Host<'a> {
+        Host { served, hear, go_on, percent: AtomicU32::new(0) }
+    }
+
+    fn tell(&self, share: f64) {
+        let percent = (share * 100.0) as u32;
+        if self.percent.swap(percent, Ordering::Relaxed) != percent {
+            (self.hear)(percent);
+        }
+    }
+}
+
+/// The reply is one line, with either an `answer` or `mistakes`.
+pub fn answer(request: &str, host: &Host<'_>) -> String {
+    let request = serde_json::from_str(request).map_err(|error| {
+        Problem::new(format!("the request cannot be read: {error}"), "open the page in a new tab")
+            .at("")
+    });
+    let reply = match request.and_then(|request| work(request, host)) {
+        Ok(answer) => json!({ "answer": answer }),
+        Err(error) => json!({ "mistakes": mistakes(&error) }),
+    };
+    reply.to_string()
+}
+
+/// The same with no server, and so no files. Not part of the library's API.
+pub fn answer_alone(request: &str, hear: fn(u32)) -> String {
+    answer(request, &Host::new(None, &hear, &|| Ok(())))
+}
+
+fn work(request: Request, host: &Host<'_>) -> Result<Json, Error> {
+    (host.go_on)()?;
+    match request {
+        Request::Start => source::choices(host),
+        Request::Outline { source, edits, also } => outline::of(source, &edits, &also, host),
+        Request::Search { source, words } => {
+            Ok(json!(controls::search(&source.outline(host)?, &words)))
+        }
+        Request::Run { source, is_dark, width, pin } => {
+            Ok(run::view(&run::of(&source, host)?, is_dark, width, pin.as_ref()))
+        }
+        Request::Advise { source, at } => advice::on(&source, &at, host),
+        Request::Import { files, flags } => paste::import(&files, &flags),
+        Request::Report { source } => Ok(run::report(&run::of(&source, host)?).into()),
+        Request::Summary { source } => Ok(run::summary(&run::of(&source, host)?).into()),
+    }
+}
+
+fn mistakes(error: &Error) -> Json {
+    let one = |Mistake { place, key, quote, problem }: &Mistake| {
+        // Only a mistake in the scenario's text quotes its line.
+        let line = quote.as_ref().and_then(|_| place.rsplit_once(':')?.1.parse::<usize>().ok());
+        let place = if line.is_some() || !key.is_empty() { "" } else { place };
+        let parts: Vec<_> =
+            [place, key, &problem.what].into_iter().filter(|part| !part.is_empty()).collect();
+        json!({ "line": line, "what": parts.join(": "), "fix": problem.fix })
+    };
+    error.mistakes.iter().map(one).collect()
+}

@@ -1,0 +1,140 @@
+//! What the page keeps of a pinned run, and how a later run differs from it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use crate::render::chart::{Chart, Series, Style};
+use crate::render::table::Table;
+use crate::report::FinishedRun;
+use crate::scenario::settings::Settings;
+use crate::sweep::rank::Metric;
+use crate::sweep::record::Run;
+use crate::units::{Unit, show};
+
+const MOST_CHANGES: usize = 10;
+const MOST_POINTS: usize = 5_000;
+/// No run has more seconds or messages.
+const LARGEST: f64 = 1e15;
+/// These do not bear on any result.
+const WORDS: [&str; 4] = ["title", "description", "caveats", "expect"];
+
+#[derive(Deserialize, Serialize)]
+pub struct Pin {
+    /// By path: the value, and whether it is a default.
+    settings: BTreeMap<String, (String, bool)>,
+    /// By the metric's name. A run that does not drain has no `drained_at`.
+    figures: BTreeMap<String, f64>,
+    label: String,
+    curve: Vec<(f64, f64)>,
+}
+
+impl Pin {
+    pub fn of(run: &FinishedRun, lag: &Chart) -> Pin {
+        let record = Run::of(0, run);
+        let figures = Metric::ALL.map(|(metric, name, ..)| (name.to_owned(), metric.of(&record)));
+        let mut settings = run.scenario.assumptions();
+        settings.retain(|setting| !WORDS.contains(&setting.path.0[0].as_str()));
+        let main = lag.series.first().cloned().unwrap_or_default();
+        Pin {
+            settings: settings
+                .into_iter()
+                .map(|one| (one.path.to_string(), (one.value, one.is_default)))
+                .collect(),
+            figures: figures.into_iter().filter(|figure| figure.1.is_finite()).collect(),
+            label: main.label,
+            curve: main.points.into_iter().filter(|point| point.1.is_finite()).collect(),
+        }
+    }
+
+    /// The lag chart of a later run, with this one's curve in grey.
+    pub fn under(&self, mut lag: Chart) -> Chart {
+        let is_sound = |&(at, count): &(f64, f64)| {
+            [at, count].iter().all(|part| (0.0..=LARGEST).contains(part))
+        };
+        let points: Vec<_> =
+            self.curve.iter().copied().filter(is_sound).take(MOST_POINTS).collect();
+        lag.x.end = points.iter().map(|point| point.0).chain(lag.x.end).reduce(f64::max);
+        let label: String = self.label.chars().take(100).collect();
+        lag.series.push(Series::line(format!("pinned: {label}"), points).styled(Style::GREY));
+        lag
+    }
+
+    /// `settings` are this run's.
+    pub fn against(&self, pinned: &Pin, settings: &Settings) -> Json {
+        let mut figures = Table::new(&["", "pinned", "now", "change"], 1);
+        for (metric, name, heading, unit) in Metric::ALL {
+            let [before, now] = [pinned, self].map(|pin| pin.figures.get(name).copied());
+            let is_always_told = matches!(metric, Metric::Lost | Metric::Drain | Metric::Peak);
+            if is_always_told || [before, now].into_iter().flatten().any(|figure| figure != 0.0) {
+                let shown = |figure| shown(metric, unit, figure, settings);
+                let change = before.zip(now).map_or(String::new(), |(before, now)| {
+                    change(now - before, metric, unit, settings)
+                });
+                // It counts what is unfinished, so it is a little below the lag of the verdict.
+                let heading = if metric == Metric::Peak { "most unfinished" } else { heading };
+                figures.rows.push(vec![heading.to_owned(), shown(before), shown(now), change]);
+            }
+        }
+        json!({ "figures": figures, "settings": self.changes_from(pinned) })
+    }
+
+    fn changes_from(&self, pinned: &Pin) -> Vec<String> {
+        let short = |value: &str| match value.char_indices().nth(80) {
+            Some((end, _)) => format!("{}…", &value[..end]),
+            None => value.to_owned(),
+        };
+        let mut lines = Vec::new();
+        for (path, (now, is_default)) in &self.settings {
+            match pinned.settings.get(path) {
+                Some((before, _)) if before != now => {
+                    lines.push(format!("`{path}` was {}, and is {}.", short(before), short(now)));
+                }
+                None if !is_default => lines.push(format!("`{path}` is new: {}.", short(now))),
+                _ => {}
+            }
+        }
+        let is_gone = |(path, (_, is_default)): &(&String, &(String, bool))| {
+            !is_default && !self.settings.contains_key(*path)
+        };
+        lines.extend(
+            pinned.settings.iter().filter(is_gone).map(|(path, _)| format!("`{path}` is gone.")),
+        );
+        match lines.len() {
+            0 => lines.push("The settings are the same. Change one to compare.".to_owned()),
+            1..=MOST_CHANGES => {}
+            all => {
+                lines.truncate(MOST_CHANGES - 1);
+                lines.push(format!("{} more settings differ.", all - lines.len()));
+            }
+        }
+        lines
+    }
+}
+
+fn shown(metric: Metric, unit: Unit, figure: Option<f64>, settings: &Settings) -> String {
+    match (metric, figure) {
+        (Metric::Drain, None) => "not in the run".to_owned(),
+        (Metric::Drain, Some(0.0)) => "keeps up".to_owned(),
+        (Metric::Drain, Some(at)) => settings.moment(at),
+        (_, None) => "-".to_owned(),
+        (_, Some(figure)) => amount(figure, metric, unit, settings),
+    }
+}
+
+fn change(by: f64, metric: Metric, unit: Unit, settings: &Settings) -> String {
+    match by {
+        0.0 => "none".to_owned(),
+        ..0.0 => format!("−{}", amount(-by, metric, unit, settings)),
+        _ => format!("+{}", amount(by, metric, unit, settings)),
+    }
+}
+
+fn amount(figure: f64, metric: Metric, unit: Unit, settings: &Settings) -> String {
+    match metric {
+        Metric::Cost => settings.money(figure),
+        Metric::ConsumerHours => show::figures(figure),
+        _ => show::quantity(figure, unit),
+    }
+}
