@@ -1,4 +1,4 @@
-"""Check report.html in headless Chromium.  usage: browser.py LAGSIM [FOLDER_FOR_SCREENSHOTS]"""
+"""Check report.html in headless Chromium.  usage: report.py LAGSIM [FOLDER_FOR_SCREENSHOTS]"""
 
 import shutil
 import subprocess

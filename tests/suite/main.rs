@@ -37,5 +37,8 @@ mod released;
 mod reviews;
 mod scaling;
 mod scenarios;
+mod server;
+mod serving;
 mod shipped;
 mod sweeps;
+mod what_if;
