@@ -22,7 +22,6 @@ class Field {
     this.value = null;
     const list = make("select", { id }, ...choices.map((choice) => new Option(choice)));
     const box = make("input", { id, type: "text", placeholder: "none", spellcheck: false, autocomplete: "off" });
-    /** @type {HTMLElement & { value: string }} */
     this.input = choices.length ? list : box;
     this.slider = make("input", { type: "range", min: "0", ariaLabel: `${label}, slider` });
     this.row = make("div", {}, this.slider, this.input);

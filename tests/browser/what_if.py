@@ -99,7 +99,7 @@ class Visit:
 def summary(lagsim, name, text, variant="baseline"):
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / name).write_text(text)
-        return json.loads(subprocess.run([lagsim, "run", name, "--variant", variant, "--json"], cwd=folder, capture_output=True).stdout)
+        return json.loads(subprocess.run([lagsim, "run", name, "--variant", variant, "--json"], cwd=folder, capture_output=True, check=False).stdout)
 
 
 def change_and_pin(visit, lagsim):
