@@ -4,7 +4,7 @@
 use lagsim::Scenario;
 use rayon::prelude::*;
 
-use crate::help::{Desk, run, value};
+use crate::help::{Desk, run, summary, value};
 use crate::random::{Dice, cases, for_each_case, scenario, with_more_of_the_model};
 
 fn for_each_scenario(is_safe: bool, judge: fn(&lagsim::Report)) {
@@ -25,7 +25,16 @@ fn accounts_for_all(report: &lagsim::Report) {
         value(report, "group.g.given")
     );
     assert_eq!(value(report, "group.g.lost") > 0.0, value(report, "group.g.first_loss_at") >= 0.0);
-    assert!(report.to_json().contains("\"diagnosis\""));
+    let all = summary(report);
+    assert!(all["diagnosis"].is_array());
+    for objective in all["slo"].as_object().into_iter().flat_map(|named| named.values()) {
+        let [worst, share] = ["worst", "share"].map(|result| objective[result].as_f64().unwrap_or(0.0));
+        assert!(0.0 <= worst && worst <= share + 1e-9 && share <= 1.0, "{objective}");
+        assert_eq!(objective["breaches"] == 0, objective["first_breach_at"].is_null());
+    }
+    if let Some(misses) = all["event"]["page"]["misses"].as_u64() {
+        assert!(misses <= all["slo"]["s"]["breaches"].as_u64().unwrap());
+    }
 }
 
 /// Each setting under `path` that an event may change, with the words that it takes.

@@ -207,7 +207,7 @@ pub fn for_each_case(
     }
 }
 
-/// Such a scenario, with other clients, pods that differ and a broker that costs time. Each setting that
+/// Such a scenario, with other clients, pods that differ, a broker that costs time, objectives and prices. Each setting that
 /// the scenario's others rule out is left out.
 pub fn with_more_of_the_model(seed: u64, is_safe: bool) -> String {
     let dice = &mut Dice::new(!seed);
@@ -250,6 +250,12 @@ pub fn with_more_of_the_model(seed: u64, is_safe: bool) -> String {
         ("queue = { ", "order = 'partition', "),
         ("deploy.group = 'g'\n", "deploy.max_surge = 1\n"),
         ("deploy.group = 'g'\n", "deploy.max_unavailable = 2\n"),
+        ("crash.group = 'g'\n", "crash.pod = 'a'\n"),
+        ("[topic.t]\n", "price = '1/h'\n"),
+        ("[group.g]\n", "price = '36/h'\n"),
+        ("topic.out.partitions = 3\n", "broker.initial_rebalance_delay = '1s'\n"),
+        ("topic.out.partitions = 3\n", "slo.s = { group = 'g', within = '2s', share = '90%', window = '10s' }\n"),
+        ("topic.out.partitions = 3\n", "slo.whole = { group = 'tail', within = '300ms', share = '99%' }\n"),
     ];
     if is_safe {
         text = text.replace("librdkafka'\n", "librdkafka'\nenable_auto_offset_store = false\n");
@@ -275,5 +281,9 @@ pub fn with_more_of_the_model(seed: u64, is_safe: bool) -> String {
             text = changed;
         }
     }
+    if text.contains("slo.s") {
+        text += "[[event]]\nname = 'page'\nwhen = 'group.g.lag > 60'\nrepeat = true\nwarns_of = 's'\n";
+    }
+    let text = text.replace("grain = 20", dice.pick(&["grain = 20", "grain = 'auto'"]));
     format!("{}\n{text}", dice.pick(&["", "phases = 'random'"]))
 }

@@ -7,11 +7,12 @@ use lagsim::{Report, Scenario};
 use serde_json::Value;
 
 use crate::help::{run, summary, value};
-use crate::random::{Dice, for_each_case, scenario};
+use crate::random::{Dice, for_each_case, scenario, with_more_of_the_model};
 
-/// Message by message, and half of them with safe settings.
+/// Message by message. Half of them have safe settings, and half have more of the model.
 fn any_scenario(seed: u64) -> String {
-    let text = scenario(seed, seed.is_multiple_of(2));
+    let make = if (seed / 2).is_multiple_of(2) { scenario } else { with_more_of_the_model };
+    let text = make(seed, seed.is_multiple_of(2)).replace("grain = 'auto'", "");
     text.replace("grain = 20", "").replace("step = '3s'", "").replace("'10m'", "'200s'")
 }
 
@@ -39,7 +40,7 @@ fn assert_same(first: &Report, second: &Report, why: &str) {
 #[test]
 fn what_never_binds_or_is_never_read_changes_nothing() {
     // Each with a word that shows that the scenario has set it already.
-    const IDLE: [(&str, &[&str]); 8] = [
+    const IDLE: [(&str, &[&str]); 10] = [
         ("limit = '80/s'", &["group.g.limit=1G/s"]),
         ("limit_per_consumer", &["group.g.limit_per_consumer=1G/s"]),
         ("limit = '40/s'", &["topic.t.limit=1G/s"]),
@@ -47,6 +48,8 @@ fn what_never_binds_or_is_never_read_changes_nothing() {
         ("max_backlog", &["producer.p.max_backlog=1G"]),
         ("producer.idle", &["producer.idle={ topic = 't', rate = '0/s' }"]),
         ("topic.unread", &["topic.unread={}", "producer.a={ topic = 'unread', rate = '30/s' }"]),
+        ("slo.idle", &["slo.idle={ group = 'g', within = '1s', share = '50%', window = '7s' }"]),
+        ("price", &["group.g.price=1/h", "topic.t.price=1/h"]),
         ("event.idle", &["event.idle={ at = '7250ms', set.broker.memory_base = '1MB' }"]),
     ];
     for_each_case(200, any_scenario, |seed, text| {
