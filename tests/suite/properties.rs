@@ -28,7 +28,8 @@ fn accounts_for_all(report: &lagsim::Report) {
     let all = summary(report);
     assert!(all["diagnosis"].is_array());
     for objective in all["slo"].as_object().into_iter().flat_map(|named| named.values()) {
-        let [worst, share] = ["worst", "share"].map(|result| objective[result].as_f64().unwrap_or(0.0));
+        let [worst, share] =
+            ["worst", "share"].map(|result| objective[result].as_f64().unwrap_or(0.0));
         assert!(0.0 <= worst && worst <= share + 1e-9 && share <= 1.0, "{objective}");
         assert_eq!(objective["breaches"] == 0, objective["first_breach_at"].is_null());
     }

@@ -254,8 +254,14 @@ pub fn with_more_of_the_model(seed: u64, is_safe: bool) -> String {
         ("[topic.t]\n", "price = '1/h'\n"),
         ("[group.g]\n", "price = '36/h'\n"),
         ("topic.out.partitions = 3\n", "broker.initial_rebalance_delay = '1s'\n"),
-        ("topic.out.partitions = 3\n", "slo.s = { group = 'g', within = '2s', share = '90%', window = '10s' }\n"),
-        ("topic.out.partitions = 3\n", "slo.whole = { group = 'tail', within = '300ms', share = '99%' }\n"),
+        (
+            "topic.out.partitions = 3\n",
+            "slo.s = { group = 'g', within = '2s', share = '90%', window = '10s' }\n",
+        ),
+        (
+            "topic.out.partitions = 3\n",
+            "slo.whole = { group = 'tail', within = '300ms', share = '99%' }\n",
+        ),
     ];
     if is_safe {
         text = text.replace("librdkafka'\n", "librdkafka'\nenable_auto_offset_store = false\n");
@@ -282,7 +288,8 @@ pub fn with_more_of_the_model(seed: u64, is_safe: bool) -> String {
         }
     }
     if text.contains("slo.s") {
-        text += "[[event]]\nname = 'page'\nwhen = 'group.g.lag > 60'\nrepeat = true\nwarns_of = 's'\n";
+        text +=
+            "[[event]]\nname = 'page'\nwhen = 'group.g.lag > 60'\nrepeat = true\nwarns_of = 's'\n";
     }
     let text = text.replace("grain = 20", dice.pick(&["grain = 20", "grain = 'auto'"]));
     format!("{}\n{text}", dice.pick(&["", "phases = 'random'"]))

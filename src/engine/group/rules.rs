@@ -49,6 +49,8 @@ pub struct Rules {
     pub step: Time,
     /// The mean latency of a record that waits for nothing.
     pub least_latency: Time,
+    /// That of its slowest pod that works at all. Bundles are sized for it.
+    pub slowest_speed: f64,
     /// How many unwritten records a fetch may take in a blurred window, over all its partitions.
     pub most_unwritten: u64,
     /// Of the `service` of many records, and of that with their calls.
@@ -88,7 +90,9 @@ impl Rules {
             && !group.blocks_after_each();
         let fetches_take_time = settings.fetches_take_time(group);
         let has_free_broker = group.blocking_commit() == Time::ZERO && !fetches_take_time;
-        let is_plain = is_self_contained && !group.takes_one_by_one();
+        let speeds = || group.pod.iter().map(|pod| pod.speed);
+        let is_plain =
+            is_self_contained && !group.takes_one_by_one() && speeds().all(|speed| speed == 1.0);
         let in_batches = group.works_in_batches();
         let has_plain_polls = is_plain && group.poll_time == Distribution::Constant(Time::ZERO);
         let has_plain_pool = |queue: &Queue| has_plain_polls && queue.memory_limit.is_none();
@@ -142,6 +146,7 @@ impl Rules {
             initial_rebalance_delay: settings.broker.initial_rebalance_delay,
             grain: settings.grain,
             step,
+            slowest_speed: speeds().filter(|&speed| speed > 0.0).fold(1.0, f64::min),
             most_at_a_limit: harmless_burst(group, step),
             least_latency: Time::from_seconds(service + batch + group.poll_time.mean_seconds()),
             most_unwritten: harmless_queue(group, settings).min(harmless_burst(group, step)),

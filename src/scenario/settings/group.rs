@@ -259,7 +259,6 @@ impl Group {
             || matches!(self.client, Client::Librdkafka | Client::Share)
             || self.order() != Order::Unordered
             || self.blocks_after_each()
-            || self.pod.iter().any(|pod| pod.speed != 1.0)
     }
 
     /// Whether each message has a fate of its own, so that a numeric `grain` blurs none.

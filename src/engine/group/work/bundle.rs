@@ -36,7 +36,7 @@ fn largest(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
 fn in_time(now: Time, cx: &Context<'_>) -> u64 {
     let rules = &cx.group.rules;
     let totals = &rules.job_totals;
-    let time_left = cx.shared.window.end - now;
+    let time_left = (cx.shared.window.end - now).times(rules.slowest_speed);
     let mut most = totals.sure_to_fit_in(time_left).min(rules.most_at_a_limit);
     if rules.queue.is_some() {
         // A pool commits only up to its slowest bundle, so they shrink towards the window's end.
@@ -45,7 +45,7 @@ fn in_time(now: Time, cx: &Context<'_>) -> u64 {
     let is_read_at_once = |output: &Output| !cx.shared.cluster.topics[output.topic].is_counted;
     let is_awaited = !rules.in_batches && rules.output.0.iter().any(is_read_at_once);
     if is_awaited || rules.lowest_limit().is_some() {
-        most = most.min(totals.fitting_in(rules.step.times(SHARE_OF_STEP)));
+        most = most.min(totals.fitting_in(rules.step.times(SHARE_OF_STEP * rules.slowest_speed)));
     }
     most
 }
@@ -79,7 +79,7 @@ pub fn sharing_a_latency(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u6
     };
     let log = cx.shared.cluster.log(cx.group.ledger.cursor(range.slot).at());
     let age = now - log.time_of(range.from);
-    let by_time = rules.job_totals.fitting_in(age.times(SHARE_OF_BACKLOG));
+    let by_time = rules.job_totals.fitting_in(age.times(SHARE_OF_BACKLOG * rules.slowest_speed));
     let backlog = log.end() - range.from;
     let by_count = (SHARE_OF_BACKLOG * backlog as f64 / rules.threads() as f64) as u64;
     most.min(by_time).min(by_count).max(1)

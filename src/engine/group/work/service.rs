@@ -29,7 +29,11 @@ pub fn serve(range: &OffsetRange, now: Time, draws: &mut Draws, cx: &mut Context
     let rules = &group.rules;
     let usual = match range.len() {
         1 => draws.service.take(&rules.service),
-        count => rules.service_totals.draw(&rules.service, count, &mut draws.stream),
+        count => draws.service.speed().takes(rules.service_totals.draw(
+            &rules.service,
+            count,
+            &mut draws.stream,
+        )),
     };
     let Draw { length, has_failed } =
         draw(range, usual, draws.service.speed(), &mut draws.stream, group, &cx.shared.cluster);
