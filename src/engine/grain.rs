@@ -89,15 +89,18 @@ fn is_counted(topic: TopicId, takes_turns: bool, pipeline: &Pipeline, now: Time)
     let in_a_step = intake.peak_rate() * intake.usual_window().seconds();
     let is_busy = in_a_step >= WORTH_COUNTING * partitions as f64;
     let is_forwarded_to = pipeline.wiring.topic_depth[topic] > 0;
-    if pipeline.shared.window.is_blurred {
+    let readers = &pipeline.wiring.readers[topic];
+    // A reader that takes messages one by one is several times slower on counts than on times.
+    let has_use_for_counts = readers.is_empty()
+        || readers.iter().any(|&group| pipeline.groups[group].rules().may_bundle);
+    if pipeline.shared.window.is_blurred && has_use_for_counts {
         // In turns, what a group sends is read at once, so it cannot wait to be counted.
         return is_busy || is_forwarded_to && !takes_turns;
     }
-    let mut readers = pipeline.wiring.readers[topic].iter();
     is_busy
         && !is_forwarded_to
         && intake.counts_truly()
-        && readers.all(|&group| is_deep_in(topic, &pipeline.groups[group], pipeline, now))
+        && readers.iter().all(|&group| is_deep_in(topic, &pipeline.groups[group], pipeline, now))
 }
 
 /// Whether the group is far behind in every partition that it has yet to finish.
