@@ -50,7 +50,9 @@ impl Allowance {
         let attempt = costs.message.longest() + slow.map_or(0.0, |time| Cost::of(time).longest());
         let (retries, backoff) = usual_retries(&group.errors, group.calls().next().is_some());
 
-        let grace = 2.0 * period.seconds();
+        // The broker holds a fetch only while little waits, so that does not make polls grow.
+        let held = if group.fetch_min_bytes > 1.0 { group.fetch_max_wait.seconds() } else { 0.0 };
+        let grace = 2.0 * period.seconds() + POLLS * held;
         let wait = grace + queueing + polling;
         Allowance {
             grace,
@@ -114,8 +116,7 @@ impl Costs {
             row: 0.0,
             fewest_connections: u64::MAX,
         };
-        let held = if group.fetch_min_bytes > 1.0 { group.fetch_max_wait } else { Time::ZERO };
-        costs.poll = costs.poll.plus(Cost::constant(group.fetch_time + held));
+        costs.poll = costs.poll.plus(Cost::constant(group.fetch_time));
         let commit = Cost::constant(group.blocking_commit());
         if group.blocks_after_each() {
             costs.message = costs.message.plus(commit);
