@@ -1,6 +1,7 @@
 //! When a member commits, and what.
 
 use crate::engine::group::records::OffsetRange;
+use crate::engine::group::rules::Rules;
 use crate::engine::group::state::{Context, GroupState};
 use crate::engine::ids::{MemberId, Slot};
 use crate::scenario::settings::{Commit, CommitOn};
@@ -17,15 +18,19 @@ pub struct Committer {
 }
 
 impl Committer {
-    pub fn new(member: MemberId, commit: Commit, now: Time) -> Committer {
+    pub fn new(member: MemberId, rules: &Rules, now: Time) -> Committer {
         let mut committer =
             Committer { member, uncommitted: Vec::new(), timer: now, last_commit: now };
-        committer.restart_timer(commit, now);
+        committer.restart_timer(rules, now);
         committer
     }
 
-    pub fn restart_timer(&mut self, commit: Commit, now: Time) {
-        self.timer = match commit {
+    pub fn restart_timer(&mut self, rules: &Rules, now: Time) {
+        self.timer = match rules.commit {
+            Commit::Every(interval) if now == Time::ZERO => {
+                interval
+                    - rules.phases.of("commit", self.member.into(), interval).unwrap_or_default()
+            }
             Commit::Every(interval) => now + interval,
             Commit::Batch | Commit::Record => Time::ZERO,
         };

@@ -11,7 +11,6 @@ use crate::engine::group::skip::{Skip, Skipped};
 use crate::engine::group::state::{Context, GroupState};
 use crate::engine::group::work::handler::Handler;
 use crate::engine::ids::{MemberId, Slot};
-use crate::scenario::settings::Commit;
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -27,16 +26,10 @@ pub struct Consumer {
 
 impl Consumer {
     pub fn new(member: MemberId, rules: &Rules, now: Time) -> Consumer {
-        let phase = match rules.commit {
-            Commit::Every(interval) if now == Time::ZERO => {
-                rules.phases.of("commit", member.into(), interval)
-            }
-            _ => None,
-        };
         Consumer {
             member,
             client: AnyClient::new(rules.client, member),
-            committer: Committer::new(member, rules.commit, now - phase.unwrap_or_default()),
+            committer: Committer::new(member, rules, now),
             retries: RetryQueue::default(),
             polled: RecordQueue::default(),
             partitions: 0,

@@ -489,7 +489,7 @@ impl Member {
     }
 
     pub fn restart_commit_timer(&mut self, rules: &Rules, now: Time) {
-        self.consumer.committer_mut().restart_timer(rules.commit, now);
+        self.consumer.committer_mut().restart_timer(rules, now);
     }
 
     pub fn commit_again(&mut self, slot: Slot, group: &mut GroupState) {
