@@ -5,6 +5,7 @@ use std::fmt::Display;
 use crate::error::printable;
 use crate::render::page::shell_word;
 use crate::render::table::broken;
+use crate::scenario::STUCK_ON;
 
 /// The longest line of a command, so that it fits a terminal with its indent and its backslash.
 const WIDTH: usize = 92;
@@ -79,6 +80,12 @@ pub fn delete_pod(pod: &str) -> Step {
     // Kafka knows a pod only by its address, so an imported one has that for its name.
     if pod.parse::<std::net::IpAddr>().is_ok() {
         return command(&["kubectl delete pod", &joined("--field-selector=status.podIP=", pod)]);
+    }
+    // An import writes a partition that is stuck alone as a pod, under a name that no real pod can have.
+    if pod.starts_with(STUCK_ON) {
+        return Step::Note(format!(
+            "Restart the pod that is {pod}. If a message holds it up, that will not help: stop the group, and move the partition's offset past the message."
+        ));
     }
     command(&["kubectl delete", &joined("pod/", pod)])
 }

@@ -12,6 +12,9 @@ use crate::units::show;
 /// Begins the comment of a value that `lagsim import` could not find.
 pub const ASSUMED: &str = "assumed";
 
+/// Begins the name of a pod that stands for one stuck partition.
+pub const STUCK_ON: &str = "stuck on ";
+
 /// A scenario, as the user wrote it and as it was read.
 pub struct Written<'a> {
     pub text: &'a str,

@@ -32,7 +32,7 @@ pub mod values;
 use std::path::Path as FilePath;
 use std::sync::Arc;
 
-pub use caveats::ASSUMED;
+pub use caveats::{ASSUMED, STUCK_ON};
 pub use document::{BASELINE, Document, Override};
 
 use crate::error::{Error, Problem};

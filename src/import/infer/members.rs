@@ -9,6 +9,7 @@ use crate::error::listed;
 use crate::import::known::{Basis, Known};
 use crate::import::model::{Model, Place, Pod, by_range};
 use crate::import::observed::{Member, Row};
+use crate::scenario::STUCK_ON;
 use crate::units::{rounded, show};
 
 /// A member that keeps up is taken to be busy for this share of its time.
@@ -18,6 +19,7 @@ const ALIKE: f64 = 0.03;
 const ALIKE_IF_GUESSED: f64 = 0.3;
 /// A forecast whose drain time could be off by more than this share gets a caveat.
 const LOOSE: f64 = 0.04;
+const MOST_OF_THE_LAG: f64 = 0.8;
 const MOST_NAMED: usize = 500;
 
 pub struct Members<'a> {
@@ -64,8 +66,9 @@ impl Members<'_> {
         }
     }
 
-    /// Names the pods that differ from the `usual` pace, or all if `range` would deal their partitions otherwise.
-    pub fn add_pods(&self, usual: Option<f64>, model: &mut Model) {
+    /// Names the pods that differ from their `peers`' pace, or all if `range` would deal their partitions otherwise.
+    /// A pod of full speed has the `usual` pace.
+    pub fn add_pods(&self, usual: f64, peers: f64, model: &mut Model) {
         let owners = &self.paces.owners;
         let is_stuck = |owner: &Owner| matches!(owner.pace, Pace::Stuck(_));
         let moves = |owner: &Owner| matches!(owner.pace, Pace::Behind(_) | Pace::AtLeast(_));
@@ -83,7 +86,7 @@ impl Members<'_> {
         let mut pods: Vec<_> = owners
             .iter()
             .zip(self.names())
-            .map(|(owner, name)| self.pod(owner, name, usual))
+            .map(|(owner, name)| self.pod(owner, name, usual, peers))
             .collect();
         let stuck_alone = self.split_off_stuck_partitions(&mut pods, model);
         if self.is_dealt_by_range(&pods, model) || pods.len() > MOST_NAMED {
@@ -102,7 +105,39 @@ impl Members<'_> {
         if model.settings.remove("concurrency") {
             model.caveats.add("The members differ, so each is written as a pod of its own, whatever the concurrency.");
         }
+        if let Some(slow) = pods.iter().find(|pod| pod.speed.value > 0.0 && pod.speed.value < 1.0)
+            && model.service.is_assumed()
+        {
+            model.caveats.add(format!(
+                "Of pod {}, only the pace is measured: {}. Its `speed` is a share of the assumed service time, so give another \
+                 with `import --service`, and not by changing `service`.",
+                slow.name, slow.speed.reason
+            ));
+        }
         model.pods = pods;
+    }
+
+    /// One snapshot cannot show that a member is stuck, but it can show where to look.
+    pub fn note_skew(&self, model: &mut Model) {
+        let owners = &self.paces.owners;
+        let lag_of = |owner: &Owner| {
+            owner.rows.iter().filter_map(|&row| self.history.rows[row].backlog()).sum::<f64>()
+        };
+        let all: f64 = owners.iter().map(lag_of).sum();
+        let is_unmeasured =
+            owners.len() > 2 && owners.iter().all(|owner| matches!(owner.pace, Pace::Unknown));
+        let holds_most = |(owner, _): &(&Owner, String)| {
+            owner.member.is_some() && lag_of(owner) > (MOST_OF_THE_LAG * all).max(1_000.0)
+        };
+        if is_unmeasured
+            && let Some((owner, name)) = owners.iter().zip(self.names()).find(holds_most)
+        {
+            model.caveats.add(format!(
+                "Member {name} holds {} of the lag, and may be slow or stuck. It is simulated at full speed, since the files show \
+                 no pace. Add a snapshot from a minute later.",
+                show::percent(lag_of(owner) / all)
+            ));
+        }
     }
 
     /// Commits move in steps, so a short stretch gives a range for the pace, and a wider one for the drain.
@@ -151,10 +186,10 @@ impl Members<'_> {
         behind.filter(|pace| !self.differs(pace, middle)).collect()
     }
 
-    fn pod(&self, owner: &Owner, name: String, usual: Option<f64>) -> Pod {
-        let speed = match (owner.pace, usual) {
-            (Pace::Stuck(silence), _) => Known::inferred(0.0, describe_silence(&silence)),
-            (Pace::Behind(pace), Some(usual)) if self.differs(&pace, usual) => Known::inferred(
+    fn pod(&self, owner: &Owner, name: String, usual: f64, peers: f64) -> Pod {
+        let speed = match owner.pace {
+            Pace::Stuck(silence) => Known::inferred(0.0, describe_silence(&silence)),
+            Pace::Behind(pace) if self.differs(&pace, peers) => Known::inferred(
                 rounded((pace.rate() / usual).clamp(1e-4, 100.0), 3),
                 format!("it did {}", show::rate(pace.rate())),
             ),
@@ -208,6 +243,7 @@ impl Members<'_> {
         const ONE_TURN: f64 = 10_000.0;
         let history = self.history;
         let mut stuck = Vec::new();
+        let mut holders = Vec::new();
         for (owner, pod) in
             self.paces.owners.iter().zip(pods.iter_mut()).filter(|pair| pair.0.rows.len() > 1)
         {
@@ -235,6 +271,7 @@ impl Members<'_> {
                 if has_idled || moved.count > 2.0 * ONE_TURN * others.len() as f64 {
                     pod.places.retain(|&place| place != self.places[row]);
                     stuck.push((row, silence));
+                    holders.push(pod.name.clone());
                 }
             }
         }
@@ -242,19 +279,22 @@ impl Members<'_> {
         for ((row, silence), name) in stuck.iter().zip(&names) {
             let speed = Known::inferred(0.0, describe_silence(silence));
             pods.push(Pod {
-                name: format!("stuck on {name}"),
+                name: format!("{STUCK_ON}{name}"),
                 speed,
                 places: vec![self.places[*row]],
                 has_own_topics: false,
             });
             model.members.value += 1;
         }
+        holders.dedup();
         if !stuck.is_empty() {
             model.caveats.add(format!(
-                "No commit moved on {}, though the same members committed elsewhere. Each is written as a stuck \
-                 pod of its own. If a message is the cause, replacing a pod will not help.",
-                listed(&names)
+                "No commit moved on {}, though {} committed elsewhere. Each is written as a stuck pod of its own, so the \
+                 group has more pods here than in life. If a message is the cause, replacing a pod will not help.",
+                listed(&names),
+                listed(&holders)
             ));
+            model.members.reason += ", and one for each stuck partition";
         }
         stuck.len()
     }

@@ -103,6 +103,15 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
     if model.service.basis == Basis::LowerBound {
         model.service_range = Some(members::range_of_a_bound(model.service.value));
     }
+    if model.members.is_assumed() && model.service.basis == Basis::Inferred {
+        model.caveats.add(format!(
+            "The service time is worked out for {}, which is a guess. With another number, import again with --consumers.",
+            show::counted(model.members.value as f64, "consumer")
+        ));
+    }
+    if model.slowdowns.iter().any(|slowdown| slowdown.speed > 0.0) {
+        model.caveats.add("Each slowdown has a service time of its own, which a change to the group's `service` leaves as it is.");
+    }
     model.starts_at =
         inference.start(&model).and_then(|at| series::on_the_wall(at, observed.stamp));
     model.hints = inference.hints(&model);
@@ -131,6 +140,8 @@ impl Inference<'_> {
             members.usual_pace().map(|pace| pace.map(|pace| pace / members_in_an_owner));
         let by_totals =
             || Some(self.total_pace(growth, model)?.map(|pace| pace / busy_members(model)));
+        let measured =
+            by_commits.as_ref().filter(|pace| pace.basis == Basis::Inferred).map(|pace| pace.value);
         self.set_service(by_commits.or_else(by_totals), model);
         if let (true, Some(growth)) =
             (model.topics.iter().all(|topic| topic.rates.is_assumed()), growth)
@@ -138,7 +149,9 @@ impl Inference<'_> {
             self.derive_rate_in(growth, model);
         }
         let usual = threads_of_a_member(&model.settings) / model.service.value;
-        members.add_pods(Some(usual).filter(|_| self.given.service.is_none()), model);
+        // Members that are all slower than --service says are alike, and the check of the replay tells of that.
+        members.add_pods(usual, measured.unwrap_or(usual), model);
+        members.note_skew(model);
         if self.course.last_pace() == Some(0.0) && self.history.rows.is_empty() {
             model.settings.put(
                 "paused",

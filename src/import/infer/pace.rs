@@ -100,7 +100,13 @@ impl Paces {
         let rows = &self.owners[index].rows;
         let mut stretches: Vec<_> =
             usable.iter().filter_map(|&nth| commits(history, rows, nth)).collect();
-        let lag = |nth| history.total(rows, nth, Row::backlog).unwrap_or(0.0);
+        // A partition that never moves has lag whether or not its owner has time to spare.
+        let moves = |row: &usize| {
+            silence_of(history, &[*row])
+                .is_none_or(|silence| silence.from > 0 || silence.seconds < 30.0)
+        };
+        let moving: Vec<_> = rows.iter().copied().filter(moves).collect();
+        let lag = |nth| history.total(&moving, nth, Row::backlog).unwrap_or(0.0);
         let usual =
             -stretch::median(stretches.iter().map(|one| -one.rate()).filter(|&rate| rate < 0.0))
                 .unwrap_or(0.0);
