@@ -143,11 +143,6 @@ fn note_what_is_left_out(object: &Json, used: &Json, observed: &mut Observed) {
             "The trigger's partitionLimitation is left out, so it sees the lag of all partitions here.",
         ),
         (
-            scalar(&used["metadata"]["ensureEvenDistributionOfPartitions"]).as_deref()
-                == Some("true"),
-            "The trigger's ensureEvenDistributionOfPartitions is left out, so there may be more pods than simulated.",
-        ),
-        (
             used["metricType"] == "Value",
             "The trigger's metricType is Value, and AverageValue is simulated.",
         ),
