@@ -41,6 +41,13 @@ pub fn history(
     let mut snapshots = observed.metrics.snapshots(group, caveats)?;
     let is_its = |name: &Option<String>| name.is_none() || name == group;
     snapshots.extend(observed.snapshots.iter().filter(|snapshot| is_its(&snapshot.group)).cloned());
+    // Among timed snapshots, one without a time has no place.
+    let timed = snapshots.iter().filter(|snapshot| snapshot.time.is_some()).count();
+    if timed >= 2 && timed < snapshots.len() {
+        let untimed = show::counted((snapshots.len() - timed) as f64, "snapshot");
+        caveats.add(format!("{untimed} without a time cannot be placed among those that have one, so only those are used. Put `date` before each."));
+        snapshots.retain(|snapshot| snapshot.time.is_some());
+    }
     Ok(History::of(snapshots, given))
 }
 
