@@ -220,13 +220,15 @@ fn steps(trace: &Series, share: f64) -> String {
     let start = trace.points.first().map_or(0.0, |point| point.0);
     let end_of =
         |index: usize| trace.next_time(index, step).unwrap_or(trace.points[index].0 + step);
-    let mut text = String::new();
+    let mut levels: Vec<(f64, f64, String)> = Vec::new();
     let mut from = start;
     let stride = trace.points.len().div_ceil(MOST_STEPS).max(1);
     let mut level = |to: f64, messages: f64| {
         let shown = rate(share * messages.max(0.0) / (to - from));
-        let at = |time: f64| format!("\"{}s\"", ((time - start) * 1e3).round() / 1e3);
-        text += &format!("    [{}, {shown}], [{}, {shown}],\n", at(from), at(to));
+        match levels.last_mut() {
+            Some((_, end, last)) if *last == shown => *end = to,
+            _ => levels.push((from, to, shown)),
+        }
         from = to;
     };
     for first in (0..trace.points.len()).step_by(stride) {
@@ -242,5 +244,9 @@ fn steps(trace: &Series, share: f64) -> String {
             level(next, 0.0);
         }
     }
-    text
+    let at = |time: f64| format!("\"{}s\"", ((time - start) * 1e3).round() / 1e3);
+    levels
+        .iter()
+        .map(|(from, to, shown)| format!("    [{}, {shown}], [{}, {shown}],\n", at(*from), at(*to)))
+        .collect()
 }

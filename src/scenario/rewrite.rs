@@ -7,6 +7,8 @@ use super::{ASSUMED, Scenario, doubt, settings};
 /// The tables that hold one table for each name.
 const NAMED: [&str; 6] = ["slo", "topic", "producer", "group", "downstream", "event"];
 
+const LONG_LINE: usize = 200;
+
 pub fn baseline(scenario: &Scenario) -> String {
     let mut tree = scenario.as_written();
     // They tell of the scenario as it was in the file that it came from.
@@ -28,7 +30,7 @@ fn tables(tree: &Node, root: &Path, source: Option<&Scenario>) -> String {
         let is_assumed = source.is_some_and(|scenario| scenario.is_assumed(value));
         let mark =
             if is_assumed { format!("  # {ASSUMED}: as in the original") } else { String::new() };
-        format!("{} = {value}{mark}\n", Path::of(&[key]))
+        format!("{} = {}{mark}\n", Path::of(&[key]), in_lines(value))
     };
     let is_named =
         |entry: &&(String, Node)| NAMED.contains(&entry.0.as_str()) && entry.1.is_table();
@@ -46,6 +48,15 @@ fn tables(tree: &Node, root: &Path, source: Option<&Scenario>) -> String {
         }
     }
     text
+}
+
+/// A long list of lists, such as a day's traffic, has a line for each.
+fn in_lines(value: &Node) -> String {
+    let text = value.to_string();
+    if text.len() < LONG_LINE || !value.items().iter().all(Node::is_list) {
+        return text;
+    }
+    format!("[\n{}]", value.items().iter().map(|item| format!("    {item},\n")).collect::<String>())
 }
 
 /// A range moves with its setting, so in the new file it is written about the setting's new value.
