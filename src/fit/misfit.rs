@@ -7,8 +7,9 @@ use super::unknown::Unknown;
 use crate::engine::Detail;
 use crate::error::Error;
 use crate::report::{FinishedRun, ObservedLag};
-use crate::scenario::Scenario;
+use crate::scenario::path::Path;
 use crate::scenario::values::Grain;
+use crate::scenario::{Override, Scenario};
 use crate::units::write;
 
 /// A run of more messages than this is searched in bundles.
@@ -36,7 +37,17 @@ impl<'a> Misfit<'a> {
         progress: &'a (dyn Fn(usize) + Sync),
     ) -> Result<Misfit<'a>, Error> {
         let until = observed.points.last().map_or(0.0, |point| point.0).max(1.0);
-        let mut scenario = scenario.set("duration", &write::time(until.ceil()))?;
+        // Goals do not bear on lag, and an objective may not fit in the shorter run.
+        let mut changes = ["slo=none", "checks=none"].map(str::to_owned).to_vec();
+        let alerts = scenario.settings.event.iter().filter(|event| event.warns_of.is_some());
+        changes.extend(
+            alerts.map(|event| format!("{}=none", Path::of(&["event", &event.name, "warns_of"]))),
+        );
+        let shorter = format!("duration={}", write::time(until.ceil()));
+        changes.push(shorter);
+        // An event that acts on an objective needs it, and then the run keeps its length.
+        let mut scenario =
+            scenario.with(Override::parse_all(&changes)?).unwrap_or_else(|_| scenario.clone());
         if !scenario.settings.grain.blurs()
             && scenario.effort_at_grain(Grain::One).messages > MANY_MESSAGES
         {
