@@ -11,7 +11,7 @@ use crate::scenario::ids::{DownstreamId, GroupId};
 use crate::scenario::measure::{Measure, Owner};
 use crate::scenario::path::Path;
 use crate::scenario::path::free_name;
-use crate::scenario::settings::{Call, Client, Event, Group, Named, Producer, Settings, Topic};
+use crate::scenario::settings::{Call, Event, Group, Named, Producer, Settings, Topic};
 use crate::units::Time;
 
 /// Goals are rarely about more groups than this, and each one multiplies the search.
@@ -97,9 +97,8 @@ impl<'a> Situation<'a> {
         self.run.outcome.groups[self.index].passes.iter().any(|pass| pass.cause == cause)
     }
 
-    /// Whether its members each own partitions, and have an assignor, a session and a poll deadline.
     pub fn is_consumer_group(&self) -> bool {
-        matches!(self.rules.client, Client::Kafka | Client::Librdkafka)
+        self.rules.client.is_consumer_group()
     }
 
     /// Whether getting more done at once could help.

@@ -113,10 +113,8 @@ impl Written<'_> {
             ever(&|all| all.broker.memory_limit.is_some()),
         );
         needs(&["currency"], "price", self.settings.has_prices());
-        let is_classic = |group: &Group| {
-            matches!(group.client, Client::Kafka | Client::Librdkafka)
-                && group.assignor != Assignor::Uniform
-        };
+        let is_classic =
+            |group: &Group| group.client.is_consumer_group() && group.assignor != Assignor::Uniform;
         let has_classic = self.settings.group.iter().any(|group| is_classic(group));
         needs(&["broker", "initial_rebalance_delay"], "assignor = \"range\"", has_classic);
         for (index, producer) in self.settings.producer.iter_enumerated() {

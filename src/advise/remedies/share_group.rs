@@ -6,19 +6,6 @@ use crate::advise::situation::Situation;
 use crate::advise::steps;
 use crate::scenario::settings::Client;
 
-/// What a share group does not have.
-const LEFT_BEHIND: [&str; 10] = [
-    "commit",
-    "commit_time",
-    "assignor",
-    "metadata_max_age",
-    "static_membership",
-    "session_timeout",
-    "linger",
-    "max_partition_fetch_bytes",
-    "fetch_min_bytes",
-    "fetch_max_wait",
-];
 /// Kafka's default for `group.share.max.size`.
 const MOST_MEMBERS: u64 = 200;
 /// Small polls let many members have records locked at once.
@@ -26,15 +13,18 @@ const POLL: u64 = 50;
 
 pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     let rules = group.rules;
-    let is_plain =
-        rules.client == Client::Kafka && rules.queue.is_none() && rules.autoscale.is_none();
+    // lagsim has no quota for share groups, and dropping one would flatter the remedy.
+    let is_plain = rules.client == Client::Kafka
+        && rules.queue.is_none()
+        && rules.autoscale.is_none()
+        && rules.quota.is_none();
     if !is_plain || !group.lacks_threads() || rules.consumers < group.useful_pods() {
         return None;
     }
     let shared = |pods: u64| {
         let title = format!("make {} a share group of {pods} pods", group.name);
         let change = group.deploy(Effort::Code, title).edit(group.set_fixed(&["client"], "share")?);
-        let change = LEFT_BEHIND.iter().fold(change, |change, key| {
+        let change = Client::Share.lacks().fold(change, |change, (key, _)| {
             let is_written = group.scenario.as_written().at(&group.key(&[key]).0).is_some();
             if is_written { change.declare(group.key(&[key]), "none") } else { change }
         });

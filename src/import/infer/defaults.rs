@@ -3,22 +3,13 @@
 use crate::error::listed;
 use crate::import::known::Known;
 use crate::import::model::Model;
+use crate::scenario::settings::Client;
 use crate::units::show;
 
 const POLL: f64 = 500.0;
 const DEADLINE: f64 = 300.0;
 /// A backlog older than this, in seconds, could meet a retention that is shorter than Kafka's week.
 const OLD: f64 = 3_600.0;
-const NOT_OF_SHARE_GROUPS: [&str; 8] = [
-    "commit",
-    "assignor",
-    "metadata_max_age",
-    "static_membership",
-    "session_timeout",
-    "max_partition_fetch_bytes",
-    "fetch_min_bytes",
-    "fetch_max_wait",
-];
 
 /// `least_move` is the fewest messages by which a member's commits were seen to move.
 pub fn size_polls(least_move: Option<f64>, model: &mut Model) {
@@ -76,18 +67,12 @@ pub fn mark_retention(ages: &[f64], model: &mut Model) {
 }
 
 pub fn drop_foreign_settings(model: &mut Model) {
-    let foreign: &[&str] = match model.settings.get("client") {
-        Some("share") => &NOT_OF_SHARE_GROUPS,
-        Some("rocketmq") => &[
-            "assignor",
-            "static_membership",
-            "max_poll_interval",
-            "metadata_max_age",
-            "fetch_min_bytes",
-            "fetch_max_wait",
-        ],
-        Some("librdkafka") if model.settings.get("assignor") == Some("sticky") => &["assignor"],
-        _ => &[],
+    let lacks = |client: Client| client.lacks().map(|(key, _)| key).collect();
+    let foreign: Vec<_> = match model.settings.get("client") {
+        Some("share") => lacks(Client::Share),
+        Some("rocketmq") => lacks(Client::RocketMq),
+        Some("librdkafka") if model.settings.get("assignor") == Some("sticky") => vec!["assignor"],
+        _ => Vec::new(),
     };
     let dropped: Vec<_> = foreign.iter().filter(|key| model.settings.remove(key)).collect();
     if !dropped.is_empty() {

@@ -22,19 +22,6 @@ const OWN_KEYS: [(Client, &str, &[&str]); 2] = [
     ),
 ];
 
-/// What a share group cannot have, and why.
-const NOT_IN_A_SHARE_GROUP: [(&[&str], &str); 7] = [
-    (
-        &["commit", "commit_time"],
-        "a share consumer acknowledges records with its next poll, and commits nothing",
-    ),
-    (&["assignor", "metadata_max_age"], "the broker assigns a share group's partitions"),
-    (&["static_membership"], "a share group has no static members"),
-    (&["session_timeout"], "a share consumer's session is the broker's, of 45 s"),
-    (&["queue", "linger"], "a share consumer must finish a poll's records before it polls again"),
-    (&["max_partition_fetch_bytes"], "a share fetch has one budget for all its partitions"),
-    (&["fetch_min_bytes", "fetch_max_wait", "quota"], "lagsim does not model it for share groups"),
-];
 /// Kafka's default for `group.share.max.size` is 200, and this is the most that it takes.
 const MOST_SHARE_MEMBERS: u64 = 1_000;
 
@@ -52,6 +39,9 @@ pub fn check(group: &Group, rules: &mut TableCheck<'_, '_>) {
         "`linger` is not shorter than `max_poll_interval`",
         "shorten `linger`",
     );
+    for (key, why) in group.client.lacks() {
+        rules.excludes(key, "client", why);
+    }
     match group.client {
         Client::Kafka => {}
         Client::RocketMq => check_rocketmq(group, rules),
@@ -61,18 +51,6 @@ pub fn check(group: &Group, rules: &mut TableCheck<'_, '_>) {
 }
 
 fn check_rocketmq(group: &Group, rules: &mut TableCheck<'_, '_>) {
-    let keys = [
-        "assignor",
-        "static_membership",
-        "max_poll_interval",
-        "metadata_max_age",
-        "fetch_min_bytes",
-        "fetch_max_wait",
-        "quota",
-    ];
-    for key in keys {
-        rules.excludes(key, "client", "RocketMQ has no such setting");
-    }
     rules.refuse(
         group.queue.is_none(),
         &["queue"],
@@ -96,9 +74,6 @@ fn check_librdkafka(group: &Group, rules: &mut TableCheck<'_, '_>) {
 }
 
 fn check_share(group: &Group, rules: &mut TableCheck<'_, '_>) {
-    for (keys, why) in NOT_IN_A_SHARE_GROUP {
-        keys.iter().for_each(|key| rules.excludes(key, "client", why));
-    }
     if group.errors.retry == Retry::Requeue {
         for key in ["errors.retries", "errors.backoff", "errors.dead_letter"] {
             let why = "a share group delivers a released record again at once, up to `delivery_count_limit`";

@@ -11,6 +11,49 @@ choice! {
     }
 }
 
+/// What a share group cannot have, and why.
+const NOT_IN_A_SHARE_GROUP: [(&[&str], &str); 7] = [
+    (
+        &["commit", "commit_time"],
+        "a share consumer acknowledges records with its next poll, and commits nothing",
+    ),
+    (&["assignor", "metadata_max_age"], "the broker assigns a share group's partitions"),
+    (&["static_membership"], "a share group has no static members"),
+    (&["session_timeout"], "a share consumer's session is the broker's, of 45 s"),
+    (&["queue", "linger"], "a share consumer must finish a poll's records before it polls again"),
+    (&["max_partition_fetch_bytes"], "a share fetch has one budget for all its partitions"),
+    (&["fetch_min_bytes", "fetch_max_wait", "quota"], "lagsim does not model it for share groups"),
+];
+const NOT_IN_ROCKETMQ: [(&[&str], &str); 1] = [(
+    &[
+        "assignor",
+        "static_membership",
+        "max_poll_interval",
+        "metadata_max_age",
+        "fetch_min_bytes",
+        "fetch_max_wait",
+        "quota",
+    ],
+    "RocketMQ has no such setting",
+)];
+
+impl Client {
+    /// The keys of a group that it cannot have, each with the reason.
+    pub fn lacks(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let table: &[(&[&str], &str)] = match self {
+            Client::Share => &NOT_IN_A_SHARE_GROUP,
+            Client::RocketMq => &NOT_IN_ROCKETMQ,
+            Client::Kafka | Client::Librdkafka => &[],
+        };
+        table.iter().flat_map(|&(keys, why)| keys.iter().map(move |&key| (key, why)))
+    }
+
+    /// Whether its members each own partitions, and have an assignor, a session and a poll deadline.
+    pub fn is_consumer_group(self) -> bool {
+        matches!(self, Client::Kafka | Client::Librdkafka)
+    }
+}
+
 pub const CLIENT_DEFAULTS: [(&str, &str); 3] =
     [("rocketmq", ROCKETMQ), ("librdkafka", LIBRDKAFKA), ("share", SHARE)];
 
