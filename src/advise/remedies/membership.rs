@@ -71,13 +71,14 @@ pub fn shorter_session(group: &Situation<'_>) -> Option<Remedy> {
             ),
             _ => Step::millis("session.timeout.ms", seconds),
         };
-        group
-            .deploy(
-                Effort::Deploy,
-                format!("shorten the sessions of {} to {seconds} s", group.name),
-            )
-            .set(group.key(&["session_timeout"]), write::time(seconds))
-            .step(step)
+        let title = format!("shorten the sessions of {} to {seconds} s", group.name);
+        let mut change = group
+            .deploy(Effort::Deploy, title)
+            .set(group.key(&["session_timeout"]), write::time(seconds));
+        if group.rules.assignor == Assignor::Uniform {
+            change = change.note("The brokers' group.consumer.min.session.timeout.ms must allow it, and is 45000 by default.");
+        }
+        change.step(step)
     };
     let sizes =
         SESSIONS.into_iter().filter(|&seconds| seconds < group.rules.session_timeout.seconds());
