@@ -23,8 +23,9 @@ pub struct Advised {
 
 /// `quick` is the testbed of the search.
 pub fn best(found: Found<'_>, panel: &Panel<'_>, quick: &Testbed<'_>) -> (Answer, Vec<Rejected>) {
-    let Found { passing, mut nearest, mut rejected, loaded } = found;
+    let Found { passing, nearest, mut rejected, loaded } = found;
     let mut confirmed = Vec::new();
+    let mut passed_somewhere = None;
     let mut waiting = &passing[..];
     while confirmed.len() < MOST_REMEDIES && !waiting.is_empty() {
         let (batch, rest) = waiting.split_at(waiting.len().min(MOST_REMEDIES - confirmed.len()));
@@ -43,11 +44,13 @@ pub fn best(found: Found<'_>, panel: &Panel<'_>, quick: &Testbed<'_>) -> (Answer
                 why,
                 is_warning,
             });
-            nearest = nearest.or((!is_warning).then_some(tried.plan));
+            if !is_warning {
+                passed_somewhere.get_or_insert(tried.plan);
+            }
         }
     }
     if confirmed.is_empty() {
-        let tried = nearest.and_then(|plan| confirmed_on(panel, &plan));
+        let tried = passed_somewhere.or(nearest).and_then(|plan| confirmed_on(panel, &plan));
         confirmed.extend(tried.filter(|tried| tried.trial.harm.is_none()));
     }
     confirmed.sort_by(by_merit);
@@ -60,7 +63,9 @@ pub fn best(found: Found<'_>, panel: &Panel<'_>, quick: &Testbed<'_>) -> (Answer
     if advised.first().is_some_and(|first| first.trial.passes()) {
         return (Answer::Remedies(advised), rejected);
     }
-    (Answer::NothingIsEnough { nearest: advised.pop().map(Box::new) }, rejected)
+    let nearest = advised.pop().map(Box::new);
+    rejected.retain(|one| nearest.as_ref().is_none_or(|nearest| nearest.plan.title() != one.title));
+    (Answer::NothingIsEnough { nearest }, rejected)
 }
 
 fn raised_until_it_passes(plan: &Plan, panel: &Panel<'_>) -> Option<Tried> {

@@ -26,6 +26,7 @@ pub use self::confirm::Advised;
 use self::panel::Panel;
 pub use self::progress::Progress;
 use self::search::Rejected;
+use self::testbed::Testbed;
 use self::trial::Trial;
 use crate::error::{Error, Problem};
 use crate::report::FinishedRun;
@@ -75,7 +76,7 @@ impl Advice {
                 Answer::NothingToDo(Headroom::of(scenario, |heavier| panel.bears(&heavier))),
                 Vec::new(),
             ),
-            Some(quick) => confirm::best(search::run(&quick, progress), &panel, &quick),
+            Some(quick) => remedies_on(&quick, &panel, progress)?,
         };
         // Runs that were stopped look like plans that fail.
         progress.go_on()?;
@@ -102,6 +103,22 @@ impl Advice {
             Answer::NothingIsEnough { nearest: None } | Answer::NothingToDo { .. } => &[],
         }
     }
+}
+
+/// If all that passes in the search fails in too many other cases, it searches once more, in one of those.
+fn remedies_on(
+    bed: &Testbed<'_>,
+    panel: &Panel<'_>,
+    progress: &Progress<'_>,
+) -> Result<(Answer, Vec<Rejected>), Error> {
+    let found = search::run(bed, progress);
+    let first = found.passing.first().map(|tried| tried.plan.clone());
+    let confirmed = confirm::best(found, panel, bed);
+    let (Answer::NothingIsEnough { .. }, Some(first)) = (&confirmed.0, first) else {
+        return Ok(confirmed);
+    };
+    let Some(harder) = panel.defeating(&first)? else { return Ok(confirmed) };
+    Ok(confirm::best(search::run(&harder, progress), panel, &harder))
 }
 
 /// Refuses a time, in seconds, at which no remedy could act.

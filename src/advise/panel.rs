@@ -5,10 +5,9 @@ use rayon::prelude::*;
 use super::plan::Plan;
 use super::progress::Progress;
 use super::testbed::{Testbed, at_case_grain, at_search_grain};
-use super::trial::Trial;
+use super::trial::{Trial, mean_backlog};
 use crate::engine::Detail;
 use crate::error::Error;
-use crate::report::FinishedRun;
 use crate::scenario::Scenario;
 use crate::scenario::draws::Draws;
 use crate::units::Time;
@@ -72,12 +71,22 @@ impl<'a> Panel<'a> {
     /// nothing is enough.
     pub fn for_search(&self) -> Result<Option<Testbed<'a>>, Error> {
         let mut failing: Vec<_> = self.cases.iter().filter(|bed| !bed.nothing().passes()).collect();
-        failing.sort_by(|a, b| hardness(b.baseline()).total_cmp(&hardness(a.baseline())));
+        failing.sort_by(|a, b| mean_backlog(b.baseline()).total_cmp(&mean_backlog(a.baseline())));
         match failing.get(self.draws.failures_allowed()) {
             Some(hard) => hard.in_full().map(Some),
             None if self.baseline().nothing().passes() => Ok(None),
             None => self.baseline().for_search().map(Some),
         }
+    }
+
+    /// The hardest case that this plan must pass and does not. A case that is hard for doing nothing may be
+    /// easy for a remedy: a stuck pod is as stuck at any service time.
+    pub fn defeating(&self, plan: &Plan) -> Result<Option<Testbed<'a>>, Error> {
+        let trials: Vec<_> =
+            self.cases.par_iter().filter_map(|bed| Some((bed.try_out(plan).ok()?, bed))).collect();
+        let mut failing: Vec<_> = trials.iter().filter(|(trial, _)| !trial.passes()).collect();
+        failing.sort_by(|a, b| b.0.distance.total_cmp(&a.0.distance));
+        failing.get(self.draws.failures_allowed()).map(|(_, bed)| bed.in_full()).transpose()
     }
 
     /// Whether doing nothing is enough for the same scenario under another load.
@@ -133,8 +142,4 @@ impl<'a> Panel<'a> {
         }
         Some(trial)
     }
-}
-
-fn hardness(run: &FinishedRun) -> f64 {
-    super::trial::mean_backlog(run)
 }
