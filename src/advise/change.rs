@@ -102,6 +102,15 @@ impl Change {
         self
     }
 
+    /// Both as one change.
+    pub fn and(mut self, other: &Change) -> Change {
+        self.title += &format!(", and {}", other.title);
+        self.edits.extend(other.edits.iter().cloned());
+        self.steps.extend(other.steps.iter().cloned());
+        self.risks.extend(other.risks.iter().copied());
+        self
+    }
+
     pub fn step(mut self, step: Step) -> Change {
         self.steps.push(step);
         self

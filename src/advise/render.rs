@@ -188,6 +188,9 @@ fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
         if advice.draws.cases.is_some() {
             about.push("They are sized, or rejected, in a hard case; the figures of those above are with the values as written.".to_owned());
         }
+        if settings.has_prices() {
+            about.push("They rank by effort and time to drain before cost; `lagsim plan --cheapest` looks for the least cost.".to_owned());
+        }
         about.push("Commands take Kubernetes objects to be named as in the scenario.".to_owned());
     }
     let falls_behind = advice.nothing.figure(Metric::Drain) > 0.0;

@@ -15,8 +15,12 @@ const LONGEST_WINDOW: f64 = 3_600.0;
 pub fn higher_minimum(group: &Situation<'_>) -> Option<Remedy> {
     let autoscale = group.rules.autoscale.as_ref()?;
     let at_least = |pods: u64| {
-        let title =
-            format!("keep at least {} of {}", show::counted(pods as f64, "pod"), group.name);
+        let ending = if pods >= autoscale.max { ", which ends its autoscaling" } else { "" };
+        let title = format!(
+            "keep at least {} of {}{ending}",
+            show::counted(pods as f64, "pod"),
+            group.name
+        );
         let mut change =
             Change::new(Effort::Command, title).set(group.key(&["autoscale", "min"]), pods);
         let mut spec = json!({ "minReplicaCount": pods });
@@ -64,6 +68,16 @@ pub fn lower_threshold(group: &Situation<'_>) -> Option<Remedy> {
         group,
         sizes.into_iter().filter(|&lag| lag > 0).map(for_each),
     )
+}
+
+/// Each alone may need far more than both together: a spike finds too few pods, and then adds them too slowly.
+pub fn sooner_from_more(group: &Situation<'_>) -> Option<Remedy> {
+    let sooner = lower_threshold(group)?.sizes.into_iter().take(2).next_back()?;
+    let most = group.rules.autoscale.as_ref()?.max / 2;
+    let least = group.rules.autoscale.as_ref()?.min;
+    let minimums =
+        higher_minimum(group)?.sizes.into_iter().take(most.saturating_sub(least) as usize);
+    Remedy::growing("sooner-from-more", group, minimums.map(|minimum| minimum.and(&sooner)))
 }
 
 pub fn slower_scale_down(group: &Situation<'_>) -> Option<Remedy> {

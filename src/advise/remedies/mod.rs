@@ -49,6 +49,7 @@ pub const CATALOGUE: &[Offer] = &[
     autoscaler::higher_minimum,
     autoscaler::higher_maximum,
     autoscaler::lower_threshold,
+    autoscaler::sooner_from_more,
     autoscaler::slower_scale_down,
     retention::offer,
     threads::offer,
