@@ -45,11 +45,22 @@ fn found(check: &Condition, judgement: &Judgement, settings: &Settings) -> Strin
     match check.expr {
         Expr::Binary(Operator::Equal, ..) if judgement.has_passed => String::new(),
         _ if !is_about_a_moment(&check.expr) => format!("The run gives {}.", judgement.shown()),
+        _ if judgement.value == 0.0 && reads(check, Measure::DrainedAt) => {
+            "It never falls behind.".to_owned()
+        }
         _ if judgement.value.is_finite() => {
             format!("It does at {}.", settings.moment(judgement.value))
         }
         _ => "It never does.".to_owned(),
     }
+}
+
+fn reads(check: &Condition, measure: Measure) -> bool {
+    check
+        .expr
+        .inputs()
+        .into_iter()
+        .any(|(reading, _)| reading.probe.measure.name() == measure.name())
 }
 
 /// Whether the goals are met, and at what cost. None if there is neither a goal nor a price.

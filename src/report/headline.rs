@@ -59,13 +59,16 @@ fn lag_story(run: &FinishedRun) -> String {
     };
     let name = &run.settings().group[group].name;
     let Some(story) = Story::worst(run, group) else {
-        let subject =
-            if mains.len() == 1 { "Lag".to_owned() } else { format!("The lag of {name}") };
         return match run.gauge(Measure::Lag.of(group)).peak {
             None => format!("{name} never starts"),
-            Some((0.0, _)) => format!("{subject} is zero at every step"),
+            Some(_) if mains.len() > 1 => {
+                let highest =
+                    mains.iter().map(|&group| run.peak(Measure::Lag.of(group))).fold(0.0, f64::max);
+                format!("Every group keeps up, and no lag passes {}", show::count(highest))
+            }
+            Some((0.0, _)) => "Lag is zero at every step".to_owned(),
             Some((peak, _)) => {
-                format!("{subject} never passes {}: the group keeps up", show::count(peak))
+                format!("Lag never passes {}: the group keeps up", show::count(peak))
             }
         };
     };
@@ -104,7 +107,7 @@ fn course_of(run: &FinishedRun, story: &Story, group: GroupId) -> String {
             format!(
                 "{verb} at {peak} and has drained by {}, after {}",
                 run.settings().moment(at),
-                show::time(at)
+                show::time(at - story.episode.began_at.seconds().max(0.0))
             )
         }
         Some(at) => format!("{verb} at {peak} and has drained by {}", show::time(at)),

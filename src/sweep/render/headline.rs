@@ -12,6 +12,16 @@ pub fn headline(ranking: &Ranking<'_>) -> String {
     let best = &ranking.rows[0];
     let name = label(best, ranking);
     if ranking.tunes_an_alert() {
+        if ranking
+            .rows
+            .iter()
+            .all(|row| row.get(Metric::Misses).mean == 0.0 && row.get(Metric::Lead).mean.is_nan())
+        {
+            return format!(
+                "No objective is breached, so no warning is tested; {name} has the fewest false alarms: {}",
+                show::count(best.get(Metric::FalseAlarms).mean)
+            );
+        }
         let failing = if best.passes() { "" } else { "Every row fails a check. Of the alerts, " };
         return format!("{failing}{name} warns best: {}", warning(best));
     }
@@ -82,7 +92,10 @@ fn outcome(row: &Row<'_>, ranking: &Ranking<'_>) -> String {
             show::time(row.runs[0].duration)
         ),
         _ if has_cases => format!("drains in {}", spread(row.spread(Metric::Drain), Unit::Time)),
-        at => format!("drains in {}", show::time(at)),
+        at if ranking.settings.topic.iter().any(|topic| topic.total_backlog() > 0) => {
+            format!("drains in {}", show::time(at))
+        }
+        at => format!("has drained by {}", ranking.settings.moment(at)),
     };
     let harm = ["and keeps every message", "but refuses messages", "but loses messages"];
     let cost = match row.get(Metric::Cost).mean {
