@@ -21,7 +21,33 @@ pub fn finding(case: &Case<'_>, outlook: Outlook) -> Finding {
         .or_else(|| scaling::late(case, &outlook))
         .or_else(|| slow_calls(case, &outlook))
         .or_else(|| capped(case, &outlook))
-        .unwrap_or_else(|| case.finding(outlook.kind, outlook.title, outlook.evidence, &key(case)))
+        .unwrap_or_else(|| {
+            case.finding(
+                outlook.kind,
+                outlook.title,
+                outlook.evidence + &uneven_shares(case),
+                &key(case),
+            )
+        })
+}
+
+/// A sentence to add, if threads idle because the partitions do not go evenly into a fixed number of members.
+fn uneven_shares(case: &Case<'_>) -> String {
+    let members = case.members() as usize;
+    let partitions = case.partitions().len();
+    let is_fixed = case.rules.autoscale.is_none()
+        && case.rules.consumers == case.run.settings().group[case.index].consumers;
+    let has_idle_time = case.measured.occupied() <= 0.95 && case.rules.client != Client::Share;
+    if !is_fixed || !has_idle_time || members == 0 || partitions.is_multiple_of(members) {
+        return String::new();
+    }
+    match partitions / members {
+        0 => format!(" Of its {members} members, only {partitions} can have a partition."),
+        least => format!(
+            " Its {partitions} partitions do not divide evenly among {members} members, so at best some have {} and others {least}.",
+            least + 1
+        ),
+    }
 }
 
 /// The threads wait for a permit or for a connection.
@@ -76,6 +102,25 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
         return None;
     }
     let topic = &case.settings.topic[hot.topic].name;
+    let written = |one: &PartitionOutcome| {
+        one.given
+            .saturating_sub(case.run.settings().topic[one.topic].backlog_of(one.partition as u64))
+            as f64
+    };
+    if written(hot) <= 1.2 * partitions.iter().map(written).sum::<f64>() / partitions.len() as f64 {
+        let evidence = format!(
+            "{} Partition {} of {topic} holds {} of the backlog. It starts with more than the others, and gets no more than its share of new messages.",
+            outlook.evidence,
+            hot.partition,
+            show::percent(backlog)
+        );
+        return Some(case.finding_on(
+            Kind::HotPartition,
+            "has an uneven backlog",
+            evidence,
+            &["topic", topic, "backlog"],
+        ));
+    }
     let mut evidence = format!(
         "{} Partition {} of {topic} gets {} of the messages and holds {} of the backlog.",
         outlook.evidence,
