@@ -21,21 +21,32 @@ pub struct Score {
 impl Score {
     /// `spells` are in order. `episodes` are those of the groups that the objective's messages pass through.
     pub fn of(spells: &[Spell], breaches: &[Breach], episodes: &[Episode]) -> Score {
-        let mut is_true = vec![false; spells.len()];
+        // For each spell that warns of a breach: how much of it lies in trouble.
+        let mut in_trouble: Vec<Option<Time>> = vec![None; spells.len()];
+        let mut counted_until = Time(i64::MIN);
         let mut leads = Vec::new();
         for breach in breaches {
             let (from, to) = trouble_of(breach, episodes);
             let first = spells.partition_point(|spell| spell.held_until < from);
             let end = spells.partition_point(|spell| spell.fired_at <= to);
+            for (spell, time) in spells.iter().zip(&mut in_trouble).take(end).skip(first) {
+                let overlap =
+                    spell.held_until.min(to) - spell.fired_at.max(from).max(counted_until);
+                *time = Some(time.unwrap_or_default() + overlap.max(Time::ZERO));
+            }
+            counted_until = counted_until.max(to);
             if first < end {
-                is_true[first..end].fill(true);
                 leads.push(breach.first_late_at - spells[first].fired_at);
             }
         }
+        // One that is nearly always on warns of everything, and tells nothing.
+        let is_false = |(spell, in_trouble): &(&Spell, Option<Time>)| {
+            in_trouble.is_none_or(|time| time < (spell.held_until - spell.fired_at).times(0.5))
+        };
         Score {
             misses: breaches.len() - leads.len(),
             lead: leads.into_iter().min(),
-            false_alarms: is_true.iter().filter(|is_true| !**is_true).count(),
+            false_alarms: spells.iter().zip(in_trouble).filter(is_false).count(),
         }
     }
 }
