@@ -131,7 +131,11 @@ impl<'a> Grid<'a> {
         }
         for point in self.just_below(found.winner.as_ref(), &failed) {
             let record = judge.in_full(&self.scenario_at(&point.values)?)?;
-            found.failing.push(Design { values: point.values.clone(), record });
+            let design = Design { values: point.values.clone(), record };
+            // Under an autoscaler, only the run tells what a design costs.
+            if found.winner.as_ref().is_none_or(|winner| cost_of(&design) < cost_of(winner)) {
+                found.failing.push(design);
+            }
         }
         let bears = |heavier: Scenario| judge.passes(&heavier).unwrap_or(false);
         found.headroom =

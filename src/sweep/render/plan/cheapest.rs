@@ -79,6 +79,15 @@ fn lines(grid: &Grid<'_>, found: &Found, draws: &Draws) -> Vec<String> {
         (_, None) => format!("It still does with {holds_at} times the traffic."),
     };
     let mut lines = vec![format!("{sureness} {headroom}")];
+    let share = winner.record.pass_share();
+    let chance = (share * (1.0 - share) / draws.count() as f64).sqrt();
+    if draws.cases.is_some() && share - chance < draws.confidence {
+        lines.push(format!(
+            "That is close: {} tell the share only to about {} points either way. Confirm it with more --cases.",
+            show::counted(draws.count() as f64, draws.noun()),
+            (100.0 * chance).ceil()
+        ));
+    }
     if found.tried < grid.size() {
         let [tried, all] = [found.tried, grid.size()].map(|count| show::count(count as f64));
         lines.push(format!(
