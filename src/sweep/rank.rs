@@ -72,7 +72,7 @@ impl Metric {
         (Metric::Refused, "refused", "refused", Unit::Count),
         (Metric::Drain, "drained_at", "drained at", Unit::Time),
         (Metric::Left, "left", "left", Unit::Count),
-        (Metric::Peak, "peak_lag", "peak lag", Unit::Count),
+        (Metric::Peak, "peak_lag", "peak backlog", Unit::Count),
         (Metric::P99, "p99", "p99", Unit::Time),
         (Metric::Duplicates, "duplicates", "duplicates", Unit::Count),
         (Metric::DeadLettered, "dead_lettered", "dead letters", Unit::Count),
@@ -320,7 +320,7 @@ impl<'a> Ranking<'a> {
                 (Metric::Chosen, text[usize::from(self.is_negated)..].trim().to_owned(), *unit)
             }
             (None, 2..) => (Metric::Drain, "Time to drain".to_owned(), Unit::Time),
-            (None, _) => (Metric::Peak, "Peak lag".to_owned(), Unit::Count),
+            (None, _) => (Metric::Peak, "Peak backlog".to_owned(), Unit::Count),
         }
     }
 }

@@ -72,8 +72,6 @@ impl Pin {
                 let change = before.zip(now).map_or(String::new(), |(before, now)| {
                     change(now - before, metric, unit, settings)
                 });
-                // It counts what is unfinished, so it is a little below the lag of the verdict.
-                let heading = if metric == Metric::Peak { "most unfinished" } else { heading };
                 figures.rows.push(vec![heading.to_owned(), shown(before), shown(now), change]);
             }
         }

@@ -16,7 +16,7 @@ const SPARE: [&str; 10] = [
     "duplicates",
     "p99",
     "dead letters",
-    "peak lag",
+    "peak backlog",
     "consumer-h",
     "left",
     "worst window",
@@ -124,7 +124,7 @@ fn versus(row: &Row<'_>) -> String {
         Some((Metric::Drain, 0.0)) => return "keeps up".to_owned(),
         Some((Metric::Drain, ratio)) => (" time", ratio),
         Some((Metric::Left, ratio)) => (" left", ratio),
-        Some((Metric::Peak, ratio)) => (" peak lag", ratio),
+        Some((Metric::Peak, ratio)) => (" peak backlog", ratio),
         Some((_, ratio)) => ("", ratio),
     };
     if (0.0..0.01).contains(&ratio) {
