@@ -111,7 +111,7 @@ async function copyLink(source) {
   const link = new URL(await toFragment(source), location.href).href;
   if (!navigator.clipboard) return say("The address of this page is the link; copy it from there.");
   await navigator.clipboard.writeText(link);
-  const reach = location.hostname === "127.0.0.1" ? " It opens wherever lagsim serves this port; elsewhere, send the scenario's file." : "";
+  const reach = ["127.0.0.1", "localhost"].includes(location.hostname) ? " It opens wherever lagsim serves this port; elsewhere, send the scenario's file." : "";
   say(`The link is copied, and holds the whole scenario.${reach}`);
 }
 

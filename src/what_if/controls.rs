@@ -13,7 +13,7 @@ use crate::scenario::{Scenario, doubt, settings};
 use crate::units::{self, Unit};
 
 /// What a meeting asks about first: the table, the key and its label.
-const USUAL: [(&str, &str, &str); 8] = [
+const USUAL: [(&str, &str, &str); 9] = [
     ("producer", "rate", "Traffic of"),
     ("producer", "users", "Users of"),
     ("producer", "scale", "Times the traffic of"),
@@ -22,6 +22,7 @@ const USUAL: [(&str, &str, &str); 8] = [
     ("group", "service", "Service time of"),
     ("group", "max_poll_records", "Poll size of"),
     ("downstream", "connections", "Connections to"),
+    ("downstream", "service", "Service time of"),
 ];
 const MOST_OF_A_KIND: usize = 4;
 const MOST_CONTROLS: usize = 100;

@@ -14,7 +14,8 @@ use crate::sweep::record::Run;
 use crate::units::{Unit, show};
 
 const MOST_CHANGES: usize = 10;
-const MOST_POINTS: usize = 5_000;
+/// More than any run has.
+const MOST_POINTS: usize = 100_000;
 /// No run has more seconds or messages.
 const LARGEST: f64 = 1e15;
 /// These do not bear on any result.
@@ -69,9 +70,13 @@ impl Pin {
             let is_always_told = matches!(metric, Metric::Lost | Metric::Drain | Metric::Peak);
             if is_always_told || [before, now].into_iter().flatten().any(|figure| figure != 0.0) {
                 let shown = |figure| shown(metric, unit, figure, settings);
-                let change = before.zip(now).map_or(String::new(), |(before, now)| {
-                    change(now - before, metric, unit, settings)
-                });
+                // A run that keeps up has no moment to compare.
+                let has_both =
+                    |&(before, now): &(f64, f64)| metric != Metric::Drain || before.min(now) > 0.0;
+                let change =
+                    before.zip(now).filter(has_both).map_or(String::new(), |(before, now)| {
+                        change(now - before, metric, unit, settings)
+                    });
                 figures.rows.push(vec![heading.to_owned(), shown(before), shown(now), change]);
             }
         }
@@ -123,6 +128,9 @@ fn shown(metric: Metric, unit: Unit, figure: Option<f64>, settings: &Settings) -
 
 fn change(by: f64, metric: Metric, unit: Unit, settings: &Settings) -> String {
     match by {
+        _ if unit == Unit::Share && by != 0.0 => {
+            format!("{:+.1} points", 100.0 * by).replace('-', "−")
+        }
         0.0 => "none".to_owned(),
         ..0.0 => format!("−{}", amount(-by, metric, unit, settings)),
         _ => format!("+{}", amount(by, metric, unit, settings)),
