@@ -41,6 +41,12 @@ impl WallClock {
         self.start.time().duration_since(civil::Time::midnight()).as_secs_f64()
     }
 
+    /// The seconds until the clock first shows this time of day, such as `18:00`.
+    pub fn seconds_until(&self, time_of_day: &str) -> Option<f64> {
+        let time: civil::Time = time_of_day.trim().parse().ok()?;
+        Some(time.duration_since(self.start.time()).as_secs_f64().rem_euclid(86_400.0))
+    }
+
     /// The moment so many seconds into the run, with its day if that is not the first.
     pub fn at(&self, seconds: f64) -> String {
         let moment = self.start.saturating_add(SignedDuration::from_secs(seconds.round() as i64));

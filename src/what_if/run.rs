@@ -82,7 +82,15 @@ fn moments(chart: &Chart) -> Vec<String> {
     let apart = chart.x.end.unwrap_or(0.0) / f64::from(MOMENTS);
     let grid =
         [3_600.0, 600.0, 60.0, 10.0, 1.0].into_iter().find(|&grid| grid <= apart).unwrap_or(0.001);
-    let moment = |nth| write::time((f64::from(nth) * apart / grid).round() * grid);
+    let moment = |nth| {
+        let seconds = (f64::from(nth) * apart / grid).round() * grid;
+        let on_the_clock = chart
+            .x
+            .clock
+            .as_ref()
+            .filter(|clock| grid >= 1.0 && clock.seconds_into_the_day() + seconds < 86_400.0);
+        on_the_clock.map_or_else(|| write::time(seconds), |clock| clock.at(seconds))
+    };
     (0..=MOMENTS).map(moment).collect()
 }
 

@@ -41,7 +41,7 @@ table! {
         description: Option<String> = of::<String>().optional().fixed(WHOLE_RUN),
         /// How much time to simulate.
         duration: Time = PERIOD.required().fixed(WHOLE_RUN),
-        /// The time on the wall clock at `0s`, like `"2026-11-27 09:00 UTC"` or `"09:00"`. Texts and charts then give clock times.
+        /// The time on the wall clock at `0s`, like `"2026-11-27 09:00 UTC"` or `"09:00"`. Texts and charts then give clock times, and a moment may be written as one, like `at = "09:30"`.
         starts_at: Option<WallClock> = of::<WallClock>().optional().fixed(WHOLE_RUN),
         /// Chooses the random draws. The same seed gives the same bytes.
         seed: u64 = Whole(0, u64::MAX).or("1").fixed(WHOLE_RUN),
