@@ -189,7 +189,8 @@ impl<'a, Backend: DrawingBackend> Painter<'a, Backend> {
         for (value, text) in fitted(&self.x, room) {
             let x = self.at(value, 0.0).0;
             canvas.line(&[(x, bottom), (x, bottom + 4.0)], 1.0, colours.soft.into());
-            canvas.text(&text, (x, bottom + 15.0), Font::SMALL, colours.soft, HPos::Center);
+            let middle = x.min(canvas.width - Font::SMALL.width(&text) / 2.0 - 2.0);
+            canvas.text(&text, (middle, bottom + 15.0), Font::SMALL, colours.soft, HPos::Center);
         }
     }
 

@@ -32,19 +32,17 @@ fn chart(run: &FinishedRun, index: ObjectiveId, backdrop: &Chart) -> Chart {
     let outcome = &run.outcome.objectives[index];
     let within = rules.within.seconds();
     let breaches = outcome.standing.breaches();
-    let breaches: Vec<_> = breaches
-        .iter()
-        .map(|breach| match rules.window {
-            Some(_) => (breach.from.seconds(), breach.to.seconds()),
-            None => {
-                (breach.first_sent_at.seconds().max(0.0), breach.last_late_at.seconds() - within)
-            }
-        })
-        .collect();
+    let breaches: Vec<_> = match rules.window {
+        Some(_) => {
+            breaches.iter().map(|breach| (breach.from.seconds(), breach.to.seconds())).collect()
+        }
+        None if breaches.is_empty() => Vec::new(),
+        None => stretches_above(within, &outcome.waits),
+    };
     let shading = match rules.window {
         _ if breaches.is_empty() => "",
         Some(_) => "; breached windows are shaded",
-        None => "; late messages were sent in the shade",
+        None => "; it is above the objective in the shade",
     };
     let percentile = format!("p{}", rules.percent().trim_end_matches('%'));
     Chart {
@@ -59,6 +57,18 @@ fn chart(run: &FinishedRun, index: ObjectiveId, backdrop: &Chart) -> Chart {
         breaches,
         ..backdrop.clone()
     }
+}
+
+/// Each reaches to the points on either side of it.
+fn stretches_above(level: f64, points: &[(f64, f64)]) -> Vec<(f64, f64)> {
+    let mut stretches: Vec<(f64, f64)> = Vec::new();
+    for pair in points.windows(2).filter(|pair| pair.iter().any(|point| point.1 > level)) {
+        match stretches.last_mut() {
+            Some(last) if last.1 == pair[0].0 => last.1 = pair[1].0,
+            _ => stretches.push((pair[0].0, pair[1].0)),
+        }
+    }
+    stretches
 }
 
 /// The worst episode of the `lag` chart, if it is short.

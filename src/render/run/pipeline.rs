@@ -154,8 +154,9 @@ fn rates(probe: Probe, run: &FinishedRun) -> String {
     let mean = gauge.mean().unwrap_or(0.0);
     let parts = gauge.means[1..].chunks((gauge.means.len() - 1).div_ceil(PARTS as usize).max(1));
     let peak = parts.map(|part| part.iter().sum::<f64>() / part.len() as f64).fold(mean, f64::max);
-    let [mean, peak] = [mean, peak].map(|rate| show::short(crate::units::rounded(rate, 2)));
-    if mean == peak { format!("{mean}/s") } else { format!("{mean}/s, peak {peak}") }
+    let is_level = peak < 1.05 * mean || peak == 0.0;
+    let [mean, peak] = [mean, peak].map(|rate| show::short(rate));
+    if is_level { format!("{mean}/s") } else { format!("{mean}/s, peak {peak}") }
 }
 
 fn with_utilisation(mut stage: Stage, probe: Probe, run: &FinishedRun) -> Stage {
