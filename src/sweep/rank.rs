@@ -307,9 +307,16 @@ impl<'a> Ranking<'a> {
             && self.rows.iter().any(|row| row.alert_score() != first.alert_score())
     }
 
+    /// Whether some rows pass and others fail, with different shares on time.
+    fn turns_on_an_objective(&self) -> bool {
+        let shares = || self.rows.iter().map(|row| row.get(Metric::OnTime).mean);
+        let differ = shares().fold(f64::NAN, f64::min) < shares().fold(f64::NAN, f64::max);
+        differ && self.rows.iter().any(Row::passes) && !self.rows.iter().all(Row::passes)
+    }
+
     /// Which end of the telling metric is best.
     pub fn best_end(&self) -> &'static str {
-        if self.is_negated { "greatest" } else { "least" }
+        if self.is_negated || self.telling().0 == Metric::OnTime { "greatest" } else { "least" }
     }
 
     /// The metric that best tells all rows apart, with its name and unit.
@@ -318,6 +325,9 @@ impl<'a> Ranking<'a> {
         match (&self.chosen, drained.filter(|row| row.get(Metric::Drain).mean > 0.0).count()) {
             (Some((text, unit)), _) => {
                 (Metric::Chosen, text[usize::from(self.is_negated)..].trim().to_owned(), *unit)
+            }
+            (None, _) if self.turns_on_an_objective() => {
+                (Metric::OnTime, "The share on time in the worst window".to_owned(), Unit::Share)
             }
             (None, 2..) => (Metric::Drain, "Time to drain".to_owned(), Unit::Time),
             (None, _) => (Metric::Peak, "Peak backlog".to_owned(), Unit::Count),

@@ -9,7 +9,7 @@ use crate::scenario::BASELINE;
 use crate::scenario::measure::Measure;
 use crate::sweep::Estimate;
 use crate::sweep::rank::{Metric, Ranking, Row};
-use crate::units::{self, show};
+use crate::units::{self, Unit, show};
 
 pub const MOST_LINES: usize = 12;
 /// More bands than this hide each other.
@@ -178,7 +178,7 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
             if has_gaps { "; runs that never get there are left out" } else { "" }
         ),
         x: x.titled(&axis.path),
-        y: Axis::log(unit),
+        y: if unit == Unit::Share { Axis::of(unit) } else { Axis::log(unit) },
         series: design
             .variants
             .iter()
@@ -193,7 +193,10 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
 fn best<'a>(ranking: &Ranking<'_>, rows: impl Iterator<Item = &'a Row<'a>>) -> Option<String> {
     let (metric, name, unit) = ranking.telling();
     let rows: Vec<_> = rows.filter(|row| row.get(metric).mean.is_finite()).collect();
-    let least = |a: &&&Row<'_>, b: &&&Row<'_>| a.get(metric).mean.total_cmp(&b.get(metric).mean);
+    let sign = if metric == Metric::OnTime { -1.0 } else { 1.0 };
+    let least = |a: &&&Row<'_>, b: &&&Row<'_>| {
+        (sign * a.get(metric).mean).total_cmp(&(sign * b.get(metric).mean))
+    };
     let overall = rows.iter().min_by(least)?;
     let (best, among) = match rows.iter().filter(|row| row.passes()).min_by(least) {
         Some(_) if overall.passes() => (overall, ""),
