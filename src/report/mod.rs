@@ -37,7 +37,7 @@ pub struct Report(FinishedRun);
 impl Scenario {
     /// Runs the scenario. The same scenario and seed always give the same report.
     ///
-    /// It fails only if events that are each valid contradict one another once both have fired.
+    /// It fails only if events contradict one another once both have fired, or if the run would fill memory.
     pub fn simulate(&self) -> Result<Report, Error> {
         FinishedRun::of(self, Detail::Full).map(Report)
     }

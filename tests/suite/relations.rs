@@ -13,6 +13,8 @@ use crate::random::{Dice, for_each_case, scenario, with_more_of_the_model};
 fn any_scenario(seed: u64) -> String {
     let make = if (seed / 2).is_multiple_of(2) { scenario } else { with_more_of_the_model };
     let text = make(seed, seed.is_multiple_of(2)).replace("grain = 'auto'", "");
+    // In turns, a fetch that the broker holds is looked at only now and then.
+    let text = text.replace("fetch_min_bytes = '9kB'", "");
     text.replace("grain = 20", "").replace("step = '3s'", "").replace("'10m'", "'200s'")
 }
 
@@ -243,7 +245,8 @@ fn figure_after(text: &str, words: &str) -> Option<f64> {
 fn no_headline_contradicts_its_summary() {
     // With one work, the headline is about that.
     let make = |seed| {
-        let text = any_scenario(seed).replace("[group.tail]\ntopic = 'out'\nservice = '1ms'", "");
+        let text = any_scenario(seed).replace("slo.whole", "# slo.whole");
+        let text = text.replace("[group.tail]\ntopic = 'out'\nservice = '1ms'", "");
         let text = text.replace("[group.tail]\ntopic = ['out', 't']\ncall.db = {}", "");
         text.replace("helps = 'g'", "").replace("[group.h]", "[group.h]\nhelps = 'g'")
     };

@@ -36,7 +36,7 @@ table! {
         tolerance: f64 = SHARE.or("10%"),
         /// Scaling up takes the lowest wish of this long.
         scale_up_stabilization: Option<Time> = TIME.optional(),
-        /// Scaling down takes the highest wish of this long: 5 minutes if not given.
+        /// Scaling down takes the highest wish of this long: 5 minutes if not given. Giving any of these six also changes how fast the HPA scales up.
         scale_down_stabilization: Option<Time> = TIME.optional(),
         /// Limits on scaling up, such as `{ pods = 4, period = "1m" }`.
         scale_up_policies: Vec<StepPolicy> = List(of::<StepPolicy>()).or_empty(),
