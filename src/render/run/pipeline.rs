@@ -155,7 +155,7 @@ fn rates(probe: Probe, run: &FinishedRun) -> String {
     let parts = gauge.means[1..].chunks((gauge.means.len() - 1).div_ceil(PARTS as usize).max(1));
     let peak = parts.map(|part| part.iter().sum::<f64>() / part.len() as f64).fold(mean, f64::max);
     let is_level = peak < 1.05 * mean || peak == 0.0;
-    let [mean, peak] = [mean, peak].map(|rate| show::short(rate));
+    let [mean, peak] = [mean, peak].map(show::short);
     if is_level { format!("{mean}/s") } else { format!("{mean}/s, peak {peak}") }
 }
 
