@@ -16,7 +16,7 @@ const FEW_TROUBLES: u64 = 16;
 
 #[derive(Clone)]
 pub struct Downstream {
-    name: String,
+    pub name: String,
     rules: settings::Downstream,
     stream: Stream,
     service_totals: Totals,

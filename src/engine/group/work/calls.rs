@@ -64,12 +64,16 @@ impl Calls<'_> {
         group.tally.spend_in_calls(downstream, now - since);
         // An event may have disabled the call while it was under way.
         let Some(index) = group.rules.calls.iter().position(|call| call.0 == downstream) else {
-            return Progress::Done;
+            let name = &cx.shared.downstreams[downstream].name;
+            let earlier = group.rules.call.iter().take_while(|call| call.name != *name);
+            let next = earlier.filter(|call| call.enabled).count();
+            return self.call_from(next, now, cx);
         };
         if let Some(rules) = &group.rules.calls[index].1.breaker {
             let breaker = group.breakers.of(self.pod, downstream);
             if breaker.record(rules, reply != Reply::Ok, now - since, now) {
-                let detail = format!("opens in pod {}", self.pod);
+                let detail =
+                    format!("opens for {} in one pod", cx.shared.downstreams[downstream].name);
                 cx.shared.journal.note(now, Happening::Breaker, &group.rules.name, detail);
             }
         }
