@@ -1,5 +1,6 @@
 //! From a scenario's text to validated settings.
 
+pub mod assignor;
 pub mod builtin;
 mod caveats;
 mod consistency;

@@ -1,9 +1,9 @@
 //! What each member of a group is to own, given its pod's subscription and what it owns at the start.
 
-use super::assignor;
 use super::ledger::Ledger;
 use super::rules::Rules;
 use crate::engine::ids::{Rank, Slot};
+use crate::scenario::assignor;
 use crate::scenario::settings::{Assignor, Client};
 
 #[derive(Clone)]

@@ -1,7 +1,6 @@
 //! A consumer group. The rest of the engine reaches its parts only through this file.
 
 mod assignment;
-mod assignor;
 mod client;
 mod coordinator;
 mod fleet;

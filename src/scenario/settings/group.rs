@@ -1,5 +1,6 @@
 //! Consumer groups, and the tables inside them.
 
+use super::Assignor;
 use super::autoscale::Autoscale;
 use super::client::Client;
 use super::downstream::Call;
@@ -171,16 +172,6 @@ choice! { pub enum StopAt { Never = "never", Snapshot = "snapshot", CaughtUp = "
 choice! { pub enum Order { Unordered = "none", Key = "key", Partition = "partition", } }
 choice! { pub enum CommitOn { Finish = "finish", Poll = "poll", } }
 choice! { pub enum Retry { InPlace = "in-place", Requeue = "requeue", } }
-choice! {
-    pub enum Assignor {
-        Range = "range",
-        RoundRobin = "round-robin",
-        Sticky = "sticky",
-        CooperativeSticky = "cooperative-sticky",
-        Uniform = "uniform",
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Commit {
     #[default]

@@ -21,6 +21,7 @@ pub use objective::Objective;
 pub use producer::{Arrivals, OnOutage, OverLimit, Producer};
 pub use topic::{Backlog, Broker, Topic};
 
+pub use super::assignor::Assignor;
 use super::expr::Condition;
 pub use super::form::Named;
 use super::form::{Form, List, Setting, Tables, choice, of, table};

@@ -2,7 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use crate::scenario::settings::Assignor;
+use super::form::choice;
+
+choice! {
+    pub enum Assignor {
+        Range = "range",
+        RoundRobin = "round-robin",
+        Sticky = "sticky",
+        CooperativeSticky = "cooperative-sticky",
+        Uniform = "uniform",
+    }
+}
 
 /// Names a partition, by a small number.
 pub trait Partition: Copy + Ord + Into<usize> {}
