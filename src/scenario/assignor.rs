@@ -1,4 +1,4 @@
-//! Who gets which partition. Each assignor is a function of the topics and the last assignment.
+//! All that there is to an assignor: its word, its protocol, and who gets which partition.
 
 use std::collections::BTreeMap;
 
@@ -19,24 +19,32 @@ pub trait Partition: Copy + Ord + Into<usize> {}
 
 impl<P: Copy + Ord + Into<usize>> Partition for P {}
 
-/// `topics` lists each topic's partitions, and `previous` has an entry for each member, in order.
-pub fn assign<P: Partition>(
-    assignor: Assignor,
-    topics: &[Vec<P>],
-    previous: &[Vec<P>],
-) -> Vec<Vec<P>> {
-    match assignor {
-        _ if previous.is_empty() => Vec::new(),
-        Assignor::Range => range(topics, previous.len()),
-        Assignor::RoundRobin => round_robin(topics, previous.len()),
-        Assignor::Sticky | Assignor::CooperativeSticky | Assignor::Uniform => {
-            sticky(topics, previous)
+/// How members give up partitions and get new ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Protocol {
+    Eager,
+    Cooperative,
+    /// KIP-848.
+    Incremental,
+    /// Each client works out its own share, with no barrier.
+    RocketMq,
+    /// Members share partitions, so none has to let go of one first.
+    Share,
+}
+
+impl Assignor {
+    pub fn protocol(self) -> Protocol {
+        match self {
+            Assignor::Range | Assignor::RoundRobin | Assignor::Sticky => Protocol::Eager,
+            Assignor::CooperativeSticky => Protocol::Cooperative,
+            Assignor::Uniform => Protocol::Incremental,
         }
     }
 }
 
-/// Likewise, where `subscribes` tells whether a member reads a topic.
-pub fn assign_by_subscription<P: Partition>(
+/// `topics` lists each topic's partitions, and `previous` has an entry for each member, in order.
+/// `subscribes` tells whether a member reads a topic.
+pub fn assign<P: Partition>(
     assignor: Assignor,
     topics: &[Vec<P>],
     previous: &[Vec<P>],
@@ -66,6 +74,10 @@ pub fn assign_by_subscription<P: Partition>(
             }
         }
         Assignor::Sticky | Assignor::CooperativeSticky | Assignor::Uniform => {
+            if !previous.is_empty() && readers.iter().all(|readers| readers.len() == previous.len())
+            {
+                return sticky(topics, previous);
+            }
             let slots = read
                 .flat_map(|(slots, readers)| slots.iter().map(move |&slot| (slot, &readers[..])));
             for (slot, member) in balance(slots.collect(), previous) {
@@ -134,11 +146,6 @@ fn range<P: Partition>(topics: &[Vec<P>], members: usize) -> Vec<Vec<P>> {
         .collect()
 }
 
-fn round_robin<P: Partition>(topics: &[Vec<P>], members: usize) -> Vec<Vec<P>> {
-    let all = topics.concat();
-    (0..members).map(|member| all.iter().skip(member).step_by(members).copied().collect()).collect()
-}
-
 /// Owners keep their first partitions up to their quota, and the rest are dealt in turn.
 fn sticky<P: Partition>(topics: &[Vec<P>], previous: &[Vec<P>]) -> Vec<Vec<P>> {
     let all = topics.concat();
@@ -177,7 +184,12 @@ mod tests {
     #[test]
     fn a_third_member_moves_three_four_or_two_partitions() {
         let joined = |assignor| {
-            assign(assignor, &[(0..6usize).collect()], &[vec![0, 1, 2], vec![3, 4, 5], vec![]])
+            assign(
+                assignor,
+                &[(0..6usize).collect()],
+                &[vec![0, 1, 2], vec![3, 4, 5], vec![]],
+                &|_, _| true,
+            )
         };
         assert_eq!(joined(Assignor::Range), [[0, 1], [2, 3], [4, 5]]);
         assert_eq!(joined(Assignor::RoundRobin), [[0, 3], [1, 4], [2, 5]]);
@@ -188,11 +200,11 @@ mod tests {
     fn range_piles_the_remainder_of_every_topic_on_the_first_member() {
         let topics = [vec![0usize, 1, 2], vec![3, 4, 5]];
         assert_eq!(
-            assign(Assignor::Range, &topics, &[vec![], vec![]]),
+            assign(Assignor::Range, &topics, &[vec![], vec![]], &|_, _| true),
             [vec![0, 1, 3, 4], vec![2, 5]]
         );
         assert_eq!(
-            assign(Assignor::RoundRobin, &topics, &[vec![], vec![]]),
+            assign(Assignor::RoundRobin, &topics, &[vec![], vec![]], &|_, _| true),
             [[0, 2, 4], [1, 3, 5]]
         );
     }
@@ -263,11 +275,7 @@ mod tests {
                         .unwrap()
                         .contains(&Value::from(topics[topic].0.as_str()))
                 };
-                let found = if is_mixed {
-                    assign_by_subscription(assignor, &all, &previous, &subscribes)
-                } else {
-                    assign(assignor, &all, &previous)
-                };
+                let found = assign(assignor, &all, &previous, &subscribes);
                 assert_eq!(found, expected, "{key}: {}", case["name"]);
                 compared += 1;
             }

@@ -1,9 +1,10 @@
 //! What a reader should know about a valid scenario before trusting its figures.
 
+use super::assignor::Protocol;
 use super::describe::visit;
 use super::ids::GroupId;
 use super::path::Path;
-use super::settings::{self, Assignor, Client, Group, OnOutage, Settings};
+use super::settings::{self, Client, Group, OnOutage, Settings};
 use super::tree::{Node, Origin};
 use super::values::Moment;
 use crate::error::listed;
@@ -113,8 +114,9 @@ impl Written<'_> {
             ever(&|all| all.broker.memory_limit.is_some()),
         );
         needs(&["currency"], "price", self.settings.has_prices());
-        let is_classic =
-            |group: &Group| group.client.is_consumer_group() && group.assignor != Assignor::Uniform;
+        let is_classic = |group: &Group| {
+            group.client.is_consumer_group() && group.assignor.protocol() != Protocol::Incremental
+        };
         let has_classic = self.settings.group.iter().any(|group| is_classic(group));
         needs(&["broker", "initial_rebalance_delay"], "assignor = \"range\"", has_classic);
         for (index, producer) in self.settings.producer.iter_enumerated() {

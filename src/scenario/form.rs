@@ -123,17 +123,21 @@ macro_rules! choice {
             $($variant,)*
         }
 
+        impl $name {
+            pub const WORDS: &[&str] = &[$first_word, $($word),*];
+        }
+
         impl $crate::scenario::form::Setting for $name {
             fn shape() -> $crate::scenario::shape::Shape {
                 use $crate::scenario::shape::{Kind, Shape};
-                Shape::Value(Kind::Choice(&[$first_word, $($word),*]))
+                Shape::Value(Kind::Choice($name::WORDS))
             }
 
             fn read(
                 node: &$crate::scenario::tree::Node,
                 reader: &mut $crate::scenario::reader::Reader<'_>,
             ) -> Option<Self> {
-                let index = $crate::scenario::form::choose(node, &[$first_word, $($word),*], reader)?;
+                let index = $crate::scenario::form::choose(node, $name::WORDS, reader)?;
                 Some([$name::$first, $($name::$variant),*][index])
             }
         }

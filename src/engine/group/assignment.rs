@@ -80,13 +80,9 @@ impl Assignment {
         let subscribes = |member: usize, topic: usize| {
             self.subscriptions.get(members[member].ordinal).is_none_or(|topics| topics[topic])
         };
-        let are_alike = self.subscriptions.iter().flatten().all(|&subscribes| subscribes);
         match self.assignor {
             None => assignor::share(topics, members.len(), &subscribes),
-            Some(assignor) if are_alike => assignor::assign(assignor, topics, previous),
-            Some(assignor) => {
-                assignor::assign_by_subscription(assignor, topics, previous, &subscribes)
-            }
+            Some(assignor) => assignor::assign(assignor, topics, previous, &subscribes),
         }
     }
 }

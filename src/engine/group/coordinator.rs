@@ -9,7 +9,8 @@ use super::assignment::Assignment;
 use super::ledger::Ledger;
 use super::rules::Rules;
 use crate::engine::ids::{MemberId, Rank, Slot};
-use crate::scenario::settings::{Assignor, Client, Commit};
+use crate::scenario::assignor::Protocol;
+use crate::scenario::settings::{Client, Commit};
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -27,18 +28,6 @@ pub struct Coordinator {
     last_to_rejoin: Option<Rank>,
     timers: BTreeSet<(Time, Timer)>,
     orders: Vec<Order>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Protocol {
-    Eager,
-    Cooperative,
-    /// KIP-848.
-    Incremental,
-    /// Each client works out its own share, with no barrier.
-    RocketMq,
-    /// Members share partitions, so none has to let go of one first.
-    Share,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -104,12 +93,10 @@ enum Timer {
 
 impl Coordinator {
     pub fn new(rules: &Rules) -> Coordinator {
-        let protocol = match rules.assignor {
-            _ if rules.client == Client::RocketMq => Protocol::RocketMq,
-            _ if rules.client == Client::Share => Protocol::Share,
-            Assignor::CooperativeSticky => Protocol::Cooperative,
-            Assignor::Uniform => Protocol::Incremental,
-            _ => Protocol::Eager,
+        let protocol = match rules.client {
+            Client::RocketMq => Protocol::RocketMq,
+            Client::Share => Protocol::Share,
+            Client::Kafka | Client::Librdkafka => rules.assignor.protocol(),
         };
         Coordinator {
             protocol,

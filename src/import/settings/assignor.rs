@@ -1,19 +1,13 @@
 //! Assignors, by the names of their classes and protocols.
 
 use super::properties::relaxed;
+use crate::scenario::settings::Assignor;
 
-/// A name means the first of these that it holds.
-const NAMES: [(&str, &str); 5] = [
-    ("cooperativesticky", "cooperative-sticky"),
-    ("sticky", "sticky"),
-    ("roundrobin", "round-robin"),
-    ("range", "range"),
-    ("uniform", "uniform"),
-];
-
+/// A class's name begins with the assignor's word, as `RoundRobinAssignor` does.
 pub fn named(name: &str) -> Option<&'static str> {
     let name = relaxed(name.rsplit('.').next().unwrap_or(name));
-    NAMES.iter().find(|known| name.trim().starts_with(known.0)).map(|known| known.1)
+    let begins_it = |word: &&str| name.trim().starts_with(&relaxed(word));
+    Assignor::WORDS.iter().copied().filter(begins_it).max_by_key(|word| word.len())
 }
 
 /// The group uses the first of a list. It is cooperative only if all of the list can be.
