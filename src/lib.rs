@@ -43,7 +43,7 @@ mod scenario;
 mod series;
 #[cfg(feature = "cli")]
 mod server;
-#[cfg(feature = "what-if")]
+#[cfg(feature = "cli")]
 mod sweep;
 mod text;
 mod units;

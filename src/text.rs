@@ -1,4 +1,4 @@
-//! Users' files as text.
+//! Users' files as text, and their text in commands.
 
 use std::io::Read;
 use std::path::Path;
@@ -41,6 +41,17 @@ pub fn read(source: impl Read, most_bytes: u64) -> Result<String, Problem> {
     let text = text.replace("\r\n", "\n");
     drop(bytes);
     Ok(text.replace('\r', "\n"))
+}
+
+/// `word` as one argument of a POSIX shell.
+pub fn shell_word(word: &str) -> String {
+    let is_plain =
+        word.chars().all(|letter| letter.is_alphanumeric() || "-_./=,:%+".contains(letter));
+    if is_plain && !word.is_empty() {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 fn encoding_of(bytes: &[u8]) -> &'static Encoding {

@@ -1,10 +1,10 @@
 //! What a run must do: pass the scenario's checks, or with none, lose nothing and drain.
 
+use crate::report::metric::Metric;
+use crate::report::record::Run;
 use crate::report::{FinishedRun, Judgement, unfinished};
 use crate::scenario::expr::{Condition, Expr, Operator, Values};
 use crate::scenario::measure::{Measure, Owner, Reading, Scope};
-use crate::sweep::rank::Metric;
-use crate::sweep::record::Run;
 use crate::units::show;
 
 /// A goal that is missed.

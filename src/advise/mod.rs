@@ -8,6 +8,7 @@ mod change;
 mod confirm;
 mod goals;
 mod harm;
+mod json;
 mod panel;
 mod patch;
 mod plan;

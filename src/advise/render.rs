@@ -1,7 +1,5 @@
 //! What advice shows and writes.
 
-use serde_json::{Value as Json, json};
-
 use super::change::{Edit, Risk};
 use super::plan::Plan;
 use super::search::Rejected;
@@ -11,19 +9,17 @@ use super::trial::Trial;
 use super::{Advice, Advised, Answer, variants};
 use crate::render::chart::{Axis, Chart, Series};
 use crate::render::page::{Check, Page, Section};
+use crate::report::metric::Metric;
 use crate::report::{self, Judgement, Kind, VERSION};
 use crate::scenario::Scenario;
 use crate::scenario::ids::GroupId;
 use crate::scenario::load::Headroom;
-use crate::scenario::path::Path;
-use crate::scenario::tree::{Node, Value};
-use crate::sweep::rank::Metric;
-use crate::sweep::render::flags_of;
-use crate::units::{json_number, show, write};
+use crate::units::{show, write};
 
 /// The terminal and the report name no more rejected remedies than this. The JSON has all.
 const MOST_WARNINGS: usize = 4;
 
+pub use super::json::of as json;
 pub use variants::text as scenario_with_variants;
 
 pub fn verdict(advice: &Advice) -> String {
@@ -55,7 +51,7 @@ pub fn verdict(advice: &Advice) -> String {
 pub fn page(advice: &Advice, scenario: &Scenario) -> Page {
     let mut page = Page::about(scenario, "advise");
     page.command.extend(advice.at.map(|at| format!(" --at {}", write::time(at.seconds()))));
-    page.command += &flags_of(&advice.draws);
+    page.command += &advice.draws.as_flags();
     let duration = show::time(scenario.settings.duration.seconds());
     page.setup = format!(
         "{duration} simulated, {}",
@@ -140,7 +136,7 @@ pub fn why_rejected(remedy: &Rejected) -> String {
 }
 
 /// What to do, with how it was simulated where that takes care in life.
-fn steps(plan: &Plan, advice: &Advice) -> Vec<Step> {
+pub(super) fn steps(plan: &Plan, advice: &Advice) -> Vec<Step> {
     let name = |group: GroupId| &advice.baseline.settings().group[group].name;
     let mut steps: Vec<_> = plan.changes().flat_map(|change| change.steps.clone()).collect();
     for edit in plan.edits() {
@@ -168,7 +164,7 @@ fn steps(plan: &Plan, advice: &Advice) -> Vec<Step> {
     steps
 }
 
-fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
+pub(super) fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
     let settings = &scenario.settings;
     let mut about = Vec::new();
     if settings.checks.is_empty() {
@@ -251,94 +247,13 @@ pub fn chart(advice: &Advice, scenario: &Scenario) -> Chart {
     }
 }
 
-pub fn json(advice: &Advice, scenario: &Scenario) -> Json {
-    let remedy = |Advised { plan, trial, has_headroom }: &Advised| {
-        let steps: Vec<_> = steps(plan, advice).iter().map(Step::line).collect();
-        json!({
-            "name": plan.name(),
-            "title": capitalised(&plan.title()),
-            "set": settings_of(plan, scenario),
-            "passed": trial.passes(),
-            "pass_share": trial.cases_passed.map(|passed| json_number(passed as f64 / advice.draws.count() as f64)),
-            "has_headroom": has_headroom,
-            "risks": trial.risks.keys().map(|risk| risk.word()).collect::<Vec<_>>(),
-            "do": steps.join("\n"),
-            "results": results(trial),
-        })
-    };
-    let rejected =
-        advice.rejected.iter().map(|one| json!({ "name": one.name, "why": why_rejected(one) }));
-    let headroom = match advice.answer {
-        Answer::NothingToDo(headroom) => json_number(headroom.holds_at),
-        _ => Json::Null,
-    };
-    json!({
-        "format": 1,
-        "version": VERSION,
-        "verdict": verdict(advice),
-        "at": advice.at.map(|at| json_number(at.seconds())),
-        "seeds": advice.draws.seeds,
-        "cases": advice.draws.cases,
-        "headroom": headroom,
-        "diagnosis": report::findings(&advice.baseline),
-        "baseline": results(&advice.nothing),
-        "remedies": advice.remedies().iter().map(remedy).collect::<Json>(),
-        "rejected": rejected.collect::<Json>(),
-        "caveats": notes(advice, scenario),
-    })
-}
-
-fn results(trial: &Trial) -> Json {
-    let mut results = json!({ "verdict": trial.headline });
-    for (metric, name, ..) in Metric::ALL {
-        results[name] = json_number(trial.figure(metric));
-    }
-    results
-}
-
-/// What a plan changes, by path, whether it does so by an event or from the start.
-fn settings_of(plan: &Plan, scenario: &Scenario) -> Json {
-    let mut set = json!({});
-    let mut put = |path: &Path, value: &Node| {
-        let whole = value.clone().nested(&path.0);
-        let leaves = Some(whole.leaves()).filter(|leaves| !leaves.is_empty());
-        for (path, leaf) in leaves.unwrap_or_else(|| vec![(path.clone(), value)]) {
-            set[path.to_string()] = match leaf.value {
-                Value::Bool(flag) => json!(flag),
-                Value::Integer(number) => json_number(number as f64),
-                _ => json!(leaf.plain()),
-            };
-        }
-    };
-    let text = |text: &str| Node { value: Value::Text(text.to_owned()), ..Node::default() };
-    let name = |group: GroupId| text(&scenario.settings.group[group].name);
-    for edit in plan.edits() {
-        match edit {
-            Edit::Set(path, value)
-            | Edit::Declare(path, value)
-            | Edit::SetFixed(_, path, value) => put(path, value),
-            Edit::Event(_, event) => put(&Path::default(), event.get("set").unwrap_or(event)),
-            Edit::SkipToEnd(group) => {
-                put(&Path::of(&["reset", "group"]), &name(*group));
-                put(&Path::of(&["reset", "to"]), &text("latest"));
-            }
-            Edit::Shadow { main, name: shadow, pods } => {
-                put(&Path::of(&["group", shadow, "helps"]), &name(*main));
-                put(&Path::of(&["group", shadow, "consumers"]), &super::change::node(pods));
-            }
-            Edit::Restart(_) => {}
-        }
-    }
-    set
-}
-
 /// The checks of doing nothing and of each remedy.
 pub fn suites(advice: &Advice) -> Vec<(String, Vec<Judgement>)> {
     let remedies = advice.remedies().iter().map(|one| (one.plan.name(), one.trial.checks.clone()));
     [("baseline".to_owned(), advice.nothing.checks.clone())].into_iter().chain(remedies).collect()
 }
 
-fn capitalised(title: &str) -> String {
+pub(super) fn capitalised(title: &str) -> String {
     let mut letters = title.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

@@ -12,7 +12,7 @@ use super::remedies::{self, Offer, Remedy};
 use super::sizing::{Beds, Sizing, Tried};
 use super::testbed::Testbed;
 use crate::engine::Detail;
-use crate::sweep::rank::Metric;
+use crate::report::metric::Metric;
 use crate::units::show;
 
 const MOST_PARTS: usize = 3;

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use crate::error::printable;
-use crate::render::page::shell_word;
 use crate::render::table::broken;
 use crate::scenario::STUCK_ON;
+use crate::text::shell_word;
 
 /// The longest line of a command, so that it fits a terminal with its indent and its backslash.
 const WIDTH: usize = 92;

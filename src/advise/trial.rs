@@ -6,10 +6,10 @@ use super::change::{Effort, Risk};
 use super::goals::{self, Miss};
 use super::harm::{Comparison, Harm};
 use super::plan::Plan;
+use crate::report::metric::Metric;
+use crate::report::record::Run;
 use crate::report::{self, FinishedRun, Judgement};
 use crate::scenario::measure::Measure;
-use crate::sweep::rank::Metric;
-use crate::sweep::record::Run;
 
 /// A plan that parks more than this share of the messages has put work off, and not done it.
 const FEW_PARKED: f64 = 0.01;

@@ -8,12 +8,12 @@ use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use crate::error::{Error, Problem};
 use crate::import::given;
 use crate::render::chart::Look;
-use crate::render::page::shell_word;
 use crate::scenario::draws::Draws;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
 use crate::series::Hints;
 use crate::sweep::record::Shard;
 use crate::sweep::{MOST_RUNS, check_size};
+use crate::text::shell_word;
 use crate::units::{self, Unit};
 
 /// Simulates Kafka-style pipelines: how high lag goes, when it drains, and what is lost.

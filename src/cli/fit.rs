@@ -9,8 +9,8 @@ use super::run::read_observed;
 use super::terminal::{Verdict, has_colour, print};
 use crate::fit::{self, render};
 use crate::render::chart;
-use crate::render::page::shell_word;
 use crate::sweep::record;
+use crate::text::shell_word;
 
 const FILES: [&str; 4] = ["fitted.toml", "fit.json", "report.md", "report.html"];
 

@@ -7,10 +7,10 @@ use clap::CommandFactory;
 use super::terminal::{Verdict, print, tell};
 use super::{args, folder};
 use crate::error::Problem;
-use crate::render::page::shell_word;
 use crate::render::table::wrapped;
 use crate::scenario::{BASELINE, Document, Scenario, builtin, schema};
 use crate::sweep::{Request, Sweep};
+use crate::text::shell_word;
 use crate::units::show;
 
 pub fn check(args: &args::Check) -> Verdict {

@@ -7,7 +7,7 @@ use super::terminal::{Verdict, print};
 use crate::engine::Detail;
 use crate::error::Error;
 use crate::render::chart;
-use crate::render::page::{command, shell_word};
+use crate::render::page::command;
 use crate::report::FinishedRun;
 use crate::scenario::Scenario;
 use crate::scenario::draws::Draws;
@@ -15,8 +15,8 @@ use crate::sweep::plan::Judge;
 use crate::sweep::plan::bound::Search;
 use crate::sweep::plan::cheapest::Grid;
 use crate::sweep::record;
-use crate::sweep::render::flags_of;
 use crate::sweep::render::plan::{Shown, bound, cheapest};
+use crate::text::shell_word;
 use crate::units::{Unit, write};
 
 const FILES: [&str; 3] = ["plan.json", "report.md", "report.html"];
@@ -86,5 +86,5 @@ fn command_line(args: &args::Plan, scenario: &Scenario, draws: &Draws) -> String
     line.extend(args.least.iter().map(|range| format!(" --least {}", shell_word(range))));
     line.extend(args.most.iter().map(|range| format!(" --most {}", shell_word(range))));
     line.extend(args.vary.iter().map(|values| format!(" --vary {}", shell_word(values))));
-    line + &flags_of(draws) + " --confidence " + &write::quantity(draws.confidence, Unit::Share)
+    line + &draws.as_flags() + " --confidence " + &write::quantity(draws.confidence, Unit::Share)
 }

@@ -2,8 +2,10 @@
 //! out what it implies, `check` replays that against the files, and `write` makes the scenario.
 
 mod check;
+mod csv;
 pub mod given;
 mod infer;
+mod k6;
 mod keda;
 mod known;
 mod manifests;
@@ -12,7 +14,6 @@ mod model;
 mod observed;
 mod paste;
 mod settings;
-mod table;
 mod tables;
 mod unknown;
 mod variants;
@@ -89,6 +90,6 @@ fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Proble
             &mut observed.caveats,
         )
     } else {
-        table::read(text, given, observed)
+        csv::read(text, given, observed)
     }
 }

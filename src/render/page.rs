@@ -9,6 +9,7 @@ use crate::error::printable;
 use crate::report::goals::Goal;
 use crate::report::{Finding, Judgement, VERSION};
 use crate::scenario::{Scenario, doubt};
+use crate::text::shell_word;
 
 #[derive(Default, Serialize)]
 pub struct Page {
@@ -92,17 +93,6 @@ impl Answer {
 
 fn mark(has_passed: bool) -> &'static str {
     if has_passed { "✓" } else { "✗" }
-}
-
-/// `word` as one argument of a POSIX shell.
-pub fn shell_word(word: &str) -> String {
-    let is_plain =
-        word.chars().all(|letter| letter.is_alphanumeric() || "-_./=,:%+".contains(letter));
-    if is_plain && !word.is_empty() {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }
 
 /// The command line that gives the subcommand `verb` this scenario, whose file is `file`.

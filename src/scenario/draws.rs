@@ -69,6 +69,12 @@ impl Draws {
         Ok(scenario.with_doubts_at(|doubt| Some(self.place(doubt, nth)))?.with_nth_seed(nth))
     }
 
+    /// The flags that ask for these runs, each after a space.
+    pub fn as_flags(&self) -> String {
+        let cases = self.cases.map(|cases| format!(" --cases {cases}"));
+        format!(" --seeds {}{}", self.seeds, cases.unwrap_or_default())
+    }
+
     /// What one run is called.
     pub fn noun(&self) -> &'static str {
         match self.cases {

@@ -18,6 +18,7 @@ pub mod ids;
 mod limits;
 pub mod load;
 pub mod measure;
+mod overrides;
 pub mod path;
 mod phase;
 mod reader;
@@ -34,7 +35,8 @@ use std::path::Path as FilePath;
 use std::sync::Arc;
 
 pub use caveats::{ASSUMED, STUCK_ON};
-pub use document::{BASELINE, Document, Override};
+pub use document::{BASELINE, Document};
+pub use overrides::Override;
 
 use crate::error::{Error, Problem};
 use crate::scenario::ids::EventId;

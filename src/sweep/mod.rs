@@ -18,9 +18,9 @@ pub use merge::merge;
 pub use stats::{Estimate, Spread};
 
 use self::design::{Axis, MODEL};
-use self::record::{Case, Run};
 use crate::engine::Detail;
 use crate::error::{Error, Problem};
+use crate::report::record::{Case, Run};
 use crate::report::{FinishedRun, VERSION};
 use crate::scenario::draws::Draws;
 use crate::scenario::path::Path;

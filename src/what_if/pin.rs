@@ -8,9 +8,9 @@ use serde_json::{Value as Json, json};
 use crate::render::chart::{Chart, Series, Style};
 use crate::render::table::Table;
 use crate::report::FinishedRun;
+use crate::report::metric::Metric;
+use crate::report::record::Run;
 use crate::scenario::settings::Settings;
-use crate::sweep::rank::Metric;
-use crate::sweep::record::Run;
 use crate::units::{Unit, show};
 
 const MOST_CHANGES: usize = 10;

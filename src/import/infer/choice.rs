@@ -6,7 +6,7 @@ use super::history::History;
 use crate::error::Problem;
 use crate::import::given::Given;
 use crate::import::observed::{Caveats, Observed, Row};
-use crate::render::page::shell_word;
+use crate::text::shell_word;
 use crate::units::show;
 
 const MOST_LISTED: usize = 20;

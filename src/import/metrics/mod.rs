@@ -13,7 +13,7 @@ use self::track::{Labels, Track};
 use super::given::Given;
 use super::observed::{Caveats, Row, Snapshot};
 use crate::error::{Problem, listed};
-use crate::render::page::shell_word;
+use crate::text::shell_word;
 use crate::units::show;
 
 /// Prometheus takes a series for ended once it has had no sample for so many seconds.

@@ -1,11 +1,13 @@
 //! What Kafka's tools, rpk, kaf and RocketMQ's mqadmin print. Tables are read by their headings.
 
 mod header;
+mod line;
 pub mod topics;
 
 use std::collections::BTreeSet;
 
-use self::header::{Column, Header, Layout, Line, amount};
+use self::header::{Column, Header, Layout, amount};
+use self::line::Line;
 use super::given::Given;
 use super::observed::{GroupFacts, Observed, Row, Snapshot};
 use super::paste::{lines, time_in};
@@ -65,7 +67,8 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         if reader.read_fact(&text) || !has_times && reader.read_time(&text, number) {
             continue;
         }
-        let line = header.as_ref().and_then(|header| Some((header, header.line(&text, number)?)));
+        let line =
+            header.as_ref().and_then(|header| Some((header, Line::under(header, &text, number)?)));
         if !line.map_or(Ok(false), |(header, line)| reader.read_line(header, &line, number))? {
             reader.read_remark(&text);
         }

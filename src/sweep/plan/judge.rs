@@ -6,13 +6,13 @@ use rayon::prelude::*;
 
 use crate::engine::Detail;
 use crate::error::Error;
+use crate::report::record::{Case, Run};
 use crate::report::unfinished::{self, Unfinished};
 use crate::report::{FinishedRun, Judgement};
 use crate::scenario::Scenario;
 use crate::scenario::draws::Draws;
 use crate::scenario::expr::Condition;
 use crate::sweep::Estimate;
-use crate::sweep::record::{Case, Run};
 
 pub struct Judge {
     pub draws: Draws,

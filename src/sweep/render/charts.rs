@@ -5,10 +5,11 @@ use super::doubt;
 use super::labels::{Labels, label};
 use crate::render::chart::{Axis, Chart, Heat, Marker, Series, Stroke, Style};
 use crate::report::VERSION;
+use crate::report::metric::Metric;
 use crate::scenario::BASELINE;
 use crate::scenario::measure::Measure;
 use crate::sweep::Estimate;
-use crate::sweep::rank::{Metric, Ranking, Row};
+use crate::sweep::rank::{Ranking, Row};
 use crate::units::{self, Unit, show};
 
 pub const MOST_LINES: usize = 12;

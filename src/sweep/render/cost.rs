@@ -3,7 +3,8 @@
 use super::charts::{MOST_LINES, colour_of, marked};
 use super::labels::{Labels, label};
 use crate::render::chart::{Axis, Chart, Marker, Series, Stroke, Style};
-use crate::sweep::rank::{Metric, Ranking, Row};
+use crate::report::metric::Metric;
+use crate::sweep::rank::{Ranking, Row};
 use crate::units::{Unit, show};
 
 const MOST_DOTS: usize = 300;

@@ -1,8 +1,8 @@
 //! What the cases of one design show: how far its backlog can vary, and which doubt matters most.
 
 use crate::render::chart::{Axis, Chart, Series, Stroke};
+use crate::report::record::Run;
 use crate::sweep::Spread;
-use crate::sweep::record::Run;
 use crate::units::{Unit, show};
 
 const FIFTHS: [&str; 5] = ["lowest fifth", "2nd", "middle", "4th", "highest fifth"];

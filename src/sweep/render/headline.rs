@@ -2,7 +2,8 @@
 
 use super::labels::label;
 use super::table::{estimate, spread};
-use crate::sweep::rank::{Metric, Ranking, Row};
+use crate::report::metric::Metric;
+use crate::sweep::rank::{Ranking, Row};
 use crate::units::{Unit, show};
 
 pub fn headline(ranking: &Ranking<'_>) -> String {

@@ -18,14 +18,15 @@ use self::doubt::Influence;
 use self::headline::headline;
 use self::labels::label;
 use self::table::SHOWN_ROWS;
-use super::rank::{Metric, Ranking, Row};
+use super::rank::{Ranking, Row};
 use super::record::Records;
 use crate::error::{Error, listed};
 use crate::render::csv::Csv;
-use crate::render::page::{Page, shell_word};
+use crate::render::page::Page;
+use crate::report::metric::Metric;
 use crate::report::{Judgement, VERSION};
 use crate::scenario::BASELINE;
-use crate::scenario::draws::Draws;
+use crate::text::shell_word;
 use crate::units::{json_number, show};
 
 pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
@@ -44,7 +45,7 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
             .iter()
             .for_each(|(name, _)| page.command += &format!(" --variant {}", shell_word(name)));
     }
-    page.command += &flags_of(&ranking.draws);
+    page.command += &ranking.draws.as_flags();
     page.command
         .extend(ranking.chosen.iter().map(|(text, _)| format!(" --rank-by={}", shell_word(text))));
     page.setup = format!(
@@ -90,12 +91,6 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     page.lead = doubt::advice(&influences).map(|advice| advice + ".");
     page.notes.extend(baseline.caveats());
     Ok(page)
-}
-
-/// The flags that ask for these runs of each point.
-pub fn flags_of(draws: &Draws) -> String {
-    let cases = draws.cases.map(|cases| format!(" --cases {cases}"));
-    format!(" --seeds {}{}", draws.seeds, cases.unwrap_or_default())
 }
 
 /// A row's figures by their names in CSV and JSON.

@@ -2,7 +2,8 @@
 
 use super::labels::Labels;
 use crate::render::table::Table;
-use crate::sweep::rank::{Metric, Ranking, Row};
+use crate::report::metric::Metric;
+use crate::sweep::rank::{Ranking, Row};
 use crate::sweep::{Estimate, Spread};
 use crate::units::{Unit, show};
 

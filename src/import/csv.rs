@@ -1,15 +1,13 @@
-//! CSV: k6's results, and tables of lag and rates from Grafana or anywhere else.
-
-use std::collections::BTreeMap;
+//! CSV tables of lag and rates, from Grafana or anywhere else.
 
 use heck::ToSnakeCase;
 
 use super::given::Given;
 use super::observed::Observed;
-use super::{head, unknown};
+use super::{head, k6, unknown};
 use crate::error::{Problem, listed};
 use crate::series::{Series, Sheet};
-use crate::units::{Unit, show};
+use crate::units::Unit;
 
 const LAG: &[&str] = &["lag", "backlog", "behind"];
 const TIMES: &[&str] = &["seconds", "secs", "ms", "millis", "minutes", "mins", "time", "age"];
@@ -60,7 +58,7 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
     }
     observed.stamp = sheet.last_stamp().or(observed.stamp);
     if let Some(metric) = sheet.column("metric_name") {
-        return read_k6(&sheet, metric, given, observed);
+        return k6::read(&sheet, metric, given, observed);
     }
     let columns = sheet.value_columns();
     let names: Vec<_> = columns.iter().map(|&column| sheet.header[column].as_str()).collect();
@@ -164,49 +162,4 @@ fn per_second(mut series: Series, given: &Given) -> Result<Series, Problem> {
     };
     series.points.iter_mut().for_each(|point| point.1 /= seconds);
     Ok(series)
-}
-
-/// k6 writes a row for each metric of each request. A second with no row had no request.
-fn read_k6(
-    sheet: &Sheet,
-    metric: usize,
-    given: &Given,
-    observed: &mut Observed,
-) -> Result<(), Problem> {
-    let status = |row: &crate::series::Row| {
-        sheet.column("status").and_then(|column| row.cell(column).parse::<f64>().ok())
-    };
-    let (mut accepted, mut refused) = (BTreeMap::<i64, f64>::new(), 0.0);
-    for (row, time) in sheet
-        .rows
-        .iter()
-        .zip(sheet.times(&given.hints)?)
-        .filter(|(row, _)| row.cell(metric) == "http_reqs")
-    {
-        let is_accepted = status(row).is_none_or(|status| (200.0..400.0).contains(&status));
-        *accepted.entry(time as i64).or_default() += f64::from(u8::from(is_accepted));
-        refused += f64::from(u8::from(!is_accepted));
-    }
-    let span = accepted
-        .keys()
-        .next()
-        .zip(accepted.keys().next_back())
-        .filter(|(first, last)| *last - *first < 1_000_000);
-    let (&first, &last) = span.ok_or_else(|| {
-        Problem::new(
-            "there are no `http_reqs` rows of one test",
-            "export it with k6 run --out csv=FILE",
-        )
-    })?;
-    let points = (first..=last)
-        .map(|second| (second as f64, accepted.get(&second).copied().unwrap_or(0.0)))
-        .collect();
-    observed.rate_in = Some(Series { name: "http_reqs".to_owned(), points, unit: Unit::Rate });
-    if refused > 0.0 {
-        observed.caveats.add(format!(
-            "{} failed, and never reached the queue.",
-            show::counted(refused, "request")
-        ));
-    }
-    Ok(())
 }
