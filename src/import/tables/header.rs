@@ -75,6 +75,7 @@ const HEADINGS: &[(Column, &[&str])] = &[
 /// No heading has more words than this.
 const MOST_WORDS: usize = 3;
 
+/// What a row stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
     ByPartition,
@@ -83,8 +84,63 @@ pub enum Layout {
     State,
 }
 
+/// A kind of table, as its columns show it.
+struct Kind {
+    layout: Layout,
+    /// It has one column of each of these lists, and none of those that it `lacks`.
+    needs: &'static [&'static [Column]],
+    lacks: &'static [Column],
+    /// Whether it counts even if most of its headings are unknown.
+    is_unmistakable: bool,
+    client: Option<ImpliedClient>,
+}
+
+/// The group's `client`, and the tool that shows it.
+pub type ImpliedClient = (&'static str, &'static str);
+
+const FIGURES: &[Column] = &[Column::Lag, Column::LogEnd];
+const PLAIN: Kind = Kind {
+    layout: Layout::ByPartition,
+    needs: &[],
+    lacks: &[],
+    is_unmistakable: false,
+    client: None,
+};
+
+/// A table is of the first kind that fits.
+const KINDS: &[Kind] = &[
+    Kind {
+        needs: &[&[Column::Topic], &[Column::Queue], FIGURES],
+        is_unmistakable: true,
+        client: Some(("rocketmq", "RocketMQ's consumerProgress")),
+        ..PLAIN
+    },
+    Kind {
+        needs: &[&[Column::Partition], &[Column::ShareStart], FIGURES],
+        lacks: &[Column::Committed, Column::LogEnd],
+        is_unmistakable: true,
+        client: Some(("share", "kafka-share-groups")),
+        ..PLAIN
+    },
+    Kind {
+        needs: &[&[Column::Topic], &[Column::Partition], FIGURES],
+        is_unmistakable: true,
+        ..PLAIN
+    },
+    Kind { needs: &[&[Column::Partition], FIGURES], ..PLAIN },
+    Kind {
+        layout: Layout::ByTopic,
+        needs: &[&[Column::Topic], &[Column::Lag]],
+        lacks: &[Column::Time],
+        ..PLAIN
+    },
+    Kind { layout: Layout::Members, needs: &[&[Column::Member], &[Column::Assigned]], ..PLAIN },
+    Kind { layout: Layout::State, needs: &[&[Column::State], &[Column::Members]], ..PLAIN },
+];
+
 pub struct Header {
     pub layout: Layout,
+    pub client: Option<ImpliedClient>,
     /// Each with its heading as it was written.
     columns: Vec<(Option<Column>, String)>,
     separator: Option<char>,
@@ -117,33 +173,19 @@ impl Header {
             words = &words[length..];
         }
         let has = |wanted| columns.iter().any(|column| column.0 == Some(wanted));
-        let has_figures = has(Column::Lag) || has(Column::LogEnd);
         let is_mostly_known =
             2 * columns.iter().filter(|column| column.0.is_some()).count() >= columns.len();
-        let layout = match () {
-            () if (has(Column::Partition) || has(Column::Queue))
-                && has_figures
-                && has(Column::Topic) =>
-            {
-                Layout::ByPartition
-            }
-            () if !is_mostly_known => return None,
-            () if has(Column::Partition) && has_figures => Layout::ByPartition,
-            () if has(Column::Topic) && has(Column::Lag) && !has(Column::Time) => Layout::ByTopic,
-            () if has(Column::Member) && has(Column::Assigned) => Layout::Members,
-            () if has(Column::State) && has(Column::Members) => Layout::State,
-            () => return None,
+        let fits = |kind: &&Kind| {
+            kind.needs.iter().all(|any| any.iter().copied().any(has))
+                && !kind.lacks.iter().copied().any(has)
+                && (is_mostly_known || kind.is_unmistakable)
         };
-        Some(Header { layout, columns, separator, is_commented })
+        let &Kind { layout, client, .. } = KINDS.iter().find(fits)?;
+        Some(Header { layout, client, columns, separator, is_commented })
     }
 
     pub fn has(&self, column: Column) -> bool {
         self.place(column).is_some()
-    }
-
-    /// Whether it is that of `kafka-share-groups`.
-    pub fn is_of_share_group(&self) -> bool {
-        self.has(Column::ShareStart) && !self.has(Column::Committed) && !self.has(Column::LogEnd)
     }
 
     /// None for a comment.

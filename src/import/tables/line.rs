@@ -55,7 +55,7 @@ impl<'a> Line<'a> {
             return Ok(None);
         }
         let offset = |column| Ok(self.figure(column)?.filter(|offset| *offset >= 0.0));
-        let is_shared = self.header.is_of_share_group();
+        let is_shared = matches!(self.header.client, Some(("share", _)));
         Ok(Some(Row {
             topic: topic.to_owned(),
             partition: partition

@@ -180,14 +180,8 @@ impl Reader<'_> {
             group = Some(name.to_owned());
             self.group.clone_from(&group);
         }
-        if header.has(Column::Queue) {
-            self.facts(group.clone()).settings.set(
-                "client",
-                "\"rocketmq\"",
-                "RocketMQ's consumerProgress",
-            );
-        } else if header.is_of_share_group() {
-            self.facts(group.clone()).settings.set("client", "\"share\"", "kafka-share-groups");
+        if let Some((client, tool)) = header.client {
+            self.facts(group.clone()).settings.set("client", format!("\"{client}\""), tool);
         }
         let stamp = self.stamps.len().checked_sub(1);
         let key = (row.topic.clone(), row.partition.clone());
