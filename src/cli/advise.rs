@@ -7,8 +7,7 @@ use super::folder::{self, Folder};
 use super::progress::Progress;
 use super::terminal::{Verdict, has_colour, print};
 use crate::advise::{self, Advice, render};
-use crate::render::{chart, junit::junit};
-use crate::sweep::record;
+use crate::render::junit::junit;
 use crate::units::Time;
 
 const FILES: [&str; 4] = ["advice.toml", "advice.json", "report.md", "report.html"];
@@ -33,17 +32,13 @@ pub fn advise(args: &args::Advise) -> Verdict {
     let page = render::page(&advice, &scenario);
     let charts = [render::chart(&advice, &scenario)];
     let json = format!("{:#}\n", render::json(&advice, &scenario));
-    let texts = [
-        render::scenario_with_variants(&advice, &scenario),
-        json.clone(),
-        page.to_markdown(&charts),
-        page.to_html(&charts, &look),
-    ];
-    let mut files = chart::files(&charts, &look);
-    files.extend(
-        FILES.into_iter().zip(texts).map(|(name, text)| (name.to_owned(), text.into_bytes())),
-    );
-    folder.replace(&files, &[record::FILE, record::PREVIOUS])?;
+    let toml = render::scenario_with_variants(&advice, &scenario);
+    folder.write_report(
+        &page,
+        &charts,
+        &look,
+        &[("advice.toml", &toml), ("advice.json", &json)],
+    )?;
     if let Some(path) = &args.output.junit {
         folder::write_junit(path, &junit(&render::suites(&advice)))?;
     }

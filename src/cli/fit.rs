@@ -8,8 +8,6 @@ use super::progress::Progress;
 use super::run::read_observed;
 use super::terminal::{Verdict, has_colour, print};
 use crate::fit::{self, render};
-use crate::render::chart;
-use crate::sweep::record;
 use crate::text::shell_word;
 
 const FILES: [&str; 4] = ["fitted.toml", "fit.json", "report.md", "report.html"];
@@ -34,17 +32,8 @@ pub fn fit(args: &args::Fit) -> Verdict {
     page.command.extend(args.vary.iter().map(|range| format!(" --vary {}", shell_word(range))));
     let charts = [render::chart(&fitted, &observed)];
     let json = format!("{:#}\n", render::json(&fitted, &observed));
-    let texts = [
-        render::scenario(&fitted),
-        json.clone(),
-        page.to_markdown(&charts),
-        page.to_html(&charts, &look),
-    ];
-    let mut files = chart::files(&charts, &look);
-    files.extend(
-        FILES.into_iter().zip(texts).map(|(name, text)| (name.to_owned(), text.into_bytes())),
-    );
-    folder.replace(&files, &[record::FILE, record::PREVIOUS])?;
+    let toml = render::scenario(&fitted);
+    folder.write_report(&page, &charts, &look, &[("fitted.toml", &toml), ("fit.json", &json)])?;
     if args.json {
         return print(json).map(|()| true);
     }

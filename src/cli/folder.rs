@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use super::lock::{Lock, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
 use crate::error::{Error, Problem};
 use crate::render::File;
+use crate::render::chart::{self, Chart, Look};
+use crate::render::page::Page;
+use crate::sweep::record;
 
 const LIST: &str = ".lagsim-files";
 
@@ -122,6 +125,22 @@ impl Folder {
         }
         files.iter().try_for_each(|(name, bytes)| write_whole(&self.path.join(name), bytes))?;
         self.save_list()
+    }
+
+    /// Writes a page with its charts, and `more` texts by their names. A sweep's runs in the folder stay.
+    pub fn write_report(
+        &mut self,
+        page: &Page,
+        charts: &[Chart],
+        look: &Look,
+        more: &[(&str, &str)],
+    ) -> Result<(), Error> {
+        let markdown = page.to_markdown(charts);
+        let html = page.to_html(charts, look);
+        let texts = [("report.md", markdown.as_str()), ("report.html", html.as_str())];
+        let mut files = chart::files(charts, look);
+        files.extend(more.iter().chain(&texts).map(|&(name, text)| (name.to_owned(), text.into())));
+        self.replace(&files, &[record::FILE, record::PREVIOUS])
     }
 
     fn save_list(&self) -> Result<(), Error> {

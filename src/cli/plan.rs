@@ -6,7 +6,6 @@ use super::progress::Progress;
 use super::terminal::{Verdict, print};
 use crate::engine::Detail;
 use crate::error::Error;
-use crate::render::chart;
 use crate::render::page::command;
 use crate::report::FinishedRun;
 use crate::scenario::Scenario;
@@ -14,7 +13,6 @@ use crate::scenario::draws::Draws;
 use crate::sweep::plan::Judge;
 use crate::sweep::plan::bound::Search;
 use crate::sweep::plan::cheapest::Grid;
-use crate::sweep::record;
 use crate::sweep::render::plan::{Shown, bound, cheapest};
 use crate::text::shell_word;
 use crate::units::{Unit, write};
@@ -69,12 +67,7 @@ fn conclude(
         let page = shown.page(&as_written, command_line(args, scenario, draws), draws);
         let charts = shown.charts(&as_written, draws);
         let look = args.looks.look();
-        let texts = [json.clone(), page.to_markdown(&charts), page.to_html(&charts, &look)];
-        let mut files = chart::files(&charts, &look);
-        files.extend(
-            FILES.into_iter().zip(texts).map(|(name, text)| (name.to_owned(), text.into_bytes())),
-        );
-        folder.replace(&files, &[record::FILE, record::PREVIOUS])?;
+        folder.write_report(&page, &charts, &look, &[("plan.json", &json)])?;
         text += &format!("\nCharts and report: {}\n", folder.path.join("report.html").display());
     }
     print(if args.json { json } else { text })
