@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::progress::Progress;
 use super::remedies::{self, Offer, Remedy};
 use super::sizing::{Beds, Sizing, Tried};
-use super::testbed::Testbed;
+use super::testbed::{Testbed, Untried};
 use crate::engine::Detail;
 use crate::report::metric::Metric;
 use crate::units::show;
@@ -202,9 +202,18 @@ impl Search<'_> {
 /// What to say of a remedy alone: the least size that does harm, or else that its nearest is not enough.
 fn rejection(remedy: &Remedy, sizing: &Sizing) -> Option<Rejected> {
     let name = remedy.name.clone();
-    if sizing.is_too_large && sizing.tried.is_empty() {
-        let why =
-            "not tried, since its messages move one by one, and this run has too many".to_owned();
+    if let Some(untried) = &sizing.untried
+        && sizing.tried.is_empty()
+    {
+        let why = match untried {
+            Untried::TooLarge => {
+                "not tried, since its messages move one by one, and this run has too many"
+                    .to_owned()
+            }
+            Untried::Invalid(why) => {
+                format!("not tried, since the scenario does not allow it: {why}")
+            }
+        };
         return Some(Rejected {
             name,
             title: remedy.sizes[0].title.clone(),
@@ -213,8 +222,10 @@ fn rejection(remedy: &Remedy, sizing: &Sizing) -> Option<Rejected> {
         });
     }
     let harmful = sizing.tried.iter().find(|tried| tried.trial.harm.is_some());
-    let short = sizing.tried.iter().rev().min_by(by_distance).filter(|_| sizing.enough.is_none());
-    let tried = harmful.or(short)?;
+    if harmful.is_none() && sizing.enough.is_some() {
+        return None;
+    }
+    let tried = harmful.or(sizing.tried.iter().rev().min_by(by_distance))?;
     let mut why =
         tried.trial.why_not().unwrap_or("only the timing of its restart makes it pass").to_owned();
     let left = show::count(tried.trial.figure(Metric::Left));

@@ -22,7 +22,8 @@ pub struct Sizing {
     pub enough: Option<Tried>,
     /// Every size that was run, the least first.
     pub tried: Vec<Tried>,
-    pub is_too_large: bool,
+    /// Why a size was not run.
+    pub untried: Option<Untried>,
 }
 
 /// A search's testbeds: under the scenario's load, and under more.
@@ -56,8 +57,7 @@ impl Beds<'_> {
         for (size, trial) in sizes.trials {
             match trial {
                 Ok(trial) => sizing.tried.push(Tried { plan: base.and(remedy, size), trial }),
-                Err(Untried::TooLarge) => sizing.is_too_large = true,
-                Err(Untried::Invalid) => {}
+                Err(untried) => sizing.untried = Some(untried),
             }
             if Some(size) == chosen {
                 sizing.enough = sizing.tried.last().cloned();

@@ -41,8 +41,8 @@ pub struct Testbed<'a> {
 
 /// Why a plan has no trial.
 pub enum Untried {
-    /// It does not fit this scenario's other settings.
-    Invalid,
+    /// It does not fit this scenario's other settings, for this reason.
+    Invalid(String),
     TooLarge,
 }
 
@@ -134,15 +134,20 @@ impl<'a> Testbed<'a> {
             .entries()
             .iter()
             .map(|(key, value)| Override { path: Path::of(&[key]), value: value.clone() });
-        let scenario =
-            on_the_same_seed(self.scenario(), overrides).map_err(|_| Untried::Invalid)?;
+        let scenario = on_the_same_seed(self.scenario(), overrides).map_err(invalid)?;
         let moves = |scenario: &Scenario| scenario.effort_at_grain(scenario.settings.grain).moves;
         if moves(&scenario) > MOST_MOVES.max(20.0 * moves(self.scenario())) {
             return Err(Untried::TooLarge);
         }
         let run = in_case(&scenario, self.case).and_then(|case| self.progress.run(&case, detail));
-        run.map_err(|_| Untried::Invalid)
+        run.map_err(invalid)
     }
+}
+
+fn invalid(error: Error) -> Untried {
+    Untried::Invalid(
+        error.mistakes.first().map(|mistake| mistake.problem.what.clone()).unwrap_or_default(),
+    )
 }
 
 fn in_case(scenario: &Scenario, case: Option<Case<'_>>) -> Result<Scenario, Error> {
