@@ -72,7 +72,10 @@ fn raised_until_it_passes(plan: &Plan, panel: &Panel<'_>) -> Option<Tried> {
     let mut tried = confirmed_on(panel, plan)?;
     for _ in 0..MOST_RAISES {
         let falls_short = !tried.trial.unmet.is_empty() && tried.trial.harm.is_none();
-        let Some(stronger) = tried.plan.stronger().filter(|_| falls_short) else { break };
+        if !falls_short {
+            break;
+        }
+        let Some(stronger) = tried.plan.stronger() else { break };
         tried = confirmed_on(panel, &stronger)?;
     }
     Some(tried)

@@ -78,7 +78,10 @@ impl Comparison<'_> {
 
     fn broker_kill(&self) -> Option<String> {
         let probe = Measure::OomAt.of(Owner::Broker);
-        let at = self.run.moment(probe).filter(|_| self.baseline.moment(probe).is_none())?;
+        if self.baseline.moment(probe).is_some() {
+            return None;
+        }
+        let at = self.run.moment(probe)?;
         Some(format!("the broker runs out of memory at {}", self.run.settings().moment(at)))
     }
 

@@ -202,7 +202,10 @@ pub(super) fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
 
 /// If nothing is enough, and a check fails on something that happens before the remedies act.
 fn too_late(advice: &Advice) -> Option<String> {
-    let at = advice.at.filter(|_| !advice.meets_the_goals())?.seconds();
+    if advice.meets_the_goals() {
+        return None;
+    }
+    let at = advice.at?.seconds();
     let fault = advice.baseline.first_damage()?;
     (fault.at.seconds() < at).then(|| {
         let time = advice.baseline.settings().moment(fault.at.seconds());
@@ -231,7 +234,7 @@ pub fn chart(advice: &Advice, scenario: &Scenario) -> Chart {
     let remedies =
         remedies.map(|(rank, one)| line(format!("{rank}. {}", one.plan.name()), &one.trial));
     let name: String = scenario.document.name.chars().take(40).collect();
-    let acts_at = advice.at.filter(|_| !advice.remedies().is_empty());
+    let acts_at = if advice.remedies().is_empty() { None } else { advice.at };
     Chart {
         name: "lag".to_owned(),
         title: verdict(advice),

@@ -119,7 +119,7 @@ impl Gauge {
 impl Values for Recorder {
     fn value(&self, reading: &Reading) -> Option<f64> {
         let gauge = self.outcome.gauges.iter().find(|gauge| gauge.probe == reading.probe)?;
-        gauge.peak.filter(|_| reading.is_a_peak()).map(|peak| peak.0)
+        if reading.is_a_peak() { gauge.peak.map(|peak| peak.0) } else { None }
     }
 }
 

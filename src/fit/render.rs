@@ -126,8 +126,11 @@ pub fn scenario(fitted: &Fitted) -> String {
     };
     let doubts = fitted.values.iter().filter(|value| !value.is_determined()).map(doubt);
     let caveats: Vec<_> = scenario.settings.caveats.iter().cloned().chain(doubts).collect();
-    let with_doubts =
-        scenario.set("caveats", &json!(caveats).to_string()).ok().filter(|_| !caveats.is_empty());
+    let with_doubts = if caveats.is_empty() {
+        None
+    } else {
+        scenario.set("caveats", &json!(caveats).to_string()).ok()
+    };
     let source = printable(&scenario.document.file_name());
     format!(
         "# Made by `lagsim fit` from {source}.\n{}",

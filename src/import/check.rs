@@ -85,14 +85,14 @@ fn check_forecast(
     let total = show::count(simulated.iter().flatten().sum());
     let seen = show::count(model.topics.iter().map(|topic| topic.total_backlog()).sum());
     let worst = members.iter().flatten().max_by(|a, b| gap(a).abs().total_cmp(&gap(b).abs()));
-    let worst =
-        worst.filter(|_| members.iter().flatten().count() > 1).map_or(String::new(), |place| {
-            format!(
-                " The partition that is furthest off is {}, by {}.",
-                name(place),
-                show::count(gap(place).abs())
-            )
-        });
+    let worst = if members.iter().flatten().count() > 1 { worst } else { None };
+    let worst = worst.map_or(String::new(), |place| {
+        format!(
+            " The partition that is furthest off is {}, by {}.",
+            name(place),
+            show::count(gap(place).abs())
+        )
+    });
     let span = show::time(seconds);
     model.agreement = Some(format!(
         "Replayed over the last {span}, lag ends at {total}, and the files have {seen}.{worst}"

@@ -73,7 +73,9 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         says(index, TIMES) || unit.is_ok_and(|unit| unit == Unit::Time)
     };
     let lag_in_time = chosen[0].extract_if(.., is_a_time).last();
-    if let Some(index) = lag_in_time.filter(|_| chosen.iter().all(Vec::is_empty)) {
+    if let Some(index) = lag_in_time
+        && chosen.iter().all(Vec::is_empty)
+    {
         let what = format!("`{}` is a time, and no count of messages", names[index]);
         return Err(Problem::new(what, "export lag in messages, or the offsets"));
     }

@@ -74,7 +74,7 @@ fn locate_files(node: &mut Node, scenario: &Scenario) {
         Value::List(items) => items.iter_mut().for_each(|item| locate_files(item, scenario)),
         Value::Table(entries) => {
             for (key, inner) in entries {
-                let file = inner.text().filter(|_| key == "trace" || key == "samples");
+                let file = if key == "trace" || key == "samples" { inner.text() } else { None };
                 match file.and_then(|file| scenario.document.locate(file)) {
                     Some(path) => inner.value = Value::Text(path.to_string_lossy().into_owned()),
                     None => locate_files(inner, scenario),

@@ -74,8 +74,10 @@ pub fn on_the_wall(seconds: f64, like: Option<Stamp>) -> Option<String> {
         _ => return None,
     };
     // A spreadsheet counts its days from 1900.
-    let moment =
-        jiff::Timestamp::from_second((seconds + ahead) as i64).ok().filter(|_| seconds < 3.1e9)?;
+    if seconds >= 3.1e9 {
+        return None;
+    }
+    let moment = jiff::Timestamp::from_second((seconds + ahead) as i64).ok()?;
     Some(moment.strftime(format).to_string())
 }
 

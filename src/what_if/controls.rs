@@ -165,7 +165,10 @@ fn control(path: &Path, tree: &Node) -> Option<Control> {
         note: note(path, tree),
         value: if choices.is_empty() { shown } else { shown.to_lowercase().replace('_', "-") },
         choices,
-        stops: value.filter(|_| has_size).map(|value| stops(path, &value)).unwrap_or_default(),
+        stops: match value {
+            Some(value) if has_size => stops(path, &value),
+            _ => Vec::new(),
+        },
         can_change_mid_run: !(1..=path.0.len()).any(is_fixed),
     })
 }

@@ -9,7 +9,10 @@ use crate::units::{show, write};
 
 pub fn more(group: &Situation<'_>) -> Option<Remedy> {
     let is_short = is_killed(group) || group.run.total(Measure::Rejected) > 0.0;
-    let limit = group.settings.broker.memory_limit.filter(|_| is_short)?;
+    if !is_short {
+        return None;
+    }
+    let limit = group.settings.broker.memory_limit?;
     let more = |factor: f64| {
         let size = show::size(factor * limit);
         Change::new(Effort::Deploy, format!("give the broker {size} of memory"))

@@ -51,7 +51,10 @@ pub fn sooner(group: &Situation<'_>) -> Option<Remedy> {
 }
 
 pub fn higher_quota(group: &Situation<'_>) -> Option<Remedy> {
-    let quota = group.rules.quota.filter(|_| group.measured.throttled() > 0)?;
+    if group.measured.throttled() == 0 {
+        return None;
+    }
+    let quota = group.rules.quota?;
     let higher = |factor: f64| {
         let bytes = (factor * quota).round();
         let title = format!("raise the quota of {} to {}/s", group.name, show::size(bytes));
@@ -67,8 +70,10 @@ pub fn higher_quota(group: &Situation<'_>) -> Option<Remedy> {
 }
 
 pub fn more_locks(group: &Situation<'_>) -> Option<Remedy> {
-    let locks =
-        group.rules.partition_max_record_locks.filter(|_| group.measured.shows(Hold::Locks))?;
+    if !group.measured.shows(Hold::Locks) {
+        return None;
+    }
+    let locks = group.rules.partition_max_record_locks?;
     let more = |locks: u64| {
         Change::new(
             Effort::Deploy,

@@ -21,14 +21,19 @@ pub fn drain_limit(group: &Situation<'_>) -> Option<Remedy> {
 }
 
 pub fn higher_for_the_group(group: &Situation<'_>) -> Option<Remedy> {
-    let limit =
-        group.rules.limit.filter(|_| group.measured.share_of_work(Spent::GroupLimit) > 0.02)?;
+    if group.measured.share_of_work(Spent::GroupLimit) <= 0.02 {
+        return None;
+    }
+    let limit = group.rules.limit?;
     Remedy::growing("higher-limit", group, higher(group, "limit", group.name, limit))
 }
 
 pub fn higher_for_each_pod(group: &Situation<'_>) -> Option<Remedy> {
     let binds = group.measured.share_of_work(Spent::PodLimit) > 0.02;
-    let limit = group.rules.limit_per_consumer.filter(|_| binds)?;
+    if !binds {
+        return None;
+    }
+    let limit = group.rules.limit_per_consumer?;
     let whom = format!("each pod of {}", group.name);
     Remedy::growing("higher-pod-limit", group, higher(group, "limit_per_consumer", &whom, limit))
 }

@@ -26,7 +26,7 @@ pub fn shorter(group: &Situation<'_>) -> Option<Remedy> {
 pub fn longer(group: &Situation<'_>) -> Option<Remedy> {
     let (call, timeout) = group.calls().into_iter().find_map(|(call, index, _)| {
         let has_failures = group.run.count(Measure::FailedCalls.of(index)) > 0.0;
-        call.timeout.filter(|_| has_failures).map(|timeout| (call, timeout.seconds()))
+        has_failures.then_some((call, call.timeout?.seconds()))
     })?;
     let sizes = [2.0, 5.0, 20.0, 200.0].map(|factor| timed(group, &call.name, factor * timeout));
     Remedy::alternatives("longer-timeout", group, sizes)

@@ -91,7 +91,12 @@ impl Course {
     /// The group's pace at the end, if it is behind then.
     pub fn last_pace(&self) -> Option<f64> {
         median(
-            self.0.iter().rev().take(3).map_while(|one| one.rate_out.filter(|_| one.is_behind())),
+            self.0
+                .iter()
+                .rev()
+                .take(3)
+                .take_while(|one| one.is_behind())
+                .map_while(|one| one.rate_out),
         )
     }
 

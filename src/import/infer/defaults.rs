@@ -42,7 +42,7 @@ pub fn size_polls(least_move: Option<f64>, model: &mut Model) {
         }
     }
     let longer =
-        least_move.filter(|_| records.is_none()).map_or(DEADLINE, |_| (4.0 * slowest).ceil());
+        if least_move.is_some() && records.is_none() { (4.0 * slowest).ceil() } else { DEADLINE };
     for (key, value) in
         [("max_poll_records", POLL.to_string()), ("max_poll_interval", format!("\"{longer}s\""))]
     {

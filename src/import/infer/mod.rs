@@ -143,8 +143,8 @@ impl Inference<'_> {
         let measured =
             by_commits.as_ref().filter(|pace| pace.basis == Basis::Inferred).map(|pace| pace.value);
         self.set_service(by_commits.or_else(by_totals), model);
-        if let (true, Some(growth)) =
-            (model.topics.iter().all(|topic| topic.rates.is_assumed()), growth)
+        if let Some(growth) = growth
+            && model.topics.iter().all(|topic| topic.rates.is_assumed())
         {
             self.derive_rate_in(growth, model);
         }
@@ -248,7 +248,8 @@ impl Inference<'_> {
             let (before, seconds) = self.course.recent()?;
             is_behind(before.min(last)).then(|| (last - before) / seconds)
         };
-        slopes.reduce(|a, b| a + b).filter(|_| was_behind).or_else(of_column)
+        let of_rows = if was_behind { slopes.reduce(|a, b| a + b) } else { None };
+        of_rows.or_else(of_column)
     }
 
     /// The whole group's pace, where no commits show it.
@@ -271,7 +272,8 @@ impl Inference<'_> {
             (None, Some(growth)) if -growth * ASSUMED_SERVICE > busy_members(model) => {
                 Some(Known::assumed(-growth, "nothing shows it; --service gives it"))
             }
-            _ => self.course.usual_pace().filter(|_| self.history.rows.is_empty()),
+            _ if self.history.rows.is_empty() => self.course.usual_pace(),
+            _ => None,
         }
     }
 
@@ -293,7 +295,9 @@ impl Inference<'_> {
         let has_changed = |before: &stretch::Stretch| {
             (before.rate() - model.rate_in()).abs() > 0.2 * model.rate_in()
         };
-        if let Some(before) = before.filter(has_changed).filter(|_| self.given.rate.is_none()) {
+        if let Some(before) = before.filter(has_changed)
+            && self.given.rate.is_none()
+        {
             model.caveats.add(format!(
                 "Traffic has been {} for the last {}, and is taken to stay so. Before that it was {}.",
                 show::rate(model.rate_in()),
@@ -330,13 +334,13 @@ impl Inference<'_> {
                 members,
             };
         }
-        match self.course.recent().filter(|_| self.history.rows.is_empty()) {
-            Some((lag, seconds)) => Evidence::Earlier {
+        match self.course.recent() {
+            Some((lag, seconds)) if self.history.rows.is_empty() => Evidence::Earlier {
                 seconds,
                 backlogs: vec![vec![lag]],
                 members: vec![vec![(0, 0)]],
             },
-            None => Evidence::Nothing,
+            _ => Evidence::Nothing,
         }
     }
 

@@ -102,7 +102,7 @@ impl Partition {
             partition: Some((String::new(), self.partition)),
             committed: value_at(time, &committed),
             end: value_at(time, &ends),
-            printed_lag: self.current_lag.filter(|_| time == now),
+            printed_lag: if time == now { self.current_lag } else { None },
             owner: (!self.owner.is_empty()).then(|| Member::new(&id, Some(&self.owner), client)),
             ..Row::default()
         }

@@ -33,7 +33,10 @@ fn sample(line: &str) -> Option<Sample<'_>> {
     let is_a_name = !name.is_empty()
         && name.chars().all(|letter| letter.is_alphanumeric() || "_:.".contains(letter));
     let mut numbers = rest.split_whitespace().map(|number| number.parse::<f64>().ok());
-    let value = numbers.next()?.filter(|_| is_a_name)?;
+    if !is_a_name {
+        return None;
+    }
+    let value = numbers.next()??;
     let time =
         numbers.next().flatten().filter(|millis| millis.is_finite()).map(|millis| millis / 1e3);
     Some(Sample { series, value: if value.is_finite() { value } else { f64::NAN }, time })
@@ -60,7 +63,9 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
             let words: Vec<_> = line.split_whitespace().collect();
             // A metric without labels can end in what looks like a time.
             let is_a_metric = line.starts_with('#') || words.len() == 2 && line.contains('_');
-            stamps.extend(time_in(&words).filter(|_| !is_a_metric).map(|stamp| (number, stamp)));
+            if !is_a_metric {
+                stamps.extend(time_in(&words).map(|stamp| (number, stamp)));
+            }
             continue;
         };
         let name = series.split('{').next().unwrap_or(series);

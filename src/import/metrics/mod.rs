@@ -78,7 +78,7 @@ impl Metrics {
         let own = current(finest(self.of_lag(group, caveats)), caveats);
         let topics: BTreeSet<_> = own.iter().map(|track| &track.topic).collect();
         let logs =
-            self.of(&None).chain(self.of(group).filter(|_| group.is_some())).filter(|track| {
+            self.of(&None).chain(group.iter().flat_map(|_| self.of(group))).filter(|track| {
                 matches!(track.reading, Reading::LogStart | Reading::LogEnd)
                     && (own.is_empty() || topics.contains(&track.topic))
             });
@@ -108,8 +108,10 @@ impl Metrics {
             self.of(group)
                 .filter(|track| matches!(track.reading, Reading::Lag | Reading::Committed))
         };
-        let mut tracks: Vec<_> =
-            lags(group).chain(lags(&None).filter(|_| group.is_some())).collect();
+        let mut tracks: Vec<_> = lags(group).collect();
+        if group.is_some() {
+            tracks.extend(lags(&None));
+        }
         let unnamed = tracks.iter().filter(|track| !track.is_named).count();
         if unnamed == tracks.len() && unnamed > 0 {
             let has_fractions =
@@ -228,7 +230,7 @@ impl<'a> Selection<'a> {
             topic: place.0.unwrap_or("topic").to_owned(),
             partition: place.1.map(|number| (String::new(), number)),
             committed,
-            start: value(start).filter(|_| committed.is_some()),
+            start: committed.and(value(start)),
             end: value(end).or_else(|| self.sum_of_ends(place, time)),
             printed_lag: value(lag),
             owner: track.owner.as_deref().cloned(),

@@ -76,7 +76,8 @@ pub const SCRAPER: &[&str] = &[
 
 /// MSK has one metric, with the real name in the label `name`.
 pub fn reading(metric: &str, name_label: Option<&str>) -> Reading {
-    let name = name_label.filter(|_| metric.contains("ConsumerLagMetrics")).unwrap_or(metric);
+    let name =
+        if metric.contains("ConsumerLagMetrics") { name_label.unwrap_or(metric) } else { metric };
     let name = name.to_lowercase().replace('.', "_").replace("flag", "");
     let found = NAMES.iter().find(|(parts, _)| parts.iter().all(|part| name.contains(part)));
     found.map_or(Reading::Other, |entry| entry.1)

@@ -80,7 +80,7 @@ impl Reader<'_> {
     fn read_time(&mut self, text: &str, number: usize) -> bool {
         let words: Vec<_> = text.split_whitespace().collect();
         let is_a_row = words.iter().filter(|word| amount(word).is_some()).count() >= 4;
-        let stamp = time_in(&words).filter(|_| !is_a_row);
+        let stamp = if is_a_row { None } else { time_in(&words) };
         self.stamps.extend(stamp.map(|stamp| (number, stamp)));
         stamp.is_some()
     }

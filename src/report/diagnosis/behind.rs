@@ -35,7 +35,9 @@ pub fn why_behind(case: &Case<'_>) -> Option<Finding> {
         outlook.evidence += &format!(" {}", stalls::explain(case, first).why);
     }
     if hold == Hold::Threads {
-        outlook.evidence.extend(trigger(case, &story).filter(|_| onset.is_none()));
+        if onset.is_none() {
+            outlook.evidence.extend(trigger(case, &story));
+        }
         return Some(busy::finding(case, outlook));
     }
     let stall = stalls::explain(case, hold);

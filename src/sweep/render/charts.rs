@@ -151,9 +151,8 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
         let band = found.iter().filter_map(|&(x, row)| {
             let Estimate { mean, margin } = ranking.shown(row, metric);
-            let over_cases = row
-                .spread(metric)
-                .filter(|_| ranking.draws.cases.is_some() && metric != Metric::Chosen);
+            let has_cases = ranking.draws.cases.is_some() && metric != Metric::Chosen;
+            let over_cases = if has_cases { row.spread(metric) } else { None };
             let (low, high) = over_cases
                 .map_or((mean - margin, mean + margin), |spread| (spread.low, spread.high));
             mean.is_finite().then_some((x, low, high))

@@ -104,7 +104,8 @@ pub fn backlog(label: String, runs: &[&Run]) -> Series {
         let values =
             || runs.iter().filter_map(|run| run.backlog.get(index)).map(|&value| value as f64);
         let at = (index as f64 * first.row_seconds).min(first.duration);
-        match Spread::of(values()).filter(|_| !first.case.is_empty()) {
+        let over_cases = if first.case.is_empty() { None } else { Spread::of(values()) };
+        match over_cases {
             Some(Spread { low, median, high }) => ((at, median), (at, low, high)),
             None => {
                 let mean = values().sum::<f64>() / runs.len() as f64;

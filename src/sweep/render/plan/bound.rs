@@ -70,7 +70,9 @@ fn verdict(search: &Search<'_>, answer: &Answer, draws: &Draws) -> String {
 
 fn lines(search: &Search<'_>, answer: &Answer, draws: &Draws) -> Vec<String> {
     let mut lines = Vec::new();
-    if let Some((_, record)) = answer.passing.as_ref().filter(|_| draws.confidence < 1.0) {
+    if let Some((_, record)) = &answer.passing
+        && draws.confidence < 1.0
+    {
         lines.push(format!("It passes in {}.", draws.out_of_all(record.runs_passed())));
     }
     let nearest = answer

@@ -159,9 +159,7 @@ fn rivals(names: &[String], rows: Vec<(&str, Vec<String>, &Record)>, draws: &Dra
         };
         let passed = format!("{} of {}", record.runs_passed(), draws.count());
         let fails = draws.count() - record.runs_passed() > draws.failures_allowed();
-        let missed = record
-            .failure()
-            .filter(|_| fails)
+        let missed = (if fails { record.failure() } else { None })
             .map_or("-".to_owned(), |failure| goals::in_brief(failure.check, settings));
         table.rows.push([vec![role.to_owned()], values, vec![cost, passed, missed]].concat());
     }
