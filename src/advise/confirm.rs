@@ -6,7 +6,7 @@ use super::Answer;
 use super::panel::Panel;
 use super::plan::Plan;
 use super::search::{Found, Rejected, by_merit};
-use super::sizing::{Beds, Tried};
+use super::sizing::{Testbeds, Tried};
 use super::testbed::Testbed;
 use super::trial::Trial;
 
@@ -54,7 +54,7 @@ pub fn best(found: Found<'_>, panel: &Panel<'_>, quick: &Testbed<'_>) -> (Answer
         confirmed.extend(tried.filter(|tried| tried.trial.harm.is_none()));
     }
     confirmed.sort_by(by_merit);
-    let search_beds = Beds { usual: quick, loaded: loaded.as_ref() };
+    let search_beds = Testbeds { usual: quick, loaded: loaded.as_ref() };
     let advised = |Tried { plan, trial }| {
         let has_headroom = trial.passes() && search_beds.has_headroom(&plan, trial.drains());
         Advised { plan, trial, has_headroom }

@@ -32,7 +32,7 @@ use self::trial::Trial;
 use crate::error::{Error, Problem};
 use crate::report::FinishedRun;
 use crate::scenario::Scenario;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::load::Headroom;
 use crate::scenario::tree::Node;
 use crate::units::{Time, show};
@@ -48,7 +48,7 @@ pub struct Advice {
     pub nothing: Trial,
     /// When the remedies act. None if they hold from the start.
     pub at: Option<Time>,
-    pub draws: Draws,
+    pub draws: Replications,
     pub answer: Answer,
     pub rejected: Vec<Rejected>,
 }
@@ -66,7 +66,7 @@ impl Advice {
     pub fn on(
         scenario: &Scenario,
         at: Option<Time>,
-        draws: Draws,
+        draws: Replications,
         progress: &Progress<'_>,
     ) -> Result<Advice, Error> {
         let at = at.or_else(|| usual_time(scenario));
@@ -80,7 +80,7 @@ impl Advice {
             Some(quick) => remedies_on(&quick, &panel, progress)?,
         };
         // Runs that were stopped look like plans that fail.
-        progress.go_on()?;
+        progress.check_cancelled()?;
         let baseline = bed.baseline().clone();
         let mut nothing = bed.nothing();
         nothing.cases_passed = panel.cases_passed();
@@ -144,7 +144,7 @@ fn usual_time(scenario: &Scenario) -> Option<Time> {
 
 /// Each case has a seed of its own, so cases need no more.
 pub fn usual_seeds(scenario: &Scenario) -> u64 {
-    match scenario.effort_at_grain(scenario.settings.grain).moves {
+    match scenario.size_at_grain(scenario.settings.grain).moves {
         _ if !scenario.doubts.is_empty() => 1,
         LARGE.. => 2,
         _ => 3,

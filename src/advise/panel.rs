@@ -9,11 +9,11 @@ use super::trial::{Trial, mean_backlog};
 use crate::engine::Detail;
 use crate::error::Error;
 use crate::scenario::Scenario;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::units::Time;
 
 pub struct Panel<'a> {
-    draws: &'a Draws,
+    draws: &'a Replications,
     progress: &'a Progress<'a>,
     /// With the values as written. A plan must pass on all of these.
     written: Vec<Testbed<'a>>,
@@ -25,7 +25,7 @@ impl<'a> Panel<'a> {
     pub fn new(
         scenario: &Scenario,
         at: Option<Time>,
-        draws: &'a Draws,
+        draws: &'a Replications,
         progress: &'a Progress<'a>,
     ) -> Result<Panel<'a>, Error> {
         let (seeds, cases) =

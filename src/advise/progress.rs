@@ -11,17 +11,22 @@ use crate::scenario::Scenario;
 pub struct Progress<'a> {
     done: AtomicU64,
     expected: AtomicU64,
-    hear: &'a (dyn Fn(u64, u64) + Sync),
-    go_on: &'a (dyn Fn() -> Result<(), Error> + Sync),
+    on_progress: &'a (dyn Fn(u64, u64) + Sync),
+    check_cancelled: &'a (dyn Fn() -> Result<(), Error> + Sync),
 }
 
 impl<'a> Progress<'a> {
-    /// `hear` is told how many pieces are done, and how many are known of. An error of `go_on` ends the search.
+    /// `on_progress` is told how many pieces are done, and how many are known of. An error of `check_cancelled` ends the search.
     pub fn new(
-        hear: &'a (dyn Fn(u64, u64) + Sync),
-        go_on: &'a (dyn Fn() -> Result<(), Error> + Sync),
+        on_progress: &'a (dyn Fn(u64, u64) + Sync),
+        check_cancelled: &'a (dyn Fn() -> Result<(), Error> + Sync),
     ) -> Progress<'a> {
-        Progress { done: AtomicU64::new(0), expected: AtomicU64::new(0), hear, go_on }
+        Progress {
+            done: AtomicU64::new(0),
+            expected: AtomicU64::new(0),
+            on_progress,
+            check_cancelled,
+        }
     }
 
     pub fn expect(&self, pieces: usize) {
@@ -32,16 +37,16 @@ impl<'a> Progress<'a> {
     pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
         let result = work();
         let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
-        (self.hear)(done, self.expected.load(Ordering::Relaxed));
+        (self.on_progress)(done, self.expected.load(Ordering::Relaxed));
         result
     }
 
-    pub fn go_on(&self) -> Result<(), Error> {
-        (self.go_on)()
+    pub fn check_cancelled(&self) -> Result<(), Error> {
+        (self.check_cancelled)()
     }
 
     /// A run that ends as soon as the search does.
     pub fn run(&self, scenario: &Scenario, detail: Detail) -> Result<FinishedRun, Error> {
-        FinishedRun::watched(scenario, detail, &mut |_| self.go_on())
+        FinishedRun::watched(scenario, detail, &mut |_| self.check_cancelled())
     }
 }

@@ -9,7 +9,7 @@ use super::change::Effort;
 use super::plan::Plan;
 use super::progress::Progress;
 use super::remedies::{self, Offer, Remedy};
-use super::sizing::{Beds, Sizing, Tried};
+use super::sizing::{Sizing, Testbeds, Tried};
 use super::testbed::{Testbed, Untried};
 use crate::engine::Detail;
 use crate::report::metric::Metric;
@@ -38,7 +38,7 @@ pub struct Rejected {
 }
 
 struct Search<'a> {
-    beds: Beds<'a>,
+    beds: Testbeds<'a>,
     progress: &'a Progress<'a>,
     passing: Vec<Tried>,
     /// The nearest size of each plan that is not enough, and does no lasting harm.
@@ -48,7 +48,7 @@ struct Search<'a> {
 
 pub fn run<'a>(bed: &Testbed<'a>, progress: &Progress<'_>) -> Found<'a> {
     let loaded = bed.under_more_load();
-    let beds = Beds { usual: bed, loaded: loaded.as_ref() };
+    let beds = Testbeds { usual: bed, loaded: loaded.as_ref() };
     let mut search =
         Search { beds, progress, passing: Vec::new(), short: Vec::new(), rejected: Vec::new() };
     search.extend(&[Plan::default()], remedies::CATALOGUE);

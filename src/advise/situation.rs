@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::REACTION;
 use super::change::{Change, Edit, Effort, node};
-use crate::engine::{Happening, Hold, PassCause, Spent};
+use crate::engine::{EntryKind, Hold, PassCause, Spent};
 use crate::report::{FinishedRun, Measured};
 use crate::scenario::Scenario;
 use crate::scenario::ids::{DownstreamId, GroupId};
@@ -160,7 +160,7 @@ impl<'a> Situation<'a> {
     /// The last event to have set `path`, and when.
     pub fn event_that_set(&self, path: &Path) -> Option<(&'a Named<Event>, Time)> {
         let mut fired =
-            self.run.outcome.journal.iter().filter(|entry| entry.kind == Happening::Event).rev();
+            self.run.outcome.journal.iter().filter(|entry| entry.kind == EntryKind::Event).rev();
         fired.find_map(|entry| {
             let event =
                 self.scenario.settings.event.iter().find(|event| event.name == entry.subject)?;

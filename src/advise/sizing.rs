@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::plan::Plan;
-use super::remedies::{Order, Remedy};
+use super::remedies::{Remedy, SizeSearch};
 use super::testbed::{Testbed, Untried};
 use super::trial::Trial;
 
@@ -28,21 +28,21 @@ pub struct Sizing {
 
 /// A search's testbeds: under the scenario's load, and under more.
 #[derive(Clone, Copy)]
-pub struct Beds<'a> {
+pub struct Testbeds<'a> {
     pub usual: &'a Testbed<'a>,
     pub loaded: Option<&'a Testbed<'a>>,
 }
 
 /// The trials of one remedy's sizes. Each is run once.
 struct Sizes<'a> {
-    beds: Beds<'a>,
+    beds: Testbeds<'a>,
     base: &'a Plan,
     remedy: &'a Arc<Remedy>,
     trials: BTreeMap<usize, Result<Trial, Untried>>,
     headroom: BTreeMap<(usize, bool), bool>,
 }
 
-impl Beds<'_> {
+impl Testbeds<'_> {
     /// Whether it passes under more load too, and drains if it `must_drain`.
     pub fn has_headroom(&self, plan: &Plan, must_drain: bool) -> bool {
         let trial = self.loaded.and_then(|bed| bed.try_out(plan).ok());
@@ -83,7 +83,7 @@ impl Beds<'_> {
                 best = simpler;
                 continue;
             }
-            first_of(0..best.plan.parts[part].size, remedy.order, |size| {
+            first_of(0..best.plan.parts[part].size, remedy.search, |size| {
                 if_as_good(best.plan.resized(part, size)).map(|smaller| best = smaller).is_some()
             });
         }
@@ -93,27 +93,27 @@ impl Beds<'_> {
 
 impl Sizes<'_> {
     fn choose(&mut self) -> Option<usize> {
-        let order = self.remedy.order;
+        let search = self.remedy.search;
         let all = 0..self.remedy.sizes.len();
-        let usable = match order {
-            Order::Growing => 0..self.modest_sizes().unwrap_or_else(|| self.harmless_sizes()),
-            Order::Alternatives => all,
+        let usable = match search {
+            SizeSearch::Growing => 0..self.modest_sizes().unwrap_or_else(|| self.harmless_sizes()),
+            SizeSearch::Alternatives => all,
         };
         // Checks can pass while a backlog only grows, so where the remedy can also drain it, it must.
-        let mut can = |must_drain| match order {
-            Order::Growing => {
+        let mut can = |must_drain| match search {
+            SizeSearch::Growing => {
                 usable.clone().next_back().is_some_and(|top| self.is_enough(top, must_drain))
             }
-            Order::Alternatives => usable.clone().any(|size| self.is_enough(size, must_drain)),
+            SizeSearch::Alternatives => usable.clone().any(|size| self.is_enough(size, must_drain)),
         };
         let must_drain = [true, false].into_iter().find(|&must_drain| can(must_drain))?;
-        let least = first_of(usable.clone(), order, |size| self.is_enough(size, must_drain))?;
+        let least = first_of(usable.clone(), search, |size| self.is_enough(size, must_drain))?;
         let mut has_headroom =
             |size| self.has_headroom(size, must_drain) && self.is_enough(size, must_drain);
         if has_headroom(least) {
             return Some(least);
         }
-        first_of(least + 1..usable.end, order, has_headroom).or(Some(least))
+        first_of(least + 1..usable.end, search, has_headroom).or(Some(least))
     }
 
     /// How many of the sizes, from the least, it takes to pass with headroom, if a third of them do.
@@ -137,7 +137,7 @@ impl Sizes<'_> {
         if !harms(top) {
             return top + 1;
         }
-        first_of(0..top, Order::Growing, harms).unwrap_or(top)
+        first_of(0..top, SizeSearch::Growing, harms).unwrap_or(top)
     }
 
     fn is_enough(&mut self, size: usize, must_drain: bool) -> bool {
@@ -157,10 +157,10 @@ fn is_enough(trial: &Trial, must_drain: bool) -> bool {
 /// The first size that `holds`. Growing sizes are bisected, so it is one that was tried and held.
 fn first_of(
     mut sizes: Range<usize>,
-    order: Order,
+    search: SizeSearch,
     mut holds: impl FnMut(usize) -> bool,
 ) -> Option<usize> {
-    if order == Order::Alternatives {
+    if search == SizeSearch::Alternatives {
         return sizes.find(|&size| holds(size));
     }
     let mut found = None;

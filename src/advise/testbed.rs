@@ -8,7 +8,7 @@ use super::trial::Trial;
 use crate::engine::Detail;
 use crate::error::Error;
 use crate::report::FinishedRun;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::load::with_load;
 use crate::scenario::measure::{Measure, Nature, Owner, Probe, Scope};
 use crate::scenario::path::Path;
@@ -28,7 +28,7 @@ const LONG_WAIT: Time = Time::secs(60);
 const MOST_MOVES: f64 = 3e7;
 
 /// The nth of some draws.
-pub type Case<'a> = (&'a Draws, usize);
+pub type Case<'a> = (&'a Replications, usize);
 
 pub struct Testbed<'a> {
     /// With its values as written. A plan is laid on this, and the case on both.
@@ -135,7 +135,7 @@ impl<'a> Testbed<'a> {
             .iter()
             .map(|(key, value)| Override { path: Path::of(&[key]), value: value.clone() });
         let scenario = on_the_same_seed(self.scenario(), overrides).map_err(invalid)?;
-        let moves = |scenario: &Scenario| scenario.effort_at_grain(scenario.settings.grain).moves;
+        let moves = |scenario: &Scenario| scenario.size_at_grain(scenario.settings.grain).moves;
         if moves(&scenario) > MOST_MOVES.max(20.0 * moves(self.scenario())) {
             return Err(Untried::TooLarge);
         }
@@ -172,7 +172,7 @@ pub fn at_case_grain(scenario: &Scenario) -> Result<Scenario, Error> {
         ),
     };
     let mut readings = settings.checks.iter().flat_map(|check| check.expr.inputs());
-    let is_large = scenario.effort_at_grain(Grain::One).messages >= SMALL;
+    let is_large = scenario.size_at_grain(Grain::One).messages >= SMALL;
     if is_large && !settings.grain.blurs() && readings.all(|(reading, _)| is_coarse(reading.probe))
     {
         return on_the_same_seed(
@@ -192,7 +192,7 @@ pub fn at_search_grain(scenario: &Scenario) -> Result<Scenario, Error> {
             || measure.scope() == Scope::Objective
             || matches!(measure, Measure::Age | Measure::WorkAge)
     });
-    let grain = match scenario.effort_at_grain(Grain::One).messages {
+    let grain = match scenario.size_at_grain(Grain::One).messages {
         _ if settings.grain.blurs() => settings.grain,
         ..SMALL => settings.grain,
         MIDDLING.. if !is_about_waits => BUNDLES,

@@ -23,9 +23,10 @@ pub fn advise(args: &args::Advise) -> Verdict {
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
 
     let bar = Progress::new(1, "{pos}/{len} trials");
-    let hear = |done, expected| bar.set_out_of(done, expected);
+    let on_progress = |done, expected| bar.set_out_of(done, expected);
     let at = args.at.map(Time::from_seconds);
-    let advice = Advice::on(&scenario, at, draws, &advise::Progress::new(&hear, &|| Ok(())))?;
+    let advice =
+        Advice::on(&scenario, at, draws, &advise::Progress::new(&on_progress, &|| Ok(())))?;
     drop(bar);
 
     let look = args.output.looks.look();

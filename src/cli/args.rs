@@ -8,7 +8,7 @@ use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use crate::error::{Error, Problem};
 use crate::import::given;
 use crate::render::chart::Look;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
 use crate::series::Hints;
 use crate::sweep::record::Shard;
@@ -366,12 +366,12 @@ pub struct New {
 
 impl Parallel {
     /// The runs to make of each rival of this scenario. Without `--seeds`, there are `usual_seeds`.
-    pub fn draws(&self, scenario: &Scenario, usual_seeds: u64) -> Result<Draws, Error> {
+    pub fn draws(&self, scenario: &Scenario, usual_seeds: u64) -> Result<Replications, Error> {
         let seeds = self.seeds.unwrap_or(usual_seeds) as usize;
-        let cases = Draws::cases_for(!scenario.doubts.is_empty(), self.cases)?;
+        let cases = Replications::cases_for(!scenario.doubts.is_empty(), self.cases)?;
         check_size("command", seeds.saturating_mul(cases.unwrap_or(1)), cases)
             .map_err(|problem| problem.at("--seeds"))?;
-        Ok(Draws::new(seeds, cases))
+        Ok(Replications::new(seeds, cases))
     }
 }
 

@@ -42,9 +42,9 @@ fn length_if_long(elapsed: f64, share: f64) -> Option<f64> {
 
 fn way_out(scenario: &Scenario) -> &'static str {
     let settings = &scenario.settings;
-    let moves = scenario.effort_at_grain(settings.grain).moves;
+    let moves = scenario.size_at_grain(settings.grain).moves;
     let steps = settings.duration.seconds() / settings.step.seconds();
-    let bundles_help = scenario.effort_at_grain(Grain::Bundles(1_000)).moves < moves / 2.0;
+    let bundles_help = scenario.size_at_grain(Grain::Bundles(1_000)).moves < moves / 2.0;
     match settings.grain {
         _ if steps * effort::step_cost(settings) > moves => "a longer `step` is quicker",
         Grain::One if bundles_help => {

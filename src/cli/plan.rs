@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::render::page::command;
 use crate::report::FinishedRun;
 use crate::scenario::Scenario;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::sweep::plan::Judge;
 use crate::sweep::plan::bound::Search;
 use crate::sweep::plan::cheapest::Grid;
@@ -58,7 +58,7 @@ fn conclude(
     folder: Option<Folder>,
     args: &args::Plan,
     scenario: &Scenario,
-    draws: &Draws,
+    draws: &Replications,
 ) -> Result<(), Error> {
     let json = format!("{:#}\n", shown.json);
     let mut text = shown.to_text(args.cheapest);
@@ -73,7 +73,7 @@ fn conclude(
     print(if args.json { json } else { text })
 }
 
-fn command_line(args: &args::Plan, scenario: &Scenario, draws: &Draws) -> String {
+fn command_line(args: &args::Plan, scenario: &Scenario, draws: &Replications) -> String {
     let mut line = command("plan", &scenario.document.file_name(), scenario);
     line.extend(args.cheapest.then_some(" --cheapest"));
     line.extend(args.least.iter().map(|range| format!(" --least {}", shell_word(range))));

@@ -1,6 +1,6 @@
 //! The broker's memory and availability.
 
-use super::journal::{Happening, Journal};
+use super::journal::{EntryKind, Journal};
 use crate::scenario::settings;
 use crate::units::{Time, show};
 
@@ -49,13 +49,13 @@ impl Broker {
             self.oom_at = self.oom_at.or(Some(now));
             let detail =
                 format!("{} is over the limit of {}", show::size(self.memory), show::size(limit));
-            journal.note(now, Happening::OomKill, "broker", detail);
+            journal.note(now, EntryKind::OomKill, "broker", detail);
         }
         let is_shedding = rules.shed_above.is_some_and(|share| self.memory > share * limit);
         if is_shedding && !self.is_shedding {
             journal.note(
                 now,
-                Happening::Shedding,
+                EntryKind::Shedding,
                 "broker",
                 format!("rejects writes at {}", show::size(self.memory)),
             );
@@ -84,7 +84,7 @@ impl Broker {
         self.restarts += u64::from(is_up);
         journal.note(
             now,
-            if is_up { Happening::BrokerUp } else { Happening::BrokerDown },
+            if is_up { EntryKind::BrokerUp } else { EntryKind::BrokerDown },
             "broker",
             "",
         );

@@ -6,7 +6,7 @@ use typed_index_collections::TiVec;
 use super::capacity::Capacity;
 use super::excess;
 use super::ids::{DownstreamId, GroupId, JobId, MemberId};
-use super::journal::{Happening, Journal};
+use super::journal::{EntryKind, Journal};
 use super::random::{self, Stream, Totals};
 use super::resource::{Resource, Wait};
 use crate::scenario::settings::{self, Settings};
@@ -219,7 +219,7 @@ impl Downstream {
     /// Collapses or recovers, given the rate that it served since `since`.
     pub fn judge(&mut self, rate: f64, since: Time, now: Time, journal: &mut Journal) {
         if let Some(until) = self.down_until.take_if(|until| *until <= now) {
-            journal.note(until, Happening::Recovery, &self.name, "serves again");
+            journal.note(until, EntryKind::Recovery, &self.name, "serves again");
         }
         let strained = self
             .rules
@@ -239,7 +239,7 @@ impl Downstream {
                 show::rate(rate),
                 show::rate(collapse.above)
             );
-            journal.note(now, Happening::Collapse, &self.name, detail);
+            journal.note(now, EntryKind::Collapse, &self.name, detail);
         }
     }
 }

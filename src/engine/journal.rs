@@ -8,7 +8,7 @@ use crate::units::Time;
 const MOST_OF_A_KIND: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Happening {
+pub enum EntryKind {
     Event,
     Undo,
     Start,
@@ -34,7 +34,7 @@ pub enum Happening {
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub at: Time,
-    pub kind: Happening,
+    pub kind: EntryKind,
     /// The name of the event, group or downstream.
     pub subject: String,
     pub detail: String,
@@ -43,49 +43,49 @@ pub struct Entry {
 #[derive(Clone, Default)]
 pub struct Journal {
     entries: Vec<Entry>,
-    counts: BTreeMap<Happening, usize>,
+    counts: BTreeMap<EntryKind, usize>,
 }
 
-impl Happening {
+impl EntryKind {
     /// Whether nothing that is done afterwards can take it back.
     pub fn is_damage(self) -> bool {
         matches!(
             self,
-            Happening::Loss
-                | Happening::Collapse
-                | Happening::OomKill
-                | Happening::Eviction
-                | Happening::PodKill
+            EntryKind::Loss
+                | EntryKind::Collapse
+                | EntryKind::OomKill
+                | EntryKind::Eviction
+                | EntryKind::PodKill
         )
     }
 
     pub fn name(self) -> &'static str {
         match self {
-            Happening::Event => "event",
-            Happening::Undo => "undo",
-            Happening::Start => "start",
-            Happening::Stop => "stop",
-            Happening::Scale => "scale",
-            Happening::Rebalance => "rebalance",
-            Happening::Eviction => "eviction",
-            Happening::Crash => "crash",
-            Happening::PodKill => "pod-oom-kill",
-            Happening::Reset => "reset",
-            Happening::Pass => "pass-over",
-            Happening::Loss => "loss",
-            Happening::OomKill => "oom-kill",
-            Happening::BrokerDown => "broker-down",
-            Happening::BrokerUp => "broker-up",
-            Happening::Shedding => "shedding",
-            Happening::Collapse => "collapse",
-            Happening::Recovery => "recovery",
-            Happening::Breaker => "breaker",
+            EntryKind::Event => "event",
+            EntryKind::Undo => "undo",
+            EntryKind::Start => "start",
+            EntryKind::Stop => "stop",
+            EntryKind::Scale => "scale",
+            EntryKind::Rebalance => "rebalance",
+            EntryKind::Eviction => "eviction",
+            EntryKind::Crash => "crash",
+            EntryKind::PodKill => "pod-oom-kill",
+            EntryKind::Reset => "reset",
+            EntryKind::Pass => "pass-over",
+            EntryKind::Loss => "loss",
+            EntryKind::OomKill => "oom-kill",
+            EntryKind::BrokerDown => "broker-down",
+            EntryKind::BrokerUp => "broker-up",
+            EntryKind::Shedding => "shedding",
+            EntryKind::Collapse => "collapse",
+            EntryKind::Recovery => "recovery",
+            EntryKind::Breaker => "breaker",
         }
     }
 }
 
 impl Journal {
-    pub fn note(&mut self, at: Time, kind: Happening, subject: &str, detail: impl Into<String>) {
+    pub fn note(&mut self, at: Time, kind: EntryKind, subject: &str, detail: impl Into<String>) {
         let count = self.counts.entry(kind).or_default();
         *count += 1;
         if *count <= MOST_OF_A_KIND {

@@ -51,7 +51,7 @@ pub use episodes::{Episode, Episodes};
 pub use group::Hold;
 pub use group::ledger::PassCause;
 pub use histogram::Histogram;
-pub use journal::{Entry, Happening};
+pub use journal::{Entry, EntryKind};
 pub use producer::named_keys;
 pub use profile::{Held, Spent, ThreadTime};
 pub use recorder::{Detail, Gauge, Outcome, PartitionOutcome};

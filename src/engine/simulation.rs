@@ -8,7 +8,7 @@ use super::autoscale::Autoscaler;
 use super::conditions::Conditions;
 use super::grain;
 use super::ids::{EventId, GroupId};
-use super::journal::Happening;
+use super::journal::EntryKind;
 use super::meters::Meters;
 use super::pipeline::Pipeline;
 use super::readings::Readings;
@@ -205,7 +205,7 @@ impl Simulation {
         let settings = self.scenario.settings.clone();
         let event = &settings.event[index];
         let detail = script::describe(event, &settings);
-        self.pipeline.shared.journal.note(now, Happening::Event, &event.name, detail);
+        self.pipeline.shared.journal.note(now, EntryKind::Event, &event.name, detail);
         self.script.fire(index, &settings, now, &mut self.agenda);
         if event.set.is_some() {
             self.apply_events()?;
@@ -236,7 +236,7 @@ impl Simulation {
             let name = &self.scenario.settings.event[index].name;
             self.pipeline.shared.journal.note(
                 self.now,
-                Happening::Undo,
+                EntryKind::Undo,
                 name,
                 "its settings are undone",
             );

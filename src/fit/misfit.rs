@@ -49,7 +49,7 @@ impl<'a> Misfit<'a> {
         let mut scenario =
             scenario.with(Override::parse_all(&changes)?).unwrap_or_else(|_| scenario.clone());
         if !scenario.settings.grain.blurs()
-            && scenario.effort_at_grain(Grain::One).messages > MANY_MESSAGES
+            && scenario.size_at_grain(Grain::One).messages > MANY_MESSAGES
         {
             scenario = scenario.set("grain", "1000")?;
         }
@@ -81,7 +81,7 @@ impl<'a> Misfit<'a> {
 
     /// About how far the chance of arrivals alone moves lag, in messages.
     pub fn chance(&self) -> f64 {
-        self.scenario.effort_at_grain(Grain::One).messages.sqrt()
+        self.scenario.size_at_grain(Grain::One).messages.sqrt()
     }
 
     pub fn snapped(&self, places: &[f64]) -> Vec<f64> {

@@ -26,7 +26,7 @@ pub fn against_the_files(model: &mut Model) {
         Evidence::Earlier { seconds, backlogs, members } => {
             check_forecast(seconds, backlogs, &members, model)
         }
-        Evidence::Course(points) => check_replay(points, model),
+        Evidence::Totals(points) => check_replay(points, model),
     }
 }
 
@@ -35,10 +35,10 @@ fn run(model: &Model, seconds: f64, detail: Detail) -> Option<FinishedRun> {
         .ok()?
         .set("duration", &units::write::time(seconds))
         .ok()?;
-    if scenario.effort_at_grain(scenario.settings.grain).moves > MANY_MESSAGES {
+    if scenario.size_at_grain(scenario.settings.grain).moves > MANY_MESSAGES {
         scenario = scenario.set("grain", "1000").ok()?;
     }
-    let is_quick = scenario.effort_at_grain(scenario.settings.grain).moves < MOST_MOVES;
+    let is_quick = scenario.size_at_grain(scenario.settings.grain).moves < MOST_MOVES;
     FinishedRun::of(is_quick.then_some(&scenario)?, detail).ok()
 }
 

@@ -73,7 +73,7 @@ pub enum Evidence {
     /// So many seconds before the forecast starts, each topic had this backlog. Each member has these places.
     Earlier { seconds: f64, backlogs: Vec<Vec<f64>>, members: Vec<Vec<Place>> },
     /// Total lag over a replay, by seconds from its start.
-    Course(Vec<(f64, f64)>),
+    Totals(Vec<(f64, f64)>),
 }
 
 pub fn threads_of_a_member(settings: &Settings) -> f64 {

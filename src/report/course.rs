@@ -2,7 +2,7 @@
 
 use super::finished::FinishedRun;
 use super::story::Story;
-use crate::engine::Happening;
+use crate::engine::EntryKind;
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Probe};
 
@@ -30,7 +30,7 @@ impl Course {
             .outcome
             .journal
             .iter()
-            .filter(|entry| matches!(entry.kind, Happening::Event | Happening::Undo));
+            .filter(|entry| matches!(entry.kind, EntryKind::Event | EntryKind::Undo));
         let changed = changes
             .map(|entry| entry.at.seconds())
             .filter(|&at| at < end * 0.98)

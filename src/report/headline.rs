@@ -5,7 +5,7 @@ use super::finished::FinishedRun;
 use super::story::Story;
 use super::unfinished;
 use super::unread::most_unread;
-use crate::engine::{Entry, Happening};
+use crate::engine::{Entry, EntryKind};
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Owner};
 use crate::units::show;
@@ -97,7 +97,7 @@ fn course_of(run: &FinishedRun, story: &Story, group: GroupId) -> String {
     let peak = show::count(story.peak);
     let end = show::count(story.end);
     let is_its_loss = |entry: &Entry| {
-        matches!(entry.kind, Happening::Loss | Happening::Pass) && story.episode.holds(entry.at)
+        matches!(entry.kind, EntryKind::Loss | EntryKind::Pass) && story.episode.holds(entry.at)
     };
     let has_lost = run.count(Measure::WorkLost.of(group)) >= story.peak / 2.0
         && run.outcome.journal.iter().any(is_its_loss);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{FinishedRun, most_unread, unfinished};
 use crate::scenario::Scenario;
 use crate::scenario::doubt::Doubt;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::expr::Values;
 use crate::scenario::measure::{Measure, Reading};
 
@@ -35,24 +35,24 @@ pub struct Run {
     pub hides_unfinished: bool,
     /// Where each uncertain setting lay.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub case: Vec<Case>,
+    pub case: Vec<DrawnValue>,
 }
 
 /// One uncertain setting in one run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Case {
+pub struct DrawnValue {
     pub path: String,
     /// In its range, from 0 to 1.
     pub place: f64,
     pub size: f64,
 }
 
-impl Case {
+impl DrawnValue {
     /// Those of the nth run of a scenario.
-    pub fn of(scenario: &Scenario, draws: &Draws, nth: usize) -> Vec<Case> {
+    pub fn of(scenario: &Scenario, draws: &Replications, nth: usize) -> Vec<DrawnValue> {
         let one = |doubt: &Doubt| {
             let place = draws.place(doubt, nth);
-            Case { path: doubt.path.to_string(), place, size: doubt.size_at(place) }
+            DrawnValue { path: doubt.path.to_string(), place, size: doubt.size_at(place) }
         };
         scenario.doubts.iter().map(one).collect()
     }

@@ -1,7 +1,7 @@
 //! The one episode that the headline, the diagnosis and the charts all tell of.
 
 use super::finished::FinishedRun;
-use crate::engine::{Entry, Episode, Happening};
+use crate::engine::{Entry, EntryKind, Episode};
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
 use crate::units::Time;
@@ -88,7 +88,7 @@ fn replay(run: &FinishedRun, group: GroupId) -> Option<&Episode> {
     let episode = run.episodes(group).all.iter().find(|episode| episode.holds(peak_at))?;
     let just_before = peak_at - run.settings().step..=peak_at;
     let is_its_reset = |entry: &Entry| {
-        entry.kind == Happening::Reset
+        entry.kind == EntryKind::Reset
             && entry.subject == run.settings().group[group].name
             && (episode.holds(entry.at) || just_before.contains(&entry.at))
     };

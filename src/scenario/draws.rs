@@ -17,7 +17,7 @@ const USUAL_CONFIDENCE: f64 = 0.9;
 const SHUFFLES: usize = 16;
 
 #[derive(Clone, Debug)]
-pub struct Draws {
+pub struct Replications {
     pub seeds: usize,
     /// None if nothing is uncertain.
     pub cases: Option<usize>,
@@ -27,9 +27,9 @@ pub struct Draws {
     places: Vec<Vec<f64>>,
 }
 
-impl Draws {
-    pub fn new(seeds: usize, cases: Option<usize>) -> Draws {
-        Draws {
+impl Replications {
+    pub fn new(seeds: usize, cases: Option<usize>) -> Replications {
+        Replications {
             seeds,
             cases,
             confidence: if cases.is_some() { USUAL_CONFIDENCE } else { 1.0 },

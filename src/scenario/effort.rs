@@ -15,30 +15,30 @@ const UNKNOWN_SHARE: f64 = 0.01;
 type ByTopic = TiVec<TopicId, f64>;
 
 #[derive(Clone, Copy, Default)]
-pub struct Effort {
+pub struct RunSize {
     pub messages: f64,
     /// Messages, or bundles where they can be used.
     pub moves: f64,
 }
 
-impl Effort {
+impl RunSize {
     /// The run as written, or if that is more, under any one event for as long as it may be in force.
-    pub fn of(settings: &Settings, phases: &[Settings]) -> Effort {
+    pub fn of(settings: &Settings, phases: &[Settings]) -> RunSize {
         let setting = settings.event.iter().filter(|event| event.set.is_some());
         let under = |(event, phase): (&Event, &Settings)| {
-            let whole = Effort::throughout(phase);
+            let whole = RunSize::throughout(phase);
             let share = share_in_force(event, settings);
-            Effort { messages: whole.messages * share, moves: whole.moves * share }
+            RunSize { messages: whole.messages * share, moves: whole.moves * share }
         };
         setting.map(|event| &event.value).zip(phases).map(under).fold(
-            Effort::throughout(settings),
-            |a, b| Effort { messages: a.messages.max(b.messages), moves: a.moves.max(b.moves) },
+            RunSize::throughout(settings),
+            |a, b| RunSize { messages: a.messages.max(b.messages), moves: a.moves.max(b.moves) },
         )
     }
 
-    fn throughout(settings: &Settings) -> Effort {
+    fn throughout(settings: &Settings) -> RunSize {
         let grain = settings.grain.bundle() as f64;
-        let mut effort = Effort::default();
+        let mut effort = RunSize::default();
         let mut add = |messages: f64, in_each_move: f64| {
             effort.messages += messages;
             effort.moves += messages / in_each_move;

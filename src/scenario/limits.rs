@@ -1,6 +1,6 @@
 //! Limits on the size of a run, so that a slip of a unit is refused at once.
 
-use super::effort::{self, Effort};
+use super::effort::{self, RunSize};
 use super::path::Path;
 use super::reader::Reader;
 use super::settings::Settings;
@@ -47,7 +47,7 @@ pub fn check(settings: &Settings, phases: &[Settings], reader: &mut Reader<'_>) 
     if !reader.faults.is_empty() {
         return;
     }
-    let Effort { messages, moves } = Effort::of(settings, phases);
+    let RunSize { messages, moves } = RunSize::of(settings, phases);
     let beyond = [
         (moves, MOST_WORK, "shorten it, lower the `rate`, or raise `grain`"),
         (messages, MOST_MESSAGES, "shorten it, or lower the `rate`"),

@@ -44,7 +44,7 @@ use crate::units::Unit;
 use caveats::Written;
 use describe::Assumption;
 use doubt::Doubt;
-use effort::Effort;
+use effort::RunSize;
 use expr::Expr;
 use reader::{Fault, Reader};
 use settings::Settings;
@@ -181,9 +181,12 @@ impl Scenario {
         Written { text: &document.text, tree, settings, phases }.caveats()
     }
 
-    pub(crate) fn effort_at_grain(&self, grain: values::Grain) -> Effort {
+    pub(crate) fn size_at_grain(&self, grain: values::Grain) -> RunSize {
         let at_grain = |settings: &Settings| Settings { grain, ..settings.clone() };
-        Effort::of(&at_grain(&self.settings), &self.phases.iter().map(at_grain).collect::<Vec<_>>())
+        RunSize::of(
+            &at_grain(&self.settings),
+            &self.phases.iter().map(at_grain).collect::<Vec<_>>(),
+        )
     }
 
     /// The settings while the `set` of these events is in force, laid on in this order.

@@ -35,8 +35,8 @@ impl Engine {
     /// The work ends early once nobody reads the `lines`.
     fn work(&self, request: &str, lines: &mpsc::UnboundedSender<String>) {
         let began = Instant::now();
-        let hear = |percent| drop(lines.send(format!("{percent}\n")));
-        let go_on = || {
+        let on_progress = |percent| drop(lines.send(format!("{percent}\n")));
+        let check_cancelled = || {
             if lines.is_closed() || began.elapsed() > LONGEST_WORK {
                 let what =
                     format!("the page gives up after {}", show::time(LONGEST_WORK.as_secs_f64()));
@@ -46,7 +46,10 @@ impl Engine {
             }
             Ok(())
         };
-        let reply = what_if::answer(request, &Host::new(self.served.as_deref(), &hear, &go_on));
+        let reply = what_if::answer(
+            request,
+            &Host::new(self.served.as_deref(), &on_progress, &check_cancelled),
+        );
         let _ = lines.send(reply);
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::{Document, Override, Scenario};
 
 pub const MOST_RUNS: usize = 100_000;
@@ -46,8 +46,8 @@ pub struct Point {
 }
 
 impl Design {
-    pub fn draws(&self) -> Draws {
-        Draws::new(self.seeds, self.cases)
+    pub fn draws(&self) -> Replications {
+        Replications::new(self.seeds, self.cases)
     }
 
     pub fn runs_of_a_point(&self) -> usize {

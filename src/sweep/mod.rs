@@ -20,9 +20,9 @@ pub use stats::{Estimate, Spread};
 use self::design::{Axis, MODEL};
 use crate::engine::Detail;
 use crate::error::{Error, Problem};
-use crate::report::record::{Case, Run};
+use crate::report::record::{DrawnValue, Run};
 use crate::report::{FinishedRun, VERSION};
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::path::Path;
 use crate::scenario::tree::Node;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
@@ -33,7 +33,7 @@ pub struct Sweep {
     pub design: Design,
     pub baseline: Scenario,
     points: Vec<Point>,
-    draws: Draws,
+    draws: Replications,
     axes: Vec<(Path, Vec<Node>)>,
 }
 
@@ -92,7 +92,7 @@ impl Sweep {
                 .map(|(&name, own)| (name.to_owned(), applies(own)))
                 .collect(),
             seeds: request.seeds.or(document.seeds).unwrap_or(1) as usize,
-            cases: Draws::cases_for(has_doubts, request.cases)?,
+            cases: Replications::cases_for(has_doubts, request.cases)?,
         };
         check_size("sweep", design.runs(), design.cases)
             .map_err(|problem| problem.at(&document.file))?;
@@ -130,7 +130,7 @@ impl Sweep {
                 progress(share);
                 Ok(())
             })?;
-        Ok(Run { case: Case::of(&point, &self.draws, nth), ..Run::of(index, &finished) })
+        Ok(Run { case: DrawnValue::of(&point, &self.draws, nth), ..Run::of(index, &finished) })
     }
 }
 

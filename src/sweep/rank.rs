@@ -7,14 +7,14 @@ use super::{Estimate, Point, Spread};
 use crate::report::metric::Metric;
 use crate::report::record::Run;
 use crate::scenario::BASELINE;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::expr::Expr;
 use crate::scenario::settings::Settings;
 use crate::units::Unit;
 
 pub struct Ranking<'a> {
     pub records: &'a Records,
-    pub draws: Draws,
+    pub draws: Replications,
     /// The baseline's, for its currency and its clock.
     pub settings: Arc<Settings>,
     /// The best first.
@@ -223,13 +223,13 @@ impl<'a> Ranking<'a> {
         differ && self.rows.iter().any(Row::passes) && !self.rows.iter().all(Row::passes)
     }
 
-    /// Which end of the telling metric is best.
+    /// Which end of the main metric is best.
     pub fn best_end(&self) -> &'static str {
-        if self.is_negated || self.telling().0 == Metric::OnTime { "greatest" } else { "least" }
+        if self.is_negated || self.main_metric().0 == Metric::OnTime { "greatest" } else { "least" }
     }
 
     /// The metric that best tells all rows apart, with its name and unit.
-    pub fn telling(&self) -> (Metric, String, Unit) {
+    pub fn main_metric(&self) -> (Metric, String, Unit) {
         let drained = self.rows.iter().filter(|row| row.get(Metric::Drain).mean.is_finite());
         match (&self.chosen, drained.filter(|row| row.get(Metric::Drain).mean > 0.0).count()) {
             (Some((text, unit)), _) => {

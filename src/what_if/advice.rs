@@ -7,7 +7,7 @@ use super::source::Source;
 use crate::advise::{self, Advice, Advised, Progress, render};
 use crate::error::Error;
 use crate::render::page::Section;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::editor::Editor;
 use crate::scenario::path::{Path, free_name, quoted};
 use crate::scenario::tree::{Node, Origin};
@@ -20,10 +20,10 @@ pub fn on(source: &Source, at: &str, host: &Host<'_>) -> Result<Json, Error> {
     let at = Some(at.trim()).filter(|at| !at.is_empty()).map(|at| units::parse(at, Unit::Time));
     let at = at.transpose().map_err(|problem| problem.at("--at"))?;
     advise::check_time(&scenario, at)?;
-    let cases = Draws::cases_for(!scenario.doubts.is_empty(), None)?;
-    let draws = Draws::new(advise::usual_seeds(&scenario) as usize, cases);
-    let hear = |done, expected| host.tell(done as f64 / expected as f64);
-    let progress = Progress::new(&hear, host.go_on);
+    let cases = Replications::cases_for(!scenario.doubts.is_empty(), None)?;
+    let draws = Replications::new(advise::usual_seeds(&scenario) as usize, cases);
+    let on_progress = |done, expected| host.tell(done as f64 / expected as f64);
+    let progress = Progress::new(&on_progress, host.check_cancelled);
     let advice = Advice::on(&scenario, at.map(Time::from_seconds), draws, &progress)?;
 
     let page = render::page(&advice, &scenario);

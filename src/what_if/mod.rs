@@ -36,25 +36,25 @@ enum Request {
 pub struct Host<'a> {
     /// The scenario that the page opens on. Only the data files that it has read can be read.
     served: Option<&'a Document>,
-    hear: &'a (dyn Fn(u32) + Sync),
-    go_on: &'a (dyn Fn() -> Result<(), Error> + Sync),
+    on_progress: &'a (dyn Fn(u32) + Sync),
+    check_cancelled: &'a (dyn Fn() -> Result<(), Error> + Sync),
     percent: AtomicU32,
 }
 
 impl<'a> Host<'a> {
-    /// `hear` is told each new percentage of the work. An error of `go_on` ends it, and is the reply.
+    /// `on_progress` is told each new percentage of the work. An error of `check_cancelled` ends it, and is the reply.
     pub fn new(
         served: Option<&'a Document>,
-        hear: &'a (dyn Fn(u32) + Sync),
-        go_on: &'a (dyn Fn() -> Result<(), Error> + Sync),
+        on_progress: &'a (dyn Fn(u32) + Sync),
+        check_cancelled: &'a (dyn Fn() -> Result<(), Error> + Sync),
     ) -> Host<'a> {
-        Host { served, hear, go_on, percent: AtomicU32::new(0) }
+        Host { served, on_progress, check_cancelled, percent: AtomicU32::new(0) }
     }
 
     fn tell(&self, share: f64) {
         let percent = (share * 100.0) as u32;
         if self.percent.swap(percent, Ordering::Relaxed) != percent {
-            (self.hear)(percent);
+            (self.on_progress)(percent);
         }
     }
 }
@@ -73,12 +73,12 @@ pub fn answer(request: &str, host: &Host<'_>) -> String {
 }
 
 /// The same with no server, and so no files. Not part of the library's API.
-pub fn answer_alone(request: &str, hear: fn(u32)) -> String {
-    answer(request, &Host::new(None, &hear, &|| Ok(())))
+pub fn answer_alone(request: &str, on_progress: fn(u32)) -> String {
+    answer(request, &Host::new(None, &on_progress, &|| Ok(())))
 }
 
 fn work(request: Request, host: &Host<'_>) -> Result<Json, Error> {
-    (host.go_on)()?;
+    (host.check_cancelled)()?;
     match request {
         Request::Start => source::choices(host),
         Request::Outline { source, edits, also } => outline::of(source, &edits, &also, host),

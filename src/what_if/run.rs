@@ -19,7 +19,7 @@ const MOMENTS: u32 = 100;
 pub fn of(source: &Source, host: &Host<'_>) -> Result<FinishedRun, Error> {
     FinishedRun::watched(&source.scenario(host)?, Detail::Full, &mut |share| {
         host.tell(share);
-        (host.go_on)()
+        (host.check_cancelled)()
     })
 }
 

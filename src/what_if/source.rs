@@ -61,7 +61,7 @@ fn check_size(scenario: &Scenario) -> Result<(), Problem> {
     }
     let steps = settings.duration.seconds() / settings.step.seconds();
     let readings = steps * phases().map(effort::step_cost).fold(0.0, f64::max);
-    let work = scenario.effort_at_grain(settings.grain).moves + readings;
+    let work = scenario.size_at_grain(settings.grain).moves + readings;
     if work > MOST_WORK {
         let what = format!(
             "the run has about {} messages and readings, and the page takes up to {}",

@@ -106,7 +106,7 @@ pub struct Remedy {
     pub group: GroupId,
     /// From the least change to the greatest. There is at least one.
     pub sizes: Vec<Change>,
-    pub order: Order,
+    pub search: SizeSearch,
     /// Whether people try it first, so that they should be told if it does not help.
     pub is_obvious: bool,
     /// Whether it stays in a plan even if a later part, by restarting the pods, happens to do the same.
@@ -114,7 +114,7 @@ pub struct Remedy {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Order {
+pub enum SizeSearch {
     /// A larger size does at least as much, good and bad, so the sizes can be bisected.
     Growing,
     /// Each must be tried.
@@ -127,7 +127,7 @@ impl Remedy {
         group: &Situation<'_>,
         sizes: impl IntoIterator<Item = Change>,
     ) -> Option<Remedy> {
-        Some(Remedy { order: Order::Growing, ..Remedy::alternatives(name, group, sizes)? })
+        Some(Remedy { search: SizeSearch::Growing, ..Remedy::alternatives(name, group, sizes)? })
     }
 
     fn alternatives(
@@ -140,12 +140,12 @@ impl Remedy {
             1 => name.to_owned(),
             _ => format!("{name}-{}", group.name),
         };
-        let order = Order::Alternatives;
+        let search = SizeSearch::Alternatives;
         let remedy = Remedy {
             name,
             group: group.index,
             sizes,
-            order,
+            search,
             is_obvious: false,
             comes_first: false,
         };

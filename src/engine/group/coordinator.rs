@@ -1,5 +1,5 @@
 //! The group coordinator and its protocols, as a state machine. It is told who joins, leaves, falls
-//! silent and polls, and answers with [`Order`]s. It knows nothing of offsets or messages.
+//! silent and polls, and answers with [`Instruction`]s. It knows nothing of offsets or messages.
 
 use std::collections::BTreeSet;
 
@@ -27,11 +27,11 @@ pub struct Coordinator {
     /// The member that has most recently rejoined in this round.
     last_to_rejoin: Option<Rank>,
     timers: BTreeSet<(Time, Timer)>,
-    orders: Vec<Order>,
+    instructions: Vec<Instruction>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Order {
+pub enum Instruction {
     Grant(MemberId, Vec<Slot>),
     Revoke(MemberId, Vec<Slot>),
     /// The member of a share group now reads just these.
@@ -108,7 +108,7 @@ impl Coordinator {
             attending: 0,
             last_to_rejoin: None,
             timers: BTreeSet::new(),
-            orders: Vec::new(),
+            instructions: Vec::new(),
         }
     }
 
@@ -127,12 +127,12 @@ impl Coordinator {
     }
 
     #[inline(always)]
-    pub fn has_orders(&self) -> bool {
-        !self.orders.is_empty()
+    pub fn has_instructions(&self) -> bool {
+        !self.instructions.is_empty()
     }
 
-    pub fn take_orders(&mut self) -> Vec<Order> {
-        std::mem::take(&mut self.orders)
+    pub fn take_instructions(&mut self) -> Vec<Instruction> {
+        std::mem::take(&mut self.instructions)
     }
 
     pub fn is_settled(&self) -> bool {
@@ -189,7 +189,7 @@ impl Coordinator {
                 self.timers.insert((now, Timer::Take(member)));
             }
             self.seats[member].presence = Presence::In;
-            self.orders.push(Order::Grant(member, self.seats[member].owned.clone()));
+            self.instructions.push(Instruction::Grant(member, self.seats[member].owned.clone()));
             return;
         }
         if self.is_classic() {
@@ -237,7 +237,7 @@ impl Coordinator {
 
     pub fn leave(&mut self, member: MemberId, now: Time) {
         if self.protocol == Protocol::Share {
-            self.orders.push(Order::Share(member, Vec::new()));
+            self.instructions.push(Instruction::Share(member, Vec::new()));
         } else {
             self.revoke(member, |_| true);
         }
@@ -260,9 +260,9 @@ impl Coordinator {
             let until = (heard_at + session).max(now);
             self.seats[member].presence = Presence::Silent { until };
             self.timers.insert((until, Timer::Expire(member)));
-            self.orders.push(match self.protocol {
-                Protocol::Share => Order::Share(member, Vec::new()),
-                _ => Order::Revoke(member, self.seats[member].owned.clone()),
+            self.instructions.push(match self.protocol {
+                Protocol::Share => Instruction::Share(member, Vec::new()),
+                _ => Instruction::Revoke(member, self.seats[member].owned.clone()),
             });
         }
     }
@@ -294,7 +294,7 @@ impl Coordinator {
             let is_surplus = |slot: &mut Slot| seat.target.binary_search(slot).is_err();
             seat.unacknowledged = seat.owned.extract_if(.., is_surplus).collect();
             seat.polls_to_acknowledge = if matches!(commit, Commit::Every(_)) { 2 } else { 1 };
-            self.orders.push(Order::Revoke(member, seat.unacknowledged.clone()));
+            self.instructions.push(Instruction::Revoke(member, seat.unacknowledged.clone()));
         } else {
             seat.polls_to_acknowledge -= 1;
         }
@@ -325,7 +325,7 @@ impl Coordinator {
             match timer {
                 Timer::Expire(member) => {
                     self.leave(member, now);
-                    self.orders.push(Order::Expired(member));
+                    self.instructions.push(Instruction::Expired(member));
                 }
                 Timer::Rebalance if self.members().is_empty() => self.round = None,
                 Timer::Rebalance if self.is_classic() => self.advance_round(now),
@@ -380,7 +380,7 @@ impl Coordinator {
             );
         }
         let slowest = self.last_to_rejoin.take();
-        self.orders.push(Order::Rebalanced { since, members: members.len(), slowest });
+        self.instructions.push(Instruction::Rebalanced { since, members: members.len(), slowest });
     }
 
     fn rebalance_without_barrier(&mut self, now: Time) {
@@ -400,7 +400,11 @@ impl Coordinator {
             }
         }
         self.offer_free_partitions(now);
-        self.orders.push(Order::Rebalanced { since: now, members: members.len(), slowest: None });
+        self.instructions.push(Instruction::Rebalanced {
+            since: now,
+            members: members.len(),
+            slowest: None,
+        });
     }
 
     fn offer_free_partitions(&mut self, now: Time) {
@@ -442,7 +446,7 @@ impl Coordinator {
         let seat = &mut self.seats[member];
         if self.protocol == Protocol::Share {
             if seat.presence == Presence::In {
-                self.orders.push(Order::Share(member, seat.target.clone()));
+                self.instructions.push(Instruction::Share(member, seat.target.clone()));
             }
             return;
         }
@@ -454,7 +458,7 @@ impl Coordinator {
         let slots: Vec<_> = free.collect();
         seat.owned.extend(&slots);
         if seat.presence == Presence::In {
-            self.orders.push(Order::Grant(member, slots));
+            self.instructions.push(Instruction::Grant(member, slots));
         }
     }
 
@@ -463,7 +467,7 @@ impl Coordinator {
         let slots: Vec<_> = seat.owned.extract_if(.., |slot| goes(slot)).collect();
         slots.iter().for_each(|&slot| self.is_owned[slot] = false);
         if seat.presence == Presence::In {
-            self.orders.push(Order::Revoke(member, slots));
+            self.instructions.push(Instruction::Revoke(member, slots));
         }
     }
 
@@ -477,7 +481,7 @@ impl Coordinator {
         self.attending =
             self.attending + usize::from(at != Time::NEVER) - usize::from(before != Time::NEVER);
         if at < before {
-            self.orders.push(Order::Notify(member));
+            self.instructions.push(Instruction::Notify(member));
         }
     }
 

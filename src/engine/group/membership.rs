@@ -3,14 +3,14 @@
 
 use std::collections::BTreeSet;
 
-use super::coordinator::Order;
+use super::coordinator::Instruction;
 use super::fleet::{Fleet, PodOrder};
 use super::offsets;
 use super::roster::Roster;
 use super::state::{Context, GroupState, Notice};
 use super::tally::{Count, Rebalance};
 use crate::engine::ids::{MemberId, PodId, Rank, Slot};
-use crate::engine::journal::Happening;
+use crate::engine::journal::EntryKind;
 use crate::scenario::settings::{Client, Crash};
 use crate::units::{Time, show};
 
@@ -68,7 +68,7 @@ impl Membership {
                 Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, cx),
             }
         }
-        for order in cx.group.coordinator.take_orders() {
+        for order in cx.group.coordinator.take_instructions() {
             self.obey(order, now, cx);
         }
         if cx.group.coordinator.is_settled() {
@@ -93,7 +93,7 @@ impl Membership {
         let deadline = show::time(rules.max_poll_interval.seconds());
         let detail =
             format!("pod {} has not polled for {deadline}", rules.pod_name(member.rank().ordinal));
-        cx.shared.journal.note(now, Happening::Eviction, &rules.name, detail);
+        cx.shared.journal.note(now, EntryKind::Eviction, &rules.name, detail);
         if rules.static_membership {
             coordinator.fall_silent(id, rules.session_timeout, member.last_commit(), now);
         } else {
@@ -113,7 +113,7 @@ impl Membership {
                 let name = cx.group.rules.pod_name(self.fleet.ordinal(pod));
                 let detail =
                     format!("pod {name} is killed: it has not stopped within `termination_grace`");
-                cx.shared.journal.note(now, Happening::Crash, &cx.group.rules.name, detail);
+                cx.shared.journal.note(now, EntryKind::Crash, &cx.group.rules.name, detail);
                 cx.group.tally.add(Count::Crashes, 1);
                 self.act_on_news(now, cx);
             }
@@ -131,7 +131,7 @@ impl Membership {
         for pod in pods {
             let detail =
                 format!("pod {} crashes", cx.group.rules.pod_name(self.fleet.ordinal(pod)));
-            cx.shared.journal.note(now, Happening::Crash, &cx.group.rules.name, detail);
+            cx.shared.journal.note(now, EntryKind::Crash, &cx.group.rules.name, detail);
             self.kill(pod, Time::ZERO, now, cx);
         }
         self.act_on_news(now, cx);
@@ -168,7 +168,7 @@ impl Membership {
             let pod = member.rank().pod;
             let name = cx.group.rules.pod_name(member.rank().ordinal);
             let detail = format!("pod {name} is killed: its queue is over `memory_limit`");
-            cx.shared.journal.note(now, Happening::PodKill, &cx.group.rules.name, detail);
+            cx.shared.journal.note(now, EntryKind::PodKill, &cx.group.rules.name, detail);
             let backoff = self.fleet.back_off(pod, now);
             self.kill(pod, backoff, now, cx);
         }
@@ -219,9 +219,9 @@ impl Membership {
         }
     }
 
-    fn obey(&mut self, order: Order, now: Time, cx: &mut Context<'_>) {
+    fn obey(&mut self, order: Instruction, now: Time, cx: &mut Context<'_>) {
         match order {
-            Order::Grant(id, slots) => {
+            Instruction::Grant(id, slots) => {
                 for slot in slots {
                     self.roster.assign(id, slot, cx.group);
                     self.start_reading(slot, now, cx);
@@ -236,21 +236,21 @@ impl Membership {
                 }
                 self.roster.wake(id).interrupt(now);
             }
-            Order::Share(id, slots) => {
+            Instruction::Share(id, slots) => {
                 self.roster.share(id, &slots, cx.group);
                 slots.into_iter().for_each(|slot| offsets::reset_if_new(slot, now, cx));
                 self.roster.wake(id).interrupt(now);
             }
-            Order::Revoke(id, slots) => self.roster.revoke(id, &slots, now, cx),
-            Order::Notify(id) => self.roster.wake(id).interrupt(now),
-            Order::Expired(id) => self.free_id(id, cx.group),
-            Order::Rebalanced { since, members, slowest } => {
+            Instruction::Revoke(id, slots) => self.roster.revoke(id, &slots, now, cx),
+            Instruction::Notify(id) => self.roster.wake(id).interrupt(now),
+            Instruction::Expired(id) => self.free_id(id, cx.group),
+            Instruction::Rebalanced { since, members, slowest } => {
                 let slowest = slowest.map(|rank| rank.ordinal);
                 let rebalance = Rebalance { began_at: since, length: now - since, slowest };
                 cx.group.tally.note_rebalance(rebalance);
                 let members = show::counted(members as f64, "member");
                 let detail = format!("{members} after {}", show::time((now - since).seconds()));
-                cx.shared.journal.note(now, Happening::Rebalance, &cx.group.rules.name, detail);
+                cx.shared.journal.note(now, EntryKind::Rebalance, &cx.group.rules.name, detail);
                 for slot in std::mem::take(&mut cx.group.refused_commits) {
                     if let Some(owner) = cx.group.positions[slot].owner() {
                         self.roster.wake(owner).commit_again(slot, cx.group);

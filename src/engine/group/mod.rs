@@ -36,7 +36,7 @@ use self::tally::Tally;
 use super::cluster::Cluster;
 use super::downstream::{Answer, Caller};
 use super::ids::{GroupId, MemberId, Slot, TopicId};
-use super::journal::Happening;
+use super::journal::EntryKind;
 use super::shared::Shared;
 use crate::scenario::settings::{Crash, Deploy, Settings, StopAt};
 use crate::units::{Time, show};
@@ -174,7 +174,7 @@ impl Group {
     /// Returns the member's next turn, if a shortcut takes it through this one. That wakes nobody else.
     #[inline(always)]
     pub fn run_shortcut(&mut self, id: MemberId, shared: &mut Shared) -> Option<Time> {
-        self.state.callings.run(id, &self.state.rules, shared)
+        self.state.call_shortcuts.run(id, &self.state.rules, shared)
     }
 
     /// Turns begin, so [`Group::next_woken`] is to give every member that is awake. Up to
@@ -257,7 +257,7 @@ impl Group {
             self.membership.reconcile(Time::ZERO, now, &mut self.state);
             self.state.coordinator.settle(&self.state.rules, &self.state.ledger);
         } else {
-            shared.journal.note(now, Happening::Start, &self.rules().name, "");
+            shared.journal.note(now, EntryKind::Start, &self.rules().name, "");
             self.membership.reconcile(self.rules().startup, now, &mut self.state);
         }
         self.act_on_news(now, shared);
@@ -275,7 +275,7 @@ impl Group {
         }
         if ledger.has_fixed_stop() && ledger.gauges().backlog.unfinished.count == 0 {
             self.membership.fleet_mut().shut_down(now);
-            shared.journal.note(now, Happening::Stop, &self.rules().name, "its work is done");
+            shared.journal.note(now, EntryKind::Stop, &self.rules().name, "its work is done");
         }
     }
 
@@ -381,7 +381,7 @@ impl Group {
         self.membership.fleet_mut().want(wanted);
         if before != wanted && self.has_started {
             let detail = format!("from {before} to {}", show::counted(wanted as f64, "consumer"));
-            shared.journal.note(now, Happening::Scale, &self.rules().name, detail);
+            shared.journal.note(now, EntryKind::Scale, &self.rules().name, detail);
             self.membership.fleet_mut().look_again(now);
         }
     }

@@ -6,7 +6,7 @@ use super::rules::Rules;
 use super::state::{Context, GroupState};
 use crate::engine::cluster::Cluster;
 use crate::engine::ids::{GroupId, Slot, TopicId, TopicPartition};
-use crate::engine::journal::Happening;
+use crate::engine::journal::EntryKind;
 use crate::scenario::settings::{OffsetReset, StopAt};
 use crate::scenario::values::Position as Place;
 use crate::units::Time;
@@ -106,7 +106,7 @@ pub fn seek(offsets: &Offsets, now: Time, cx: &mut Context<'_>) -> u64 {
         passed += group.ledger.seek(slot, offset);
         detail = "offsets are moved";
     }
-    cx.shared.journal.note(now, Happening::Reset, &group.rules.name, detail);
+    cx.shared.journal.note(now, EntryKind::Reset, &group.rules.name, detail);
     passed
 }
 

@@ -105,7 +105,7 @@ impl Rules {
         let makes_one_call = matches!(&calls[..], [(_, call)] if call.per == Per::Message)
             && meets_only_in_queues
             && group.lowest_limit().is_none()
-            && !group.errors.strike();
+            && !group.errors.has_faults();
         let may_skip = (is_self_contained || makes_one_call)
             && group.client == Client::Kafka
             && has_free_broker

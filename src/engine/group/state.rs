@@ -12,7 +12,7 @@ use super::records::OffsetRange;
 use super::route::retry_queue::Requeued;
 use super::rules::Rules;
 use super::shares::Shares;
-use super::skip::Callings;
+use super::skip::CallShortcuts;
 use super::tally::Tally;
 use super::work::breaker::Breakers;
 use super::work::limits::Limits;
@@ -33,7 +33,7 @@ pub struct GroupState {
     pub quota: Quota,
     pub breakers: Breakers,
     pub requeued: Requeued,
-    pub callings: Callings,
+    pub call_shortcuts: CallShortcuts,
     pub tally: Tally,
     /// Whether it is far behind in every partition. Kept only under a limit.
     pub is_deep: bool,
@@ -81,7 +81,7 @@ impl GroupState {
             quota: Quota::default(),
             breakers: Breakers::default(),
             requeued: Requeued::default(),
-            callings: Callings::default(),
+            call_shortcuts: CallShortcuts::default(),
             tally: Tally::new(downstreams),
             is_deep: false,
             serves_ahead_until: Time::ZERO,
@@ -96,7 +96,7 @@ impl GroupState {
     /// Whether there is something that the group must act on before any member goes further.
     #[inline(always)]
     pub fn has_news(&self) -> bool {
-        !self.notices.is_empty() || self.coordinator.has_orders()
+        !self.notices.is_empty() || self.coordinator.has_instructions()
     }
 
     /// Records have vanished from a member's memory. Those already committed will not come again.

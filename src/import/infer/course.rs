@@ -15,7 +15,7 @@ const SLOW: f64 = 0.75;
 const STOPPED: f64 = 0.02;
 const MOST_SLOWDOWNS: usize = 50;
 
-pub struct Course(Vec<Interval>);
+pub struct Totals(Vec<Interval>);
 
 /// Rates are a second.
 struct Interval {
@@ -27,9 +27,9 @@ struct Interval {
     rate_out: Option<f64>,
 }
 
-impl Course {
+impl Totals {
     /// Of the snapshots if there are several, with any columns filling in for what they lack.
-    pub fn of(history: &History, observed: &Observed) -> Course {
+    pub fn of(history: &History, observed: &Observed) -> Totals {
         let rows = history.all_rows();
         let columns = [&observed.lag, &observed.rate_in, &observed.rate_out];
         let has_snapshots = history.times.len() > 1;
@@ -60,7 +60,7 @@ impl Course {
                     .or(rate_in.zip(growth).map(|(rate, growth)| (rate - growth).max(0.0))),
             }
         };
-        Course((0..times.len().saturating_sub(1)).map(interval).collect())
+        Totals((0..times.len().saturating_sub(1)).map(interval).collect())
     }
 
     /// Takes the traffic to have been this throughout.
@@ -123,7 +123,7 @@ impl Course {
             .iter()
             .filter(|one| one.at >= start)
             .filter_map(|one| Some((one.at - start, one.lags?.0)));
-        model.evidence = Evidence::Course(lags.collect());
+        model.evidence = Evidence::Totals(lags.collect());
         for one in self.0.iter().filter(|one| one.at >= start && one.is_behind()) {
             let Some(speed) = one.rate_out.map(|rate| rate / pace).filter(|&speed| speed < SLOW)
             else {

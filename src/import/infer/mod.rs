@@ -9,7 +9,7 @@ mod pace;
 mod stretch;
 mod topics;
 
-use self::course::Course;
+use self::course::Totals;
 use self::history::History;
 use self::members::Members;
 use self::pace::Paces;
@@ -32,7 +32,7 @@ struct Inference<'a> {
     places: Vec<Place>,
     /// The snapshot since which traffic has been as it is now.
     since: usize,
-    course: Course,
+    course: Totals,
 }
 
 pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
@@ -88,7 +88,7 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         hints: Vec::new(),
     };
     defaults::drop_foreign_settings(&mut model);
-    let mut course = Course::of(&history, &observed);
+    let mut course = Totals::of(&history, &observed);
     if let Some(rate) = given.rate {
         topics::spread(&mut model.topics, Known::read(rate, "--rate"));
         course.set_rate_in(rate);

@@ -82,11 +82,11 @@ impl Framework {
         };
         // A file of Kafka's own keys may stand beside a framework's.
         framework.prefixes.push(String::new());
-        framework.own_up_to_unread_keys(properties, caveats);
+        framework.note_unread_keys(properties, caveats);
         framework
     }
 
-    fn own_up_to_unread_keys(&self, properties: &Properties, caveats: &mut Caveats) {
+    fn note_unread_keys(&self, properties: &Properties, caveats: &mut Caveats) {
         let unset = CONSUMER_KEYS.iter().filter(|name| self.get(name, properties).is_none());
         let unread: Vec<_> = unset
             .filter_map(|name| properties.keys().find(|key| key.ends_in(name)))

@@ -1,6 +1,6 @@
 //! What every chart of a run's course shares: the clock, the events, the outages and the footer.
 
-use crate::engine::{Entry, Happening};
+use crate::engine::{Entry, EntryKind};
 use crate::render::chart::{Axis, Chart};
 use crate::report::{FinishedRun, VERSION};
 use crate::scenario::BASELINE;
@@ -34,12 +34,12 @@ pub fn backdrop(run: &FinishedRun) -> Chart {
 
 fn marks(run: &FinishedRun) -> Vec<(f64, String)> {
     let text = |entry: &Entry| match entry.kind {
-        Happening::Event => Some(entry.subject.clone()),
-        Happening::OomKill => Some("broker OOM kill".to_owned()),
-        Happening::PodKill => Some("pod OOM kill".to_owned()),
-        Happening::Eviction => Some("eviction".to_owned()),
-        Happening::Shedding => Some("shedding".to_owned()),
-        Happening::Collapse => Some(format!("{} collapses", entry.subject)),
+        EntryKind::Event => Some(entry.subject.clone()),
+        EntryKind::OomKill => Some("broker OOM kill".to_owned()),
+        EntryKind::PodKill => Some("pod OOM kill".to_owned()),
+        EntryKind::Eviction => Some("eviction".to_owned()),
+        EntryKind::Shedding => Some("shedding".to_owned()),
+        EntryKind::Collapse => Some(format!("{} collapses", entry.subject)),
         _ => None,
     };
     let all: Vec<_> = run
@@ -67,7 +67,7 @@ fn marks(run: &FinishedRun) -> Vec<(f64, String)> {
 fn outages(run: &FinishedRun) -> Vec<(f64, f64, String)> {
     let settings = run.settings();
     let journal = &run.outcome.journal;
-    let end = |from: usize, kind: Happening, subject: &str| {
+    let end = |from: usize, kind: EntryKind, subject: &str| {
         let closing =
             journal[from..].iter().find(|entry| entry.kind == kind && entry.subject == subject);
         closing.map_or(settings.duration, |entry| entry.at).seconds()
@@ -76,14 +76,14 @@ fn outages(run: &FinishedRun) -> Vec<(f64, f64, String)> {
         |name: &str| settings.event.iter().any(|event| event.name == name && event.lasts.is_some());
     let spans = journal.iter().enumerate().filter_map(|(index, entry)| {
         let (closing, text) = match entry.kind {
-            Happening::BrokerDown => (Happening::BrokerUp, "broker down".to_owned()),
-            Happening::Collapse => (Happening::Recovery, format!("{} down", entry.subject)),
-            Happening::Event if is_temporary(&entry.subject) => (Happening::Undo, String::new()),
+            EntryKind::BrokerDown => (EntryKind::BrokerUp, "broker down".to_owned()),
+            EntryKind::Collapse => (EntryKind::Recovery, format!("{} down", entry.subject)),
+            EntryKind::Event if is_temporary(&entry.subject) => (EntryKind::Undo, String::new()),
             _ => return None,
         };
         Some((entry.at.seconds(), end(index, closing, &entry.subject), text))
     });
     let from_the_start = (!settings.broker.up)
-        .then(|| (0.0, end(0, Happening::BrokerUp, "broker"), "broker down".to_owned()));
+        .then(|| (0.0, end(0, EntryKind::BrokerUp, "broker"), "broker down".to_owned()));
     from_the_start.into_iter().chain(spans).take(100).collect()
 }

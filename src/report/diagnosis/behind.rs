@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::finding::{Finding, Kind};
 use super::{busy, stalls};
-use crate::engine::{Happening, Hold};
+use crate::engine::{EntryKind, Hold};
 use crate::report::course::Course;
 use crate::report::story::Story;
 use crate::scenario::measure::Measure;
@@ -54,11 +54,11 @@ fn trigger(case: &Case<'_>, story: &Story) -> Option<String> {
         case.run.settings().event.iter().any(|event| event.name == name && event.set.is_some())
     };
     let entry = case.run.outcome.journal.iter().rfind(|entry| {
-        matches!(entry.kind, Happening::Event | Happening::Undo)
+        matches!(entry.kind, EntryKind::Event | EntryKind::Undo)
             && (began_at - JUST_BEFORE..=began_at + Time::secs(1)).contains(&entry.at)
             && changes_settings(&entry.subject)
     })?;
-    let verb = if entry.kind == Happening::Undo { "ends" } else { "fires" };
+    let verb = if entry.kind == EntryKind::Undo { "ends" } else { "fires" };
     let at = case.settings.moment(entry.at.seconds());
     Some(format!(" It falls behind as the event `{}` {verb}, at {at}.", entry.subject))
 }

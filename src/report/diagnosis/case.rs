@@ -1,7 +1,7 @@
 //! One group under examination.
 
 use super::finding::{Finding, Kind};
-use crate::engine::{Entry, Happening, PartitionOutcome, Spent};
+use crate::engine::{Entry, EntryKind, PartitionOutcome, Spent};
 use crate::report::course::Course;
 use crate::report::finished::FinishedRun;
 use crate::report::measured::Measured;
@@ -70,7 +70,7 @@ impl<'a> Case<'a> {
     }
 
     /// The group's entries of one kind in the journal.
-    pub fn entries(&self, kind: Happening) -> impl Iterator<Item = &Entry> {
+    pub fn entries(&self, kind: EntryKind) -> impl Iterator<Item = &Entry> {
         let journal = self.run.outcome.journal.iter();
         journal.filter(move |entry| entry.kind == kind && entry.subject == self.name)
     }
@@ -79,7 +79,7 @@ impl<'a> Case<'a> {
     pub fn event(&self, by: Time, is_sort: impl Fn(&Event) -> bool) -> Option<&'a Entry> {
         let events = &self.run.settings().event;
         self.run.outcome.journal.iter().rfind(|entry| {
-            entry.kind == Happening::Event
+            entry.kind == EntryKind::Event
                 && entry.at <= by
                 && events.iter().any(|event| event.name == entry.subject && is_sort(event))
         })

@@ -2,7 +2,7 @@
 
 use super::case::Case;
 use super::finding::{Finding, Kind};
-use crate::engine::Happening;
+use crate::engine::EntryKind;
 use crate::scenario::ids::DownstreamId;
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::Retry;
@@ -10,7 +10,7 @@ use crate::units::show;
 
 pub fn pod_memory(case: &Case<'_>) -> Option<Finding> {
     let limit = case.rules.queue.as_ref()?.memory_limit?;
-    let kills = Some(case.entries(Happening::PodKill).count()).filter(|&kills| kills > 0)?;
+    let kills = Some(case.entries(EntryKind::PodKill).count()).filter(|&kills| kills > 0)?;
     let evidence = format!(
         "Its queue outgrows {} and the pod is killed, {}.",
         show::size(limit),

@@ -14,7 +14,7 @@ pub use finding::{Finding, Kind};
 use self::case::Case;
 use super::finished::FinishedRun;
 use super::unread::most_unread;
-use crate::engine::Happening;
+use crate::engine::EntryKind;
 use crate::scenario::ids::ProducerId;
 use crate::scenario::measure::{Measure, Owner};
 use crate::scenario::settings::OnOutage;
@@ -85,7 +85,7 @@ fn broker_memory(run: &FinishedRun) -> Option<Finding> {
             &["broker", "shed_above"],
         ));
     }
-    let shed = run.outcome.journal.iter().find(|entry| entry.kind == Happening::Shedding)?;
+    let shed = run.outcome.journal.iter().find(|entry| entry.kind == EntryKind::Shedding)?;
     let evidence = format!(
         "Memory nears its limit of {limit} at {}, and {} are rejected.",
         run.settings().moment(shed.at.seconds()),

@@ -2,7 +2,7 @@
 
 use super::case::Case;
 use super::finding::Kind;
-use crate::engine::{Happening, Hold};
+use crate::engine::{EntryKind, Hold};
 use crate::report::hot_key::HotKey;
 use crate::scenario::measure::Measure;
 use crate::scenario::path::Path;
@@ -105,7 +105,7 @@ fn stopped(case: &Case<'_>, state: &'static str, key: &str) -> Stall {
 }
 
 fn dead_member(case: &Case<'_>) -> Stall {
-    let crash = case.entries(Happening::Crash).filter(|crash| crash.at <= peak_at(case)).last();
+    let crash = case.entries(EntryKind::Crash).filter(|crash| crash.at <= peak_at(case)).last();
     let first = crash.map_or(String::new(), |crash| {
         format!("At {}, {}. ", case.settings.moment(crash.at.seconds()), crash.detail)
     });

@@ -201,7 +201,7 @@ impl Setting for Commit {
 
 impl Errors {
     /// Whether any message fails or is slow.
-    pub fn strike(&self) -> bool {
+    pub fn has_faults(&self) -> bool {
         self.poison + self.slow + self.transient > 0.0
     }
 
@@ -246,7 +246,7 @@ impl Group {
 
     /// Whether no `grain` can make one job of several messages.
     pub fn never_bundles(&self) -> bool {
-        self.errors.strike()
+        self.errors.has_faults()
             || matches!(self.client, Client::Librdkafka | Client::Share)
             || self.order() != Order::Unordered
             || self.blocks_after_each()

@@ -6,16 +6,16 @@ use rayon::prelude::*;
 
 use crate::engine::Detail;
 use crate::error::Error;
-use crate::report::record::{Case, Run};
+use crate::report::record::{DrawnValue, Run};
 use crate::report::unfinished::{self, Unfinished};
 use crate::report::{FinishedRun, Judgement};
 use crate::scenario::Scenario;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::expr::Condition;
 use crate::sweep::Estimate;
 
 pub struct Judge {
-    pub draws: Draws,
+    pub draws: Replications,
     /// How many designs have failed in each of the runs, and in how many each has passed. The hardest
     /// are tried first, which changes no answer.
     failures: Vec<AtomicUsize>,
@@ -41,7 +41,7 @@ pub struct Failure<'a> {
 type Complete = (Run, Vec<String>);
 
 impl Judge {
-    pub fn new(draws: Draws) -> Judge {
+    pub fn new(draws: Replications) -> Judge {
         let counters = || (0..draws.count()).map(|_| AtomicUsize::new(0)).collect();
         Judge { failures: counters(), passes: counters(), draws }
     }
@@ -100,7 +100,8 @@ impl Judge {
     }
 
     fn keep(&self, scenario: &Scenario, nth: usize, finished: &FinishedRun) -> Complete {
-        let run = Run { case: Case::of(scenario, &self.draws, nth), ..Run::of(nth, finished) };
+        let run =
+            Run { case: DrawnValue::of(scenario, &self.draws, nth), ..Run::of(nth, finished) };
         (run, unfinished::find(finished).iter().map(Unfinished::caveat).collect())
     }
 }

@@ -133,7 +133,7 @@ fn alerts(ranking: &Ranking<'_>, title: &str) -> Chart {
 fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
     let design = &ranking.records.design;
     let [axis] = &design.axes[..] else { return None };
-    let (metric, name, unit) = ranking.telling();
+    let (metric, name, unit) = ranking.main_metric();
     let numbers: Option<Vec<_>> = axis.values.iter().map(|value| units::parse_any(value)).collect();
     let (x, places): (_, Vec<_>) = match numbers
         .filter(|numbers| numbers.iter().all(|number| number.1 == numbers[0].1))
@@ -191,7 +191,7 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
 }
 
 fn best<'a>(ranking: &Ranking<'_>, rows: impl Iterator<Item = &'a Row<'a>>) -> Option<String> {
-    let (metric, name, unit) = ranking.telling();
+    let (metric, name, unit) = ranking.main_metric();
     let rows: Vec<_> = rows.filter(|row| row.get(metric).mean.is_finite()).collect();
     let sign = if metric == Metric::OnTime { -1.0 } else { 1.0 };
     let least = |a: &&&Row<'_>, b: &&&Row<'_>| {
@@ -220,7 +220,7 @@ fn heat_map(ranking: &Ranking<'_>) -> Option<Chart> {
         .point
         .variant;
     let rows = ranking.rows.iter().filter(|row| row.point.variant == *variant);
-    let (metric, name, unit) = ranking.telling();
+    let (metric, name, unit) = ranking.main_metric();
     // A very fine grid is sampled, to keep the page small.
     let [wide, tall] =
         [(across, 50), (up, 32)].map(|(axis, most)| axis.values.len().div_ceil(most));

@@ -45,7 +45,7 @@ pub fn headline(ranking: &Ranking<'_>) -> String {
 }
 
 fn by_choice(ranking: &Ranking<'_>) -> String {
-    let (metric, text, unit) = ranking.telling();
+    let (metric, text, unit) = ranking.main_metric();
     let has_the_best = |row: &Row<'_>| {
         let value = estimate(ranking.shown(row, metric), unit);
         format!("{} has the {} {text}: {value}", label(row, ranking), ranking.best_end())

@@ -57,7 +57,7 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     let (table, common) = table::of(ranking);
     page.tables = vec![table];
     page.notes.push(match &ranking.chosen {
-        Some(_) => format!("Ranked by {}, the {} first.", ranking.telling().1, ranking.best_end()),
+        Some(_) => format!("Ranked by {}, the {} first.", ranking.main_metric().1, ranking.best_end()),
         None if ranking.tunes_an_alert() => "Ranked by misses, then false alarms, then lead.".to_owned(),
         None => "Ranked by losing nothing, then checks passed, then refusing nothing, then time to drain or backlog left, then cost.".to_owned(),
     });

@@ -32,7 +32,7 @@ pub fn of(ranking: &Ranking<'_>) -> (Table, Vec<String>) {
     let mut head = vec!["#", "variant"];
     head.extend((0..design.axes.len()).map(|axis| labels.name(axis)));
     let words = head.len();
-    let telling = ranking.telling().1;
+    let telling = ranking.main_metric().1;
     head.extend(ranking.chosen.iter().map(|_| telling.as_str()));
     head.push(if design.cases.is_some() { "passes in" } else { "checks" });
     head.extend(Metric::ALL.map(|entry| entry.2));

@@ -19,7 +19,7 @@ use crate::engine::cluster::Cluster;
 use crate::engine::episodes::Backlog;
 use crate::engine::histogram::Histogram;
 use crate::engine::ids::{Slot, TopicId, TopicPartition};
-use crate::engine::journal::{Happening, Journal};
+use crate::engine::journal::{EntryKind, Journal};
 use crate::engine::log::{Source, Tag, Times};
 use crate::scenario::settings::Settings;
 use crate::units::{Time, show};
@@ -207,7 +207,7 @@ impl Ledger {
                 Some(pass) => pass.count += count,
                 None => self.passes.push(Pass { cause, count, first_at: now }),
             }
-            let kind = if self.is_shared { Happening::Pass } else { Happening::Loss };
+            let kind = if self.is_shared { EntryKind::Pass } else { EntryKind::Loss };
             let detail = format!("{}: {}", show::counted(count as f64, "message"), cause.fate());
             journal.note(now, kind, &self.group, detail);
         }

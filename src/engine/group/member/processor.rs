@@ -11,7 +11,7 @@ use crate::engine::group::route::forward::forward;
 use crate::engine::group::rules::Rules;
 use crate::engine::group::state::Context;
 use crate::engine::group::tally::Use;
-use crate::engine::group::work::handler::{Ending, Handler, Stretch, Task};
+use crate::engine::group::work::handler::{Ending, Handler, InlineRun, Task};
 use crate::engine::group::work::retry::{self, Verdict};
 use crate::engine::group::work::{bundle, service};
 use crate::engine::ids::TopicId;
@@ -150,7 +150,7 @@ impl Processor {
         }
         let bundle = bundle::size(first, now, cx);
         let records = if bundle > 1 { bundle } else { fresh.min(MOST_AT_ONCE) };
-        let stretch = Stretch { records, bundle };
+        let stretch = InlineRun { records, bundle };
         let Some(served) = self.handler.serve_in_line(line, stretch, now, horizon, cx) else {
             return Some(now);
         };

@@ -21,9 +21,9 @@ const MOST_RECORDS: usize = 2_048;
 
 /// The shortcuts that wait for their members' next turns. They lie together, to be quick to reach.
 #[derive(Clone, Default)]
-pub struct Callings(TiVec<MemberId, Option<Calling>>);
+pub struct CallShortcuts(TiVec<MemberId, Option<Calling>>);
 
-impl Callings {
+impl CallShortcuts {
     pub fn put(&mut self, member: MemberId, calling: Calling) {
         if member >= self.0.next_key() {
             self.0.resize(usize::from(member) + 1, None);

@@ -13,8 +13,8 @@ mod workers;
 
 use std::cmp::Reverse;
 
+pub use self::calling::CallShortcuts;
 use self::calling::Calling;
-pub use self::calling::Callings;
 use self::merged::{MOST_PARTITIONS, Partition, Served};
 use self::polls::Polls;
 use self::workers::Workers;
@@ -66,12 +66,12 @@ impl Skip<'_> {
             return self.without_calls(fetcher, cx).map(Skipped::To);
         }
         let caller = self.handler.caller(&cx.group.rules);
-        let under_way = cx.group.callings.take(caller.member);
+        let under_way = cx.group.call_shortcuts.take(caller.member);
         let mut calling = under_way.or_else(|| self.begin_calling(fetcher, cx))?;
         let Some(next_call) = calling.run(&cx.group.rules, cx.shared) else {
             return self.end_calling(calling, fetcher, cx).map(Skipped::To);
         };
-        cx.group.callings.put(caller.member, calling);
+        cx.group.call_shortcuts.put(caller.member, calling);
         Some(Skipped::UntilTurn(next_call))
     }
 

@@ -9,7 +9,7 @@ use crate::engine::group::route::forward::forward;
 use crate::engine::group::state::Context;
 use crate::engine::group::tally::Count;
 use crate::engine::ids::{DownstreamId, PodId};
-use crate::engine::journal::Happening;
+use crate::engine::journal::EntryKind;
 use crate::scenario::settings::{Call, Per};
 use crate::scenario::values::Output;
 use crate::units::Time;
@@ -74,7 +74,7 @@ impl Calls<'_> {
             if breaker.record(rules, reply != Reply::Ok, now - since, now) {
                 let detail =
                     format!("opens for {} in one pod", cx.shared.downstreams[downstream].name);
-                cx.shared.journal.note(now, Happening::Breaker, &group.rules.name, detail);
+                cx.shared.journal.note(now, EntryKind::Breaker, &group.rules.name, detail);
             }
         }
         if reply != Reply::Ok && !self.go_without(index, now, cx) {

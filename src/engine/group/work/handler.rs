@@ -51,7 +51,7 @@ pub enum Ending {
 
 /// So many `records` are served in line, `bundle` at a time.
 #[derive(Clone, Copy)]
-pub struct Stretch {
+pub struct InlineRun {
     pub records: u64,
     pub bundle: u64,
 }
@@ -176,7 +176,7 @@ impl Handler {
     pub fn serve_in_line(
         &mut self,
         line: &mut RecordQueue,
-        Stretch { records, bundle }: Stretch,
+        InlineRun { records, bundle }: InlineRun,
         now: Time,
         horizon: Time,
         cx: &mut Context<'_>,

@@ -3,12 +3,16 @@
 use serde_json::json;
 
 use super::{Shown, cost_json, rivals, terms};
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::sweep::plan::Record;
 use crate::sweep::plan::bound::{Answer, Search};
 use crate::units::{json_number, rounded, show};
 
-pub fn shown<'a>(search: &Search<'_>, answer: &'a Answer, draws: &Draws) -> Option<Shown<'a>> {
+pub fn shown<'a>(
+    search: &Search<'_>,
+    answer: &'a Answer,
+    draws: &Replications,
+) -> Option<Shown<'a>> {
     let rows = [("passes", &answer.passing), ("fails", &answer.nearest)].into_iter();
     let rows = rows.filter_map(|(role, row)| {
         row.as_ref().map(|(value, record)| (role, vec![search.range.text(*value)], record))
@@ -23,7 +27,7 @@ pub fn shown<'a>(search: &Search<'_>, answer: &'a Answer, draws: &Draws) -> Opti
     })
 }
 
-fn json(search: &Search<'_>, answer: &Answer, draws: &Draws) -> serde_json::Value {
+fn json(search: &Search<'_>, answer: &Answer, draws: &Replications) -> serde_json::Value {
     let number = |value: f64| json_number(rounded(value * search.range.factor, 12));
     let nearest = |(value, record): &(f64, Record)| {
         let failure = record.failure()?;
@@ -53,7 +57,7 @@ fn json(search: &Search<'_>, answer: &Answer, draws: &Draws) -> serde_json::Valu
     })
 }
 
-fn verdict(search: &Search<'_>, answer: &Answer, draws: &Draws) -> String {
+fn verdict(search: &Search<'_>, answer: &Answer, draws: &Replications) -> String {
     let Search { path, range, .. } = search;
     let terms = terms(draws);
     match &answer.passing {
@@ -68,7 +72,7 @@ fn verdict(search: &Search<'_>, answer: &Answer, draws: &Draws) -> String {
     }
 }
 
-fn lines(search: &Search<'_>, answer: &Answer, draws: &Draws) -> Vec<String> {
+fn lines(search: &Search<'_>, answer: &Answer, draws: &Replications) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some((_, record)) = &answer.passing
         && draws.confidence < 1.0

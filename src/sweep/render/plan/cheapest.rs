@@ -5,13 +5,13 @@ use serde_json::{Value as Json, json};
 use super::{Shown, cost_json, rivals, terms, with_choice};
 use crate::report::VERSION;
 use crate::scenario::describe::json_of;
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::scenario::load::Headroom;
 use crate::sweep::plan::cheapest::{Design, Found, Grid};
 use crate::sweep::render::labels::short_name;
 use crate::units::{json_number, show};
 
-pub fn shown<'a>(grid: &Grid<'_>, found: &'a Found, draws: &Draws) -> Option<Shown<'a>> {
+pub fn shown<'a>(grid: &Grid<'_>, found: &'a Found, draws: &Replications) -> Option<Shown<'a>> {
     let paths: Vec<_> = grid.axes.iter().map(|axis| axis.0.to_string()).collect();
     let all: Vec<_> = paths.iter().map(String::as_str).collect();
     let names: Vec<_> = all.iter().map(|path| short_name(path, &all).to_owned()).collect();
@@ -40,7 +40,7 @@ fn values(design: &Design, grid: &Grid<'_>) -> Vec<String> {
     grid.axes.iter().zip(&design.values).map(|((_, all), &value)| all[value].plain()).collect()
 }
 
-fn verdict(grid: &Grid<'_>, found: &Found, draws: &Draws) -> String {
+fn verdict(grid: &Grid<'_>, found: &Found, draws: &Replications) -> String {
     let Some(winner) = &found.winner else {
         return format!(
             "Nothing passes: none of {} meets every goal, {}",
@@ -52,7 +52,7 @@ fn verdict(grid: &Grid<'_>, found: &Found, draws: &Draws) -> String {
     format!("The cheapest design that passes costs {cost} an hour")
 }
 
-fn lines(grid: &Grid<'_>, found: &Found, draws: &Draws) -> Vec<String> {
+fn lines(grid: &Grid<'_>, found: &Found, draws: &Replications) -> Vec<String> {
     let (Some(winner), Some(Headroom { holds_at, fails_at })) = (&found.winner, found.headroom)
     else {
         return vec!["Widen the values, or ask `lagsim advise` what else would help.".to_owned()];
@@ -97,7 +97,7 @@ fn lines(grid: &Grid<'_>, found: &Found, draws: &Draws) -> Vec<String> {
     lines
 }
 
-fn json(grid: &Grid<'_>, found: &Found, verdict: &str, draws: &Draws) -> Json {
+fn json(grid: &Grid<'_>, found: &Found, verdict: &str, draws: &Replications) -> Json {
     let design = |design: &Design| {
         let values = grid
             .axes

@@ -12,7 +12,7 @@ use crate::render::page::{Answer, Page};
 use crate::render::table::{Table, wrapped};
 use crate::report::FinishedRun;
 use crate::report::goals::{self, Goal};
-use crate::scenario::draws::Draws;
+use crate::scenario::draws::Replications;
 use crate::sweep::plan::Record;
 use crate::units::{json_number, show};
 
@@ -52,7 +52,7 @@ impl Shown<'_> {
     }
 
     /// `as_written` is a run of the subject. `command` makes the plan again.
-    pub fn page(&self, as_written: &FinishedRun, command: String, draws: &Draws) -> Page {
+    pub fn page(&self, as_written: &FinishedRun, command: String, draws: &Replications) -> Page {
         let mut page = render::run::page(as_written);
         let record = self.subject;
         let settings = as_written.settings();
@@ -87,7 +87,7 @@ impl Shown<'_> {
         page
     }
 
-    pub fn charts(&self, as_written: &FinishedRun, draws: &Draws) -> Vec<Chart> {
+    pub fn charts(&self, as_written: &FinishedRun, draws: &Replications) -> Vec<Chart> {
         let mut charts = render::run::charts(as_written);
         if draws.cases.is_none() {
             return charts;
@@ -128,7 +128,7 @@ fn with_choice(verdict: &str, choice: &Option<String>) -> String {
 }
 
 /// What passing takes, as in "on 3 seeds".
-fn terms(draws: &Draws) -> String {
+fn terms(draws: &Replications) -> String {
     let runs = show::counted(draws.count() as f64, draws.noun());
     match draws.cases {
         _ if draws.confidence < 1.0 => format!("in {} of {runs}", show::percent(draws.confidence)),
@@ -145,7 +145,11 @@ fn cost_json(record: &Record) -> Json {
 }
 
 /// Each row is a design's role, its values under these `names`, and its runs.
-fn rivals(names: &[String], rows: Vec<(&str, Vec<String>, &Record)>, draws: &Draws) -> Table {
+fn rivals(
+    names: &[String],
+    rows: Vec<(&str, Vec<String>, &Record)>,
+    draws: &Replications,
+) -> Table {
     let mut head = vec!["design"];
     head.extend(names.iter().map(String::as_str));
     head.extend(["an hour", "passes in", "fails on"]);
