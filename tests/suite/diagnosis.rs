@@ -252,3 +252,17 @@ fn a_latency_check_that_passes_on_finished_messages_alone_says_so() {
         assert!(with.contains("unfinished") && !desk.ok(command).contains("unfinished"), "{with}");
     }
 }
+
+#[test]
+fn partitions_that_divide_unevenly_are_named() {
+    // Five members could do 500 a second, but those with three of the twelve partitions get 120 each.
+    let text = |pods: u32| {
+        let scenario = format!(
+            "duration = '10m'\ntopic.t.partitions = 12\nproducer.p = {{ topic = 't', rate = '480/s' }}\n\
+             group.g = {{ topic = 't', consumers = {pods}, service = '10ms' }}"
+        );
+        run(&scenario, &[]).to_json()
+    };
+    assert!(text(5).contains("12 partitions do not divide evenly among 5 members"), "{}", text(5));
+    assert!(!text(4).contains("divide evenly"));
+}

@@ -77,3 +77,16 @@ fn a_range_that_cannot_be_fitted_is_refused() {
         desk.refuses(&format!("fit s.toml --observed lag.csv --vary {ranges}"), words);
     }
 }
+
+#[test]
+fn an_objective_that_needs_the_whole_run_does_not_stop_a_fit() {
+    let scenario = "duration = '10m'\ntopic.t.backlog = '30k'\ngroup.g = { topic = 't', service = '5ms' }\n\
+        slo.fresh = { group = 'g', within = '9m', share = '99%' }\n\
+        event.page = { when = 'group.g.lag > 5', warns_of = 'fresh' }";
+    let lag: String =
+        (0..=10).map(|minute| format!("{},{}\n", 60 * minute, 30_000 - 2_400 * minute)).collect();
+    let desk = Desk::with(&[("s.toml", scenario), ("lag.csv", &format!("time,lag\n{lag}"))]);
+    let fitted = desk.json("fit s.toml --observed lag.csv --vary group.g.service=5ms..50ms --json");
+    let service = fitted["values"]["group.g.service"]["value"].as_f64().unwrap();
+    assert!((service / 0.025 - 1.0).abs() < 0.04, "{service}");
+}

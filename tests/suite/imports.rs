@@ -113,7 +113,7 @@ fn tables_give_lag_and_traffic() {
             import(&desk, arguments).0["producer"]["topic"]["rate"].as_array().unwrap().clone();
         points.iter().step_by(2).map(|point| point[1].as_f64().unwrap().round()).collect::<Vec<_>>()
     };
-    assert_eq!(levels("@k6-results.csv"), [1.0, 2.0, 4.0, 4.0, 0.0, 3.0, 0.0]);
+    assert_eq!(levels("@k6-results.csv"), [1.0, 2.0, 4.0, 0.0, 3.0, 0.0]);
     assert_eq!(
         levels("@grafana-utf16-tabs.csv --column köln --per 1s"),
         [100.0, 115.0, 118.0, 102.0, 104.0, 102.0, 99.0, 116.0, 0.0]

@@ -3,6 +3,7 @@
 mod advice;
 mod advice_holds;
 mod bad_input;
+mod bad_pods;
 mod cases;
 mod changes;
 mod clients;

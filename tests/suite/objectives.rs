@@ -1,6 +1,6 @@
 //! Objectives, the alerts that warn of them, and what a run costs.
 
-use crate::help::{Desk, check, refusal, run, summary, value};
+use crate::help::{Desk, check, claim, refusal, run, summary, value};
 
 /// It does 200 a second, and gets 100.
 const ONE_STAGE: &str = r#"
@@ -225,4 +225,35 @@ fn mistakes_in_objectives_and_prices_get_their_fix() {
         let message = refusal(&ONE_STAGE.replace(from, to));
         assert!(message.contains(words), "{message}");
     }
+}
+
+/// A spike from 10m to 11m leaves 6,000 waiting, which takes 2 minutes to work off.
+const SPIKE: &str = "duration = '1h'
+starts_at = '23:55'
+topic.t = {}
+producer.p = { topic = 't', rate = '50/s', arrivals = 'even' }
+group.g = { topic = 't', service = '10ms' }
+slo.fresh = { group = 'g', within = '20s', share = '99%', window = '5m' }
+event.spike = { at = '00:05', lasts = '1m', set.producer.p.rate = '200/s' }
+event.page = { when = 'group.g.lag > 1000', repeat = true, warns_of = 'fresh' }
+";
+
+#[test]
+fn an_alert_that_is_always_on_is_a_false_alarm() {
+    check(SPIKE, &[], "event.page.false_alarms 0; event.page.misses 0");
+    check(
+        SPIKE,
+        &["event.page.when=group.g.lag >= 0"],
+        "event.page.false_alarms 1; event.page.misses 0",
+    );
+}
+
+#[test]
+fn a_moment_may_be_a_clock_time_and_an_episode_is_told_by_its_own_length() {
+    let report = run(SPIKE, &[]);
+    claim(&report, "event.spike.at 600; group.g.drained_at 780 1%");
+    let verdict = summary(&report)["verdict"].to_string();
+    assert!(verdict.contains("has drained by 00:08") && verdict.contains(", after 3"), "{verdict}");
+    let without_a_clock = refusal(&SPIKE.replace("starts_at = '23:55'", ""));
+    assert!(without_a_clock.contains("add `starts_at`"), "{without_a_clock}");
 }

@@ -179,3 +179,13 @@ fn a_remedy_that_is_applied_does_what_the_advice_said() {
         }
     }
 }
+
+#[test]
+fn a_long_pinned_run_is_drawn_to_its_end() {
+    let served = Served::start(&Desk::with(&[]), "");
+    let day = PLAIN.replace("'10m'", "'24h'").replace("'10ms'", "'2s', max_poll_records = 1");
+    let pin = served.run(&source(&day, "baseline"), &Value::Null)["pin"].take();
+    let later = served.run(&source(PLAIN, "baseline"), &pin);
+    let last = list(&later["lag"]["spots"]).last().unwrap()[2].to_string();
+    assert!(last.contains("24 h") || last.contains("23.9 h"), "{last}");
+}
