@@ -1,4 +1,4 @@
-//! The chart of what each row costs, against its time to drain or the share of cases that it passes in.
+//! The chart of what each row costs, against its time to drain, its share on time, or the share of cases that it passes in.
 
 use super::charts::{MOST_LINES, colour_of, marked};
 use super::labels::{Labels, label};
@@ -16,7 +16,14 @@ pub fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
         return None;
     }
     if ranking.draws.cases.is_some() && ranking.rows[0].checks.1 > 0 {
-        return Some(confidence(ranking));
+        let wanted = ranking.draws.confidence;
+        let level = (wanted, format!("{} of the cases", show::percent(wanted)));
+        let chart =
+            against_a_share(ranking, "The share of the cases that pass", |row| row.pass_share());
+        return Some(Chart { levels: vec![level], ..chart });
+    }
+    if let (Metric::OnTime, name, _) = ranking.main_metric() {
+        return Some(against_a_share(ranking, &name, |row| row.get(Metric::OnTime).mean));
     }
     let drained_at = |row: &Row<'_>| row.get(Metric::Drain).mean;
     let slowest =
@@ -63,37 +70,38 @@ pub fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
     })
 }
 
-fn confidence(ranking: &Ranking<'_>) -> Chart {
+fn against_a_share(ranking: &Ranking<'_>, name: &str, share: fn(&Row<'_>) -> f64) -> Chart {
     let mut rows: Vec<_> = ranking.rows.iter().collect();
-    rows.sort_by(|a, b| a.price().total_cmp(&b.price()).then(b.runs_passed.cmp(&a.runs_passed)));
-    let mut surest = 0;
+    rows.sort_by(|a, b| a.price().total_cmp(&b.price()).then(share(b).total_cmp(&share(a))));
+    let mut surest = 0.0;
     let mut front = rows.clone();
     front.retain(|row| {
-        let is_surer = row.runs_passed > surest;
-        surest = surest.max(row.runs_passed);
+        let is_surer = share(row) > surest;
+        surest = share(row).max(surest);
         is_surer
     });
     let labels = Labels::among(&rows, ranking);
     let dots = |passes: bool, label: &str, style: Style| {
         let own = rows.iter().filter(|row| row.passes() == passes);
         let shown =
-            own.step_by(rows.len().div_ceil(MOST_DOTS)).map(|row| (row.price(), row.pass_share()));
+            own.step_by(rows.len().div_ceil(MOST_DOTS)).map(|row| (row.price(), share(row)));
         Series::line(label, shown.collect()).drawn_as(Stroke::Dots).styled(style)
     };
-    let wanted = ranking.draws.confidence;
     let title = match rows.iter().find(|row| row.passes()) {
         Some(row) => format!(
             "The cheapest row that passes is {}, for {}",
             label(row, ranking),
             price(row, ranking)
         ),
-        None => format!("No row passes in {} of the cases", show::percent(wanted)),
+        None => {
+            format!("No row passes in {} of the cases", show::percent(ranking.draws.confidence))
+        }
     };
-    let note = |row: &&Row<'_>| (row.price(), row.pass_share(), marked(labels.short(row), row));
+    let note = |row: &&Row<'_>| (row.price(), share(row), marked(labels.short(row), row));
     Chart {
         name: "cost".to_owned(),
         title,
-        subtitle: format!("The share of the cases that pass, against cost{}", labels.key()),
+        subtitle: format!("{name}, against cost{}", labels.key()),
         x: price_axis(ranking),
         y: Axis::of(Unit::Share),
         series: vec![
@@ -101,7 +109,6 @@ fn confidence(ranking: &Ranking<'_>) -> Chart {
             dots(false, "fails", Style { marker: Marker::Cross, ..Style::GREY }),
         ],
         notes: front.iter().rev().take(MOST_LINES).map(note).collect(),
-        levels: vec![(wanted, format!("{} of the cases", show::percent(wanted)))],
         ..Chart::default()
     }
 }
@@ -141,7 +148,7 @@ fn title(front: &[&Row<'_>], ranking: &Ranking<'_>) -> String {
     let terms = |row: &Row<'_>| {
         let course = match row.get(Metric::Drain).mean {
             0.0 => "keeps up".to_owned(),
-            at => format!("drains in {}", show::time(at)),
+            at => format!("has drained by {}", ranking.settings.moment(at)),
         };
         format!("{course} for {}", price(row, ranking))
     };

@@ -33,6 +33,7 @@ pub fn headline(ranking: &Ranking<'_>) -> String {
     }
     let level = match ranking.rows[1..].iter().take_while(|row| row.is_tied).count() {
         0 => String::new(),
+        1 if ranking.records.design.axes.len() > 2 => "; the next does as well".to_owned(),
         1 => format!("; {} does as well", label(&ranking.rows[1], ranking)),
         ties => format!("; {ties} others do as well"),
     };

@@ -8,8 +8,8 @@ use crate::sweep::{Estimate, Spread};
 use crate::units::{Unit, show};
 
 pub const SHOWN_ROWS: usize = 30;
-/// More columns than this do not fit a page.
-const MOST_COLUMNS: usize = 12;
+/// In letters.
+const PAGE_WIDTH: usize = 120;
 /// The columns that a page or a terminal does without if it must, the least useful first.
 const SPARE: [&str; 10] = [
     "vs baseline",
@@ -49,8 +49,17 @@ pub fn of(ranking: &Ranking<'_>) -> (Table, Vec<String>) {
     let mut table = table.without_empty(&optional);
     let mut common = table.take_common();
     common.retain(|(head, cell)| head != "vs baseline" && cell != "-");
-    let table = table.narrowed_until(|table| table.head.len() <= MOST_COLUMNS);
+    let table = table.narrowed_until(|table| page_width(table) <= PAGE_WIDTH);
     (table, common.into_iter().map(|(head, cell)| format!("{head} ({cell})")).collect())
+}
+
+/// On a page, a heading breaks between its words.
+fn page_width(table: &Table) -> usize {
+    let width = |(column, head): (usize, &String)| {
+        let cells = table.rows.iter().map(|row| row[column].as_str());
+        cells.chain(head.split(' ')).map(|text| text.chars().count() + 2).max().unwrap_or(0)
+    };
+    table.head.iter().enumerate().map(width).sum()
 }
 
 fn cells(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<String> {
@@ -69,6 +78,8 @@ fn cells(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<String> {
     cells.extend(Metric::ALL.map(|(metric, .., unit)| match metric {
         Metric::Drain => drain(row, ranking, figure(metric)),
         Metric::Cost if row.spread(metric).is_some() => ranking.settings.money(row.price()),
+        // A margin in percent of a share would read as points.
+        Metric::OnTime => estimate(Estimate { margin: 0.0, ..figure(metric) }, unit),
         // What a row that has drained is left with is only in flight.
         Metric::Left if has_drained(row) => "-".to_owned(),
         _ => estimate(figure(metric), unit),
@@ -114,6 +125,7 @@ fn drain(row: &Row<'_>, ranking: &Ranking<'_>, time: Estimate) -> String {
         0 => format!("not in {}", show::time(row.runs[0].duration)),
         some if some < row.runs.len() => format!("in {}", ranking.draws.out_of_all(some)),
         _ if time.mean == 0.0 => "keeps up".to_owned(),
+        _ if ranking.settings.starts_at.is_some() => ranking.settings.moment(time.mean),
         _ => estimate(time, Unit::Time),
     }
 }
