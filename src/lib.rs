@@ -2,7 +2,7 @@
 //! is lost.
 //!
 //! Parse a [`Scenario`], override it by path, simulate it, and read the [`Report`] by path. The
-//! settings and results are those of the command line, listed in `docs/reference.md`.
+//! settings and results are those of the command line, listed in `docs/settings.md` and `docs/reference.md`.
 //!
 //! ```
 //! use lagsim::Scenario;

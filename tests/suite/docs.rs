@@ -7,7 +7,7 @@ use crate::help::{Desk, keep_current, keep_section_current, project};
 fn settings_tables(schema: &Value, path: &str, text: &mut String) {
     let mut inner = Vec::new();
     let heading = if path.is_empty() { "The top level".to_owned() } else { format!("`{path}`") };
-    *text += &format!("### {heading}\n\n| Key | Default | Meaning |\n|---|---|---|\n");
+    *text += &format!("## {heading}\n\n| Key | Default | Meaning |\n|---|---|---|\n");
     for (key, entry) in schema["properties"]
         .as_object()
         .unwrap()
@@ -50,7 +50,7 @@ fn settings_tables(schema: &Value, path: &str, text: &mut String) {
 fn the_reference_lists_every_setting_and_result() {
     let (desk, mut tables) = (Desk::with(&[]), String::new());
     settings_tables(&desk.json("schema"), "", &mut tables);
-    keep_section_current("docs/reference.md", "settings", &tables);
+    keep_section_current("docs/settings.md", "settings", &tables);
 
     let reference = std::fs::read_to_string(project().join("docs/reference.md")).unwrap();
     let summary = desk.json("run black-friday --json");
