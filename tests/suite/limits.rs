@@ -208,3 +208,24 @@ fn a_long_run_says_so_and_names_a_way_out() {
         assert!(note.contains(words), "{note}");
     }
 }
+
+#[test]
+fn what_is_at_the_limit_of_objectives_pods_and_outputs_runs_in_little_memory() {
+    let objectives =
+        many(50, "slo.s# = { group = 'g', within = '1s', share = '99%', window = '1s' }");
+    let named_pods = many(1_000, "group.g.pod.p#.speed = '50%'");
+    let base = BASE.replace(
+        "group.g = { topic = 't', service = '1ms' }",
+        "group.g.topic = 't'\ngroup.g.service = '1ms'",
+    );
+    for (more, sets) in [
+        (objectives.as_str(), "--set duration=19999s"),
+        (named_pods.as_str(), "--set group.g.consumers=1000 --set topic.t.partitions=1000"),
+        ("", "--set group.g.client=share --set group.g.consumers=1000"),
+        ("group.g.output = { u = 10000 }", ""),
+    ] {
+        let desk = Desk::with(&[("s.toml", &format!("{base}{more}"))]);
+        let output = desk.capped(1_000, &format!("run s.toml {sets}")).output().unwrap();
+        assert!(output.status.success(), "{sets}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+}

@@ -146,8 +146,8 @@ fn an_event_at_the_start_is_the_plain_setting() {
         // The scenario's own event at 0s wins over a plain setting, but not over a later event.
         let (path, _) = change.split_once('=').unwrap();
         let is_rival = |event: &str| event.contains("at = '0ms'") && event.contains(path);
-        // An initial backlog has the keys that its producers are written with.
-        let keys_show = path.ends_with(".keys") && text.contains("order = 'key'");
+        // An initial backlog has the keys, in the shares, that its producers are written with.
+        let keys_show = (path.ends_with(".keys") || path.ends_with(".scale")) && text.contains("order = 'key'");
         if text.split("[[event]]").any(is_rival) || keys_show {
             return None;
         }
