@@ -122,7 +122,7 @@ fn the_gallery_and_the_readmes_output_are_current() {
             .split("\n\n")
             .skip(1)
             .filter(|part| !part.contains("producer  "))
-            .take(if command == "run" { 4 } else { 2 })
+            .take(if command == "run" { 3 } else { 2 })
             .collect();
         keep_section_current(
             "README.md",
@@ -137,9 +137,8 @@ fn the_readmes_advice_is_current() {
     let desk = Desk::with(&[]);
     let sample = project().join("tests/samples/kafka-describe-repeated-with-date.txt");
     let printed = desk.piped(&desk.ok(&format!("import '{}'", sample.display())), "advise -").out;
-    let is_shown = |part: &&str| {
-        ["If nothing", "1. ", "2. ", "Rejected"].iter().any(|start| part.starts_with(start))
-    };
+    let is_shown =
+        |part: &&str| ["If nothing", "1. ", "Rejected"].iter().any(|start| part.starts_with(start));
     let paragraphs: Vec<_> = printed.split("\n\n").filter(is_shown).collect();
     keep_section_current(
         "README.md",
