@@ -253,7 +253,10 @@ fn a_moment_may_be_a_clock_time_and_an_episode_is_told_by_its_own_length() {
     let report = run(SPIKE, &[]);
     claim(&report, "event.spike.at 600; group.g.drained_at 780 1%");
     let verdict = summary(&report)["verdict"].to_string();
-    assert!(verdict.contains("has drained by 00:08") && verdict.contains(", after 3"), "{verdict}");
+    assert!(
+        verdict.contains("has drained by 00:08") && verdict.contains(", after 2.9"),
+        "{verdict}"
+    );
     let without_a_clock = refusal(&SPIKE.replace("starts_at = '23:55'", ""));
     assert!(without_a_clock.contains("add `starts_at`"), "{without_a_clock}");
 }

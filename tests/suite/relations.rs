@@ -147,7 +147,8 @@ fn an_event_at_the_start_is_the_plain_setting() {
         let (path, _) = change.split_once('=').unwrap();
         let is_rival = |event: &str| event.contains("at = '0ms'") && event.contains(path);
         // An initial backlog has the keys, in the shares, that its producers are written with.
-        let keys_show = (path.ends_with(".keys") || path.ends_with(".scale")) && text.contains("order = 'key'");
+        let keys_show =
+            (path.ends_with(".keys") || path.ends_with(".scale")) && text.contains("order = 'key'");
         if text.split("[[event]]").any(is_rival) || keys_show {
             return None;
         }
