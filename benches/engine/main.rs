@@ -12,7 +12,7 @@ const ROUNDS: usize = 5;
 const PEERS: [(&str, &str); 2] = [
     (
         "queues on simcore",
-        "cargo run -q --release --manifest-path benches/peers/simcore/Cargo.toml",
+        "cargo run -q --release --example queues --manifest-path benches/peers/simcore/Cargo.toml",
     ),
     ("queues on SimPy", "python3 benches/peers/simpy_queues.py"),
 ];
