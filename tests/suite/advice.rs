@@ -79,6 +79,7 @@ fn a_remedy_that_swamps_the_next_stage_is_rejected_alone_and_paired() {
 }
 
 #[test]
+#[ignore = "long, so left to .ci/run"]
 fn each_trouble_finds_its_remedy() {
     let roomy = ["group.g.consumers=6"];
     let event = |body: &str| format!("event.e={{ at = '2m', {body} }}");
@@ -155,6 +156,7 @@ fn with_nothing_to_do_it_gives_the_headroom() {
 }
 
 #[test]
+#[ignore = "long, so left to .ci/run"]
 fn it_cures_drain_strategies_as_well_as_the_best_variant_without_reading_them() {
     let text = std::fs::read_to_string(project().join("scenarios/drain-strategies.toml")).unwrap();
     let desk = Desk::with(&[("s.toml", text.split("[sweep]").next().unwrap())]);
@@ -180,6 +182,7 @@ fn cure(cases: &[(&str, &str, &str)]) {
 }
 
 #[test]
+#[ignore = "long, so left to .ci/run"]
 fn each_built_in_scenario_that_fails_a_check_gets_a_remedy() {
     cure(&[
         ("oom-cliff", "--set grain=100", "broker-memory"),

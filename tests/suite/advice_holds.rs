@@ -155,6 +155,7 @@ fn incident(seed: u64) -> String {
 }
 
 #[test]
+#[ignore = "long, so left to .ci/run"]
 fn each_remedy_does_what_was_said_and_harms_nothing_that_it_did_not_name() {
     let make =
         |seed| if seed % 2 == 0 { incident(seed) } else { with_more_of_the_model(seed, false) };

@@ -118,6 +118,7 @@ pub fn with_import_cases() -> Desk {
 }
 
 #[test]
+#[ignore = "long, so left to .ci/run"]
 fn incidents_get_their_cause_and_their_cure() {
     files_in(&project().join("tests/cases/advice"))
         .iter()

@@ -77,6 +77,7 @@ fn the_reference_lists_every_setting_and_result() {
 
 /// Blocks marked `sh` are run, and those marked `toml` are checked. Those marked `bash` need other tools.
 #[test]
+#[ignore = "long, so left to .ci/run"]
 fn commands_and_scenarios_in_the_docs_work() {
     let pages = project().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let mut tried = 0;

@@ -163,6 +163,7 @@ fn the_shortcuts_give_what_the_full_poll_loop_does() {
 }
 
 #[test]
+#[ignore = "long, so left to .ci/run"]
 fn safe_settings_lose_nothing_and_drain() {
     for_each_scenario(true, |report| {
         assert_eq!(

@@ -130,6 +130,7 @@ fn for_each_change(
 
 /// Pods and partitions are left out: by an event they pay for start-up and a rebalance, even at 0s.
 #[test]
+#[ignore = "long, so left to .ci/run"]
 fn an_event_at_the_start_is_the_plain_setting() {
     let others = [
         "group.g.commit='5s'",

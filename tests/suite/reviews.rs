@@ -85,6 +85,7 @@ fn random_problem(seed: u64) -> String {
 }
 
 #[test]
+#[ignore = "long, so left to .ci/run"]
 fn the_cheapest_is_that_of_the_full_grid() {
     let mut answered = 0;
     let problems = crate::random::cases(12);
