@@ -64,7 +64,10 @@ fn lag_story(run: &FinishedRun) -> String {
             Some(_) if mains.len() > 1 => {
                 let highest =
                     mains.iter().map(|&group| run.peak(Measure::Lag.of(group))).fold(0.0, f64::max);
-                format!("Every group keeps up, and no lag passes {}", show::count(highest))
+                let has_started =
+                    |&group: &GroupId| run.gauge(Measure::Lag.of(group)).peak.is_some();
+                let which = if mains.iter().all(has_started) { "" } else { " that starts" };
+                format!("Every group{which} keeps up, and no lag passes {}", show::count(highest))
             }
             Some((0.0, _)) => "Lag is zero at every step".to_owned(),
             Some((peak, _)) => {

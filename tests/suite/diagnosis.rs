@@ -266,3 +266,12 @@ fn partitions_that_divide_unevenly_are_named() {
     assert!(text(5).contains("12 partitions do not divide evenly among 5 members"), "{}", text(5));
     assert!(!text(4).contains("divide evenly"));
 }
+
+#[test]
+fn a_group_that_never_starts_is_not_said_to_keep_up() {
+    let text = "duration = '1m'\ntopic.t = {}\nproducer.p = { topic = 't', rate = '5/s' }\n\
+        group.g = { topic = 't', service = '1ms' }\ngroup.h = { topic = 't', service = '1ms' }";
+    assert!(run(text, &[]).to_json().contains("Every group keeps up"));
+    let late = run(text, &["group.h.start=2m"]).to_json();
+    assert!(late.contains("Every group that starts keeps up"), "{late}");
+}

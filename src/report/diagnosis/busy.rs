@@ -102,17 +102,17 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
         return None;
     }
     let topic = &case.settings.topic[hot.topic].name;
-    let written = |one: &PartitionOutcome| {
-        one.given
-            .saturating_sub(case.run.settings().topic[one.topic].backlog_of(one.partition as u64))
-            as f64
+    let initial = |one: &PartitionOutcome| {
+        case.run.settings().topic[one.topic].backlog_of(one.partition as u64)
     };
+    let written = |one: &PartitionOutcome| one.given.saturating_sub(initial(one)) as f64;
     if written(hot) <= 1.2 * partitions.iter().map(written).sum::<f64>() / partitions.len() as f64 {
         let evidence = format!(
-            "{} Partition {} of {topic} holds {} of the backlog. It starts with more than the others, and gets no more than its share of new messages.",
+            "{} Partition {} of {topic} holds {} of the backlog. It starts with {}, which is more than an even share.",
             outlook.evidence,
             hot.partition,
-            show::percent(backlog)
+            show::percent(backlog),
+            show::counted(initial(hot) as f64, "message")
         );
         return Some(case.finding_on(
             Kind::HotPartition,
