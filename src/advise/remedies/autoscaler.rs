@@ -71,13 +71,14 @@ pub fn lower_threshold(group: &Situation<'_>) -> Option<Remedy> {
 }
 
 /// Each alone may need far more than both together: a spike finds too few pods, and then adds them too slowly.
-pub fn sooner_from_more(group: &Situation<'_>) -> Option<Remedy> {
-    let sooner = lower_threshold(group)?.sizes.into_iter().take(2).next_back()?;
-    let most = group.rules.autoscale.as_ref()?.max / 2;
-    let least = group.rules.autoscale.as_ref()?.min;
-    let minimums =
-        higher_minimum(group)?.sizes.into_iter().take(most.saturating_sub(least) as usize);
-    Remedy::growing("sooner-from-more", group, minimums.map(|minimum| minimum.and(&sooner)))
+pub fn higher_minimum_and_lower_threshold(group: &Situation<'_>) -> Option<Remedy> {
+    let autoscale = group.rules.autoscale.as_ref()?;
+    // The middle size, or the only one.
+    let threshold = lower_threshold(group)?.sizes.into_iter().take(2).next_back()?;
+    let raises = (autoscale.max / 2).saturating_sub(autoscale.min);
+    let minimums = higher_minimum(group)?.sizes.into_iter().take(raises as usize);
+    let sizes = minimums.map(|minimum| minimum.and(&threshold));
+    Remedy::growing("higher-minimum-lower-threshold", group, sizes)
 }
 
 pub fn slower_scale_down(group: &Situation<'_>) -> Option<Remedy> {

@@ -49,7 +49,7 @@ pub const CATALOGUE: &[Offer] = &[
     autoscaler::higher_minimum,
     autoscaler::higher_maximum,
     autoscaler::lower_threshold,
-    autoscaler::sooner_from_more,
+    autoscaler::higher_minimum_and_lower_threshold,
     autoscaler::slower_scale_down,
     retention::offer,
     threads::offer,
