@@ -77,6 +77,11 @@ impl Pin {
                     before.zip(now).filter(has_both).map_or(String::new(), |(before, now)| {
                         change(now - before, metric, unit, settings)
                     });
+                let change = if before != now && shown(before) == shown(now) {
+                    "slight".to_owned()
+                } else {
+                    change
+                };
                 figures.rows.push(vec![heading.to_owned(), shown(before), shown(now), change]);
             }
         }
