@@ -43,6 +43,7 @@ export function onImport(open) {
 }
 
 function keepPaste() {
+  part("import-mistakes").replaceChildren();
   session.pasted = pasted.value;
   save();
 }
