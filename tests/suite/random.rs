@@ -188,22 +188,32 @@ pub fn scenario(seed: u64, is_safe: bool) -> String {
     text
 }
 
-/// Tries each case, and fails with the shortest one that panics. `make` gives a seed's scenario.
+/// Holds the scenarios of the first seeds to a property. `make` gives a seed's scenario.
 pub fn for_each_case(
     usual: u64,
     make: impl Fn(u64) -> String + Sync,
     judge: impl Fn(u64, &str) + Sync,
 ) {
-    let fails = |seed: u64| {
+    for_each_seed(&Vec::from_iter(0..cases(usual)), make, judge);
+}
+
+/// Tries each seed. A failure lists the seeds that panic, and shows the shortest of their scenarios.
+pub fn for_each_seed(
+    seeds: &[u64],
+    make: impl Fn(u64) -> String + Sync,
+    judge: impl Fn(u64, &str) + Sync,
+) {
+    let fails = |&seed: &u64| {
         let (text, judge) = (make(seed), std::panic::AssertUnwindSafe(&judge));
         let panic = std::panic::catch_unwind(|| judge(seed, &text)).err()?;
         let why = panic.downcast_ref::<String>().map(String::as_str);
-        Some(format!("{}\n{text}", why.or(panic.downcast_ref::<&str>().copied()).unwrap_or("")))
+        let why = why.or(panic.downcast_ref::<&str>().copied()).unwrap_or("");
+        Some((seed, format!("{why}\n{text}")))
     };
-    let failed: Vec<_> = (0..cases(usual)).into_par_iter().filter_map(fails).collect();
-    if let Some(shortest) = failed.iter().min_by_key(|text| text.len()) {
+    let (seeds, reports): (Vec<_>, Vec<_>) = seeds.par_iter().filter_map(fails).unzip();
+    if let Some(shortest) = reports.iter().min_by_key(|text| text.len()) {
         let lines: Vec<_> = shortest.lines().filter(|line| !line.is_empty()).collect();
-        panic!("{} fail, such as:\n{}", failed.len(), lines.join("\n"));
+        panic!("the seeds {seeds:?} fail, such as:\n{}", lines.join("\n"));
     }
 }
 
