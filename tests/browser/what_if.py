@@ -178,6 +178,15 @@ def link_and_downloads(visit, browser, lagsim):
     colleague.look("link")
 
 
+def released_link(browser, address):
+    """A link that release 0.2.0 made opens with its text and its variant."""
+    release = PROJECT / "tests/stored/release-0.2.0"
+    visit = Visit(browser, address + (release / "written/link.txt").read_text().strip())
+    expect(visit.text).to_have_value((release / "inputs/all.toml").read_text())
+    expect(visit.page.get_by_label("Variant")).to_have_value("quick")
+    expect(visit.verdict).to_contain_text("has drained by")
+
+
 def paste_and_advice(visit):
     page = visit.page
     visit.click("Import")
@@ -243,6 +252,7 @@ def tour(browser, address, lagsim, width, shots):
     change_and_pin(visit, lagsim)
     mistake_and_markup(visit)
     link_and_downloads(visit, browser, lagsim)
+    released_link(browser, address)
     paste_and_advice(visit)
     drop_and_stop(visit)
     return visit

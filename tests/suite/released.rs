@@ -1,7 +1,8 @@
-//! What each release offered keeps working. Nothing in `tests/stored/release-*` is ever edited.
+//! What each release offered keeps working, and the files that it wrote keep opening.
 //!
-//! A release's folder holds its scenarios, some command lines with their exit status, and
-//! `offered.txt`: every flag, setting, default, file, column and JSON path that it had.
+//! A release's folder in `tests/stored` holds its new scenarios, some command lines with their exit
+//! status, and `offered.txt`: each flag, setting, default, file, column and JSON path that its docs
+//! showed. `written/` holds files that the release wrote, and how it read the scenarios among them.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -117,13 +118,28 @@ fn offered(release: &Path) -> BTreeSet<String> {
     found.iter().map(|line| line.trim_end().to_owned()).collect()
 }
 
+/// Keeps the flags, which `lagsim help` shows, and each line whose last name is in the docs as code.
+fn shown_in_the_docs(offered: &BTreeSet<String>) -> String {
+    let pages = files_in(&project().join("docs")).into_iter().chain([project().join("README.md")]);
+    let docs: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
+    let parts_names = |letter: char| !letter.is_alphanumeric() && !"_-".contains(letter);
+    let code = docs.split('`').skip(1).step_by(2);
+    let shown: BTreeSet<_> = code.flat_map(|code| code.split(parts_names)).collect();
+    let is_shown = |line: &&String| {
+        let path = line.split(" is ").next().unwrap();
+        let path = if line.starts_with("file ") { path.rsplit_once('.').unwrap().0 } else { path };
+        let name = path.rsplit(parts_names).find(|name| !name.is_empty()).unwrap();
+        name.starts_with('-') || shown.contains(name)
+    };
+    offered.iter().filter(is_shown).map(|line| format!("{line}\n")).collect()
+}
+
 #[test]
 fn every_command_setting_result_and_file_is_still_offered() {
     for release in releases() {
         let (now, list) = (offered(&release), release.join("offered.txt"));
         let Ok(then) = std::fs::read_to_string(&list) else {
-            std::fs::write(&list, now.iter().fold(String::new(), |all, line| all + line + "\n"))
-                .unwrap();
+            std::fs::write(&list, shown_in_the_docs(&now)).unwrap();
             panic!("{} is pinned now; commit it", list.display());
         };
         let gone: Vec<_> = then.lines().filter(|line| !now.contains(*line)).collect();
@@ -142,6 +158,46 @@ fn released_scenarios_still_show_what_they_expect() {
             meets_its_expectations(&file);
         }
     }
+}
+
+fn written_by_0_2_0(name: &str) -> PathBuf {
+    project().join("tests/stored/release-0.2.0/written").join(name)
+}
+
+/// Asserts that every value in `then` is still in `now`, which may have more.
+fn assert_kept(then: &Value, now: &Value, path: &str) {
+    match then.as_object() {
+        Some(table) => table
+            .iter()
+            .for_each(|(key, then)| assert_kept(then, &now[key], &format!("{path}.{key}"))),
+        None => assert_eq!(then, now, "{path}"),
+    }
+}
+
+#[test]
+fn scenarios_that_a_release_wrote_are_read_as_it_read_them() {
+    let desk = Desk::with(&[]);
+    for name in ["imported", "advice", "fitted"] {
+        desk.write("s.toml", std::fs::read(written_by_0_2_0(&format!("{name}.toml"))).unwrap());
+        let then = std::fs::read(written_by_0_2_0(&format!("{name}.read.json"))).unwrap();
+        for (variant, then) in serde_json::from_slice::<Value>(&then).unwrap().as_object().unwrap()
+        {
+            let now = desk.json(&format!("check s.toml --variant {variant} --json"));
+            assert_kept(then, &now, &format!("{name}, {variant}"));
+        }
+    }
+    desk.write("s.toml", std::fs::read(written_by_0_2_0("imported.toml")).unwrap());
+    let summary = desk.lagsim("run s.toml --json").out;
+    assert!(summary.contains("rests on assumed values"), "{summary}");
+}
+
+#[test]
+fn shards_with_cases_that_a_release_wrote_merge_to_the_same_results() {
+    let desk = Desk::with(&[]);
+    let [first, second] = ["shard-0", "shard-1"].map(written_by_0_2_0);
+    desk.ok(&format!("merge '{}' '{}' --out m", first.display(), second.display()));
+    let then = std::fs::read_to_string(written_by_0_2_0("results.csv")).unwrap();
+    assert_eq!(desk.read("m/results.csv"), then);
 }
 
 #[test]
