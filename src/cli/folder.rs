@@ -1,21 +1,19 @@
-//! An output folder. It keeps a list of the files that lagsim wrote, and touches no others.
+//! An output folder. lagsim replaces or removes a file in it only if the file is still as lagsim wrote it.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::lock::{Lock, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
+use super::manifest::{self, Author, Manifest};
 use crate::error::{Error, Problem};
 use crate::render::File;
 use crate::render::chart::{self, Chart, Look};
 use crate::render::page::Page;
 use crate::sweep::record;
 
-const LIST: &str = ".lagsim-files";
-
 pub struct Folder {
     pub path: PathBuf,
-    own: BTreeSet<String>,
+    manifest: Manifest,
     _lock: Lock,
 }
 
@@ -65,66 +63,79 @@ impl Folder {
             )
             .at(path.display()));
         };
-        let listed = std::fs::read_to_string(path.join(LIST)).unwrap_or_default();
-        let is_plain = |name: &&str| Path::new(name).file_name().is_some_and(|last| last == *name);
-        let own = listed.lines().filter(is_plain).map(str::to_owned).collect();
-        let folder = Folder { path, own, _lock: lock };
+        let folder = Folder { manifest: Manifest::read(&path), path, _lock: lock };
         let is_input = |own: &PathBuf| {
             inputs
                 .iter()
                 .flat_map(|input| input.canonicalize())
                 .any(|input| own.canonicalize().is_ok_and(|own| own == input))
         };
-        if let Some(file) = folder.own.iter().map(|name| folder.path.join(name)).find(is_input) {
+        let mut own = folder.manifest.names();
+        own.retain(|name| folder.manifest.author_of(name) == Author::Lagsim);
+        if let Some(file) = own.iter().map(|name| folder.path.join(name)).find(is_input) {
             return Err(Problem::new(
                 "this input would be replaced by the new results",
                 "copy it elsewhere, or choose another --out",
             )
             .at(file.display()));
         }
-        folder.save_list()?;
+        folder.save_manifest()?;
         Ok(folder)
     }
 
-    /// Refuses these names if one is a file of the user's.
+    /// Refuses these names if one is a file of the user's, or a file that the user has edited.
     pub fn check_free(&self, names: &[&str]) -> Result<(), Error> {
         for &name in names {
-            let path = self.path.join(name);
-            if !self.own.contains(name) && path.symlink_metadata().is_ok() {
-                return Err(Problem::new(
-                    "lagsim did not write this file, and will not replace it",
-                    "move it, or choose another --out",
-                )
-                .at(path.display()));
-            }
+            let what = match self.manifest.author_of(name) {
+                Author::Nobody | Author::Lagsim => continue,
+                Author::Editor => {
+                    "this file may have been edited since lagsim wrote it, so lagsim will not replace it"
+                }
+                Author::User => "lagsim did not write this file, and will not replace it",
+            };
+            let fix = "move or delete the file, or choose another --out";
+            return Err(Problem::new(what, fix).at(self.path.join(name).display()));
         }
         Ok(())
     }
 
-    /// Takes these names for lagsim, just before it writes them.
-    pub fn claim(&mut self, names: &[&str]) -> Result<(), Error> {
-        self.check_free(names)?;
-        self.own.extend(names.iter().map(|&name| name.to_owned()));
-        self.save_list()
+    /// Gives one of lagsim's files another name.
+    pub fn rename(&mut self, from: &str, to: &str) -> Result<(), Error> {
+        self.check_free(&[to])?;
+        let [old, new] = [from, to].map(|name| self.path.join(name));
+        self.manifest.add(to, &std::fs::read(&old).map_err(|error| unwritable(&old, &error))?);
+        self.save_manifest()?;
+        std::fs::rename(&old, &new).map_err(|error| unwritable(&new, &error))
     }
 
-    /// Writes `files`, and removes what an earlier run left, but for the names to `keep`.
+    /// Writes `files`, and removes what an earlier command wrote, but for the names to `keep` and the
+    /// files that have been edited.
     pub fn replace(&mut self, files: &[File], keep: &[&str]) -> Result<(), Error> {
-        self.claim(&files.iter().map(|file| file.0.as_str()).collect::<Vec<_>>())?;
-        let is_stale = |name: &String| {
-            !keep.contains(&name.as_str()) && !files.iter().any(|file| file.0 == *name)
-        };
-        for name in self.own.extract_if(.., is_stale) {
-            let path = self.path.join(name);
-            match std::fs::remove_file(&path) {
-                Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                    return Err(unwritable(&path, &error));
-                }
-                _ => {}
+        let names: Vec<_> = files.iter().map(|file| file.0.as_str()).collect();
+        self.check_free(&names)?;
+        // A command that is killed from here on leaves files that the next one knows as lagsim's.
+        files.iter().for_each(|(name, bytes)| self.manifest.add(name, bytes));
+        self.save_manifest()?;
+        for name in self.manifest.names() {
+            if !names.contains(&name.as_str()) && !keep.contains(&name.as_str()) {
+                self.remove(&name)?;
             }
         }
-        files.iter().try_for_each(|(name, bytes)| write_whole(&self.path.join(name), bytes))?;
-        self.save_list()
+        for (name, bytes) in files {
+            write_whole(&self.path.join(name), bytes)?;
+            self.manifest.forget(name);
+            self.manifest.add(name, bytes);
+        }
+        self.save_manifest()
+    }
+
+    fn remove(&mut self, name: &str) -> Result<(), Error> {
+        let path = self.path.join(name);
+        if self.manifest.author_of(name) == Author::Lagsim {
+            std::fs::remove_file(&path).map_err(|error| unwritable(&path, &error))?;
+        }
+        self.manifest.forget(name);
+        Ok(())
     }
 
     /// Writes a page with its charts, and `more` texts by their names. A sweep's runs in the folder stay.
@@ -143,11 +154,8 @@ impl Folder {
         self.replace(&files, &[record::FILE, record::PREVIOUS])
     }
 
-    fn save_list(&self) -> Result<(), Error> {
-        write_whole(
-            &self.path.join(LIST),
-            self.own.iter().map(|name| format!("{name}\n")).collect::<String>().as_bytes(),
-        )
+    fn save_manifest(&self) -> Result<(), Error> {
+        write_whole(&self.path.join(manifest::FILE), self.manifest.text().as_bytes())
     }
 }
 

@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 
 const LOCK_FILE: &str = ".lagsim-lock";
-/// A file that is being written is named with these, and six random letters or digits between.
-pub const TEMPORARY_PREFIX: &str = ".lagsim-";
+/// A file that is being written has a name with this prefix and this suffix.
+pub const TEMPORARY_PREFIX: &str = ".lagsim-half-written-";
 pub const TEMPORARY_SUFFIX: &str = ".tmp";
 
 /// The operating system holds it, so it ends with the process, however that ends.
@@ -18,7 +18,14 @@ impl Lock {
     /// Takes the folder, and clears the half-written files that a killed command left in it.
     /// Returns none if another command has it.
     pub fn take(folder: &Path) -> io::Result<Option<Lock>> {
-        let file = File::options().create(true).append(true).open(folder.join(LOCK_FILE))?;
+        // Windows cannot lock a file that is open only to append.
+        let mut options = File::options();
+        let file = options
+            .create(true)
+            .truncate(false)
+            .read(true)
+            .write(true)
+            .open(folder.join(LOCK_FILE))?;
         match file.try_lock() {
             Ok(()) => clear_strays(folder)?,
             Err(TryLockError::WouldBlock) => return Ok(None),
@@ -40,11 +47,5 @@ fn clear_strays(folder: &Path) -> io::Result<()> {
 }
 
 fn is_temporary(name: &str) -> bool {
-    let is_random = |part: &str| part.len() == 6 && part.bytes().all(|b| b.is_ascii_alphanumeric());
-    let Some(rest) = name.strip_prefix(TEMPORARY_PREFIX) else { return false };
-    match rest.strip_suffix(TEMPORARY_SUFFIX) {
-        Some(part) => is_random(part),
-        // Release 0.1.0 wrote no suffix. A plain word, as in `.lagsim-backup`, is the user's.
-        None => is_random(rest) && !rest.bytes().all(|b| b.is_ascii_lowercase()),
-    }
+    name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX)
 }

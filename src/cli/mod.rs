@@ -8,6 +8,7 @@ mod import;
 mod inspect;
 mod lock;
 mod long_run;
+mod manifest;
 mod plan;
 mod progress;
 mod run;

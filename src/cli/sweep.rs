@@ -136,9 +136,8 @@ fn take_over(folder: &mut Folder, wanted: &Records) -> Result<Option<Records>, E
         )
         .at(folder.path.display()));
     }
-    folder.claim(&[PREVIOUS])?;
     let earlier = read(&previous).ok().filter(is_wanted);
-    std::fs::rename(&path, &previous).map_err(|error| unwritable(&previous, &error))?;
+    folder.rename(FILE, PREVIOUS)?;
     tell(&format!("note: the runs of the last sweep here are kept in {}", previous.display()));
     Ok(earlier)
 }

@@ -106,8 +106,8 @@ fn a_folder_in_use_is_refused_until_its_command_is_killed() {
 
 #[test]
 fn half_written_files_are_cleared_and_the_users_are_kept() {
-    let strays = ["o/.lagsim-abcdef.tmp", "o/.lagsim-x7Kq2B"];
-    let own = ["o/.lagsim-backup", "o/.lagsim-notes.tmp", "o/x7Kq2B.tmp"];
+    let strays = ["o/.lagsim-half-written-abcdef.tmp"];
+    let own = ["o/.lagsim-Backup", "o/.lagsim-Backup.tmp", "o/x7Kq2B.tmp"];
     let desk = Desk::with(&[("s.toml", SMALL)]);
     strays.iter().chain(&own).for_each(|name| desk.write(name, "text"));
     desk.ok("run s.toml --out o");
@@ -184,7 +184,7 @@ fn junit_goes_through_a_link_and_a_full_disk_gets_a_plain_message() {
 }
 
 #[test]
-fn observed_times_of_day_count_from_the_first_row() {
+fn with_no_clock_observed_times_of_day_count_from_the_first_row() {
     let text = "duration = '10h'\nstep = '10s'\ntopic.t.backlog = 100\ngroup.g = { topic = 't', service = '1s', commit = 'record' }";
     let desk =
         Desk::with(&[("s.toml", text), ("lag.csv", "time,lag\n09:00:00,100\n09:00:50,50\n")]);
@@ -212,4 +212,46 @@ fn a_run_that_fails_lays_claim_to_no_file() {
     desk.refuses("run bad.toml --out o", "cannot remove partitions");
     desk.write("o/report.md", "mine");
     desk.refuses("run s.toml --out o", "did not write this file");
+}
+
+const BEHIND: &str = r#"duration = "2m"
+topic.t = { partitions = 2, backlog = 200 }
+producer.p = { topic = "t", rate = "15/s" }
+group.g = { topic = "t", service = "100ms" }
+"#;
+
+#[test]
+fn a_file_that_the_user_has_edited_is_neither_replaced_nor_removed() {
+    let desk = Desk::with(&[("s.toml", BEHIND), ("lag.csv", "time,lag\n0,200\n50,450\n100,700\n")]);
+    let fit = "fit s.toml --observed lag.csv --vary group.g.service=50ms..200ms";
+    for (line, name) in [
+        ("advise s.toml --seeds 1", "advice.toml"),
+        (fit, "fitted.toml"),
+        ("run s.toml", "report.md"),
+        ("sweep s.toml", "ranking.csv"),
+    ] {
+        let (line, path) = (format!("{line} --out {name}-out"), format!("{name}-out/{name}"));
+        desk.ok(&line);
+        desk.ok(&line);
+        let edited = desk.read(&path) + "# mine\n";
+        desk.write(&path, &edited);
+        desk.refuses(&line, "edited since lagsim wrote it");
+        desk.lagsim(&format!("run s.toml --out {name}-out"));
+        assert_eq!(desk.read(&path), edited, "{line}");
+    }
+}
+
+#[test]
+fn a_folder_of_an_earlier_release_is_taken_over_but_for_scenarios_and_newer_files() {
+    let list = "advice.json\nadvice.toml\nlag.svg\nmemory.png\n";
+    let old = ["o/advice.json", "o/advice.toml", "o/lag.svg", "o/memory.png"];
+    let desk = Desk::with(&[("s.toml", SMALL)]);
+    old.iter().for_each(|name| desk.write(name, "old"));
+    desk.write("o/.lagsim-files", list);
+    let edited = std::fs::File::options().write(true).open(desk.0.path().join("o/memory.png"));
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
+    edited.unwrap().set_modified(later).unwrap();
+    desk.ok("run s.toml --out o");
+    assert!(!desk.has("o/advice.json") && desk.read("o/lag.svg").starts_with("<svg"));
+    assert_eq!([desk.read("o/advice.toml"), desk.read("o/memory.png")], ["old", "old"]);
 }
