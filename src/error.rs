@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::secrets;
+
 /// Everything that is wrong with an input. Printing it gives each mistake's place and fix.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
@@ -12,6 +14,8 @@ pub struct Error {
 pub struct Mistake {
     /// `file:line`, a file, or the flag that gave the value.
     pub place: String,
+    /// The line of the scenario's text, if the mistake is there.
+    pub line: Option<usize>,
     pub key: String,
     /// The offending line, where it is safe and useful to repeat.
     pub quote: Option<String>,
@@ -42,7 +46,18 @@ impl Problem {
 
     pub fn at(self, place: impl fmt::Display) -> Error {
         let place = place.to_string();
-        Error { mistakes: vec![Mistake { place, key: String::new(), quote: None, problem: self }] }
+        Mistake { place, line: None, key: String::new(), quote: None, problem: self }.into()
+    }
+}
+
+/// Every error is made here, so that none repeats a secret from the user's input.
+impl From<Mistake> for Error {
+    fn from(mut mistake: Mistake) -> Error {
+        let Mistake { place, key, quote, problem, .. } = &mut mistake;
+        for text in [place, key, &mut problem.what, &mut problem.fix].into_iter().chain(quote) {
+            *text = secrets::hidden(text);
+        }
+        Error { mistakes: vec![mistake] }
     }
 }
 
@@ -95,7 +110,8 @@ pub fn printable(text: &str) -> String {
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, Mistake { place, key, quote, problem }) in self.mistakes.iter().enumerate() {
+        for (index, Mistake { place, key, quote, problem, .. }) in self.mistakes.iter().enumerate()
+        {
             let gap = if index == 0 { "" } else { "\n\n" };
             let key = if key.is_empty() { String::new() } else { format!("{key}: ") };
             write!(out, "{gap}error: {}", printable(&format!("{place}: {key}{}", problem.what)))?;

@@ -40,6 +40,7 @@ mod import;
 mod render;
 mod report;
 mod scenario;
+mod secrets;
 mod series;
 #[cfg(feature = "cli")]
 mod server;

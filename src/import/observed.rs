@@ -116,7 +116,7 @@ impl Settings {
 
 impl Caveats {
     pub fn add(&mut self, caveat: impl Into<String>) {
-        let caveat = caveat.into();
+        let caveat = crate::secrets::hidden(&caveat.into());
         if !self.0.contains(&caveat) {
             self.0.push(caveat);
         }

@@ -9,6 +9,7 @@ use crate::error::printable;
 use crate::report::goals::Goal;
 use crate::report::{Finding, Judgement, VERSION};
 use crate::scenario::{Scenario, doubt};
+use crate::secrets;
 use crate::text::shell_word;
 
 #[derive(Default, Serialize)]
@@ -102,8 +103,8 @@ pub fn command(verb: &str, file: &str, scenario: &Scenario) -> String {
         command += &format!(" --variant {}", shell_word(&scenario.variant));
     }
     for one in &scenario.overrides {
-        command +=
-            &format!(" --set {}", shell_word(&format!("{}={}", one.path, one.value.plain())));
+        let value = secrets::hidden(&one.value.plain());
+        command += &format!(" --set {}", shell_word(&format!("{}={value}", one.path)));
     }
     command
 }
@@ -113,14 +114,14 @@ impl Page {
     pub fn about(scenario: &Scenario, verb: &str) -> Page {
         let file = scenario.document.file_name();
         let command = command(verb, &file, scenario);
-        let title = scenario.title().to_owned();
-        let description = scenario.settings.description.clone();
+        let title = scenario.title();
+        let description = scenario.settings.description.as_deref().map(secrets::hidden);
         let mut page = Page {
             title,
             description,
             command,
             file,
-            source: scenario.document.text.clone(),
+            source: secrets::hidden(&scenario.document.text),
             ..Page::default()
         };
         page.list_settings_of(scenario);

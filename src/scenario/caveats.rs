@@ -8,6 +8,7 @@ use super::settings::{self, Client, Group, OnOutage, Settings};
 use super::tree::{Node, Origin};
 use super::values::Moment;
 use crate::error::listed;
+use crate::secrets;
 use crate::units::show;
 
 /// Begins the comment of a value that `lagsim import` could not find.
@@ -33,7 +34,8 @@ pub fn is_assumed(value: &Node, text: &str) -> bool {
 impl Written<'_> {
     pub fn caveats(&self) -> Vec<String> {
         let settings = self.settings;
-        let mut caveats = settings.caveats.clone();
+        let mut caveats: Vec<_> =
+            settings.caveats.iter().map(|text| secrets::hidden(text)).collect();
         if settings.grain.blurs() {
             let grain = settings.grain.bundle();
             let bundle = |index: GroupId| {
@@ -125,6 +127,10 @@ impl Written<'_> {
                 "limit",
                 ever(&|all| all.topic[producer.topic].limit.is_some()),
             );
+            let shows_keys = self.settings.is_read_by_key(producer.topic)
+                && self.settings.topic[producer.topic].total_backlog() > 0;
+            let order = "queue.order = \"key\"` and `backlog";
+            needs(&["producer", &producer.name, "backlog_keys"], order, shows_keys);
             for key in ["buffer_memory", "delivery_timeout"] {
                 needs(
                     &["producer", &producer.name, key],

@@ -14,7 +14,7 @@ use super::tree::{Node, Origin, Value};
 use super::values::Whole;
 use super::{builtin, consistency, form::Form, limits, phase, timeline};
 use crate::error::{Error, Mistake, Problem};
-use crate::text;
+use crate::{secrets, text};
 
 pub const BASELINE: &str = "baseline";
 const MOST_BYTES: u64 = 1 << 20;
@@ -99,10 +99,7 @@ impl Document {
             vary: Vec::new(),
             faults: Vec::new(),
         };
-        let mut base = Node::parse(&document.text).map_err(|found| {
-            let fault = |(origin, problem)| Fault { origin, path: Path::default(), problem };
-            document.error(found.into_iter().map(fault).collect())
-        })?;
+        let mut base = Node::parse(&document.text).map_err(|found| document.syntax_error(found))?;
         let empty = Node::default();
         let mut reader = Reader::new(&empty, &document.files);
         let mut variants = base.remove("variant").unwrap_or_default();
@@ -194,6 +191,7 @@ impl Document {
             settings::shape().set(&mut tree, &path.0, whole.at(&path.0).unwrap_or(value).clone());
             stated.note(&tree);
         }
+        keep_backlog_keys(&self.base, &mut tree);
         apply_client_defaults(&mut tree);
         stated.note(&tree);
         let mut faults = reader.faults;
@@ -257,17 +255,61 @@ impl Document {
     }
 
     pub fn error_at(&self, origin: &Origin, path: &Path, problem: Problem) -> Error {
-        let (place, quote) = match origin {
+        let (place, line) = match origin {
             Origin::File(offset) => {
-                let line = self.text[..*offset].matches('\n').count();
-                let quote =
-                    self.text.lines().nth(line).map(|text| text.trim().chars().take(160).collect());
-                (format!("{}:{}", self.file, line + 1), quote)
+                let line = self.text[..*offset].matches('\n').count() + 1;
+                (format!("{}:{line}", self.file), Some(line))
             }
             Origin::Flag(flag) => (flag.to_string(), None),
             Origin::Default => (self.file.clone(), None),
         };
-        Error { mistakes: vec![Mistake { place, key: path.to_string(), quote, problem }] }
+        let quoted = line.filter(|_| self.states_a_duration());
+        let quote = quoted.and_then(|line| self.text.lines().nth(line - 1));
+        let quote = quote.map(|text| secrets::hidden(text.trim()).chars().take(160).collect());
+        Mistake { place, line, key: path.to_string(), quote, problem }.into()
+    }
+
+    /// A file with no `duration` may be a client's settings with passwords in them, so no error quotes it.
+    fn states_a_duration(&self) -> bool {
+        self.text.lines().any(|line| line.trim_start().starts_with("duration"))
+    }
+
+    /// A file that is neither TOML nor meant as a scenario gets one error, and not one for each line.
+    fn syntax_error(&self, mut found: Vec<(Origin, Problem)>) -> Error {
+        if !self.states_a_duration() {
+            found.truncate(1);
+            for (_, problem) in &mut found {
+                problem.what += ", and the file has no `duration`, so it may be no scenario";
+                problem.fix = format!(
+                    "for the output of Kafka's tools or a client's settings, run `lagsim import` on it first; in a scenario, {}",
+                    problem.fix
+                );
+            }
+        }
+        let fault = |(origin, problem)| Fault { origin, path: Path::default(), problem };
+        self.error(found.into_iter().map(fault).collect())
+    }
+}
+
+/// A variant or an override that gives a producer other keys cannot re-key the messages that are already
+/// written. So where those keys matter, the keys that the `base` states become `backlog_keys`.
+fn keep_backlog_keys(base: &Node, tree: &mut Node) {
+    let order = Path::of(&["queue", "order"]);
+    let groups = tree.get("group").map_or(&[][..], Node::entries);
+    if !groups.iter().any(|(_, group)| group.at(&order.0).is_some_and(|order| order.is_word("key")))
+    {
+        return;
+    }
+    for (name, stated) in base.get("producer").map_or(&[][..], Node::entries) {
+        let topic = stated.get("topic").map(Node::plain).unwrap_or_default();
+        let has_backlog = tree.at(&Path::of(&["topic", &topic, "backlog"]).0).is_some();
+        let producer = tree.at_mut(&Path::of(&["producer", name]).0);
+        if let (true, Some(producer), Some(keys)) = (has_backlog, producer, stated.get("keys"))
+            && producer.get("backlog_keys").is_none()
+            && producer.get("keys").is_some_and(|now| now.origin != keys.origin)
+        {
+            producer.insert("backlog_keys", keys.clone());
+        }
     }
 }
 

@@ -40,6 +40,7 @@ pub use overrides::Override;
 
 use crate::error::{Error, Problem};
 use crate::scenario::ids::EventId;
+use crate::secrets;
 use crate::units::Unit;
 use caveats::Written;
 use describe::Assumption;
@@ -280,7 +281,7 @@ impl Scenario {
         Scenario { settings: Arc::new(settings), ..self.clone() }
     }
 
-    pub(crate) fn title(&self) -> &str {
-        self.settings.title.as_deref().unwrap_or(&self.document.name)
+    pub(crate) fn title(&self) -> String {
+        secrets::hidden(self.settings.title.as_deref().unwrap_or(&self.document.name))
     }
 }

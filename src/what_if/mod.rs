@@ -96,9 +96,7 @@ fn work(request: Request, host: &Host<'_>) -> Result<Json, Error> {
 }
 
 fn mistakes(error: &Error) -> Json {
-    let one = |Mistake { place, key, quote, problem }: &Mistake| {
-        // Only a mistake in the scenario's text quotes its line.
-        let line = quote.as_ref().and_then(|_| place.rsplit_once(':')?.1.parse::<usize>().ok());
+    let one = |Mistake { place, line, key, problem, .. }: &Mistake| {
         let place = if line.is_some() || !key.is_empty() { "" } else { place };
         let parts: Vec<_> =
             [place, key, &problem.what].into_iter().filter(|part| !part.is_empty()).collect();

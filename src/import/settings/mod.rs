@@ -14,6 +14,7 @@ use self::properties::relaxed;
 use super::given::Given;
 use super::observed::{Caveats, Observed, Settings};
 use crate::error::{Problem, listed};
+use crate::secrets;
 use crate::units::{self, Unit, write};
 
 /// Kafka's name, lagsim's, and what it measures.
@@ -61,10 +62,23 @@ pub fn resolve(given: &Given, observed: &mut Observed) -> Result<(), Problem> {
     consumer.read_numbers()?;
     consumer.read_membership()?;
     consumer.read_commits()?;
-    let is_filled = |name: &String| !name.is_empty() && !name.contains("${");
-    observed.group = consumer.get("group.id").filter(is_filled).or(observed.group.take());
-    observed.topic = consumer.framework.topic.filter(is_filled).or(observed.topic.take());
+    observed.group = name_in("group.id", consumer.get("group.id"))?.or(observed.group.take());
+    observed.topic = name_in("topic", consumer.framework.topic)?.or(observed.topic.take());
     Ok(())
+}
+
+/// The name that a key gives, unless it is a placeholder. Where settings are pasted on one line, the
+/// value runs on into the others, passwords included.
+fn name_in(key: &str, value: Option<String>) -> Result<Option<String>, Problem> {
+    let name = value.filter(|name| !name.is_empty() && !name.contains("${"));
+    let runs_on = |name: &String| {
+        name.contains(['=', ';']) || name.contains(": ") || secrets::hidden(name) != *name
+    };
+    if name.as_ref().is_some_and(runs_on) {
+        let what = format!("`{key}` is followed by more than a name on its line");
+        return Err(Problem::new(what, "put each setting on a line of its own"));
+    }
+    Ok(name)
 }
 
 impl Consumer<'_> {

@@ -31,7 +31,9 @@ table! {
         messages: Option<u64> = MESSAGES.optional(),
         /// How messages spread over partitions.
         keys: Keys = of::<Keys>().or("random"),
-        /// Splits each key into this many, `KEY-0` and up, before hashing.
+        /// The keys of its messages in the topic's `backlog`, for workers that keep the order of keys. By default, the `keys` that the baseline states, whatever a variant or `--set` changes them to.
+        backlog_keys: Option<Keys> = of::<Keys>().optional().fixed("the backlog is already written"),
+        /// Splits each key into this many, `KEY-0` and up, before hashing. The topic's `backlog` is already written, and is not salted.
         salt: u64 = Whole(1, 10_000).or("1"),
         /// The most it may write: a token bucket one second deep.
         limit: Option<f64> = LIMIT.optional(),
@@ -62,6 +64,11 @@ impl Producer {
     /// The most messages a second that it offers.
     pub fn peak_rate(&self) -> f64 {
         self.traffic().map_or(0.0, |(curve, factor)| curve.peak() * factor)
+    }
+
+    /// Its weight among the producers that wrote the topic's backlog. `scale` bears only on the run.
+    pub fn backlog_weight(&self) -> f64 {
+        Producer { scale: 1.0, ..self.clone() }.peak_rate()
     }
 
     /// Roughly how many messages it offers in a run of this length.
