@@ -8,6 +8,7 @@ use super::progress::Progress;
 use super::run::read_observed;
 use super::terminal::{Verdict, has_colour, print};
 use crate::fit::{self, render};
+use crate::scenario::BASELINE;
 use crate::text::shell_word;
 
 const FILES: [&str; 4] = ["fitted.toml", "fit.json", "report.md", "report.html"];
@@ -32,15 +33,19 @@ pub fn fit(args: &args::Fit) -> Verdict {
     page.command.extend(args.vary.iter().map(|range| format!(" --vary {}", shell_word(range))));
     let charts = [render::chart(&fitted, &observed)];
     let json = format!("{:#}\n", render::json(&fitted, &observed));
-    let toml = render::scenario(&fitted);
+    let toml = fit::file::text(&fitted)?;
     folder.write_report(&page, &charts, &look, &[("fitted.toml", &toml), ("fit.json", &json)])?;
     if args.json {
         return print(json).map(|()| true);
     }
+    let variant = match scenario.variant.as_str() {
+        BASELINE => String::new(),
+        name => format!(" --variant {}", shell_word(name)),
+    };
     let [scenario, report] = ["fitted.toml", "report.html"].map(|name| folder.path.join(name));
     let text = page.to_text(has_colour());
     print(format!(
-        "{text}\nFitted scenario: {}\nChart and report: {}\n",
+        "{text}\nFitted scenario: {}{variant}\nChart and report: {}\n",
         scenario.display(),
         report.display()
     ))

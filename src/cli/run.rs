@@ -48,12 +48,9 @@ pub fn run(args: &args::Run) -> Verdict {
         page.notes.insert(0, format!("{}. {}", fit.title(), fit.details()));
         charts.insert(0, render::run::overlay(&finished, observed, &fit));
         summary["observed"] = fit.to_json();
-        if let (Some(caveat), Some(caveats)) =
-            (observed.caveat(), summary["caveats"].as_array_mut())
-        {
-            page.notes.insert(1, caveat.clone());
-            caveats.push(caveat.into());
-        }
+        page.notes.splice(1..1, observed.caveats());
+        let caveats = [report::caveats(&finished), observed.caveats()].concat();
+        summary["caveats"] = caveats.into();
     }
     let summary = format!("{summary:#}\n");
     let mut files = render::run::files(&finished, &page, &charts, &args.output.looks.look());

@@ -1,5 +1,6 @@
 //! The values of a few settings that best explain measured lag.
 
+pub mod file;
 mod misfit;
 mod ranges;
 pub mod render;
@@ -7,6 +8,7 @@ mod search;
 mod unknown;
 
 use self::misfit::Misfit;
+use self::ranges::Span;
 use self::unknown::Unknown;
 use crate::engine::Detail;
 use crate::error::{Error, Problem};
@@ -40,11 +42,14 @@ pub struct Value {
     pub high: f64,
     /// Whether values as good go on to the lower and the upper end of the range that was searched.
     pub is_open: (bool, bool),
+    is_confounded: bool,
 }
 
 impl Value {
     pub fn is_determined(&self) -> bool {
-        self.is_open == (false, false) && self.high - self.low <= WIDE * self.best
+        self.is_open == (false, false)
+            && !self.is_confounded
+            && self.high - self.low <= WIDE * self.best
     }
 }
 
@@ -66,11 +71,12 @@ pub fn fit(
     let fitted =
         scenario.with(unknowns.iter().zip(&best).map(|(unknown, &place)| unknown.set_to(place)))?;
     let run = FinishedRun::of(&fitted, Detail::Full)?;
-    let value = |((unknown, place), (low, high)): ((Unknown, f64), (f64, f64))| Value {
+    let value = |((unknown, place), span): ((Unknown, f64), Span)| Value {
         best: unknown.quantity_at(place),
-        low: unknown.quantity_at(low),
-        high: unknown.quantity_at(high),
-        is_open: (unknown.at(low) == unknown.at(0.0), unknown.at(high) == unknown.at(1.0)),
+        low: unknown.quantity_at(span.low),
+        high: unknown.quantity_at(span.high),
+        is_open: unknown.is_open(span.low, span.high),
+        is_confounded: span.is_confounded,
         unknown,
     };
     let values = unknowns.into_iter().zip(best).zip(ranges).map(value).collect();

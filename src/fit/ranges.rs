@@ -4,103 +4,145 @@ use rayon::prelude::*;
 
 use super::misfit::Misfit;
 
-/// How often the distance to the end of the range is halved.
-const HALVINGS: usize = 9;
+/// The first step along a valley, and the least, as shares of the range that is searched.
+const FIRST_STEP: f64 = 1.0 / 32.0;
+const LEAST_STEP: f64 = 1.0 / 512.0;
+/// How often the other unknowns are corrected after a step, each time by the slopes where they then are.
+const CORRECTIONS: usize = 3;
 const SWEEPS: usize = 200;
 
-/// The surroundings of the best fit.
+/// The places of one unknown that fit about as well as the best.
+pub struct Span {
+    pub low: f64,
+    pub high: f64,
+    /// Whether another unknown makes up for this one, and the span ends only because that other has
+    /// reached the end of its own range.
+    pub is_confounded: bool,
+}
+
+/// The fits whose error is no more than `allowed`. Where two unknowns make up for each other, they lie
+/// along a valley, which may bend.
 struct Valley<'a> {
     misfit: &'a Misfit<'a>,
-    best: &'a [f64],
     allowed: f64,
-    /// By unknown: how each gap changes with it.
-    slopes: Vec<Vec<f64>>,
 }
 
-/// The lowest and the highest place of each unknown, among the fits whose error is no more than `allowed`.
-pub fn around(best: &[f64], allowed: f64, misfit: &Misfit<'_>) -> Vec<(f64, f64)> {
+/// Where a valley ends in one direction.
+struct Edge {
+    last_fit: Vec<f64>,
+    /// The place of the unknown that was moved, just past that fit. A range had better be too wide
+    /// than too narrow.
+    beyond: f64,
+}
+
+/// By unknown: how each gap changes with that unknown.
+struct Slopes(Vec<Vec<f64>>);
+
+pub fn around(best: &[f64], allowed: f64, misfit: &Misfit<'_>) -> Vec<Span> {
     let axes = 0..best.len();
-    let slopes = axes.clone().into_par_iter().map(|axis| slope(best, axis, misfit)).collect();
-    let valley = Valley { misfit, best, allowed, slopes };
+    let valley = Valley { misfit, allowed };
     let ways: Vec<_> = axes.clone().flat_map(|axis| [(axis, 0.0), (axis, 1.0)]).collect();
-    let fits: Vec<_> = ways.into_par_iter().map(|(axis, end)| valley.furthest(axis, end)).collect();
-    let range = |axis: usize| {
-        let places = || fits.iter().map(|fit| fit[axis]);
-        (places().fold(best[axis], f64::min), places().fold(best[axis], f64::max))
+    let edges: Vec<_> = ways.par_iter().map(|&(axis, end)| valley.edge(best, axis, end)).collect();
+    let span = |axis: usize| {
+        let own = &edges[2 * axis..2 * axis + 2];
+        let fits = edges.iter().map(|edge| edge.last_fit[axis]);
+        let places = fits.chain(own.iter().map(|edge| edge.beyond));
+        Span {
+            low: places.clone().fold(best[axis], f64::min),
+            high: places.fold(best[axis], f64::max),
+            is_confounded: own.iter().any(|edge| valley.is_cut_short(best, axis, &edge.last_fit)),
+        }
     };
-    axes.map(range).collect()
-}
-
-fn slope(best: &[f64], axis: usize, misfit: &Misfit<'_>) -> Vec<f64> {
-    let mut moved = best.to_vec();
-    moved[axis] += misfit.unknowns[axis].nudge(best[axis]);
-    let distance = misfit.snapped(&moved)[axis] - best[axis];
-    match (misfit.gaps(best), misfit.gaps(&moved)) {
-        (Some(before), Some(after)) if distance != 0.0 => before
-            .iter()
-            .zip(after.iter())
-            .map(|(before, after)| (after - before) / distance)
-            .collect(),
-        _ => Vec::new(),
-    }
+    axes.map(span).collect()
 }
 
 impl Valley<'_> {
-    /// The fit in which this unknown is nearest to the `end` of its range.
-    fn furthest(&self, axis: usize, end: f64) -> Vec<f64> {
-        if let Some(fit) = self.fit_with(axis, end) {
-            return fit;
-        }
-        let mut found = self.best.to_vec();
-        let (mut inside, mut outside) = (self.best[axis], end);
-        for _ in 0..HALVINGS {
-            let middle = f64::midpoint(inside, outside);
-            match self.fit_with(axis, middle) {
-                Some(fit) => (inside, found) = (middle, fit),
-                None => outside = middle,
+    /// Walks from the `best` fit towards the `end` of one unknown's range.
+    fn edge(&self, best: &[f64], axis: usize, end: f64) -> Edge {
+        let mut last_fit = best.to_vec();
+        let mut reached = best[axis];
+        let mut step = FIRST_STEP;
+        let mut growth = 2.0;
+        while reached != end {
+            let next = end.clamp(reached - step, reached + step);
+            if let Some(fit) = self.fit_near(&last_fit, axis, next) {
+                (last_fit, reached) = (fit, next);
+                step *= growth;
+            } else if step > LEAST_STEP {
+                step /= 2.0;
+                growth = 1.0;
+            } else {
+                let is_whole = self.misfit.unknowns[axis].is_whole();
+                return Edge { beyond: if is_whole { last_fit[axis] } else { next }, last_fit };
             }
         }
-        // The edge lies between the two, and a range had better be too wide than too narrow.
-        if !self.misfit.unknowns[axis].is_whole() {
-            found[axis] = outside;
-        }
-        found
+        Edge { beyond: last_fit[axis], last_fit }
     }
 
-    /// A good fit with this unknown at this place: where the slopes lead, or else one correction from there.
-    fn fit_with(&self, axis: usize, place: f64) -> Option<Vec<f64>> {
-        let mut places = self.best.to_vec();
-        places[axis] = self.misfit.unknowns[axis].snapped(place);
-        let foreseen: Vec<_> = self.slopes[axis]
-            .iter()
-            .map(|slope| slope * (places[axis] - self.best[axis]))
-            .collect();
-        let places = self.corrected(&places, &foreseen, |other| other != axis);
-        if self.misfit.error(&places) <= self.allowed {
-            return Some(places);
-        }
-        let is_free = |other: usize| other != axis && !self.misfit.unknowns[other].is_whole();
-        let places = self.corrected(&places, &self.misfit.gaps(&places)?, is_free);
-        (self.misfit.error(&places) <= self.allowed).then_some(places)
+    /// Whether another unknown is at the end of its range in the `last_fit`, and without help from the
+    /// others this unknown could not have come half as far.
+    fn is_cut_short(&self, best: &[f64], axis: usize, last_fit: &[f64]) -> bool {
+        let is_at_an_end = |other: usize| {
+            let place = last_fit[other];
+            other != axis && self.misfit.unknowns[other].is_open(place, place) != (false, false)
+        };
+        let mut alone = best.to_vec();
+        alone[axis] = f64::midpoint(best[axis], last_fit[axis]);
+        (0..best.len()).any(is_at_an_end) && self.misfit.error(&alone) > self.allowed
     }
 
-    /// Moves the free unknowns so as to close these gaps, by least squares in Gauss and Seidel's way.
-    fn corrected(&self, places: &[f64], gaps: &[f64], is_free: impl Fn(usize) -> bool) -> Vec<f64> {
-        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    /// A good fit with one unknown at this `place`, found by Gauss and Newton's method from a fit nearby.
+    fn fit_near(&self, near: &[f64], axis: usize, place: f64) -> Option<Vec<f64>> {
+        let misfit = self.misfit;
+        let mut places = near.to_vec();
+        places[axis] = misfit.unknowns[axis].snapped(place);
+        for round in 0..CORRECTIONS {
+            if misfit.error(&places) <= self.allowed {
+                break;
+            }
+            // A whole number moves once, and the other unknowns then make up for its rounding.
+            let is_free =
+                |other: usize| other != axis && (round == 0 || !misfit.unknowns[other].is_whole());
+            // Far from the valley, lag may be zero throughout, and then it has no slope.
+            let slopes = Slopes::at(if round == 0 { near } else { &places }, is_free, misfit);
+            places = misfit.snapped(&slopes.corrected(&places, &misfit.gaps(&places)?));
+        }
+        (misfit.error(&places) <= self.allowed).then_some(places)
+    }
+}
+
+fn dot(one: &[f64], other: &[f64]) -> f64 {
+    one.iter().zip(other).map(|(one, other)| one * other).sum()
+}
+
+impl Slopes {
+    /// An unknown that is not free has no slopes.
+    fn at(places: &[f64], is_free: impl Fn(usize) -> bool, misfit: &Misfit<'_>) -> Slopes {
+        let of_unknown = |axis: usize| {
+            let mut moved = places.to_vec();
+            moved[axis] += misfit.unknowns[axis].nudge(places[axis]);
+            let distance = misfit.snapped(&moved)[axis] - places[axis];
+            let (before, after) = (misfit.gaps(places)?, misfit.gaps(&moved)?);
+            let pairs = before.iter().zip(after.iter());
+            (distance != 0.0)
+                .then(|| pairs.map(|(before, after)| (after - before) / distance).collect())
+        };
+        let if_free = |axis: usize| is_free(axis).then(|| of_unknown(axis)).flatten();
+        Slopes((0..places.len()).map(|axis| if_free(axis).unwrap_or_default()).collect())
+    }
+
+    /// Moves the unknowns so as to close these gaps, by least squares in Gauss and Seidel's way.
+    fn corrected(&self, places: &[f64], gaps: &[f64]) -> Vec<f64> {
         let with_each =
-            |one: &[f64]| self.slopes.iter().map(|slope| dot(slope, one)).collect::<Vec<_>>();
-        let products: Vec<_> = self.slopes.iter().map(|slope| with_each(slope)).collect();
+            |one: &[f64]| self.0.iter().map(|slope| dot(slope, one)).collect::<Vec<_>>();
+        let products: Vec<_> = self.0.iter().map(|slope| with_each(slope)).collect();
         let pulls = with_each(gaps);
         let mut moves = vec![0.0; places.len()];
         for _ in 0..SWEEPS {
-            for axis in
-                (0..places.len()).filter(|&axis| is_free(axis) && products[axis][axis] > 0.0)
-            {
+            for axis in (0..places.len()).filter(|&axis| products[axis][axis] > 0.0) {
                 moves[axis] -= (pulls[axis] + dot(&products[axis], &moves)) / products[axis][axis];
             }
         }
-        self.misfit.snapped(
-            &places.iter().zip(moves).map(|(place, moved)| place + moved).collect::<Vec<_>>(),
-        )
+        places.iter().zip(moves).map(|(place, moved)| place + moved).collect()
     }
 }

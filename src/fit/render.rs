@@ -3,14 +3,13 @@
 use serde_json::{Value as Json, json};
 
 use super::{Fitted, Value};
-use crate::error::printable;
 use crate::render::chart::Chart;
 use crate::render::page::Page;
 use crate::render::run::overlay;
 use crate::render::table::Table;
 use crate::report::{self, ObservedLag, VERSION};
-use crate::scenario::{Scenario, doubt, rewrite};
-use crate::units::{json_number, show, write};
+use crate::scenario::Scenario;
+use crate::units::{json_number, show};
 
 /// A fit that is off by more than this share of the peak, while the group is behind, explains little.
 const POOR: f64 = 0.1;
@@ -32,7 +31,7 @@ fn errors(fitted: &Fitted, observed: &ObservedLag) -> [Option<f64>; 2] {
     })
 }
 
-fn shown(value: &Value, amount: f64) -> String {
+pub(super) fn shown(value: &Value, amount: f64) -> String {
     show::quantity(amount, value.unknown.range.unit)
 }
 
@@ -98,44 +97,13 @@ fn split_at(fitted: &Fitted) -> f64 {
 }
 
 fn caveats(fitted: &Fitted, observed: &ObservedLag) -> Vec<String> {
-    observed.caveat().into_iter().chain(report::caveats(&fitted.run)).collect()
+    [observed.caveats(), report::caveats(&fitted.run)].concat()
 }
 
 pub fn chart(fitted: &Fitted, observed: &ObservedLag) -> Chart {
     let mut chart = overlay(&fitted.run, observed, &observed.fit(&fitted.run));
     chart.shades.push((0.0, split_at(fitted), "fitted on".to_owned()));
     Chart { title: verdict(fitted, observed).replace('`', ""), ..chart }
-}
-
-/// The scenario with the values, each with its range, and a caveat for each that is not determined.
-pub fn scenario(fitted: &Fitted) -> String {
-    let with_range = |scenario: Scenario, value: &Value| {
-        let path = doubt::in_table(&value.unknown.path).to_string();
-        let ends =
-            [value.low, value.high].map(|end| write::quantity(end, value.unknown.range.unit));
-        let range = if value.low < value.high { ends.join("..") } else { "none".to_owned() };
-        scenario.set(&path, &range).unwrap_or(scenario)
-    };
-    let scenario = &fitted.values.iter().fold(fitted.run.scenario.clone(), with_range);
-    let doubt = |value: &Value| {
-        let (low, high) = (shown(value, value.low), shown(value, value.high));
-        format!(
-            "The measured lag does not determine `{}`: {low} to {high} fit as well.",
-            value.unknown.path
-        )
-    };
-    let doubts = fitted.values.iter().filter(|value| !value.is_determined()).map(doubt);
-    let caveats: Vec<_> = scenario.settings.caveats.iter().cloned().chain(doubts).collect();
-    let with_doubts = if caveats.is_empty() {
-        None
-    } else {
-        scenario.set("caveats", &json!(caveats).to_string()).ok()
-    };
-    let source = printable(&scenario.document.file_name());
-    format!(
-        "# Made by `lagsim fit` from {source}.\n{}",
-        rewrite::baseline(with_doubts.as_ref().unwrap_or(scenario))
-    )
 }
 
 pub fn json(fitted: &Fitted, observed: &ObservedLag) -> Json {

@@ -55,6 +55,11 @@ impl Unknown {
         if low > 0.0 { (value / low).ln() / (high / low).ln() } else { value / high }
     }
 
+    /// Whether these two places have the values at the lower and at the upper end of the range.
+    pub fn is_open(&self, low: f64, high: f64) -> (bool, bool) {
+        (self.at(low) == self.at(0.0), self.at(high) == self.at(1.0))
+    }
+
     /// In seconds, bytes, or so many a second.
     pub fn quantity_at(&self, place: f64) -> f64 {
         rounded(self.at(place) * self.range.factor, 12)
@@ -67,10 +72,14 @@ impl Unknown {
         }
     }
 
-    /// A move from this place that is small, and changes the value. It leads away from the nearer end.
+    /// A small move from this place, away from the nearer end. It changes the value by enough to show in
+    /// lag, which moves in steps of a whole commit.
     pub fn nudge(&self, place: f64) -> f64 {
+        const LEAST_CHANGE: f64 = 0.03;
         let direction = if place > 0.5 { -1.0 } else { 1.0 };
+        let value = self.at(place);
+        let shows = |size: &f64| (self.at(place + size) - value).abs() > LEAST_CHANGE * value;
         let mut moves = [0.01, 0.03, 0.1, 0.3].map(|size| size * direction).into_iter();
-        moves.find(|size| self.at(place + size) != self.at(place)).unwrap_or(0.5 * direction)
+        moves.find(shows).unwrap_or(0.5 * direction)
     }
 }

@@ -7,7 +7,7 @@ use crate::error::Problem;
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::Settings;
-use crate::series::{Hints, Sheet};
+use crate::series::{Hints, Sheet, Start};
 use crate::units::{json_number, show};
 
 /// Lag counts as drained once it is back under this share of its peak.
@@ -18,7 +18,9 @@ pub struct ObservedLag {
     pub group: GroupId,
     pub points: Vec<(f64, f64)>,
     /// How many of the file's rows lie outside the run.
-    pub unused: usize,
+    unused: usize,
+    /// Whether the rows name their time zone, and `starts_at` does not.
+    assumes_the_zone: bool,
 }
 
 /// Each pair is measured, then simulated at the same moments.
@@ -53,16 +55,16 @@ impl ObservedLag {
                     "head the column group.NAME.lag",
                 )
             })?;
-        // Plain seconds count from the start of the run; dates and epoch numbers, from the first row.
-        let first = series.points.first().map_or(0.0, |point| point.0);
-        let start =
-            if !sheet.is_calendar() && first <= settings.duration.seconds() { 0.0 } else { first };
-        let points: Vec<_> = series
-            .points
-            .iter()
-            .map(|&(time, lag)| (time - start, lag))
-            .filter(|point| (0.0..=settings.duration.seconds()).contains(&point.0))
-            .collect();
+        let duration = settings.duration.seconds();
+        let start = Start::in_series(&sheet, &series, settings.starts_at.as_ref(), duration);
+        let in_the_run = series.points.iter().map(|&(time, lag)| (time - start.at, lag));
+        let points: Vec<_> =
+            in_the_run.clone().filter(|point| (0.0..=duration).contains(&point.0)).collect();
+        if let (Some(_), [] | [_], [_, _, ..]) =
+            (&settings.starts_at, &points[..], &series.points[..])
+        {
+            return Err(outside_the_run(in_the_run.map(|point| point.0).collect(), settings));
+        }
         if let Some((_, lag)) = points.iter().find(|point| point.1.abs() > 1e15) {
             return Err(Problem::new(
                 format!("a lag of {lag:e} is out of range"),
@@ -75,19 +77,24 @@ impl ObservedLag {
                 "give two rows or more, with some lag",
             ));
         }
-        Ok(ObservedLag { group, unused: series.points.len() - points.len(), points })
+        let unused = series.points.len() - points.len();
+        Ok(ObservedLag { group, points, unused, assumes_the_zone: start.assumes_the_zone })
     }
 
     pub fn whole(group: GroupId, points: Vec<(f64, f64)>) -> ObservedLag {
-        ObservedLag { group, points, unused: 0 }
+        ObservedLag { group, points, unused: 0, assumes_the_zone: false }
     }
 
-    pub fn caveat(&self) -> Option<String> {
+    pub fn caveats(&self) -> Vec<String> {
         let all = show::count((self.points.len() + self.unused) as f64);
         let used = show::count(self.points.len() as f64);
-        (self.unused > 0).then(|| {
-            format!("Only {used} of the {all} rows of measured lag are used. The rest lie outside the run's `duration`.")
-        })
+        let unused = (self.unused > 0).then(|| {
+            format!("Only {used} of the {all} rows of measured lag are used. The other rows lie before or after the run.")
+        });
+        let zone = self.assumes_the_zone.then(|| {
+            "`starts_at` names no time zone, so it is taken to be in the zone of the measured rows, which is UTC for epoch numbers. If that is wrong, end `starts_at` with its offset, such as +01:00.".to_owned()
+        });
+        unused.into_iter().chain(zone).collect()
     }
 
     /// The run's lag at each of the moments that were measured.
@@ -134,6 +141,18 @@ impl ObservedLag {
             drained_at: (drained_at, own_drained_at),
         }
     }
+}
+
+/// `times` are those of the file's rows, in seconds from the start of the run.
+fn outside_the_run(times: Vec<f64>, settings: &Settings) -> Problem {
+    let [first, last] = [times[0], times[times.len() - 1]].map(|time| settings.moment(time));
+    let [start, end] = [0.0, settings.duration.seconds()].map(|time| settings.moment(time));
+    Problem::new(
+        format!(
+            "the rows go from {first} to {last}, and fewer than two lie in the run, which goes from {start} to {end}"
+        ),
+        "check the date and the time zone of `starts_at`, or add --set starts_at=none to put the first row at the start",
+    )
 }
 
 impl Fit {

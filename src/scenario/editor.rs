@@ -1,14 +1,16 @@
 //! Changes to a scenario's text that keep its layout and its comments.
 
+use toml_edit::visit_mut::{self, VisitMut};
 use toml_edit::{
-    Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, TomlError, Value,
+    Array, ArrayOfTables, DocumentMut, InlineTable, Item, KeyMut, Table, TableLike, TomlError,
+    Value,
 };
 
-use super::BASELINE;
 use super::path::Path;
 use super::settings;
 use super::shape::Shape;
-use super::tree::Node;
+use super::tree::{Node, Origin};
+use super::{ASSUMED, BASELINE, Document, Scenario, doubt};
 use crate::error::{Problem, printable};
 
 pub struct Editor(DocumentMut);
@@ -61,6 +63,51 @@ impl Editor {
         put(table, last, text.parse().unwrap_or_else(|_| Value::from(text)));
     }
 
+    /// Writes the scenario's overrides into its variant, so that the text alone gives that scenario.
+    pub fn write_overrides(&mut self, scenario: &Scenario) {
+        let tree = scenario.as_written();
+        let unset = Node::typed("none", &Origin::Default);
+        for one in scenario.overrides.iter().filter(|one| one.path.0[0] != doubt::KEY) {
+            let path = setting_around(&one.path);
+            self.set(&scenario.variant, &path, tree.at(&path.0).unwrap_or(&unset));
+            self.mark_as_known(&scenario.variant, &path);
+        }
+        // A range moves with its setting, so each is written about the setting's new value.
+        for one in scenario.overrides.iter().filter(|one| one.path.0[0] == doubt::KEY) {
+            if one.value.is_word("none") {
+                self.set(&scenario.variant, &one.path, &unset);
+            }
+        }
+        for doubt in scenario.doubts.iter() {
+            let path = doubt::in_table(&doubt.path);
+            self.set(&scenario.variant, &path, &Node::typed(&doubt.restated(), &Origin::Default));
+        }
+        // `expect` tells of the scenario with its old values.
+        self.0.remove("expect");
+        let variants = self.0.get_mut("variant").and_then(Item::as_table_like_mut);
+        for (_, variant) in variants.into_iter().flat_map(TableLike::iter_mut) {
+            variant.as_table_like_mut().map(|variant| variant.remove("expect"));
+        }
+    }
+
+    /// Gives each data file its full path, for a text that is to lie in another folder.
+    pub fn locate_files(&mut self, source: &Document) {
+        FileLocator(source).visit_document_mut(&mut self.0);
+    }
+
+    /// Takes an `# assumed:` comment off a value that has been replaced.
+    fn mark_as_known(&mut self, variant: &str, path: &Path) {
+        let in_variant = ["variant", variant].into_iter().filter(|_| variant != BASELINE);
+        let mut keys = in_variant.chain(path.parts());
+        let item =
+            keys.try_fold(self.0.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key));
+        let Some(decor) = item.and_then(Item::as_value_mut).map(Value::decor_mut) else { return };
+        let comment = decor.suffix().and_then(|suffix| suffix.as_str()).unwrap_or("");
+        if comment.contains(&format!("# {ASSUMED}:")) {
+            decor.set_suffix("");
+        }
+    }
+
     /// An event without a name is known by its number, counted through the baseline and then the variants.
     fn events_before(&self, variant: &str) -> usize {
         if variant == BASELINE {
@@ -75,6 +122,26 @@ impl Editor {
             .filter_map(|table| table.get("event"));
         lists.map(|list| (0..).take_while(|&index| list.get(index).is_some()).count()).sum()
     }
+}
+
+/// Replaces the name of each data file with its full path.
+struct FileLocator<'a>(&'a Document);
+
+impl VisitMut for FileLocator<'_> {
+    fn visit_table_like_kv_mut(&mut self, key: KeyMut<'_>, item: &mut Item) {
+        let file = item.as_str().filter(|_| ["trace", "samples"].contains(&key.get()));
+        match (file.and_then(|file| self.0.locate(file)), item.as_value_mut()) {
+            (Some(path), Some(name)) => replace(name, path.to_string_lossy().as_ref().into()),
+            _ => visit_mut::visit_table_like_kv_mut(self, key, item),
+        }
+    }
+}
+
+/// The setting that a path leads to or into: `producer.p.rate` for `producer.p.rate.mean`.
+fn setting_around(path: &Path) -> Path {
+    let is_a_setting =
+        |&length: &usize| matches!(settings::shape().at(&path.0[..length]), Some(Shape::Value(_)));
+    Path(path.0[..(1..path.0.len()).find(is_a_setting).unwrap_or(path.0.len())].to_vec())
 }
 
 /// The table under `key`. A new one is written as dotted keys.

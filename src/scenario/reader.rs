@@ -5,6 +5,7 @@ use super::ids::TableId;
 use super::path::Path;
 use super::tree::{Node, Origin};
 use crate::error::{Problem, closest, listed};
+use crate::units::{Time, WallClock};
 
 pub struct Reader<'a> {
     pub root: &'a Node,
@@ -158,6 +159,26 @@ impl<'a> Reader<'a> {
 
     pub fn spoil(&mut self, key: &str) {
         self.spoilt.push(self.path.join(key));
+    }
+
+    /// When the run's clock first shows a time of day such as `09:30`.
+    pub fn on_the_clock(&self, text: &str) -> Result<Time, Problem> {
+        let start = self.root.get("starts_at");
+        let Some(clock) = start.and_then(|start| WallClock::parse(&start.plain()).ok()) else {
+            return Err(Problem::new(
+                format!("`{text}` is not a time from the start"),
+                r#"write it like "10m", or add `starts_at` for clock times"#,
+            ));
+        };
+        match clock.seconds_until(text) {
+            Some(seconds) if text.trim().len() <= "18:00:00".len() => {
+                Ok(Time::from_seconds(seconds))
+            }
+            _ => Err(Problem::new(
+                format!("`{text}` is not a time of day"),
+                r#"write it like "09:30", or as a time from the start"#,
+            )),
+        }
     }
 
     /// Whether the user wrote this setting.

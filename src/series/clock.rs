@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 
 use super::{Hints, on_line};
 use crate::error::Problem;
@@ -81,14 +81,34 @@ pub fn on_the_wall(seconds: f64, like: Option<Stamp>) -> Option<String> {
     Some(moment.strftime(format).to_string())
 }
 
+/// A time of day. The groups are its hour, minute, second and half of the day, and its zone's sign, hours and minutes.
+static CLOCK: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let zone = r"(?:\s*(?:Z|UTC|GMT)?\s*([+-])(\d\d?):?(\d\d)?|Z)?";
+    Regex::new(&format!(
+        r"(?i)T?(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?{zone}"
+    ))
+    .ok()
+});
+
+/// How many seconds a written time is ahead of UTC: 3,600 for `09:00+01:00`, and 0 for `09:00 UTC`.
+/// None if it names no zone, or only an abbreviation such as `CST`, which several zones share.
+pub fn offset_from_utc(text: &str) -> Option<f64> {
+    let found = CLOCK.as_ref()?.captures(text)?;
+    let is_utc = found.get(0)?.as_str().ends_with(['Z', 'z'])
+        || text.split(' ').any(|word| ["UTC", "GMT", "Z"].contains(&word));
+    (is_utc || found.get(5).is_some()).then(|| offset_in(&found))
+}
+
+fn number_in(found: &Captures<'_>, group: usize) -> f64 {
+    found.get(group).and_then(|part| part.as_str().replace(',', ".").parse().ok()).unwrap_or(0.0)
+}
+
+fn offset_in(found: &Captures<'_>) -> f64 {
+    let east = if found.get(5).is_some_and(|sign| sign.as_str() == "-") { -1.0 } else { 1.0 };
+    east * (number_in(found, 6) * 3_600.0 + number_in(found, 7) * 60.0)
+}
+
 pub fn stamp(text: &str) -> Option<Stamp> {
-    static CLOCK: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let zone = r"(?:\s*(?:Z|UTC|GMT)?\s*([+-])(\d\d?):?(\d\d)?|Z)?";
-        Regex::new(&format!(
-            r"(?i)T?(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?(?:\s*([ap])\.?m\b\.?)?{zone}"
-        ))
-        .ok()
-    });
     let text = text.trim().replace(['\u{a0}', '\u{202f}'], " ");
     if text.len() > 60 {
         return None;
@@ -99,12 +119,7 @@ pub fn stamp(text: &str) -> Option<Stamp> {
         _ => {}
     }
     let Some(found) = CLOCK.as_ref()?.captures(&text) else { return date(&text, None, 0.0) };
-    let part = |index| {
-        found
-            .get(index)
-            .and_then(|part| part.as_str().replace(',', ".").parse().ok())
-            .unwrap_or(0.0)
-    };
+    let part = |group| number_in(&found, group);
     let hour: f64 = match found.get(4).map(|half| half.as_str()) {
         Some("p" | "P") => part(1) % 12.0 + 12.0,
         Some(_) => part(1) % 12.0,
@@ -113,8 +128,7 @@ pub fn stamp(text: &str) -> Option<Stamp> {
     if hour > 24.0 || part(2) > 59.0 || part(3) >= 61.0 {
         return None;
     }
-    let east = if found.get(5).is_some_and(|sign| sign.as_str() == "-") { -1.0 } else { 1.0 };
-    let ahead = east * (part(6) * 3_600.0 + part(7) * 60.0);
+    let ahead = offset_in(&found);
     let clock = hour * 3_600.0 + part(2) * 60.0 + part(3) - ahead;
     let whole = found.get(0)?;
     let rest = format!("{} {}", &text[..whole.start()], &text[whole.end()..]);

@@ -2,9 +2,11 @@
 
 mod clock;
 mod number;
+mod placing;
 mod sheet;
 
 pub use clock::{Stamp, on_the_wall, seconds, stamp};
+pub use placing::Start;
 pub use sheet::{Row, Sheet};
 
 use crate::error::{Problem, listed};

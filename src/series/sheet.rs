@@ -176,12 +176,12 @@ impl Sheet {
         Ok(columns[hints.choose(&names)?])
     }
 
-    /// Whether its times are dates or times of day.
-    pub fn is_calendar(&self) -> bool {
-        self.rows
-            .first()
-            .and_then(|row| stamp(&row.joined(&self.time_columns)))
-            .is_some_and(|first| first.is_calendar())
+    /// The earlier of the times in its first and its last row, as the file has it.
+    pub fn earliest_time_as_written(&self) -> Option<String> {
+        let seconds = |text: &String| stamp(text).and_then(|stamp| stamp.seconds(false));
+        let [first, last] =
+            [self.rows.first()?, self.rows.last()?].map(|row| row.joined(&self.time_columns));
+        Some(if seconds(&last) < seconds(&first) { last } else { first })
     }
 
     pub fn series(&self, column: usize, hints: &Hints) -> Result<Series, Problem> {

@@ -41,9 +41,17 @@ impl WallClock {
         self.start.time().duration_since(civil::Time::midnight()).as_secs_f64()
     }
 
+    /// The seconds from 1970 to the start, as its clock shows it. None if it has no date.
+    pub fn seconds_since_1970(&self) -> Option<f64> {
+        let epoch = civil::date(1970, 1, 1).at(0, 0, 0, 0);
+        self.has_date.then(|| self.start.duration_since(epoch).as_secs_f64())
+    }
+
     /// The seconds until the clock first shows this time of day, such as `18:00`.
     pub fn seconds_until(&self, time_of_day: &str) -> Option<f64> {
-        let time: civil::Time = time_of_day.trim().parse().ok()?;
+        let has_one_digit_hour = time_of_day.trim().find(':') == Some(1);
+        let padding = if has_one_digit_hour { "0" } else { "" };
+        let time: civil::Time = format!("{padding}{}", time_of_day.trim()).parse().ok()?;
         Some(time.duration_since(self.start.time()).as_secs_f64().rem_euclid(86_400.0))
     }
 

@@ -90,3 +90,77 @@ fn an_objective_that_needs_the_whole_run_does_not_stop_a_fit() {
     let service = fitted["values"]["group.g.service"]["value"].as_f64().unwrap();
     assert!((service / 0.025 - 1.0).abs() < 0.04, "{service}");
 }
+
+#[test]
+fn one_straight_line_does_not_separate_traffic_from_service_time() {
+    // Lag grows by 300 × scale - 2 / service = 100 a second, which is one equation in two unknowns.
+    let scenario = "duration = '4m'\ntopic.t = { partitions = 6, backlog = '30k' }\n\
+        producer.p = { topic = 't', rate = '300/s' }\n\
+        group.g = { topic = 't', consumers = 2, service = '10ms' }";
+    let lag: String =
+        (0..=16).map(|row| format!("{},{}\n", 15 * row, 30_000 + 1_500 * row)).collect();
+    let desk = Desk::with(&[("s.toml", scenario), ("lag.csv", &format!("time,lag\n{lag}"))]);
+    for (services, highest_scale) in [("2ms..40ms", 2.9), ("9ms..11ms", 1.05)] {
+        let ranges = format!("--vary group.g.service={services} --vary producer.p.scale=0.3..3");
+        let fit = desk.json(&format!("fit s.toml --observed lag.csv {ranges} --json"));
+        let scale = &fit["values"]["producer.p.scale"];
+        assert!(scale["determined"] == false, "{fit}");
+        assert!(scale["high"].as_f64().unwrap() > highest_scale, "{fit}");
+    }
+}
+
+#[test]
+fn the_fitted_scenario_keeps_the_comments_variants_and_data_of_its_source() {
+    let source = "# Our billing service.
+duration = '20m'
+expect = ['group.g.lag.peak < 5']
+sweep.seeds = 2
+
+[topic.t]
+partitions = 12  # as on staging
+
+[producer.p]
+topic = 't'
+rate = { trace = 'traffic.csv', per = '1s' }
+
+[group.g]
+topic = 't'
+service = '5ms'  # assumed: a guess
+max_poll_records = 20
+
+# What we would try first.
+[variant.more]
+group.g.consumers = 6
+
+[variant.three]
+group.g.consumers = 3
+";
+    let desk = desk();
+    desk.write("in/s.toml", source);
+    let rate = |minute| if (2..7).contains(&minute) { 200 } else { 40 };
+    let rows: String =
+        (0..20).map(|minute| format!("{},{}\n", 60 * minute, rate(minute))).collect();
+    desk.write("in/traffic.csv", format!("time,rate\n{rows}"));
+    let fit = "fit in/s.toml --observed lag.csv --vary group.g.service=1ms..100ms --json";
+    for (flags, variant) in
+        [("--set group.g.consumers=3", "baseline"), ("--variant three", "three")]
+    {
+        let found = desk.json(&format!("{fit} {flags} --out {variant}"));
+        let text = desk.read(&format!("{variant}/fitted.toml"));
+        for kept in ["# Our billing", "# as on staging", "# What we would", "sweep.seeds = 2"] {
+            assert!(text.contains(kept), "{kept} in\n{text}");
+        }
+        let group = |variant: &str, file: &str| {
+            desk.json(&format!("check {file}/fitted.toml --variant {variant} --json"))["group"]["g"]
+                .clone()
+        };
+        let fitted = group(variant, variant);
+        assert_eq!(fitted["service"], found["values"]["group.g.service"]["value"]);
+        assert_eq!(
+            (&fitted["consumers"], &group("more", variant)["consumers"]),
+            (&3.into(), &6.into())
+        );
+        let printed = desk.ok(&format!("run {variant}/fitted.toml --variant {variant}"));
+        assert!(!printed.contains("assumed values"), "{printed}");
+    }
+}

@@ -108,7 +108,7 @@ struct Parser<'a> {
     terms: usize,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     fn expression(&mut self, least: u8) -> Result<(Expr, Type), Problem> {
         let (mut left, mut left_type) = self.term()?;
         while let Some(&(symbol, operator, rank)) =
@@ -141,6 +141,9 @@ impl Parser<'_> {
             Ok((Expr::Number(f64::INFINITY), Type::of(Unit::Time)))
         } else if self.eat("rate") {
             self.trend()
+        } else if let Some(time_of_day) = self.time_of_day() {
+            let moment = self.reader.on_the_clock(time_of_day)?;
+            Ok((Expr::Number(moment.seconds()), Type::of(Unit::Time)))
         } else if self.rest.starts_with(|letter: char| letter.is_ascii_digit() || letter == '.') {
             let (value, unit) = self.quantity()?;
             let is_zero = value == 0.0 && unit == Unit::Count;
@@ -150,6 +153,17 @@ impl Parser<'_> {
             let kind = Type::of(reading.unit);
             Ok((Expr::Read(reading), kind))
         }
+    }
+
+    /// Takes a time of day such as `03:20`, if the text begins with one.
+    fn time_of_day(&mut self) -> Option<&'a str> {
+        let is_past_it = |letter: char| !letter.is_ascii_digit() && letter != ':';
+        let (time, rest) =
+            self.rest.split_at(self.rest.find(is_past_it).unwrap_or(self.rest.len()));
+        time.contains(':').then(|| {
+            self.rest = rest;
+            time
+        })
     }
 
     fn trend(&mut self) -> Result<(Expr, Type), Problem> {

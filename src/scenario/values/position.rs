@@ -7,7 +7,7 @@ use crate::scenario::ids::{EventId, GroupId};
 use crate::scenario::path::Path;
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::{Node, Value};
-use crate::units::{Time, WallClock};
+use crate::units::Time;
 
 /// A delay after the start of the run, or after an event first fires.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -44,7 +44,8 @@ impl Setting for Moment {
         let text = node.plain();
         if !text.trim_start().starts_with("event") {
             if text.contains(':') {
-                return Some(Moment { after: None, delay: on_the_clock(node, reader)? });
+                let delay = reader.on_the_clock(&text);
+                return Some(Moment { after: None, delay: reader.check(node, delay)? });
             }
             return Some(Moment { after: None, delay: TIME.read(node, reader)? });
         }
@@ -62,27 +63,6 @@ impl Setting for Moment {
             format!("`{text}` is not a moment"),
             r#"write "10m" or "event.NAME.at + 2m""#,
         )
-    }
-}
-
-fn on_the_clock(node: &Node, reader: &mut Reader<'_>) -> Option<Time> {
-    let text = node.plain();
-    let Some(clock) =
-        reader.root.get("starts_at").and_then(|start| WallClock::parse(&start.plain()).ok())
-    else {
-        return reader.fail(
-            node,
-            format!("`{text}` is not a time from the start"),
-            r#"write it like "10m", or add `starts_at` for clock times"#,
-        );
-    };
-    match clock.seconds_until(&text) {
-        Some(seconds) if text.trim().len() <= "18:00:00".len() => Some(Time::from_seconds(seconds)),
-        _ => reader.fail(
-            node,
-            format!("`{text}` is not a time of day"),
-            r#"write it like "09:30", or as a time from the start"#,
-        ),
     }
 }
 

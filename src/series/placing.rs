@@ -1,0 +1,84 @@
+//! Where a run starts among the times of a file's rows.
+
+use super::clock::{self, Stamp};
+use super::{Series, Sheet};
+use crate::units::WallClock;
+
+const DAY: f64 = 86_400.0;
+/// Plain numbers from here on count from 1970, and from the second on, from 1900 as spreadsheets do.
+const SINCE_1970: f64 = 1e9;
+const SINCE_1900: f64 = 3.1e9;
+const FROM_1900_TO_1970: f64 = 25_569.0 * DAY;
+
+/// The start of a run, on the scale of a series' times.
+pub struct Start {
+    pub at: f64,
+    /// Whether the rows name their zone and `starts_at` does not, so that it was taken to be theirs.
+    pub assumes_the_zone: bool,
+}
+
+/// The time of a file's first row.
+struct FirstRow {
+    /// In the series, and as the file's clock shows it.
+    time: f64,
+    on_the_wall: f64,
+    /// How far that clock is ahead of UTC, if the file says so.
+    offset: Option<f64>,
+    has_date: bool,
+}
+
+impl Start {
+    /// Plain seconds count from the start of the run. Dates, times of day and epoch numbers are placed
+    /// by the run's `clock`, or without one, count from the first row.
+    pub fn in_series(
+        sheet: &Sheet,
+        series: &Series,
+        clock: Option<&WallClock>,
+        duration: f64,
+    ) -> Start {
+        let time = series.points.first().map_or(0.0, |point| point.0);
+        match (FirstRow::of(sheet, time), clock) {
+            (Some(first), Some(clock)) => first.start_by(clock, series, duration),
+            (None, _) if time <= duration => Start { at: 0.0, assumes_the_zone: false },
+            _ => Start { at: time, assumes_the_zone: false },
+        }
+    }
+}
+
+impl FirstRow {
+    /// None if the times count from some unknown start.
+    fn of(sheet: &Sheet, time: f64) -> Option<FirstRow> {
+        let text = sheet.earliest_time_as_written()?;
+        let named = clock::offset_from_utc(&text);
+        let (ahead, offset, has_date) = match clock::stamp(&text)? {
+            Stamp::Date { ahead, is_sure, .. } => (ahead, named, is_sure),
+            Stamp::Clock(_) => (named.unwrap_or(0.0), named, false),
+            _ if time >= SINCE_1900 => (-FROM_1900_TO_1970, None, true),
+            _ if time >= SINCE_1970 => (0.0, Some(0.0), true),
+            _ => return None,
+        };
+        Some(FirstRow { time, on_the_wall: time + ahead, offset, has_date })
+    }
+
+    fn start_by(&self, clock: &WallClock, series: &Series, duration: f64) -> Start {
+        let own_offset = clock::offset_from_utc(&clock.text);
+        let between_zones = self.offset.zip(own_offset).map_or(0.0, |(rows, run)| rows - run);
+        let to_series = self.time - self.on_the_wall + between_zones;
+        let at = match clock.seconds_since_1970() {
+            Some(start) if self.has_date => start + to_series,
+            _ => best_day(clock.seconds_into_the_day() + to_series, series, duration),
+        };
+        Start { at, assumes_the_zone: self.offset.is_some() && own_offset.is_none() }
+    }
+}
+
+/// With no date to go by, the run starts on the day that puts the most rows in it: the last time
+/// before the first row that the clock shows `time_of_day`, or the next.
+fn best_day(time_of_day: f64, series: &Series, duration: f64) -> f64 {
+    let first = series.points.first().map_or(0.0, |point| point.0);
+    let before = first - (first - time_of_day).rem_euclid(DAY);
+    let rows_in_run = |start: f64| {
+        series.points.iter().filter(|point| (start..=start + duration).contains(&point.0)).count()
+    };
+    if rows_in_run(before + DAY) > rows_in_run(before) { before + DAY } else { before }
+}
