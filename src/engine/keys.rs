@@ -32,22 +32,22 @@ impl TopicKeys {
             totals.push((totals.last().map_or(0.0, |last| last.0) + share, key));
         };
         for (index, producer) in settings.producer.iter_enumerated() {
-            let is_keyless = matches!(producer.keys, Keys::RoundRobin | Keys::Sticky);
-            if is_keyless {
+            if is_keyless(&producer.keys) {
                 keys.keyless.push(Source::producer(index));
             }
             if producer.topic != topic || settings.topic[topic].total_backlog() == 0 {
                 continue;
             }
+            let written = producer.backlog_keys.as_ref().unwrap_or(&producer.keys);
             // A silent producer still has a say, if it is the only one.
-            let rate = producer.peak_rate().max(1e-9);
-            if producer.keys.named().is_none() {
-                let key = if is_keyless { Key::Null } else { Key::Unique };
+            let rate = producer.backlog_weight().max(1e-9);
+            if written.named().is_none() {
+                let key = if is_keyless(written) { Key::Null } else { Key::Unique };
                 keys.by_partition
                     .iter_mut()
                     .for_each(|totals| add(totals, rate / partitions as f64, key));
             }
-            for (hash, share) in named_keys(&producer.keys, producer.salt) {
+            for (hash, share) in named_keys(written, 1) {
                 add(
                     &mut keys.by_partition[hash as usize % partitions],
                     rate * share,
@@ -77,4 +77,8 @@ impl TopicKeys {
             .get(totals.partition_point(|total| total.0 <= point))
             .map_or(Key::Unique, |total| total.1)
     }
+}
+
+fn is_keyless(keys: &Keys) -> bool {
+    matches!(keys, Keys::RoundRobin | Keys::Sticky)
 }

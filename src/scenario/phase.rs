@@ -10,7 +10,12 @@ use super::tree::{Node, Value};
 use super::{consistency, limits};
 
 pub fn read(reader: &mut Reader<'_>) -> Settings {
-    let settings = Settings::read(reader.root, reader).unwrap_or_default();
+    let mut settings = Settings::read(reader.root, reader).unwrap_or_default();
+    for group in &mut settings.group {
+        if !reader.is_given(&Path::of(&["group", &group.name, "fetch_max_bytes"])) {
+            group.value.fetch_max_bytes = group.default_fetch_max_bytes();
+        }
+    }
     consistency::check(&settings, reader);
     settings
 }

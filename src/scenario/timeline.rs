@@ -57,7 +57,8 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Settings> {
         };
         let so_far = || settings.event.keys().filter(|&other| other <= index).collect::<Vec<_>>();
         match read(&[index]).or_else(|faults| read(&so_far()).map_err(|_| faults)) {
-            Ok(phase) => phases.push(phase),
+            // An event that adds a table is a mistake, which may stand behind an earlier one.
+            Ok(phase) => phases.extend((phase.tables() == settings.tables()).then_some(phase)),
             Err(faults) => {
                 let is_new = |fault: &Fault| {
                     !reader

@@ -122,3 +122,10 @@ fn an_unknown_result_is_an_error_and_not_a_null() {
             .contains("`group.g.lag.peak`?")
     );
 }
+
+#[test]
+fn a_missing_topic_that_an_event_sets_is_an_error_and_no_panic() {
+    let text = "duration = '1m'\ntopic.out = {}\ngroup.g = { topic = 't', service = '1ms', output = 'out' }\n\
+        event = [{ at = '5s', set.topic.t.partitions = 6 }]";
+    assert!(crate::help::refusal(text).contains("unknown topic `t`"));
+}

@@ -16,7 +16,9 @@ const BACKLOG: &str = r#"
 
 #[test]
 fn the_broker_holds_a_fetch_for_its_bytes_or_its_wait() {
-    for more in ["step=1s", "step=70ms", "group.g.client=librdkafka"] {
+    // Under a limit the members take turns, and under `max_backlog` the producer does too.
+    let in_turns = ["group.g={ limit = '1G/s', idempotent = true }", "producer.p.max_backlog=1G"];
+    for more in ["step=1s", "step=70ms", "group.g.client=librdkafka", in_turns[0], in_turns[1]] {
         // The first of 20 messages waits for 19 more.
         let sets = [more, "group.g.fetch_min_bytes=20kB"];
         check(TRICKLE, &sets, "group.g.latency.mean 0.095 1%; group.g.latency.max 0.19 1%");
@@ -74,8 +76,34 @@ fn a_blocking_commit_is_paid_for_each_poll_and_a_timed_one_never() {
 }
 
 #[test]
-fn a_full_fetch_stops_at_the_end_of_its_segment() {
+fn a_fetch_stops_at_the_end_of_its_segment() {
     // Each segment of 150 takes a fetch of 100 and one of 50.
     let sets = ["group.g.fetch_time=100ms", "topic.t.segment_bytes=150kB"];
     check(BACKLOG, &sets, "group.g.processed 75000 0.5%");
+    // 300 messages in segments of 2 take 150 fetches, however small they are.
+    let small = "topic.t={ backlog = 300, segment_bytes = '2kB' }";
+    for client in ["kafka", "librdkafka", "share"] {
+        let group = format!(
+            "group.g={{ fetch_time = '80ms', client = '{client}', max_partition_fetch_bytes = 'none' }}"
+        );
+        check(
+            BACKLOG,
+            &[small, &group],
+            "group.g.latency.mean 18000..18010; group.g.drained_at 12 2%",
+        );
+    }
+    check(BACKLOG, &[small, "group.g.batch_service=80ms"], "group.g.drained_at 12 2%");
+}
+
+#[test]
+fn librdkafka_fetches_no_more_than_its_queue_holds_unless_it_is_told_to() {
+    // A fetch of 1,024 messages fills the queue, and the fetching thread then rests for a second.
+    let small =
+        "group.g={ client = 'librdkafka', queued_max_messages_kbytes = 1000, service = '100us' }";
+    let sets = ["topic.t.partitions=40", small];
+    check(BACKLOG, &sets, "group.g.processed 102400 2%");
+    check(BACKLOG, &[sets[0], small, "group.g.fetch_max_bytes=3MB"], "group.g.processed 300000 2%");
+    // It never asks for less than `message.max.bytes`.
+    let tiny = "group.g.queued_max_messages_kbytes=10";
+    check(BACKLOG, &[sets[0], small, tiny], "group.g.processed 100000 2%");
 }

@@ -37,6 +37,32 @@ fn a_backlog_has_its_producers_keys() {
     check(WORKERS, &sets[1..], "group.g.latency.max 1.57 1%");
 }
 
+#[test]
+fn neither_salt_nor_other_keys_reach_a_backlog_that_is_already_written() {
+    // 4,700 of the 5,000 have the hot key, and go one at a time.
+    let hot = WORKERS.replace("arrivals = \"even\"", "keys.shares = { hot = 94, a = 6 }");
+    let written = ["topic.t.backlog=5000", "producer.p.stop=1ms"];
+    for change in ["producer.p.salt=16", "producer.p.keys=random"] {
+        check(&hot, &[written[0], written[1], change], "group.g.drained_at 47 2%");
+    }
+    let stated = [written[0], written[1], "producer.p.backlog_keys=random"];
+    check(&hot, &stated, "group.g.latency.max 1.57 1%");
+}
+
+#[test]
+fn ordered_workers_drop_the_queued_work_of_a_revoked_partition() {
+    // At the rebalance nearly all 2,000 messages are in the queue, and 1,400 are still to do.
+    let sets = [
+        "topic.t={ partitions = 2, backlog = 2000 }",
+        "producer.p.stop=1ms",
+        "group.g={ queue = { workers = 2, order = 'partition' }, commit = 'record' }",
+        "event.more={ at = '1s', set.group.g.consumers = 2 }",
+    ];
+    check(WORKERS, &sets, "group.g.duplicates 0..2; group.g.drained_at 10 1%");
+    let unordered = [&sets[..], &["group.g.queue.order=none"]].concat();
+    check(WORKERS, &unordered, "group.g.duplicates 500..2000");
+}
+
 const STAGES: &str = r#"
     duration = "200s"
     topic = { a.partitions = 2, b.partitions = 3, c = {} }

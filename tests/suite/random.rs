@@ -115,7 +115,7 @@ pub fn scenario(seed: u64, is_safe: bool) -> String {
             "rate = [['0s', '0/s'], ['20s', '120/s'], ['30s', '5/s']]",
             "users = 5\nrequest_time = '100ms'",
         ],
-        &["", "keys = 'sticky'", "keys = { zipf = 1.1, count = 20 }"],
+        &["keys = 'random'", "keys = 'sticky'", "keys = { zipf = 1.1, count = 20 }"],
         &[
             "",
             "",

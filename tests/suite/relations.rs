@@ -7,15 +7,21 @@ use lagsim::{Report, Scenario};
 use serde_json::Value;
 
 use crate::help::{run, summary, value};
-use crate::random::{Dice, for_each_case, scenario, with_more_of_the_model};
+use crate::random::{Dice, cases, for_each_seed, scenario, with_more_of_the_model};
 
 /// Message by message. Half of them have safe settings, and half have more of the model.
 fn any_scenario(seed: u64) -> String {
     let make = if (seed / 2).is_multiple_of(2) { scenario } else { with_more_of_the_model };
     let text = make(seed, seed.is_multiple_of(2)).replace("grain = 'auto'", "");
-    // In turns, a fetch that the broker holds is looked at only now and then.
-    let text = text.replace("fetch_min_bytes = '9kB'", "");
     text.replace("grain = 20", "").replace("step = '3s'", "").replace("'10m'", "'200s'")
+}
+
+/// The first seeds, and those that once broke a relation: share groups whose members were woken at
+/// other times, a member that ran ahead of its own rejoin, and the forgotten times of lost messages.
+fn seeds(usual: u64) -> Vec<u64> {
+    const ONCE_BROKEN: [u64; 8] = [1989, 2197, 3958, 4291, 4431, 4463, 4723, 7698];
+    let first = 0..cases(usual);
+    first.clone().chain(ONCE_BROKEN.into_iter().filter(|seed| !first.contains(seed))).collect()
 }
 
 /// Asserts that every result of the groups, works and downstreams in `first` is the same in `second`.
@@ -39,6 +45,21 @@ fn assert_same(first: &Report, second: &Report, why: &str) {
     }
 }
 
+/// The engine leaves out a limit that the threads cannot reach. It has to keep the limit of an idempotent
+/// group, whose repeats may take no time, so here every attempt asks for its permit.
+#[test]
+fn a_limit_that_is_kept_and_never_binds_changes_nothing() {
+    for_each_seed(&seeds(100), any_scenario, |seed, text| {
+        let (key, own) =
+            [("limit", "limit = '80/s'"), ("limit_per_consumer", "limit_per_consumer")]
+                [Dice::new(!seed).below(2)];
+        let (keeps, limit) = ("group.g.idempotent=true", format!("group.g.{key}=1G/s"));
+        if !text.contains(own) {
+            assert_same(&run(text, &[keeps]), &run(text, &[keeps, &limit]), &limit);
+        }
+    });
+}
+
 #[test]
 fn what_never_binds_or_is_never_read_changes_nothing() {
     // Each with a word that shows that the scenario has set it already.
@@ -54,7 +75,7 @@ fn what_never_binds_or_is_never_read_changes_nothing() {
         ("price", &["group.g.price=1/h", "topic.t.price=1/h"]),
         ("event.idle", &["event.idle={ at = '7250ms', set.broker.memory_base = '1MB' }"]),
     ];
-    for_each_case(200, any_scenario, |seed, text| {
+    for_each_seed(&seeds(200), any_scenario, |seed, text| {
         let (dice, plain) = (&mut Dice::new(!seed), run(text, &[]));
         for _ in 0..2 {
             let (word, sets) = IDLE[dice.below(IDLE.len())];
@@ -119,7 +140,7 @@ fn for_each_change(
     judge: impl Fn(&str, &str) -> Option<bool> + Sync,
 ) {
     let without_effect = Mutex::new(changes.iter().collect::<BTreeSet<_>>());
-    for_each_case(20 * changes.len() as u64, make, |seed, text| {
+    for_each_seed(&seeds(20 * changes.len() as u64), make, |seed, text| {
         let change = changes[seed as usize / 2 % changes.len()];
         if judge(text, change) == Some(true) {
             without_effect.lock().unwrap().remove(&change);
@@ -140,6 +161,8 @@ fn an_event_at_the_start_is_the_plain_setting() {
         "group.g.output='out'",
         "producer.p.scale=2",
         "producer.p.keys='round-robin'",
+        "producer.p.salt=4",
+        "group.g.fetch_min_bytes='5kB'",
         "producer.p.limit='7/s'",
         "topic.t.limit='9/s'",
     ];
@@ -147,10 +170,7 @@ fn an_event_at_the_start_is_the_plain_setting() {
         // The scenario's own event at 0s wins over a plain setting, but not over a later event.
         let (path, _) = change.split_once('=').unwrap();
         let is_rival = |event: &str| event.contains("at = '0ms'") && event.contains(path);
-        // An initial backlog has the keys, in the shares, that its producers are written with.
-        let keys_show =
-            (path.ends_with(".keys") || path.ends_with(".scale")) && text.contains("order = 'key'");
-        if text.split("[[event]]").any(is_rival) || keys_show {
+        if text.split("[[event]]").any(is_rival) {
             return None;
         }
         let (plain, by_event) = with_change(text, change, "0s")?;
@@ -185,7 +205,7 @@ fn step_moves_neither_the_drain_nor_the_episodes() {
         let is_kept = |line: &&str| !line.starts_with("autoscale") && !line.starts_with("stop_at");
         text.lines().filter(is_kept).collect::<Vec<_>>().join("\n")
     };
-    for_each_case(200, make, |seed, text| {
+    for_each_seed(&seeds(200), make, |seed, text| {
         let step = Dice::new(!seed).pick(&["step=170ms", "step=7s", "step=90s"]);
         let (usual, other) = (run(text, &[]), run(text, &[step]));
         for path in ["group.g.drained_at", "work.g.drained_at", "group.g.episodes"] {
@@ -198,7 +218,7 @@ fn step_moves_neither_the_drain_nor_the_episodes() {
 
 #[test]
 fn the_drain_agrees_with_the_backlog_curve() {
-    for_each_case(400, any_scenario, |_, text| {
+    for_each_seed(&seeds(400), any_scenario, |_, text| {
         let report = run(text, &[]);
         let [backlog, age] = ["backlog", "age"].map(|gauge| {
             let rows = report.series(&format!("group.g.{gauge}")).unwrap();
@@ -254,7 +274,7 @@ fn no_headline_contradicts_its_summary() {
         let text = text.replace("[group.tail]\ntopic = ['out', 't']\ncall.db = {}", "");
         text.replace("helps = 'g'", "").replace("[group.h]", "[group.h]\nhelps = 'g'")
     };
-    for_each_case(400, make, |_, text| {
+    for_each_seed(&seeds(400), make, |_, text| {
         let report = run(text, &[]);
         let all = summary(&report);
         let (verdict, diagnosis) = (all["verdict"].as_str().unwrap(), all["diagnosis"].to_string());

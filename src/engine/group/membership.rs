@@ -64,7 +64,8 @@ impl Membership {
         for notice in std::mem::take(&mut cx.group.notices) {
             match notice {
                 Notice::Left(id) => self.depart(id, false, now, cx.group),
-                Notice::Freed(slot) => self.roster.offer(slot, cx.group, &cx.shared.cluster),
+                Notice::Rejoined => {}
+                Notice::Freed(slot) => self.offer_freed(slot, now, cx),
                 Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, cx),
             }
         }
@@ -74,6 +75,14 @@ impl Membership {
         if cx.group.coordinator.is_settled() {
             self.fleet.note_settled(now);
         }
+    }
+
+    /// The member that freed the records may have run ahead of the others, who cannot fetch them earlier.
+    fn offer_freed(&mut self, slot: Slot, now: Time, cx: &mut Context<'_>) {
+        for &reader in cx.group.shares.readers(slot) {
+            self.roster.member_mut(reader).advance_clock(now);
+        }
+        self.roster.offer(slot, cx.group, &cx.shared.cluster);
     }
 
     /// Lets a partition's owner, if it has one, fetch from it.

@@ -102,7 +102,8 @@ impl Roster {
             }
             return;
         };
-        if !position.is_listed() {
+        // A fetch that the broker holds has to hear of every record.
+        if !position.is_listed() || group.rules.fetch_min_bytes > 1.0 {
             self.wake(owner).offer(slot, group, cluster);
         }
     }

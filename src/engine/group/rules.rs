@@ -239,3 +239,20 @@ fn without_loose_limits(group: &settings::Group) -> settings::Group {
         ..group.clone()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scenario::Scenario;
+
+    /// The relation that tries a limit which never binds relies on this.
+    #[test]
+    fn a_limit_out_of_reach_is_left_out_unless_the_group_is_idempotent() {
+        let text = "duration = '1m'\ntopic.t = {}\ngroup.g = { topic = 't', service = '1ms', limit = '1G/s' }";
+        for (idempotent, limit) in [("false", None), ("true", Some(1e9))] {
+            let scenario =
+                Scenario::parse(text).unwrap().set("group.g.idempotent", idempotent).unwrap();
+            assert_eq!(Rules::new(0.into(), &scenario.settings).limit, limit);
+        }
+    }
+}

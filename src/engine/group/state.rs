@@ -50,6 +50,8 @@ pub struct GroupState {
 #[derive(Clone)]
 pub enum Notice {
     Left(MemberId),
+    /// An evicted member is back. It must not run ahead of the rebalance that this starts.
+    Rejoined,
     OutOfMemory(MemberId),
     /// A partition of a share group has records for other members, or room for more.
     Freed(Slot),

@@ -241,9 +241,20 @@ impl Log {
     }
 
     /// How many messages from `offset` on lie in its segment. None in the active one.
+    #[inline]
     pub fn left_in_segment(&mut self, offset: u64, rules: &Topic) -> Option<u64> {
+        if self.is_in_the_active_segment(offset, rules) {
+            return None;
+        }
         self.roll(rules);
         self.segments.end_of(offset).map(|end| end - offset)
+    }
+
+    /// Whether all the messages from `offset` on are known to lie in the active segment.
+    #[inline]
+    pub fn is_in_the_active_segment(&self, offset: u64, rules: &Topic) -> bool {
+        let newest = self.tail.last().copied().unwrap_or(self.newest.last);
+        self.segments.active_holds(offset..self.end(), newest, rules)
     }
 
     pub fn roll(&mut self, rules: &Topic) {

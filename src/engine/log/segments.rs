@@ -1,6 +1,7 @@
 //! Kafka's segments: when they roll, and when retention deletes them.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use crate::scenario::settings::Topic;
 use crate::units::Time;
@@ -27,7 +28,7 @@ pub struct Segments {
 impl Segments {
     /// Closes every segment that the messages appended so far have outgrown.
     pub fn roll(&mut self, log: &impl Messages, rules: &Topic) {
-        let capacity = ((rules.segment_bytes / rules.message_size) as u64).max(1);
+        let capacity = capacity(rules);
         while self.active_base < log.end() {
             let since = *self.active_since.get_or_insert_with(|| log.time_of(self.active_base));
             // The forgotten part of the log was judged when it was still known.
@@ -41,6 +42,14 @@ impl Segments {
             }
             self.close(cut, log);
         }
+    }
+
+    /// Whether the active segment, with no need to roll, holds these offsets. The last was written at `newest`.
+    #[inline]
+    pub fn active_holds(&self, offsets: Range<u64>, newest: Time, rules: &Topic) -> bool {
+        offsets.start >= self.active_base
+            && offsets.end - self.active_base <= capacity(rules)
+            && self.active_since.is_some_and(|since| newest <= since + rules.segment_time)
     }
 
     /// The end of the closed segment that holds `offset`, if one does.
@@ -73,4 +82,10 @@ impl Segments {
         }
         start
     }
+}
+
+/// How many messages fill a segment.
+#[inline]
+fn capacity(rules: &Topic) -> u64 {
+    ((rules.segment_bytes / rules.message_size) as u64).max(1)
 }

@@ -46,7 +46,7 @@ table! {
         max_poll_records: u64 = Whole(1, 1_000_000_000).or("500"),
         /// The most that one fetch takes from one partition.
         max_partition_fetch_bytes: f64 = POSITIVE_SIZE.or("1MiB"),
-        /// The most that one fetch takes in all.
+        /// The most that one fetch takes in all. Unless it is set, `librdkafka` lowers it to the size of its queue, but not below 1 MB.
         fetch_max_bytes: f64 = POSITIVE_SIZE.or("50MiB"),
         /// The round trip of a fetch. A member has one fetch under way at a time.
         fetch_time: Time = TIME.or("0s"),
@@ -86,7 +86,7 @@ table! {
         client: Client = of::<Client>().or("kafka").fixed(IDENTITY),
         /// For `librdkafka`: it fetches ahead until it holds this many messages (100,000).
         queued_min_messages: Option<u64> = Whole(1, 10_000_000).optional(),
-        /// For `librdkafka`: or until it holds this many KiB (65,536).
+        /// For `librdkafka`: it also stops fetching ahead once it holds this many kB (65,536).
         queued_max_messages_kbytes: Option<u64> = Whole(1, MOST_QUEUED_KBYTES).optional(),
         /// For `librdkafka`: with that much, it waits this long before it looks again (1 s).
         fetch_queue_backoff: Option<Time> = PERIOD.optional(),
@@ -212,6 +212,15 @@ impl Errors {
 }
 
 impl Group {
+    /// The `fetch_max_bytes` of a group that does not set it. librdkafka keeps it between its queue's size and
+    /// `message.max.bytes`, and here alone takes a kbyte to be 1,024 bytes (`rd_kafka_conf_finalize`).
+    pub fn default_fetch_max_bytes(&self) -> f64 {
+        const MESSAGE_MAX_BYTES: f64 = 1e6;
+        let queue =
+            self.queued_max_messages_kbytes.map_or(f64::MAX, |kbytes| kbytes as f64 * 1_024.0);
+        self.fetch_max_bytes.min(queue).max(MESSAGE_MAX_BYTES)
+    }
+
     pub fn runs_from_the_start(&self) -> bool {
         self.start == Moment::default()
     }

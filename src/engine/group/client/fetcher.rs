@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::committer::Committer;
 use super::position::Position;
 use super::quota::Quota;
-use super::round_trip::{self, message_size, written_by};
+use super::round_trip::{self, left_in_segment, message_size, written_by};
 use crate::engine::cluster::Cluster;
 use crate::engine::group::ledger::PassCause;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
@@ -54,6 +54,8 @@ pub struct Fetcher<F> {
     sent_at: Option<Time>,
     /// Up to then the broker holds the fetch, or its answer is on the way.
     busy_until: Time,
+    /// Whether the broker holds the fetch for `fetch_min_bytes`. A new record may then end the wait sooner.
+    is_held: bool,
     /// How many ranges it has fetched, which orders its partitions.
     turns: u64,
     /// The partitions of one answer. Kept to save allocations.
@@ -99,6 +101,9 @@ impl<F: FlowControl> Fetcher<F> {
     /// Lists a partition for fetching, if it has unfetched records.
     #[inline(always)]
     pub fn offer(&mut self, slot: Slot, group: &mut GroupState, cluster: &Cluster) {
+        if self.is_held {
+            self.busy_until = Time::ZERO;
+        }
         let position = &mut group.positions[slot];
         let cursor = group.ledger.cursor(slot);
         let log = cluster.log(cursor.at());
@@ -136,7 +141,8 @@ impl<F: FlowControl> Fetcher<F> {
         now: Time,
         cx: &mut Context<'_>,
     ) -> bool {
-        if self.buffer.is_empty() && now >= self.busy_until && cx.shared.cluster.is_up() {
+        let may_be_answered = self.is_held || now >= self.busy_until;
+        if self.buffer.is_empty() && may_be_answered && cx.shared.cluster.is_up() {
             self.fetch_in_time(committer, now, cx);
         }
         !self.buffer.is_empty() && now >= self.busy_until
@@ -222,7 +228,7 @@ impl<F: FlowControl> Fetcher<F> {
         self.fill(at, cx.group.rules.fetch_max_bytes, committer, now, cx);
     }
 
-    /// Likewise, if the broker has answered by `now`. The answer may then still be on its way.
+    /// Fills the buffer if the broker has answered by `now`. The answer may then still be on its way.
     fn fetch_in_time(&mut self, committer: &mut Committer, now: Time, cx: &mut Context<'_>) {
         let sent_at = *self.sent_at.get_or_insert(now);
         let Some(&(first_at, _)) = self.ready.first().filter(|ready| ready.0 <= now) else {
@@ -232,8 +238,9 @@ impl<F: FlowControl> Fetcher<F> {
         let sent_at = round_trip::last_sent(sent_at, first_at, now, rules);
         self.sent_at = Some(sent_at);
         let at = round_trip::answered_at(sent_at, first_at, self.listed(), cx);
-        if at > now {
-            self.busy_until = at.min(round_trip::next_look(now, cx));
+        self.is_held = at > now;
+        if self.is_held {
+            self.busy_until = at;
             return;
         }
         let quota = rules.quota;
@@ -279,8 +286,9 @@ impl<F: FlowControl> Fetcher<F> {
             if count as i64 as f64 * size > bytes {
                 // The first record of an answer is sent however large it is.
                 let fitting = ((bytes / size) as u64).max(u64::from(self.buffer.is_empty()));
-                count = count.min(fitting).min(left_in_segment(slot, cx));
+                count = count.min(fitting);
             }
+            count = count.min(left_in_segment(slot, cx.group.positions[slot].fetched(), cx));
             room -= count as i64 as f64 * size;
             self.take(slot, count, cx);
         }
@@ -344,14 +352,6 @@ impl<F: FlowControl> Fetcher<F> {
         position.set_listed(false);
         self.offer(slot, cx.group, &cx.shared.cluster);
     }
-}
-
-/// The broker reads from one segment at a time (`LocalLog.read`), which shows once fetches are full.
-fn left_in_segment(slot: Slot, cx: &mut Context<'_>) -> u64 {
-    let at = cx.group.ledger.cursor(slot).at();
-    let topic = &mut cx.shared.cluster.topics[at.topic];
-    let next = cx.group.positions[slot].fetched();
-    topic.logs[at.partition].left_in_segment(next, &topic.rules).unwrap_or(u64::MAX)
 }
 
 /// A poll returns these records.

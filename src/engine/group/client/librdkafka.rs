@@ -57,7 +57,7 @@ impl Librdkafka {
         let bytes: f64 =
             self.queued.iter().map(|(&topic, &count)| count as f64 * size(topic)).sum();
         let most_kbytes = rules.queued_max_messages_kbytes.unwrap_or(MOST_QUEUED_KBYTES);
-        bytes >= most_kbytes as f64 * 1_024.0
+        bytes >= most_kbytes as f64 * 1_000.0
             || rules.queued_min_messages.is_some_and(|most| self.queue.len() >= most)
     }
 

@@ -6,9 +6,6 @@ use crate::engine::group::state::Context;
 use crate::engine::ids::Slot;
 use crate::units::Time;
 
-/// In turns, more can be written at any moment, so a fetch that is held is looked at this often.
-const LOOKS_IN_A_WAIT: f64 = 20.0;
-
 /// When the fetch was sent that finds the record of `first_at`. Earlier ones, since `sent_at`, have
 /// been answered with nothing.
 pub fn last_sent(sent_at: Time, first_at: Time, now: Time, rules: &Rules) -> Time {
@@ -56,14 +53,6 @@ pub fn answered_at(
     early
 }
 
-/// When more may have been written than is known `now`.
-pub fn next_look(now: Time, cx: &Context<'_>) -> Time {
-    if cx.shared.turn_end == Time::NEVER {
-        return cx.shared.window.end + Time::TICK;
-    }
-    now + cx.group.rules.fetch_max_wait.times(1.0 / LOOKS_IN_A_WAIT) + Time::TICK
-}
-
 /// How long an answer that the broker begins `at` this time takes to reach the member.
 pub fn transfer_time(answer: &RecordQueue, at: Time, cx: &Context<'_>) -> Time {
     let cold_seconds = |range: &OffsetRange| {
@@ -91,4 +80,13 @@ pub fn written_by(time: Time, slot: Slot, cx: &Context<'_>) -> u64 {
     let cursor = cx.group.ledger.cursor(slot);
     let end = cx.shared.cluster.log(cursor.at()).end_at(time, position.fetched());
     cursor.no_further_than(end).saturating_sub(position.fetched())
+}
+
+/// The most records that a fetch from `offset` can get, since the broker reads from one segment at a
+/// time (`LocalLog.read`).
+#[inline(always)]
+pub fn left_in_segment(slot: Slot, offset: u64, cx: &mut Context<'_>) -> u64 {
+    let at = cx.group.ledger.cursor(slot).at();
+    let topic = &mut cx.shared.cluster.topics[at.topic];
+    topic.logs[at.partition].left_in_segment(offset, &topic.rules).unwrap_or(u64::MAX)
 }

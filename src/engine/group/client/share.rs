@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::committer::Committer;
-use super::round_trip::{self, message_size};
+use super::round_trip::{self, left_in_segment, message_size};
 use super::seam::Client;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::ledger::End;
@@ -28,6 +28,7 @@ pub struct Share {
     arrives_at: Time,
     /// The partitions of the last poll, each with the records that the application has released.
     unacknowledged: BTreeMap<Slot, Ranges>,
+    /// How many of its fetches have brought records.
     fetches: usize,
 }
 
@@ -48,17 +49,19 @@ impl Share {
         let mut slots = cx.group.shares.assigned(self.member).to_vec();
         let first = self.fetches % slots.len().max(1);
         slots.rotate_left(first);
-        self.fetches += 1;
-        self.due = Time::NEVER;
+        // Nobody tells it of the locks that others take from now on, and none of them lapses before this.
+        self.due = now + cx.group.rules.record_lock_duration.unwrap_or(Time::NEVER);
         let mut records = most;
         let mut bytes = cx.group.rules.fetch_max_bytes;
         for slot in slots {
             bring_up_to_date(slot, now, cx);
             let size = message_size(slot, cx);
+            let first_new = partition(slot, cx.group).end();
+            let segment_end = first_new.saturating_add(left_in_segment(slot, first_new, cx));
             // The first record of an answer is sent however large it is.
             while let most @ 1.. =
                 records.min((bytes / size) as u64).max(u64::from(self.answer.is_empty()))
-                && let Some((range, is_last)) = self.acquire(slot, most, now, cx)
+                && let Some((range, is_last)) = self.acquire(slot, most, segment_end, now, cx)
             {
                 records = if is_last { 0 } else { records - range.len() };
                 bytes -= range.len() as f64 * size;
@@ -67,6 +70,8 @@ impl Share {
             publish(slot, cx.group);
             self.offer(slot, cx.group, &cx.shared.cluster);
         }
+        // A member is also woken to find nothing, and how often depends on where windows end.
+        self.fetches += usize::from(!self.answer.is_empty());
         self.arrives_at = now + round_trip::transfer_time(&self.answer, now, cx);
     }
 
@@ -74,6 +79,7 @@ impl Share {
         &self,
         slot: Slot,
         most: u64,
+        segment_end: u64,
         now: Time,
         cx: &mut Context<'_>,
     ) -> Option<(OffsetRange, bool)> {
@@ -84,7 +90,8 @@ impl Share {
         let partition = group.shares.partition(slot, &group.positions[slot], &group.rules);
         let written =
             cursor.no_further_than(cx.shared.cluster.log(cursor.at()).end_at(now, partition.end()));
-        let new_until = written.min(partition.end().saturating_add(partition.room(window)));
+        let new_until =
+            written.min(segment_end).min(partition.end().saturating_add(partition.room(window)));
         let (offsets, is_last) = partition.acquire(self.member, most, new_until, until)?;
         Some((range_of(slot, offsets, group), is_last))
     }

@@ -17,6 +17,7 @@ use super::work::handler::Handler;
 use crate::engine::cluster::Cluster;
 use crate::engine::ids::{MemberId, Rank, Slot};
 use crate::engine::random;
+use crate::scenario::settings::Order;
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -265,6 +266,7 @@ impl Member {
             cx.group.notices.push(Notice::Left(self.id));
         } else if std::mem::take(&mut self.is_evicted) {
             cx.group.coordinator.join(self.id, self.rank, self.clock);
+            cx.group.notices.push(Notice::Rejoined);
         } else {
             self.consumer.committer_mut().commit(self.clock, cx);
             cx.group.coordinator.attend(self.id, cx.group.rules.commit, self.clock);
@@ -468,7 +470,8 @@ impl Member {
         }
         let group = &mut *cx.group;
         self.consumer.revoke(slots, group);
-        if is_between_polls {
+        // The Parallel Consumer, too, drops what it has queued of a partition that is revoked.
+        if is_between_polls || group.rules.order() != Order::Unordered {
             let dropped = self.processor.lanes_mut().discard(&|range| {
                 !range.is_requeued() && group.positions[range.slot].owner() != Some(self.id)
             });

@@ -336,13 +336,15 @@ fn partitions<'a>(
     slots.iter().map(partition).collect()
 }
 
-/// When the records that no poll has returned arrived, unless they are deleted or deep in a backlog.
+/// When the records that no poll has returned arrived, unless they are deleted, deep in a backlog,
+/// or in more than one segment.
 fn undelivered<'a>(slot: Slot, group: &GroupState, cluster: &'a Cluster) -> Option<&'a [Time]> {
     let cursor = group.ledger.cursor(slot);
     let log = cluster.log(cursor.at());
     let from = group.positions[slot].delivered();
+    let rules = &cluster.topics[cursor.at().topic].rules;
     match log.times_from(from) {
-        Times::Exact(times) if from >= log.start => {
+        Times::Exact(times) if log.is_in_the_active_segment(from, rules) => {
             times.get(..cursor.end(log).checked_sub(from)? as usize)
         }
         _ => None,
