@@ -1,10 +1,11 @@
 //! What a run must do: pass the scenario's checks, or with none, lose nothing and drain.
 
+use crate::report::FinishedRun;
 use crate::report::metric::Metric;
 use crate::report::record::Run;
-use crate::report::{FinishedRun, Judgement, unfinished};
 use crate::scenario::expr::{Condition, Expr, Operator, Values};
-use crate::scenario::measure::{Measure, Owner, Reading, Scope};
+use crate::scenario::measure::{Measure, Owner, Probe, Reading, Scope};
+use crate::scenario::path::Path;
 use crate::units::show;
 
 /// A goal that is missed.
@@ -15,47 +16,38 @@ pub struct Miss {
     pub gap: f64,
 }
 
-/// A run's results, with those of a work in place of its main group's.
-///
-/// A group that hands its backlog to a shadow is up to date at once, which says nothing of the backlog.
-struct ByWork<'a> {
-    run: &'a FinishedRun,
-    baseline: &'a FinishedRun,
-}
-
-impl Values for ByWork<'_> {
-    fn value(&self, reading: &Reading) -> Option<f64> {
-        let results = &self.run.results;
-        let is_newly_helped = |group| self.run.is_helped(group) && !self.baseline.is_helped(group);
-        let is_affected = reading.probe.measure.scope() == Scope::Group
-            && matches!(reading.probe.owner, Owner::Group(group) if is_newly_helped(group));
-        let mut path = reading.path.clone();
-        path.0[0] = Scope::Work.name().to_owned();
-        match reading.probe.measure {
-            Measure::Lag => path.0[2] = Measure::WorkBacklog.name().to_owned(),
-            Measure::EndToEnd => path.0[2] = Measure::WorkLatency.name().to_owned(),
-            _ => {}
-        }
-        if is_affected && results.has(&path) { results.get(&path) } else { results.value(reading) }
-    }
-}
-
 pub fn misses(run: &FinishedRun, record: &Run, baseline: &FinishedRun) -> Vec<Miss> {
     let checks = &run.settings().checks;
     if checks.is_empty() {
         return by_default(record);
     }
-    let by_work = ByWork { run, baseline };
-    let failed = |check| failure(check, &run.results).or_else(|| failure(check, &by_work));
-    let mut misses: Vec<_> = checks.iter().filter_map(failed).collect();
-    misses.extend(unfinished::find(run).first().map(|left| Miss {
-        what: format!(
-            "a latency check passes only by leaving out {}",
-            show::counted(left.count, "unfinished message")
-        ),
-        gap: 1.0,
-    }));
-    misses
+    let missed =
+        |check| failure(check, run).or_else(|| failure(&by_work(check, run, baseline), run));
+    checks.iter().filter_map(missed).collect()
+}
+
+/// The check, on the results of a work in place of those of a main group that a remedy has given a helper.
+///
+/// A group that hands its backlog to a shadow is up to date at once, which says nothing of the backlog.
+fn by_work(check: &Condition, run: &FinishedRun, baseline: &FinishedRun) -> Condition {
+    let of_work = |reading: &Reading| {
+        let Probe { measure, owner: Owner::Group(group) } = reading.probe else { return None };
+        let name = match measure {
+            _ if measure.scope() != Scope::Group => return None,
+            Measure::Lag => Measure::WorkBacklog.name(),
+            Measure::EndToEnd => Measure::WorkLatency.name(),
+            _ => measure.name(),
+        };
+        let probe = Scope::Work.measures().find(|measure| measure.name() == name)?.of(group);
+        let path = Path([&run.settings().path_of(probe).0, &reading.path.0[3..]].concat());
+        let is_newly_helped = run.is_helped(group) && !baseline.is_helped(group);
+        (is_newly_helped && run.results.has(&path)).then_some(Reading {
+            path,
+            probe,
+            unit: reading.unit,
+        })
+    };
+    Condition { expr: check.expr.with_readings(&of_work), text: check.text.clone() }
 }
 
 fn by_default(record: &Run) -> Vec<Miss> {
@@ -72,10 +64,13 @@ fn by_default(record: &Run) -> Vec<Miss> {
     misses
 }
 
-fn failure(check: &Condition, values: &dyn Values) -> Option<Miss> {
-    let judgement = Judgement::of(check, values);
-    let what = format!("`{}` fails ({})", check.text, judgement.shown());
-    (!judgement.has_passed).then(|| Miss { what, gap: widest_gap(&check.expr, values) })
+fn failure(check: &Condition, run: &FinishedRun) -> Option<Miss> {
+    let judge = run.judge();
+    let judgement = judge.of(check);
+    let counting =
+        if judgement.left_out.is_some() { ", once lost and unfinished messages count" } else { "" };
+    let what = format!("`{}` fails ({}){counting}", check.text, judgement.shown());
+    (!judgement.has_passed).then(|| Miss { what, gap: widest_gap(&check.expr, &judge) })
 }
 
 fn widest_gap(condition: &Expr, values: &dyn Values) -> f64 {

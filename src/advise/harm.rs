@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::change::Risk;
 use super::plan::Plan;
-use crate::report::{FinishedRun, most_unread};
+use crate::report::FinishedRun;
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Owner};
 use crate::units::show;
@@ -150,12 +150,9 @@ impl Comparison<'_> {
 }
 
 fn lost(run: &FinishedRun) -> f64 {
-    let unread = most_unread(run).map_or(0.0, |unread| unread.1);
-    run.total(Measure::WorkLost) + run.total(Measure::WorkSkipped) + unread
+    run.figures().lost.total()
 }
 
 fn refused(run: &FinishedRun) -> f64 {
-    let waiting = |producer| run.gauge(Measure::Waiting.of(producer)).end;
-    let waiting: f64 = run.settings().producer.keys().filter_map(waiting).sum();
-    run.total(Measure::Rejected) + run.total(Measure::Failed) + waiting
+    run.figures().refused.total()
 }

@@ -38,7 +38,7 @@ impl<'a> Situation<'a> {
         scenario: &'a Scenario,
         at: Option<Time>,
     ) -> Vec<Situation<'a>> {
-        let checks = run.settings().checks.iter().filter(|check| !check.holds(&run.results));
+        let checks = run.failed_checks();
         let owners: Vec<_> =
             checks.flat_map(|check| check.expr.inputs()).map(|input| input.0.probe.owner).collect();
         let is_named = |group: GroupId| {

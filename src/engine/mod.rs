@@ -3,6 +3,7 @@
 //! The agenda holds only what changes the rules. Between two such moments, a window, producers
 //! append their arrivals and each consumer works through its own partitions.
 
+mod ageing;
 mod agenda;
 mod audit;
 mod autoscale;
@@ -47,11 +48,12 @@ mod watches;
 mod wiring;
 mod work;
 
-pub use episodes::{Episode, Episodes};
+pub use episodes::{Dropped, Episode, Episodes, Overload};
 pub use group::Hold;
 pub use group::ledger::PassCause;
 pub use histogram::Histogram;
 pub use journal::{Entry, EntryKind};
+pub use objectives::stages_up_to;
 pub use producer::named_keys;
 pub use profile::{Held, Spent, ThreadTime};
 pub use recorder::{Detail, Gauge, Outcome, PartitionOutcome};

@@ -76,7 +76,11 @@ impl Pipeline {
             turn_end: Time::NEVER,
             excess: None,
         };
-        let group = |index| Group::new(index, settings, wiring.group_depth[index] > 0);
+        let group = |index: GroupId| {
+            let has_transit =
+                settings.group[index].topic.iter().any(|&topic| wiring.has_transit[topic]);
+            Group::new(index, settings, has_transit)
+        };
         let mut pipeline = Pipeline {
             settings: Arc::clone(settings),
             intakes: topics.map(|topic| Intake::new(topic, settings)).collect(),
@@ -109,8 +113,14 @@ impl Pipeline {
         producer_of(&mut self.intakes, &self.settings, index).start(&self.settings, now);
     }
 
-    pub fn stop_producer(&mut self, index: ProducerId) {
-        producer_of(&mut self.intakes, &self.settings, index).stop();
+    pub fn stop_producer(&mut self, index: ProducerId, now: Time) {
+        producer_of(&mut self.intakes, &self.settings, index).stop(now);
+    }
+
+    /// Brings each producer's [`Producer::expected`] up to `now`.
+    pub fn count_expected_messages(&mut self, now: Time) {
+        let producers = self.intakes.iter_mut().flat_map(|intake| &mut intake.producers);
+        producers.for_each(|producer| producer.count_expected(now));
     }
 
     /// The producer's metadata now shows the partitions that were added.
@@ -213,6 +223,9 @@ impl Pipeline {
         let topic = &mut self.shared.cluster.topics[index];
         if !self.intakes[index].run(topic, horizon) {
             self.shared.excess = Some(Excess::Released(index));
+        }
+        for producer in &mut self.intakes[index].producers {
+            self.shared.objectives.record_refused(index, producer.take_refused());
         }
         let mut touched = std::mem::take(&mut topic.touched);
         for &partition in &touched {

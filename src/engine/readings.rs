@@ -155,7 +155,7 @@ impl Readings<'_> {
             stages.flat_map(|group| &self.watches.of_work(group).all).copied().collect();
         Some(Score::of(
             self.script.spells(alert),
-            &objectives.standing(objective).breaches(),
+            &objectives.standing(objective).incidents(),
             &episodes,
         ))
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use typed_index_collections::{TiVec, ti_vec};
 
+use super::ageing::Marks;
 use super::episodes::Episodes;
 use super::group::OwningPod;
 use super::group::ledger::Pass;
@@ -11,7 +12,7 @@ use super::group::tally::{Overrun, Rebalance};
 use super::histogram::Histogram;
 use super::ids::{GroupId, ObjectiveId, ProducerId, TopicId};
 use super::journal::Entry;
-use super::objectives::ObjectiveOutcome;
+use super::objectives::{ObjectiveOutcome, UnfinishedAges};
 use super::profile::Profile;
 use super::readings::Readings;
 use crate::scenario::expr::Values;
@@ -75,6 +76,8 @@ pub struct GroupOutcome {
     pub work_episodes: Episodes,
     /// Empty in an outline.
     pub profile: Profile,
+    /// Only for a group whose latency a check reads.
+    pub unfinished: Option<Box<UnfinishedAges>>,
     pub passes: Vec<Pass>,
     pub most_failures: u64,
     pub first_overrun: Option<Overrun>,
@@ -91,6 +94,9 @@ pub struct PartitionOutcome {
     pub owner: Option<OwningPod>,
     pub given: u64,
     pub backlog: u64,
+    /// None in an outline, and for a partition with no backlog at the end.
+    /// From the end of the run until retention reaches an unread message, if it ever would.
+    pub seconds_to_retention: Option<f64>,
 }
 
 #[derive(Clone)]
@@ -107,6 +113,8 @@ pub struct Recorder {
     latencies: TiVec<GroupId, Histogram>,
     /// By group: each partition's highest lag while it had an owner, and that owner.
     peaks: Vec<Vec<(u64, Option<OwningPod>)>>,
+    /// Where each partition stood as the last stretch of the run began.
+    marks: Marks,
 }
 
 impl Gauge {
@@ -169,6 +177,7 @@ impl Recorder {
             profile_steps: steps.div_ceil(rows.min(MOST_PROFILE_STRETCHES)),
             lags: vec![Vec::new(); groups],
             peaks: vec![Vec::new(); groups],
+            marks: Marks::default(),
             latencies: if detail == Detail::Full {
                 ti_vec![Histogram::default(); groups]
             } else {
@@ -211,6 +220,7 @@ impl Recorder {
         let is_last = readings.now == readings.pipeline.settings.duration;
         if self.detail == Detail::Full {
             let pipeline = readings.pipeline;
+            self.marks.note(pipeline, readings.now);
             for (own, group) in self.outcome.groups.iter_mut().zip(&pipeline.groups) {
                 own.profile.sample(group, &pipeline.shared, elapsed);
                 if self.steps.is_multiple_of(self.profile_steps) || is_last {
@@ -267,6 +277,8 @@ impl Recorder {
             let ledger = group.ledger();
             let tally = group.tally();
             own.partitions.resize_with(ledger.cursors().len(), PartitionOutcome::default);
+            let seconds_to_retention =
+                self.marks.seconds_to_retention(index, pipeline, readings.now);
             for (partition, (slot, cursor)) in
                 own.partitions.iter_mut().zip(ledger.cursors().iter_enumerated())
             {
@@ -277,7 +289,14 @@ impl Recorder {
                 partition.partition = cursor.at().partition;
                 partition.given = cursor.given(log);
                 partition.backlog = cursor.backlog(log);
+                partition.seconds_to_retention = seconds_to_retention[slot];
             }
+            let mut inputs = settings.checks.iter().flat_map(|check| check.expr.inputs());
+            let is_checked = inputs.any(|(Reading { probe, .. }, _)| {
+                probe.measure.nature() == Nature::Latency && probe.owner == index.into()
+            });
+            own.unfinished =
+                is_checked.then(|| UnfinishedAges::of(index, pipeline, readings.now).into());
             own.episodes = readings.watches.of_group(index).clone();
             own.work_episodes = readings.watches.of_work(index).clone();
             own.by_producer = ledger.latency_by_producer().to_vec().into();

@@ -49,6 +49,7 @@ impl Simulation {
         for topic in settings.topic.keys() {
             agenda.add(FIRST_RETENTION_PASS, Control::RetentionPass(topic));
         }
+        let pipeline = Pipeline::new(scenario, detail);
         Simulation {
             scenario: scenario.clone(),
             now: Time::ZERO,
@@ -56,12 +57,12 @@ impl Simulation {
             next_step: Time::ZERO,
             agenda,
             schedule: Schedule::new(settings),
-            pipeline: Pipeline::new(scenario, detail),
             script: Script::new(settings),
             conditions: Conditions::new(settings),
             autoscalers: ti_vec![Autoscaler::default(); settings.group.len()],
             meters: Meters::new(settings),
-            watches: Watches::new(settings),
+            watches: Watches::new(&pipeline),
+            pipeline,
             recorder: Recorder::new(settings, detail),
         }
     }
@@ -131,11 +132,16 @@ impl Simulation {
             self.pipeline.read_backlogs(self.now);
         }
         if self.now == self.watches.due() {
-            self.watches.read(&self.pipeline, self.now);
+            self.read_watches();
         }
         if self.now == self.next_step {
             self.step();
         }
+    }
+
+    fn read_watches(&mut self) {
+        self.pipeline.count_expected_messages(self.now);
+        self.watches.read(&self.pipeline, self.now);
     }
 
     /// Gauges are read, and whatever acts on them acts.
@@ -188,7 +194,7 @@ impl Simulation {
             Control::Fire(event) => self.fire(event)?,
             Control::Undo(event) => self.undo(event)?,
             Control::StartProducer(producer) => pipeline.start_producer(producer, now),
-            Control::StopProducer(producer) => pipeline.stop_producer(producer),
+            Control::StopProducer(producer) => pipeline.stop_producer(producer, now),
             Control::StartGroup(group) => pipeline.start_group(group, now),
             Control::GroupMetadata(group) => pipeline.groups[group].learn_partitions(now),
             Control::ProducerMetadata(producer) => pipeline.refresh_producer(producer),
@@ -220,7 +226,7 @@ impl Simulation {
             self.pipeline.reset_group(reset.group, reset.to, now);
             // A backlog that the reset skips is gone now, and not at the next reading.
             self.pipeline.read_backlogs(self.now);
-            self.watches.read(&self.pipeline, now);
+            self.read_watches();
         }
         if let Some(crash) = &event.crash {
             self.pipeline.groups[crash.group].crash(crash, now, &mut self.pipeline.shared);
@@ -249,8 +255,9 @@ impl Simulation {
     fn apply_events(&mut self) -> Result<(), Error> {
         let settings =
             self.scenario.settings_under(self.script.in_force(), &self.pipeline.settings)?;
-        self.watches.apply(&settings);
+        let before = self.pipeline.settings.clone();
         self.pipeline.apply(settings, self.now, &mut self.agenda);
+        self.watches.apply(Some(&before), &self.pipeline);
         Ok(())
     }
 }

@@ -3,7 +3,8 @@
 
 use typed_index_collections::{TiVec, ti_vec};
 
-use super::episodes::{Allowance, Episodes, Watch};
+use super::episodes::{Dropped, Episodes, Strain, Tolerance, Traffic, Watch};
+use super::group::ledger::End;
 use super::ids::GroupId;
 use super::pipeline::Pipeline;
 use crate::scenario::settings::Settings;
@@ -14,54 +15,65 @@ pub struct Watches {
     period: Time,
     duration: Time,
     due: Time,
-    allowances: TiVec<GroupId, Allowance>,
+    traffic: Traffic,
+    strains: TiVec<GroupId, Strain>,
+    /// As of the last reading. None for a group that has not started, or has shut down.
+    tolerances: TiVec<GroupId, Option<Tolerance>>,
     groups: TiVec<GroupId, Watch>,
     /// A work goes by its main group, and has no watch unless it is shared.
     works: TiVec<GroupId, Option<Watch>>,
 }
 
 impl Watches {
-    pub fn new(settings: &Settings) -> Watches {
-        let groups = &settings.group;
-        let is_helped = |main: GroupId| groups.iter().any(|group| group.helps == Some(main));
+    pub fn new(pipeline: &Pipeline) -> Watches {
+        let settings = &*pipeline.settings;
+        let (period, groups) = (settings.backlog_period(), settings.group.len());
+        let watch = Watch::new(period, settings.duration);
         let mut watches = Watches {
-            period: settings.backlog_period(),
+            period,
             duration: settings.duration,
             due: Time::ZERO,
-            allowances: TiVec::new(),
-            groups: ti_vec![Watch::default(); groups.len()],
-            works: groups.keys().map(|main| is_helped(main).then(Watch::default)).collect(),
+            traffic: Traffic::new(settings),
+            strains: ti_vec![Strain::default(); groups],
+            tolerances: ti_vec![None; groups],
+            works: pipeline
+                .shared
+                .works
+                .iter()
+                .map(|work| work.as_ref().map(|_| watch.clone()))
+                .collect(),
+            groups: ti_vec![watch; groups],
         };
-        watches.apply(settings);
+        watches.apply(None, pipeline);
         watches
     }
 
-    pub fn apply(&mut self, settings: &Settings) {
-        let groups = settings.group.iter();
-        self.allowances = groups.map(|group| Allowance::of(group, settings, self.period)).collect();
+    /// Takes up the pipeline's settings. `before` are the ones that they replace.
+    pub fn apply(&mut self, before: Option<&Settings>, pipeline: &Pipeline) {
+        for (index, strain) in self.strains.iter_mut_enumerated() {
+            strain.apply(index, before, pipeline);
+        }
     }
 
     pub fn due(&self) -> Time {
         self.due
     }
 
-    /// The gauges must have been read at this moment.
+    /// The backlogs and the producers' expected messages must have been read at this moment.
     pub fn read(&mut self, pipeline: &Pipeline, now: Time) {
-        let groups = &pipeline.groups;
-        let allowance = |index: GroupId| {
-            let group = &groups[index];
-            group.has_started().then(|| self.allowances[index].for_members(group.roster().owners()))
-        };
-        for (index, watch) in self.groups.iter_mut_enumerated() {
-            if let Some(allowance) = allowance(index) {
-                watch.read(&groups[index].ledger().gauges().backlog, &allowance, self.period, now);
-            }
+        self.traffic.read(pipeline, |group| self.groups[group].is_caught_up(), now);
+        for index in pipeline.groups.keys().filter(|&index| pipeline.groups[index].has_started()) {
+            self.read_group(index, pipeline, now);
         }
         for (work, watch) in pipeline.shared.works.iter().zip(&mut self.works) {
             let (Some(work), Some(watch)) = (work, watch) else { continue };
-            let started = work.groups().iter().filter_map(|&group| allowance(group));
-            if let Some(allowance) = started.reduce(Allowance::beside) {
-                watch.read(work.backlog(), &allowance, self.period, now);
+            if work.groups().iter().any(|&group| pipeline.groups[group].has_started()) {
+                let at_work = work.groups().iter().filter_map(|&group| self.tolerances[group]);
+                let tolerance =
+                    at_work.reduce(Tolerance::beside).unwrap_or_default().with_messages_in_hand();
+                let dropped =
+                    Dropped { lost: work.lost(), skipped: work.finishes().of(End::Skipped) };
+                watch.read(work.backlog(), dropped, &tolerance, now);
             }
         }
         if now == self.due {
@@ -69,6 +81,25 @@ impl Watches {
             let first = Time(self.period.0 / 512);
             self.due = (now + now.clamp(first, self.period)).min(self.duration);
         }
+    }
+
+    fn read_group(&mut self, index: GroupId, pipeline: &Pipeline, now: Time) {
+        let (group, watch) = (&pipeline.groups[index], &mut self.groups[index]);
+        let was_behind = !watch.is_caught_up();
+        let is_in_doubt = was_behind || now == self.duration;
+        let grace = 2.0 * self.period.seconds();
+        let tolerance =
+            self.strains[index].read(group, (&self.traffic, pipeline), is_in_doubt, grace, now);
+        let ledger = group.ledger();
+        let dropped = Dropped {
+            lost: ledger.gauges().losses.lost,
+            skipped: ledger.finishes().of(End::Skipped),
+        };
+        watch.read(&ledger.gauges().backlog, dropped, &tolerance, now);
+        if was_behind && watch.is_caught_up() {
+            self.strains[index].measure_anew(group);
+        }
+        self.tolerances[index] = (!group.fleet().is_shut_down()).then_some(tolerance);
     }
 
     pub fn is_caught_up(&self, group: GroupId) -> bool {

@@ -13,6 +13,8 @@ use crate::scenario::values::Position;
 pub struct Wiring {
     pub readers: TiVec<TopicId, Vec<GroupId>>,
     pub tagging: TiVec<TopicId, Tagging>,
+    /// Whether a message can spend time before it reaches the topic: in earlier stages, or held by its producer.
+    pub has_transit: TiVec<TopicId, bool>,
     /// Whether a group may come back for messages that all groups have finished.
     pub is_replayed: TiVec<TopicId, bool>,
     /// How many stages of a pipeline come before each topic, and each group.
@@ -56,6 +58,12 @@ impl Wiring {
 
         let has_keys = phases()
             .any(|phase| phase.producer.iter().any(|producer| producer.keys.named().is_some()));
+        let has_transit: TiVec<TopicId, bool> = topics
+            .clone()
+            .map(|topic| {
+                topic_depth[topic] > 0 || phases().any(|phase| phase.may_hold_sends(topic))
+            })
+            .collect();
         let tagging = |topic: TopicId| {
             let mut sources =
                 settings.producer.keys().filter(|&index| settings.producer[index].topic == topic);
@@ -65,7 +73,7 @@ impl Wiring {
                     Tagging::SourceAndKey
                 }
                 _ if has_keys && settings.is_read_by_key(topic) => Tagging::SourceAndKey,
-                (sole, None) if topic_depth[topic] == 0 => {
+                (sole, None) if !has_transit[topic] => {
                     Tagging::Sole(sole.map_or(Source::BACKLOG, Source::producer))
                 }
                 _ => Tagging::Source,
@@ -91,6 +99,7 @@ impl Wiring {
             tagging: topics.map(tagging).collect(),
             is_replayed: readers.iter().map(|readers| readers.iter().any(goes_back)).collect(),
             deepest: topic_depth.iter().copied().max().unwrap_or(0),
+            has_transit,
             readers,
             topic_depth,
             group_depth,

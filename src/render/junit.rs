@@ -20,7 +20,9 @@ pub fn junit(suites: &[(String, Vec<Judgement>)]) -> String {
             let failure = if check.has_passed {
                 String::new()
             } else {
-                format!("<failure message=\"the value is {}\"/>", xml(&check.shown()))
+                let remark =
+                    check.left_out.as_ref().map_or(String::new(), |why| format!(". {why}"));
+                format!("<failure message=\"the value is {}\"/>", xml(&(check.shown() + &remark)))
             };
             text += &format!(
                 "    <testcase classname=\"{name}\" name=\"{}\">{failure}</testcase>\n",

@@ -20,7 +20,7 @@ impl Course {
         let settings = run.settings();
         let times = &run.outcome.times;
         let backlog = run.gauge(Measure::WorkBacklog.of(group));
-        let story = Story::to_explain(run, group);
+        let story = Story::worst(run, group);
         let began_at = story.map_or(0.0, |story| story.episode.began_at.seconds());
         // Up to the first loss or the drain, or else the end; and from the last event before that.
         let lost_at = run.moment(Measure::FirstLossAt.of(group)).filter(|&at| at > began_at);

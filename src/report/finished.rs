@@ -1,10 +1,14 @@
 //! A run that is over, and the ways to look up what it measured.
 
+use super::figures::{ByMeasure, Figures, Part, Refused};
+use super::judge::Judge;
 use super::results::{Judgement, Results};
-use crate::engine::{Detail, Entry, Episode, Episodes, Gauge, Histogram, Outcome, Simulation};
+use super::unread::unread_by_topic;
+use crate::engine::{Detail, Entry, Episodes, Gauge, Histogram, Outcome, Simulation, stages_up_to};
 use crate::error::Error;
 use crate::scenario::Scenario;
-use crate::scenario::ids::GroupId;
+use crate::scenario::expr::Condition;
+use crate::scenario::ids::{GroupId, ProducerId};
 use crate::scenario::measure::{Measure, Probe};
 use crate::scenario::path::Path;
 use crate::scenario::settings::Settings;
@@ -12,8 +16,6 @@ use crate::scenario::settings::Settings;
 pub const PROGRESS_PARTS: u32 = 1_000;
 /// How often a run that may be stopped is looked at.
 const LOOKS: u32 = 30;
-/// A group that has drained is behind again if it ends with more than this share of its peak.
-const RELAPSE: f64 = 0.02;
 
 #[derive(Clone, Debug)]
 pub struct FinishedRun {
@@ -59,9 +61,34 @@ impl FinishedRun {
     fn ending(simulation: Simulation, scenario: &Scenario) -> Result<FinishedRun, Error> {
         let outcome = simulation.finish()?;
         let results = Results::of(&scenario.settings, &outcome);
-        let checks = results.judge(&scenario.settings.checks);
-        let expect = results.judge(&scenario.settings.expect);
+        let settings = &*scenario.settings;
+        let judge = Judge { settings, outcome: &outcome, results: &results };
+        let checks = settings.checks.iter().map(|check| judge.of(check)).collect();
+        let expect = settings.expect.iter().map(|line| Judgement::of(line, &results)).collect();
         Ok(FinishedRun { scenario: scenario.clone(), outcome, results, checks, expect })
+    }
+
+    pub fn judge(&self) -> Judge<'_> {
+        Judge { settings: self.settings(), outcome: &self.outcome, results: &self.results }
+    }
+
+    /// The checks and objectives that it misses.
+    pub fn failed_checks(&self) -> impl Iterator<Item = &Condition> {
+        let all = self.settings().checks.iter().zip(&self.checks);
+        all.filter(|check| !check.1.has_passed).map(|check| check.0)
+    }
+
+    pub fn figures(&self) -> Figures {
+        Figures::of(self)
+    }
+
+    /// One producer's part of [`Figures::refused`].
+    pub fn refused_of(&self, producer: ProducerId) -> Refused {
+        Refused {
+            rejected: self.count(Measure::Rejected.of(producer)),
+            failed: self.count(Measure::Failed.of(producer)),
+            held: self.gauge(Measure::Waiting.of(producer)).end.unwrap_or(0.0),
+        }
     }
 
     pub fn passed(&self) -> bool {
@@ -170,12 +197,29 @@ impl FinishedRun {
         self.episodes(group).all.is_empty()
     }
 
-    /// Whether the worst episode ended, but the run ends in another that is more than a ripple.
+    /// Whether the work has drained before, and is behind again at the end.
     pub fn has_relapsed(&self, group: GroupId) -> bool {
         let episodes = self.episodes(group);
-        let left = self.gauge(Measure::WorkBacklog.of(group)).end.unwrap_or(0.0);
-        let is_over =
-            |worst: &Episode| worst.drained_at.is_some() && left > RELAPSE * worst.peak as f64;
-        episodes.ongoing().is_some() && episodes.worst().is_some_and(is_over)
+        episodes.ongoing().is_some() && episodes.all.len() > 1
+    }
+
+    /// The groups of this one's work, and every group whose messages reach them.
+    pub fn stages_up_to(&self, last: GroupId) -> Vec<GroupId> {
+        stages_up_to(last, &self.outcome.last_settings)
+    }
+}
+
+impl ByMeasure for FinishedRun {
+    fn all(&self, measure: Measure, part: Part) -> Vec<Option<f64>> {
+        let settings = self.settings();
+        let value = |owner| {
+            let path = settings.path_of(measure.of(owner));
+            self.results.get(&part.key().map_or(path.clone(), |key| path.join(key)))
+        };
+        settings.owners(measure.scope()).into_iter().map(value).collect()
+    }
+
+    fn unread(&self) -> f64 {
+        unread_by_topic(self).iter().fold(0.0, |sum, topic| sum + topic.1)
     }
 }

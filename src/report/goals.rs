@@ -43,8 +43,13 @@ pub fn goals(run: &FinishedRun) -> Vec<Goal> {
 
 fn found(check: &Condition, judgement: &Judgement, settings: &Settings) -> String {
     match check.expr {
+        _ if judgement.left_out.is_some() && !judgement.value.is_finite() => {
+            judgement.left_out.clone().unwrap_or_default()
+        }
         Expr::Binary(Operator::Equal, ..) if judgement.has_passed => String::new(),
-        _ if !is_about_a_moment(&check.expr) => format!("The run gives {}.", judgement.shown()),
+        _ if !is_about_a_moment(&check.expr) => {
+            format!("The run gives {}.{}", judgement.shown(), judgement.remark())
+        }
         _ if judgement.value == 0.0 && reads(check, Measure::DrainedAt) => {
             "It never falls behind.".to_owned()
         }

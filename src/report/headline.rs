@@ -1,50 +1,37 @@
 //! A run in one sentence.
 
 use super::course::Course;
+use super::figures::Figures;
 use super::finished::FinishedRun;
 use super::story::Story;
-use super::unfinished;
-use super::unread::most_unread;
-use crate::engine::{Entry, EntryKind};
+use crate::engine::{Dropped, Episode};
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Owner};
 use crate::units::show;
 
 pub fn headline(run: &FinishedRun) -> String {
-    let refused = run.total(Measure::Rejected) + run.total(Measure::Failed);
-    let losses = [
-        (run.total(Measure::WorkLost), "lost"),
-        (run.total(Measure::WorkSkipped), "skipped"),
-        (most_unread(run).map_or(0.0, |unread| unread.1), "never read"),
+    let Figures { lost, refused, .. } = run.figures();
+    let undone = [
+        (lost.passed_over, "message", "lost"),
+        (lost.skipped, "message", "skipped"),
+        (lost.unread, "message", "never read"),
+        (refused.rejected, "send", "refused"),
+        (refused.failed, "send", "failed"),
+        (refused.held, "send", "still held back"),
     ];
-    let how = if run.total(Measure::Failed) > refused / 2.0 { "failed" } else { "refused" };
     let mut parts = vec![lag_story(run)];
     parts.extend(
         run.moment(Measure::OomAt.of(Owner::Broker))
             .map(|at| format!("the broker is killed at {}", run.settings().moment(at))),
     );
+    let undone = undone.iter().filter(|(count, ..)| *count > 0.0);
     parts.extend(
-        losses
-            .iter()
-            .filter(|loss| loss.0 > 0.0)
-            .map(|(count, how)| format!("{} {how}", show::counted(*count, "message"))),
+        undone.map(|(count, noun, fate)| format!("{} {fate}", show::counted(*count, noun))),
     );
-    if refused > 0.0 {
-        parts.push(format!("{} {how}", show::counted(refused, "send")));
-    }
-    let waiting = |index| run.gauge(Measure::Waiting.of(index)).end;
-    let waiting: f64 = run.settings().producer.keys().filter_map(waiting).sum();
-    if waiting > 0.0 {
-        parts.push(format!("{} still held back", show::counted(waiting, "send")));
-    }
     let objectives = run.settings().slo.iter().zip(&run.outcome.objectives);
     let missed = objectives.filter(|(_, outcome)| outcome.standing.breached_windows() > 0);
     parts
         .extend(missed.take(2).map(|(rules, _)| format!("the objective {} is missed", rules.name)));
-    if let Some(left) = unfinished::find(run).first() {
-        let count = show::counted(left.count, "unfinished message");
-        parts.push(format!("a latency check passes only by leaving out {count}"));
-    }
     parts.join("; ")
 }
 
@@ -80,13 +67,19 @@ fn lag_story(run: &FinishedRun) -> String {
         _ => format!("The {} of {name}", story.noun()),
     };
     text += &format!(" {}", course_of(run, &story, group));
-    let episodes = run.episodes(group).all.len();
-    if episodes > 1 {
-        let which = if run.episodes(group).is_stuck { "last" } else { "worst" };
-        text += &format!(", in the {which} of {}", show::counted(episodes as f64, "episode"));
+    let episodes = run.episodes(group);
+    if episodes.all.len() > 1 {
+        let which = if episodes.ongoing().is_some() { "last" } else { "worst" };
+        text +=
+            &format!(", in the {which} of {}", show::counted(episodes.all.len() as f64, "episode"));
     }
-    if story.drained_at.is_some() && run.has_relapsed(group) {
-        text += "; the group is behind again at the end";
+    let is_higher =
+        |largest: &&Episode| largest.drained_at.is_some() && largest.peak as f64 > story.peak;
+    if let Some(largest) =
+        episodes.largest().filter(is_higher).filter(|_| episodes.ongoing().is_some())
+    {
+        text +=
+            &format!("; an earlier backlog of {} is worked off", show::count(largest.peak as f64));
     }
     let is_behind = |other: &&GroupId| run.episodes(**other).ongoing().is_some();
     if let Some(&other) = mains[1..].iter().find(is_behind) {
@@ -99,12 +92,13 @@ fn course_of(run: &FinishedRun, story: &Story, group: GroupId) -> String {
     let verb = if story.peak_at == 0.0 { "starts" } else { "peaks" };
     let peak = show::count(story.peak);
     let end = show::count(story.end);
-    let is_its_loss = |entry: &Entry| {
-        matches!(entry.kind, EntryKind::Loss | EntryKind::Pass) && story.episode.holds(entry.at)
-    };
-    let has_lost = run.count(Measure::WorkLost.of(group)) >= story.peak / 2.0
-        && run.outcome.journal.iter().any(is_its_loss);
+    let Dropped { lost, skipped } = story.episode.dropped;
+    let has_lost = lost + skipped > 0 && (lost + skipped) as f64 >= story.peak / 2.0;
+    let is_overloaded = run.episodes(group).overload.is_some();
     match story.drained_at {
+        None if has_lost && story.end >= story.peak / 2.0 => {
+            format!("{verb} at {peak}, and {end} is left though messages are dropped")
+        }
         _ if has_lost => format!("{verb} at {peak} and falls mostly by loss"),
         Some(at) if run.settings().starts_at.is_some() => {
             format!(
@@ -116,6 +110,9 @@ fn course_of(run: &FinishedRun, story: &Story, group: GroupId) -> String {
         Some(at) => format!("{verb} at {peak} and has drained by {}", show::time(at)),
         None if Course::of(run, group).is_growing() => {
             format!("reaches {end} and is still growing")
+        }
+        None if is_overloaded => {
+            format!("is {end} at the end, and the group is offered more than it can do")
         }
         None if story.end == story.peak => format!("is stuck at {peak}"),
         None => format!(

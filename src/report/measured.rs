@@ -17,7 +17,7 @@ impl Measured {
     /// Over the episode that needs explaining. If that has not ended, over its last stretch.
     pub fn of(run: &FinishedRun, group: GroupId) -> Measured {
         let profile = &run.outcome.groups[group].profile;
-        let Some(story) = Story::to_explain(run, group) else {
+        let Some(story) = Story::worst(run, group) else {
             let (held, threads) = profile.between(0.0, f64::INFINITY);
             return Measured { held, threads, onset: None };
         };

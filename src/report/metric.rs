@@ -1,6 +1,8 @@
 //! The figures by which runs are compared.
 
+use super::figures::{ByMeasure, Part};
 use super::record::Run;
+use crate::scenario::measure::Measure;
 use crate::units::Unit;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -9,7 +11,8 @@ pub enum Metric {
     Refused,
     Drain,
     Left,
-    Peak,
+    PeakBacklog,
+    PeakLag,
     P99,
     Duplicates,
     DeadLettered,
@@ -29,12 +32,13 @@ pub enum Metric {
 
 impl Metric {
     /// Each with its name in CSV and JSON, its heading, and its unit.
-    pub const ALL: [(Metric, &str, &str, Unit); 15] = [
+    pub const ALL: [(Metric, &str, &str, Unit); 16] = [
         (Metric::Lost, "lost", "lost", Unit::Count),
         (Metric::Refused, "refused", "refused", Unit::Count),
         (Metric::Drain, "drained_at", "drained at", Unit::Time),
         (Metric::Left, "left", "left", Unit::Count),
-        (Metric::Peak, "peak_lag", "peak backlog", Unit::Count),
+        (Metric::PeakBacklog, "peak_backlog", "peak backlog", Unit::Count),
+        (Metric::PeakLag, "peak_lag", "peak lag", Unit::Count),
         (Metric::P99, "p99", "p99", Unit::Time),
         (Metric::Duplicates, "duplicates", "duplicates", Unit::Count),
         (Metric::DeadLettered, "dead_lettered", "dead letters", Unit::Count),
@@ -48,49 +52,30 @@ impl Metric {
     ];
 
     pub fn of(self, run: &Run) -> f64 {
-        let worst =
-            |scope, result| run.all(scope, result).into_iter().flatten().fold(0.0, f64::max);
-        let sum = |scope, result| {
-            run.all(scope, result).into_iter().flatten().fold(0.0, |sum, value| sum + value)
-        };
-        let least =
-            |scope, result| run.all(scope, result).into_iter().flatten().fold(f64::NAN, f64::min);
-        let of_alerts = |result| {
-            run.all("event", result).into_iter().flatten().reduce(|a, b| a + b).unwrap_or(f64::NAN)
-        };
-        let works = |one, other| run.all("work", one).into_iter().zip(run.all("work", other));
+        let values = |measure| run.all(measure, Part::Whole).into_iter().flatten();
+        let least = |measure| values(measure).fold(f64::NAN, f64::min);
+        let of_alerts = |measure| values(measure).reduce(|a, b| a + b).unwrap_or(f64::NAN);
         match self {
-            Metric::Lost => {
-                works("lost", "skipped")
-                    .filter_map(|(lost, skipped)| Some(lost? + skipped?))
-                    .fold(0.0, f64::max)
-                    + run.unread
-            }
-            // A send that is still held back at the end has only moved the backlog upstream.
-            Metric::Refused => {
-                sum("producer", "rejected")
-                    + sum("producer", "failed")
-                    + sum("producer", "waiting.end")
-            }
-            Metric::Drain if run.has_relapsed => f64::INFINITY,
-            Metric::Drain => works("drained_at", "backlog.peak")
-                .filter(|work| work.1.is_some())
-                .map(|work| work.0.unwrap_or(f64::INFINITY))
-                .fold(0.0, f64::max),
-            Metric::Left => worst("work", "backlog.end"),
-            Metric::Peak => worst("work", "backlog.peak"),
-            Metric::P99 => {
-                run.all("work", "latency.p99").into_iter().flatten().fold(f64::NAN, f64::max)
-            }
-            Metric::Duplicates => worst("work", "duplicates"),
-            Metric::DeadLettered => worst("work", "dead_lettered"),
-            Metric::ConsumerHours => sum("group", "consumer_seconds") / 3_600.0,
-            Metric::Downstream => worst("downstream", "rate.peak"),
+            Metric::Lost => run.figures().lost.total(),
+            Metric::Refused => run.figures().refused.total(),
+            Metric::Drain => run.figures().drained_at.unwrap_or(f64::INFINITY),
+            Metric::PeakBacklog => run.figures().peak_backlog,
+            Metric::PeakLag => run.figures().peak_lag,
+            Metric::Left => run.highest(Measure::WorkBacklog, Part::End),
+            Metric::P99 => run
+                .all(Measure::WorkLatency, Part::P99)
+                .into_iter()
+                .flatten()
+                .fold(f64::NAN, f64::max),
+            Metric::Duplicates => run.sum(Measure::WorkDuplicates, Part::Whole),
+            Metric::DeadLettered => run.sum(Measure::WorkDeadLettered, Part::Whole),
+            Metric::ConsumerHours => run.sum(Measure::ConsumerSeconds, Part::Whole) / 3_600.0,
+            Metric::Downstream => run.highest(Measure::CallRate, Part::Peak),
             Metric::Cost => run.get("cost.per_hour").unwrap_or(f64::NAN),
-            Metric::OnTime => least("slo", "worst"),
-            Metric::Lead => least("event", "lead"),
-            Metric::FalseAlarms => of_alerts("false_alarms"),
-            Metric::Misses => of_alerts("misses"),
+            Metric::OnTime => least(Measure::WorstWindow),
+            Metric::Lead => least(Measure::Lead),
+            Metric::FalseAlarms => of_alerts(Measure::FalseAlarms),
+            Metric::Misses => of_alerts(Measure::Misses),
             Metric::Chosen => f64::NAN,
         }
     }

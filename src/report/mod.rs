@@ -3,10 +3,12 @@
 pub mod bottleneck;
 mod course;
 mod diagnosis;
+pub mod figures;
 mod finished;
 pub mod goals;
 mod headline;
 mod hot_key;
+mod judge;
 mod measured;
 pub mod metric;
 mod observed;
@@ -14,7 +16,6 @@ pub mod record;
 mod results;
 mod story;
 mod summary;
-pub mod unfinished;
 mod unread;
 
 pub use diagnosis::{Finding, Kind, findings};
@@ -25,7 +26,6 @@ pub use observed::{Fit, ObservedLag};
 pub use results::Judgement;
 pub use story::Story;
 pub use summary::{VERSION, caveats, summary};
-pub use unread::most_unread;
 
 use crate::engine::Detail;
 use crate::error::{Error, Problem};

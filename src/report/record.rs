@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FinishedRun, most_unread, unfinished};
+use super::figures::{ByMeasure, Figures, Part};
+use super::{FinishedRun, Judgement};
 use crate::scenario::Scenario;
 use crate::scenario::doubt::Doubt;
 use crate::scenario::draws::Replications;
-use crate::scenario::expr::Values;
+use crate::scenario::expr::{Condition, Values};
 use crate::scenario::measure::{Measure, Reading};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,7 +23,7 @@ pub struct Run {
     pub values: Vec<Option<f64>>,
     /// Whether each check passed.
     pub checks: Vec<bool>,
-    /// The most messages of a topic that none of its groups was given.
+    /// The messages that no group of their topic was given.
     pub unread: f64,
     /// The largest backlog of any work, at a few hundred times. The last is at `duration`.
     pub backlog: Vec<u64>,
@@ -30,12 +31,22 @@ pub struct Run {
     /// Whether a work that had drained is behind again at the end.
     #[serde(default)]
     pub has_relapsed: bool,
-    /// Whether a check on a latency passes only because unfinished messages are left out.
-    #[serde(default)]
-    pub hides_unfinished: bool,
+    /// The checks that fail only because of messages that `values` leave out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     /// Where each uncertain setting lay.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub case: Vec<DrawnValue>,
+}
+
+/// What a check came to once nothing was left out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// Its place among the checks.
+    pub check: usize,
+    /// None for a drain that does not count.
+    pub value: Option<f64>,
+    pub why: String,
 }
 
 /// One uncertain setting in one run.
@@ -68,6 +79,10 @@ impl Run {
                 .map(|&group| finished.gauge(Measure::WorkBacklog.of(group)).rows[row])
                 .fold(0.0, f64::max)
         };
+        let left_out = |(check, judgement): (usize, &Judgement)| {
+            let value = Some(judgement.value).filter(|value| value.is_finite());
+            Some(LeftOut { check, value, why: judgement.left_out.clone()? })
+        };
         Run {
             run,
             seed: finished.settings().seed,
@@ -75,11 +90,11 @@ impl Run {
             paths: finished.results.paths.iter().map(ToString::to_string).collect(),
             values: finished.results.paths.iter().map(|path| finished.results.get(path)).collect(),
             checks: finished.checks.iter().map(|check| check.has_passed).collect(),
-            unread: most_unread(finished).map_or(0.0, |unread| unread.1),
+            unread: finished.unread(),
             backlog: (0..times.len()).map(|row| largest(row) as u64).collect(),
             row_seconds: times[1],
             has_relapsed: mains.iter().any(|&group| finished.has_relapsed(group)),
-            hides_unfinished: !unfinished::find(finished).is_empty(),
+            left_out: finished.checks.iter().enumerate().filter_map(left_out).collect(),
             case: Vec::new(),
         }
     }
@@ -88,12 +103,40 @@ impl Run {
         self.checks.iter().all(|&has_passed| has_passed)
     }
 
+    /// How the check at this `place` was judged.
+    pub fn judgement(&self, place: usize, check: &Condition) -> Judgement {
+        let plain = Judgement::of(check, self);
+        match self.left_out.iter().find(|left_out| left_out.check == place) {
+            Some(LeftOut { value, why, .. }) => Judgement {
+                has_passed: false,
+                value: value.unwrap_or(f64::INFINITY),
+                left_out: Some(why.clone()),
+                ..plain
+            },
+            None => plain,
+        }
+    }
+
+    pub fn figures(&self) -> Figures {
+        let figures = Figures::of(self);
+        // Releases up to 0.2.0 gave such a run the drain time of its earlier episode.
+        Figures { drained_at: figures.drained_at.filter(|_| !self.has_relapsed), ..figures }
+    }
+
     pub fn get(&self, path: &str) -> Option<f64> {
         self.values[self.paths.iter().position(|known| known == path)?]
     }
+}
 
-    /// The values at `SCOPE.NAME.RESULT`, for each name in turn.
-    pub fn all(&self, scope: &str, result: &str) -> Vec<Option<f64>> {
+impl ByMeasure for Run {
+    fn unread(&self) -> f64 {
+        self.unread
+    }
+
+    /// Those at `SCOPE.NAME.RESULT`, for each name in turn.
+    fn all(&self, measure: Measure, part: Part) -> Vec<Option<f64>> {
+        let scope = measure.scope().name();
+        let result = &Vec::from_iter([measure.name()].into_iter().chain(part.key())).join(".");
         let is_named = |path: &str| {
             let name = path
                 .strip_prefix(scope)?

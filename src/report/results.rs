@@ -23,6 +23,8 @@ pub struct Judgement {
     /// Infinite for a moment that never came, and NaN for any other absent value.
     pub value: f64,
     pub unit: Unit,
+    /// A sentence on the messages that make it fail, where the plain result leaves those out.
+    pub left_out: Option<String>,
 }
 
 impl Results {
@@ -76,11 +78,7 @@ impl Results {
     }
 
     fn insert_latency(&mut self, path: &Path, histogram: Option<&Histogram>) {
-        let values = histogram.map_or([None; 6], |histogram| {
-            let [p50, p95, p99, p999] =
-                [0.5, 0.95, 0.99, 0.999].map(|share| histogram.quantile(share));
-            [histogram.mean(), p50, p95, p99, p999, histogram.max()]
-        });
+        let values = histogram.map_or([None; 6], latency_parts);
         LATENCY_PARTS
             .iter()
             .zip(values)
@@ -99,10 +97,12 @@ impl Results {
     pub fn get(&self, path: &Path) -> Option<f64> {
         self.values.get(path).copied().flatten()
     }
+}
 
-    pub fn judge(&self, conditions: &[Condition]) -> Vec<Judgement> {
-        conditions.iter().map(|condition| Judgement::of(condition, self)).collect()
-    }
+/// In the order of [`LATENCY_PARTS`].
+pub fn latency_parts(histogram: &Histogram) -> [Option<f64>; 6] {
+    let [p50, p95, p99, p999] = [0.5, 0.95, 0.99, 0.999].map(|share| histogram.quantile(share));
+    [histogram.mean(), p50, p95, p99, p999, histogram.max()]
 }
 
 impl Values for Results {
@@ -114,7 +114,13 @@ impl Values for Results {
 impl Judgement {
     pub fn of(condition: &Condition, values: &dyn Values) -> Judgement {
         let (value, unit) = condition.value(values);
-        Judgement { text: condition.text.clone(), has_passed: condition.holds(values), value, unit }
+        let has_passed = condition.holds(values);
+        Judgement { text: condition.text.clone(), has_passed, value, unit, left_out: None }
+    }
+
+    /// [`Judgement::left_out`], to add to another sentence.
+    pub fn remark(&self) -> String {
+        self.left_out.as_ref().map_or(String::new(), |sentence| format!(" {sentence}"))
     }
 
     pub fn shown(&self) -> String {

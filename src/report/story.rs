@@ -23,7 +23,7 @@ pub struct Story {
 }
 
 impl Story {
-    /// The worst episode of a work. None if it never fell behind.
+    /// The episode that a work ends in, or else its largest. None if it never fell behind.
     pub fn worst(run: &FinishedRun, group: GroupId) -> Option<Story> {
         let worst = run.episodes(group).worst()?;
         let replay = if worst.drained_at.is_some() { replay(run, group) } else { None };
@@ -54,21 +54,17 @@ impl Story {
         })
     }
 
-    /// The episode that needs explaining: the worst, or a later one that the run ends in.
-    pub fn to_explain(run: &FinishedRun, group: GroupId) -> Option<Story> {
-        match run.episodes(group).ongoing() {
-            Some(last) if run.has_relapsed(group) => Some(Story::of(run, last, group)),
-            _ => Story::worst(run, group),
-        }
-    }
-
-    /// The backlog's peak and its time, where that is well above the worst episode's: the group was
-    /// within its allowance then.
+    /// The backlog's peak and its time, where that is well above the worst episode's. The group was not
+    /// behind then, since none of those messages waited long.
     pub fn brief_peak(&self, run: &FinishedRun, group: GroupId) -> Option<(f64, f64)> {
         let (peak, peak_at) = run.gauge(Measure::WorkBacklog.of(group)).peak?;
-        let is_outside = !self.episode.holds(Time::from_seconds(peak_at));
+        let is_in_an_episode = run
+            .episodes(group)
+            .all
+            .iter()
+            .any(|episode| episode.holds(Time::from_seconds(peak_at)));
         let is_higher = self.peak < SHOWS * peak;
-        (is_outside && is_higher && !run.episodes(group).is_stuck).then_some((peak, peak_at))
+        (is_higher && !is_in_an_episode).then_some((peak, peak_at))
     }
 
     pub fn noun(&self) -> &'static str {

@@ -7,7 +7,6 @@ use super::finished::FinishedRun;
 use super::headline::headline;
 use super::results::Judgement;
 use super::story::Story;
-use super::unfinished::{self, Unfinished};
 use crate::scenario::describe::put;
 use crate::scenario::measure::Measure;
 use crate::scenario::values::Grain;
@@ -46,7 +45,7 @@ pub fn summary(run: &FinishedRun) -> Json {
 
 /// What a reader should know before trusting these results.
 pub fn caveats(run: &FinishedRun) -> Vec<String> {
-    let mut caveats: Vec<_> = unfinished::find(run).iter().map(Unfinished::caveat).collect();
+    let mut caveats = Vec::new();
     for group in run.main_groups() {
         let (Some(story), Some(worst)) = (Story::worst(run, group), run.episodes(group).worst())
         else {
@@ -59,7 +58,7 @@ pub fn caveats(run: &FinishedRun) -> Vec<String> {
             ));
         } else if let Some((peak, at)) = story.brief_peak(run, group) {
             caveats.push(format!(
-                "The backlog of {} is higher at {}, with {}. It is not behind then, because they wait no longer than its way of working allows.",
+                "The backlog of {} is higher at {}, with {}. The group is not behind then, because none of those messages waits long.",
                 run.settings().group[group].name,
                 run.settings().moment(at),
                 show::counted(peak, "message")

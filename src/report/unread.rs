@@ -4,8 +4,8 @@ use super::finished::FinishedRun;
 use crate::scenario::ids::TopicId;
 use crate::scenario::measure::Measure;
 
-/// The topic, fed from outside, with the most messages that none of its groups was ever given.
-pub fn most_unread(run: &FinishedRun) -> Option<(TopicId, f64)> {
+/// Each topic that is fed from outside and has messages that none of its groups was ever given, with their count.
+pub fn unread_by_topic(run: &FinishedRun) -> Vec<(TopicId, f64)> {
     let settings = run.settings();
     let of_topic = |topic: TopicId| {
         let backlog = settings.topic[topic].total_backlog();
@@ -28,10 +28,5 @@ pub fn most_unread(run: &FinishedRun) -> Option<(TopicId, f64)> {
             .max()?;
         Some((topic, run.count(Measure::Written.of(topic)) + backlog as f64 - given as f64))
     };
-    settings
-        .topic
-        .keys()
-        .filter_map(of_topic)
-        .filter(|(_, count)| *count > 0.0)
-        .max_by(|a, b| a.1.total_cmp(&b.1))
+    settings.topic.keys().filter_map(of_topic).filter(|(_, count)| *count > 0.0).collect()
 }

@@ -5,11 +5,12 @@ use super::scaling::Scaling;
 use super::{Override, Scenario, describe};
 use crate::error::Error;
 
-/// The loads that a scenario which meets its goals is tried under.
-const LOADS: [f64; 15] =
-    [1.05, 1.1, 1.2, 1.3, 1.5, 1.75, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 10.0];
+/// A scenario that meets its goals is tried under 5% more load, 10% more and so on to twice the load, and
+/// then under these multiples.
+const FINE_STEPS: u32 = 20;
+const HIGHER_LOADS: [f64; 10] = [2.25, 2.5, 2.75, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 10.0];
 
-/// The goals are met under so many times the load, and not under so many.
+/// The goals are met under each load that was tried up to `holds_at` times the scenario's, and not under the next.
 #[derive(Clone, Copy)]
 pub struct Headroom {
     pub holds_at: f64,
@@ -17,13 +18,19 @@ pub struct Headroom {
 }
 
 impl Headroom {
-    /// `passes` judges the scenario under one load.
+    /// `passes` judges the scenario under one load. Each load is tried in turn, since a design can fail
+    /// under one and pass under a higher one, which wakes its autoscaler sooner.
     pub fn of(scenario: &Scenario, passes: impl Fn(Scenario) -> bool) -> Headroom {
-        let held = LOADS.partition_point(|&load| with_load(scenario, load).is_ok_and(&passes));
-        Headroom {
-            holds_at: LOADS[..held].last().copied().unwrap_or(1.0),
-            fails_at: LOADS.get(held).copied(),
+        let fine =
+            (1..=FINE_STEPS).map(|step| f64::from(FINE_STEPS + step) / f64::from(FINE_STEPS));
+        let mut holds_at = 1.0;
+        for load in fine.chain(HIGHER_LOADS) {
+            if !with_load(scenario, load).is_ok_and(&passes) {
+                return Headroom { holds_at, fails_at: Some(load) };
+            }
+            holds_at = load;
         }
+        Headroom { holds_at, fails_at: None }
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Row<'a> {
     pub runs_passed: usize,
     /// How many more runs fail than may.
     shortfall: usize,
+    /// 0 for the rows that lose least. Rows that lose about as much share a number.
+    loss_rank: usize,
     /// Whether the seeds cannot tell it from the row above.
     pub is_tied: bool,
     pub versus: Option<(Metric, f64)>,
@@ -73,10 +75,6 @@ impl Row<'_> {
         self.values[Metric::Drain as usize].iter().filter(|at| at.is_finite()).count()
     }
 
-    pub fn hides_unfinished(&self) -> bool {
-        self.runs.iter().any(|run| run.hides_unfinished)
-    }
-
     /// 0 if every message is kept, 1 if some are refused, and 2 if some are lost.
     pub fn harm(&self) -> u8 {
         if self.get(Metric::Lost).mean > 0.0 {
@@ -91,8 +89,8 @@ impl Row<'_> {
     }
 
     /// What orders it before any measure does: whether it loses, how many checks it fails and in how
-    /// many cases, whether it refuses, and whether it stays behind.
-    pub fn class(&self) -> (bool, usize, usize, bool, bool) {
+    /// many cases, whether it refuses, whether it stays behind, and how much it loses.
+    pub fn class(&self) -> (bool, usize, usize, bool, bool, usize) {
         let has_cases = !self.runs[0].case.is_empty();
         (
             self.get(Metric::Lost).mean > 0.0,
@@ -100,6 +98,7 @@ impl Row<'_> {
             if has_cases { self.shortfall } else { 0 },
             self.get(Metric::Refused).mean > 0.0,
             self.get(Metric::Drain).mean.is_infinite(),
+            self.loss_rank,
         )
     }
 
@@ -150,6 +149,7 @@ impl<'a> Ranking<'a> {
                 checks: (passed, total),
                 runs_passed,
                 shortfall,
+                loss_rank: 0,
                 is_tied: false,
                 versus: None,
             }
@@ -162,11 +162,13 @@ impl<'a> Ranking<'a> {
             .map(row)
             .collect();
         compare_with_baseline(&mut rows, by.is_some());
+        rank_losses(&mut rows);
 
         let class = |row: &Row<'_>| if by.is_some() { Default::default() } else { row.class() };
         let deciding = |row: &Row<'_>| if by.is_some() { Metric::Chosen } else { row.deciding() };
         let key = |row: &Row<'_>| {
-            let figures = [row.get(deciding(row)).mean, row.price(), row.get(Metric::Peak).mean];
+            let figures =
+                [row.get(deciding(row)).mean, row.price(), row.get(Metric::PeakBacklog).mean];
             (figures.map(last_if_absent), row.alert_score())
         };
         rows.sort_by(|a, b| {
@@ -209,7 +211,10 @@ impl<'a> Ranking<'a> {
     /// Whether the rows differ in how their alerts do, and in nothing else that ranks them.
     pub fn tunes_an_alert(&self) -> bool {
         let course = |row: &Row<'_>| {
-            (row.class(), [row.price(), row.get(Metric::Peak).mean, row.get(Metric::Drain).mean])
+            (
+                row.class(),
+                [row.price(), row.get(Metric::PeakBacklog).mean, row.get(Metric::Drain).mean],
+            )
         };
         let first = &self.rows[0];
         self.rows.iter().all(|row| course(row) == course(first))
@@ -239,13 +244,29 @@ impl<'a> Ranking<'a> {
                 (Metric::OnTime, "The share on time in the worst window".to_owned(), Unit::Share)
             }
             (None, 2..) => (Metric::Drain, "Time to drain".to_owned(), Unit::Time),
-            (None, _) => (Metric::Peak, "Peak backlog".to_owned(), Unit::Count),
+            (None, _) => (Metric::PeakBacklog, "Peak backlog".to_owned(), Unit::Count),
         }
     }
 }
 
 fn last_if_absent(value: f64) -> f64 {
     if value.is_nan() { f64::INFINITY } else { value }
+}
+
+/// Rows whose losses are within a tenth of each other are left to be ordered by their drain. What a row
+/// has left counts too, or the slowest row would win by never reaching the messages that it would skip.
+fn rank_losses(rows: &mut [Row<'_>]) {
+    let undone = |row: &Row<'_>| row.get(Metric::Lost).mean + row.get(Metric::Left).mean;
+    let mut losing: Vec<_> =
+        rows.iter_mut().filter(|row| row.get(Metric::Lost).mean > 0.0).collect();
+    losing.sort_by(|a, b| undone(a).total_cmp(&undone(b)));
+    let (mut rank, mut least) = (0, 0.0);
+    for row in losing {
+        if undone(row) > 1.1 * least {
+            (rank, least) = (rank + 1, undone(row));
+        }
+        row.loss_rank = rank;
+    }
 }
 
 /// Each row is held against the baseline at the same values, or in a plain grid, against the first row.
@@ -270,7 +291,7 @@ fn compare_with_baseline(rows: &mut [Row<'_>], is_chosen: bool) {
         let metrics: &[Metric] = if is_chosen {
             &[Metric::Chosen]
         } else {
-            &[Metric::Drain, Metric::Left, Metric::Peak]
+            &[Metric::Drain, Metric::Left, Metric::PeakBacklog]
         };
         let is_usable =
             |metric: &Metric| *metric != Metric::Left || base.deciding() == Metric::Left;

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::design::{Design, MOST_RUNS};
 use crate::error::Problem;
-use crate::report::record::Run;
+use crate::report::record::{LeftOut, Run};
+use crate::scenario::measure::Nature;
 
 pub const FILE: &str = "runs.jsonl";
 /// Where the runs of another sweep in the same folder are moved to.
@@ -41,6 +42,28 @@ pub struct Records {
 
 impl Shard {
     pub const WHOLE: Shard = Shard { index: 0, count: 1 };
+}
+
+/// Release 0.2.0 let a check on a latency pass by leaving unfinished messages out, and marked the run so.
+const HIDES_UNFINISHED: &str = r#""hides_unfinished":true"#;
+
+/// Judges a run with that mark as it would be judged now. Its file does not say which of its checks on a
+/// latency was at fault, so all of them fail.
+fn fail_latency_checks(run: &mut Run, design: &Design) {
+    let point = &design.points()[run.run / design.runs_of_a_point()];
+    let Ok(scenario) = design.outline(&point.variant) else { return };
+    for (check, (condition, has_passed)) in
+        scenario.settings.checks.iter().zip(&mut run.checks).enumerate()
+    {
+        let inputs = condition.expr.inputs();
+        if *has_passed
+            && inputs.iter().any(|input| input.0.probe.measure.nature() == Nature::Latency)
+        {
+            *has_passed = false;
+            let why = "It held only for the messages that were finished.".to_owned();
+            run.left_out.push(LeftOut { check, value: None, why });
+        }
+    }
 }
 
 fn line(value: &impl Serialize) -> String {
@@ -93,7 +116,12 @@ impl Records {
                     && run.run % head.shard.count == head.shard.index
             };
             match serde_json::from_str(&text).ok().filter(is_own) {
-                Some(run) => records.add(Run { paths: Arc::clone(&paths), ..run }),
+                Some(mut run) => {
+                    if text.contains(HIDES_UNFINISHED) {
+                        fail_latency_checks(&mut run, &records.design);
+                    }
+                    records.add(Run { paths: Arc::clone(&paths), ..run })
+                }
                 None if lines.peek().is_none() => {}
                 None => return Err(damaged(index + 1)),
             }

@@ -67,7 +67,8 @@ impl Pin {
         let mut figures = Table::new(&["", "pinned", "now", "change"], 1);
         for (metric, name, heading, unit) in Metric::ALL {
             let [before, now] = [pinned, self].map(|pin| pin.figures.get(name).copied());
-            let is_always_told = matches!(metric, Metric::Lost | Metric::Drain | Metric::Peak);
+            let is_always_told =
+                matches!(metric, Metric::Lost | Metric::Drain | Metric::PeakBacklog);
             if is_always_told || [before, now].into_iter().flatten().any(|figure| figure != 0.0) {
                 let shown = |figure| shown(metric, unit, figure, settings);
                 // A run that keeps up has no moment to compare.

@@ -140,8 +140,11 @@ fn skipping_to_the_end_is_the_last_resort() {
         "producer.p.rate=5/s",
         "topic.t.backlog=20k",
     ];
+    let allowed = "checks=['group.g.drained_at < 61s', 'group.g.lost < 30k']";
+    assert_eq!(names(&on_short(&[&sets[..], &[allowed]].concat()), "remedies"), ["skip-to-end"]);
+    // A backlog that is skipped has not drained, unless a check allows the loss.
     let advice = on_short(&[&sets[..], &["checks=group.g.drained_at < 61s"]].concat());
-    assert_eq!(names(&advice, "remedies"), ["skip-to-end"]);
+    assert!(advice["exit"] == 1 && !names(&advice, "remedies")[0].contains("skip"));
     // Without checks losing nothing is a goal, and this loss comes before any remedy.
     let early = "event.e={ at = '10s', reset = { group = 'g', to = '5s ago' } }";
     let advice = on_short(&[&sets[..], &[early, "producer.p.rate=20/s"]].concat());

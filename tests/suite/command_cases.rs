@@ -133,6 +133,13 @@ fn reviews_get_the_answers_that_arithmetic_gives() {
 }
 
 #[test]
+fn no_failing_pipeline_passes_and_no_sound_one_fails() {
+    files_in(&project().join("tests/cases/verdicts"))
+        .iter()
+        .for_each(|file| hold(file, &Desk::with(&[])));
+}
+
+#[test]
 fn files_are_read_rightly_or_refused_with_the_cause() {
     let desk = with_import_cases();
     for name in ["incidents.case", "metrics.case", "settings.case", "tables.case"] {

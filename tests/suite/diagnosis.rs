@@ -2,7 +2,7 @@
 
 use lagsim::{Report, Scenario};
 
-use crate::help::{Desk, run, summary};
+use crate::help::{run, summary};
 
 const BASE: &str = r#"
     duration = "10m"
@@ -189,17 +189,39 @@ fn a_cause_is_named() {
     }
 }
 
+/// Segments are short here, so the first loss of a longer run comes soon after the forecast.
 #[test]
 fn an_imbalance_says_when_retention_bites() {
-    // A third of each second goes unworked, so the oldest message is an hour old after three.
-    let summary =
-        run(BASE, &["group.g={ consumers = 2, service = '10ms' }", "producer.p.arrivals=even"])
-            .to_json();
-    assert!(
-        summary.contains("300/s come in and 200/s go out")
-            && summary.contains("unread messages at 3 h"),
-        "{summary}"
-    );
+    let slow = [
+        "group.g={ consumers = 2, service = '10ms' }",
+        "producer.p={ arrivals = 'even', keys = 'round-robin' }",
+        "topic.t={ retention = '20m', segment_time = '10s', retention_check = '10s' }",
+    ];
+    let forecast = |more: &[&str]| {
+        let evidence =
+            summary(&run(BASE, &[&slow, more].concat()))["diagnosis"][0]["evidence"].to_string();
+        let (_, rest) = evidence.split_once("unread messages at ").expect(&evidence);
+        let (number, unit) = rest.split_once(' ').unwrap();
+        number.parse::<f64>().unwrap() * if unit.starts_with('h') { 3_600.0 } else { 60.0 }
+    };
+    // A third of each second goes unworked, so the oldest message is 20 minutes old after an hour.
+    assert!((forecast(&[]) / 3_600.0 - 1.0).abs() < 0.02, "{}", forecast(&[]));
+    let others: [&[&str]; 5] = [
+        &["topic.t={ backlog = '150k', backlog_age = '1m' }"],
+        &["topic.t={ backlog = '40k', backlog_age = '15m' }"],
+        &["producer.p.keys={ weights = [5, 1, 1, 1] }"],
+        &["group.g.pod.stuck={ speed = '0%' }", "producer.p.rate=100/s"],
+        &["topic.t.retention_bytes=40MB"],
+    ];
+    for more in others {
+        let longer = run(BASE, &[&slow, more, &["duration=2h"]].concat());
+        let lost_at = longer.value("group.g.first_loss_at").unwrap().unwrap();
+        let told = forecast(more);
+        assert!(
+            (0.9 * lost_at..=lost_at).contains(&told),
+            "{more:?}: {told}, for a loss at {lost_at}"
+        );
+    }
 }
 
 #[test]
@@ -220,37 +242,6 @@ fn the_verdict_owns_up_to_a_coarse_step_and_to_sends_that_wait() {
     assert!(run(BASE, &["step=1h"]).to_json().contains("Shorten `step`"));
     let limited = run(BASE, &["producer.p={ limit = '100/s', over_limit = 'wait' }"]);
     assert!(limited.to_json().contains("sends still held back"));
-}
-
-#[test]
-fn a_latency_check_that_passes_on_finished_messages_alone_says_so() {
-    let stop = "event.off={ at = '5m', set.group.g.consumers = 0 }";
-    let stage = ["topic.u={}", "group.h={ topic = 'u', service = '1ms' }", "group.g.output=u"];
-    let says_so = |check: &str, more: &[&str]| {
-        let report = run(BASE, &[&stage[..], &[&format!("checks={check}")], more].concat());
-        let [verdict, caveats] = ["verdict", "caveats"]
-            .map(|key| summary(&report)[key].to_string().contains("unfinished"));
-        assert!(report.passed() && verdict == caveats, "{check}");
-        verdict
-    };
-    for check in [
-        "group.g.latency.p99 < 30s",
-        "work.g.latency.max < 30s",
-        "group.g.by_producer.p.latency.mean * 2 < 1m and group.g.lost == 0",
-        "group.h.end_to_end.p50 < 30s",
-    ] {
-        assert!(says_so(check, &[stop]) && !says_so(check, &[]), "{check}");
-    }
-    // These hold for the unfinished messages too, or are not about them.
-    for check in ["group.g.latency.p99 < 6m", "group.h.latency.p99 < 30s", "group.g.lost == 0"] {
-        assert!(!says_so(check, &[stop]), "{check}");
-    }
-
-    let desk = Desk::with(&[("s.toml", &format!("checks = 'group.g.latency.p99 < 30s'{BASE}"))]);
-    for command in ["compare s.toml", "plan s.toml --least group.g.consumers=4..5"] {
-        let with = desk.ok(&format!("{command} --set \"{stop}\""));
-        assert!(with.contains("unfinished") && !desk.ok(command).contains("unfinished"), "{with}");
-    }
 }
 
 #[test]

@@ -89,8 +89,9 @@ fn the_worst_episode_is_the_one_that_is_told() {
     assert!(told.ends_with("has drained by 4.33 min, in the worst of 3 episodes"), "{told}");
 
     let late = burst("late", 580, 2_600);
-    check(BASE, &[&late], "group.g.drained_at 50 0.1%; group.g.episodes 2");
-    assert!(verdict(&[&late]).ends_with("behind again at the end"));
+    check(BASE, &[&late], "group.g.drained_at null; group.g.episodes 2");
+    let told = verdict(&[&late]);
+    assert!(told.contains("in the last of 2 episodes; an earlier backlog of 30,000"), "{told}");
 }
 
 #[test]

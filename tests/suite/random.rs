@@ -16,6 +16,11 @@ impl Dice {
         self.0.random_range(0..count)
     }
 
+    /// Each order of magnitude from `low` to `high` is as likely as the next.
+    pub fn between(&mut self, low: f64, high: f64) -> f64 {
+        self.0.random_range(low.ln()..high.ln()).exp()
+    }
+
     pub fn pick<'a>(&mut self, options: &[&'a str]) -> &'a str {
         options[self.below(options.len())]
     }

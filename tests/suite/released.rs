@@ -201,6 +201,24 @@ fn shards_with_cases_that_a_release_wrote_merge_to_the_same_results() {
 }
 
 #[test]
+fn a_stored_run_that_passed_by_leaving_messages_out_fails_its_latency_check() {
+    let desk = Desk::with(&[]);
+    let runs = std::fs::read_to_string(written_by_0_2_0("hides-unfinished/runs.jsonl")).unwrap();
+    assert!(
+        runs.contains(r#""checks":[true,true]"#) && runs.contains(r#""hides_unfinished":true"#)
+    );
+    desk.write("old/runs.jsonl", runs);
+    desk.ok("merge old --out m");
+    desk.ok("merge m --out again");
+    for folder in ["m", "again"] {
+        let ranking: Value =
+            serde_json::from_str(&desk.read(&format!("{folder}/ranking.json"))).unwrap();
+        let row = &ranking["ranking"][0];
+        assert_eq!((&row["checks_passed"], row["pass_share"].as_f64()), (&1.into(), Some(0.0)));
+    }
+}
+
+#[test]
 fn the_library_keeps_its_calls_and_traits() {
     type Series = Vec<(f64, f64)>;
     fn is_plain_data<T: Clone + std::fmt::Debug + Send + Sync + 'static>() {}

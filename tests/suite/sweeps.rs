@@ -98,7 +98,8 @@ fn draining_by_loss_ranks_last_and_equals_are_marked() {
         desk.ok("compare s.toml --out o --format markdown --junit j.xml")
             .contains("| not in 100 s |")
     );
-    assert_eq!(desk.read("j.xml").matches("<failure").count(), 1);
+    // The baseline does not drain, and `skip` drains only by losing the backlog.
+    assert_eq!(desk.read("j.xml").matches("<failure").count(), 2);
     assert!(desk.ok("compare s.toml --out o --format csv").starts_with("rank,variant,"));
 }
 

@@ -25,7 +25,7 @@ pub struct Fall {
     halvings: Vec<Reading>,
     /// The last two readings at which it was known not to have drained.
     earlier: [Reading; 2],
-    /// The readings since, which are within the group's allowance and have yet to be judged.
+    /// The readings since, at which the group was not behind, and which have yet to be judged.
     calm: VecDeque<Reading>,
 }
 

@@ -1,14 +1,23 @@
 //! When a group or a work fell behind, and when it had drained. Nothing else decides either.
+//!
+//! `docs/model.md` states the rule. [`tolerance`] says how long messages may wait, by the [`load`] that
+//! the [`traffic`] and the [`message_time`] give, and [`fall`] finds the moment at which a backlog has drained.
 
-mod allowance;
 mod backlog;
 mod fall;
+mod load;
+mod message_time;
+mod tolerance;
+mod traffic;
+mod trend;
 
-pub use allowance::Allowance;
 pub use backlog::{Backlog, Oldest};
+pub use load::Overload;
+pub use tolerance::{Strain, Tolerance};
+pub use traffic::Traffic;
 
 use self::fall::{Fall, Reading};
-use crate::engine::ids::TopicPartition;
+use self::trend::Trend;
 use crate::units::Time;
 
 /// However short an episode is, the calm after it is watched for up to this many readings.
@@ -23,16 +32,25 @@ pub struct Episode {
     pub peak_at: Time,
     /// The greatest age of an unfinished message in it.
     pub oldest: Time,
+    /// The messages that left the backlog during it without being done.
+    pub dropped: Dropped,
     /// None while it lasts.
     pub drained_at: Option<Time>,
+}
+
+/// Counts of messages, as the results `lost` and `skipped` have them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Dropped {
+    pub lost: u64,
+    pub skipped: u64,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Episodes {
     /// In order. Only the last can be without an end.
     pub all: Vec<Episode>,
-    /// Whether one message has been the oldest for most of an episode that has not ended.
-    pub is_stuck: bool,
+    /// Whether the group is offered more than it can do, at the last reading.
+    pub overload: Option<Overload>,
 }
 
 impl Episode {
@@ -46,34 +64,53 @@ impl Episodes {
         self.all.last().filter(|last| last.drained_at.is_none())
     }
 
-    /// The one with the highest backlog, unless the group is stuck in another.
-    pub fn worst(&self) -> Option<&Episode> {
-        if self.is_stuck {
-            return self.all.last();
-        }
+    /// The episode with the highest backlog.
+    pub fn largest(&self) -> Option<&Episode> {
         self.all.iter().rev().max_by_key(|episode| episode.peak)
     }
 
-    /// Zero if the group never fell behind.
+    /// The episode that the run ends in, or else the largest.
+    pub fn worst(&self) -> Option<&Episode> {
+        self.ongoing().or(self.largest())
+    }
+
+    /// Zero if the group never fell behind, and none if it is behind at the end.
     pub fn drained_at(&self) -> Option<Time> {
         self.worst().map_or(Some(Time::ZERO), |worst| worst.drained_at)
     }
 }
 
 /// Finds the episodes in readings of a backlog.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Watch {
+    /// The time between two readings, and the length of the run.
+    period: Time,
+    duration: Time,
     episodes: Episodes,
     has_read: bool,
     /// Of the episode under way.
     fall: Option<Fall>,
     /// The highest reading that is not yet worked off, which a new episode may have begun with.
     rise: Reading,
-    /// The place of the oldest unfinished message, and since when that has been the oldest.
-    head: Option<((TopicPartition, u64), Time)>,
+    trend: Trend,
+    /// In the whole run, as of the last reading.
+    dropped: Dropped,
 }
 
 impl Watch {
+    pub fn new(period: Time, duration: Time) -> Watch {
+        Watch {
+            period,
+            duration,
+            episodes: Episodes::default(),
+            has_read: false,
+            fall: None,
+            rise: Reading::default(),
+            trend: Trend::default(),
+            dropped: Dropped::default(),
+        }
+    }
+
     pub fn episodes(&self) -> &Episodes {
         &self.episodes
     }
@@ -83,24 +120,27 @@ impl Watch {
         self.has_read && self.fall.is_none()
     }
 
-    pub fn read(&mut self, backlog: &Backlog, allowance: &Allowance, period: Time, now: Time) {
+    /// `dropped` counts from the start of the run.
+    pub fn read(&mut self, backlog: &Backlog, dropped: Dropped, tolerance: &Tolerance, now: Time) {
         self.has_read = true;
+        self.episodes.overload = tolerance.overload;
+        self.trend.read(longest_wait(backlog, tolerance, now), now, self.duration);
         let unfinished = &backlog.unfinished;
         let reading = Reading { at: now, count: unfinished.count };
         if !unfinished.date_from(self.rise.at) || reading.count > self.rise.count {
             self.rise = reading;
         }
-        let is_from_before_the_run = unfinished.date_from(Time::ZERO);
-        let is_behind = is_from_before_the_run || allowance.is_exceeded_by(backlog, now);
+        let is_behind = self.is_behind(backlog, tolerance, now);
         if is_behind && self.fall.is_none() {
             self.begin(backlog, now);
         }
-        let head_since = self.note_head(unfinished.oldest, now);
+        let dropped_before = std::mem::replace(&mut self.dropped, dropped);
         let (Some(fall), Some(episode)) = (&mut self.fall, self.episodes.all.last_mut()) else {
             return;
         };
-        let length = now - episode.began_at;
         episode.oldest = episode.oldest.max(unfinished.age(now));
+        episode.dropped.lost += dropped.lost.saturating_sub(dropped_before.lost);
+        episode.dropped.skipped += dropped.skipped - dropped_before.skipped;
         if is_behind && self.rise.count > episode.peak {
             // The peak may have been read before its messages had waited long.
             episode.peak = self.rise.count;
@@ -112,15 +152,26 @@ impl Watch {
         } else if is_behind || unfinished.date_from(episode.peak_at) {
             fall.goes_on(reading);
         } else {
-            let patience = period.times(LEAST_CALM).max(allowance.wait());
+            let patience =
+                self.period.times(LEAST_CALM).max(Time::from_seconds(tolerance.calm_wait));
             episode.drained_at = fall.may_end(reading, patience);
         }
-        self.episodes.is_stuck =
-            is_behind && now - head_since > allowance.wait().max(length.times(0.5));
         if episode.drained_at.is_some() {
             self.fall = None;
             self.rise = reading;
         }
+    }
+
+    fn is_behind(&self, backlog: &Backlog, tolerance: &Tolerance, now: Time) -> bool {
+        let was_behind = self.fall.is_some();
+        let is_the_end = now == self.duration;
+        let wait = if was_behind { tolerance.calm_wait } else { tolerance.wait };
+        let waits_grow = |wait| self.trend.has_grown_past(wait);
+        backlog.unfinished.date_from(Time::ZERO)
+            || longest_wait(backlog, tolerance, now) > wait
+            // Luck can empty the queue of an overloaded member, but not for long.
+            || (was_behind || is_the_end) && tolerance.overload.is_some()
+            || is_the_end && tolerance.growing_wait.is_some_and(waits_grow)
     }
 
     fn begin(&mut self, backlog: &Backlog, now: Time) {
@@ -132,39 +183,40 @@ impl Watch {
             peak: self.rise.count,
             peak_at: self.rise.at,
             oldest: Time::ZERO,
+            dropped: Dropped::default(),
             drained_at: None,
         });
         self.fall = Some(Fall::from(self.rise));
     }
+}
 
-    /// Returns since when this message has been the oldest.
-    fn note_head(&mut self, oldest: Option<Oldest>, now: Time) -> Time {
-        let place = oldest.map(|oldest| oldest.place);
-        if place != self.head.map(|head| head.0) {
-            self.head = place.map(|place| (place, now));
-        }
-        self.head.map_or(now, |head| head.1)
-    }
+/// In seconds, without the time that a message may spend at work and in retries.
+fn longest_wait(backlog: &Backlog, tolerance: &Tolerance, now: Time) -> f64 {
+    let unexplained = backlog.unfinished.age(now).seconds() - tolerance.retrying;
+    backlog.waiting.age(now).seconds().max(unexplained)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::Scenario;
+    use crate::engine::ids::TopicPartition;
 
     #[test]
     fn a_peak_counts_though_it_was_read_before_its_messages_had_waited_long() {
-        let text = "duration = '1m'\ntopic.t = {}\ngroup.g = { topic = 't', service = '1ms' }";
-        let settings = Scenario::parse(text).unwrap().settings;
-        let allowance = Allowance::of(&settings.group.raw[0], &settings, Time::secs(1));
-        let mut watch = Watch::default();
+        let tolerance = Tolerance {
+            wait: 2.0,
+            calm_wait: 2.0,
+            retrying: f64::INFINITY,
+            ..Tolerance::default()
+        };
+        let mut watch = Watch::new(Time::secs(1), Time::secs(60));
         // Each reading's second, its count, and the second in which its oldest was written.
         for (now, count, written_at) in [(9, 18, 1), (10, 600, 10), (11, 500, 10), (13, 300, 10)] {
             let place = (TopicPartition { topic: 0.into(), partition: 0 }, written_at as u64);
             let mut backlog = Backlog::default();
             backlog.unfinished.add(count, Oldest { written_at: Time::secs(written_at), place });
             backlog.waiting = backlog.unfinished;
-            watch.read(&backlog, &allowance, Time::secs(1), Time::secs(now));
+            watch.read(&backlog, Dropped::default(), &tolerance, Time::secs(now));
         }
         let [episode] = watch.episodes().all[..] else { panic!("there is one episode") };
         assert_eq!((episode.peak, episode.peak_at), (600, Time::secs(10)));

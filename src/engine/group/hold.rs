@@ -35,6 +35,14 @@ pub enum Hold {
     Fetch,
 }
 
+impl Hold {
+    /// Whether the partition has no reader at work on it.
+    pub fn is_a_stop(self) -> bool {
+        use Hold::{BrokerDown, DeadMember, NoOffset, NoPods, Paused, Rebalance, Unnoticed};
+        matches!(self, BrokerDown | Paused | NoPods | Unnoticed | DeadMember | Rebalance | NoOffset)
+    }
+}
+
 /// A group at one moment.
 pub struct Holds<'a> {
     group: &'a GroupState,

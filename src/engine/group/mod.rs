@@ -35,7 +35,7 @@ use self::state::{Context, GroupState};
 use self::tally::Tally;
 use super::cluster::Cluster;
 use super::downstream::{Answer, Caller};
-use super::ids::{GroupId, MemberId, Slot, TopicId};
+use super::ids::{GroupId, MemberId, Slot, TopicId, TopicPartition};
 use super::journal::EntryKind;
 use super::shared::Shared;
 use crate::scenario::settings::{Crash, Deploy, Settings, StopAt};
@@ -81,6 +81,31 @@ impl Group {
     pub fn owner_of(&self, slot: Slot) -> Option<OwningPod> {
         let member = self.roster().member(self.state.positions[slot].owner()?);
         Some(OwningPod { ordinal: member.rank().ordinal, speed: member.speed() })
+    }
+
+    /// A partition's owner, or in a share group, its only reader.
+    pub fn sole_reader_of(&self, slot: Slot) -> Option<MemberId> {
+        self.state.positions[slot].owner().or_else(|| match self.state.shares.readers(slot) {
+            &[reader] => Some(reader),
+            _ => None,
+        })
+    }
+
+    /// Whether nobody reads the partition for now, however much time the members have.
+    pub fn is_stopped_on(&self, at: TopicPartition, cluster: &Cluster) -> bool {
+        let slot = self.ledger().slots(at.topic)[at.partition];
+        let is_stuck = |id: MemberId| self.roster().member(id).speed() == 0.0;
+        self.holds(cluster).of(slot).is_a_stop() || self.sole_reader_of(slot).is_some_and(is_stuck)
+    }
+
+    /// Whether no rebalance is under way.
+    pub fn is_settled(&self) -> bool {
+        self.state.coordinator.is_settled()
+    }
+
+    /// False before it starts, and once it has an offset to stop at.
+    pub fn reads_new_messages(&self) -> bool {
+        self.has_started && !self.ledger().has_fixed_stop()
     }
 
     pub fn has_started(&self) -> bool {
@@ -238,10 +263,9 @@ impl Group {
 
 /// What happens to it in a run.
 impl Group {
-    pub fn new(index: GroupId, settings: &Settings, is_later_stage: bool) -> Group {
+    pub fn new(index: GroupId, settings: &Settings, has_transit: bool) -> Group {
         let rules = Rules::new(index, settings);
-        let ledger =
-            Ledger::new(&rules.name, rules.shared_work.is_some(), is_later_stage, settings);
+        let ledger = Ledger::new(&rules.name, rules.shared_work.is_some(), has_transit, settings);
         Group {
             membership: Membership::new(rules.consumers, settings.seed),
             state: GroupState::new(rules, ledger, settings.downstream.len()),

@@ -8,7 +8,7 @@ pub struct Tag {
     pub source: Source,
     /// The key's hash, or [`Tag::NO_KEY`].
     pub key: u32,
-    /// The time that it spent in the earlier stages of a pipeline.
+    /// The time since its producer offered it: held by the producer, and in the earlier stages of a pipeline.
     pub transit: Time,
 }
 

@@ -3,6 +3,7 @@
 //! A message is counted when it is finished. Those that are not, in the objective's group or in any
 //! stage before it, are counted when the objective is judged. Memory goes with windows, not messages.
 
+mod ages;
 mod alerts;
 mod stages;
 mod standing;
@@ -11,15 +12,18 @@ mod waits;
 
 use typed_index_collections::TiVec;
 
+pub use self::ages::UnfinishedAges;
 pub use self::alerts::{Score, Spell};
+pub use self::stages::stages_up_to;
 pub use self::standing::Standing;
 
 use self::stages::Stages;
 use self::unfinished::{Census, Passed, Precision, sent_at};
 use self::waits::Waits;
 use super::group::ledger::End;
-use super::ids::{GroupId, ObjectiveId, TopicPartition};
+use super::ids::{GroupId, ObjectiveId, TopicId, TopicPartition};
 use super::pipeline::Pipeline;
+use super::producer::Sends;
 use super::recorder::Detail;
 use super::topic::Topic;
 use crate::scenario::Scenario;
@@ -55,7 +59,7 @@ pub struct ObjectiveOutcome {
 pub struct Finish {
     pub group: GroupId,
     pub end: End,
-    /// When they were written to the pipeline's first topic, and how long they have taken since.
+    /// When their producer offered them, and how long they have taken since.
     pub sent_at: Time,
     pub took: Time,
     pub count: u64,
@@ -63,12 +67,16 @@ pub struct Finish {
 
 impl Objectives {
     pub fn new(settings: &Settings, detail: Detail) -> Objectives {
-        let objectives = settings.slo.iter().map(|rules| Objective {
-            stages: Stages::up_to(rules.group, settings),
-            finished: Standing::new(rules, settings.duration),
-            judged: Standing::new(rules, settings.duration),
-            passed: Passed::default(),
-            waits: (detail == Detail::Full).then(|| Waits::new(settings)),
+        let objectives = settings.slo.iter_enumerated().map(|(index, rules)| {
+            let scores_an_alert = settings.event.iter().any(|event| event.warns_of == Some(index));
+            let standing = Standing::new(rules, settings.duration, scores_an_alert);
+            Objective {
+                stages: Stages::up_to(rules.group, settings),
+                finished: standing.clone(),
+                judged: standing,
+                passed: Passed::default(),
+                waits: (detail == Detail::Full).then(|| Waits::new(settings)),
+            }
         });
         Objectives(objectives.collect())
     }
@@ -101,6 +109,18 @@ impl Objectives {
             for (offset, &time) in (offset..).zip(times) {
                 let sent_at = sent_at(topic, partition, offset);
                 objective.record_processed(sent_at, time - sent_at, 1.0);
+            }
+        }
+    }
+
+    /// These sends to a topic have been rejected or have failed, so they are late.
+    pub fn record_refused(&mut self, topic: TopicId, refused: impl Iterator<Item = Sends>) {
+        for Sends { offered_at, count } in refused {
+            for objective in &mut self.0 {
+                objective.record_dropped(
+                    offered_at,
+                    count as f64 * objective.stages.fan_out_from(topic),
+                );
             }
         }
     }
@@ -156,10 +176,14 @@ impl Objective {
         if end == End::Processed && self.stages.is_last(group) {
             self.record_processed(sent_at, took, count as f64);
         }
-        let dropped = count as f64 * self.stages.dropped_by(group, end);
-        if dropped > 0.0 {
-            self.finished.add_late((sent_at, sent_at), dropped);
-            self.waits.iter_mut().for_each(|waits| waits.add_unfinished(sent_at, dropped));
+        self.record_dropped(sent_at, count as f64 * self.stages.dropped_by(group, end));
+    }
+
+    /// So many of the objective's messages will never be processed.
+    fn record_dropped(&mut self, sent_at: Time, count: f64) {
+        if count > 0.0 {
+            self.finished.add_late((sent_at, sent_at), count);
+            self.waits.iter_mut().for_each(|waits| waits.add_unfinished(sent_at, count));
         }
     }
 

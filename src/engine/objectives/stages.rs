@@ -23,6 +23,12 @@ struct Stage {
     dead_letter: Option<TopicId>,
 }
 
+/// The groups that do the `last` group's work, and every group whose messages reach them.
+pub fn stages_up_to(last: GroupId, settings: &Settings) -> Vec<GroupId> {
+    let stages = Stages::up_to(last, settings);
+    settings.group.keys().filter(|&group| stages.fan_out_of(group) > 0.0).collect()
+}
+
 impl Stages {
     pub fn up_to(last: GroupId, settings: &Settings) -> Stages {
         let stage = |index: GroupId| Stage {

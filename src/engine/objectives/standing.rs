@@ -3,18 +3,24 @@
 use crate::scenario::settings::Objective;
 use crate::units::Time;
 
+/// To tell one incident from the next, a window is cut into slices of about this length, or of `within`.
+const SLICE: Time = Time::secs(60);
+const MOST_SLICES: f64 = 2_000.0;
+
 #[derive(Clone, Debug)]
 pub struct Standing {
     within: Time,
     target: f64,
+    /// The length of a window, and how many slices it has.
     length: Time,
+    slices_each: usize,
     /// Messages sent from the one to the other are judged.
     first_judged: Time,
     last_judged: Time,
-    windows: Vec<Window>,
+    slices: Vec<Window>,
 }
 
-/// Counts are not whole where an earlier stage passes on a share of its messages.
+/// A window or a slice of one. Counts are not whole where an earlier stage passes on a share of its messages.
 #[derive(Clone, Copy, Debug, Default)]
 struct Window {
     on_time: f64,
@@ -23,7 +29,7 @@ struct Window {
     late_sent: Option<(Time, Time)>,
 }
 
-/// Windows that miss the objective, one after another.
+/// Windows or slices that miss the objective, one after another.
 #[derive(Clone, Copy, Debug)]
 pub struct Breach {
     pub from: Time,
@@ -35,15 +41,20 @@ pub struct Breach {
 }
 
 impl Standing {
-    pub fn new(rules: &Objective, duration: Time) -> Standing {
+    /// Only an objective that `scores_an_alert` needs slices shorter than its windows.
+    pub fn new(rules: &Objective, duration: Time, scores_an_alert: bool) -> Standing {
         let length = rules.window.unwrap_or(duration);
+        let slice = SLICE.max(rules.within).max(duration.times(1.0 / MOST_SLICES));
+        let slices_each =
+            if scores_an_alert { (length.min(duration).0 / slice.0).max(1) as usize } else { 1 };
         Standing {
             within: rules.within,
             target: rules.target(),
             length,
+            slices_each,
             first_judged: if rules.from > Time::ZERO { rules.from } else { Time(i64::MIN) },
             last_judged: duration - rules.within,
-            windows: vec![Window::default(); (duration.0 / length.0) as usize + 1],
+            slices: vec![Window::default(); ((duration.0 / length.0) as usize + 1) * slices_each],
         }
     }
 
@@ -52,40 +63,46 @@ impl Standing {
         Standing { last_judged: now - self.within, ..self.clone() }
     }
 
-    /// Which window a message counts in. Those that are not judged come before or after all windows.
+    /// Which slice a message counts in. Those that are not judged come before or after all slices.
     #[inline(always)]
     pub(super) fn place_of(&self, sent_at: Time) -> i64 {
         if sent_at < self.first_judged {
             -1
         } else if sent_at > self.last_judged {
             i64::MAX
-        } else {
+        } else if self.slices_each == 1 {
             sent_at.0.max(0) / self.length.0
+        } else {
+            (i128::from(sent_at.0.max(0)) * self.slices_each as i128 / i128::from(self.length.0))
+                as i64
         }
     }
 
     #[inline(always)]
-    fn window_of(&mut self, sent_at: Time) -> Option<&mut Window> {
+    fn slice_of(&mut self, sent_at: Time) -> Option<&mut Window> {
         let place = usize::try_from(self.place_of(sent_at)).ok()?;
-        self.windows.get_mut(place)
+        self.slices.get_mut(place)
     }
 
     #[inline(always)]
     pub(super) fn add_finished(&mut self, sent_at: Time, took: Time, count: f64) {
         if took > self.within {
             self.add_late((sent_at, sent_at), count);
-        } else if let Some(window) = self.window_of(sent_at) {
+        } else if let Some(window) = self.slice_of(sent_at) {
             window.on_time += count;
         }
     }
 
-    /// They were sent from `first` to `last`, in one window.
+    /// They were sent from `first` to `last`, in one slice.
     pub(super) fn add_late(&mut self, (first, last): (Time, Time), count: f64) {
-        if let Some(window) = self.window_of(first) {
-            let (earliest, latest) = window.late_sent.unwrap_or((first, last));
-            window.late_sent = Some((earliest.min(first), latest.max(last)));
-            window.late += count;
+        if let Some(slice) = self.slice_of(first) {
+            *slice =
+                slice.plus(Window { on_time: 0.0, late: count, late_sent: Some((first, last)) });
         }
+    }
+
+    fn windows(&self) -> impl Iterator<Item = Window> {
+        self.slices.chunks(self.slices_each).map(Window::of_all)
     }
 
     pub fn target(&self) -> f64 {
@@ -94,38 +111,51 @@ impl Standing {
 
     /// The share of all messages that were on time. None if no message is judged.
     pub fn share(&self) -> Option<f64> {
-        let on_time = self.windows.iter().map(|window| window.on_time).sum();
-        Window { on_time, late: self.late(), late_sent: None }.share()
+        Window::of_all(&self.slices).share()
     }
 
     pub fn late(&self) -> f64 {
-        self.windows.iter().map(|window| window.late).sum()
+        Window::of_all(&self.slices).late
     }
 
     pub fn worst(&self) -> Option<f64> {
-        self.windows.iter().filter_map(Window::share).reduce(f64::min)
+        self.windows().filter_map(Window::share).reduce(f64::min)
     }
 
     pub fn judged_windows(&self) -> usize {
-        self.windows.iter().filter_map(Window::share).count()
+        self.windows().filter_map(Window::share).count()
     }
 
     pub fn breached_windows(&self) -> usize {
-        self.windows.iter().filter(|window| self.is_breached(window)).count()
+        self.windows().filter(|&window| self.is_breached(window)).count()
     }
 
-    fn is_breached(&self, window: &Window) -> bool {
+    fn is_breached(&self, window: Window) -> bool {
         window.share().is_some_and(|share| share < self.target)
     }
 
+    /// Each run of windows that miss the objective.
     pub fn breaches(&self) -> Vec<Breach> {
+        self.runs_among(self.windows(), self.length)
+    }
+
+    /// Each run of slices that miss the objective, in windows that miss it. An alert is to warn of each.
+    pub fn incidents(&self) -> Vec<Breach> {
+        let slices = self.slices.chunks(self.slices_each).flat_map(|slices| {
+            let counts = self.is_breached(Window::of_all(slices));
+            slices.iter().map(move |&slice| if counts { slice } else { Window::default() })
+        });
+        self.runs_among(slices, Time(self.length.0 / self.slices_each as i64))
+    }
+
+    fn runs_among(&self, windows: impl Iterator<Item = Window>, length: Time) -> Vec<Breach> {
         let mut breaches: Vec<Breach> = Vec::new();
-        for (place, window) in (0..).zip(&self.windows) {
+        for (place, window) in (0..).zip(windows) {
             let (true, Some((first, last))) = (self.is_breached(window), window.late_sent) else {
                 continue;
             };
-            let from = Time(place * self.length.0);
-            let to = from + self.length;
+            let from = Time(place * length.0);
+            let to = from + length;
             let last_late_at = last + self.within;
             match breaches.last_mut() {
                 Some(before) if before.to == from => {
@@ -147,16 +177,29 @@ impl Standing {
     /// over may yet get up to `most` messages.
     pub fn is_beyond_saving(&self, most: f64) -> bool {
         let over = (self.last_judged.0.max(0) / self.length.0) as usize;
-        let is_lost = |(place, window): (usize, &Window)| {
+        let is_lost = |(place, window): (usize, Window)| {
             let all = if place < over { window.on_time + window.late } else { most };
             window.late > 2.0 * (1.0 - self.target) * all + 1.0
         };
-        self.windows.iter().enumerate().any(is_lost)
+        self.windows().enumerate().any(is_lost)
     }
 }
 
 impl Window {
-    fn share(&self) -> Option<f64> {
+    fn of_all(slices: &[Window]) -> Window {
+        slices.iter().fold(Window::default(), |all, &slice| all.plus(slice))
+    }
+
+    fn plus(self, other: Window) -> Window {
+        let spans = self.late_sent.into_iter().chain(other.late_sent);
+        Window {
+            on_time: self.on_time + other.on_time,
+            late: self.late + other.late,
+            late_sent: spans.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1))),
+        }
+    }
+
+    fn share(self) -> Option<f64> {
         let all = self.on_time + self.late;
         (all > 0.0).then(|| self.on_time / all)
     }

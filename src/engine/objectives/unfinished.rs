@@ -6,7 +6,8 @@ use std::ops::Range;
 use super::stages::Stages;
 use super::standing::Standing;
 use super::waits::Waits;
-use crate::engine::ids::{GroupId, TopicPartition};
+use crate::engine::ids::{GroupId, TopicId, TopicPartition};
+use crate::engine::log::Source;
 use crate::engine::pipeline::Pipeline;
 use crate::engine::ranges::Ranges;
 use crate::engine::topic::Topic;
@@ -53,6 +54,44 @@ pub fn sent_at(topic: &Topic, partition: usize, offset: u64) -> Time {
     topic.logs[partition].time_of(offset) - topic.tag_of(partition, offset).transit
 }
 
+/// The messages that have yet to reach a topic: held by a producer, or by a group while the broker is down.
+/// Each entry has the time of the offer, the source and a count.
+pub fn on_the_way(
+    topic: TopicId,
+    pipeline: &Pipeline,
+) -> impl Iterator<Item = (Time, Source, u64)> {
+    let held = pipeline.intakes[topic].producers.iter().flat_map(|producer| {
+        let source = Source::producer(producer.index);
+        producer.sender().held().map(move |sends| (sends.offered_at, source, sends.count))
+    });
+    let forwarded = pipeline.shared.cluster.topics[topic].inbox.records();
+    held.chain(
+        forwarded.map(|record| (record.at - record.tag.transit, record.tag.source, record.count)),
+    )
+}
+
+/// The messages of a partition that these groups have yet to finish, or have passed over.
+pub fn unfinished_in(groups: &[GroupId], at: TopicPartition, pipeline: &Pipeline) -> Ranges {
+    let written = 0..pipeline.shared.cluster.log(at).end();
+    let mut unfinished = Ranges::default();
+    for cursor in groups.iter().filter_map(|&group| pipeline.groups[group].ledger().cursor_at(at)) {
+        unfinished.add(cursor.open(), written.clone());
+        unfinished.add(cursor.passed(), written.clone());
+    }
+    unfinished
+}
+
+/// The messages of a partition that no group of this main group's work has finished.
+pub fn unfinished_in_work(main: GroupId, at: TopicPartition, pipeline: &Pipeline) -> Ranges {
+    let work = pipeline.shared.works[main].as_ref();
+    let groups = work.map_or(std::slice::from_ref(&main), |work| work.groups());
+    let mut unfinished = unfinished_in(groups, at, pipeline);
+    if let Some(finished) = work.and_then(|work| work.finished_in(at)) {
+        unfinished.subtract(finished, 0..u64::MAX);
+    }
+    unfinished
+}
+
 impl Passed {
     pub fn remember(&mut self, at: TopicPartition, stages: &Stages, census: &Census<'_>) {
         let pipeline = census.pipeline;
@@ -93,19 +132,18 @@ impl Census<'_> {
                 }
             }
         }
-        // What a group has written waits outside the log while the broker is down.
-        for (index, topic) in topics.iter_enumerated() {
-            for record in topic.inbox.records() {
-                let sent_at = record.at - record.tag.transit;
-                found.push(((sent_at, sent_at), record.count as f64 * stages.fan_out_from(index)));
-            }
+        for topic in topics.keys().filter(|&topic| stages.fan_out_from(topic) > 0.0) {
+            let count = |(sent_at, _, count)| {
+                ((sent_at, sent_at), count as f64 * stages.fan_out_from(topic))
+            };
+            found.extend(on_the_way(topic, self.pipeline).map(count));
         }
         found.retain(|&(_, count)| count > 0.0);
         found
     }
 
     fn in_partition(&self, main: GroupId, at: TopicPartition, passed: &Passed) -> Vec<(Sent, u64)> {
-        let mut unfinished = self.unfinished_by(main, at);
+        let mut unfinished = unfinished_in_work(main, at, self.pipeline);
         let mut counts = Vec::new();
         if let Some(remembered) = passed.0.get(&at) {
             let count = |piece: &Piece| (piece.sent, unfinished.count_in(piece.offsets.clone()));
@@ -115,24 +153,6 @@ impl Census<'_> {
         let pieces = self.pieces(at, &unfinished).into_iter();
         counts.extend(pieces.map(|piece| (piece.sent, piece.offsets.end - piece.offsets.start)));
         counts
-    }
-
-    /// The messages of a work that none of its groups has finished.
-    fn unfinished_by(&self, main: GroupId, at: TopicPartition) -> Ranges {
-        let work = self.pipeline.shared.works[main].as_ref();
-        let groups = work.map_or(std::slice::from_ref(&main), |work| work.groups());
-        let written = 0..self.pipeline.shared.cluster.log(at).end();
-        let mut unfinished = Ranges::default();
-        for cursor in
-            groups.iter().filter_map(|&group| self.pipeline.groups[group].ledger().cursor_at(at))
-        {
-            unfinished.add(cursor.open(), written.clone());
-            unfinished.add(cursor.passed(), written.clone());
-        }
-        if let Some(finished) = work.and_then(|work| work.finished_in(at)) {
-            unfinished.subtract(finished, written);
-        }
-        unfinished
     }
 
     /// Halves each range until both ends of each piece were sent in one window.
@@ -155,11 +175,11 @@ impl Census<'_> {
         pieces
     }
 
-    /// A later stage gets its messages out of the order of sending, so a long piece could hide others
+    /// Messages that were held or have passed earlier stages come out of the order of sending, so a long piece could hide others
     /// between its ends.
     fn longest_piece(&self, at: TopicPartition, count: u64) -> u64 {
         match self.precision {
-            _ if self.pipeline.wiring.topic_depth[at.topic] == 0 => count,
+            _ if !self.pipeline.wiring.has_transit[at.topic] => count,
             Precision::Rough => count.div_ceil(32),
             Precision::Fine => count.div_ceil(1_024),
         }

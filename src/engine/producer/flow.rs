@@ -1,7 +1,6 @@
 //! Closed-loop traffic under a numeric `grain`: a count for each stretch of time, in place of users.
 
 use crate::scenario::settings;
-use crate::scenario::values::Curve;
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -22,20 +21,10 @@ impl Flow {
         let (Some(users), Some(request_time)) = (&rules.users, &rules.request_time) else {
             return 0;
         };
-        let present = area(&users.0, from, now) * rules.scale;
+        let present = users.0.area_between(from, now) * rules.scale;
         let busy = (present - blocked as f64 * (now - from).seconds()).max(0.0);
         let owed = self.carry + busy / request_time.mean_seconds();
         self.carry = owed - owed as u64 as f64;
         owed as u64
     }
-}
-
-fn area(curve: &Curve, mut from: Time, to: Time) -> f64 {
-    let mut total = 0.0;
-    while from < to {
-        let (end, level) = curve.slice(from);
-        total += level * (end.min(to) - from).seconds();
-        from = end;
-    }
-    total
 }

@@ -10,7 +10,7 @@ use super::ticks::Ticks;
 use crate::engine::excess;
 use crate::engine::ids::{ProducerId, TopicId};
 use crate::engine::log::Tag;
-use crate::engine::topic::{Tagging, Topic};
+use crate::engine::topic::Topic;
 use crate::scenario::settings::Settings;
 use crate::units::Time;
 
@@ -173,10 +173,7 @@ impl Intake {
             if excess::is_full::<Time>(count as usize) {
                 return false;
             }
-            for _ in 0..count {
-                let (partition, key) = producer.partitioner.pick();
-                topic.append(partition, now, producer.tag(key));
-            }
+            producer.append(count, topic, now);
         }
     }
 
@@ -202,15 +199,7 @@ impl Intake {
         let from = ticks.due();
         for producer in &mut self.producers {
             let accepted = producer.tick(&mut self.gate, topic.rules.message_size, to);
-            let tag = producer.tag(Tag::NO_KEY);
-            let partitioner = &mut producer.partitioner;
-            if topic.tagging == Tagging::SourceAndKey {
-                partitioner.split_by_key(accepted, |partition, key, count| {
-                    ticks.add(partition, Tag { key, ..tag }, count)
-                });
-            } else {
-                partitioner.split(accepted, |partition, count| ticks.add(partition, tag, count));
-            }
+            producer.add_to_tick(accepted, ticks, topic, to);
         }
         if self.gate.is_up {
             topic.inbox.take_by(to, |partition, records| {

@@ -6,6 +6,7 @@ mod bucket;
 mod flow;
 mod gate;
 mod intake;
+mod line;
 mod outage;
 mod partitioner;
 mod sender;
@@ -14,18 +15,20 @@ mod ticks;
 mod users;
 
 pub use intake::Intake;
-pub use partitioner::named_keys;
+pub use line::Sends;
+pub use partitioner::{messages_in_a_row, named_keys};
 
 use self::arrivals::Arrivals;
 use self::flow::Flow;
 use self::gate::Gate;
 use self::partitioner::Partitioner;
 use self::sender::Sender;
+use self::ticks::Ticks;
 use self::users::Users;
 use super::ids::ProducerId;
 use super::log::{Source, Tag};
 use super::random::{self, Stream};
-use super::topic::Topic;
+use super::topic::{Tagging, Topic};
 use crate::scenario::settings::{self, Settings};
 use crate::units::Time;
 
@@ -38,6 +41,9 @@ pub struct Producer {
     traffic_stream: Stream,
     partitioner: Partitioner,
     sender: Sender,
+    /// How many messages it would have offered by `expected_until` with no luck either way.
+    expected: f64,
+    expected_until: Time,
 }
 
 #[derive(Clone)]
@@ -69,10 +75,13 @@ impl Producer {
                 key_stream,
             ),
             sender: Sender::default(),
+            expected: 0.0,
+            expected_until: Time::ZERO,
         }
     }
 
     fn apply(&mut self, settings: &Settings, now: Time) {
+        self.count_expected(now);
         let rules = &settings.producer[self.index].value;
         let topic = &settings.topic[rules.topic];
         if (&rules.keys, rules.salt) != (&self.rules.keys, self.rules.salt) {
@@ -107,6 +116,7 @@ impl Producer {
 
     pub fn start(&mut self, settings: &Settings, now: Time) {
         if matches!(self.traffic, Traffic::NotStarted) {
+            self.count_expected(now);
             self.begin_traffic(settings, now);
         }
     }
@@ -130,8 +140,39 @@ impl Producer {
         };
     }
 
-    pub fn stop(&mut self) {
+    pub fn stop(&mut self, now: Time) {
+        self.count_expected(now);
         self.traffic = Traffic::Stopped;
+    }
+
+    pub fn count_expected(&mut self, now: Time) {
+        let from = std::mem::replace(&mut self.expected_until, now);
+        let is_sending = !matches!(self.traffic, Traffic::NotStarted | Traffic::Stopped);
+        if let Some((curve, factor)) = self.rules.traffic().filter(|_| is_sending) {
+            let most = self.rules.messages.map_or(f64::MAX, |most| most as f64).max(self.expected);
+            self.expected = (self.expected + curve.area_between(from, now) * factor).min(most);
+        }
+    }
+
+    /// How many messages it would have offered so far with no luck either way.
+    pub fn expected(&self) -> f64 {
+        self.expected
+    }
+
+    /// The rate that the broker and its own `limit` let through, of this `offered` one.
+    pub fn let_through(&self, offered: f64, gate: &Gate) -> f64 {
+        let is_open = gate.is_up && !gate.is_shedding;
+        if is_open { offered.min(self.rules.limit.unwrap_or(f64::MAX)) } else { 0.0 }
+    }
+
+    /// Each partition's share of its messages.
+    pub fn shares(&self) -> &[f64] {
+        self.partitioner.shares()
+    }
+
+    /// The sends that have been rejected or have failed, since this was last called.
+    pub fn take_refused(&mut self) -> impl Iterator<Item = Sends> {
+        self.sender.take_refused()
     }
 
     pub fn learn_partitions(&mut self, topic: &Topic) {
@@ -219,6 +260,48 @@ impl Producer {
             users.resume(self.sender.blocked(), &self.rules, now);
         }
         accepted
+    }
+
+    /// Appends the `count` messages that [`Producer::act`] has just accepted, each with the time that it was held.
+    #[inline(always)]
+    fn append(&mut self, mut count: u64, topic: &mut Topic, now: Time) {
+        let tag = self.tag(Tag::NO_KEY);
+        let mut write = |count: u64, transit: Time| {
+            for _ in 0..count {
+                let (partition, key) = self.partitioner.pick();
+                topic.append(partition, now, Tag { key, transit, ..tag });
+            }
+        };
+        for sends in self.sender.take_released() {
+            write(sends.count, now - sends.offered_at);
+            count -= sends.count;
+        }
+        write(count, Time::ZERO);
+    }
+
+    /// Adds the `count` messages that [`Producer::tick`] has just accepted to a tick that ends `now`.
+    fn add_to_tick(&mut self, mut count: u64, ticks: &mut Ticks, topic: &mut Topic, now: Time) {
+        let tag = self.tag(Tag::NO_KEY);
+        let by_key = topic.tagging == Tagging::SourceAndKey;
+        let mut add = |count: u64, transit: Time, ticks: &mut Ticks| {
+            let tag = Tag { transit, ..tag };
+            if by_key {
+                self.partitioner.split_by_key(count, |partition, key, count| {
+                    ticks.add(partition, Tag { key, ..tag }, count)
+                });
+            } else {
+                self.partitioner.split(count, |partition, count| ticks.add(partition, tag, count));
+            }
+        };
+        for sends in self.sender.take_released() {
+            add(sends.count, (now - sends.offered_at).max(Time::ZERO), ticks);
+            count -= sends.count;
+            // A chunk keeps only the mean of its messages' waits, so sends that go at once get a chunk for each age.
+            if ticks.due() == now {
+                ticks.write(now, topic);
+            }
+        }
+        add(count, Time::ZERO, ticks);
     }
 
     /// Appends a free producer's arrivals up to `horizon`, `BLOCK` at a time.

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::line::Sends;
 use crate::scenario::settings::{OnOutage, Producer};
 use crate::units::Time;
 
@@ -13,37 +14,37 @@ pub struct Outage {
     blocked: Held,
 }
 
-/// Counts by deadline, oldest first.
+/// Sends with their deadlines, oldest first.
 #[derive(Clone, Default)]
 struct Held {
-    queue: VecDeque<(Time, u64)>,
+    queue: VecDeque<(Time, Sends)>,
     count: u64,
 }
 
 impl Held {
-    fn push(&mut self, deadline: Time, count: u64) {
-        self.count += count;
+    fn push(&mut self, deadline: Time, sends: Sends) {
+        self.count += sends.count;
+        // Sends within a millisecond share an entry, which bounds memory at any rate.
+        let is_near = |later: Time, earlier: Time| later - earlier < Time::millis(1);
         match self.queue.back_mut() {
-            _ if count == 0 => {}
-            // Deadlines within a millisecond share an entry, which bounds memory at any rate.
-            Some((last, held)) if deadline - *last < Time::millis(1) => *held += count,
-            _ => self.queue.push_back((deadline, count)),
+            _ if sends.count == 0 => {}
+            Some((due, last))
+                if is_near(deadline, *due) && is_near(sends.offered_at, last.offered_at) =>
+            {
+                last.count += sends.count
+            }
+            _ => self.queue.push_back((deadline, sends)),
         }
     }
 
-    /// Takes up to `most` of the sends whose deadline is `by` or earlier.
-    fn take(&mut self, most: u64, by: Time) -> u64 {
-        let mut taken = 0;
-        while let Some((_, count)) =
-            self.queue.front_mut().filter(|entry| entry.0 <= by && taken < most)
-        {
-            let part = (*count).min(most - taken);
-            taken += part;
-            *count -= part;
-            self.queue.pop_front_if(|entry| entry.1 == 0);
-        }
-        self.count -= taken;
-        taken
+    /// Takes up to `most` of the oldest sends, if their deadline is `by` or earlier.
+    fn take(&mut self, most: u64, by: Time) -> Option<Sends> {
+        let (_, first) = self.queue.front_mut().filter(|entry| entry.0 <= by && most > 0)?;
+        let taken = Sends { count: first.count.min(most), ..*first };
+        first.count -= taken.count;
+        self.count -= taken.count;
+        self.queue.pop_front_if(|entry| entry.1.count == 0);
+        Some(taken)
     }
 }
 
@@ -61,21 +62,34 @@ impl Outage {
         first(&self.buffered).min(first(&self.blocked))
     }
 
-    pub fn hold(&mut self, count: u64, rules: &Producer, now: Time) {
-        self.blocked.push(now + rules.max_block, count);
+    /// All that it holds, oldest first.
+    pub fn sends(&self) -> impl Iterator<Item = Sends> {
+        self.buffered.queue.iter().chain(&self.blocked.queue).map(|entry| entry.1)
     }
 
-    /// Fails what is overdue, and moves blocked sends into the buffer as far as it has room.
-    /// Returns how many failed.
-    pub fn advance(&mut self, rules: &Producer, message_size: f64, now: Time) -> u64 {
-        let expired = self.buffered.take(u64::MAX, now);
+    pub fn hold(&mut self, count: u64, rules: &Producer, now: Time) {
+        self.blocked.push(now + rules.max_block, Sends { offered_at: now, count });
+    }
+
+    /// Moves what is overdue to `failed`, and blocked sends into the buffer as far as it has room.
+    pub fn advance(
+        &mut self,
+        rules: &Producer,
+        message_size: f64,
+        now: Time,
+        failed: &mut Vec<Sends>,
+    ) {
+        failed.extend(std::iter::from_fn(|| self.buffered.take(u64::MAX, now)));
         let capacity = if rules.on_outage == OnOutage::Buffer {
             (rules.buffer_memory / message_size) as u64
         } else {
             0
         };
-        let moved = self.blocked.take(capacity.saturating_sub(self.buffered.count), Time::NEVER);
-        self.buffered.push(now + rules.delivery_timeout, moved);
-        expired + self.blocked.take(u64::MAX, now)
+        while let Some(sends) =
+            self.blocked.take(capacity.saturating_sub(self.buffered.count), Time::NEVER)
+        {
+            self.buffered.push(now + rules.delivery_timeout, sends);
+        }
+        failed.extend(std::iter::from_fn(|| self.blocked.take(u64::MAX, now)));
     }
 }

@@ -1,5 +1,7 @@
 //! Which partition a message goes to.
 
+use std::cell::OnceCell;
+
 use rand::Rng;
 
 use super::alias::AliasTable;
@@ -18,8 +20,10 @@ pub struct Partitioner {
     /// How many partitions the producer knows of.
     pub partitions: usize,
     rule: Rule,
-    /// Each partition's share of what the ones before it leave, worked out when first needed.
-    shares: Vec<f64>,
+    /// Each partition's share of the messages, and its share of what the partitions before it leave.
+    /// Both are worked out when first needed.
+    shares: OnceCell<Vec<f64>>,
+    conditional_shares: Vec<f64>,
     pub stream: Stream,
     pub staging: Staging,
     /// The partitions of the messages that are being dealt. Kept to save allocations.
@@ -63,7 +67,7 @@ impl Partitioner {
             Keys::Random => Rule::Random,
             Keys::RoundRobin => Rule::Runs { length: 1, left: 1, current: 0, is_random: false },
             Keys::Sticky => Rule::Runs {
-                length: (STICKY_BYTES / message_size).ceil() as u64,
+                length: messages_in_a_row(keys, message_size),
                 left: 0,
                 current: 0,
                 is_random: true,
@@ -77,7 +81,8 @@ impl Partitioner {
         Partitioner {
             partitions,
             rule,
-            shares: Vec::new(),
+            shares: OnceCell::new(),
+            conditional_shares: Vec::new(),
             stream,
             staging: Staging::default(),
             picked: Vec::new(),
@@ -86,7 +91,8 @@ impl Partitioner {
 
     pub fn learn(&mut self, partitions: usize) {
         self.partitions = partitions;
-        self.shares.clear();
+        self.shares.take();
+        self.conditional_shares.clear();
     }
 
     /// A partition and a key's hash.
@@ -173,10 +179,10 @@ impl Partitioner {
             (0..self.partitions).for_each(|partition| give(partition, count / partitions));
             return (0..count % partitions).for_each(|_| give(self.pick().0, 1));
         }
-        if self.shares.is_empty() {
-            self.shares = self.conditional_shares();
+        if self.conditional_shares.is_empty() {
+            self.conditional_shares = conditional(self.weights());
         }
-        for (partition, &share) in self.shares.iter().enumerate() {
+        for (partition, &share) in self.conditional_shares.iter().enumerate() {
             let part =
                 if share >= 1.0 { count } else { random::binomial(count, share, &mut self.stream) };
             count -= part;
@@ -205,7 +211,17 @@ impl Partitioner {
         });
     }
 
-    fn conditional_shares(&self) -> Vec<f64> {
+    /// Each partition's share of the messages.
+    pub fn shares(&self) -> &[f64] {
+        self.shares.get_or_init(|| {
+            let weights = self.weights();
+            let total: f64 = weights.iter().sum();
+            weights.iter().map(|weight| weight / total).collect()
+        })
+    }
+
+    /// By partition.
+    fn weights(&self) -> Vec<f64> {
         let mut shares = vec![0.0; self.partitions];
         match &self.rule {
             Rule::Weighted { weights, hashes, .. } if hashes.is_empty() => {
@@ -218,13 +234,23 @@ impl Partitioner {
             }
             _ => shares.fill(1.0),
         }
-        let mut rest = 0.0;
-        for share in shares.iter_mut().rev() {
-            rest += *share;
-            *share = if rest > 0.0 { *share / rest } else { 0.0 };
-        }
         shares
     }
+}
+
+/// Each weight as a share of itself and those after it.
+fn conditional(mut weights: Vec<f64>) -> Vec<f64> {
+    let mut rest = 0.0;
+    for weight in weights.iter_mut().rev() {
+        rest += *weight;
+        *weight = if rest > 0.0 { *weight / rest } else { 0.0 };
+    }
+    weights
+}
+
+/// How many messages a producer sends to one partition before it chooses again.
+pub fn messages_in_a_row(keys: &Keys, message_size: f64) -> u64 {
+    if *keys == Keys::Sticky { (STICKY_BYTES / message_size).ceil() as u64 } else { 1 }
 }
 
 /// The weight of each named key, and its hashes: one for each `salt`.

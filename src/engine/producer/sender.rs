@@ -2,6 +2,7 @@
 
 use super::bucket::Bucket;
 use super::gate::Gate;
+use super::line::{Line, Sends};
 use super::outage::Outage;
 use crate::scenario::settings::{OverLimit, Producer};
 use crate::units::Time;
@@ -12,8 +13,12 @@ pub struct Sender {
     /// The share of the topic's bucket that it leaves to higher priorities.
     reserve: f64,
     /// Messages that wait for a limit to let them through.
-    throttled: u64,
+    throttled: Line,
     outage: Outage,
+    /// Of the last accepted sends, the ones that had waited.
+    released: Vec<Sends>,
+    /// The sends that have been rejected or have failed, since they were last asked for.
+    refused: Vec<Sends>,
     counts: Counts,
     /// For how long at least one send had been blocked by `clock`.
     blocked_time: Time,
@@ -44,12 +49,25 @@ impl Sender {
 
     /// Messages that are offered, and neither written nor refused yet.
     pub fn waiting(&self) -> u64 {
-        self.throttled + self.outage.held()
+        self.throttled.len() + self.outage.held()
     }
 
-    /// Those of them whose callers wait too.
+    /// The sends that are waiting, with the times at which they were offered.
+    pub fn held(&self) -> impl Iterator<Item = Sends> {
+        self.throttled.iter().chain(self.outage.sends())
+    }
+
+    pub fn take_released(&mut self) -> std::vec::Drain<'_, Sends> {
+        self.released.drain(..)
+    }
+
+    pub fn take_refused(&mut self) -> std::vec::Drain<'_, Sends> {
+        self.refused.drain(..)
+    }
+
+    /// The waiting sends whose callers wait too.
     pub fn blocked(&self) -> u64 {
-        self.throttled + self.outage.blocked()
+        self.throttled.len() + self.outage.blocked()
     }
 
     /// For how long at least one send has been blocked.
@@ -75,12 +93,12 @@ impl Sender {
         if !gate.is_up {
             return self.outage.next_deadline();
         }
-        let must_reject = self.throttled > 0 && rules.over_limit == OverLimit::Reject;
+        let must_reject = self.throttled.len() > 0 && rules.over_limit == OverLimit::Reject;
         if self.outage.held() > 0 || must_reject {
             return now;
         }
         let has_no_room = rules.max_backlog.is_some_and(|most| gate.backlog >= most);
-        if self.throttled == 0 || gate.is_shedding || has_no_room {
+        if self.throttled.len() == 0 || gate.is_shedding || has_no_room {
             return Time::NEVER;
         }
         let ready = |bucket: &Option<Bucket>, reserve| {
@@ -102,43 +120,54 @@ impl Sender {
         self.blocked_time = self.blocked_time(now);
         self.clock = now;
         self.counts.offered += offered;
+        let known = self.refused.len();
+        let newly_refused =
+            |refused: &[Sends]| refused[known..].iter().map(|sends| sends.count).sum::<u64>();
         if !gate.is_up {
             self.outage.hold(offered, rules, now);
-            self.counts.failed += self.outage.advance(rules, message_size, now);
+            self.outage.advance(rules, message_size, now, &mut self.refused);
+            self.counts.failed += newly_refused(&self.refused);
             return 0;
         }
-        let held = self.outage.held();
-        if held > 0 {
-            self.outage = Outage::default();
+        let new = Sends { offered_at: now, count: offered };
+        let accepted = if gate.is_shedding { self.shed(new) } else { self.admit(new, rules, gate) };
+        if rules.over_limit == OverLimit::Reject {
+            self.throttled.take(u64::MAX, &mut self.refused);
         }
-        self.admit(offered + held, rules, gate, now)
+        self.counts.rejected += newly_refused(&self.refused);
+        accepted
     }
 
-    fn admit(&mut self, count: u64, rules: &Producer, gate: &mut Gate, now: Time) -> u64 {
-        let waits = rules.over_limit == OverLimit::Wait;
-        if gate.is_shedding {
-            self.counts.rejected += count;
-            if !waits {
-                self.counts.rejected += std::mem::take(&mut self.throttled);
-            }
-            return 0;
+    /// The broker rejects the new sends, and those that were held for it. It accepts none.
+    fn shed(&mut self, new: Sends) -> u64 {
+        self.refused.extend(std::mem::take(&mut self.outage).sends());
+        self.refused.extend(Some(new).filter(|new| new.count > 0));
+        0
+    }
+
+    /// Accepts as many as the limits allow, oldest first. The rest are left in `throttled`.
+    #[inline(always)]
+    fn admit(&mut self, new: Sends, rules: &Producer, gate: &mut Gate) -> u64 {
+        let now = new.offered_at;
+        if self.outage.held() > 0 {
+            std::mem::take(&mut self.outage).sends().for_each(|sends| self.throttled.push(sends));
         }
         let available = |bucket: &Option<Bucket>, reserve| {
             bucket.as_ref().map_or(u64::MAX, |bucket| bucket.available(reserve, now))
         };
         let room = rules.max_backlog.map_or(u64::MAX, |most| most.saturating_sub(gate.backlog));
-        let wanting = count + std::mem::take(&mut self.throttled);
-        let accepted = wanting
+        let waiting = self.throttled.len();
+        let accepted = (waiting + new.count)
             .min(room)
             .min(available(&self.bucket, 0.0))
             .min(available(&gate.bucket, self.reserve));
         for bucket in [&mut self.bucket, &mut gate.bucket].into_iter().flatten() {
             bucket.take(accepted, now);
         }
-        if waits {
-            self.throttled = wanting - accepted;
-        } else {
-            self.counts.rejected += wanting - accepted;
+        self.throttled.take(accepted, &mut self.released);
+        let left_over = new.count - accepted.saturating_sub(waiting);
+        if left_over > 0 {
+            self.throttled.push(Sends { count: left_over, ..new });
         }
         self.counts.accepted += accepted;
         gate.backlog += accepted;

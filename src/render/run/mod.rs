@@ -61,9 +61,6 @@ pub fn page(run: &FinishedRun) -> Page {
         goals: goals::goals(run),
         table: None,
     });
-    if run.checks.iter().any(|check| !check.has_passed) {
-        page.findings.retain(|finding| finding.kind != Kind::Healthy);
-    }
     page.checks.extend(run.checks.iter().map(|check| Check::of("check", check)));
     page.checks.extend(run.expect.iter().map(|check| Check::of("expect", check)));
     page.tables = vec![groups(run), producers(run), alerts(run)];

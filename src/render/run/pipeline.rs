@@ -97,8 +97,7 @@ fn stage(owner: Owner, run: &FinishedRun) -> Stage {
         Owner::Producer(_) => {
             let offered = run.count(Measure::Offered.of(owner));
             let mut lines = vec![show::rate(offered / run.settings().duration.seconds())];
-            let refused =
-                run.count(Measure::Rejected.of(owner)) + run.count(Measure::Failed.of(owner));
+            let refused = run.refused_of(owner.producer()).total();
             lines.extend((refused > 0.0).then(|| format!("{} refused", show::short(refused))));
             Stage { kind: "producer", lines, ..Stage::default() }
         }

@@ -2,8 +2,8 @@
 
 use super::case::Case;
 use super::finding::{Finding, Kind};
-use super::{busy, stalls};
-use crate::engine::{EntryKind, Hold};
+use super::{busy, retention, stalls};
+use crate::engine::{EntryKind, Hold, Overload};
 use crate::report::course::Course;
 use crate::report::story::Story;
 use crate::scenario::measure::Measure;
@@ -29,7 +29,10 @@ pub fn why_behind(case: &Case<'_>) -> Option<Finding> {
     let mut outlook = match story.drained_at {
         Some(at) if !is_overtaken => caught_up(case, &story, at),
         _ if case.course.is_growing() => imbalance(case),
-        _ => still_draining(case, &story),
+        _ => match case.run.episodes(case.index).overload {
+            Some(overload) => overloaded(case, overload),
+            None => still_draining(case, &story),
+        },
     };
     if let Some(first) = onset.filter(|&first| first != hold) {
         outlook.evidence += &format!(" {}", stalls::explain(case, first).why);
@@ -73,28 +76,25 @@ fn rates(case: &Case<'_>) -> String {
 
 fn imbalance(case: &Case<'_>) -> Outlook {
     let Course { rate_in, rate_out, .. } = case.course;
-    let age = case.run.gauge(Measure::WorkAge.of(case.index)).end.unwrap_or(0.0);
-    let retentions = case.rules.topic.iter().map(|&topic| case.settings.topic[topic].retention);
-    let retention = retentions.min().unwrap_or(Time::NEVER);
-    let loss = match case.run.moment(Measure::FirstLossAt.of(case.index)) {
-        Some(at) => format!(" Messages are lost from {} on.", case.settings.moment(at)),
-        None if retention == Time::NEVER => String::new(),
-        // The oldest message ages by the share of each second that the group fails to work off.
-        None => {
-            let at = case.settings.duration.seconds()
-                + (retention.seconds() - age).max(0.0) / (1.0 - rate_out / rate_in);
-            format!(
-                " At this rate, retention starts to delete unread messages at {} at the earliest.",
-                case.settings.moment(at)
-            )
-        }
-    };
+    let loss = retention::outlook(case).unwrap_or_default();
     let growth = show::rate(rate_in - rate_out);
     Outlook {
         kind: Kind::StructuralImbalance,
         title: "cannot keep up with its traffic",
         evidence: format!("{} The backlog grows by {growth}.{loss}", rates(case)),
     }
+}
+
+/// The backlog is not seen to grow, by luck or because other members are still catching up.
+fn overloaded(case: &Case<'_>, overload: Overload) -> Outlook {
+    let who = if overload.is_of_one_member { "Its busiest member" } else { "The group" };
+    let evidence = format!(
+        "{who} is offered {} and can do at most {}, so it cannot catch up.{}",
+        show::rate(overload.offered),
+        show::rate(overload.can_do),
+        retention::outlook(case).unwrap_or_default()
+    );
+    Outlook { kind: Kind::StructuralImbalance, title: "cannot keep up with its traffic", evidence }
 }
 
 fn peak(case: &Case<'_>, story: &Story) -> String {
@@ -107,15 +107,11 @@ fn peak(case: &Case<'_>, story: &Story) -> String {
 }
 
 fn still_draining(case: &Case<'_>, story: &Story) -> Outlook {
-    // The headline has told of the worst episode, and this may be another.
-    let start = match Story::worst(case.run, case.index) {
-        Some(worst) if worst.episode != story.episode => {
-            format!(
-                "It falls behind again at {}",
-                case.settings.moment(story.episode.began_at.seconds())
-            )
-        }
-        _ => peak(case, story),
+    let start = if case.run.has_relapsed(case.index) {
+        let at = case.settings.moment(story.episode.began_at.seconds());
+        format!("The group falls behind again at {at}")
+    } else {
+        peak(case, story)
     };
     let spare = case.course.rate_out - case.course.rate_in;
     let more = if spare > 0.0 {

@@ -3,10 +3,9 @@
 use super::behind::Outlook;
 use super::case::Case;
 use super::finding::{Finding, Kind};
-use super::scaling;
+use super::{idle, scaling};
 use crate::engine::{PartitionOutcome, Spent};
 use crate::report::hot_key::HotKey;
-use crate::scenario::measure::Measure;
 use crate::scenario::settings::Client;
 use crate::units::show;
 
@@ -17,10 +16,11 @@ pub fn finding(case: &Case<'_>, outlook: Outlook) -> Finding {
     let outlook =
         Outlook { evidence: format!("{} {}", outlook.evidence, case.time_spent()), ..outlook };
     queueing(case, &outlook)
+        .or_else(|| idle::by_the_assignor(case, &outlook))
         .or_else(|| hot_partition(case, &outlook))
         .or_else(|| scaling::late(case, &outlook))
         .or_else(|| slow_calls(case, &outlook))
-        .or_else(|| capped(case, &outlook))
+        .or_else(|| idle::past_the_partitions(case, &outlook))
         .unwrap_or_else(|| {
             case.finding(
                 outlook.kind,
@@ -143,17 +143,16 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     Some(case.finding_on(Kind::HotPartition, "has a hot partition", evidence, &path))
 }
 
-fn capped(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
-    let members = case.members();
-    let idle = case.run.gauge(Measure::Idle.of(case.index)).end?;
-    if outlook.kind == Kind::Burst || idle == 0.0 || members <= case.partitions().len() as f64 {
-        return None;
+/// For a group that keeps up: the setting behind queueing if its threads are busy enough for that, and
+/// else behind what they do most.
+pub fn key_of_waits<'a>(case: &Case<'a>) -> Vec<&'a str> {
+    match case.measured.work().first() {
+        _ if case.measured.occupied() > 0.5 => key(case),
+        Some(&(Spent::Call(index), _)) => vec!["call", &case.settings.downstream[index].name],
+        Some((Spent::Batches, _)) => vec!["batch_service"],
+        Some((Spent::Backoff, _)) => vec!["errors", "backoff"],
+        _ => vec!["service"],
     }
-    let topic = &case.settings.topic[case.rules.topic[0]].name;
-    let evidence =
-        format!("{} {idle} of its {members} members have no partition to read.", outlook.evidence);
-    let path = ["topic", topic, "partitions"];
-    Some(case.finding_on(Kind::PartitionCap, "is capped by its partitions", evidence, &path))
 }
 
 /// The setting behind an overhead that takes most of the time, else behind the number of threads if

@@ -36,7 +36,7 @@ impl<'a> Case<'a> {
             rules: group,
             course: Course::of(run, index),
             measured: Measured::of(run, index),
-            story: Story::to_explain(run, index),
+            story: Story::worst(run, index),
         }
     }
 
@@ -73,6 +73,13 @@ impl<'a> Case<'a> {
     pub fn entries(&self, kind: EntryKind) -> impl Iterator<Item = &Entry> {
         let journal = self.run.outcome.journal.iter();
         journal.filter(move |entry| entry.kind == kind && entry.subject == self.name)
+    }
+
+    /// Whether the group has more pods in the row at this time than in the row before.
+    pub fn has_grown_just_before(&self, time: f64) -> bool {
+        let pods = &self.run.gauge(Measure::Consumers.of(self.index)).rows;
+        let row = self.run.outcome.times.partition_point(|&earlier| earlier < time);
+        row > 0 && pods[row] > pods[row - 1]
     }
 
     /// The last event of this sort to have fired `by` then, with its name and time.

@@ -26,6 +26,8 @@ pub enum Kind {
     StructuralImbalance,
     HotPartition,
     PartitionCap,
+    Assignor,
+    SlowRebalance,
     SlowPod,
     Quota,
     Fetch,
@@ -42,9 +44,15 @@ pub enum Kind {
     Stopped,
     Loss,
     Refused,
+    MissedGoal,
 }
 
 impl Finding {
+    pub fn without_a_setting(kind: Kind, title: &str, evidence: String) -> Finding {
+        let advice = (kind != Kind::Healthy).then_some(ADVICE);
+        Finding { kind, title: title.to_owned(), evidence, setting: None, advice }
+    }
+
     pub fn new(kind: Kind, title: String, evidence: String, setting: &[&str]) -> Finding {
         let setting = Some(Path::of(setting).to_string());
         Finding { kind, title, evidence, setting, advice: Some(ADVICE) }

@@ -5,7 +5,10 @@ mod busy;
 mod case;
 mod faults;
 mod finding;
+mod idle;
 mod loss;
+mod missed;
+mod retention;
 mod scaling;
 mod stalls;
 
@@ -13,43 +16,58 @@ pub use finding::{Finding, Kind};
 
 use self::case::Case;
 use super::finished::FinishedRun;
-use super::unread::most_unread;
+use super::unread::unread_by_topic;
 use crate::engine::EntryKind;
-use crate::scenario::ids::ProducerId;
+use crate::scenario::ids::{GroupId, ProducerId};
 use crate::scenario::measure::{Measure, Owner};
 use crate::scenario::settings::OnOutage;
 use crate::units::show;
 
 pub fn findings(run: &FinishedRun) -> Vec<Finding> {
-    let mut findings: Vec<_> = broker_memory(run).into_iter().collect();
-    findings
-        .extend(run.main_groups().into_iter().flat_map(|index| examine(&Case::new(run, index))));
-    if !findings.iter().any(|finding| finding.kind == Kind::BrokerMemory) {
-        findings.extend(refusals(run));
+    let broker = broker_memory(run);
+    let refusals = refusals(run).filter(|_| broker.is_none());
+    let has_refusals = broker.is_some() || refusals.is_some();
+    let mut findings = Vec::from_iter(broker);
+    let mut explained = Vec::new();
+    for index in run.main_groups() {
+        let own = examine(&Case::new(run, index));
+        explained.extend((!own.is_empty()).then_some(index));
+        findings.extend(own);
     }
+    findings.extend(refusals);
     findings.extend(never_given(run));
+    for check in run.failed_checks().filter(|_| !has_refusals) {
+        let groups = missed::groups_behind(check, run);
+        let p99 = |&group: &GroupId| {
+            run.histogram(Measure::WorkLatency.of(group)).quantile(0.99).unwrap_or(0.0)
+        };
+        let slowest = groups.iter().max_by(|a, b| p99(a).total_cmp(&p99(b)));
+        if let Some(&group) =
+            slowest.filter(|_| !groups.iter().any(|group| explained.contains(group)))
+        {
+            findings.push(missed::by_waits(&Case::new(run, group), check));
+            explained.push(group);
+        }
+    }
     if findings.is_empty() {
-        let oldest = run
-            .main_groups()
-            .iter()
-            .map(|&group| run.peak(Measure::WorkAge.of(group)))
-            .fold(0.0, f64::max);
-        let evidence = format!(
-            "No unfinished message was seen older than {}, and none was lost or refused.",
-            show::time(oldest)
-        );
-        findings.push(Finding {
-            kind: Kind::Healthy,
-            title: "Healthy".to_owned(),
-            evidence,
-            setting: None,
-            advice: None,
-        });
+        let missed = run.failed_checks().next();
+        findings
+            .push(missed.map_or_else(|| healthy(run), |check| missed::without_a_cause(run, check)));
     }
     findings
 }
 
-/// An autoscaler that flaps, the gravest of the other causes, and any loss that this does not explain.
+fn healthy(run: &FinishedRun) -> Finding {
+    let ages = run.main_groups().into_iter().map(|group| run.peak(Measure::WorkAge.of(group)));
+    let evidence = format!(
+        "No unfinished message was seen older than {}, and none was lost or refused.",
+        show::time(ages.fold(0.0, f64::max))
+    );
+    Finding::without_a_setting(Kind::Healthy, "Healthy", evidence)
+}
+
+/// An autoscaler that flaps, the gravest of the other causes, a long wait for a rebalance, and any loss
+/// that those do not explain.
 fn examine(case: &Case<'_>) -> Vec<Finding> {
     let cause = faults::pod_memory(case)
         .or_else(|| faults::collapse(case))
@@ -59,7 +77,11 @@ fn examine(case: &Case<'_>) -> Vec<Finding> {
         .or_else(|| behind::why_behind(case))
         .or_else(|| faults::going_without(case));
     let mut findings = Vec::from_iter(scaling::flapping(case));
-    findings.extend(cause);
+    let tells_of_rebalances =
+        |cause: &Finding| matches!(cause.kind, Kind::RebalanceStorm | Kind::Eviction);
+    let wait =
+        idle::in_a_rebalance(case).filter(|_| !cause.as_ref().is_some_and(tells_of_rebalances));
+    findings.extend(cause.into_iter().chain(wait));
     if !findings.iter().any(|cause| cause.kind == Kind::StructuralImbalance) {
         findings.extend(loss::finding(case));
     }
@@ -100,7 +122,7 @@ fn broker_memory(run: &FinishedRun) -> Option<Finding> {
 }
 
 fn never_given(run: &FinishedRun) -> Option<Finding> {
-    let (topic, count) = most_unread(run)?;
+    let (topic, count) = unread_by_topic(run).into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
     let settings = run.settings();
     let group = settings.group.iter().find(|group| group.topic.contains(&topic))?;
     let evidence = format!(
@@ -113,11 +135,7 @@ fn never_given(run: &FinishedRun) -> Option<Finding> {
 
 fn refusals(run: &FinishedRun) -> Option<Finding> {
     let producers = &run.settings().producer;
-    let held_back = |index: ProducerId| {
-        run.count(Measure::Rejected.of(index))
-            + run.count(Measure::Failed.of(index))
-            + run.gauge(Measure::Waiting.of(index)).end.unwrap_or(0.0)
-    };
+    let held_back = |index: ProducerId| run.refused_of(index).total();
     let index = producers
         .keys()
         .max_by(|&a, &b| held_back(a).total_cmp(&held_back(b)))

@@ -49,7 +49,15 @@ pub fn explain(case: &Case<'_>, hold: Hold) -> Stall {
             let why = format!("Its workers wait for polls and commits. {}", case.time_spent());
             stall("is bound by its poll thread", &why, &["max_poll_records"])
         }
-        Hold::Linger => stall("waits to fill its polls", &case.time_spent(), &["linger"]),
+        Hold::Linger => {
+            let why = format!(
+                "Each poll lingers for up to {} until it has {}. {}",
+                show::time(case.rules.linger.seconds()),
+                show::counted(case.rules.max_poll_records as f64, "message"),
+                case.time_spent()
+            );
+            stall("waits to fill its polls", &why, &["linger"])
+        }
         Hold::Locks => {
             let why = format!("Members find every lockable record locked. {}", case.time_spent());
             Stall {
@@ -175,17 +183,28 @@ fn fetches(case: &Case<'_>) -> Stall {
     let oldest = case.story.map_or(Time::ZERO, |story| story.episode.oldest);
     let mut topics = rules.topic.iter().map(|&topic| &case.settings.topic[topic]);
     let cold = topics.find(|topic| topic.cold_after.is_some_and(|age| oldest > age));
+    // With a backlog there is enough to send, unless one fetch may not take that much.
+    let is_held = rules.fetch_min_bytes > 1.0
+        && cold.is_none()
+        && (rules.fetch_time == Time::ZERO
+            || case.story.is_none() && rules.fetch_max_wait > rules.fetch_time);
     let (kind, title, why, key) = if case.measured.throttled() > 0 {
         let refused = show::count(case.measured.throttled() as f64);
         let why = format!("The broker refuses {refused} of its fetches.");
         (Kind::Quota, "is held back by its quota", why, "quota")
+    } else if is_held {
+        let why = format!(
+            "The broker holds each fetch until it has {} to send (`fetch_min_bytes`), or for {} (`fetch_max_wait`).",
+            show::size(rules.fetch_min_bytes),
+            show::time(rules.fetch_max_wait.seconds())
+        );
+        (Kind::Fetch, "waits for fetches that the broker holds", why, "fetch_min_bytes")
     } else {
         let why = cold.map_or("Its members wait for records.".to_owned(), |topic| {
             format!("Its members wait for records, and the oldest of {} are cold.", topic.name)
         });
         let key = match rules.client {
             _ if rules.fetch_time == Time::ZERO && cold.is_some() => "consumers",
-            _ if rules.fetch_time == Time::ZERO && rules.fetch_min_bytes > 1.0 => "fetch_min_bytes",
             Client::Share | Client::RocketMq => "max_poll_records",
             Client::Kafka | Client::Librdkafka => "max_partition_fetch_bytes",
         };

@@ -113,6 +113,19 @@ impl Expr {
         }
     }
 
+    /// The same expression, with each reading for which `other` gives another replaced by that.
+    pub fn with_readings(&self, other: &dyn Fn(&Reading) -> Option<Reading>) -> Expr {
+        match self {
+            Expr::Read(reading) => Expr::Read(other(reading).unwrap_or_else(|| reading.clone())),
+            Expr::Binary(operator, left, right) => Expr::Binary(
+                *operator,
+                left.with_readings(other).into(),
+                right.with_readings(other).into(),
+            ),
+            Expr::Number(_) | Expr::Trend(..) => self.clone(),
+        }
+    }
+
     /// The measured side of the comparison that decides a condition: the first that fails, if any.
     pub fn subject(&self, values: &dyn Values) -> &Expr {
         match self {

@@ -121,6 +121,13 @@ impl Settings {
         self.group.iter().any(|group| group.order() == Order::Key && group.topic.contains(&topic))
     }
 
+    /// Whether a producer of the topic may have to hold a send, for the broker or at a limit.
+    pub fn may_hold_sends(&self, topic: TopicId) -> bool {
+        let may_be_down = !self.broker.up || self.broker.memory_limit.is_some();
+        let mut producers = self.producer.iter().filter(|producer| producer.topic == topic);
+        producers.any(|producer| may_be_down || producer.over_limit == OverLimit::Wait)
+    }
+
     /// Whether a group's fetches can take any time.
     pub fn fetches_take_time(&self, group: &Group) -> bool {
         group.fetch_time > Time::ZERO
@@ -206,7 +213,7 @@ impl Settings {
         self.slo.iter_enumerated().map(check).collect()
     }
 
-    fn owners(&self, scope: Scope) -> Vec<Owner> {
+    pub fn owners(&self, scope: Scope) -> Vec<Owner> {
         let is_main = |&group: &GroupId| self.group[group].helps.is_none();
         match scope {
             Scope::Group => self.group.keys().map(Owner::from).collect(),

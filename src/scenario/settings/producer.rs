@@ -83,7 +83,7 @@ impl Producer {
     }
 
     /// Its curve, and the messages a second for each unit of that.
-    fn traffic(&self) -> Option<(&Curve, f64)> {
+    pub fn traffic(&self) -> Option<(&Curve, f64)> {
         match (&self.rate, &self.users, &self.request_time) {
             (Some(rate), ..) => Some((&rate.0, self.scale)),
             (_, Some(users), Some(time)) => {

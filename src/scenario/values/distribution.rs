@@ -52,6 +52,28 @@ impl Distribution {
         self.moments().0 / 1e9
     }
 
+    /// Longer than all but about one draw in a thousand million.
+    pub fn longest_seconds(&self) -> f64 {
+        /// So many standard deviations leave about that share of a normal distribution above them.
+        const DEVIATIONS: f64 = 6.0;
+        const ONE_IN: f64 = 1e9;
+        let nanos = match *self {
+            Distribution::Constant(time) => time.0 as f64,
+            Distribution::Exponential { mean } => mean * libm::log(ONE_IN),
+            Distribution::LogNormal { median, sigma } => median * libm::exp(DEVIATIONS * sigma),
+            Distribution::Uniform { high, .. } => high,
+            Distribution::Normal { mean, sd } => mean + DEVIATIONS * sd,
+            Distribution::Pareto { least, shape } => least * libm::pow(ONE_IN, 1.0 / shape),
+            Distribution::Mix(ref parts) => {
+                parts.iter().map(|(_, part)| part.longest_seconds() * 1e9).fold(0.0, f64::max)
+            }
+            Distribution::Samples(ref times) => {
+                times.iter().map(|time| time.0).max().unwrap_or(0) as f64
+            }
+        };
+        nanos / 1e9
+    }
+
     /// The mean and the variance, which may be infinite.
     pub fn moments(&self) -> (f64, f64) {
         let mixed = |parts: &mut dyn Iterator<Item = (f64, (f64, f64))>| {

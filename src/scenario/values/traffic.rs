@@ -76,6 +76,17 @@ impl Curve {
         }
     }
 
+    /// The area under the slices between two moments, in level-seconds.
+    pub fn area_between(&self, mut from: Time, to: Time) -> f64 {
+        let mut total = 0.0;
+        while from < to {
+            let (end, level) = self.slice(from);
+            total += level * (end.min(to) - from).seconds();
+            from = end;
+        }
+        total
+    }
+
     /// Roughly the area under the curve up to `end`, in level-seconds.
     pub fn area(&self, end: Time) -> f64 {
         match self {

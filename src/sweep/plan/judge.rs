@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use crate::engine::Detail;
 use crate::error::Error;
 use crate::report::record::{DrawnValue, Run};
-use crate::report::unfinished::{self, Unfinished};
 use crate::report::{FinishedRun, Judgement};
 use crate::scenario::Scenario;
 use crate::scenario::draws::Replications;
@@ -26,8 +25,6 @@ pub struct Judge {
 pub struct Record {
     pub scenario: Scenario,
     pub runs: Vec<Run>,
-    /// What the checks that pass leave out.
-    pub caveats: Vec<String>,
 }
 
 /// The check that a design fails most often, in the first run that fails it.
@@ -36,9 +33,6 @@ pub struct Failure<'a> {
     pub judgement: Judgement,
     pub seed: u64,
 }
-
-/// One run to its end, and its caveats.
-type Complete = (Run, Vec<String>);
 
 impl Judge {
     pub fn new(draws: Replications) -> Judge {
@@ -60,7 +54,7 @@ impl Judge {
     }
 
     /// The runs that reached their end, unless too many fail.
-    fn until_it_fails(&self, scenario: &Scenario) -> Result<Option<Vec<Option<Complete>>>, Error> {
+    fn until_it_fails(&self, scenario: &Scenario) -> Result<Option<Vec<Option<Run>>>, Error> {
         let mut order: Vec<_> = (0..self.draws.count()).collect();
         order.sort_by_cached_key(|&nth| {
             (self.passes[nth].load(Relaxed), usize::MAX - self.failures[nth].load(Relaxed))
@@ -70,7 +64,7 @@ impl Judge {
         let run = |nth: usize| {
             let finished = FinishedRun::unless_it_fails(&self.draws.nth(scenario, nth)?)?;
             let complete = finished.map(|finished| self.keep(scenario, nth, &finished));
-            if complete.as_ref().is_some_and(|(run, _)| run.passes()) {
+            if complete.as_ref().is_some_and(Run::passes) {
                 self.passes[nth].fetch_add(1, Relaxed);
             } else {
                 self.failures[nth].fetch_add(1, Relaxed);
@@ -84,25 +78,20 @@ impl Judge {
         Ok(is_open().then(|| done.into_iter().map(|run| run.1).collect()))
     }
 
-    fn completed(&self, scenario: &Scenario, done: Vec<Option<Complete>>) -> Result<Record, Error> {
-        let complete = |(nth, done): (usize, Option<Complete>)| match done {
+    fn completed(&self, scenario: &Scenario, done: Vec<Option<Run>>) -> Result<Record, Error> {
+        let complete = |(nth, done): (usize, Option<Run>)| match done {
             Some(complete) => Ok(complete),
             None => {
                 let finished = FinishedRun::of(&self.draws.nth(scenario, nth)?, Detail::Outline)?;
                 Ok(self.keep(scenario, nth, &finished))
             }
         };
-        let all: Vec<_> =
-            done.into_par_iter().enumerate().map(complete).collect::<Result<_, Error>>()?;
-        let (runs, caveats): (Vec<_>, Vec<_>) = all.into_iter().unzip();
-        let caveats = caveats.into_iter().find(|caveats| !caveats.is_empty()).unwrap_or_default();
-        Ok(Record { scenario: scenario.clone(), runs, caveats })
+        let runs = done.into_par_iter().enumerate().map(complete).collect::<Result<_, Error>>()?;
+        Ok(Record { scenario: scenario.clone(), runs })
     }
 
-    fn keep(&self, scenario: &Scenario, nth: usize, finished: &FinishedRun) -> Complete {
-        let run =
-            Run { case: DrawnValue::of(scenario, &self.draws, nth), ..Run::of(nth, finished) };
-        (run, unfinished::find(finished).iter().map(Unfinished::caveat).collect())
+    fn keep(&self, scenario: &Scenario, nth: usize, finished: &FinishedRun) -> Run {
+        Run { case: DrawnValue::of(scenario, &self.draws, nth), ..Run::of(nth, finished) }
     }
 }
 
@@ -134,7 +123,7 @@ impl Record {
         let run = self.failures_of(worst).next()?;
         Some(Failure {
             check: &checks[worst],
-            judgement: Judgement::of(&checks[worst], run),
+            judgement: run.judgement(worst, &checks[worst]),
             seed: run.seed,
         })
     }

@@ -1,7 +1,9 @@
 //! What the cases of one design show: how far its backlog can vary, and which doubt matters most.
 
 use crate::render::chart::{Axis, Chart, Series, Stroke};
+use crate::report::figures::{ByMeasure, Part};
 use crate::report::record::Run;
+use crate::scenario::measure::Measure;
 use crate::sweep::Spread;
 use crate::units::{Unit, show};
 
@@ -72,7 +74,7 @@ fn geometric_mean(seconds: &[f64]) -> f64 {
 
 /// A millisecond at least, so that it has a logarithm.
 fn longest_wait(run: &Run) -> f64 {
-    run.all("work", "age.peak").into_iter().flatten().fold(1e-3, f64::max)
+    run.highest(Measure::WorkAge, Part::Peak).max(1e-3)
 }
 
 /// `design` names what the runs are of.

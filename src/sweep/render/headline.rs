@@ -37,12 +37,7 @@ pub fn headline(ranking: &Ranking<'_>) -> String {
         1 => format!("; {} does as well", label(&ranking.rows[1], ranking)),
         ties => format!("; {ties} others do as well"),
     };
-    let hiding = if best.hides_unfinished() {
-        ", though it passes a latency check only by leaving out unfinished messages"
-    } else {
-        ""
-    };
-    format!("{name} ranks first: it {outcome}{hiding}{level}")
+    format!("{name} ranks first: it {outcome}{level}")
 }
 
 fn by_choice(ranking: &Ranking<'_>) -> String {

@@ -20,7 +20,7 @@ use self::labels::label;
 use self::table::SHOWN_ROWS;
 use super::rank::{Ranking, Row};
 use super::record::Records;
-use crate::error::{Error, listed};
+use crate::error::Error;
 use crate::render::csv::Csv;
 use crate::render::page::Page;
 use crate::report::metric::Metric;
@@ -59,7 +59,7 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     page.notes.push(match &ranking.chosen {
         Some(_) => format!("Ranked by {}, the {} first.", ranking.main_metric().1, ranking.best_end()),
         None if ranking.tunes_an_alert() => "Ranked by misses, then false alarms, then lead.".to_owned(),
-        None => "Ranked by losing nothing, then checks passed, then refusing nothing, then time to drain or backlog left, then cost.".to_owned(),
+        None => "Ranked by losing nothing, then checks passed, then refusing nothing, then losing least, then time to drain or backlog left, then cost.".to_owned(),
     });
     page.notes[0] += if design.cases.is_some() {
         " A row passes if nine in ten of its cases do, and its figures are those that 19 cases in 20 are no worse than."
@@ -78,14 +78,6 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     let more = ranking.rows.len().saturating_sub(SHOWN_ROWS);
     if more > 0 {
         page.notes.push(format!("{} more rows are in ranking.csv.", show::count(more as f64)));
-    }
-    let hiding = ranking.rows.iter().filter(|row| row.hides_unfinished());
-    let hiding: Vec<_> = hiding.map(|row| label(row, ranking)).collect();
-    if !hiding.is_empty() {
-        page.notes.push(format!(
-            "These pass a latency check only by leaving out older, unfinished messages: {}.",
-            listed(&hiding)
-        ));
     }
     let influences = Influence::of_each(&ranking.rows[0].runs);
     page.lead = doubt::advice(&influences).map(|advice| advice + ".");
@@ -214,15 +206,15 @@ pub fn suites(ranking: &Ranking<'_>) -> Result<Vec<(String, Vec<Judgement>)>, Er
     for (variant, _) in &ranking.records.design.variants {
         let scenario = ranking.records.design.outline(variant)?;
         for row in ranking.rows.iter().filter(|row| row.point.variant == *variant) {
-            let judge = |check| {
+            let judge = |(place, check)| {
                 let mut all: Vec<_> =
-                    row.runs.iter().map(|&run| Judgement::of(check, run)).collect();
+                    row.runs.iter().map(|run| run.judgement(place, check)).collect();
                 all.sort_by_key(|judgement| judgement.has_passed);
                 all.into_iter().nth(ranking.draws.failures_allowed())
             };
             suites.push((
                 label(row, ranking),
-                scenario.settings.checks.iter().filter_map(judge).collect(),
+                scenario.settings.checks.iter().enumerate().filter_map(judge).collect(),
             ));
         }
     }

@@ -11,7 +11,8 @@ pub const SHOWN_ROWS: usize = 30;
 /// In letters.
 const PAGE_WIDTH: usize = 120;
 /// The columns that a page or a terminal does without if it must, the least useful first.
-const SPARE: [&str; 10] = [
+const SPARE: [&str; 11] = [
+    "peak lag",
     "vs baseline",
     "downstream",
     "duplicates",
@@ -137,7 +138,7 @@ fn versus(row: &Row<'_>) -> String {
         Some((Metric::Drain, 0.0)) => return "keeps up".to_owned(),
         Some((Metric::Drain, ratio)) => (" time", ratio),
         Some((Metric::Left, ratio)) => (" left", ratio),
-        Some((Metric::Peak, ratio)) => (" peak backlog", ratio),
+        Some((Metric::PeakBacklog, ratio)) => (" peak backlog", ratio),
         Some((_, ratio)) => ("", ratio),
     };
     if (0.0..0.01).contains(&ratio) {

@@ -36,6 +36,14 @@ impl Finishes {
         self.by_end.iter().sum()
     }
 
+    /// The share of the finished messages that succeeded, or 1 if none is finished.
+    pub fn share_processed(&self) -> f64 {
+        match self.distinct() {
+            0 => 1.0,
+            all => self.of(End::Processed) as f64 / all as f64,
+        }
+    }
+
     pub fn duplicates(&self) -> u64 {
         self.duplicates
     }

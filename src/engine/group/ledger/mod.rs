@@ -64,12 +64,12 @@ pub struct Losses {
 struct Latencies {
     /// By [`Source::place`].
     by_source: Vec<Option<Histogram>>,
-    /// Kept only in a group that reads what other groups write.
+    /// Kept only where messages can have spent time on their way to the group's topics.
     end_to_end: Option<Histogram>,
 }
 
 impl Ledger {
-    pub fn new(group: &str, is_shared: bool, is_later_stage: bool, settings: &Settings) -> Ledger {
+    pub fn new(group: &str, is_shared: bool, has_transit: bool, settings: &Settings) -> Ledger {
         Ledger {
             group: group.to_owned(),
             is_shared,
@@ -80,7 +80,7 @@ impl Ledger {
             finishes: Finishes::default(),
             latencies: Latencies {
                 by_source: vec![None; settings.producer.len() + 1],
-                end_to_end: is_later_stage.then(Histogram::default),
+                end_to_end: has_transit.then(Histogram::default),
             },
             first_pass_at: None,
             passes: Vec::new(),

@@ -53,7 +53,7 @@ fn json(search: &Search<'_>, answer: &Answer, draws: &Replications) -> serde_jso
         "confidence": json_number(draws.confidence),
         "tried": answer.tried,
         "exhaustive": answer.is_exhaustive,
-        "caveats": record.map_or(&[][..], |record| &record.caveats),
+        "caveats": record.map_or(Vec::new(), |record| record.scenario.caveats()),
     })
 }
 
@@ -90,10 +90,11 @@ fn lines(search: &Search<'_>, answer: &Answer, draws: &Replications) -> Vec<Stri
             failure.check.text
         ),
         Some((value, _, failure)) => format!(
-            "At {value}, `{}` fails with {} (seed {}).",
+            "At {value}, `{}` fails with {} (seed {}).{}",
             failure.check.text,
             failure.judgement.shown(),
-            failure.seed
+            failure.seed,
+            failure.judgement.remark()
         ),
         None => "That is the end of the range, so a value beyond it may pass too.".to_owned(),
     });

@@ -69,14 +69,16 @@ fn lines(grid: &Grid<'_>, found: &Found, draws: &Replications) -> Vec<String> {
     let more = |load: f64| show::percent(load - 1.0);
     let headroom = match (holds_at, fails_at) {
         (1.0, Some(load)) => {
-            format!("It has no headroom: with {} more traffic it does not.", more(load))
+            format!("With {} more traffic, this design misses a goal.", more(load))
         }
         (_, Some(load)) => format!(
-            "It still does with {} more traffic, but not with {} more.",
+            "This design meets its goals with up to {} more traffic, and misses one with {} more.",
             more(holds_at),
             more(load)
         ),
-        (_, None) => format!("It still does with {holds_at} times the traffic."),
+        (_, None) => format!(
+            "This design meets its goals with up to {holds_at} times the traffic, the most that was tried."
+        ),
     };
     let mut lines = vec![format!("{sureness} {headroom}")];
     let share = winner.record.pass_share();
@@ -127,6 +129,6 @@ fn json(grid: &Grid<'_>, found: &Found, verdict: &str, draws: &Replications) -> 
         "confidence": json_number(draws.confidence),
         "points": grid.size(),
         "tried": found.tried,
-        "caveats": found.winner.as_ref().map_or(&[][..], |winner| &winner.record.caveats),
+        "caveats": found.winner.as_ref().map_or(Vec::new(), |winner| winner.record.scenario.caveats()),
     })
 }

@@ -34,7 +34,7 @@ impl Shown<'_> {
         if has_table {
             text += &format!("\n{}\n", self.table.to_text());
         }
-        let caveats = self.subject.caveats.iter().cloned().chain(self.subject.scenario.caveats());
+        let caveats = self.subject.scenario.caveats();
         text.extend(
             self.lines
                 .iter()

@@ -1,0 +1,149 @@
+//! When retention will reach each partition's backlog, if the last stretch of a run goes on.
+
+use std::collections::BTreeMap;
+
+use typed_index_collections::TiVec;
+
+use super::group::ledger::Cursor;
+use super::ids::{GroupId, Slot};
+use super::log::Log;
+use super::pipeline::Pipeline;
+use crate::scenario::settings::Topic;
+use crate::units::Time;
+
+/// The last stretch is this share of the run, or at least one step.
+const LAST_STRETCH: f64 = 0.1;
+/// A backlog's ages are read at the ends of this many equal parts.
+const PARTS: u64 = 32;
+
+/// Each partition as the last stretch began.
+#[derive(Clone, Default)]
+pub struct Marks {
+    at: Time,
+    partitions: TiVec<GroupId, TiVec<Slot, Mark>>,
+}
+
+#[derive(Clone, Copy)]
+struct Mark {
+    oldest: Option<u64>,
+    given: f64,
+    done: f64,
+}
+
+/// Messages a second, in one partition.
+#[derive(Clone, Copy)]
+struct Pace {
+    rate_in: f64,
+    rate_out: f64,
+}
+
+impl Marks {
+    /// To be called at each step. It keeps the last one that is not inside the last stretch.
+    pub fn note(&mut self, pipeline: &Pipeline, now: Time) {
+        let settings = &pipeline.settings;
+        let begins_at = settings.duration.times(1.0 - LAST_STRETCH);
+        if now <= begins_at && begins_at < now + settings.step {
+            let partitions = pipeline.groups.keys().map(|group| Mark::of_each(group, pipeline));
+            *self = Marks { at: now, partitions: partitions.collect() };
+        }
+    }
+
+    /// For each of a group's partitions: the seconds from `now` until an unread message is past retention.
+    /// Kafka deletes whole segments, so the loss itself can come later.
+    pub fn seconds_to_retention(
+        &self,
+        group: GroupId,
+        pipeline: &Pipeline,
+        now: Time,
+    ) -> TiVec<Slot, Option<f64>> {
+        let paces = self.paces(group, pipeline, now);
+        let cursors = pipeline.groups[group].ledger().cursors().iter_enumerated();
+        let seconds_left = |(slot, cursor): (Slot, &Cursor)| {
+            let log = pipeline.shared.cluster.log(cursor.at());
+            let (pace, topic) = (*paces.get(&slot)?, &pipeline.settings.topic[cursor.at().topic]);
+            let by_size = pace.until_too_large(cursor.backlog(log), topic);
+            by_size.into_iter().chain(pace.until_too_old(cursor, log, topic, now)).reduce(f64::min)
+        };
+        cursors.map(seconds_left).collect()
+    }
+
+    /// A member reads its partitions in turns, a fetch from each. So what one partition got in the last stretch
+    /// is luck, up to the size of a fetch, and within that the partition is taken to get its fair share.
+    fn paces(&self, index: GroupId, pipeline: &Pipeline, now: Time) -> BTreeMap<Slot, Pace> {
+        let (group, seconds) = (&pipeline.groups[index], (now - self.at).seconds());
+        let after = Mark::of_each(index, pipeline);
+        let mut by_member = BTreeMap::<_, Vec<_>>::new();
+        for (slot, &before) in
+            self.partitions.get(index).into_iter().flat_map(|all| all.iter_enumerated())
+        {
+            by_member.entry(group.sole_reader_of(slot)).or_default().push((
+                slot,
+                before,
+                after[slot],
+            ));
+        }
+        let mut paces = BTreeMap::new();
+        for partitions in by_member.values_mut() {
+            let to_read = |&(_, before, after): &(Slot, Mark, Mark)| after.given - before.done;
+            partitions.sort_by(|a, b| to_read(a).total_cmp(&to_read(b)));
+            let mut left: f64 = partitions.iter().map(|one| one.2.done - one.1.done).sum();
+            for (served, one @ &(slot, before, after)) in partitions.iter().enumerate() {
+                let fair = to_read(one).min(left / (partitions.len() - served) as f64);
+                left -= fair;
+                let topic = &pipeline.settings.topic[group.ledger().cursor(slot).at().topic];
+                let fetch = group.rules().max_partition_fetch_bytes / topic.message_size;
+                let done = after.done - before.done;
+                // Workers may go on past a message that never finishes.
+                let is_stuck =
+                    after.oldest.is_some() && before.oldest == after.oldest && done > 0.0;
+                let out = if is_stuck { 0.0 } else { fair.clamp(done - fetch, done + fetch) };
+                let rate_in = (after.given - before.given) / seconds;
+                paces.insert(slot, Pace { rate_in, rate_out: out.max(0.0) / seconds });
+            }
+        }
+        paces
+    }
+}
+
+impl Mark {
+    fn of_each(group: GroupId, pipeline: &Pipeline) -> TiVec<Slot, Mark> {
+        let mark = |cursor: &Cursor| {
+            let log = pipeline.shared.cluster.log(cursor.at());
+            let given = cursor.given(log) as f64;
+            Mark { oldest: oldest(cursor, log), given, done: given - cursor.backlog(log) as f64 }
+        };
+        pipeline.groups[group].ledger().cursors().iter().map(mark).collect()
+    }
+}
+
+fn oldest(cursor: &Cursor, log: &Log) -> Option<u64> {
+    cursor.open().first().filter(|&first| first < log.end())
+}
+
+impl Pace {
+    fn until_too_large(self, backlog: u64, topic: &Topic) -> Option<f64> {
+        let room = topic.retention_bytes? / topic.message_size - backlog as f64;
+        let growth = self.rate_in - self.rate_out;
+        (growth > 0.0).then(|| room.max(0.0) / growth)
+    }
+
+    /// The first message to be lost is the first that would be older than `retention` when its turn came.
+    fn until_too_old(self, cursor: &Cursor, log: &Log, topic: &Topic, now: Time) -> Option<f64> {
+        let first = oldest(cursor, log).filter(|_| topic.retention < Time::NEVER)?;
+        let (retention, count) = (topic.retention.seconds(), log.end() - first);
+        let age = |ahead: u64| (now - log.time_of(first + ahead)).seconds();
+        if self.rate_out == 0.0 || age(0) >= retention {
+            return Some((retention - age(0)).max(0.0));
+        }
+        // A message's age now, and its age when its turn comes. The last is written one second from now.
+        let written = (0..=PARTS).map(|part| (count - 1) * part / PARTS);
+        let ages = written.map(|ahead| (age(ahead), ahead as f64));
+        let ages = ages.chain([(0.0, count as f64), (-1.0, count as f64 + self.rate_in)]);
+        let ages: Vec<_> = ages.map(|(age, ahead)| (age, age + ahead / self.rate_out)).collect();
+        let too_old = ages.iter().position(|message| message.1 >= retention);
+        let index = too_old.unwrap_or(ages.len() - 1);
+        let (before, after) = (ages[index - 1], ages[index]);
+        let share = (retention - before.1) / (after.1 - before.1);
+        (after.1 > before.1).then(|| retention - (before.0 + share * (after.0 - before.0)))
+    }
+}

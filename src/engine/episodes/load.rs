@@ -1,0 +1,177 @@
+//! A group's load: the work that its busiest member is offered, over the time that the member has.
+
+use super::message_time::MessageTime;
+use super::traffic::Traffic;
+use crate::engine::group::Group;
+use crate::engine::group::tally::{Count, Use};
+use crate::engine::ids::MemberId;
+use crate::engine::pipeline::Pipeline;
+use crate::scenario::settings::Per;
+
+/// The measured time of a message starts from this many messages at the stated time, so that a few slow
+/// draws do not pass for an overload.
+const STATED_MESSAGES: f64 = 200.0;
+/// A load that is past 1 by less than this is 1, but for rounding.
+const ROUNDING: f64 = 1e-6;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Load {
+    /// By the measured time of a message, where that is longer than the stated one.
+    pub measured: f64,
+    /// The same without what polls cost. A poll returns more when more waits, so that cost shrinks by itself.
+    pub of_messages: f64,
+    /// By the stated time and the limits, which no luck can undercut. None unless it is past 1.
+    pub overload: Option<Overload>,
+    /// The most seconds of unfinished work that any member has.
+    pub work: f64,
+}
+
+/// Messages a second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Overload {
+    pub offered: f64,
+    pub can_do: f64,
+    /// Whether those are the rates of its busiest member, since the group as a whole could do enough.
+    pub is_of_one_member: bool,
+}
+
+/// What a group's threads have spent on single messages, from the start of the run.
+#[derive(Clone, Copy, Default)]
+pub struct Spending {
+    finished: u64,
+    retries: u64,
+    /// In calls, back-offs, commits and waits at a limit.
+    seconds: f64,
+}
+
+/// One member's part of the group's job, or the whole group's.
+#[derive(Clone, Copy, Default)]
+struct Duty {
+    offered: f64,
+    backlog: f64,
+    threads: f64,
+    speed: f64,
+}
+
+impl Spending {
+    pub fn of(group: &Group) -> Spending {
+        let (rules, tally) = (group.rules(), group.tally());
+        let is_for_each =
+            |index| rules.calls.iter().any(|(own, call)| *own == index && call.per == Per::Message);
+        let calls: i128 =
+            tally.call_times().filter(|call| is_for_each(call.0)).map(|call| call.1).sum();
+        let commits = if rules.blocks_after_each() { tally.time_for(Use::Commits) } else { 0 };
+        let (group_limit, pod_limits) = group.time_at_limits();
+        let nanos = calls + commits + tally.time_for(Use::Backoff) + group_limit + pod_limits;
+        Spending {
+            finished: group.ledger().finishes().distinct(),
+            retries: tally.of(Count::Retries),
+            seconds: nanos as f64 / 1e9,
+        }
+    }
+
+    /// The seconds that each message has cost since `before`, beside one `service`.
+    pub fn for_each_since(self, before: Spending, stated: &MessageTime) -> f64 {
+        let retried = (self.retries - before.retries) as f64 * stated.service;
+        let spent = self.seconds - before.seconds + retried + STATED_MESSAGES * stated.calls;
+        let messages = (self.finished - before.finished) as f64 + STATED_MESSAGES;
+        (spent / messages).max(stated.calls)
+    }
+}
+
+impl Load {
+    /// `beside_service` is the measured time of a message, without its `service`.
+    pub fn of(
+        group: &Group,
+        time: &MessageTime,
+        beside_service: f64,
+        traffic: &Traffic,
+        pipeline: &Pipeline,
+    ) -> Load {
+        let rules = group.rules();
+        let members = duties(group, traffic, pipeline);
+        let whole = whole_duty(&members, group, traffic);
+        let in_a_full_poll = time.poll / rules.max_poll_records as f64;
+        let seconds_each =
+            |duty: &Duty, more: f64| (time.service / duty.speed + more) / duty.threads;
+        let all = || members.iter().chain([&whole]).filter(|duty| duty.threads > 0.0);
+        let highest = |amount: fn(&Duty) -> f64, more: f64| {
+            all().map(|duty| amount(duty) * seconds_each(duty, more)).fold(0.0, f64::max)
+        };
+        let overload = |duty: &Duty, limit: Option<f64>, is_of_one_member: bool| {
+            let can_do = 1.0 / seconds_each(duty, time.calls + in_a_full_poll);
+            let can_do = can_do.min(limit.unwrap_or(f64::MAX));
+            let is_past_it = duty.threads > 0.0 && duty.offered > can_do * (1.0 + ROUNDING);
+            is_past_it.then_some(Overload { offered: duty.offered, can_do, is_of_one_member })
+        };
+        let pods = group.fleet().running().max(1) as f64;
+        let limits =
+            rules.limit.into_iter().chain(rules.limit_per_consumer.map(|limit| limit * pods));
+        let limit = limits.reduce(f64::min);
+        let of_members =
+            members.iter().filter_map(|duty| overload(duty, rules.limit_per_consumer, true));
+        let overload = overload(&whole, limit, false)
+            .or_else(|| of_members.max_by(|a, b| a.load().total_cmp(&b.load())));
+        let at_the_limit = limit.map_or(0.0, |limit| whole.offered / limit);
+        let at_least = overload.map_or(at_the_limit, |overload| overload.load());
+        Load {
+            measured: highest(|duty| duty.offered, beside_service + in_a_full_poll).max(at_least),
+            of_messages: highest(|duty| duty.offered, beside_service).max(at_the_limit),
+            overload,
+            work: highest(|duty| duty.backlog, beside_service + in_a_full_poll)
+                .max(limit.map_or(0.0, |limit| whole.backlog / limit)),
+        }
+    }
+}
+
+impl Overload {
+    pub fn load(&self) -> f64 {
+        self.offered / self.can_do
+    }
+}
+
+/// By member. A partition with several readers is no one member's duty, and a stuck member has none.
+fn duties(group: &Group, traffic: &Traffic, pipeline: &Pipeline) -> Vec<Duty> {
+    let (rules, ledger) = (group.rules(), group.ledger());
+    let duty = |id: MemberId| {
+        let member = group.roster().member(id);
+        let is_at_work = member.has_partitions() && member.speed() > 0.0;
+        let threads = if is_at_work { rules.threads() as f64 } else { 0.0 };
+        Duty { threads, speed: member.speed(), ..Duty::default() }
+    };
+    let mut duties: Vec<_> = group.roster().ids().map(duty).collect();
+    for &(slot, _) in &ledger.gauges().lags {
+        let cursor = ledger.cursor(slot);
+        if let Some(member) = group.sole_reader_of(slot) {
+            let backlog = cursor.backlog(pipeline.shared.cluster.log(cursor.at()));
+            duties[usize::from(member)].backlog += backlog as f64;
+        }
+    }
+    let topics = rules.topic.iter().filter(|_| is_offered_all(group));
+    for (at, rate) in topics.flat_map(|&topic| traffic.by_partition(topic, pipeline)) {
+        let slot = ledger.slots(at.topic).get(at.partition);
+        if let Some(member) = slot.and_then(|&slot| group.sole_reader_of(slot)) {
+            duties[usize::from(member)].offered += rate;
+        }
+    }
+    duties
+}
+
+/// All the group's messages, as if its members could share them evenly. While a partition is between
+/// owners, some members may have none, so the group as a whole is then not judged.
+fn whole_duty(members: &[Duty], group: &Group, traffic: &Traffic) -> Duty {
+    let at_work = || members.iter().filter(|duty| duty.threads > 0.0 && group.is_settled());
+    let topics = group.rules().topic.iter().filter(|_| is_offered_all(group));
+    Duty {
+        offered: topics.map(|&topic| traffic.of_topic(topic)).sum(),
+        backlog: group.ledger().gauges().backlog.unfinished.count as f64,
+        threads: at_work().map(|duty| duty.threads).sum(),
+        speed: at_work().map(|duty| duty.speed).sum::<f64>() / at_work().count() as f64,
+    }
+}
+
+/// An idempotent group that shares a work passes over what the other group has done, so its part is not known.
+fn is_offered_all(group: &Group) -> bool {
+    let rules = group.rules();
+    group.reads_new_messages() && !(rules.idempotent && rules.shared_work.is_some())
+}

@@ -1,0 +1,108 @@
+//! How long a group takes over a message, by its settings.
+
+use crate::scenario::settings::{Call, Client, Downstream, Group, Order, Per, Settings};
+use crate::scenario::values::Distribution;
+
+/// Chance explains a wait of this many turns in a member that is nearly idle.
+pub const TURNS_BY_CHANCE: f64 = 20.0;
+
+/// All times are in seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MessageTime {
+    /// The mean of a thread's own work on a message, at full speed.
+    pub service: f64,
+    /// The mean of the calls and commits that each message is sure to cost beside that.
+    pub calls: f64,
+    /// The mean that a poll costs, whatever it returns.
+    pub poll: f64,
+    /// How long one message that is ahead in the queue holds up the next. That is a message's time over
+    /// the threads that share the queue, and a poll's cost, `linger` and a held fetch on top.
+    pub turn: f64,
+    /// How long a message can be at work in one attempt.
+    pub longest_attempt: f64,
+}
+
+impl MessageTime {
+    /// `clump` is how many messages in a row a producer sends to one partition.
+    pub fn of(group: &Group, settings: &Settings, clump: u64) -> MessageTime {
+        let (for_each, for_a_poll): (Vec<_>, Vec<_>) =
+            calls_of(group, settings).partition(|(call, _)| call.per == Per::Message);
+        let commit = Distribution::Constant(group.blocking_commit());
+        let mut message = vec![&group.service];
+        message.extend(for_each.iter().map(|(_, downstream)| &downstream.service));
+        let mut poll = vec![&group.poll_time];
+        poll.extend(&group.batch_service);
+        poll.extend(for_a_poll.iter().map(|(_, downstream)| &downstream.service));
+        if group.blocks_after_each() { &mut message } else { &mut poll }.push(&commit);
+
+        let rows = for_a_poll.iter().map(|(_, downstream)| &downstream.service_per_row);
+        let attempt = in_the_way(&message) + in_the_way(&Vec::from_iter(rows));
+        // A message waits for those of its own key, however many workers there are.
+        let workers = group.queue.as_ref().filter(|_| group.order() == Order::Unordered);
+        let connections = for_each.iter().map(|(_, downstream)| downstream.connections);
+        let at_once = connections.fold(workers.map_or(1, |queue| queue.workers), u64::min);
+        let gap = group.lowest_limit().map_or(0.0, |rate| 1.0 / rate);
+        let held = if group.fetch_min_bytes > 1.0 { group.fetch_max_wait.seconds() } else { 0.0 };
+        let waits = (group.linger + group.fetch_time).seconds() + held;
+
+        let errors = &group.errors;
+        let slow = errors.slow_service.as_ref().filter(|_| errors.slow > 0.0);
+        let (each_commit, poll_commit) = match group.blocking_commit().seconds() {
+            seconds if group.blocks_after_each() => (seconds, 0.0),
+            seconds => (0.0, seconds),
+        };
+        // The poll thread of a pool pays for polls while the workers go on.
+        let own_poll = group.poll_time.mean_seconds() + poll_commit;
+        let batch = group.batch_service.as_ref().map_or(0.0, Distribution::mean_seconds);
+        MessageTime {
+            service: (1.0 - errors.slow) * group.service.mean_seconds()
+                + errors.slow * slow.map_or(0.0, Distribution::mean_seconds),
+            calls: each_commit
+                + sure_time(&for_each, |downstream| &downstream.service)
+                + sure_time(&for_a_poll, |downstream| &downstream.service_per_row),
+            poll: if group.queue.is_some() { 0.0 } else { own_poll + batch }
+                + sure_time(&for_a_poll, |downstream| &downstream.service),
+            turn: clump as f64 * (attempt / at_once as f64).max(gap) + in_the_way(&poll) + waits,
+            longest_attempt: TURNS_BY_CHANCE * attempt
+                + slow.map_or(0.0, Distribution::longest_seconds),
+        }
+    }
+}
+
+/// Whether only the time of its threads can hold a group back, so that its load tells whether it keeps up.
+pub fn is_bound_only_by_threads(group: &Group, settings: &Settings) -> bool {
+    let polls_are_free = !group.works_in_batches()
+        && group.poll_time.mean_seconds() == 0.0
+        && (group.blocks_after_each() || group.blocking_commit().seconds() == 0.0);
+    polls_are_free
+        && !settings.fetches_take_time(group)
+        && group.order() == Order::Unordered
+        && group.client != Client::Share
+}
+
+fn calls_of<'a>(
+    group: &'a Group,
+    settings: &'a Settings,
+) -> impl Iterator<Item = (&'a Call, &'a Downstream)> {
+    group.calls().filter_map(|call| {
+        Some((&call.value, &settings.downstream[settings.downstream_named(&call.name)?].value))
+    })
+}
+
+/// The sum of the means of one `part` of each call that no timeout or breaker can cut short.
+fn sure_time(calls: &[(&Call, &Downstream)], part: fn(&Downstream) -> &Distribution) -> f64 {
+    let sure = calls.iter().filter(|(call, _)| call.timeout.is_none() && call.breaker.is_none());
+    sure.map(|(_, downstream)| part(downstream).mean_seconds()).sum()
+}
+
+/// The length of the work that a new message finds under way. Long draws are found more often than
+/// short ones, so that is the mean for a constant time, and twice the mean for an exponential one.
+/// Under a heavy tail it is long enough for chance to explain the wait behind the longest draw.
+fn in_the_way(parts: &[&Distribution]) -> f64 {
+    let of_part = |time: &&Distribution| {
+        let (mean, variance) = time.moments();
+        let found = if variance.is_finite() { mean + variance / mean.max(1.0) } else { mean };
+        (found / 1e9).max(time.longest_seconds() / TURNS_BY_CHANCE)
+    };
+    parts.iter().map(of_part).sum()
+}

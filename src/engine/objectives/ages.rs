@@ -1,0 +1,104 @@
+//! The ages of the messages that a group has not finished when a run ends. A check on a latency counts them.
+
+use std::collections::BTreeMap;
+
+use super::stages::Stages;
+use super::unfinished::{on_the_way, unfinished_in, unfinished_in_work};
+use crate::engine::histogram::Histogram;
+use crate::engine::ids::{GroupId, ProducerId, TopicId, TopicPartition};
+use crate::engine::log::{Source, Tag};
+use crate::engine::pipeline::Pipeline;
+use crate::engine::ranges::Ranges;
+use crate::units::Time;
+
+/// A partition's unfinished messages are cut into about this many pieces. A piece has the age of its oldest.
+const PIECES: u64 = 512;
+
+/// Each histogram goes with the latency of the same name. Lost messages and held sends are in all of them.
+#[derive(Clone, Debug, Default)]
+pub struct UnfinishedAges {
+    pub latency: Histogram,
+    by_source: BTreeMap<Source, Histogram>,
+    /// With the messages that earlier stages hold, as many times as they would reach the group.
+    pub end_to_end: Histogram,
+    /// Of the work that the group does, with any helpers.
+    pub work: Histogram,
+}
+
+/// Unfinished messages of about one age, which counts from their append.
+struct Piece {
+    age: Time,
+    tag: Tag,
+    count: u64,
+}
+
+impl UnfinishedAges {
+    pub fn of(group: GroupId, pipeline: &Pipeline, now: Time) -> UnfinishedAges {
+        let settings = &*pipeline.settings;
+        let main = settings.main_of(group);
+        let of_work =
+            |main, topic| pieces(topic, |at| unfinished_in_work(main, at, pipeline), pipeline, now);
+        let mut ages = UnfinishedAges::default();
+        for &topic in &settings.group[group].topic {
+            // What the group has handed over to a helper, and the helper has done, is finished.
+            let own = |at| {
+                let mut own = unfinished_in(&[group], at, pipeline);
+                let work = pipeline.shared.works[main].as_ref();
+                if let Some(finished) = work.and_then(|work| work.finished_in(at)) {
+                    own.subtract(finished, 0..u64::MAX);
+                }
+                own
+            };
+            for Piece { age, tag, count } in pieces(topic, own, pipeline, now) {
+                ages.latency.record(age, count);
+                ages.by_source.entry(tag.source).or_default().record(age, count);
+                ages.end_to_end.record(age + tag.transit, count);
+            }
+            of_work(main, topic).iter().for_each(|piece| ages.work.record(piece.age, piece.count));
+        }
+        let stages = Stages::up_to(group, settings);
+        for (earlier, rules) in settings.group.iter_enumerated() {
+            let fan_out = stages.fan_out_of(earlier);
+            if rules.helps.is_none() && !stages.is_last(earlier) && fan_out > 0.0 {
+                for piece in rules.topic.iter().flat_map(|&topic| of_work(earlier, topic)) {
+                    let count = (piece.count as f64 * fan_out).ceil() as u64;
+                    ages.end_to_end.record(piece.age + piece.tag.transit, count);
+                }
+            }
+        }
+        ages
+    }
+
+    pub fn of_producer(&self, producer: ProducerId) -> Option<&Histogram> {
+        self.by_source.get(&Source::producer(producer))
+    }
+}
+
+/// The `unfinished` messages in each of a topic's partitions, and those that have yet to reach the topic.
+fn pieces(
+    index: TopicId,
+    unfinished: impl Fn(TopicPartition) -> Ranges,
+    pipeline: &Pipeline,
+    now: Time,
+) -> Vec<Piece> {
+    let held = |(offered_at, source, count)| Piece {
+        age: now - offered_at,
+        tag: Tag::from(source),
+        count,
+    };
+    let mut pieces: Vec<_> = on_the_way(index, pipeline).map(held).collect();
+    let topic = &pipeline.shared.cluster.topics[index];
+    for (partition, log) in topic.logs.iter().enumerate() {
+        let offsets = unfinished(TopicPartition { topic: index, partition });
+        let length = offsets.count().div_ceil(PIECES).max(1);
+        for run in offsets.within(0..log.end()) {
+            let piece = |first: u64| Piece {
+                age: now - log.time_of(first),
+                tag: topic.tag_of(partition, first),
+                count: length.min(run.end - first),
+            };
+            pieces.extend(run.clone().step_by(length as usize).map(piece));
+        }
+    }
+    pieces
+}

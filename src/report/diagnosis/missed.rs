@@ -1,0 +1,111 @@
+//! Why a run misses a goal that no other finding explains, as when a group keeps up and is still too slow.
+
+use super::case::Case;
+use super::finding::{Finding, Kind};
+use super::{busy, stalls};
+use crate::engine::Hold;
+use crate::report::finished::FinishedRun;
+use crate::report::goals;
+use crate::scenario::expr::Condition;
+use crate::scenario::ids::GroupId;
+use crate::scenario::measure::{Measure, Nature, Owner, Probe};
+use crate::scenario::settings::Commit;
+use crate::units::{Time, show};
+
+/// The main groups whose waits a check is about: a group that it names, or each stage before an objective.
+pub fn groups_behind(check: &Condition, run: &FinishedRun) -> Vec<GroupId> {
+    let groups = |Probe { measure, owner }: Probe| match (measure, owner) {
+        (_, Owner::Objective(objective)) => run.outcome.objectives[objective].stages.clone(),
+        (Measure::EndToEnd, Owner::Group(last)) => run.stages_up_to(last),
+        (Measure::Lag | Measure::Backlog | Measure::Age, Owner::Group(group))
+        | (Measure::WorkBacklog | Measure::WorkAge, Owner::Group(group)) => vec![group],
+        (_, Owner::Group(group)) if measure.nature() == Nature::Latency => vec![group],
+        _ => Vec::new(),
+    };
+    let named = check.expr.inputs().into_iter().flat_map(|input| groups(input.0.probe));
+    named.map(|group| run.settings().main_of(group)).collect()
+}
+
+/// What the messages of a group that keeps up wait for, when a `check` on those waits fails.
+pub fn by_waits(case: &Case<'_>, check: &Condition) -> Finding {
+    if let Some(finding) = late_commits(case, check) {
+        return finding;
+    }
+    let latency = case.run.histogram(Measure::WorkLatency.of(case.index));
+    let waits =
+        latency.quantile(0.5).zip(latency.quantile(0.99)).map_or(String::new(), |(p50, p99)| {
+            format!(
+                " Half of its messages are done within {}, and 99% within {}.",
+                show::time(p50),
+                show::time(p99)
+            )
+        });
+    let first =
+        format!("The group keeps up with its traffic, but is too slow for its goal.{waits}");
+    let p99 = latency.quantile(0.99).unwrap_or(0.0);
+    match gathering(case, p99).unwrap_or_else(|| case.measured.main_hold()) {
+        Hold::Threads => {
+            let evidence = format!("{first} {}", case.time_spent());
+            case.finding(
+                Kind::MissedGoal,
+                "takes too long over its messages",
+                evidence,
+                &busy::key_of_waits(case),
+            )
+        }
+        hold => {
+            let stall = stalls::explain(case, hold);
+            let kind = stall.kind.unwrap_or(Kind::MissedGoal);
+            case.finding_on(
+                kind,
+                stall.title,
+                format!("{first} {}", stall.why),
+                &stall.setting.parts(),
+            )
+        }
+    }
+}
+
+/// A held fetch or a linger, if it lasts for half of the `p99` latency. Either ends on a timer, which can
+/// keep step with the readings of what messages wait for, so its length is worked out from the traffic.
+fn gathering(case: &Case<'_>, p99: f64) -> Option<Hold> {
+    let rules = case.rules;
+    let each_second = case.course.rate_in / case.members().min(case.partitions().len() as f64);
+    let message_size = case.settings.topic[rules.topic[0]].message_size;
+    let more_for_a_fetch = (rules.fetch_min_bytes / message_size).ceil() - 1.0;
+    let until = |messages: f64, most: Time| {
+        (messages / each_second.max(f64::MIN_POSITIVE)).min(most.seconds())
+    };
+    let waits = [
+        (until(more_for_a_fetch, rules.fetch_max_wait), Hold::Fetch),
+        (until(rules.max_poll_records as f64 - 1.0, rules.linger), Hold::Linger),
+    ];
+    let (seconds, hold) = waits.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (seconds > p99 / 2.0).then_some(hold)
+}
+
+/// A check on lag fails, though most of that lag is work that is done and not yet committed.
+fn late_commits(case: &Case<'_>, check: &Condition) -> Option<Finding> {
+    let Commit::Every(interval) = case.rules.commit else { return None };
+    let [lag, backlog] =
+        [Measure::Lag, Measure::Backlog].map(|gauge| case.run.peak(gauge.of(case.index)));
+    let is_on_lag = check.expr.inputs().iter().any(|input| input.0.probe.measure == Measure::Lag);
+    let evidence = format!(
+        "Lag peaks at {}, but the most messages that are unfinished at once is {}. The rest are done, and wait for the commit that comes every {}.",
+        show::count(lag),
+        show::count(backlog),
+        show::time(interval.seconds())
+    );
+    (is_on_lag && lag > 2.0 * backlog).then(|| {
+        case.finding(Kind::MissedGoal, "commits too seldom for its goal", evidence, &["commit"])
+    })
+}
+
+/// For a goal that is about no wait, such as a cost or a count of duplicates.
+pub fn without_a_cause(run: &FinishedRun, check: &Condition) -> Finding {
+    let evidence = format!(
+        "No group falls behind, and no message is lost or refused. The goal that is missed is \"{}\".",
+        goals::in_words(check, run.settings())
+    );
+    Finding::without_a_setting(Kind::MissedGoal, "The run misses a goal", evidence)
+}
