@@ -5,6 +5,7 @@ use super::log::{Source, Tag};
 use super::producer::named_keys;
 use crate::scenario::settings::Settings;
 use crate::scenario::values::Keys;
+use crate::units::Time;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
@@ -16,8 +17,8 @@ pub enum Key {
 
 #[derive(Clone, Default)]
 pub struct TopicKeys {
-    /// The producers that send no key.
-    keyless: Vec<Source>,
+    /// Each time that a producer began or ceased to send messages with no key, in order.
+    keyless: Vec<(Source, Time, bool)>,
     /// The keys of the initial backlog with their shares, as running totals: by partition, and in all.
     by_partition: Vec<Vec<(f64, Key)>>,
     in_all: Vec<(f64, Key)>,
@@ -31,10 +32,8 @@ impl TopicKeys {
         let add = |totals: &mut Vec<(f64, Key)>, share: f64, key: Key| {
             totals.push((totals.last().map_or(0.0, |last| last.0) + share, key));
         };
-        for (index, producer) in settings.producer.iter_enumerated() {
-            if is_keyless(&producer.keys) {
-                keys.keyless.push(Source::producer(index));
-            }
+        keys.apply(settings, Time::ZERO);
+        for producer in &settings.producer {
             if producer.topic != topic || settings.topic[topic].total_backlog() == 0 {
                 continue;
             }
@@ -59,9 +58,24 @@ impl TopicKeys {
         keys
     }
 
-    pub fn of(&self, tag: Tag) -> Key {
+    /// Takes up the producers' keys for what they write from `now` on.
+    pub fn apply(&mut self, settings: &Settings, now: Time) {
+        for (index, producer) in settings.producer.iter_enumerated() {
+            let (source, is_keyless) = (Source::producer(index), is_keyless(&producer.keys));
+            if self.was_keyless(source, now) != is_keyless {
+                self.keyless.push((source, now, is_keyless));
+            }
+        }
+    }
+
+    fn was_keyless(&self, source: Source, time: Time) -> bool {
+        let last = self.keyless.iter().rfind(|change| change.0 == source && change.1 <= time);
+        last.is_some_and(|change| change.2)
+    }
+
+    pub fn of(&self, tag: Tag, written_at: Time) -> Key {
         match tag.key {
-            Tag::NO_KEY if self.keyless.contains(&tag.source) => Key::Null,
+            Tag::NO_KEY if self.was_keyless(tag.source, written_at) => Key::Null,
             Tag::NO_KEY => Key::Unique,
             hash => Key::Hash(hash),
         }

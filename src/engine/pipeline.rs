@@ -159,8 +159,8 @@ impl Pipeline {
     pub fn apply(&mut self, settings: Settings, now: Time, agenda: &mut Agenda<Control>) {
         let old = std::mem::replace(&mut self.settings, Arc::new(settings));
         let settings = &*self.settings;
-        for (index, topic) in settings.topic.iter_enumerated() {
-            self.shared.cluster.topics[index].apply(topic);
+        for index in settings.topic.keys() {
+            self.shared.cluster.topics[index].apply(index, settings, now);
             self.intakes[index].apply(settings, now);
         }
         for (index, producer) in settings.producer.iter_enumerated() {

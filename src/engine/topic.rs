@@ -73,7 +73,11 @@ impl Topic {
         }
     }
 
-    pub fn apply(&mut self, rules: &settings::Topic) {
+    pub fn apply(&mut self, index: TopicId, settings: &Settings, now: Time) {
+        if settings.is_read_by_key(index) {
+            self.keys.apply(settings, now);
+        }
+        let rules = &settings.topic[index].value;
         if *rules != self.rules {
             self.logs.iter_mut().for_each(|log| log.roll(&self.rules));
             self.logs.resize_with(self.logs.len().max(rules.partitions as usize), Log::default);
@@ -139,7 +143,7 @@ impl Topic {
         if offset < self.logs[partition].initial {
             return self.keys.in_backlog(partition, self.chance_of(partition, offset, u64::MAX));
         }
-        self.keys.of(self.tag_of(partition, offset))
+        self.keys.of(self.tag_of(partition, offset), self.logs[partition].time_of(offset))
     }
 
     /// The source of all these messages, if they are known to have one.

@@ -96,3 +96,15 @@ fn a_fan_out_counts_towards_the_limit_on_work() {
     assert!(refusal(&vast).contains("the run would move"));
     assert!(refusal(&STAGES.replace("c = \"20%\"", "d = 1")).contains("output.d"));
 }
+
+#[test]
+fn an_event_changes_the_keys_of_later_messages_only() {
+    // Messages with no key go one at a time, at 100 a second. The others never wait.
+    let change = |keys: &str| format!("event.e={{ at = '50s', set.producer.p.keys = '{keys}' }}");
+    check(WORKERS, &[&change("round-robin")], "group.g.processed 55000 0.1%");
+    check(
+        WORKERS,
+        &["producer.p.keys=round-robin", &change("random")],
+        "group.g.processed 60000 0.1%",
+    );
+}
