@@ -1,11 +1,11 @@
 //! Bundles against single messages, on random scenarios that are busy enough to be bundled.
 
+use std::collections::BTreeSet;
+
 use lagsim::{Report, Scenario};
 
-use rayon::prelude::*;
-
 use crate::help::{check, run, summary, value};
-use crate::random::{Dice, cases};
+use crate::random::{Dice, cases, for_each_seed};
 
 /// A pod can finish about 1,000 messages a second in most of these ways of working.
 fn scenario(seed: u64) -> String {
@@ -95,13 +95,22 @@ fn neighbour(text: &str, seed: u64, nth: u64) -> Report {
     scenario.set("producer.p.scale", &scale.to_string()).unwrap().simulate().unwrap()
 }
 
-/// The first result that differs from that at grain 1, if any does.
-fn difference(seed: u64, text: &str) -> Option<String> {
+/// A result of a bundled run that lies outside the spread of runs at grain 1.
+struct Difference {
+    grain: &'static str,
+    path: &'static str,
+    found: f64,
+    /// The nearer end of that spread.
+    nearest: f64,
+}
+
+fn differences(seed: u64, text: &str) -> Vec<Difference> {
     let scenario = Scenario::parse(text).unwrap();
     let run = |key: &str, value: &str| scenario.set(key, value).unwrap().simulate().unwrap();
     // What has not happened by the end of the run is taken to happen then.
     let value = |report: &Report, path: &str| report.value(path).unwrap().unwrap_or(200.0);
     let mut exact = vec![run("grain", "1")];
+    let mut differences = Vec::new();
     for (grain, more) in [("auto", &UNDER_AUTO[..]), ("1000", &[])] {
         let bundled = run("grain", grain);
         // Blurring hides small backlogs, so it can delay an alert. It must never bring one on.
@@ -120,27 +129,59 @@ fn difference(seed: u64, text: &str) -> Option<String> {
                 }
                 let seeds = exact.len() as u64;
                 if seeds == SEEDS {
-                    return Some(format!(
-                        "{path} is {found} at grain {grain}, not {low} to {high}"
-                    ));
+                    differences.push(Difference {
+                        grain,
+                        path,
+                        found,
+                        nearest: found.clamp(low, high),
+                    });
+                    break;
                 }
                 exact.push(neighbour(text, seed, seeds));
             }
         }
     }
-    None
+    differences
+}
+
+/// Each line of `grain-misses.txt`: a seed, a grain, a result, and the most percent that it may be off.
+fn known_misses() -> Vec<(u64, &'static str, &'static str, f64)> {
+    let lines = include_str!("../cases/grain-misses.txt").lines();
+    let miss = |line: &'static str| {
+        let [seed, grain, path, cap] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+            panic!("{line} is not four words")
+        };
+        (seed.parse().unwrap(), grain, path, cap.trim_end_matches('%').parse().unwrap())
+    };
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(miss).collect()
 }
 
 /// Bundles draw other random numbers, so a result that differs is held to the spread of runs at grain 1.
-/// A few scenarios still turn on which of two things comes first within a bundle, such as a
-/// retention pass and a fetch.
+fn hold_to_grain_1(seeds: &[u64]) {
+    let known = known_misses();
+    for_each_seed(seeds, scenario, |seed, text| {
+        let too_far = |Difference { grain, path, found, nearest }| {
+            let listed = known.iter().find(|miss| (miss.0, miss.1, miss.2) == (seed, grain, path));
+            let percent = 100.0 * (found / nearest - 1.0).abs();
+            listed.is_none_or(|miss| percent > miss.3).then(|| {
+                format!("{seed} {grain} {path} is {percent:.1}% off: {found}, not {nearest}")
+            })
+        };
+        let wrong: Vec<_> = differences(seed, text).into_iter().filter_map(too_far).collect();
+        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    });
+}
+
 #[test]
 fn every_grain_agrees_on_drain_time_loss_and_scaling() {
-    let count = cases(50);
-    let differs = |seed| Some(format!("seed {seed}: {}", difference(seed, &scenario(seed))?));
-    let differences: Vec<_> = (0..count).into_par_iter().filter_map(differs).collect();
-    println!("{} of {count} differ:\n{}", differences.len(), differences.join("\n"));
-    assert!(differences.len() as u64 <= count / 40);
+    hold_to_grain_1(&Vec::from_iter(0..cases(50)));
+}
+
+#[test]
+#[ignore = "long, so left to .ci/run"]
+fn the_known_misses_of_bundles_stay_under_their_caps() {
+    let seeds: BTreeSet<_> = known_misses().iter().map(|miss| miss.0).collect();
+    hold_to_grain_1(&Vec::from_iter(seeds));
 }
 
 const BEHIND: &str = "duration = '30m'
