@@ -67,11 +67,41 @@ impl Marks {
         cursors.map(seconds_left).collect()
     }
 
+    /// What each partition was written in the last stretch. Where chance explains the difference, that is taken
+    /// to be its share of the whole run, or the luckiest of many partitions would set the forecast.
+    fn written(
+        &self,
+        index: GroupId,
+        after: &TiVec<Slot, Mark>,
+        pipeline: &Pipeline,
+    ) -> TiVec<Slot, f64> {
+        let cursors = pipeline.groups[index].ledger().cursors();
+        let counts = |slot: Slot| {
+            let before = self.partitions.get(index).and_then(|marks| marks.get(slot));
+            let log = pipeline.shared.cluster.log(cursors[slot].at());
+            let lately = after[slot].given - before.map_or(0.0, |before| before.given);
+            (lately, (log.end() - log.initial) as f64)
+        };
+        let mut by_topic = BTreeMap::<_, (f64, f64)>::new();
+        for (slot, cursor) in cursors.iter_enumerated() {
+            let (total, (lately, in_all)) =
+                (by_topic.entry(cursor.at().topic).or_default(), counts(slot));
+            *total = (total.0 + lately, total.1 + in_all);
+        }
+        let steady = |(slot, cursor): (Slot, &Cursor)| {
+            let ((lately, in_all), total) = (counts(slot), by_topic[&cursor.at().topic]);
+            let usual = in_all * total.0 / total.1.max(1.0);
+            if (lately - usual).abs() < 4.0 * usual.sqrt() { usual } else { lately }
+        };
+        cursors.iter_enumerated().map(steady).collect()
+    }
+
     /// A member reads its partitions in turns, a fetch from each. So what one partition got in the last stretch
     /// is luck, up to the size of a fetch, and within that the partition is taken to get its fair share.
     fn paces(&self, index: GroupId, pipeline: &Pipeline, now: Time) -> BTreeMap<Slot, Pace> {
         let (group, seconds) = (&pipeline.groups[index], (now - self.at).seconds());
         let after = Mark::of_each(index, pipeline);
+        let written = self.written(index, &after, pipeline);
         let mut by_member = BTreeMap::<_, Vec<_>>::new();
         for (slot, &before) in
             self.partitions.get(index).into_iter().flat_map(|all| all.iter_enumerated())
@@ -97,7 +127,7 @@ impl Marks {
                 let is_stuck =
                     after.oldest.is_some() && before.oldest == after.oldest && done > 0.0;
                 let out = if is_stuck { 0.0 } else { fair.clamp(done - fetch, done + fetch) };
-                let rate_in = (after.given - before.given) / seconds;
+                let rate_in = written[slot] / seconds;
                 paces.insert(slot, Pace { rate_in, rate_out: out.max(0.0) / seconds });
             }
         }
@@ -144,6 +174,6 @@ impl Pace {
         let index = too_old.unwrap_or(ages.len() - 1);
         let (before, after) = (ages[index - 1], ages[index]);
         let share = (retention - before.1) / (after.1 - before.1);
-        (after.1 > before.1).then(|| retention - (before.0 + share * (after.0 - before.0)))
+        (after.1 > before.1).then_some(retention - (before.0 + share * (after.0 - before.0)))
     }
 }

@@ -93,9 +93,10 @@ pub struct PartitionOutcome {
     /// Its pod when its lag was highest, if it has had one. In an outline, that at the end.
     pub owner: Option<OwningPod>,
     pub given: u64,
+    /// Whether the group was given any message from before the run.
+    pub has_initial_backlog: bool,
     pub backlog: u64,
-    /// None in an outline, and for a partition with no backlog at the end.
-    /// From the end of the run until retention reaches an unread message, if it ever would.
+    /// From the end of the run until retention reaches an unread message. None if it never would, and in an outline.
     pub seconds_to_retention: Option<f64>,
 }
 
@@ -288,6 +289,7 @@ impl Recorder {
                 partition.topic = cursor.at().topic;
                 partition.partition = cursor.at().partition;
                 partition.given = cursor.given(log);
+                partition.has_initial_backlog = cursor.first() < log.initial;
                 partition.backlog = cursor.backlog(log);
                 partition.seconds_to_retention = seconds_to_retention[slot];
             }

@@ -6,7 +6,7 @@
 use super::results::{Judgement, Results, latency_parts};
 use crate::engine::{Dropped, Histogram, Outcome};
 use crate::scenario::expr::{Condition, Values};
-use crate::scenario::ids::GroupId;
+use crate::scenario::ids::{GroupId, TopicId};
 use crate::scenario::measure::{LATENCY_PARTS, Measure, Nature, Owner, Reading};
 use crate::scenario::settings::Settings;
 use crate::units::show;
@@ -21,7 +21,9 @@ pub struct Judge<'a> {
 impl Values for Judge<'_> {
     fn value(&self, reading: &Reading) -> Option<f64> {
         let value = self.results.value(reading);
-        if self.dropped_in_drain(reading).is_some() {
+        if self.dropped_in_drain(reading).is_some()
+            || self.topic_skipped_in_drain(reading).is_some()
+        {
             return None;
         }
         // Young messages that are in flight must not lower a latency.
@@ -54,6 +56,12 @@ impl Judge<'_> {
                     format!("are {}", measure.name())
                 },
                 self.settings.path_of(measure.of(reading.probe.owner)),
+            ));
+        }
+        if let Some(topic) = self.topic_skipped_in_drain(reading) {
+            return Some(format!(
+                "No group reads the backlog of {}. To read it, set `start_from = \"earliest\"`.",
+                self.settings.topic[topic].name
             ));
         }
         let (_, unfinished) = self.latencies(reading)?;
@@ -114,6 +122,19 @@ impl Judge<'_> {
         [in_episodes(lost, |dropped| dropped.lost), in_episodes(skipped, |dropped| dropped.skipped)]
             .into_iter()
             .find(|&(measure, count)| count > 0 && !self.is_allowed(measure, index))
+    }
+
+    /// For a reading of `drained_at`: a topic of the group whose initial backlog every reader starts after.
+    fn topic_skipped_in_drain(&self, reading: &Reading) -> Option<TopicId> {
+        let Owner::Group(index) = reading.probe.owner else { return None };
+        let is_a_drain =
+            matches!(reading.probe.measure, Measure::DrainedAt | Measure::WorkDrainedAt);
+        let is_skipped = |&topic: &TopicId| {
+            let mut partitions = self.outcome.groups.iter().flat_map(|group| &group.partitions);
+            self.settings.topic[topic].total_backlog() > 0
+                && !partitions.any(|one| one.topic == topic && one.has_initial_backlog)
+        };
+        self.settings.group[index].topic.iter().copied().filter(|_| is_a_drain).find(is_skipped)
     }
 
     /// Whether a check puts a bound on this count, for the group or its work, and the run keeps to it.

@@ -266,3 +266,17 @@ fn a_group_that_never_starts_is_not_said_to_keep_up() {
     let late = run(text, &["group.h.start=2m"]).to_json();
     assert!(late.contains("Every group that starts keeps up"), "{late}");
 }
+
+#[test]
+fn a_few_random_keys_make_no_hot_partition() {
+    let slow = [
+        "duration=5m",
+        "topic.t.partitions=3",
+        "producer.p.rate=3.3/min",
+        "group.g={ consumers = 3, service = '1m' }",
+    ];
+    for seed in 1..=10 {
+        let found = findings(&run(BASE, &[&slow[..], &[&format!("seed={seed}")]].concat()));
+        assert!(found[0].starts_with("structural-imbalance"), "seed {seed}: {found:?}");
+    }
+}

@@ -65,6 +65,9 @@ fn a_backlog_that_is_passed_over_has_not_drained_unless_a_check_allows_the_loss(
         assert!(passes(sets, &format!("{drains}, 'group.g.{count} < 1M'")));
     }
     assert!(passes(&["topic.t.backlog=10k"], drains));
+    let late = ["topic.t.backlog=10k", "group.g.start=10s"];
+    assert!(!passes(&late, drains) && !passes(&[late[0], "group.g.start_from=latest"], drains));
+    assert!(passes(&[late[0], late[1], "group.g.start_from=earliest"], drains));
 }
 
 #[test]

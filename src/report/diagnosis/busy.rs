@@ -98,7 +98,9 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let backlog = waiting(hot) / partitions.iter().map(waiting).sum::<f64>();
     let is_hot =
         traffic > 1.2 / partitions.len() as f64 && backlog > (1.15 * traffic).clamp(0.3, 0.95);
-    if !is_hot {
+    // Of a dozen messages with random keys, one partition often gets half.
+    let even = partitions.iter().map(|one| one.given as f64).sum::<f64>() / partitions.len() as f64;
+    if !is_hot || (hot.given as f64) < even + 3.0 * even.sqrt() {
         return None;
     }
     let topic = &case.settings.topic[hot.topic].name;

@@ -51,6 +51,11 @@ impl Cursor {
         self.committed
     }
 
+    /// The offset at which the group began to read.
+    pub fn first(&self) -> u64 {
+        self.first
+    }
+
     pub fn begun(&self) -> u64 {
         self.begun
     }
