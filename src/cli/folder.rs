@@ -131,8 +131,12 @@ impl Folder {
 
     fn remove(&mut self, name: &str) -> Result<(), Error> {
         let path = self.path.join(name);
-        if self.manifest.author_of(name) == Author::Lagsim {
-            std::fs::remove_file(&path).map_err(|error| unwritable(&path, &error))?;
+        match self.manifest.author_of(name) {
+            Author::Lagsim => {
+                std::fs::remove_file(&path).map_err(|error| unwritable(&path, &error))?
+            }
+            Author::Editor => return Ok(()),
+            Author::Nobody | Author::User => {}
         }
         self.manifest.forget(name);
         Ok(())

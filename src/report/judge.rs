@@ -66,8 +66,8 @@ impl Judge<'_> {
         }
         let (_, unfinished) = self.latencies(reading)?;
         Some(format!(
-            "That counts {} at the age reached when the run ends.",
-            show::counted(unfinished.count() as f64, "unfinished message")
+            "That includes {} still unfinished when the run ends.",
+            show::counted(unfinished.count() as f64, "message")
         ))
     }
 
@@ -144,9 +144,10 @@ impl Judge<'_> {
             reading.probe.measure.name() == count.name()
                 && matches!(reading.probe.owner, Owner::Group(other) if self.settings.main_of(other) == main)
         };
-        let bounds_it =
-            |check: &&Condition| check.expr.inputs().iter().any(|input| is_the_count(input.0));
-        let mut bounds = self.settings.checks.iter().filter(bounds_it).peekable();
-        bounds.peek().is_some() && bounds.all(|check| check.holds(self.results))
+        let comparisons = self.settings.checks.iter().flat_map(|check| check.expr.comparisons());
+        let mut bounds = comparisons
+            .filter(|one| one.inputs().iter().any(|input| is_the_count(input.0)))
+            .peekable();
+        bounds.peek().is_some() && bounds.all(|bound| bound.eval(self.results) > 0.0)
     }
 }

@@ -166,11 +166,11 @@ impl Fit {
 
     pub fn details(&self) -> String {
         let [measured, own] = [self.drained_at.0, self.drained_at.1]
-            .map(|at| at.map_or("never".to_owned(), show::time));
+            .map(|at| at.map_or("not by the last row".to_owned(), show::time));
         let peak = show::count(self.peak.0);
         let own_peak = show::count(self.peak.1);
         format!(
-            "Peak lag: {peak} measured, {own_peak} simulated. Back under 5% of the peak: {measured} measured, {own} simulated."
+            "Peak lag at the measured times: {peak} (simulated: {own_peak}). Back under 5% of that: {measured} (simulated: {own})."
         )
     }
 

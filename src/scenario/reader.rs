@@ -5,7 +5,7 @@ use super::ids::TableId;
 use super::path::Path;
 use super::tree::{Node, Origin};
 use crate::error::{Problem, closest, listed};
-use crate::units::{Time, WallClock};
+use crate::units::{Time, Unit, WallClock, parse, show};
 
 pub struct Reader<'a> {
     pub root: &'a Node,
@@ -179,6 +179,22 @@ impl<'a> Reader<'a> {
                 r#"write it like "09:30", or as a time from the start"#,
             )),
         }
+    }
+
+    /// The same for a time that results are compared with. In a short run from 03:30, `03:20` is a deadline
+    /// that has passed, and reading it as tomorrow's would pass any check.
+    pub fn deadline_on_the_clock(&self, text: &str) -> Result<Time, Problem> {
+        let ahead = self.on_the_clock(text)?;
+        let ago = Time::secs(86_400) - ahead;
+        let duration =
+            self.root.get("duration").and_then(|node| parse(&node.plain(), Unit::Time).ok());
+        if duration.is_some_and(|duration| (ahead - ago).seconds() > duration) {
+            return Err(Problem::new(
+                format!("`{text}` is {} before the run starts", show::time(ago.seconds())),
+                format!("give a later time, or for the next day, write {}s", ahead.seconds()),
+            ));
+        }
+        Ok(ahead)
     }
 
     /// Whether the user wrote this setting.

@@ -1,6 +1,6 @@
 //! Groups whose capacity is known by arithmetic: an overload is never healthy, and chance is never a burst.
 
-use crate::help::{run, summary};
+use crate::help::{check, run, summary};
 use crate::random::{Dice, cases, for_each_seed};
 
 /// A run is cut short once it has this many messages.
@@ -108,9 +108,21 @@ fn an_overload_is_seen_whatever_holds_the_group_back() {
         topic.t.partitions = 4
         producer.p = { topic = 't', rate = '1/s' }
         group.g = { topic = 't', consumers = 4, service = '1ms', max_poll_records = 5 }";
-    let bottlenecks: [&[&str]; 8] = [
+    let pool = "downstream.db={ service = '2s', connections = 4 }";
+    let bottlenecks: [&[&str]; 12] = [
         &["group.g.limit=2/s"],
         &["downstream.db={ service = '500ms', connections = 1 }", "group.g.call.db={}"],
+        // Spare threads must not hide a full pool, with a timeout or without.
+        &[pool, "group.g={ call.db = {}, queue.workers = 200 }"],
+        &[pool, "group.g={ call.db.timeout = '1h', queue.workers = 200 }"],
+        &[
+            "downstream.db={ service = '2s', connections = 8 }",
+            "group.g={ call.db = {}, queue.workers = 200 }",
+            "topic.other={}",
+            "producer.other={ topic = 'other', rate = '2/s', arrivals = 'even' }",
+            "group.other={ topic = 'other', call.db = {}, queue.workers = 4000 }",
+        ],
+        &["group.g.quota=2MB/s", "topic.t.message_size=1MB"],
         &["group.g.batch_service=10s"],
         &["group.g={ commit = 'record', commit_time = '2s' }"],
         &[
@@ -141,4 +153,29 @@ fn an_overload_is_seen_in_a_later_stage() {
     let drained_at = |service| run(text, &[service]).value("group.g.drained_at").unwrap();
     assert_eq!(drained_at("group.g.service=3.2s"), None);
     assert_eq!(drained_at("group.g.service=2.2s"), Some(0.0));
+}
+
+#[test]
+fn rare_slow_messages_retries_and_clumps_are_matters_of_chance() {
+    let base = "duration = '1h'
+        topic.t.partitions = 6
+        producer.p = { topic = 't', rate = '10/s' }
+        group.g = { topic = 't', consumers = 6, service = '10ms' }";
+    let ways: [&[&str]; 4] = [
+        &["group.g.errors={ transient = '1%', backoff = '10s' }"],
+        &["group.g.errors={ poison = '0.1%', retries = 3, backoff = '5s' }"],
+        &["group.g.errors={ slow = '0.5%', slow_service = '30s' }"],
+        &[
+            "topic.first={}",
+            "producer.p.topic=first",
+            "group.first={ topic = 'first', batch_service = '1s', linger = '30s', output = 't' }",
+            "group.g.service=300ms",
+        ],
+    ];
+    for sets in ways {
+        check(base, sets, "group.g.episodes 0");
+        // A pause is still seen.
+        let pause = "event.pause={ at = '10m', lasts = '2m', set.group.g.paused = true }";
+        check(base, &[sets, &[pause]].concat(), "group.g.drained_at 720..1200");
+    }
 }

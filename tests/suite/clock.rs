@@ -18,6 +18,14 @@ fn a_check_takes_a_clock_time() {
     }
     let with = |check: &str| format!("checks = '{check}'\n{DRAINING}");
     assert!(refusal(&with("group.g.drained_at < 25:00")).contains("not a time of day"));
+    assert!(refusal(&with("group.g.drained_at < 02:50")).contains("10 min before the run starts"));
+    assert!(
+        run(
+            DRAINING,
+            &["duration=23.9h", "producer.p.stop=1h", "checks=group.g.drained_at < 02:50"]
+        )
+        .passed()
+    );
     let unclocked = with("group.g.drained_at < 03:20").replace("starts_at", "title");
     assert!(refusal(&unclocked).contains("add `starts_at`"));
 }

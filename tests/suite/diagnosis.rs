@@ -280,3 +280,27 @@ fn a_few_random_keys_make_no_hot_partition() {
         assert!(found[0].starts_with("structural-imbalance"), "seed {seed}: {found:?}");
     }
 }
+
+#[test]
+fn a_backlog_that_drains_too_slowly_is_warned_of_retention() {
+    // Each second the group reads 10 of the 20 messages that were written in a second, so their age gains half a second.
+    let sets = [
+        "topic.t={ partitions = 1, backlog = 60000, backlog_age = '50m' }",
+        "producer.p.rate=8/s",
+        "group.g={ consumers = 1, service = '100ms' }",
+    ];
+    let finding = &summary(&run(BASE, &sets))["diagnosis"][0];
+    assert_eq!(finding["kind"], "still-draining");
+    assert!(finding["evidence"].to_string().contains("unread messages at 20 min"), "{finding}");
+}
+
+#[test]
+fn a_group_that_keeps_up_by_dead_letters_is_not_healthy() {
+    let with = |share: &str| {
+        let errors =
+            format!("group.g.errors={{ poison = '{share}', retries = 0, dead_letter = 'dead' }}");
+        findings(&run(BASE, &["topic.dead={}", &errors]))
+    };
+    assert_eq!(with("90%"), ["failing group.g.errors.retries"]);
+    assert!(with("0.1%")[0].starts_with("healthy"));
+}

@@ -48,6 +48,10 @@ fn a_message_that_an_earlier_stage_or_its_producer_holds_counts_too() {
     assert!(!passes(&next, "'group.h.end_to_end.p99 < 1s'"));
     let held = ["producer.p={ limit = '50/s', over_limit = 'wait' }"];
     assert!(!passes(&held, "'group.g.latency.p99 < 1s'"));
+    let down = ["event.down={ at = '2m', set.broker.up = false }", "producer.p.max_block=1ms"];
+    for refused in [&down[..], &["producer.p.limit=20/s"]] {
+        assert!(!passes(refused, "'group.g.end_to_end.p50 < 1s'"), "{refused:?}");
+    }
     // The send that is offered at t is written at 2 t, so the last to be written has waited half the run.
     check(CALM, &held, "group.g.end_to_end.max 450 1%");
 }
@@ -63,6 +67,8 @@ fn a_backlog_that_is_passed_over_has_not_drained_unless_a_check_allows_the_loss(
         assert!(!passes(sets, drains));
         assert!(!passes(sets, &format!("{drains}, 'group.g.{other} == 0'")));
         assert!(passes(sets, &format!("{drains}, 'group.g.{count} < 1M'")));
+        assert!(passes(sets, &format!("'group.g.drained_at < 5m and group.g.{count} < 1M'")));
+        assert!(!passes(sets, &format!("'group.g.drained_at < 5m or group.g.{count} < 5'")));
     }
     assert!(passes(&["topic.t.backlog=10k"], drains));
     let late = ["topic.t.backlog=10k", "group.g.start=10s"];

@@ -25,6 +25,13 @@ pub struct Oldest {
     pub place: (TopicPartition, u64),
 }
 
+impl Backlog {
+    /// In seconds. A message that a thread has begun on may spend `at_work` seconds without waiting.
+    pub fn longest_wait(&self, at_work: f64, now: Time) -> f64 {
+        self.waiting.age(now).seconds().max(self.unfinished.age(now).seconds() - at_work)
+    }
+}
+
 impl Messages {
     /// Adds `count` messages of one partition, of which this is the oldest.
     #[inline]

@@ -1,5 +1,6 @@
 //! A group's load: the work that its busiest member is offered, over the time that the member has.
 
+use super::ceiling;
 use super::message_time::MessageTime;
 use super::traffic::Traffic;
 use crate::engine::group::Group;
@@ -20,7 +21,7 @@ pub struct Load {
     pub measured: f64,
     /// The same without what polls cost. A poll returns more when more waits, so that cost shrinks by itself.
     pub of_messages: f64,
-    /// By the stated time and the limits, which no luck can undercut. None unless it is past 1.
+    /// By the stated time and the group's ceiling, which no luck can undercut. None unless it is past 1.
     pub overload: Option<Overload>,
     /// The most seconds of unfinished work that any member has.
     pub work: f64,
@@ -104,10 +105,7 @@ impl Load {
             let is_past_it = duty.threads > 0.0 && duty.offered > can_do * (1.0 + ROUNDING);
             is_past_it.then_some(Overload { offered: duty.offered, can_do, is_of_one_member })
         };
-        let pods = group.fleet().running().max(1) as f64;
-        let limits =
-            rules.limit.into_iter().chain(rules.limit_per_consumer.map(|limit| limit * pods));
-        let limit = limits.reduce(f64::min);
+        let limit = ceiling::of(group, traffic, pipeline);
         let of_members =
             members.iter().filter_map(|duty| overload(duty, rules.limit_per_consumer, true));
         let overload = overload(&whole, limit, false)

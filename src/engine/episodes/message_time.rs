@@ -1,10 +1,20 @@
 //! How long a group takes over a message, by its settings.
 
-use crate::scenario::settings::{Call, Client, Downstream, Group, Order, Per, Settings};
+use crate::engine::group::Rules;
+use crate::engine::objectives::stages_up_to;
+use crate::scenario::settings::{Call, Client, Downstream, Group, Order, Per, Retry, Settings};
 use crate::scenario::values::Distribution;
 
 /// Chance explains a wait of this many turns in a member that is nearly idle.
 pub const TURNS_BY_CHANCE: f64 = 20.0;
+/// It also explains a wait behind this many slow messages or back-offs in a row.
+const HICCUPS_BY_CHANCE: f64 = 5.0;
+/// More retries than this are as good as endless.
+pub const MANY_RETRIES: u64 = 20;
+/// In seconds.
+const LONG_WAIT_FOR_A_PERMIT: f64 = 1.0;
+/// A chain of retries that is rarer than this is not expected.
+const RARE: f64 = 1e-4;
 
 /// All times are in seconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,7 +34,7 @@ pub struct MessageTime {
 
 impl MessageTime {
     /// `clump` is how many messages in a row a producer sends to one partition.
-    pub fn of(group: &Group, settings: &Settings, clump: u64) -> MessageTime {
+    pub fn of(group: &Rules, settings: &Settings, clump: u64) -> MessageTime {
         let (for_each, for_a_poll): (Vec<_>, Vec<_>) =
             calls_of(group, settings).partition(|(call, _)| call.per == Per::Message);
         let commit = Distribution::Constant(group.blocking_commit());
@@ -41,9 +51,17 @@ impl MessageTime {
         let workers = group.queue.as_ref().filter(|_| group.order() == Order::Unordered);
         let connections = for_each.iter().map(|(_, downstream)| downstream.connections);
         let at_once = connections.fold(workers.map_or(1, |queue| queue.workers), u64::min);
-        let gap = group.lowest_limit().map_or(0.0, |rate| 1.0 / rate);
-        let held = if group.fetch_min_bytes > 1.0 { group.fetch_max_wait.seconds() } else { 0.0 };
-        let waits = (group.linger + group.fetch_time).seconds() + held;
+        let rates = group.lowest_limit().into_iter().chain(settings.quota_in_messages(group));
+        let gap = rates.map(f64::recip).fold(0.0, f64::max);
+        let hiccups = HICCUPS_BY_CHANCE * hiccup(group) / TURNS_BY_CHANCE / at_once as f64;
+        // An earlier stage that gathers its messages passes them on in clumps.
+        let earlier = stages_up_to(group.index, settings).into_iter();
+        let earlier =
+            earlier.filter(|&stage| settings.main_of(stage) != settings.main_of(group.index));
+        let waits = gathering(group)
+            + earlier
+                .map(|stage| gathering(&settings.group[stage]) + batch_time(&settings.group[stage]))
+                .sum::<f64>();
 
         let errors = &group.errors;
         let slow = errors.slow_service.as_ref().filter(|_| errors.slow > 0.0);
@@ -53,20 +71,63 @@ impl MessageTime {
         };
         // The poll thread of a pool pays for polls while the workers go on.
         let own_poll = group.poll_time.mean_seconds() + poll_commit;
-        let batch = group.batch_service.as_ref().map_or(0.0, Distribution::mean_seconds);
         MessageTime {
             service: (1.0 - errors.slow) * group.service.mean_seconds()
                 + errors.slow * slow.map_or(0.0, Distribution::mean_seconds),
             calls: each_commit
                 + sure_time(&for_each, |downstream| &downstream.service)
                 + sure_time(&for_a_poll, |downstream| &downstream.service_per_row),
-            poll: if group.queue.is_some() { 0.0 } else { own_poll + batch }
+            poll: if group.queue.is_some() { 0.0 } else { own_poll + batch_time(group) }
                 + sure_time(&for_a_poll, |downstream| &downstream.service),
-            turn: clump as f64 * (attempt / at_once as f64).max(gap) + in_the_way(&poll) + waits,
+            turn: clump as f64 * (attempt / at_once as f64).max(gap)
+                + in_the_way(&poll)
+                + waits
+                + hiccups,
             longest_attempt: TURNS_BY_CHANCE * attempt
                 + slow.map_or(0.0, Distribution::longest_seconds),
         }
     }
+}
+
+/// How long a poll or a fetch can wait for more messages.
+fn gathering(group: &Group) -> f64 {
+    let held = if group.fetch_min_bytes > 1.0 { group.fetch_max_wait.seconds() } else { 0.0 };
+    (group.linger + group.fetch_time).seconds() + held
+}
+
+fn batch_time(group: &Group) -> f64 {
+    group.batch_service.as_ref().map_or(0.0, Distribution::mean_seconds)
+}
+
+/// How long a slow or failing message holds up its thread. One that outlasts the poll deadline, or that is
+/// retried without end, is a fault and no matter of chance.
+fn hiccup(group: &Group) -> f64 {
+    let errors = &group.errors;
+    let slow = errors.slow_service.as_ref().filter(|_| errors.slow > 0.0);
+    let is_expected = |retry: &u64| {
+        errors.poison > 0.0
+            || errors.transient > 0.0
+                && (*retry == 0 || errors.transient.powi(*retry as i32 + 1) > RARE)
+    };
+    let is_endless =
+        errors.retries > MANY_RETRIES && (errors.poison > 0.0 || errors.transient >= 1.0);
+    let retries = if errors.retry == Retry::InPlace && !is_endless { errors.retries } else { 0 };
+    let backoffs = (0..retries.min(MANY_RETRIES))
+        .take_while(is_expected)
+        .map(|retry| errors.backoff_after(retry).seconds());
+    let times = [slow.map_or(0.0, Distribution::mean_seconds), backoffs.sum()];
+    times
+        .into_iter()
+        .filter(|&seconds| seconds < group.max_poll_interval.seconds())
+        .fold(0.0, f64::max)
+}
+
+/// Whether a message can wait after a thread has begun on it or on a later one: for its key, a permit or a connection.
+pub fn waits_in_hand(group: &Group, settings: &Settings) -> bool {
+    let threads = group.most_threads() as f64;
+    group.order() != Order::Unordered
+        || group.lowest_limit().is_some_and(|rate| threads / rate > LONG_WAIT_FOR_A_PERMIT)
+        || calls_of(group, settings).any(|(_, downstream)| !downstream.only_takes_time())
 }
 
 /// Whether only the time of its threads can hold a group back, so that its load tells whether it keeps up.
@@ -76,7 +137,7 @@ pub fn is_bound_only_by_threads(group: &Group, settings: &Settings) -> bool {
         && (group.blocks_after_each() || group.blocking_commit().seconds() == 0.0);
     polls_are_free
         && !settings.fetches_take_time(group)
-        && group.order() == Order::Unordered
+        && !waits_in_hand(group, settings)
         && group.client != Client::Share
 }
 

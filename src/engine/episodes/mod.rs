@@ -4,6 +4,7 @@
 //! the [`traffic`] and the [`message_time`] give, and [`fall`] finds the moment at which a backlog has drained.
 
 mod backlog;
+mod ceiling;
 mod fall;
 mod load;
 mod message_time;
@@ -124,7 +125,7 @@ impl Watch {
     pub fn read(&mut self, backlog: &Backlog, dropped: Dropped, tolerance: &Tolerance, now: Time) {
         self.has_read = true;
         self.episodes.overload = tolerance.overload;
-        self.trend.read(longest_wait(backlog, tolerance, now), now, self.duration);
+        self.trend.read(backlog.longest_wait(tolerance.retrying, now), now, self.duration);
         let unfinished = &backlog.unfinished;
         let reading = Reading { at: now, count: unfinished.count };
         if !unfinished.date_from(self.rise.at) || reading.count > self.rise.count {
@@ -168,7 +169,7 @@ impl Watch {
         let wait = if was_behind { tolerance.calm_wait } else { tolerance.wait };
         let waits_grow = |wait| self.trend.has_grown_past(wait);
         backlog.unfinished.date_from(Time::ZERO)
-            || longest_wait(backlog, tolerance, now) > wait
+            || backlog.longest_wait(tolerance.retrying, now) > wait
             // Luck can empty the queue of an overloaded member, but not for long.
             || (was_behind || is_the_end) && tolerance.overload.is_some()
             || is_the_end && tolerance.growing_wait.is_some_and(waits_grow)
@@ -188,12 +189,6 @@ impl Watch {
         });
         self.fall = Some(Fall::from(self.rise));
     }
-}
-
-/// In seconds, without the time that a message may spend at work and in retries.
-fn longest_wait(backlog: &Backlog, tolerance: &Tolerance, now: Time) -> f64 {
-    let unexplained = backlog.unfinished.age(now).seconds() - tolerance.retrying;
-    backlog.waiting.age(now).seconds().max(unexplained)
 }
 
 #[cfg(test)]

@@ -4,19 +4,19 @@
 //! Otherwise they may wait for as long as chance explains.
 
 use super::load::{Load, Overload, Spending};
-use super::message_time::{MessageTime, TURNS_BY_CHANCE, is_bound_only_by_threads};
+use super::message_time::{
+    MANY_RETRIES, MessageTime, TURNS_BY_CHANCE, is_bound_only_by_threads, waits_in_hand,
+};
 use super::traffic::Traffic;
 use crate::engine::group::Group;
 use crate::engine::ids::GroupId;
 use crate::engine::pipeline::Pipeline;
 use crate::engine::producer::messages_in_a_row;
-use crate::scenario::settings::{Downstream, Group as GroupSettings, Order, Settings};
+use crate::scenario::settings::{Downstream, Group as GroupSettings, Settings};
 use crate::units::Time;
 
 /// At this load a member has no time to spare, so a queue that chance has built never goes away.
 const FULL: f64 = 0.999;
-/// More retries than this are as good as endless.
-const MANY_RETRIES: u64 = 20;
 
 /// At one reading. All times are in seconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,7 +25,7 @@ pub struct Tolerance {
     pub wait: f64,
     /// A group that is behind has not drained while a message has waited longer than this.
     pub calm_wait: f64,
-    /// A message that is unfinished for this long past those waits is stuck in its retries, or waits for its key.
+    /// A message that is unfinished for this long past those waits is stuck in its retries, or waits in a thread's hands.
     pub retrying: f64,
     /// How long one attempt at a message can take.
     pub longest_attempt: f64,
@@ -41,6 +41,8 @@ pub struct Tolerance {
 pub struct Strain {
     time: MessageTime,
     load_tells_all: bool,
+    /// As in [`Tolerance`].
+    retrying: f64,
     /// The measured time of a message goes by what has been spent since this.
     spent_before: Spending,
     /// The seconds of work that would wait for the busiest member if there were no chance at all.
@@ -89,6 +91,7 @@ impl Strain {
         // The engine's rules leave out a limit that is out of reach.
         let group = &pipeline.groups[index];
         self.time = MessageTime::of(group.rules(), settings, in_a_row.max().unwrap_or(1));
+        self.retrying = time_for_retries(group.rules(), settings, &self.time);
         self.load_tells_all =
             is_bound_only_by_threads(rules, settings) && pipeline.wiring.group_depth[index] == 0;
         let called = |all: &Settings| -> Vec<Downstream> {
@@ -122,7 +125,7 @@ impl Strain {
         self.stopped_for = if is_stopped { self.stopped_for + seconds } else { 0.0 };
         let has_stalled = self.stopped_for >= grace;
 
-        let longest_wait = backlog.waiting.age(now).seconds();
+        let longest_wait = backlog.longest_wait(self.retrying, now);
         let is_calm = longest_wait.max(backlog.waiting.count as f64 * self.time.turn) < grace / 2.0;
         let load = if is_calm && !is_in_doubt {
             Load::default()
@@ -142,7 +145,7 @@ impl Strain {
         Tolerance {
             wait: grace + by_chance / idle_share,
             calm_wait: grace + by_chance,
-            retrying: time_for_retries(group.rules(), &self.time),
+            retrying: self.retrying,
             longest_attempt: self.time.longest_attempt,
             growing_wait: (!self.load_tells_all).then_some(grace + 2.0 * self.time.turn),
             overload: load.overload,
@@ -151,13 +154,12 @@ impl Strain {
     }
 }
 
-/// Retries that come to an end may take as long as they need, except under ordered workers: those begin on
-/// later messages while an earlier one waits for its key, so only this bound shows that wait. A message that
-/// fails for ever needs no time for retries.
-fn time_for_retries(group: &GroupSettings, time: &MessageTime) -> f64 {
+/// Retries that come to an end may take as long as they need, unless messages can wait in a thread's hands:
+/// only this bound shows such a wait. A message that fails for ever needs no time for retries.
+fn time_for_retries(group: &GroupSettings, settings: &Settings, time: &MessageTime) -> f64 {
     let errors = &group.errors;
     let is_endless = errors.retries > MANY_RETRIES;
-    if !is_endless && group.order() == Order::Unordered {
+    if !is_endless && !waits_in_hand(group, settings) {
         return f64::INFINITY;
     }
     let always_fails = errors.poison > 0.0 || errors.transient >= 1.0;

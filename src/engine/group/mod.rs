@@ -30,7 +30,7 @@ use self::membership::Membership;
 use self::offsets::Offsets;
 use self::rollout::RollingUpdate;
 use self::roster::Roster;
-use self::rules::Rules;
+pub use self::rules::Rules;
 use self::state::{Context, GroupState};
 use self::tally::Tally;
 use super::cluster::Cluster;

@@ -19,7 +19,8 @@ const PIECES: u64 = 512;
 pub struct UnfinishedAges {
     pub latency: Histogram,
     by_source: BTreeMap<Source, Histogram>,
-    /// With the messages that earlier stages hold, as many times as they would reach the group.
+    /// With the messages that earlier stages hold, as many times as they would reach the group. A send that
+    /// is rejected or fails never arrives, and is as old as the run.
     pub end_to_end: Histogram,
     /// Of the work that the group does, with any helpers.
     pub work: Histogram,
@@ -64,6 +65,14 @@ impl UnfinishedAges {
                     let count = (piece.count as f64 * fan_out).ceil() as u64;
                     ages.end_to_end.record(piece.age + piece.tag.transit, count);
                 }
+            }
+        }
+        for (index, rules) in settings.producer.iter_enumerated() {
+            let counts = pipeline.producer(index).sender().counts();
+            let refused =
+                (counts.rejected + counts.failed) as f64 * stages.fan_out_from(rules.topic);
+            if refused > 0.0 {
+                ages.end_to_end.record(now, refused.ceil() as u64);
             }
         }
         ages

@@ -122,7 +122,12 @@ fn still_draining(case: &Case<'_>, story: &Story) -> Outlook {
     Outlook {
         kind: Kind::StillDraining,
         title: "has not caught up when the run ends",
-        evidence: format!("{start}; {} {} is left{more}.", rates(case), show::count(story.end)),
+        evidence: format!(
+            "{start}; {} {} is left{more}.{}",
+            rates(case),
+            show::count(story.end),
+            retention::outlook(case).unwrap_or_default()
+        ),
     }
 }
 

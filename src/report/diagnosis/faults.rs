@@ -94,6 +94,24 @@ pub fn failing(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding(Kind::Failing, "fails most of its attempts", evidence, &key))
 }
 
+/// It keeps up, but only by setting over a tenth of its messages aside.
+pub fn dead_letters(case: &Case<'_>) -> Option<Finding> {
+    let (parked, given) = (case.count(Measure::DeadLettered), case.count(Measure::Given));
+    let evidence = format!(
+        "{} of its {} run out of retries, and go to the dead-letter topic.",
+        show::count(parked),
+        show::counted(given, "message")
+    );
+    (parked > given.max(10.0) / 10.0).then(|| {
+        case.finding(
+            Kind::Failing,
+            "sends many messages to dead letters",
+            evidence,
+            &["errors", "retries"],
+        )
+    })
+}
+
 /// It keeps up only because most of its optional calls fail.
 pub fn going_without(case: &Case<'_>) -> Option<Finding> {
     let settings = case.run.settings();

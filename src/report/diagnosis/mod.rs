@@ -75,7 +75,8 @@ fn examine(case: &Case<'_>) -> Vec<Finding> {
         .or_else(|| faults::poison(case))
         .or_else(|| faults::storm(case))
         .or_else(|| behind::why_behind(case))
-        .or_else(|| faults::going_without(case));
+        .or_else(|| faults::going_without(case))
+        .or_else(|| faults::dead_letters(case));
     let mut findings = Vec::from_iter(scaling::flapping(case));
     let tells_of_rebalances =
         |cause: &Finding| matches!(cause.kind, Kind::RebalanceStorm | Kind::Eviction);

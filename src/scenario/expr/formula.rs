@@ -113,6 +113,16 @@ impl Expr {
         }
     }
 
+    /// The parts of a condition that `and` and `or` join.
+    pub fn comparisons(&self) -> Vec<&Expr> {
+        match self {
+            Expr::Binary(Operator::And | Operator::Or, left, right) => {
+                [left.comparisons(), right.comparisons()].concat()
+            }
+            other => vec![other],
+        }
+    }
+
     /// The same expression, with each reading for which `other` gives another replaced by that.
     pub fn with_readings(&self, other: &dyn Fn(&Reading) -> Option<Reading>) -> Expr {
         match self {

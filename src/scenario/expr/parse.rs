@@ -142,7 +142,7 @@ impl<'a> Parser<'a> {
         } else if self.eat("rate") {
             self.trend()
         } else if let Some(time_of_day) = self.time_of_day() {
-            let moment = self.reader.on_the_clock(time_of_day)?;
+            let moment = self.reader.deadline_on_the_clock(time_of_day)?;
             Ok((Expr::Number(moment.seconds()), Type::of(Unit::Time)))
         } else if self.rest.starts_with(|letter: char| letter.is_ascii_digit() || letter == '.') {
             let (value, unit) = self.quantity()?;

@@ -128,6 +128,12 @@ impl Settings {
         producers.any(|producer| may_be_down || producer.over_limit == OverLimit::Wait)
     }
 
+    /// The most messages a second that a group's quota lets through.
+    pub fn quota_in_messages(&self, group: &Group) -> Option<f64> {
+        let sizes = group.topic.iter().map(|&topic| self.topic[topic].message_size);
+        Some(group.quota? / sizes.reduce(f64::min)?)
+    }
+
     /// Whether a group's fetches can take any time.
     pub fn fetches_take_time(&self, group: &Group) -> bool {
         group.fetch_time > Time::ZERO
