@@ -19,7 +19,8 @@ fn any_scenario(seed: u64) -> String {
 /// The first seeds, and those that once broke a relation: share groups whose members were woken at
 /// other times, a member that ran ahead of its own rejoin, and the forgotten times of lost messages.
 fn seeds(usual: u64) -> Vec<u64> {
-    const ONCE_BROKEN: [u64; 9] = [1989, 2197, 3958, 4291, 4431, 4463, 4723, 7698, 18922];
+    const ONCE_BROKEN: [u64; 14] =
+        [1989, 2197, 3958, 4291, 4431, 4463, 4723, 5398, 6336, 7698, 7943, 9530, 9630, 18922];
     let first = 0..cases(usual);
     first.clone().chain(ONCE_BROKEN.into_iter().filter(|seed| !first.contains(seed))).collect()
 }

@@ -64,8 +64,8 @@ impl Membership {
         for notice in std::mem::take(&mut cx.group.notices) {
             match notice {
                 Notice::Left(id) => self.depart(id, false, now, cx.group),
-                Notice::Rejoined => {}
-                Notice::Freed(slot) => self.offer_freed(slot, now, cx),
+                Notice::Answered => {}
+                Notice::Freed(slot, at) => self.offer_freed(slot, at, cx),
                 Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, cx),
             }
         }

@@ -50,11 +50,11 @@ pub struct GroupState {
 #[derive(Clone)]
 pub enum Notice {
     Left(MemberId),
-    /// An evicted member is back. It must not run ahead of the rebalance that this starts.
-    Rejoined,
+    /// A member has rejoined, or has answered a rebalance. It must not run ahead of what that sets off.
+    Answered,
     OutOfMemory(MemberId),
-    /// A partition of a share group has records for other members, or room for more.
-    Freed(Slot),
+    /// A partition of a share group has records for other members, or room for more, from this time on.
+    Freed(Slot, Time),
 }
 
 /// All that a running member can touch, beside itself.

@@ -108,7 +108,7 @@ impl Share {
             archived.extend(given_up.into_iter().map(|offsets| range_of(slot, offsets, cx.group)));
             publish(slot, cx.group);
             if was_full || released.first().is_some() {
-                cx.group.notices.push(Notice::Freed(slot));
+                cx.group.notices.push(Notice::Freed(slot, now));
             }
         }
         archived

@@ -266,10 +266,11 @@ impl Member {
             cx.group.notices.push(Notice::Left(self.id));
         } else if std::mem::take(&mut self.is_evicted) {
             cx.group.coordinator.join(self.id, self.rank, self.clock);
-            cx.group.notices.push(Notice::Rejoined);
+            cx.group.notices.push(Notice::Answered);
         } else {
             self.consumer.committer_mut().commit(self.clock, cx);
             cx.group.coordinator.attend(self.id, cx.group.rules.commit, self.clock);
+            cx.group.notices.push(Notice::Answered);
         }
     }
 
