@@ -70,14 +70,21 @@ impl Profile {
         self.backlogs.resize(ledger.cursors().len(), (0, 0));
         for &(slot, _) in &ledger.gauges().lags {
             let cursor = ledger.cursor(slot);
-            let backlog = cursor.backlog(shared.cluster.log(cursor.at()));
+            let log = shared.cluster.log(cursor.at());
+            let backlog = cursor.backlog(log);
             let last = &mut self.backlogs[usize::from(slot)];
             let before = if last.1 + 1 == self.steps { last.0 } else { 0 };
             *last = (backlog, self.steps);
             if elapsed > Time::ZERO && backlog + before > 0 {
                 let waited = backlog as f64 * elapsed.seconds();
                 let gained = backlog as f64 - before as f64;
-                add(&mut self.held, Held { hold: holds.of(slot), waited, gained });
+                // Free workers look for records, but messages that other workers hold do not wait for a fetch.
+                let not_begun = || cursor.open().count_in(cursor.begun()..log.end());
+                let hold = match holds.of(slot) {
+                    Hold::Fetch if 2 * not_begun() < backlog => Hold::Threads,
+                    hold => hold,
+                };
+                add(&mut self.held, Held { hold, waited, gained });
             }
         }
     }

@@ -161,7 +161,7 @@ fn rare_slow_messages_retries_and_clumps_are_matters_of_chance() {
         topic.t.partitions = 6
         producer.p = { topic = 't', rate = '10/s' }
         group.g = { topic = 't', consumers = 6, service = '10ms' }";
-    let ways: [&[&str]; 4] = [
+    let ways: [&[&str]; 5] = [
         &["group.g.errors={ transient = '1%', backoff = '10s' }"],
         &["group.g.errors={ poison = '0.1%', retries = 3, backoff = '5s' }"],
         &["group.g.errors={ slow = '0.5%', slow_service = '30s' }"],
@@ -170,6 +170,11 @@ fn rare_slow_messages_retries_and_clumps_are_matters_of_chance() {
             "producer.p.topic=first",
             "group.first={ topic = 'first', batch_service = '1s', linger = '30s', output = 't' }",
             "group.g.service=300ms",
+        ],
+        &[
+            "topic={ first = {}, t.partitions = 1 }",
+            "producer.p={ topic = 'first', rate = '2/min' }",
+            "group.first={ topic = 'first', service = '1ms', output.t = 1000 }",
         ],
     ];
     for sets in ways {

@@ -304,3 +304,13 @@ fn a_group_that_keeps_up_by_dead_letters_is_not_healthy() {
     assert_eq!(with("90%"), ["failing group.g.errors.retries"]);
     assert!(with("0.1%")[0].starts_with("healthy"));
 }
+
+#[test]
+fn workers_that_wait_for_connections_are_bound_by_the_downstream_though_others_are_free() {
+    let sets = [
+        "producer.p.rate=30/s",
+        "downstream.db={ connections = 4, service = '200ms' }",
+        "group.g={ call.db = {}, queue.workers = 2000 }",
+    ];
+    assert_eq!(findings(&run(BASE, &sets)), ["downstream downstream.db.connections"]);
+}

@@ -2,6 +2,7 @@
 
 use crate::engine::group::Rules;
 use crate::engine::objectives::stages_up_to;
+use crate::engine::producer::messages_in_a_row;
 use crate::scenario::settings::{Call, Client, Downstream, Group, Order, Per, Retry, Settings};
 use crate::scenario::values::Distribution;
 
@@ -33,8 +34,7 @@ pub struct MessageTime {
 }
 
 impl MessageTime {
-    /// `clump` is how many messages in a row a producer sends to one partition.
-    pub fn of(group: &Rules, settings: &Settings, clump: u64) -> MessageTime {
+    pub fn of(group: &Rules, settings: &Settings) -> MessageTime {
         let (for_each, for_a_poll): (Vec<_>, Vec<_>) =
             calls_of(group, settings).partition(|(call, _)| call.per == Per::Message);
         let commit = Distribution::Constant(group.blocking_commit());
@@ -79,7 +79,7 @@ impl MessageTime {
                 + sure_time(&for_a_poll, |downstream| &downstream.service_per_row),
             poll: if group.queue.is_some() { 0.0 } else { own_poll + batch_time(group) }
                 + sure_time(&for_a_poll, |downstream| &downstream.service),
-            turn: clump as f64 * (attempt / at_once as f64).max(gap)
+            turn: clump(group, settings) * (attempt / at_once as f64).max(gap)
                 + in_the_way(&poll)
                 + waits
                 + hiccups,
@@ -87,6 +87,20 @@ impl MessageTime {
                 + slow.map_or(0.0, Distribution::longest_seconds),
         }
     }
+}
+
+/// How many messages come to one of the group's partitions at once: from a producer that sticks to it, or
+/// from a stage that writes several for each that it reads.
+fn clump(group: &Group, settings: &Settings) -> f64 {
+    let producers =
+        settings.producer.iter().filter(|producer| group.topic.contains(&producer.topic));
+    let in_a_row = producers.map(|producer| {
+        messages_in_a_row(&producer.keys, settings.topic[producer.topic].message_size) as f64
+    });
+    let outputs = settings.group.iter().flat_map(|stage| &stage.output.0);
+    let fan_outs =
+        outputs.filter(|output| group.topic.contains(&output.topic)).map(|output| output.each);
+    in_a_row.chain(fan_outs).fold(1.0, f64::max)
 }
 
 /// How long a poll or a fetch can wait for more messages.

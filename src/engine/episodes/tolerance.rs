@@ -11,7 +11,6 @@ use super::traffic::Traffic;
 use crate::engine::group::Group;
 use crate::engine::ids::GroupId;
 use crate::engine::pipeline::Pipeline;
-use crate::engine::producer::messages_in_a_row;
 use crate::scenario::settings::{Downstream, Group as GroupSettings, Settings};
 use crate::units::Time;
 
@@ -84,13 +83,9 @@ impl Strain {
     pub fn apply(&mut self, index: GroupId, before: Option<&Settings>, pipeline: &Pipeline) {
         let settings = &*pipeline.settings;
         let rules = &settings.group[index];
-        let writers = settings.producer.iter().filter(|one| rules.topic.contains(&one.topic));
-        let in_a_row = writers.map(|producer| {
-            messages_in_a_row(&producer.keys, settings.topic[producer.topic].message_size)
-        });
         // The engine's rules leave out a limit that is out of reach.
         let group = &pipeline.groups[index];
-        self.time = MessageTime::of(group.rules(), settings, in_a_row.max().unwrap_or(1));
+        self.time = MessageTime::of(group.rules(), settings);
         self.retrying = time_for_retries(group.rules(), settings, &self.time);
         self.load_tells_all =
             is_bound_only_by_threads(rules, settings) && pipeline.wiring.group_depth[index] == 0;
