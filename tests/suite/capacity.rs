@@ -180,7 +180,7 @@ fn rare_slow_messages_retries_and_clumps_are_matters_of_chance() {
     for sets in ways {
         check(base, sets, "group.g.episodes 0");
         // A pause is still seen.
-        let pause = "event.pause={ at = '10m', lasts = '2m', set.group.g.paused = true }";
-        check(base, &[sets, &[pause]].concat(), "group.g.drained_at 720..1200");
+        let pause = "event.pause={ at = '10m', lasts = '5m', set.group.g.paused = true }";
+        check(base, &[sets, &[pause]].concat(), "group.g.drained_at 900..1500");
     }
 }

@@ -17,10 +17,13 @@ fn any_scenario(seed: u64) -> String {
 }
 
 /// The first seeds, and those that once broke a relation: share groups whose members were woken at
-/// other times, a member that ran ahead of its own rejoin, and the forgotten times of lost messages.
+/// other times, members that ran ahead of a rebalance, the forgotten times of lost messages, and bursts
+/// that passed for chance.
 fn seeds(usual: u64) -> Vec<u64> {
-    const ONCE_BROKEN: [u64; 14] =
-        [1989, 2197, 3958, 4291, 4431, 4463, 4723, 5398, 6336, 7698, 7943, 9530, 9630, 18922];
+    const ONCE_BROKEN: [u64; 27] = [
+        774, 1966, 1989, 2197, 2566, 2972, 3702, 3958, 4211, 4252, 4291, 4431, 4463, 4723, 5398,
+        5937, 5987, 6336, 7698, 7928, 7943, 8553, 9047, 9240, 9530, 9630, 18922,
+    ];
     let first = 0..cases(usual);
     first.clone().chain(ONCE_BROKEN.into_iter().filter(|seed| !first.contains(seed))).collect()
 }
@@ -235,6 +238,10 @@ fn the_drain_agrees_with_the_backlog_curve() {
         let is_large = peak > usual_level && soon_after > peak / 4.0;
         match report.value("group.g.drained_at").unwrap() {
             None => assert!(backlog[backlog.len() - 1] > 0.0 || backlog[backlog.len() - 2] > 0.0),
+            // A reset as the run starts drops the backlog at that moment.
+            Some(0.0) if text.contains("at = '0ms'\nreset") && backlog[0] > 0.0 => {
+                assert!(!is_large)
+            }
             Some(0.0) => {
                 assert_eq!((backlog[0], value(&report, "group.g.episodes")), (0.0, 0.0));
                 assert!(!is_large && (oldest < usual_age || retries_for_hours));

@@ -25,6 +25,8 @@ pub struct Load {
     pub overload: Option<Overload>,
     /// The most seconds of unfinished work that any member has.
     pub work: f64,
+    /// What one more message a second would add to the load.
+    pub of_one_more: f64,
 }
 
 /// Messages a second.
@@ -116,6 +118,12 @@ impl Load {
             measured: highest(|duty| duty.offered, beside_service + in_a_full_poll).max(at_least),
             of_messages: highest(|duty| duty.offered, beside_service).max(at_the_limit),
             overload,
+            of_one_more: (if whole.threads > 0.0 {
+                seconds_each(&whole, beside_service)
+            } else {
+                0.0
+            })
+            .max(limit.map_or(0.0, f64::recip)),
             work: highest(|duty| duty.backlog, beside_service + in_a_full_poll)
                 .max(limit.map_or(0.0, |limit| whole.backlog / limit)),
         }

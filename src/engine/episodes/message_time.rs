@@ -1,6 +1,7 @@
 //! How long a group takes over a message, by its settings.
 
 use crate::engine::group::Rules;
+use crate::engine::ids::GroupId;
 use crate::engine::objectives::stages_up_to;
 use crate::engine::producer::messages_in_a_row;
 use crate::scenario::settings::{Call, Client, Downstream, Group, Order, Per, Retry, Settings};
@@ -8,8 +9,8 @@ use crate::scenario::values::Distribution;
 
 /// Chance explains a wait of this many turns in a member that is nearly idle.
 pub const TURNS_BY_CHANCE: f64 = 20.0;
-/// It also explains a wait behind this many slow messages or back-offs in a row.
-const HICCUPS_BY_CHANCE: f64 = 5.0;
+/// It explains fewer in a row of the waits that have a set length: slow messages, back-offs, lingers and held fetches.
+const PAUSES_BY_CHANCE: f64 = 5.0;
 /// More retries than this are as good as endless.
 pub const MANY_RETRIES: u64 = 20;
 /// In seconds.
@@ -27,7 +28,7 @@ pub struct MessageTime {
     /// The mean that a poll costs, whatever it returns.
     pub poll: f64,
     /// How long one message that is ahead in the queue holds up the next. That is a message's time over
-    /// the threads that share the queue, and a poll's cost, `linger` and a held fetch on top.
+    /// the threads that share the queue, with a poll's cost and a share of its pauses on top.
     pub turn: f64,
     /// How long a message can be at work in one attempt.
     pub longest_attempt: f64,
@@ -53,15 +54,22 @@ impl MessageTime {
         let at_once = connections.fold(workers.map_or(1, |queue| queue.workers), u64::min);
         let rates = group.lowest_limit().into_iter().chain(settings.quota_in_messages(group));
         let gap = rates.map(f64::recip).fold(0.0, f64::max);
-        let hiccups = HICCUPS_BY_CHANCE * hiccup(group) / TURNS_BY_CHANCE / at_once as f64;
         // An earlier stage that gathers its messages passes them on in clumps.
-        let earlier = stages_up_to(group.index, settings).into_iter();
-        let earlier =
-            earlier.filter(|&stage| settings.main_of(stage) != settings.main_of(group.index));
-        let waits = gathering(group)
-            + earlier
-                .map(|stage| gathering(&settings.group[stage]) + batch_time(&settings.group[stage]))
-                .sum::<f64>();
+        let is_earlier =
+            |&stage: &GroupId| settings.main_of(stage) != settings.main_of(group.index);
+        let earlier = stages_up_to(group.index, settings).into_iter().filter(is_earlier);
+        let earlier: Vec<&Group> = earlier.map(|stage| &settings.group[stage].value).collect();
+        let pauses = hiccup(group) / at_once as f64
+            + gathering(group)
+            + earlier.iter().map(|stage| gathering(stage)).sum::<f64>();
+        let waits = group.fetch_time.seconds()
+            + earlier.iter().map(|stage| batch_time(stage)).sum::<f64>()
+            + pauses * PAUSES_BY_CHANCE / TURNS_BY_CHANCE;
+        // The times of a clump's messages even out.
+        let mean: f64 = message.iter().map(|part| part.mean_seconds()).sum();
+        let in_the_queue = |seconds: f64| (seconds / at_once as f64).max(gap);
+        let of_a_clump =
+            in_the_queue(attempt) + (clump(group, settings) - 1.0) * in_the_queue(mean);
 
         let errors = &group.errors;
         let slow = errors.slow_service.as_ref().filter(|_| errors.slow > 0.0);
@@ -79,10 +87,7 @@ impl MessageTime {
                 + sure_time(&for_a_poll, |downstream| &downstream.service_per_row),
             poll: if group.queue.is_some() { 0.0 } else { own_poll + batch_time(group) }
                 + sure_time(&for_a_poll, |downstream| &downstream.service),
-            turn: clump(group, settings) * (attempt / at_once as f64).max(gap)
-                + in_the_way(&poll)
-                + waits
-                + hiccups,
+            turn: of_a_clump + in_the_way(&poll) + waits,
             longest_attempt: TURNS_BY_CHANCE * attempt
                 + slow.map_or(0.0, Distribution::longest_seconds),
         }
@@ -106,7 +111,7 @@ fn clump(group: &Group, settings: &Settings) -> f64 {
 /// How long a poll or a fetch can wait for more messages.
 fn gathering(group: &Group) -> f64 {
     let held = if group.fetch_min_bytes > 1.0 { group.fetch_max_wait.seconds() } else { 0.0 };
-    (group.linger + group.fetch_time).seconds() + held
+    group.linger.seconds() + held
 }
 
 fn batch_time(group: &Group) -> f64 {

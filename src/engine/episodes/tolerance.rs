@@ -48,6 +48,8 @@ pub struct Strain {
     excess: f64,
     /// For how long the oldest waiting message has had nobody to read it.
     stopped_for: f64,
+    /// The messages that the group has done again, as of the last reading.
+    repeats: u64,
     read_at: Time,
 }
 
@@ -128,10 +130,14 @@ impl Strain {
             let beside_service = Spending::of(group).for_each_since(self.spent_before, &self.time);
             Load::of(group, &self.time, beside_service, traffic, pipeline)
         };
+        // A replay takes the threads' time too.
+        let repeats = group.ledger().finishes().duplicates();
+        let repeated =
+            (repeats - std::mem::replace(&mut self.repeats, repeats)) as f64 * load.of_one_more;
         self.excess = if has_stalled || backlog.unfinished.date_from(Time::ZERO) {
             load.work
         } else {
-            (self.excess + (load.measured - 1.0) * seconds).clamp(0.0, load.work)
+            (self.excess + (load.measured - 1.0) * seconds + repeated).clamp(0.0, load.work)
         };
 
         let has_cause = has_stalled || self.excess > grace / 2.0;

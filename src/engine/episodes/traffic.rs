@@ -13,6 +13,8 @@ pub struct Traffic {
     read_at: Time,
     /// How many messages each producer was expected to offer by then.
     expected: TiVec<ProducerId, f64>,
+    /// How many sends each producer held for the broker then.
+    held: TiVec<ProducerId, u64>,
     /// By topic: its producers, each with the rate that its limits let through.
     sent: TiVec<TopicId, Vec<(ProducerId, f64)>>,
     /// By topic: what earlier stages pass on. A stage that is behind passes on an unknown rate, taken as 0.
@@ -24,6 +26,7 @@ impl Traffic {
         Traffic {
             read_at: Time::ZERO,
             expected: ti_vec![0.0; settings.producer.len()],
+            held: ti_vec![0; settings.producer.len()],
             sent: ti_vec![Vec::new(); settings.topic.len()],
             forwarded: ti_vec![0.0; settings.topic.len()],
         }
@@ -44,7 +47,11 @@ impl Traffic {
             for producer in &intake.producers {
                 let before =
                     std::mem::replace(&mut self.expected[producer.index], producer.expected());
-                let offered = (producer.expected() - before) / seconds;
+                // What a producer has held through an outage comes all at once, which is no chance.
+                let held = producer.sender().waiting_for_the_broker();
+                let released =
+                    std::mem::replace(&mut self.held[producer.index], held).saturating_sub(held);
+                let offered = (producer.expected() - before + released as f64) / seconds;
                 sent.push((producer.index, producer.let_through(offered, &intake.gate)));
             }
             let total: f64 = sent.iter().map(|producer| producer.1).sum();

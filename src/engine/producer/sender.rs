@@ -52,6 +52,11 @@ impl Sender {
         self.throttled.len() + self.outage.held()
     }
 
+    /// Those of them that wait for the broker to come back.
+    pub fn waiting_for_the_broker(&self) -> u64 {
+        self.outage.held()
+    }
+
     /// The sends that are waiting, with the times at which they were offered.
     pub fn held(&self) -> impl Iterator<Item = Sends> {
         self.throttled.iter().chain(self.outage.sends())
