@@ -333,12 +333,12 @@ impl Pipeline {
             }
             let readers = self.wiring.readers[at.topic].iter();
             let cursors = readers.filter_map(|&group| self.groups[group].ledger().cursor_at(at));
-            let unread = cursors.clone().map(|cursor| cursor.oldest_needed(log));
-            let unread = unread.fold(log.end(), u64::min);
             // A message that was passed over may still be in hand, and a check on latency asks for its age.
-            let passed = cursors.filter_map(|cursor| cursor.passed().first());
-            let replayed = self.wiring.is_replayed[at.topic].then_some(log.start);
-            let needed = passed.chain(replayed).fold(unread, u64::min);
+            let passed = cursors.clone().filter_map(|cursor| cursor.passed().first());
+            let unread = cursors.map(|cursor| cursor.oldest_needed(log)).chain(passed);
+            let unread = unread.fold(log.end(), u64::min);
+            let needed =
+                if self.wiring.is_replayed[at.topic] { unread.min(log.start) } else { unread };
             log.tidy(needed, unread, exact, &topic.rules, now);
         }
     }

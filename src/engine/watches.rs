@@ -65,12 +65,11 @@ impl Watches {
         for index in pipeline.groups.keys().filter(|&index| pipeline.groups[index].has_started()) {
             self.read_group(index, pipeline, now);
         }
+        let grace = self.grace();
         for (work, watch) in pipeline.shared.works.iter().zip(&mut self.works) {
             let (Some(work), Some(watch)) = (work, watch) else { continue };
             if work.groups().iter().any(|&group| pipeline.groups[group].has_started()) {
-                let at_work = work.groups().iter().filter_map(|&group| self.tolerances[group]);
-                let tolerance =
-                    at_work.reduce(Tolerance::beside).unwrap_or_default().with_messages_in_hand();
+                let tolerance = tolerance_of(work.groups(), &self.tolerances, &self.groups, grace);
                 let dropped =
                     Dropped { lost: work.lost(), skipped: work.finishes().of(End::Skipped) };
                 watch.read(work.backlog(), dropped, &tolerance, now);
@@ -83,11 +82,16 @@ impl Watches {
         }
     }
 
+    /// Any message may wait for two readings.
+    fn grace(&self) -> f64 {
+        2.0 * self.period.seconds()
+    }
+
     fn read_group(&mut self, index: GroupId, pipeline: &Pipeline, now: Time) {
+        let grace = self.grace();
         let (group, watch) = (&pipeline.groups[index], &mut self.groups[index]);
         let was_behind = !watch.is_caught_up();
         let is_in_doubt = was_behind || now == self.duration;
-        let grace = 2.0 * self.period.seconds();
         let tolerance =
             self.strains[index].read(group, (&self.traffic, pipeline), is_in_doubt, grace, now);
         let ledger = group.ledger();
@@ -112,5 +116,21 @@ impl Watches {
 
     pub fn of_work(&self, main: GroupId) -> &Episodes {
         self.works[main].as_ref().unwrap_or(&self.groups[main]).episodes()
+    }
+}
+
+/// For a work with helpers. Once all its groups are behind, no wait is a matter of chance.
+fn tolerance_of(
+    groups: &[GroupId],
+    tolerances: &TiVec<GroupId, Option<Tolerance>>,
+    watches: &TiVec<GroupId, Watch>,
+    grace: f64,
+) -> Tolerance {
+    let at_work = || groups.iter().filter_map(|&group| Some((tolerances[group]?, &watches[group])));
+    let tolerance = at_work().map(|group| group.0).reduce(Tolerance::beside).unwrap_or_default();
+    if at_work().next().is_some() && at_work().all(|group| !group.1.is_caught_up()) {
+        Tolerance { wait: grace, calm_wait: grace, ..tolerance }
+    } else {
+        tolerance.with_messages_in_hand()
     }
 }

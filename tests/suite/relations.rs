@@ -20,9 +20,9 @@ fn any_scenario(seed: u64) -> String {
 /// other times, members that ran ahead of a rebalance, the forgotten times of lost messages, and bursts
 /// that passed for chance.
 fn seeds(usual: u64) -> Vec<u64> {
-    const ONCE_BROKEN: [u64; 27] = [
-        774, 1966, 1989, 2197, 2566, 2972, 3702, 3958, 4211, 4252, 4291, 4431, 4463, 4723, 5398,
-        5937, 5987, 6336, 7698, 7928, 7943, 8553, 9047, 9240, 9530, 9630, 18922,
+    const ONCE_BROKEN: [u64; 29] = [
+        774, 1966, 1989, 2197, 2566, 2972, 3702, 3731, 3958, 4211, 4252, 4291, 4431, 4463, 4723,
+        5398, 5937, 5987, 6336, 7698, 7928, 7943, 8553, 9047, 9231, 9240, 9530, 9630, 18922,
     ];
     let first = 0..cases(usual);
     first.clone().chain(ONCE_BROKEN.into_iter().filter(|seed| !first.contains(seed))).collect()
