@@ -5,12 +5,16 @@ use super::finished::FinishedRun;
 use super::story::Story;
 use crate::engine::{Held, Hold, Spent, ThreadTime};
 use crate::scenario::ids::GroupId;
+use crate::scenario::measure::Measure;
+use crate::units::Time;
 
 pub struct Measured {
     held: Vec<Held>,
     threads: ThreadTime,
     /// What held the partitions while most of the backlog built up, if that was in this run.
     pub onset: Option<Hold>,
+    /// In a group that keeps up: a held fetch or a linger that makes most of its latency.
+    gathering: Option<Hold>,
 }
 
 impl Measured {
@@ -19,7 +23,7 @@ impl Measured {
         let profile = &run.outcome.groups[group].profile;
         let Some(story) = Story::worst(run, group) else {
             let (held, threads) = profile.between(0.0, f64::INFINITY);
-            return Measured { held, threads, onset: None };
+            return Measured { held, threads, onset: None, gathering: gathering(run, group) };
         };
         let began_at = story.episode.began_at.seconds();
         let course = Course::of(run, group);
@@ -33,13 +37,13 @@ impl Measured {
             .max_by(|a, b| a.gained.total_cmp(&b.gained))
             .filter(|held| held.gained >= story.episode.peak as f64 / 2.0)
             .map(|held| held.hold);
-        Measured { held, threads, onset }
+        Measured { held, threads, onset, gathering: None }
     }
 
     /// What the messages waited longest for.
     pub fn main_hold(&self) -> Hold {
         let longest = self.held.iter().max_by(|a, b| a.waited.total_cmp(&b.waited));
-        longest.map_or(Hold::Threads, |held| held.hold)
+        self.gathering.or(longest.map(|held| held.hold)).unwrap_or(Hold::Threads)
     }
 
     /// The share of the messages' waiting that was for this.
@@ -51,7 +55,7 @@ impl Measured {
 
     /// Whether the backlog built up under this hold, or waited long for it.
     pub fn shows(&self, hold: Hold) -> bool {
-        self.onset == Some(hold) || self.share_waiting(hold) > 0.1
+        [self.onset, self.gathering].contains(&Some(hold)) || self.share_waiting(hold) > 0.1
     }
 
     /// What the threads did when they were not idle, with the share of each, the largest first.
@@ -80,4 +84,23 @@ impl Measured {
     fn occupied_seconds(&self) -> f64 {
         self.threads.spent.iter().map(|part| part.1).sum()
     }
+}
+
+/// A held fetch or a linger, if it lasts for half of the p99 latency. Either ends on a timer, which can keep
+/// step with the readings of what messages wait for, so its length is worked out from the traffic.
+fn gathering(run: &FinishedRun, group: GroupId) -> Option<Hold> {
+    let settings = &run.outcome.last_settings;
+    let rules = &settings.group[group];
+    let members = run.gauge(Measure::Consumers.of(group)).end? * rules.concurrency as f64;
+    let readers = members - run.gauge(Measure::Idle.of(group)).end?;
+    let each_second = (Course::of(run, group).rate_in / readers).max(f64::MIN_POSITIVE);
+    let until = |messages: f64, most: Time| ((messages - 1.0) / each_second).min(most.seconds());
+    let in_a_fetch = (rules.fetch_min_bytes / settings.topic[rules.topic[0]].message_size).ceil();
+    let waits = [
+        (until(in_a_fetch, rules.fetch_max_wait), Hold::Fetch),
+        (until(rules.max_poll_records as f64, rules.linger), Hold::Linger),
+    ];
+    let (seconds, hold) = waits.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let p99 = run.histogram(Measure::WorkLatency.of(group)).quantile(0.99)?;
+    (seconds > p99 / 2.0).then_some(hold)
 }

@@ -10,7 +10,7 @@ use crate::scenario::expr::Condition;
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Nature, Owner, Probe};
 use crate::scenario::settings::Commit;
-use crate::units::{Time, show};
+use crate::units::show;
 
 /// The main groups whose waits a check is about: a group that it names, or each stage before an objective.
 pub fn groups_behind(check: &Condition, run: &FinishedRun) -> Vec<GroupId> {
@@ -42,8 +42,7 @@ pub fn by_waits(case: &Case<'_>, check: &Condition) -> Finding {
         });
     let first =
         format!("The group keeps up with its traffic, but is too slow for its goal.{waits}");
-    let p99 = latency.quantile(0.99).unwrap_or(0.0);
-    match gathering(case, p99).unwrap_or_else(|| case.measured.main_hold()) {
+    match case.measured.main_hold() {
         Hold::Threads => {
             let evidence = format!("{first} {}", case.time_spent());
             case.finding(
@@ -64,24 +63,6 @@ pub fn by_waits(case: &Case<'_>, check: &Condition) -> Finding {
             )
         }
     }
-}
-
-/// A held fetch or a linger, if it lasts for half of the `p99` latency. Either ends on a timer, which can
-/// keep step with the readings of what messages wait for, so its length is worked out from the traffic.
-fn gathering(case: &Case<'_>, p99: f64) -> Option<Hold> {
-    let rules = case.rules;
-    let each_second = case.course.rate_in / case.members().min(case.partitions().len() as f64);
-    let message_size = case.settings.topic[rules.topic[0]].message_size;
-    let more_for_a_fetch = (rules.fetch_min_bytes / message_size).ceil() - 1.0;
-    let until = |messages: f64, most: Time| {
-        (messages / each_second.max(f64::MIN_POSITIVE)).min(most.seconds())
-    };
-    let waits = [
-        (until(more_for_a_fetch, rules.fetch_max_wait), Hold::Fetch),
-        (until(rules.max_poll_records as f64 - 1.0, rules.linger), Hold::Linger),
-    ];
-    let (seconds, hold) = waits.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (seconds > p99 / 2.0).then_some(hold)
 }
 
 /// A check on lag fails, though most of that lag is work that is done and not yet committed.
