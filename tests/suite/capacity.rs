@@ -71,7 +71,8 @@ fn group_under(low: f64, high: f64, seed: u64) -> String {
 }
 
 fn seeds() -> Vec<u64> {
-    (0..cases(300)).collect()
+    // In the group of this seed, chance makes waits grow all through the second half of the run.
+    (0..cases(300)).chain([2226]).collect()
 }
 
 #[test]

@@ -149,14 +149,19 @@ pub fn waits_in_hand(group: &Group, settings: &Settings) -> bool {
         || calls_of(group, settings).any(|(_, downstream)| !downstream.only_takes_time())
 }
 
-/// Whether only the time of its threads can hold a group back, so that its load tells whether it keeps up.
-pub fn is_bound_only_by_threads(group: &Group, settings: &Settings) -> bool {
+/// Whether only its threads' time and its ceiling can hold a group back, so that its load tells whether it keeps up.
+pub fn load_tells_all(group: &Group, settings: &Settings) -> bool {
+    let has_a_known_ceiling = |(call, downstream): (&Call, &Downstream)| {
+        let can_be_cut_short = call.timeout.is_some() || call.breaker.is_some();
+        downstream.slowdown == 0.0 && (downstream.connections == u64::MAX || !can_be_cut_short)
+    };
     let polls_are_free = !group.works_in_batches()
         && group.poll_time.mean_seconds() == 0.0
         && (group.blocks_after_each() || group.blocking_commit().seconds() == 0.0);
     polls_are_free
         && !settings.fetches_take_time(group)
-        && !waits_in_hand(group, settings)
+        && group.order() == Order::Unordered
+        && calls_of(group, settings).all(has_a_known_ceiling)
         && group.client != Client::Share
 }
 

@@ -5,7 +5,7 @@
 
 use super::load::{Load, Overload, Spending};
 use super::message_time::{
-    MANY_RETRIES, MessageTime, TURNS_BY_CHANCE, is_bound_only_by_threads, waits_in_hand,
+    MANY_RETRIES, MessageTime, TURNS_BY_CHANCE, load_tells_all, waits_in_hand,
 };
 use super::traffic::Traffic;
 use crate::engine::group::Group;
@@ -90,7 +90,7 @@ impl Strain {
         self.time = MessageTime::of(group.rules(), settings);
         self.retrying = time_for_retries(group.rules(), settings, &self.time);
         self.load_tells_all =
-            is_bound_only_by_threads(rules, settings) && pipeline.wiring.group_depth[index] == 0;
+            load_tells_all(rules, settings) && pipeline.wiring.group_depth[index] == 0;
         let called = |all: &Settings| -> Vec<Downstream> {
             group.rules().calls.iter().map(|call| all.downstream[call.0].value.clone()).collect()
         };
