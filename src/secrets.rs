@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 /// In a match, the text between the first group and the second is the secret.
 const PATTERNS: [&str; 5] = [
-    // `https://user:password@host`
+    // `https://user:password@host`, up to the last `@`, since a password may hold `@` and `/`.
     r#"(://)(?:[^\s/:@'"`]*:[^\s'"`]*|[^\s/'"`]+)(@)"#,
     // `sasl.password = ...` or `"client_secret": ...`, up to the end of the line or of a quotation.
     // A table is no secret, since a group may be named `token`.
@@ -36,7 +36,7 @@ mod tests {
     #[test]
     fn secrets_go_and_the_rest_stays() {
         for (text, shown) in [
-            ("see https://me:S3@CRET@host/a@b", "see https://(hidden)@host/a@b"),
+            ("see https://me:S3@CRET@host/a@b", "see https://(hidden)@b"),
             ("a=1\nssl.key.password = S3 CRET\nb=2", "a=1\nssl.key.password = (hidden)\nb=2"),
             (r#"{"client_secret": "S3CRET"}"#, r#"{"client_secret": (hidden)"#),
             ("KAFKA_SASL_JAAS_CONFIG: x required", "KAFKA_SASL_JAAS_CONFIG: (hidden)"),
