@@ -42,7 +42,7 @@ pub struct Run {
 /// What a check came to once nothing was left out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LeftOut {
-    /// Its place among the checks.
+    /// The check's index in the scenario's `checks`.
     pub check: usize,
     /// None for a drain that does not count.
     pub value: Option<f64>,
@@ -133,7 +133,7 @@ impl ByMeasure for Run {
         self.unread
     }
 
-    /// Those at `SCOPE.NAME.RESULT`, for each name in turn.
+    /// The run's results at `SCOPE.NAME.RESULT`, for each name in turn.
     fn all(&self, measure: Measure, part: Part) -> Vec<Option<f64>> {
         let scope = measure.scope().name();
         let result = &Vec::from_iter([measure.name()].into_iter().chain(part.key())).join(".");

@@ -9,7 +9,7 @@ use crate::scenario::values::Distribution;
 
 /// Chance explains a wait of this many turns in a member that is nearly idle.
 pub const TURNS_BY_CHANCE: f64 = 20.0;
-/// It explains fewer in a row of the waits that have a set length: slow messages, back-offs, lingers and held fetches.
+/// Chance explains a wait behind this many pauses. A pause is a slow message, a back-off, a linger or a held fetch.
 const PAUSES_BY_CHANCE: f64 = 5.0;
 /// More retries than this are as good as endless.
 pub const MANY_RETRIES: u64 = 20;

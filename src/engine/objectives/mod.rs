@@ -113,7 +113,7 @@ impl Objectives {
         }
     }
 
-    /// These sends to a topic have been rejected or have failed, so they are late.
+    /// Counts a topic's rejected and failed sends as late, in each objective that the topic feeds.
     pub fn record_refused(&mut self, topic: TopicId, refused: impl Iterator<Item = Sends>) {
         for Sends { offered_at, count } in refused {
             for objective in &mut self.0 {
@@ -179,7 +179,7 @@ impl Objective {
         self.record_dropped(sent_at, count as f64 * self.stages.dropped_by(group, end));
     }
 
-    /// So many of the objective's messages will never be processed.
+    /// Counts as late the objective's messages that will never be processed.
     fn record_dropped(&mut self, sent_at: Time, count: f64) {
         if count > 0.0 {
             self.finished.add_late((sent_at, sent_at), count);

@@ -8,7 +8,7 @@ use crate::units::Time;
 /// longest wait. So memory is bounded at any rate and for any length of time.
 const PRECISION: f64 = 0.001;
 
-/// So many sends, of which the first was offered at this time.
+/// A count of sends that wait together, and the time at which the first of them was offered.
 #[derive(Clone, Copy)]
 pub struct Sends {
     pub offered_at: Time,

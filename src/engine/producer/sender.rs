@@ -52,7 +52,7 @@ impl Sender {
         self.throttled.len() + self.outage.held()
     }
 
-    /// Those of them that wait for the broker to come back.
+    /// How many sends the producer holds until the broker is back.
     pub fn waiting_for_the_broker(&self) -> u64 {
         self.outage.held()
     }

@@ -94,7 +94,7 @@ pub fn failing(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding(Kind::Failing, "fails most of its attempts", evidence, &key))
 }
 
-/// It keeps up, but only by setting over a tenth of its messages aside.
+/// The group keeps up, but sends over a tenth of its messages to a dead-letter topic.
 pub fn dead_letters(case: &Case<'_>) -> Option<Finding> {
     let (parked, given) = (case.count(Measure::DeadLettered), case.count(Measure::Given));
     let evidence = format!(

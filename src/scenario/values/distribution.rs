@@ -54,7 +54,7 @@ impl Distribution {
 
     /// Longer than all but about one draw in a thousand million.
     pub fn longest_seconds(&self) -> f64 {
-        /// So many standard deviations leave about that share of a normal distribution above them.
+        /// About one normal draw in a thousand million lies more than this many standard deviations above the mean.
         const DEVIATIONS: f64 = 6.0;
         const ONE_IN: f64 = 1e9;
         let nanos = match *self {
