@@ -1,6 +1,7 @@
 package lab;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -53,7 +54,7 @@ final class Fleet {
   synchronized void crash(JsonNode crash) {
     int first = crash.has("pod") ? plan.ordinalOf(crash.get("pod").asText()) : 0;
     for (int ordinal = first; ordinal < first + crash.get("consumers").asInt(); ordinal++) {
-      replace(ordinal).crash();
+      replace(ordinal, crash.path("down_for").asDouble()).crash();
     }
   }
 
@@ -70,7 +71,7 @@ final class Fleet {
     for (Pod pod : old) {
       pod.stop();
       pod.ended.await();
-      replace(pod.ordinal);
+      replace(pod.ordinal, 0);
       while (!pod(pod.ordinal).hasJoined || !isSettled.call()) {
         clock.waitUntil(clock.now() + LOOK);
       }
@@ -93,7 +94,7 @@ final class Fleet {
       }
       while (fresh.size() < Math.min(old.size(), stopped + surge)) {
         int ordinal = old.get(fresh.size()).ordinal;
-        replace(ordinal);
+        replace(ordinal, 0);
         fresh.add(pod(ordinal));
       }
       clock.waitUntil(clock.now() + LOOK / 10);
@@ -104,18 +105,18 @@ final class Fleet {
     return pods.get(ordinal);
   }
 
-  /** Orders a new pod, and returns the old one. */
-  private synchronized Pod replace(int ordinal) {
-    return pods.set(ordinal, launch(ordinal, clock.now() + startup));
+  /** Orders a new pod after a `delay` in seconds, and returns the old one. */
+  private synchronized Pod replace(int ordinal, double delay) {
+    return pods.set(ordinal, launch(ordinal, clock.now() + delay + startup));
   }
 
   private Pod launch(int ordinal, double joinsAt) {
-    double speed = launched.add(ordinal) ? plan.pod(ordinal).path("speed").asDouble(1) : 1;
+    JsonNode own = launched.add(ordinal) ? plan.pod(ordinal) : MissingNode.getInstance();
     Pod pod = switch (plan.client()) {
-      case JAVA -> new JavaPod(setting, ordinal, speed, joinsAt);
-      case LIBRDKAFKA -> new LibrdkafkaPod(setting, ordinal, speed, joinsAt);
-      case SHARE -> new SharePod(setting, ordinal, speed, joinsAt);
-      case PARALLEL -> new ParallelPod(setting, ordinal, speed, joinsAt);
+      case JAVA -> new JavaPod(setting, ordinal, own, joinsAt);
+      case LIBRDKAFKA -> new LibrdkafkaPod(setting, ordinal, own, joinsAt);
+      case SHARE -> new SharePod(setting, ordinal, own, joinsAt);
+      case PARALLEL -> new ParallelPod(setting, ordinal, own, joinsAt);
     };
     everyPod.add(pod);
     Lab.spawn(() -> {

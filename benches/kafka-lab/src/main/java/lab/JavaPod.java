@@ -5,8 +5,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
@@ -15,6 +17,7 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RebalanceInProgressException;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** The Java consumer in an ordinary poll loop. */
@@ -27,15 +30,21 @@ final class JavaPod extends Pod implements ConsumerRebalanceListener {
   private final JsonNode rules;
   private final Clock clock;
   private final Ledger ledger;
+  private final Set<TopicPartition> stalled;
+  private final Set<TopicPartition> poisoned;
+  /** The partitions in which the pod has met the poison record, and has gone back to it. */
+  private final Set<TopicPartition> stuck = new HashSet<>();
   private KafkaConsumer<byte[], byte[]> client;
   private Pool pool;
   private boolean isFull;
 
-  JavaPod(Setting setting, int ordinal, double speed, double joinsAt) {
-    super(setting, ordinal, speed, joinsAt);
+  JavaPod(Setting setting, int ordinal, JsonNode own, double joinsAt) {
+    super(setting, ordinal, own, joinsAt);
     rules = setting.plan().group;
     clock = setting.clock();
     ledger = setting.ledger();
+    stalled = Plan.partitions(own.path("stalled"));
+    poisoned = Plan.partitions(rules.path("stuck_on"));
   }
 
   private Map<String, Object> settings() {
@@ -68,7 +77,7 @@ final class JavaPod extends Pod implements ConsumerRebalanceListener {
   @Override
   void run() {
     client = new KafkaConsumer<>(settings(), new ByteArrayDeserializer(), new ByteArrayDeserializer());
-    pool = rules.has("queue") ? new Pool(rules.at("/queue/workers").asInt(), service, clock, ledger) : null;
+    pool = rules.has("queue") ? new Pool(rules.at("/queue/workers").asInt(), service, rules.path("cpu").asDouble(), clock, ledger) : null;
     clock.waitUntil(joinsAt);
     client.subscribe(setting.plan().topicsOf(ordinal), this);
     while (!isStopping && !hasCrashed) {
@@ -91,11 +100,9 @@ final class JavaPod extends Pod implements ConsumerRebalanceListener {
   }
 
   private List<ConsumerRecord<byte[], byte[]>> poll() {
-    if (isPaused()) {
-      client.pause(client.assignment());
-    } else {
-      client.resume(client.paused());
-    }
+    stuck.retainAll(setting.stuck());
+    client.pause(client.assignment().stream().filter(this::isPaused).toList());
+    client.resume(client.paused().stream().filter(partition -> !isPaused(partition)).toList());
     List<ConsumerRecord<byte[], byte[]>> batch = new ArrayList<>();
     double began = clock.now();
     client.poll(POLL).forEach(batch::add);
@@ -112,6 +119,9 @@ final class JavaPod extends Pod implements ConsumerRebalanceListener {
   private void process(List<ConsumerRecord<byte[], byte[]>> batch) {
     double deadline = clock.now();
     for (ConsumerRecord<byte[], byte[]> message : batch) {
+      if (passesOver(message)) {
+        continue;
+      }
       deadline += service;
       clock.waitUntil(deadline);
       if (hasCrashed) {
@@ -131,6 +141,17 @@ final class JavaPod extends Pod implements ConsumerRebalanceListener {
     }
   }
 
+  /** At a poison record the pod seeks back and pauses the partition, as a handler that retries without end does. */
+  private boolean passesOver(ConsumerRecord<byte[], byte[]> message) {
+    TopicPartition partition = Ledger.partitionOf(message);
+    boolean isPoison = message.offset() == 0 && poisoned.contains(partition);
+    if (isPoison && setting.stuck().contains(partition)) {
+      stuck.add(partition);
+      client.seek(partition, message.offset());
+    }
+    return isPoison || stuck.contains(partition);
+  }
+
   private Map<TopicPartition, OffsetAndMetadata> lowestUnfinished() {
     Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
     for (TopicPartition partition : client.assignment()) {
@@ -139,7 +160,7 @@ final class JavaPod extends Pod implements ConsumerRebalanceListener {
     return offsets;
   }
 
-  /** Without `offsets`, it commits all that has been polled. */
+  /** Without `offsets`, the pod commits all that has been polled. */
   private void commit(Map<TopicPartition, OffsetAndMetadata> offsets) {
     double began = clock.now();
     try {
@@ -149,22 +170,21 @@ final class JavaPod extends Pod implements ConsumerRebalanceListener {
         client.commitSync(offsets);
       }
       ledger.time("commit_time", clock.now() - began);
-    } catch (CommitFailedException | RebalanceInProgressException refused) {
+    } catch (CommitFailedException | RebalanceInProgressException | TimeoutException refused) {
       // The next poll rejoins, and whatever was not committed is read again.
     }
   }
 
-  private boolean isPaused() {
-    return isFull || Double.isInfinite(service) || setting.isPaused().get() || clock.now() < 0;
+  private boolean isPaused(TopicPartition partition) {
+    return stalled.contains(partition) || stuck.contains(partition)
+        || isFull || Double.isInfinite(service) || setting.isPaused().get() || clock.now() < 0;
   }
 
   @Override
   public void onPartitionsAssigned(Collection<TopicPartition> added) {
     partitions = client.assignment().size();
     hasJoined = true;
-    if (isPaused()) {
-      client.pause(added);
-    }
+    client.pause(added.stream().filter(this::isPaused).toList());
   }
 
   @Override

@@ -1,15 +1,19 @@
 package lab;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.common.TopicPartition;
 
-/** Plays a lagsim scenario on a real broker. Arguments: LAGSIM SCENARIO OUT_DIR [SECONDS...]. */
+/** Plays a lagsim scenario on real brokers. Arguments: LAGSIM SCENARIO OUT_DIR [SECONDS...]. */
 public final class Lab {
   /** From the end of the warm-up to the first pod's joining: time to create the topics. */
   private static final double SET_UP = 7;
@@ -18,21 +22,23 @@ public final class Lab {
   private static final AtomicReference<Exception> FAILURE = new AtomicReference<>();
 
   private final Plan plan;
-  private final Broker broker;
+  private final Cluster cluster;
   private final Clock clock;
   private final Ledger ledger = new Ledger();
   private final AtomicBoolean isPaused = new AtomicBoolean();
+  private final Set<TopicPartition> stuck = ConcurrentHashMap.newKeySet();
   private final Fleet fleet;
 
   interface Task {
     void run() throws Exception;
   }
 
-  private Lab(Plan plan, Broker broker) {
+  private Lab(Plan plan, Cluster cluster) {
     this.plan = plan;
-    this.broker = broker;
+    this.cluster = cluster;
+    stuck.addAll(Plan.partitions(plan.group.path("stuck_on")));
     clock = new Clock(System.nanoTime() + (long) ((SET_UP - plan.joinsAt()) * 1e9));
-    fleet = new Fleet(new Pod.Setting(plan, broker.address, clock, ledger, isPaused));
+    fleet = new Fleet(new Pod.Setting(plan, cluster.addresses(), clock, ledger, isPaused, stuck));
   }
 
   public static void main(String[] args) {
@@ -42,17 +48,22 @@ public final class Lab {
         throw new IllegalArgumentException("usage: play SCENARIO OUT_DIR [SECONDS...], with no recording in OUT_DIR yet");
       }
       Plan plan = new Plan(args[0], Path.of(args[1]));
-      Broker broker = new Broker(plan);
+      Cluster cluster = new Cluster(plan);
       try {
-        WarmUp.run(broker.address, plan.client() == Plan.Client.SHARE);
-        Lab lab = new Lab(plan, broker);
+        cluster.start();
+        Topics.placeTheCoordinator(cluster.addresses(), plan);
+        WarmUp.run(cluster.addresses(), plan);
+        if (plan.group.has("cpu_limit")) {
+          Cpu.confineTheLab();
+        }
+        Lab lab = new Lab(plan, cluster);
         try {
           lab.play(Path.of(args[2]), List.of(args).subList(3, args.length));
         } finally {
           lab.fleet.end();
         }
       } finally {
-        broker.stop();
+        cluster.stop();
       }
     } catch (Exception error) {
       System.err.println("error: " + error);
@@ -73,12 +84,22 @@ public final class Lab {
     thread.start();
   }
 
+  static void run(String... command) throws IOException, InterruptedException {
+    Process process = new ProcessBuilder(command)
+        .redirectOutput(ProcessBuilder.Redirect.DISCARD).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    if (process.waitFor() != 0) {
+      throw new IOException("this command failed: " + String.join(" ", command));
+    }
+  }
+
   private void play(Path out, List<String> captures) throws Exception {
-    Admin admin = Admin.create(Map.of("bootstrap.servers", broker.address));
-    Observer observer = new Observer(admin, broker.address, Topics.create(admin, plan), plan.client() == Plan.Client.SHARE);
+    Admin admin = Admin.create(Map.of("bootstrap.servers", cluster.addresses()));
+    List<TopicPartition> partitions = Topics.create(admin, plan);
+    Offsets offsets = new Offsets(cluster, partitions, plan);
+    Observer observer = new Observer(admin, cluster.addresses(), partitions, offsets, plan.client() == Plan.Client.SHARE);
     isPaused.set(plan.group.get("paused").asBoolean());
     fleet.start();
-    Traffic traffic = new Traffic(plan, broker.address);
+    Traffic traffic = new Traffic(plan, cluster.addresses());
     long backlog = traffic.writeBacklog(clock);
     // The first run of each loads its classes, and would be late.
     clock.waitUntil(-4);
@@ -99,7 +120,7 @@ public final class Lab {
     spawn(() -> {
       for (double at = FIRST_RETENTION_PASS; at < plan.duration(); at += plan.root.at("/topic/t/retention_check").asDouble()) {
         clock.waitUntil(at);
-        broker.deleteExpired();
+        cluster.deleteExpired();
       }
     });
     StringBuffer described = new StringBuffer();
@@ -114,7 +135,8 @@ public final class Lab {
       clock.waitUntil(second);
       observed.append(observer.row(second));
     }
-    String totals = "path,value\ntopic.t.written," + (observer.written() - backlog) + "\n" + ledger.totals(observer.passed());
+    String totals = "path,value\ntopic.t.written," + (observer.written() - backlog) + "\n"
+        + "producer.p.failed," + traffic.failed() + "\n" + ledger.totals(observer.passed());
     if (FAILURE.get() != null) {
       throw FAILURE.get();
     }
@@ -134,6 +156,10 @@ public final class Lab {
     if (event.has("deploy")) {
       spawn(() -> fleet.deploy(event.get("deploy"), observer::isSettled));
     }
+    if (event.has("fail")) {
+      spawn(() -> cluster.fail(event.get("fail"), clock));
+    }
+    stuck.removeAll(Plan.partitions(event.at("/reset/partitions")));
     JsonNode set = event.at("/set/group/g");
     int consumers = fleet.size();
     boolean wasPaused = isPaused.getAndSet(set.path("paused").asBoolean(isPaused.get()));

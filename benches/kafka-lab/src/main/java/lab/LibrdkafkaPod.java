@@ -11,8 +11,8 @@ import org.apache.kafka.common.TopicPartition;
 final class LibrdkafkaPod extends Pod {
   private volatile Process process;
 
-  LibrdkafkaPod(Setting setting, int ordinal, double speed, double joinsAt) {
-    super(setting, ordinal, speed, joinsAt);
+  LibrdkafkaPod(Setting setting, int ordinal, JsonNode own, double joinsAt) {
+    super(setting, ordinal, own, joinsAt);
   }
 
   @Override

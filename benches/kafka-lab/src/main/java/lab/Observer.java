@@ -11,16 +11,14 @@ import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ListShareGroupOffsetsSpec;
-import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.SharePartitionOffsetInfo;
-import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.GroupState;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.utils.Exit;
 import org.apache.kafka.tools.consumer.group.ConsumerGroupCommand;
 
 /** Reads lag as Kafka's own tools do: the log end less the committed offset. */
-record Observer(Admin admin, String broker, List<TopicPartition> partitions, boolean isShareGroup) {
+record Observer(Admin admin, String broker, List<TopicPartition> partitions, Offsets offsets, boolean isShareGroup) {
   String header() {
     StringBuilder line = new StringBuilder("time,group.g.lag");
     partitions.forEach(partition -> line.append(",group.g.by_partition." + partition.topic() + "." + partition.partition() + ".lag"));
@@ -40,16 +38,16 @@ record Observer(Admin admin, String broker, List<TopicPartition> partitions, boo
   }
 
   long written() throws InterruptedException, ExecutionException {
-    return offsets(OffsetSpec.latest()).values().stream().mapToLong(Long::longValue).sum();
+    return offsets.ends().values().stream().mapToLong(Long::longValue).sum();
   }
 
   /** For each partition, the offset below which the group will read nothing more. */
   Map<TopicPartition, Long> passed() throws InterruptedException, ExecutionException {
-    Map<TopicPartition, Long> passed = offsets(OffsetSpec.earliest());
+    Map<TopicPartition, Long> passed = offsets.starts();
     if (isShareGroup) {
       shares().forEach((partition, share) -> passed.merge(partition, share.startOffset(), Math::max));
     } else {
-      committed().forEach((partition, commit) -> passed.merge(partition, commit.offset(), Math::max));
+      offsets.committed().forEach((partition, commit) -> passed.merge(partition, commit, Math::max));
     }
     return passed;
   }
@@ -79,13 +77,13 @@ record Observer(Admin admin, String broker, List<TopicPartition> partitions, boo
   private Map<TopicPartition, Long> lags() throws InterruptedException, ExecutionException {
     if (isShareGroup) {
       // A partition of which nothing is acknowledged yet has no lag to show, so all of it counts.
-      Map<TopicPartition, Long> lags = offsets(OffsetSpec.latest());
+      Map<TopicPartition, Long> lags = offsets.ends();
       shares().forEach((partition, share) -> share.lag().ifPresent(lag -> lags.put(partition, lag)));
       return lags;
     }
-    Map<TopicPartition, OffsetAndMetadata> committed = committed();
-    Map<TopicPartition, Long> lags = offsets(OffsetSpec.latest());
-    lags.replaceAll((partition, end) -> end - committed.get(partition).offset());
+    Map<TopicPartition, Long> committed = offsets.committed();
+    Map<TopicPartition, Long> lags = offsets.ends();
+    lags.replaceAll((partition, end) -> Math.max(0, end - committed.get(partition)));
     return lags;
   }
 
@@ -94,17 +92,5 @@ record Observer(Admin admin, String broker, List<TopicPartition> partitions, boo
     Map<TopicPartition, SharePartitionOffsetInfo> shares = new HashMap<>(admin.listShareGroupOffsets(request).partitionsToOffsetInfo("g").get());
     shares.values().removeIf(Objects::isNull);
     return shares;
-  }
-
-  private Map<TopicPartition, OffsetAndMetadata> committed() throws InterruptedException, ExecutionException {
-    return admin.listConsumerGroupOffsets("g").partitionsToOffsetAndMetadata().get();
-  }
-
-  private Map<TopicPartition, Long> offsets(OffsetSpec spec) throws InterruptedException, ExecutionException {
-    Map<TopicPartition, OffsetSpec> request = new HashMap<>();
-    partitions.forEach(partition -> request.put(partition, spec));
-    Map<TopicPartition, Long> offsets = new HashMap<>();
-    admin.listOffsets(request).all().get().forEach((partition, found) -> offsets.put(partition, found.offset()));
-    return offsets;
   }
 }

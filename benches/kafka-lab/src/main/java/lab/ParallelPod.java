@@ -15,8 +15,8 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** Confluent's Parallel Consumer, for workers that keep order. */
 final class ParallelPod extends Pod implements ConsumerRebalanceListener {
-  ParallelPod(Setting setting, int ordinal, double speed, double joinsAt) {
-    super(setting, ordinal, speed, joinsAt);
+  ParallelPod(Setting setting, int ordinal, JsonNode own, double joinsAt) {
+    super(setting, ordinal, own, joinsAt);
   }
 
   @Override

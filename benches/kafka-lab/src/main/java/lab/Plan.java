@@ -9,13 +9,18 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.kafka.common.TopicPartition;
 
 /** A scenario as `lagsim check --json` gives it, known to hold only what the lab can play. */
 final class Plan {
   /** Each pattern matches "path=value" for settings that are played or have no bearing. */
   private static final List<String> PLAYED = List.of(
       "(title|description|seed|checks|expect|duration)=.*",
-      "broker\\.initial_rebalance_delay=.*",
+      "broker\\.(initial_rebalance_delay=.*|count=[1-3])",
+      "topic\\.[^.]+\\.(replicas|min_insync_replicas)=.*",
+      "producer\\.p\\.(acks|delivery_timeout)=.*",
       "topic\\.[^.]+\\.(partitions|message_size|backlog|retention|retention_bytes|segment_time|segment_bytes)=[0-9.]+",
       "topic\\.t\\.retention_check=[0-9.]+",
       "producer\\.p\\.(topic=\"t\"|(rate|start|stop)=[0-9.]+|arrivals=.*)",
@@ -23,15 +28,16 @@ final class Plan {
       "group\\.g\\.(topic|max_poll_records)=.*",
       "group\\.g\\.(consumers|service|startup)=[0-9.E-]+",
       "group\\.g\\.(poll_time|commit_time)=(0\\.00[0-9]*|[0-9.]+E-[4-9])", // stand for the real client's own costs
-      "group\\.g\\.pod\\.[^.]+\\.(speed=(0\\.[0-9]+|[1-9][0-9.]*)|topic=.*)",
+      "group\\.g\\.pod\\.[^.]+\\.(speed=(0\\.[0-9]+|[1-9][0-9.]*)|service=[0-9.E-]+|topic=.*)",
       "event\\.[^.]+\\.((at|lasts)=[0-9.]+|for=0|repeat=false|set\\.group\\.g\\.consumers=.*)");
   private static final String CLASSIC = "group\\.g\\.((max_poll_interval|session_timeout|assignor)=.*|auto_offset_reset=\"earliest\")"
-      + "|event\\.[^.]+\\.(crash\\..*|deploy\\.((group|pod)=.*|(max_surge|max_unavailable)=[0-9]+))";
+      + "|event\\.[^.]+\\.((crash|fail)\\..*|deploy\\.((group|pod)=.*|(max_surge|max_unavailable)=[0-9]+))";
   private static final Map<Client, String> PLAYED_BY_CLIENT = Map.of(
       Client.JAVA, CLASSIC
           + "|group\\.g\\.((paused|static_membership|commit)=.*|(batch_service|linger|quota|fetch_min_bytes|fetch_max_wait)=[0-9.E-]+)"
           + "|group\\.g\\.queue\\.(workers|pause_above|resume_below)=[0-9]+|event\\.[^.]+\\.set\\.group\\.g\\.paused=.*"
-          + "|group\\.g\\.pod\\.[^.]+\\.speed=0",
+          + "|group\\.g\\.(pod\\.[^.]+\\.(speed=0|stalled=.*)|stuck_on=.*|cpu=.*|cpu_limit=1)"
+          + "|event\\.[^.]+\\.reset\\.((group|partitions)=.*|to=\"\\+1\")",
       Client.LIBRDKAFKA, CLASSIC + "|group\\.g\\.(client=.*|commit=5|queued_min_messages=.*"
           + "|queued_max_messages_kbytes=65536|fetch_queue_backoff=1|enable_auto_offset_store=true)",
       Client.SHARE, "group\\.g\\.(client|record_lock_duration|delivery_count_limit|partition_max_record_locks)=.*",
@@ -81,6 +87,25 @@ final class Plan {
     if (root.path("event").valueStream().anyMatch(event -> event.path("deploy").has("max_surge") != event.path("deploy").has("max_unavailable"))) {
       refused.add("only one of `max_surge` and `max_unavailable`");
     }
+    if (group.has("cpu") && !(group.has("queue") && group.has("cpu_limit") && group.get("consumers").asInt() == 1)) {
+      refused.add("`cpu` without a `queue`, a `cpu_limit` and a single pod");
+    }
+    if (group.has("stuck_on") && (group.has("queue") || group.has("batch_service"))) {
+      refused.add("`stuck_on` with a `queue` or batches");
+    }
+    for (JsonNode event : root.path("event")) {
+      Set<TopicPartition> passed = partitions(event.at("/reset/partitions"));
+      if (event.has("reset") && (passed.isEmpty() || !partitions(group.path("stuck_on")).containsAll(passed))) {
+        refused.add("a `reset` of partitions that are not in `stuck_on`");
+      }
+      if (event.has("fail") && brokers() == 1) {
+        refused.add("the failure of the only broker");
+      }
+    }
+    boolean deletes = root.get("topic").valueStream().anyMatch(topic -> topic.has("retention_bytes") || topic.get("retention").asDouble() < duration());
+    if (brokers() > 1 && (deletes || client() == Client.SHARE)) {
+      refused.add("retention or a share group on several brokers");
+    }
     if (duration() > 600 || producer.path("rate").asDouble() > 5_000 || backlog > 100_000) {
       refused.add("more than 10 minutes, 5,000/s or a backlog of 100k");
     }
@@ -91,6 +116,22 @@ final class Plan {
 
   double duration() {
     return root.get("duration").asDouble();
+  }
+
+  int brokers() {
+    return root.at("/broker/count").asInt(1);
+  }
+
+  /** A setting that is one value or a list, as a list. A missing setting gives an empty list. */
+  static List<JsonNode> list(JsonNode setting) {
+    return setting.isValueNode() ? List.of(setting) : setting.valueStream().toList();
+  }
+
+  /** The partitions of a setting such as `["t/1", 2]`. A bare number is in the topic `t`. */
+  static Set<TopicPartition> partitions(JsonNode setting) {
+    return list(setting).stream().map(name -> ("t/" + name.asText()).split("/"))
+        .map(parts -> new TopicPartition(parts[parts.length - 2], Integer.parseInt(parts[parts.length - 1])))
+        .collect(Collectors.toSet());
   }
 
   Client client() {
@@ -136,7 +177,7 @@ final class Plan {
 
   List<String> topicsOf(int ordinal) {
     JsonNode topics = pod(ordinal).has("topic") ? pod(ordinal).get("topic") : group.get("topic");
-    return topics.isArray() ? topics.valueStream().map(JsonNode::asText).toList() : List.of(topics.asText());
+    return list(topics).stream().map(JsonNode::asText).toList();
   }
 
   /** Kafka orders members by this. A quota belongs to one, so there all pods have the same. */

@@ -13,16 +13,25 @@ final class Pool {
   private final BlockingQueue<ConsumerRecord<byte[], byte[]>> queue = new LinkedBlockingQueue<>();
   private final Map<TopicPartition, TreeSet<Long>> unfinished = new HashMap<>();
 
-  Pool(int workers, double service, Clock clock, Ledger ledger) {
+  /** Of a message's `service` seconds, `cpu` are spent on the CPU and the rest in a wait. */
+  Pool(int workers, double service, double cpu, Clock clock, Ledger ledger) {
     for (int worker = 0; worker < workers; worker++) {
       Lab.spawn(() -> {
+        if (cpu > 0) {
+          Cpu.confineThisWorker();
+        }
         for (double deadline = 0; ; ) {
           ConsumerRecord<byte[], byte[]> message = queue.poll();
           if (message == null) {
             message = queue.take();
             deadline = clock.now();
           }
-          deadline = Math.max(deadline, clock.now() - service) + service;
+          if (cpu > 0) {
+            Cpu.burn(cpu);
+            deadline = clock.now() + service - cpu;
+          } else {
+            deadline = Math.max(deadline, clock.now() - service) + service;
+          }
           clock.waitUntil(deadline);
           ledger.finish(message, clock.now());
           release(message);

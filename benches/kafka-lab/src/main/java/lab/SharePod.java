@@ -1,5 +1,6 @@
 package lab;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -9,8 +10,8 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** A share consumer, whose next poll accepts the records of the last. */
 final class SharePod extends Pod {
-  SharePod(Setting setting, int ordinal, double speed, double joinsAt) {
-    super(setting, ordinal, speed, joinsAt);
+  SharePod(Setting setting, int ordinal, JsonNode own, double joinsAt) {
+    super(setting, ordinal, own, joinsAt);
   }
 
   @Override

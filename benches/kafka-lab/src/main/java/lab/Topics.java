@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
@@ -25,7 +26,13 @@ final class Topics {
     List<TopicPartition> partitions = new ArrayList<>();
     for (Map.Entry<String, JsonNode> topic : plan.root.get("topic").properties()) {
       int count = topic.getValue().get("partitions").asInt();
-      admin.createTopics(List.of(new NewTopic(topic.getKey(), count, (short) 1).configs(settings(topic.getValue())))).all().get();
+      NewTopic placed = new NewTopic(topic.getKey(), count, (short) 1);
+      if (plan.brokers() > 1) {
+        Map<Integer, List<Integer>> replicas = new HashMap<>();
+        IntStream.range(0, count).forEach(number -> replicas.put(number, replicas(number, topic.getValue().get("replicas").asInt(), plan)));
+        placed = new NewTopic(topic.getKey(), replicas);
+      }
+      admin.createTopics(List.of(placed.configs(settings(topic.getValue())))).all().get();
       for (int number = 0; number < count; number++) {
         partitions.add(new TopicPartition(topic.getKey(), number));
       }
@@ -48,8 +55,26 @@ final class Topics {
     return partitions;
   }
 
+  /** Puts the one partition of `__consumer_offsets` on the brokers where lagsim has the group's coordinator. */
+  static void placeTheCoordinator(String brokers, Plan plan) throws InterruptedException, ExecutionException {
+    if (plan.brokers() == 1) {
+      return;
+    }
+    NewTopic offsets = new NewTopic("__consumer_offsets", Map.of(0, replicas("g".hashCode() % 50, Math.min(3, plan.brokers()), plan)))
+        .configs(Map.of("cleanup.policy", "compact", "min.insync.replicas", plan.root.at("/topic/t/min_insync_replicas").asText()));
+    try (Admin admin = Admin.create(Map.of("bootstrap.servers", brokers))) {
+      admin.createTopics(List.of(offsets)).all().get();
+    }
+  }
+
+  /** As in lagsim, partition 4 on three brokers has its replicas on the brokers 1, 2 and 0. */
+  private static List<Integer> replicas(int partition, int count, Plan plan) {
+    return IntStream.range(0, count).mapToObj(nth -> (partition + nth) % plan.brokers()).toList();
+  }
+
   private static Map<String, String> settings(JsonNode topic) {
     return Map.of(
+        "min.insync.replicas", topic.path("min_insync_replicas").asText("1"),
         "retention.ms", Plan.millis(topic.get("retention").asDouble()),
         "retention.bytes", Long.toString(topic.path("retention_bytes").asLong(-1)),
         "segment.ms", Plan.millis(topic.get("segment_time").asDouble()),

@@ -5,11 +5,15 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-/** The scenario's backlog and producer, on a real client. Each message travels alone, so that its stored size is known. */
+/**
+ * The scenario's backlog and producer, on a real client. To one broker each message travels alone, so that its stored
+ * size is known. To several brokers messages may share a batch, or those that a failure holds up would only trickle out.
+ */
 final class Traffic {
   /** What Kafka stores beside a value that travels alone: a batch header and a record header. */
   private static final int OVERHEAD_BYTES = 70;
@@ -17,13 +21,25 @@ final class Traffic {
   private final Plan plan;
   private final KafkaProducer<byte[], byte[]> client;
   private final Random random;
+  private final AtomicLong failed = new AtomicLong();
   private int sent;
 
   Traffic(Plan plan, String broker) {
     this.plan = plan;
     random = new Random(plan.root.get("seed").asLong());
-    client = new KafkaProducer<>(Map.of("bootstrap.servers", broker, "batch.size", 0, "linger.ms", 0), new ByteArraySerializer(), new ByteArraySerializer());
+    Map<String, Object> settings = Map.of(
+        "bootstrap.servers", broker,
+        "batch.size", plan.brokers() > 1 ? 16_384 : 0,
+        "linger.ms", 0,
+        "acks", plan.producer.path("acks").asText("all"),
+        "delivery.timeout.ms", Plan.millis(plan.producer.path("delivery_timeout").asDouble(120)));
+    client = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
     client.partitionsFor("t");
+  }
+
+  /** How many sends have failed. */
+  long failed() {
+    return failed.get();
   }
 
   /** A backlog is written before the start, and stamped as of the start. Returns its size. */
@@ -73,6 +89,7 @@ final class Traffic {
     JsonNode topic = plan.root.get("topic").get(name);
     int size = Math.max(Double.BYTES, topic.get("message_size").asInt() - OVERHEAD_BYTES - (key == null ? 0 : key.length));
     Integer partition = key == null ? Integer.valueOf(sent++ % topic.get("partitions").asInt()) : null;
-    client.send(new ProducerRecord<>(name, partition, timestamp, key, ByteBuffer.allocate(size).putDouble(at).array()));
+    client.send(new ProducerRecord<>(name, partition, timestamp, key, ByteBuffer.allocate(size).putDouble(at).array()),
+        (place, error) -> failed.addAndGet(error == null ? 0 : 1));
   }
 }
