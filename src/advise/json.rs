@@ -11,7 +11,7 @@ use super::steps::Step;
 use crate::report::metric::Metric;
 use crate::report::{self, VERSION};
 use crate::scenario::Scenario;
-use crate::scenario::change::Change;
+use crate::scenario::change::{self, Change};
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Value};
 use crate::units::json_number;
@@ -92,6 +92,9 @@ fn settings_of(playbook: &Playbook) -> Json {
                 &Path::of(&["reset"]),
                 &Node::table([("group", group.as_str().into()), ("to", "latest".into())]),
             ),
+            Change::PassRecord { group, partitions } => {
+                put(&Path::of(&["reset"]), &change::past_one_record(group, partitions))
+            }
             Change::AddHelper { main, name: helper, set, .. } => {
                 put(&Path::of(&["group", helper, "helps"]), &main.as_str().into());
                 put(&Path::of(&["group", helper]), set);

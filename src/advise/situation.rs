@@ -1,7 +1,7 @@
 //! One group in a finished run, as a remedy sees it.
 
 use super::proposal::{Effort, Proposal};
-use crate::engine::{EntryKind, Hold, PassCause, Spent};
+use crate::engine::{Barred, EntryKind, Hold, Obstacle, PassCause, Spent};
 use crate::report::{FinishedRun, Measured};
 use crate::scenario::Scenario;
 use crate::scenario::change::Change;
@@ -15,6 +15,9 @@ use crate::units::Time;
 
 /// Goals are rarely about more groups than this, and each one multiplies the search.
 const MOST_GROUPS: usize = 3;
+
+/// Threads that wait for the CPU for more than this share of their work have too little of it.
+const THROTTLED: f64 = 0.1;
 
 /// How long it takes someone to act, unless the user says when.
 pub const REACTION: Time = Time::secs(60);
@@ -79,12 +82,16 @@ impl<'a> Situation<'a> {
 
     /// A change that new pods must bring.
     pub fn deploy(&self, effort: Effort, title: String) -> Proposal {
+        Proposal::new(effort, title).deploying(self.key(&[]), self.restart())
+    }
+
+    /// All the group's pods are replaced at once.
+    pub fn restart(&self) -> Change {
         // A pod that is stuck in a poll or a retry never stops by itself.
         let is_stuck = self.count(Measure::Evictions) > 0.0
             || self.count(Measure::Retries) > 0.0 && self.rules.errors.retries == u64::MAX;
         let grace = (is_stuck && self.rules.termination_grace.is_none()).then_some(USUAL_GRACE);
-        let deploy = Change::Deploy { group: self.name.to_owned(), set: Node::table([]), grace };
-        Proposal::new(effort, title).deploying(self.key(&[]), deploy)
+        Change::Deploy { group: self.name.to_owned(), set: Node::table([]), grace }
     }
 
     pub fn count(&self, measure: Measure) -> f64 {
@@ -106,15 +113,35 @@ impl<'a> Situation<'a> {
         waits && self.collapsed_downstream().is_none()
     }
 
-    /// One that it calls, and that goes down under load.
+    /// Whether more threads in each pod could help. They cannot if the pods are out of CPU.
+    pub fn lacks_threads_in_its_pods(&self) -> bool {
+        self.lacks_threads() && !self.lacks_cpu()
+    }
+
+    pub fn lacks_cpu(&self) -> bool {
+        self.measured.share_of_work(Spent::Cpu) > THROTTLED
+    }
+
+    /// A downstream that the group calls, and that goes down under load.
     pub fn collapsed_downstream(&self) -> Option<DownstreamId> {
         let mut called = self.calls().into_iter().map(|call| call.1);
         called.find(|&index| self.run.moment(Measure::CollapsedAt.of(index)).is_some())
     }
 
-    /// The ordinals of the slow or stuck pods that hold its backlog up.
+    /// The ordinals of the slow, stuck or stalled pods that hold the group's backlog up.
     pub fn slow_pods(&self) -> Vec<usize> {
-        (0..self.rules.pod.len()).filter(|&pod| self.measured.shows(Hold::Pod(pod))).collect()
+        let stalled = self.barred_by(Obstacle::StalledPod);
+        let holds_up = |&pod: &usize| {
+            self.measured.shows(Hold::Pod(pod)) || stalled.iter().any(|one| one.pod == Some(pod))
+        };
+        (0..self.rules.pod.len()).filter(holds_up).collect()
+    }
+
+    /// The partitions that still wait at this obstacle when the run ends.
+    pub fn barred_by(&self, obstacle: Obstacle) -> Vec<Barred> {
+        let mut barred = self.run.outcome.groups[self.index].profile.barred_by(obstacle);
+        barred.retain(|one| one.is_lasting);
+        barred
     }
 
     pub fn topics(&self) -> impl Iterator<Item = &'a Named<Topic>> {
@@ -134,12 +161,12 @@ impl<'a> Situation<'a> {
         self.partitions().div_ceil(self.rules.concurrency)
     }
 
-    /// The most pods that it has, or may scale to.
+    /// The most pods that the group has, or may scale to.
     pub fn most_pods(&self) -> u64 {
         self.rules.autoscale.as_ref().map_or(self.rules.consumers, |autoscale| autoscale.max)
     }
 
-    /// Its calls, each with its downstream and its share of the threads' work, the largest first.
+    /// The group's calls, each with its downstream and its share of the threads' work, the largest first.
     pub fn calls(&self) -> Vec<(&'a Named<Call>, DownstreamId, f64)> {
         let with_share = |call: &'a Named<Call>| {
             let index = self.settings.downstream_named(&call.name)?;
@@ -173,6 +200,15 @@ impl<'a> Situation<'a> {
             Some((_, fired_at)) if fired_at >= at => fired_at + REACTION,
             _ => at,
         }
+    }
+
+    /// The proposal with one of the group's keys set. What an event has set can be set back only after that event.
+    pub fn mended(&self, proposal: Proposal, key: &str, value: impl Into<Node>) -> Proposal {
+        let path = self.key(&[key]);
+        if self.event_that_set(&path).is_none() {
+            return proposal.set(path, value);
+        }
+        proposal.with(Change::At(self.time_to_mend(&path), Change::Set(path, value.into()).into()))
     }
 
     pub fn new_topic_name(&self, purpose: &str) -> String {

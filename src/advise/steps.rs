@@ -80,13 +80,19 @@ pub fn delete_pod(pod: &str) -> Step {
     if pod.parse::<std::net::IpAddr>().is_ok() {
         return command(&["kubectl delete pod", &joined("--field-selector=status.podIP=", pod)]);
     }
-    // No Kubernetes name has a space in it. An import describes a pod that it cannot name, as in "stuck on orders/7".
-    if pod.contains(' ') {
-        return Step::Note(format!(
-            "Restart the pod \"{pod}\". If a message holds that pod up, a restart will not help: stop the group, and move the partition's offset past the message."
-        ));
-    }
     command(&["kubectl delete", &joined("pod/", pod)])
+}
+
+pub fn set_cpu_limit(group: &str, cores: f64) -> Step {
+    let limit = format!("--limits=cpu={}m", (cores * 1e3).round());
+    command(&["kubectl set resources", &joined("deployment/", group), &limit])
+}
+
+/// Moves the group past one record in each of these partitions of a topic.
+pub fn pass_one_record(group: &str, topic: &str, partitions: &[usize]) -> Step {
+    let numbers: Vec<_> = partitions.iter().map(usize::to_string).collect();
+    let partitions = joined("--topic=", &format!("{topic}:{}", numbers.join(",")));
+    reset_offsets("kafka-consumer-groups.sh", group, &[&partitions, "--shift-by 1", "--execute"])
 }
 
 /// `spec` is JSON.

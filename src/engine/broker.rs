@@ -68,13 +68,20 @@ impl Broker {
         self.killed_at.map_or(Time::NEVER, |at| at + rules.restart_after)
     }
 
-    /// Goes down or comes up as the rules now say, and returns whether it did.
-    pub fn settle(&mut self, rules: &settings::Broker, now: Time, journal: &mut Journal) -> bool {
+    /// Goes down or comes up as the rules now say, and returns whether it did. `has_failed` says that events have
+    /// failed every broker.
+    pub fn settle(
+        &mut self,
+        rules: &settings::Broker,
+        has_failed: bool,
+        now: Time,
+        journal: &mut Journal,
+    ) -> bool {
         // Switching it off by hand also clears a kill, so that switching it on restarts it.
         if self.restart_at(rules) <= now && !self.is_up || !rules.up {
             self.killed_at = None;
         }
-        let is_up = rules.up && self.killed_at.is_none();
+        let is_up = rules.up && self.killed_at.is_none() && !has_failed;
         if is_up == self.is_up {
             return false;
         }

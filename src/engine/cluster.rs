@@ -1,19 +1,23 @@
-//! The logs, and the broker through which they are reached.
+//! The logs, and the brokers through which they are reached.
 
 use typed_index_collections::TiVec;
 
 use super::broker::Broker;
 use super::ids::{TopicId, TopicPartition};
 use super::log::Log;
+use super::replication::Replication;
 use super::topic::Topic;
 
 #[derive(Clone)]
 pub struct Cluster {
     pub broker: Broker,
+    /// None if no event fails a broker.
+    pub replication: Option<Replication>,
     pub topics: TiVec<TopicId, Topic>,
 }
 
 impl Cluster {
+    /// Whether any broker serves.
     #[inline(always)]
     pub fn is_up(&self) -> bool {
         self.broker.is_up

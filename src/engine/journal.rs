@@ -17,7 +17,12 @@ pub enum EntryKind {
     Rebalance,
     Eviction,
     Crash,
-    PodKill,
+    /// A pod is killed because a member's queue is over `queue.memory_limit`.
+    FullQueue,
+    /// A pod is killed because all its messages are over the group's `memory_limit`.
+    FullPod,
+    /// A failure has killed a process, under `errors.retry = "crash"`.
+    FatalFailure,
     Reset,
     /// Messages are passed over in a shared work, where another group may yet finish them.
     Pass,
@@ -25,10 +30,16 @@ pub enum EntryKind {
     OomKill,
     BrokerDown,
     BrokerUp,
+    Fenced,
+    /// Partitions or a coordinator have become unavailable, or available again.
+    Unavailable,
+    Available,
     Shedding,
     Collapse,
     Recovery,
     Breaker,
+    /// An event has set something that turns out to do nothing.
+    NoEffect,
 }
 
 #[derive(Clone, Debug)]
@@ -55,7 +66,9 @@ impl EntryKind {
                 | EntryKind::Collapse
                 | EntryKind::OomKill
                 | EntryKind::Eviction
-                | EntryKind::PodKill
+                | EntryKind::FullQueue
+                | EntryKind::FullPod
+                | EntryKind::FatalFailure
         )
     }
 
@@ -69,7 +82,12 @@ impl EntryKind {
             EntryKind::Rebalance => "rebalance",
             EntryKind::Eviction => "eviction",
             EntryKind::Crash => "crash",
-            EntryKind::PodKill => "pod-oom-kill",
+            EntryKind::FullQueue | EntryKind::FullPod => "pod-oom-kill",
+            EntryKind::FatalFailure => "fatal-failure",
+            EntryKind::Fenced => "fenced",
+            EntryKind::Unavailable => "unavailable",
+            EntryKind::Available => "available",
+            EntryKind::NoEffect => "no-effect",
             EntryKind::Reset => "reset",
             EntryKind::Pass => "pass-over",
             EntryKind::Loss => "loss",

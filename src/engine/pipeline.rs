@@ -19,6 +19,7 @@ use super::journal::Journal;
 use super::log::Log;
 use super::objectives::Objectives;
 use super::producer::{Intake, Producer};
+use super::replication::Replication;
 use super::script::Control;
 use super::shared::Shared;
 use super::shortcut_log::ShortcutLog;
@@ -27,7 +28,7 @@ use super::window::Window;
 use super::wiring::Wiring;
 use super::work::Work;
 use crate::scenario::Scenario;
-use crate::scenario::settings::Settings;
+use crate::scenario::settings::{Fail, Reset, Settings};
 use crate::scenario::values::{Position, Price};
 use crate::units::Time;
 
@@ -60,6 +61,7 @@ impl Pipeline {
         };
         let cluster = Cluster {
             broker: Broker::new(&settings.broker),
+            replication: Replication::new(settings),
             topics: topics
                 .clone()
                 .map(|index| {
@@ -143,23 +145,69 @@ impl Pipeline {
                 group.rules().start_from.unwrap_or(offsets::default_start(group.rules()));
             let offsets = self.locate(index, position, now);
             self.groups[index].start(&offsets, now, &mut self.shared);
+            self.groups[index].follow_brokers(now, &mut self.shared);
+            self.follow_stuck_records(self.settings.main_of(index), now);
         }
     }
 
-    pub fn reset_group(&mut self, index: GroupId, position: Position, now: Time) {
-        let offsets = self.locate(index, position, now);
-        self.groups[index].reset(&offsets, now, &mut self.shared);
+    pub fn reset_group(&mut self, reset: &Reset, now: Time) {
+        let rules = self.groups[reset.group].rules();
+        let is_named = |at: TopicPartition| {
+            reset
+                .partitions
+                .iter()
+                .any(|&name| name.number == at.partition && rules.topic_of(name) == at.topic)
+        };
+        let mut offsets = self.locate(reset.group, reset.to, now);
+        offsets.retain(|&(at, _)| reset.partitions.is_empty() || is_named(at));
+        self.groups[reset.group].reset(&offsets, now, &mut self.shared);
     }
 
     fn locate(&self, group: GroupId, position: Position, now: Time) -> Offsets {
         let ledger_of = |other: GroupId| self.groups[other].ledger();
-        offsets::locate(
-            position,
-            &self.settings.group[group].topic,
-            ledger_of,
-            now,
-            &self.shared.cluster,
-        )
+        offsets::locate(position, self.groups[group].rules(), ledger_of, now, &self.shared.cluster)
+    }
+
+    /// A group and all its helpers are stuck on the same records.
+    fn follow_stuck_records(&mut self, main: GroupId, now: Time) {
+        let records = self.groups[main].stuck_records();
+        for index in self.groups.keys().filter(|&index| self.settings.main_of(index) == main) {
+            self.groups[index].stick_on(&records, now, &mut self.shared);
+        }
+    }
+
+    pub fn fail_brokers(&mut self, fail: &Fail, now: Time, agenda: &mut Agenda<Control>) {
+        if let Some(replication) = &mut self.shared.cluster.replication {
+            replication.fail(fail, now, &mut self.shared.journal);
+        }
+        self.follow_brokers(now, agenda);
+    }
+
+    /// Brings the brokers up to `now`, and tells logs, producers and groups what can be used. The next change goes on the agenda.
+    pub fn follow_brokers(&mut self, now: Time, agenda: &mut Agenda<Control>) {
+        let Cluster { replication: Some(replication), topics, .. } = &mut self.shared.cluster
+        else {
+            return;
+        };
+        replication.update(&self.settings, now, &mut self.shared.journal);
+        if replication.due() < agenda.next_time_of(|control| matches!(control, Control::Brokers)) {
+            agenda.add(replication.due(), Control::Brokers);
+        }
+        for ((index, topic), intake) in topics.iter_mut_enumerated().zip(&mut self.intakes) {
+            let of_partition =
+                |partition| replication.of_partition(TopicPartition { topic: index, partition });
+            let access: Vec<_> = (0..topic.logs.len()).map(of_partition).collect();
+            topic
+                .logs
+                .iter_mut()
+                .zip(&access)
+                .for_each(|(log, access)| log.set_stalled(access.trouble.is_some()));
+            for producer in &mut intake.producers {
+                producer.follow_brokers(&access, topic.rules.message_size, now);
+            }
+        }
+        self.settle_broker(now);
+        self.groups.iter_mut().for_each(|group| group.follow_brokers(now, &mut self.shared));
     }
 
     /// Puts changed settings in force. `of_pods` has, for each group, those of the pods that differ from its
@@ -196,7 +244,13 @@ impl Pipeline {
                 agenda.add(refresh, Control::GroupMetadata(index));
             }
         }
+        for index in self.groups.keys() {
+            if self.settings.group[index].stuck_on != old.group[index].stuck_on {
+                self.follow_stuck_records(index, now);
+            }
+        }
         self.settle_broker(now);
+        self.follow_brokers(now, agenda);
     }
 
     /// Makes ready for a window, and returns the latest moment at which that may end.
@@ -214,7 +268,10 @@ impl Pipeline {
     }
 
     fn settle_broker(&mut self, now: Time) {
-        if self.shared.cluster.broker.settle(&self.settings.broker, now, &mut self.shared.journal) {
+        let cluster = &mut self.shared.cluster;
+        let has_failed =
+            cluster.replication.as_ref().is_some_and(|replication| !replication.has_a_broker_up());
+        if cluster.broker.settle(&self.settings.broker, has_failed, now, &mut self.shared.journal) {
             self.broker_changed(now);
         }
         for intake in &mut self.intakes {
@@ -227,7 +284,10 @@ impl Pipeline {
         let ends = |topic: &Topic| topic.logs.iter().map(Log::end).collect();
         self.boot_offsets = cluster.topics.iter().map(ends).collect();
         self.intakes.iter_mut().for_each(|intake| intake.gate.is_up = cluster.is_up());
-        self.groups.iter_mut().for_each(|group| group.interrupt_all(now));
+        for group in &mut self.groups {
+            group.follow_brokers(now, &mut self.shared);
+            group.interrupt_all(now);
+        }
     }
 
     /// Appends what is written to a topic up to `horizon`, and tells its readers.
@@ -344,6 +404,11 @@ impl Pipeline {
             let shortened = self.shared.cluster.topics[topic].delete_expired(now);
             for &group in &self.wiring.readers[topic] {
                 self.groups[group].lose_deleted(topic, &shortened, now, &mut self.shared);
+            }
+            for group in self.groups.keys() {
+                if !shortened.is_empty() && !self.settings.group[group].stuck_on.is_empty() {
+                    self.follow_stuck_records(group, now);
+                }
             }
         }
     }

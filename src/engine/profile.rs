@@ -1,8 +1,10 @@
 //! Where a group's time goes: what its backlog waits for, and what its threads do meanwhile.
 
+use std::collections::BTreeMap;
+
 use super::group::tally::Use;
-use super::group::{Group, Hold};
-use super::ids::DownstreamId;
+use super::group::{Group, Hold, Obstacle};
+use super::ids::{DownstreamId, TopicPartition};
 use super::shared::Shared;
 use crate::units::Time;
 
@@ -15,6 +17,18 @@ pub struct Profile {
     /// Each partition's backlog, and the step at which that was read.
     backlogs: Vec<(u64, u64)>,
     steps: u64,
+    barred: BTreeMap<(Obstacle, TopicPartition), Barred>,
+}
+
+/// One partition that has waited at one kind of barrier, over the whole run.
+#[derive(Clone, Copy, Debug)]
+pub struct Barred {
+    pub at: TopicPartition,
+    pub seconds: f64,
+    /// The ordinal of the last pod to own the partition meanwhile.
+    pub pod: Option<usize>,
+    /// Whether the partition still waits there at the last reading.
+    pub is_lasting: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -44,10 +58,12 @@ pub enum Spent {
     Commits,
     Backoff,
     Call(DownstreamId),
-    /// It waits for one of the downstream's connections.
+    /// The thread waits for one of the downstream's connections.
     Connection(DownstreamId),
     GroupLimit,
     PodLimit,
+    /// The thread waits for its pod's CPU.
+    Cpu,
 }
 
 /// Seconds, over all of a group's threads.
@@ -67,6 +83,9 @@ impl Profile {
         let ledger = group.ledger();
         let holds = group.holds(&shared.cluster);
         self.steps += 1;
+        if elapsed > Time::ZERO {
+            self.barred.values_mut().for_each(|barred| barred.is_lasting = false);
+        }
         self.backlogs.resize(ledger.cursors().len(), (0, 0));
         for &(partition, _) in &ledger.gauges().lags {
             let cursor = ledger.cursor(partition);
@@ -85,6 +104,15 @@ impl Profile {
                     hold => hold,
                 };
                 add(&mut self.held, Held { hold, waited, gained });
+                if let Hold::Barrier(obstacle) = hold {
+                    let unseen =
+                        Barred { at: cursor.at(), seconds: 0.0, pod: None, is_lasting: true };
+                    let barred = self.barred.entry((obstacle, cursor.at())).or_insert(unseen);
+                    barred.seconds += elapsed.seconds();
+                    barred.is_lasting = true;
+                    barred.pod =
+                        group.owner_of(partition).map(|owner| owner.ordinal).or(barred.pod);
+                }
             }
         }
     }
@@ -95,6 +123,11 @@ impl Profile {
             held: std::mem::take(&mut self.held),
             threads: ThreadTime::so_far(group, shared, now),
         });
+    }
+
+    /// The partitions whose messages have waited at this obstacle, in order.
+    pub fn barred_by(&self, obstacle: Obstacle) -> Vec<Barred> {
+        self.barred.iter().filter(|(key, _)| key.0 == obstacle).map(|(_, &barred)| barred).collect()
     }
 
     /// The holds and the threads' time in the stretches that touch these seconds.
@@ -140,8 +173,12 @@ impl ThreadTime {
         let beside_service: i128 = nanos.iter().map(|part| part.1).sum();
         nanos.push((Spent::Service, group.busy_time(now) - beside_service));
         // A thread that waits for a permit does not count as busy.
-        let (for_the_group, for_pods) = group.time_at_limits();
-        nanos.extend([(Spent::GroupLimit, for_the_group), (Spent::PodLimit, for_pods)]);
+        let waits = group.time_at_limits();
+        nanos.extend([
+            (Spent::GroupLimit, waits.group),
+            (Spent::PodLimit, waits.pods),
+            (Spent::Cpu, waits.cpu),
+        ]);
         let used = nanos.into_iter().filter(|part| part.1 != 0);
         ThreadTime {
             seconds: now.seconds(),

@@ -11,11 +11,12 @@ use super::group::OwningPod;
 use super::group::ledger::Pass;
 use super::group::tally::{Overrun, Rebalance};
 use super::histogram::Histogram;
-use super::ids::{GroupId, ObjectiveId, ProducerId, TopicId};
+use super::ids::{GroupId, ObjectiveId, ProducerId, TopicId, TopicPartition};
 use super::journal::Entry;
 use super::objectives::{ObjectiveOutcome, UnfinishedAges};
 use super::profile::Profile;
 use super::readings::Readings;
+use super::replication::Outage;
 use crate::scenario::expr::Values;
 use crate::scenario::measure::{Measure, Nature, Probe, Reading};
 use crate::scenario::settings::Settings;
@@ -41,6 +42,8 @@ pub struct Outcome {
     pub groups: TiVec<GroupId, GroupOutcome>,
     pub objectives: TiVec<ObjectiveId, ObjectiveOutcome>,
     pub journal: Vec<Entry>,
+    /// What failed brokers have made unavailable, in order.
+    pub outages: Vec<Outage>,
     /// See [`Simulation::effort`](super::Simulation::effort).
     pub effort: u64,
     /// The settings in force at the end.
@@ -78,6 +81,8 @@ pub struct GroupOutcome {
     pub unfinished: Option<Box<UnfinishedAges>>,
     pub passes: Vec<Pass>,
     pub most_failures: u64,
+    /// The partition of the record that has killed the most processes, and how many those are.
+    pub most_fatal_record: Option<(TopicPartition, u64)>,
     pub first_overrun: Option<Overrun>,
     pub longest_rebalance: Option<Rebalance>,
 }
@@ -312,8 +317,12 @@ impl Recorder {
             own.first_overrun = tally.first_overrun();
             own.longest_rebalance = tally.longest_rebalance();
             own.most_failures = tally.most_failures();
+            own.most_fatal_record = tally.most_fatal_record();
         }
         outcome.objectives = pipeline.shared.objectives.outcomes(&pipeline.accounts());
+        if let Some(replication) = &pipeline.shared.cluster.replication {
+            outcome.outages = replication.outages().to_vec();
+        }
         outcome.effort = pipeline.shared.effort;
         outcome.last_settings = Arc::clone(&pipeline.settings);
         outcome.journal = pipeline.shared.journal.in_time_order();

@@ -6,7 +6,7 @@ use super::agenda::Agenda;
 use super::ids::{EventId, GroupId, ObjectiveId, ProducerId, TopicId};
 use super::objectives::Spell;
 use crate::scenario::Layer;
-use crate::scenario::settings::{Event, Settings};
+use crate::scenario::settings::{Event, Failure, Settings};
 use crate::scenario::values::Moment;
 use crate::units::{Time, show};
 
@@ -21,6 +21,8 @@ pub enum Control {
     RetentionPass(TopicId),
     ProducerMetadata(ProducerId),
     GroupMetadata(GroupId),
+    /// A failed broker is fenced or returns, or its clients find the new leaders.
+    Brokers,
 }
 
 #[derive(Clone)]
@@ -149,7 +151,19 @@ pub fn describe(event: &Event, settings: &Settings) -> String {
     if let Some(crash) = &event.crash {
         let counted = show::counted(crash.consumers as f64, "pod");
         let pods = crash.pod.as_ref().map_or(counted, |pod| format!("pod {pod}"));
-        parts.push(format!("crashes {pods} of {}", name(crash.group)));
+        parts.push(format!("crashes {pods} of {}{}", name(crash.group), lasting(crash.down_for)));
+    }
+    if let Some(fail) = &event.fail {
+        let verb = match fail.how {
+            Failure::Kill => "kills",
+            Failure::Stop => "stops",
+            Failure::Hang => "freezes",
+        };
+        parts.push(format!(
+            "{verb} {}{}",
+            show::numbered("broker", &fail.brokers),
+            lasting(fail.down_for)
+        ));
     }
     if let Some(deploy) = &event.deploy {
         parts.push(match &deploy.pod {
@@ -162,4 +176,12 @@ pub fn describe(event: &Event, settings: &Settings) -> String {
         pod_settings.map(|(path, value)| format!("new pods have {path} = {}", value.plain())),
     );
     parts.join("; ")
+}
+
+fn lasting(down_for: Time) -> String {
+    match down_for {
+        Time::ZERO => String::new(),
+        Time::NEVER => " for good".to_owned(),
+        _ => format!(" for {}", show::time(down_for.seconds())),
+    }
 }

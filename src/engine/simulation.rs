@@ -240,6 +240,7 @@ impl Simulation {
             Control::StartGroup(group) => pipeline.start_group(group, now),
             Control::GroupMetadata(group) => pipeline.groups[group].learn_partitions(now),
             Control::ProducerMetadata(producer) => pipeline.refresh_producer(producer),
+            Control::Brokers => pipeline.follow_brokers(now, &mut self.agenda),
             Control::RetentionPass(topic) => {
                 self.agenda.add(now + pipeline.settings.topic[topic].retention_check, control);
                 pipeline.delete_expired(topic, now);
@@ -268,10 +269,13 @@ impl Simulation {
             }
         }
         if let Some(reset) = &event.reset {
-            self.pipeline.reset_group(reset.group, reset.to, now);
+            self.pipeline.reset_group(reset, now);
             // A backlog that the reset skips is gone now, and not at the next reading.
             self.pipeline.read_backlogs(self.now);
             self.read_watches();
+        }
+        if let Some(fail) = &event.fail {
+            self.pipeline.fail_brokers(fail, now, &mut self.agenda);
         }
         if let Some(crash) = &event.crash {
             self.pipeline.groups[crash.group].crash(crash, now, &mut self.pipeline.shared);

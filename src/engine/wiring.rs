@@ -94,11 +94,11 @@ impl Wiring {
                 },
                 |position| position == Position::Latest,
             );
-            let is_reset = settings
-                .event
-                .iter()
-                .filter_map(|event| event.reset.as_ref())
-                .any(|reset| reset.group == group && reset.to != Position::Latest);
+            let is_reset =
+                settings.event.iter().filter_map(|event| event.reset.as_ref()).any(|reset| {
+                    reset.group == group
+                        && !matches!(reset.to, Position::Latest | Position::Shift(0..))
+                });
             is_reset || !rules.runs_from_the_start() && !starts_at_the_end
         };
         Wiring {

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Problem};
 use crate::scenario::Override;
-use crate::scenario::describe::takes_whole_numbers;
+use crate::scenario::describe::{range_at, takes_whole_numbers};
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin};
 use crate::units::{Range, Unit, rounded};
@@ -20,7 +20,7 @@ impl Unknown {
     pub fn parse(text: &str) -> Result<Unknown, Error> {
         let Override { path, value } = Override::parse("--vary", text)?;
         let refuse = |problem: Problem| problem.at(format!("--vary {text}"));
-        let range = Range::parse(&value.plain()).map_err(refuse)?;
+        let range = range_at(&path, &value.plain()).map_err(refuse)?;
         if range.step.is_some() || range.low == range.high {
             return Err(refuse(Problem::new(
                 "`fit` takes a range with two ends and no step",

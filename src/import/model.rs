@@ -26,6 +26,8 @@ pub struct Model {
     pub settings: Settings,
     /// The members that are written by name.
     pub pods: Vec<Pod>,
+    /// The partitions that stand still while their owners read others.
+    pub stuck_on: Option<Known<Vec<Place>>>,
     /// Traffic to replay from its start.
     pub trace: Option<Series>,
     /// When the group was stopped or slower, in a replay.
@@ -54,7 +56,7 @@ pub struct Pod {
     pub name: String,
     pub speed: Known<f64>,
     pub places: Vec<Place>,
-    /// Whether it subscribes only to the topics of its partitions.
+    /// Whether the pod subscribes only to the topics of its partitions.
     pub has_own_topics: bool,
 }
 
@@ -140,9 +142,11 @@ impl Model {
     pub fn falls_behind(&self) -> bool {
         let usual = threads_of_a_member(&self.settings) / self.service.value;
         let is_stopped = self.members.value == 0 || self.settings.get("paused").is_some();
-        self.loads()
-            .iter()
-            .any(|load| load.rate > 0.0 && (is_stopped || load.rate >= usual * load.speed))
+        self.stuck_on.is_some()
+            || self
+                .loads()
+                .iter()
+                .any(|load| load.rate > 0.0 && (is_stopped || load.rate >= usual * load.speed))
     }
 
     /// What each member has to do: the named ones, and the rest as the `range` assignor deals it out.

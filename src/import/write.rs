@@ -1,7 +1,7 @@
 //! A model as a scenario, in which each value says where it comes from.
 
 use super::known::Known;
-use super::model::{Model, Pod, Topic};
+use super::model::{Model, Place, Pod, Topic};
 use super::observed::Settings;
 use crate::error::printable;
 use crate::scenario::path::Path;
@@ -78,6 +78,9 @@ impl Draft {
             &model.service,
         );
         draft.add_settings(&group, &model.settings);
+        if let Some(stuck) = &model.stuck_on {
+            draft.add_known(group.join("stuck_on"), partition_names(&stuck.value, model), stuck);
+        }
         model.pods.iter().for_each(|pod| draft.add_pod(pod, &group, model));
         draft.add_slowdowns(model, &group);
         draft
@@ -193,10 +196,7 @@ impl Draft {
                 "inferred: no other member reads it",
             );
         }
-        let name = |&(topic, partition): &(usize, usize)| {
-            format!("{}/{partition}", model.topics[topic].name).into()
-        };
-        self.add(table.join("partitions"), list(pod.places.iter().map(name)), "read");
+        self.add(table.join("partitions"), partition_names(&pod.places, model), "read");
     }
 
     fn add_slowdowns(&mut self, model: &Model, group: &Path) {
@@ -287,4 +287,12 @@ fn steps(trace: &Series, share: f64) -> Node {
         list([format!("{}s", ((at - start) * 1e3).round() / 1e3).into(), rate.into()])
     };
     list(levels.iter().flat_map(|(from, to, rate)| [point(*from, rate), point(*to, rate)]))
+}
+
+fn partition_names(places: &[Place], model: &Model) -> Node {
+    list(
+        places
+            .iter()
+            .map(|&(topic, partition)| format!("{}/{partition}", model.topics[topic].name).into()),
+    )
 }

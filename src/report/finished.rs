@@ -3,6 +3,7 @@
 use super::figures::{Figures, Refused};
 use super::judge::WholeResults;
 use super::results::{Judgement, Results};
+use crate::engine::EntryKind;
 use crate::engine::{Detail, Entry, Episodes, Gauge, Histogram, Outcome, Simulation, stages_up_to};
 use crate::error::Error;
 use crate::scenario::Scenario;
@@ -10,7 +11,9 @@ use crate::scenario::expr::Condition;
 use crate::scenario::ids::{GroupId, ProducerId};
 use crate::scenario::measure::{Measure, Probe};
 use crate::scenario::path::Path;
+use crate::scenario::settings::Event;
 use crate::scenario::settings::Settings;
+use crate::units::Time;
 
 #[derive(Clone, Debug)]
 pub struct FinishedRun {
@@ -151,6 +154,16 @@ impl FinishedRun {
     /// The first thing to happen that nothing can take back.
     pub fn first_damage(&self) -> Option<&Entry> {
         self.outcome.journal.iter().find(|entry| entry.kind.is_damage())
+    }
+
+    /// The last event of this sort to have fired `by` then, with its name and time.
+    pub fn last_event(&self, by: Time, is_sort: impl Fn(&Event) -> bool) -> Option<&Entry> {
+        let events = &self.settings().event;
+        self.outcome.journal.iter().rfind(|entry| {
+            entry.kind == EntryKind::Event
+                && entry.at <= by
+                && events.iter().any(|event| event.name == entry.subject && is_sort(event))
+        })
     }
 
     pub fn is_helped(&self, group: GroupId) -> bool {

@@ -7,12 +7,15 @@ use super::finished::FinishedRun;
 use super::headline::headline;
 use super::results::Judgement;
 use super::story::Story;
+use crate::engine::EntryKind;
 use crate::scenario::describe::put;
 use crate::scenario::measure::Measure;
 use crate::scenario::values::Grain;
 use crate::units::{json_number, show};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The caveats name so many events that turn out to do nothing. The journal has all of them.
+const MOST_IDLE_EVENTS: usize = 3;
 
 pub fn summary(run: &FinishedRun) -> Json {
     let settings = run.settings();
@@ -61,6 +64,20 @@ pub fn caveats(run: &FinishedRun) -> Vec<String> {
                 show::counted(peak, "message")
             ));
         }
+    }
+    for entry in run
+        .outcome
+        .journal
+        .iter()
+        .filter(|entry| entry.kind == EntryKind::NoEffect)
+        .take(MOST_IDLE_EVENTS)
+    {
+        caveats.push(format!(
+            "At {} in {}, {}.",
+            run.settings().moment(entry.at.seconds()),
+            entry.subject,
+            entry.detail
+        ));
     }
     caveats.extend(run.scenario.caveats());
     caveats

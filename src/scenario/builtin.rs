@@ -22,10 +22,12 @@ const ALL: &[(&str, &str)] = &scenarios![
     "autoscale",
     "rebalance-storm",
     "stuck-pod",
+    "poisoned-partition",
     "past-the-partitions",
     "cold-replay",
     "stored-before-work",
     "black-friday",
+    "lost-zone",
 ];
 
 pub fn names() -> Vec<&'static str> {

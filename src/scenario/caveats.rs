@@ -3,7 +3,7 @@
 use super::assignor::Protocol;
 use super::ids::GroupId;
 use super::path::Path;
-use super::settings::{Client, Group, OnOutage, Settings};
+use super::settings::{Acks, Client, Failure, Group, OnOutage, Settings};
 use super::tree::{Node, Origin};
 use super::values::Moment;
 use crate::error::listed;
@@ -55,6 +55,26 @@ impl Written<'_> {
                 "These events never fire, because the run ends first: {}.",
                 listed(&late)
             ));
+        }
+        let unsafe_writers: Vec<_> = settings
+            .producer
+            .iter()
+            .filter(|producer| producer.acks == Acks::Leader && settings.fails_brokers())
+            .map(|producer| &producer.name)
+            .collect();
+        if !unsafe_writers.is_empty() {
+            caveats.push(format!(
+                "Without `acks = \"all\"`, a broker that fails can take the last writes of {} with it. lagsim does not count that loss.",
+                listed(&unsafe_writers)
+            ));
+        }
+        if settings
+            .event
+            .iter()
+            .filter_map(|event| event.fail.as_ref())
+            .any(|fail| fail.how == Failure::Hang)
+        {
+            caveats.push("A broker that hangs can cost more than is simulated. By chance, a real client sends its next request to that broker too, and waits again.".to_owned());
         }
         let idle = self.idle_settings();
         if !idle.is_empty() {
@@ -114,7 +134,9 @@ impl Written<'_> {
                 needs(
                     &["producer", &producer.name, key],
                     "on_outage = \"buffer\"",
-                    ever(&|all| all.producer[index].on_outage == OnOutage::Buffer),
+                    ever(&|all| {
+                        all.producer[index].on_outage == OnOutage::Buffer || all.fails_brokers()
+                    }),
                 );
             }
         }
@@ -127,6 +149,11 @@ impl Written<'_> {
                 &["group", &group.name, "session_timeout"],
                 "client = \"kafka\"",
                 group.client != Client::RocketMq,
+            );
+            needs(
+                &["group", &group.name, "cpu"],
+                "cpu_limit",
+                ever(&|all| all.group[index].cpu_limit.is_some()),
             );
             let holds = |all: &Settings| all.group[index].fetch_min_bytes > 1.0;
             needs(&["group", &group.name, "fetch_max_wait"], "fetch_min_bytes", ever(&holds));

@@ -6,11 +6,12 @@
 use super::Scenario;
 use super::path::{Path, free_name};
 use super::settings::shape;
-use super::tree::Node;
+use super::tree::{Node, Value};
 use crate::units::Time;
 
 /// What a helper does not copy from its main group.
-const NOT_COPIED: [&str; 5] = ["autoscale", "pod", "paused", "static_membership", "start_from"];
+const NOT_COPIED: [&str; 6] =
+    ["autoscale", "pod", "paused", "stuck_on", "static_membership", "start_from"];
 
 /// A change names its group, so it fits any scenario that has that group.
 #[derive(Clone, PartialEq)]
@@ -33,6 +34,11 @@ pub enum Change {
         is_killed: bool,
     },
     SkipToEnd(String),
+    /// The group passes over one record in each of these partitions, which are named like `orders/7`.
+    PassRecord {
+        group: String,
+        partitions: Vec<String>,
+    },
     /// A copy of the `main` group starts from that group's offsets, with `set` laid on its settings.
     AddHelper {
         main: String,
@@ -76,6 +82,16 @@ pub fn overrides<'a>(
     }
     variant.add_events(actions, at);
     variant.overrides
+}
+
+/// The `reset` of [`Change::PassRecord`].
+pub fn past_one_record(group: &str, partitions: &[String]) -> Node {
+    let names = partitions.iter().map(|name| name.as_str().into()).collect();
+    Node::table([
+        ("group", group.into()),
+        ("partitions", Value::List(names).into()),
+        ("to", "+1".into()),
+    ])
 }
 
 struct Variant<'a> {
@@ -134,6 +150,9 @@ impl Variant<'_> {
                 actions.others.push((if *is_killed { "crash" } else { "deploy" }, action));
             }
             Change::SkipToEnd(group) => actions.others.push(self.reset(group, "latest")),
+            Change::PassRecord { group, partitions } => {
+                actions.others.push(("reset", past_one_record(group, partitions)))
+            }
             Change::AddHelper { .. } => {}
             Change::At(at, change) => {
                 let mut own = Actions::default();

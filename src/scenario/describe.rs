@@ -6,7 +6,8 @@ use super::path::Path;
 use super::settings;
 use super::shape::{Kind, Shape};
 use super::tree::{Node, Origin, Value};
-use crate::units::{self, json_number};
+use crate::error::Problem;
+use crate::units::{self, Range, Unit, json_number};
 
 /// One setting in force.
 pub struct Assumption {
@@ -86,6 +87,28 @@ pub(super) fn visit(
     }
 }
 
+/// The quantity that `text` is for the setting at `path`. So `500m` is a time, but half a core for `cpu_limit`.
+pub fn quantity_at(path: &Path, text: &str) -> Option<(f64, Unit)> {
+    quantity(settings::shape().at(&path.0), text)
+}
+
+/// A range of values for the setting at `path`.
+pub fn range_at(path: &Path, text: &str) -> Result<Range, Problem> {
+    Range::parse(text, own_unit(settings::shape().at(&path.0)))
+}
+
+/// The unit of a setting whose values do not show it.
+fn own_unit(shape: Option<&Shape>) -> Option<Unit> {
+    matches!(shape, Some(Shape::Value(Kind::Quantity(Unit::Cores)))).then_some(Unit::Cores)
+}
+
+fn quantity(shape: Option<&Shape>, text: &str) -> Option<(f64, Unit)> {
+    match own_unit(shape) {
+        Some(unit) => Some((units::parse(text, unit).ok()?, unit)),
+        None => units::parse_any(text),
+    }
+}
+
 pub fn json_of(shape: Option<&Shape>, node: &Node) -> Json {
     match (&node.value, shape) {
         (Value::List(items), _) => items.iter().map(|item| json_of(shape, item)).collect(),
@@ -101,7 +124,7 @@ pub fn json_of(shape: Option<&Shape>, node: &Node) -> Json {
         }
         (Value::Bool(flag), _) => json!(flag),
         (Value::Integer(number), _) => u64::try_from(*number).map_or(Json::Null, Json::from),
-        _ => units::parse_any(&node.plain())
+        _ => quantity(shape, &node.plain())
             .map_or_else(|| json!(node.plain()), |(value, _)| json_number(value)),
     }
 }

@@ -206,7 +206,7 @@ impl<'a> Reader<'a> {
 }
 
 fn meant<'k>(word: &str, known: &'k [&'k str]) -> Option<&'k str> {
-    const OTHER_NAMES: [(&str, &str); 12] = [
+    const OTHER_NAMES: [(&str, &str); 14] = [
         ("enable.auto.commit", "commit"),
         ("auto.commit.interval.ms", "commit"),
         ("partition.assignment.strategy", "assignor"),
@@ -216,6 +216,8 @@ fn meant<'k>(word: &str, known: &'k [&'k str]) -> Option<&'k str> {
         ("num.partitions", "partitions"),
         ("log.retention.check.interval.ms", "retention_check"),
         ("log.retention.hours", "retention"),
+        ("replication.factor", "replicas"),
+        ("min.insync.replicas", "min_insync_replicas"),
         ("replicas", "consumers"),
         ("pods", "consumers"),
         ("name", "title"),

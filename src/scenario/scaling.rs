@@ -1,6 +1,6 @@
 //! A setting made larger or smaller as a whole: each time of a distribution, or each rate of a curve.
 
-use super::describe::takes_whole_numbers;
+use super::describe::{quantity_at, takes_whole_numbers};
 use super::path::Path;
 use super::tree::{Node, Value};
 use crate::units::{self, Unit, rounded, write};
@@ -15,7 +15,7 @@ pub struct Scaling {
 /// The unit of the quantities that make up the size of the setting at `path`. None if it has no size.
 pub fn unit_of(path: &Path, value: &Node) -> Option<Unit> {
     if !value.is_table() && !value.is_list() {
-        return units::parse_any(&value.plain()).map(|quantity| quantity.1);
+        return quantity_at(path, &value.plain()).map(|quantity| quantity.1);
     }
     let unit = match path.0.last()?.as_str() {
         "rate" => Unit::Rate,
@@ -59,11 +59,9 @@ impl Scaling {
             Value::Table(entries) => Value::Table(
                 entries.iter().map(|(key, inner)| (key.clone(), part(inner))).collect(),
             ),
-            other => match units::parse_any(&node.plain()).filter(|found| found.1 == unit) {
-                Some((count, _)) if is_whole => Value::Integer(self.of(count).round() as i128),
-                Some((quantity, _)) => {
-                    Value::Text(write::quantity(rounded(self.of(quantity), 4), unit))
-                }
+            other => match units::parse(&node.plain(), unit).ok() {
+                Some(count) if is_whole => Value::Integer(self.of(count).round() as i128),
+                Some(quantity) => Value::Text(write::quantity(rounded(self.of(quantity), 4), unit)),
                 None => other.clone(),
             },
         };

@@ -56,7 +56,9 @@ fn schema_of(shape: &Shape) -> Json {
             json!({ "anyOf": [{ "type": "boolean" }, { "const": "none" }] })
         }
         Shape::Value(Kind::Whole) => json!({ "type": ["integer", "string"] }),
-        Shape::Value(Kind::Quantity(units::Unit::Count)) => json!({ "type": ["number", "string"] }),
+        Shape::Value(Kind::Quantity(units::Unit::Count | units::Unit::Cores)) => {
+            json!({ "type": ["number", "string"] })
+        }
         Shape::Value(Kind::Quantity(_) | Kind::Text) => json!({ "type": "string" }),
         Shape::Value(Kind::TextOrTable) => json!({ "type": ["string", "object"] }),
         Shape::Value(Kind::Texts) => {

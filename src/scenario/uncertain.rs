@@ -3,7 +3,7 @@
 //! A range describes the value that its setting has where the range is written. If a variant, a flag or
 //! an event changes that setting, the range moves with it in proportion.
 
-use super::describe::{self, takes_whole_numbers};
+use super::describe::{self, range_at, takes_whole_numbers};
 use super::form::Setting;
 use super::path::Path;
 use super::reader::{Fault, Reader};
@@ -12,7 +12,7 @@ use super::tree::{Node, Origin};
 use super::values::Distribution;
 use super::{Override, settings::Settings};
 use crate::error::Problem;
-use crate::units::{self, Range, Unit, show, write};
+use crate::units::{self, Unit, show, write};
 
 pub const KEY: &str = "uncertain";
 pub const MOST_UNCERTAIN: usize = 20;
@@ -177,7 +177,7 @@ impl Spread {
             };
         }
         let range =
-            Range::parse(text).map_err(|problem| Problem::new(problem.what, HOW_TO_WRITE))?;
+            range_at(path, text).map_err(|problem| Problem::new(problem.what, HOW_TO_WRITE))?;
         let Some(stated) = stated else {
             return Err(Problem::new(
                 "the setting has several values, so it has no two ends",

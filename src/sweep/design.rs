@@ -8,7 +8,7 @@ use crate::scenario::{Document, Override, Scenario};
 
 pub const MOST_RUNS: usize = 100_000;
 /// Raised whenever a scenario's results change, so that no sweep mixes old runs with new ones.
-pub const MODEL: u32 = 2;
+pub const MODEL: u32 = 3;
 
 /// What a sweep is, in full. It heads the file of its runs, so shards can be merged anywhere.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Many runs of one scenario: variants × a grid of values × seeds.
 
 mod design;
+mod faults;
 mod merge;
 pub mod plan;
 pub mod rank;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::record::Records;
-use super::{Estimate, Point, Spread};
+use super::{Estimate, Point, Spread, faults};
 use crate::report::metric::Metric;
 use crate::report::record::Run;
 use crate::scenario::BASELINE;
@@ -17,11 +17,12 @@ pub struct Ranking<'a> {
     pub draws: Replications,
     /// The baseline's, for its currency and its clock.
     pub settings: Arc<Settings>,
-    /// The best first.
+    /// The best first, unless the rows meet different faults. Then they stand in the order of their runs.
     pub rows: Vec<Row<'a>>,
+    pub is_over_faults: bool,
     /// The text and the unit of `--rank-by`.
     pub chosen: Option<(String, Unit)>,
-    /// Whether it is negated, to put the greatest first.
+    /// Whether `--rank-by` is negated, to put the greatest first.
     is_negated: bool,
 }
 
@@ -40,7 +41,7 @@ pub struct Row<'a> {
     shortfall: usize,
     /// 0 for the rows that lose least. Rows that lose about as much share a number.
     loss_rank: usize,
-    /// Whether the seeds cannot tell it from the row above.
+    /// Whether the seeds cannot tell the row from the row above.
     pub is_tied: bool,
     pub versus: Option<(Metric, f64)>,
 }
@@ -88,7 +89,16 @@ impl Row<'_> {
         self.shortfall == 0
     }
 
-    /// What orders it before any measure does: whether it loses, how many checks it fails and in how
+    /// Whether the row meets its goals: its checks, or with no checks, to keep every message and to drain.
+    pub fn survives(&self) -> bool {
+        if self.checks.1 > 0 {
+            self.passes()
+        } else {
+            self.harm() == 0 && self.get(Metric::Drain).mean.is_finite()
+        }
+    }
+
+    /// What orders the row before any measure does: whether it loses, how many checks it fails and in how
     /// many cases, whether it refuses, whether it stays behind, and how much it loses.
     pub fn class(&self) -> (bool, usize, usize, bool, bool, usize) {
         let has_cases = !self.runs[0].case.is_empty();
@@ -102,7 +112,7 @@ impl Row<'_> {
         )
     }
 
-    /// What orders it within its class. Among those that never fall behind, cost does.
+    /// What orders the row within its class. Among those that never fall behind, cost does.
     fn deciding(&self) -> Metric {
         if self.get(Metric::Drain).mean.is_finite() { Metric::Drain } else { Metric::Left }
     }
@@ -171,17 +181,20 @@ impl<'a> Ranking<'a> {
                 [row.get(deciding(row)).mean, row.price(), row.get(Metric::PeakBacklog).mean];
             (figures.map(last_if_absent), row.alert_score())
         };
-        rows.sort_by(|a, b| {
-            class(a)
-                .cmp(&class(b))
-                .then(key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal))
-        });
-        for index in 1..rows.len() {
-            let above = &rows[index - 1];
-            let row = &rows[index];
-            rows[index].is_tied = class(above) == class(row)
-                && above.alert_score() == row.alert_score()
-                && row.is_level_with(above, deciding(row));
+        let is_over_faults = by.is_none() && faults::are_varied(&records.design);
+        if !is_over_faults {
+            rows.sort_by(|a, b| {
+                class(a)
+                    .cmp(&class(b))
+                    .then(key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal))
+            });
+            for index in 1..rows.len() {
+                let above = &rows[index - 1];
+                let row = &rows[index];
+                rows[index].is_tied = class(above) == class(row)
+                    && above.alert_score() == row.alert_score()
+                    && row.is_level_with(above, deciding(row));
+            }
         }
         let is_negated = by.as_ref().is_some_and(|by| by.0.starts_with('-') && by.1.is_negation());
         Ranking {
@@ -193,6 +206,7 @@ impl<'a> Ranking<'a> {
                 .map(|scenario| scenario.settings)
                 .unwrap_or_default(),
             rows,
+            is_over_faults,
             chosen: by.map(|(text, _, unit)| (text.to_owned(), unit)),
             is_negated,
         }
@@ -217,7 +231,8 @@ impl<'a> Ranking<'a> {
             )
         };
         let first = &self.rows[0];
-        self.rows.iter().all(|row| course(row) == course(first))
+        !self.is_over_faults
+            && self.rows.iter().all(|row| course(row) == course(first))
             && self.rows.iter().any(|row| row.alert_score() != first.alert_score())
     }
 

@@ -2,10 +2,11 @@
 
 use super::design::MOST_RUNS;
 use crate::error::{Error, Problem};
+use crate::scenario::describe::range_at;
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin};
 use crate::scenario::{Document, Override};
-use crate::units::{self, Range, Unit};
+use crate::units::{self, Unit};
 
 /// The file's `[sweep.vary]`, with each `--vary` in place of the same path or after the rest.
 pub fn axes(document: &Document, flags: &[String]) -> Result<Vec<(Path, Vec<Node>)>, Error> {
@@ -38,8 +39,9 @@ fn expand(path: &Path, items: &[Node]) -> Result<Vec<Node>, Problem> {
             values.push(item.clone());
             continue;
         };
-        let range = Range::parse(text)?;
-        let is_whole = range.unit == Unit::Count && range.low.fract() + range.high.fract() == 0.0;
+        let range = range_at(path, text)?;
+        let is_bare = matches!(range.unit, Unit::Count | Unit::Cores) && range.factor == 1.0;
+        let is_whole = is_bare && range.low.fract() + range.high.fract() == 0.0;
         let step = range.step.or(is_whole.then_some(1.0)).ok_or_else(|| {
             Problem::new(
                 format!("`{text}` has no step"),

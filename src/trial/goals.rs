@@ -1,4 +1,4 @@
-//! What a run must do: pass the scenario's checks, or with none, lose nothing and drain.
+//! What a run must do: pass the scenario's checks, or with none, lose nothing and drain. A send that times out is lost too.
 
 use crate::report::FinishedRun;
 use crate::report::metric::Metric;
@@ -20,7 +20,7 @@ pub struct Miss {
 pub fn misses(run: &FinishedRun, record: &Run, baseline: &FinishedRun) -> Vec<Miss> {
     let checks = &run.settings().checks;
     if checks.is_empty() {
-        return by_default(record);
+        return by_default(run, record);
     }
     let missed =
         |check| failure(check, run).or_else(|| failure(&by_work(check, run, baseline), run));
@@ -54,12 +54,17 @@ pub fn reading_of_work(reading: &Reading, settings: &Settings) -> Option<Reading
     Some(Reading { path, probe, unit: reading.unit })
 }
 
-fn by_default(record: &Run) -> Vec<Miss> {
+fn by_default(run: &FinishedRun, record: &Run) -> Vec<Miss> {
     let mut misses = Vec::new();
     let lost = Metric::Lost.of(record);
     if lost > 0.0 {
         let what = format!("it loses {}", show::counted(lost, "message"));
         misses.push(Miss { what, gap: gap(lost, 0.0) });
+    }
+    let failed = run.total(Measure::Failed);
+    if failed > 0.0 {
+        let what = format!("its producers give up on {}", show::counted(failed, "send"));
+        misses.push(Miss { what, gap: gap(failed, 0.0) });
     }
     if Metric::Drain.of(record).is_infinite() {
         let left = show::count(Metric::Left.of(record));

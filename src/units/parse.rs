@@ -12,7 +12,7 @@ pub fn parse(text: &str, unit: Unit) -> Result<f64, Problem> {
     let what = format!("`{text}` is not {}", unit.noun());
     let swapped: String = text.chars().map(swap_m).collect();
     let decimal = text.replacen(',', ".", 1);
-    let fix = if read(&swapped, unit).is_some() {
+    let fix = if unit != Unit::Cores && read(&swapped, unit).is_some() {
         format!("`m` is minutes and `M` is millions: write \"{swapped}\"")
     } else if read(&decimal, unit).is_some() {
         format!("the decimal mark is a point: write \"{decimal}\"")
@@ -87,6 +87,11 @@ fn read(text: &str, unit: Unit) -> Option<f64> {
         Unit::Size => size(text),
         Unit::Rate => per_second(text, messages),
         Unit::SizeRate => per_second(text, size),
+        Unit::Cores => match split_number(text)? {
+            (cores, "") => Some(cores),
+            (thousandths, "m") => shifted(thousandths, -3),
+            _ => None,
+        },
         Unit::Share => {
             split_number(text).filter(|(_, rest)| *rest == "%").map(|(share, _)| share / 100.0)
         }

@@ -20,7 +20,8 @@ pub struct Range {
 }
 
 impl Range {
-    pub fn parse(text: &str) -> Result<Range, Problem> {
+    /// Without a `known` unit, the range has that of its upper end.
+    pub fn parse(text: &str, known: Option<Unit>) -> Result<Range, Problem> {
         let problem = |what: &str| {
             Problem::new(
                 format!("`{text}` {what}"),
@@ -34,8 +35,9 @@ impl Range {
             .map_or((rest, None), |(high, step)| (high, Some(step)));
         let texts: Vec<_> =
             [low, high.trim_start_matches('=')].into_iter().chain(step).map(str::trim).collect();
+        let of_the_end = || Some(units::parse_any(texts[1])?.1);
         let unit =
-            units::parse_any(texts[1]).ok_or_else(|| problem("does not end in a quantity"))?.1;
+            known.or_else(of_the_end).ok_or_else(|| problem("does not end in a quantity"))?;
         let read = |text: &&str| if *text == "0" { Ok(0.0) } else { units::parse(text, unit) };
         let values: Vec<_> = texts.iter().map(read).collect::<Result<_, _>>()?;
         if values[0] > values[1] {

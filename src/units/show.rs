@@ -9,6 +9,7 @@ pub fn quantity(value: f64, unit: Unit) -> String {
         Unit::Rate => rate(value),
         Unit::Size => size(value),
         Unit::SizeRate => format!("{}/s", size(value)),
+        Unit::Cores => counted(value, "core"),
         Unit::Share if (0.9..1.0).contains(&value) => nearly_all(value),
         Unit::Share => format!("{}%", figures(value * 100.0)),
     }
@@ -32,6 +33,20 @@ pub fn count(value: f64) -> String {
 /// `count` of a thing whose plural takes an s.
 pub fn counted(value: f64, noun: &str) -> String {
     format!("{} {noun}{}", count(value), if value == 1.0 { "" } else { "s" })
+}
+
+/// Things by their numbers or names: `broker 0`, `partitions 1, 4 and 7`, or `partitions 0, 1, 2, 3 and 20 more`.
+pub fn numbered(noun: &str, names: &[impl ToString]) -> String {
+    const MOST_NAMED: usize = 5;
+    let mut shown: Vec<_> = names.iter().take(MOST_NAMED).map(ToString::to_string).collect();
+    if names.len() > MOST_NAMED {
+        shown[MOST_NAMED - 1] = format!("{} more", count((names.len() + 1 - MOST_NAMED) as f64));
+    }
+    match shown.split_last() {
+        None => format!("no {noun}"),
+        Some((only, [])) => format!("{noun} {only}"),
+        Some((last, others)) => format!("{noun}s {} and {last}", others.join(", ")),
+    }
 }
 
 /// A share as a whole percentage.

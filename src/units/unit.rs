@@ -9,6 +9,8 @@ pub enum Unit {
     Size,
     SizeRate,
     Share,
+    /// CPU cores, which Kubernetes also writes in thousandths: `500m`.
+    Cores,
 }
 
 impl Unit {
@@ -20,13 +22,14 @@ impl Unit {
             Unit::Size => "a size",
             Unit::SizeRate => "a size a second",
             Unit::Share => "a percentage",
+            Unit::Cores => "a number of cores",
         }
     }
 
     /// The unit that messages suggest for a bare number.
     pub fn suffix(self) -> &'static str {
         match self {
-            Unit::Count => "",
+            Unit::Count | Unit::Cores => "",
             Unit::Time => "s",
             Unit::Rate => "/s",
             Unit::Size => "B",
@@ -43,6 +46,7 @@ impl Unit {
             Unit::Size => r#""100B", "1kB" or "512MiB""#,
             Unit::SizeRate => r#""6MiB/s""#,
             Unit::Share => r#""80%""#,
+            Unit::Cores => r#"2, 0.5 or "500m""#,
         }
     }
 }

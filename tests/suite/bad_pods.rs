@@ -56,12 +56,18 @@ fn a_stuck_pod_is_replaced_even_where_that_alone_is_not_sure_to_be_enough() {
 }
 
 #[test]
-fn a_partition_that_is_stuck_alone_slows_no_pod_and_gets_no_made_up_command() {
+fn a_partition_that_is_stuck_alone_is_stuck_on_a_record_and_slows_no_pod() {
     let scenario = imported(&snapshots(5, |partition| if partition == 5 { 0 } else { 10 }), "");
-    assert_eq!(scenario.matches("speed =").count(), 1, "{scenario}");
+    assert!(
+        scenario.contains(r#"stuck_on = ["t/5"]"#) && !scenario.contains("speed ="),
+        "{scenario}"
+    );
     assert!(scenario.contains("though `10.0.0.2` committed elsewhere"));
     let advice = advice(&scenario).to_string();
-    assert!(advice.contains("past the message") && !advice.contains("pod/stuck"), "{advice}");
+    assert!(
+        advice.contains("next record of partition t/5") && !advice.contains("kubectl delete"),
+        "{advice}"
+    );
 }
 
 #[test]

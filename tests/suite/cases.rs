@@ -3,15 +3,15 @@
 
 use lagsim::{Report, Scenario};
 
+use crate::command_cases::holds;
 use crate::help::{claim, project, summary};
 
-/// Beyond claims on results: `exit 0`, and `KEY has WORDS` or `KEY lacks WORDS` on the summary's texts.
+/// Beyond claims on results: `exit 0`, and `PATH has WORDS`, `PATH lacks WORDS` or `PATH is JSON` on the summary.
 fn hold_claim(report: &Report, text: &str) {
     match text.splitn(3, ' ').collect::<Vec<_>>()[..] {
         ["exit", status] => assert_eq!(report.passed(), status == "0"),
-        [key, verb @ ("has" | "lacks"), words] => {
-            let found = summary(report)[key].to_string();
-            assert!(found != "null" && found.contains(words) == (verb == "has"), "{text}: {found}");
+        [_, "has" | "lacks" | "is", _] => {
+            assert!(holds(&summary(report), text), "{text}: {}", report.to_json())
         }
         _ => claim(report, text),
     }
@@ -71,4 +71,9 @@ fn bundles_keep_the_results() {
 #[test]
 fn clients_pods_and_broker_costs_match_arithmetic() {
     hold("model");
+}
+
+#[test]
+fn what_breaks_in_life_matches_arithmetic() {
+    hold("faults");
 }

@@ -38,7 +38,7 @@ fn agrees(found: &Value, wanted: &str) -> bool {
     }
 }
 
-fn holds(result: &Value, claim: &str) -> bool {
+pub fn holds(result: &Value, claim: &str) -> bool {
     let (path, wanted) = claim.split_once(' ').unwrap();
     let holds_in = |root: &Value, path: &str| {
         look_up(root, &path.split('.').collect::<Vec<_>>())

@@ -125,7 +125,7 @@ fn members_of_one_host_are_a_pod_and_a_partition_can_be_stuck_alone() {
     let threads = both(|p| format!("c{p} /h{}", p / 2), |_| true);
     assert_eq!((&threads["consumers"], &threads["concurrency"]), (&json!(2), &json!(2)));
     let stuck = both(|p| format!("c{0} /h{0}", p / 2), |p| p != 3);
-    assert_eq!(stuck["pod"]["stuck on t/3"]["speed"], 0);
+    assert_eq!((&stuck["stuck_on"], &stuck["consumers"]), (&json!(["t/3"]), &json!(2)));
 }
 
 #[test]

@@ -5,10 +5,10 @@ use lagsim::Scenario;
 use rayon::prelude::*;
 
 use crate::help::{Desk, run, summary, value};
-use crate::random::{Dice, cases, for_each_case, scenario, with_more_of_the_model};
+use crate::random::{Dice, cases, for_each_case, scenario, with_faults, with_more_of_the_model};
 
 fn for_each_scenario(is_safe: bool, judge: fn(&lagsim::Report)) {
-    for make in [scenario, with_more_of_the_model] {
+    for make in [scenario, with_more_of_the_model, with_faults] {
         for_each_case(600, |seed| make(seed, is_safe), |_, text| judge(&run(text, &[])));
     }
 }
@@ -101,6 +101,7 @@ fn the_shortcuts_give_what_the_full_poll_loop_does() {
             + &format!("producer.p = {{ topic = 't', rate = '{rate}/s', stop = '30s' }}\n")
             + &dice.lines(&[
                 &["", "step = '3s'", "step = '20ms'"],
+                &["broker.count = 4"],
                 &["", "", "producer.q = { topic = 't', rate = '70/s', keys = 'sticky' }"],
                 &["[downstream.db]"],
                 &["service = { exponential = '500us' }", "service = '400us'"],
@@ -108,6 +109,7 @@ fn the_shortcuts_give_what_the_full_poll_loop_does() {
                 &["", "", "failures = '0.3%'"],
                 &["[topic.t]\npartitions = 2", "[topic.t]\npartitions = 5"],
                 &["", "backlog = 3000"],
+                &["", "replicas = 2"],
                 &["", "retention = '3s'\nsegment_time = '1s'"],
                 &["[group.g]\ntopic = 't'"],
                 &["consumers = 1", "consumers = 2", "consumers = 3"],
@@ -128,6 +130,9 @@ fn the_shortcuts_give_what_the_full_poll_loop_does() {
                     "set.group.g.consumers = 2",
                     "lasts = '2s'\nset.broker.up = false",
                     "reset = { group = 'g', to = '5s ago' }",
+                    "lasts = '4s'\nset.group.g.stuck_on = ['t/1']",
+                    "fail = { brokers = [0], down_for = '12s' }",
+                    "fail = { brokers = [1], how = 'hang', down_for = '3s' }",
                 ],
             ]);
         // Calls may be retried, which would lengthen the wait that counts as keeping up.

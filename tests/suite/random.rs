@@ -309,3 +309,73 @@ pub fn with_more_of_the_model(seed: u64, is_safe: bool) -> String {
     let text = text.replace("grain = 20", dice.pick(&["grain = 20", "grain = 'auto'"]));
     format!("{}\n{text}", dice.pick(&["", "phases = 'random'"]))
 }
+
+/// Such a scenario on three brokers, with faults. In a safe one, each fault is over in time for the group to drain.
+pub fn with_faults(seed: u64, is_safe: bool) -> String {
+    let dice = &mut Dice::new(seed.rotate_left(32) ^ 0xfa17);
+    let make = if dice.below(2) == 0 { scenario } else { with_more_of_the_model };
+    let mut text = format!("broker.count = 3\n{}", make(seed, is_safe));
+    let replicas = dice.pick(&[
+        "",
+        "replicas = 2\n",
+        "replicas = 3\n",
+        "replicas = 3\nmin_insync_replicas = 2\n",
+    ]);
+    let mut additions = vec![
+        ("[topic.t]\n", replicas),
+        ("[topic.t]\n", "replicas = 3\nmin_insync_replicas = 2\n"),
+        ("[producer.p]\n", "acks = 1\n"),
+        ("[producer.p]\n", "delivery_timeout = '5s'\n"),
+        ("[producer.p]\n", "buffer_memory = '40kB'\nmax_block = '3s'\n"),
+        ("[group.g]\n", "cpu = '4ms'\ncpu_limit = '300m'\n"),
+        ("[group.g]\n", "restore_time = '4s'\n"),
+        ("[group.g]\n", "pod.a.service = '15ms'\n"),
+        ("crash.group = 'g'\n", "crash.down_for = '11s'\n"),
+    ];
+    let mut actions = vec![
+        "fail = { brokers = [0], down_for = '15s' }",
+        "fail = { brokers = [1], how = 'stop', down_for = '6s' }",
+        "fail = { brokers = [0], how = 'hang', down_for = '35s' }",
+        "fail = { brokers = [2], how = 'hang', down_for = '3s' }",
+        "fail = { brokers = [0, 1], down_for = '20s' }",
+        "fail = { brokers = [0, 1, 2], how = 'stop', down_for = '5s' }",
+        "lasts = '9s'\nset.group.g.stuck_on = ['t/0']",
+        "lasts = '6s'\nset.group.g.pod.a.stalled = ['t/0']",
+        "crash = { group = 'g', consumers = 2, down_for = '7s' }",
+    ];
+    if !is_safe {
+        additions.extend([
+            ("[group.g]\n", "stuck_on = ['t/0']\n"),
+            ("[group.g]\n", "pod.a.stalled = ['t/0']\n"),
+            ("[group.g]\n", "memory_limit = '150kB'\n"),
+            ("[group.g]\n", "errors = { poison = '0.1%', retry = 'crash' }\n"),
+        ]);
+        actions.extend([
+            "fail.brokers = [2]",
+            "crash = { group = 'g', down_for = 'forever' }",
+            "reset = { group = 'g', partitions = ['t/0'], to = '+1' }",
+            "reset = { group = 'g', partitions = ['t/0'], to = '-30' }",
+            "reset = { group = 'g', to = '+25' }",
+        ]);
+    }
+    let keep_if_valid = |text: &mut String, changed: String| {
+        if lagsim::Scenario::parse(&changed).is_ok() {
+            *text = changed;
+        }
+    };
+    for (after, addition) in additions {
+        let changed = text.replacen(after, &format!("{after}{addition}"), 1);
+        if dice.below(3) == 0 {
+            keep_if_valid(&mut text, changed);
+        }
+    }
+    for _ in 0..=dice.below(4) {
+        let changed = format!(
+            "{text}[[event]]\nat = '{}ms'\n{}\n",
+            dice.below(120) * 500,
+            dice.pick(&actions)
+        );
+        keep_if_valid(&mut text, changed);
+    }
+    text
+}

@@ -7,16 +7,23 @@ use lagsim::{Report, Scenario};
 use serde_json::Value;
 
 use crate::help::{run, summary, value};
-use crate::random::{Dice, cases, for_each_seed, scenario, with_more_of_the_model};
+use crate::random::{Dice, cases, for_each_seed, scenario, with_faults, with_more_of_the_model};
 
-/// Message by message. Half of them have safe settings, and half have more of the model.
+/// Seeds from here on give scenarios with faults.
+const WITH_FAULTS: u64 = 1 << 32;
+
+/// Message by message. Half of the scenarios have safe settings, and half have more of the model.
 fn any_scenario(seed: u64) -> String {
-    let make = if (seed / 2).is_multiple_of(2) { scenario } else { with_more_of_the_model };
+    let make = match seed {
+        WITH_FAULTS.. => with_faults,
+        _ if (seed / 2).is_multiple_of(2) => scenario,
+        _ => with_more_of_the_model,
+    };
     let text = make(seed, seed.is_multiple_of(2)).replace("grain = 'auto'", "");
     text.replace("grain = 20", "").replace("step = '3s'", "").replace("'10m'", "'200s'")
 }
 
-/// The first seeds, and those that once broke a relation: share groups whose members were woken at
+/// The first seeds without and with faults, and those that once broke a relation: share groups whose members were woken at
 /// other times, members that ran ahead of a rebalance, the forgotten times of lost messages, and bursts
 /// that passed for chance.
 fn seeds(usual: u64) -> Vec<u64> {
@@ -25,7 +32,9 @@ fn seeds(usual: u64) -> Vec<u64> {
         5398, 5937, 5987, 6336, 7698, 7928, 7943, 8553, 9047, 9231, 9240, 9530, 9630, 18922,
     ];
     let first = 0..cases(usual);
-    first.clone().chain(ONCE_BROKEN.into_iter().filter(|seed| !first.contains(seed))).collect()
+    let once_broken = ONCE_BROKEN.into_iter().filter(|seed| !first.contains(seed));
+    let with_faults = first.clone().map(|seed| WITH_FAULTS + seed);
+    first.clone().chain(with_faults).chain(once_broken).collect()
 }
 
 /// Asserts that every result of the groups, works and downstreams in `first` is the same in `second`.
@@ -67,7 +76,12 @@ fn a_limit_that_is_kept_and_never_binds_changes_nothing() {
 #[test]
 fn what_never_binds_or_is_never_read_changes_nothing() {
     // Each with a word that shows that the scenario has set it already.
-    const IDLE: [(&str, &[&str]); 10] = [
+    const IDLE: [(&str, &[&str]); 12] = [
+        ("memory_limit", &["group.g.memory_limit=1000GB"]),
+        (
+            "broker.count",
+            &["broker.count=3", "topic.t.replicas=3", "topic.t.min_insync_replicas=2"],
+        ),
         ("limit = '80/s'", &["group.g.limit=1G/s"]),
         ("limit_per_consumer", &["group.g.limit_per_consumer=1G/s"]),
         ("limit = '40/s'", &["topic.t.limit=1G/s"]),
@@ -233,8 +247,9 @@ fn the_drain_agrees_with_the_backlog_curve() {
         // No scenario here gets more than 125 messages a second, or has a use for holding them long.
         let (usual_level, usual_age) = (600.0, if text.contains("errors") { 60.0 } else { 30.0 });
         let retries_for_hours = text.contains("rocketmq");
-        // What a producer has held through an outage can come and go within the allowance.
-        let soon_after = backlog.get(peak_at as usize + 5).copied().unwrap_or(peak);
+        // What a producer has held through an outage can come and go within the allowance, which back-offs lengthen.
+        let allowance = if text.contains("errors") { 10 } else { 5 };
+        let soon_after = backlog.get(peak_at as usize + allowance).copied().unwrap_or(peak);
         let is_large = peak > usual_level && soon_after > peak / 4.0;
         match report.value("group.g.drained_at").unwrap() {
             None => assert!(backlog[backlog.len() - 1] > 0.0 || backlog[backlog.len() - 2] > 0.0),

@@ -8,7 +8,8 @@ use crate::units::show;
 
 pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     let queue = group.rules.queue.as_ref()?;
-    let is_overrun = queue.memory_limit.is_some() && group.count(Measure::Crashes) > 0.0
+    let is_overrun = queue.memory_limit.or(group.rules.memory_limit).is_some()
+        && group.count(Measure::Crashes) > 0.0
         || group.count(Measure::Evictions) > 0.0;
     if !is_overrun {
         return None;

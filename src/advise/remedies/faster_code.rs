@@ -15,7 +15,9 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         Some(time) if share(Spent::Batches) > share(Spent::Service) => {
             ("batch_service", "batch", time)
         }
-        _ if share(Spent::Service) > 0.2 => ("service", "message", &group.rules.service),
+        _ if share(Spent::Service) + share(Spent::Cpu) > 0.2 => {
+            ("service", "message", &group.rules.service)
+        }
         _ => return None,
     };
     let path = group.key(&[key]);
@@ -32,10 +34,13 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         as_written.batch_service.as_ref().unwrap_or(time)
     };
     let mean = time.mean_seconds();
+    // The CPU time is part of the service time, and shrinks with it.
+    let cpu_path = group.key(&["cpu"]);
+    let cpu = group.scenario.as_written().at(&cpu_path.0).filter(|_| key == "service").cloned();
     let faster = |factor: f64| {
         let [from, to] = [mean, mean * factor].map(show::time);
         let new = Scaling::by(factor).apply(&path, &written);
-        group
+        let proposal = group
             .deploy(
                 Effort::Tuning,
                 format!("cut the work of {} from {from} to {to} a {unit}", group.name),
@@ -44,7 +49,11 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
             .note(format!(
                 "Make a {unit} of {} take {to} on average, without its calls.",
                 group.name
-            ))
+            ));
+        match &cpu {
+            Some(cpu) => proposal.set(cpu_path.clone(), Scaling::by(factor).apply(&cpu_path, cpu)),
+            None => proposal,
+        }
     };
     Remedy::growing("faster-code", group, FACTORS.map(faster))
 }

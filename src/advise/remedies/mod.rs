@@ -16,6 +16,7 @@ mod partitions;
 mod pods;
 mod polls;
 mod replace_pod;
+mod resources;
 mod resume;
 mod retention;
 mod retries;
@@ -23,6 +24,7 @@ mod salting;
 mod shadow_group;
 mod share_group;
 mod skip_to_end;
+mod stuck_record;
 mod threads;
 mod throttle;
 mod timeouts;
@@ -41,6 +43,8 @@ pub type Offer = fn(&Situation<'_>) -> Option<Remedy>;
 
 pub const CATALOGUE: &[Offer] = &[
     replace_pod::offer,
+    stuck_record::pass,
+    stuck_record::handle,
     resume::unpause,
     resume::restart,
     offsets::leave_out_reset,
@@ -53,6 +57,8 @@ pub const CATALOGUE: &[Offer] = &[
     autoscaler::higher_minimum_and_lower_threshold,
     autoscaler::slower_scale_down,
     retention::offer,
+    resources::more_cpu,
+    resources::smaller_prefetch,
     threads::offer,
     partitions::offer,
     polls::smaller,

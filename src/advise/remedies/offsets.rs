@@ -4,7 +4,7 @@ use super::Remedy;
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
 use crate::advise::steps::{self, Step};
-use crate::engine::{Hold, PassCause};
+use crate::engine::{Hold, Obstacle, PassCause};
 use crate::scenario::measure::Measure;
 use crate::scenario::path::Path;
 use crate::scenario::settings::{Client, OffsetReset};
@@ -31,7 +31,7 @@ pub fn leave_out_reset(group: &Situation<'_>) -> Option<Remedy> {
 pub fn reset_to_earliest(group: &Situation<'_>) -> Option<Remedy> {
     let has_skipped = group.has_passed_over(PassCause::ResetToLatest)
         || group.has_passed_over(PassCause::NewPartition)
-        || group.measured.shows(Hold::NoOffset);
+        || group.measured.shows(Hold::Barrier(Obstacle::NoOffset));
     if !has_skipped || group.rules.auto_offset_reset == OffsetReset::Earliest {
         return None;
     }

@@ -1,4 +1,4 @@
-//! Replacing the pods that are slow or stuck.
+//! Replacing the pods that are slow, stuck or stalled.
 
 use super::Remedy;
 use crate::advise::proposal::{Effort, Proposal};
@@ -14,7 +14,10 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         _ => format!("replace pods {}", pods.join(", ")),
     };
     let mut proposal = Proposal::new(Effort::Command, title);
-    let times = pods.iter().map(|pod| group.time_to_mend(&group.key(&["pod", pod, "speed"])));
+    let faults = pods
+        .iter()
+        .flat_map(|pod| ["speed", "service", "stalled"].map(|key| group.key(&["pod", pod, key])));
+    let times = faults.map(|path| group.time_to_mend(&path));
     let at = times.max()?;
     for pod in &pods {
         // A deploy that names a pod takes the place of one that is under way, and a crash does not.

@@ -4,8 +4,6 @@ use super::{Remedy, counts};
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
 use crate::advise::steps;
-use crate::scenario::change::Change;
-use crate::scenario::tree::Node;
 use crate::units::show;
 
 pub fn unpause(group: &Situation<'_>) -> Option<Remedy> {
@@ -14,7 +12,7 @@ pub fn unpause(group: &Situation<'_>) -> Option<Remedy> {
     }
     let proposal = Proposal::new(Effort::Command, format!("resume {}", group.name))
         .note(format!("Have the consumers of {} resume their partitions.", group.name));
-    Remedy::alternatives("resume", group, [mended(proposal, group, "paused", false)])
+    Remedy::alternatives("resume", group, [group.mended(proposal, "paused", false)])
 }
 
 pub fn restart(group: &Situation<'_>) -> Option<Remedy> {
@@ -26,21 +24,7 @@ pub fn restart(group: &Situation<'_>) -> Option<Remedy> {
         let title =
             format!("start {} again, with {}", group.name, show::counted(pods as f64, "pod"));
         let proposal = Proposal::new(Effort::Command, title).step(steps::scale(group.name, pods));
-        mended(proposal, group, "consumers", pods)
+        group.mended(proposal, "consumers", pods)
     };
     Remedy::growing("start-again", group, counts(1, group.useful_pods()).map(start))
-}
-
-/// What an event has set can be set back only after that event.
-fn mended(
-    proposal: Proposal,
-    group: &Situation<'_>,
-    key: &str,
-    value: impl Into<Node>,
-) -> Proposal {
-    let path = group.key(&[key]);
-    if group.event_that_set(&path).is_none() {
-        return proposal.set(path, value);
-    }
-    proposal.with(Change::At(group.time_to_mend(&path), Change::Set(path, value.into()).into()))
 }

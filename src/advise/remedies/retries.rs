@@ -13,7 +13,9 @@ use crate::units::{rounded, show, write};
 
 pub fn dead_letters(group: &Situation<'_>) -> Option<Remedy> {
     let errors = &group.rules.errors;
-    let has_failures = group.count(Measure::Retries) + group.count(Measure::Skipped) > 0.0;
+    let is_fatal = errors.retry == Retry::Crash && group.count(Measure::Crashes) > 0.0;
+    let has_failures =
+        is_fatal || group.count(Measure::Retries) + group.count(Measure::Skipped) > 0.0;
     let existing = errors.dead_letter.map(|topic| group.settings.topic[topic].name.clone());
     let topic = existing.clone().unwrap_or_else(|| group.new_topic_name("dead-letters"));
     let after = |retries: u64| {
@@ -25,6 +27,9 @@ pub fn dead_letters(group: &Situation<'_>) -> Option<Remedy> {
             )
             .set(group.key(&["errors", "retries"]), retries)
             .risk(Risk::Order);
+        if is_fatal {
+            proposal = proposal.set(group.key(&["errors", "retry"]), "in-place");
+        }
         if existing.is_none() {
             proposal = proposal
                 .declare(Path::of(&["topic", &topic]), Node::table([]))

@@ -7,7 +7,7 @@ use crate::advise::steps::Step;
 use crate::scenario::settings::Client;
 
 pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
-    if !group.lacks_threads() || !group.is_consumer_group() || group.most_pods() == 0 {
+    if !group.lacks_threads_in_its_pods() || !group.is_consumer_group() || group.most_pods() == 0 {
         return None;
     }
     let run = |members: u64| {

@@ -13,7 +13,7 @@ const PAUSE_ABOVE: u64 = 1_000;
 
 pub fn unordered(group: &Situation<'_>) -> Option<Remedy> {
     let Some(queue) = &group.rules.queue else { return new_pool(group, Order::Unordered) };
-    if !group.lacks_threads() {
+    if !group.lacks_threads_in_its_pods() {
         return None;
     }
     let grown = |factor: u64| {
@@ -62,7 +62,10 @@ pub fn looser_order(group: &Situation<'_>) -> Option<Remedy> {
 }
 
 fn new_pool(group: &Situation<'_>, order: Order) -> Option<Remedy> {
-    if !group.lacks_threads() || !group.is_consumer_group() || group.rules.works_in_batches() {
+    if !group.lacks_threads_in_its_pods()
+        || !group.is_consumer_group()
+        || group.rules.works_in_batches()
+    {
         return None;
     }
     let (name, word, how) = match order {
@@ -75,7 +78,7 @@ fn new_pool(group: &Situation<'_>, order: Order) -> Option<Remedy> {
             .deploy(Effort::Code, title)
             .set(group.key(&["queue", "workers"]), workers)
             .set(group.key(&["queue", "order"]), word)
-.set(group.key(&["queue", "pause_above"]), PAUSE_ABOVE)
+            .set(group.key(&["queue", "pause_above"]), PAUSE_ABOVE)
             .note(format!(
                 "In {}, hand each poll's records to {workers} threads, {how}. Commit only up to the first \
                  that is unfinished, and pause the partitions while more than {PAUSE_ABOVE} wait.", group.name

@@ -64,8 +64,9 @@ impl Spending {
         let calls: i128 =
             tally.call_times().filter(|call| is_for_each(call.0)).map(|call| call.1).sum();
         let commits = if rules.blocks_after_each() { tally.time_for(Use::Commits) } else { 0 };
-        let (group_limit, pod_limits) = group.time_at_limits();
-        let nanos = calls + commits + tally.time_for(Use::Backoff) + group_limit + pod_limits;
+        let waits = group.time_at_limits();
+        let nanos =
+            calls + commits + tally.time_for(Use::Backoff) + waits.group + waits.pods + waits.cpu;
         Spending {
             finished: group.ledger().finishes().distinct(),
             retries: tally.of(Count::Retries),

@@ -1,5 +1,6 @@
 //! What happens to a group in a run: it starts, is scaled, deployed or reset, crashes, and loses messages.
 
+use super::client::barrier::Obstacle;
 use super::ledger::PassCause;
 use super::offsets::Offsets;
 use super::revisions::PodSettings;
@@ -78,9 +79,10 @@ impl Group {
             return;
         }
         self.act_on_news(now, shared);
+        self.follow_stalls(&old, settings, now, shared);
         if old.auto_offset_reset != self.rules().auto_offset_reset {
             for partition in self.partitions() {
-                self.state.positions[partition].set_stalled(false);
+                self.state.positions[partition].set_barrier(Obstacle::NoOffset, None);
                 self.membership.start_reading(partition, now, &mut self.state, shared);
             }
         }
@@ -170,7 +172,7 @@ impl Group {
         self.membership.crash(crash, now, &mut self.state, shared);
     }
 
-    fn partitions(&self) -> impl Iterator<Item = PartitionId> + use<> {
+    pub(super) fn partitions(&self) -> impl Iterator<Item = PartitionId> + use<> {
         (0..self.state.positions.len()).map(PartitionId::from)
     }
 }

@@ -49,8 +49,11 @@ struct Pod {
     /// How many of them have not gone.
     live: usize,
     is_outdated: bool,
-    /// The wait before its next restart.
+    /// The wait before the pod's next restart, and the end of its last such wait.
     backoff: Time,
+    backs_off_until: Time,
+    /// Until then the pod has no machine, and costs nothing.
+    away_until: Time,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -132,7 +135,7 @@ impl Fleet {
         self.pods.iter_enumerated().filter(|(_, pod)| pod.is_running()).map(|(id, _)| id)
     }
 
-    /// It takes effect when the pods are next looked at.
+    /// The number takes effect when the pods are next looked at.
     pub fn want(&mut self, wanted: u64) {
         self.wanted = wanted;
     }
@@ -150,8 +153,14 @@ impl Fleet {
     pub fn deploy(&mut self, only: Option<usize>, update: Option<RollingUpdate>, now: Time) {
         self.update = update;
         for pod in &mut self.pods {
-            pod.is_outdated |=
-                pod.is_running() && only.is_none_or(|ordinal| ordinal == pod.ordinal);
+            if only.is_some_and(|ordinal| ordinal != pod.ordinal) {
+                continue;
+            }
+            pod.is_outdated |= pod.is_running();
+            // A new pod does not wait for the back-off of the crash-looping pod that it replaces.
+            if pod.ready_at().is_some() && pod.backs_off_until > now {
+                pod.state = State::Absent;
+            }
         }
         self.look_again(now);
     }
@@ -180,6 +189,8 @@ impl Fleet {
                     State::Absent if may_start => {
                         // A new pod has no history of restarts.
                         pod.backoff = Time::ZERO;
+                        pod.backs_off_until = now;
+                        pod.away_until = now;
                         State::Starting { until: now + startup }
                     }
                     State::Starting { .. } if !may_start => State::Absent,
@@ -214,11 +225,15 @@ impl Fleet {
         }
         self.paid_before = self.seconds_paid(now);
         self.paid_since = now;
-        self.paid = self.count(|pod| pod.state != State::Absent);
+        let is_paid = |pod: &&Pod| pod.state != State::Absent && pod.away_until <= now;
+        self.paid = self.pods.iter().filter(is_paid).count() as u64;
         self.running = self.count(|pod| pod.is_running() || pod.stopping_since().is_some());
         self.has_stopping = self.pods.iter().any(|pod| pod.stopping_since().is_some());
         self.awaits_settling = outdated.is_some() && self.update.is_none() && self.is_steady();
-        self.due = self.pods.iter().filter_map(Pod::ready_at).min();
+        let next_change = |pod: &Pod| {
+            pod.ready_at().map(|at| if pod.away_until > now { pod.away_until } else { at })
+        };
+        self.due = self.pods.iter().filter_map(next_change).min();
         next
     }
 
@@ -257,7 +272,7 @@ impl Fleet {
         self.current[self.pods[pod].ordinal] == pod
     }
 
-    /// How many pods it is to have now.
+    /// How many pods the group is to have now.
     fn in_force(&self) -> u64 {
         if self.is_shut_down { 0 } else { self.wanted }
     }
@@ -294,6 +309,7 @@ impl Fleet {
         let has_lived_long =
             matches!(pod.state, State::Running { since } if now - since >= LONG_LIFE);
         let backoff = if has_lived_long { Time::ZERO } else { pod.backoff };
+        pod.backs_off_until = now + backoff;
         pod.backoff = (backoff + backoff).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
         backoff
     }
@@ -301,6 +317,11 @@ impl Fleet {
     /// The pod has been killed, and is back at `ready_at`.
     pub fn restart(&mut self, pod: PodId, ready_at: Time) {
         self.pods[pod].state = State::Starting { until: ready_at };
+    }
+
+    /// The killed pod's machine is gone until then.
+    pub fn keep_away(&mut self, pod: PodId, until: Time) {
+        self.pods[pod].away_until = until;
     }
 
     fn is_steady(&self) -> bool {

@@ -11,7 +11,8 @@ impl Group {
         let roster = self.roster();
         self.has_started
             && self.revisions().in_use().all(|spec| spec.shortcuts.flow)
-            && shared.cluster.is_up()
+            && self.state.coordinator.is_available()
+            && self.state.restores.due() > horizon
             && !(roster.has_overlap()
                 || self.state.requeued.has_orphans()
                 || roster.has_evicted_member())

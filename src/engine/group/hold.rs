@@ -1,5 +1,6 @@
 //! What keeps a partition's unfinished messages waiting, at one moment.
 
+use super::client::barrier::Obstacle;
 use super::member::{Activity, Member};
 use super::roster::Roster;
 use super::state::GroupState;
@@ -17,9 +18,9 @@ pub enum Hold {
     DeadMember,
     /// The partition is between owners.
     Rebalance,
-    /// The position is invalid, and `auto_offset_reset` is `none`.
-    NoOffset,
-    /// Its owner is the slow or stuck pod of this ordinal.
+    /// The partition's reader has reached a barrier. A reader that waits for its coordinator counts as one that waits for a broker.
+    Barrier(Obstacle),
+    /// The partition's owner is the slow or stuck pod of this ordinal.
     Pod(usize),
     /// Every thread that could take its messages has a job.
     Threads,
@@ -38,8 +39,11 @@ pub enum Hold {
 impl Hold {
     /// Whether the partition has no reader at work on it.
     pub fn is_a_stop(self) -> bool {
-        use Hold::{BrokerDown, DeadMember, NoOffset, NoPods, Paused, Rebalance, Unnoticed};
-        matches!(self, BrokerDown | Paused | NoPods | Unnoticed | DeadMember | Rebalance | NoOffset)
+        use Hold::{Barrier, BrokerDown, DeadMember, NoPods, Paused, Rebalance, Unnoticed};
+        matches!(
+            self,
+            BrokerDown | Paused | NoPods | Unnoticed | DeadMember | Rebalance | Barrier(_)
+        )
     }
 }
 
@@ -73,8 +77,8 @@ impl<'a> Holds<'a> {
         if let Some(hold) = self.common {
             return hold;
         }
-        if position.is_stalled() {
-            return Hold::NoOffset;
+        if let Some(obstacle) = position.obstacle() {
+            return Hold::Barrier(obstacle);
         }
         match position.owner() {
             Some(owner) => of_member(self.roster.member(owner)),
@@ -102,13 +106,14 @@ impl<'a> Holds<'a> {
 }
 
 fn of_member(member: &Member) -> Hold {
-    if member.speed() < 1.0 {
+    if member.pace() < 1.0 {
         return Hold::Pod(member.rank().ordinal);
     }
     match member.activity() {
         Activity::Working => Hold::Threads,
         Activity::KeepingOrder => Hold::Order,
         Activity::Polling => Hold::PollThread,
+        Activity::AwaitingCoordinator => Hold::Barrier(Obstacle::Broker),
         Activity::Lingering => Hold::Linger,
         Activity::AwaitingRetries => Hold::Requeued,
         Activity::AwaitingRecords => Hold::Fetch,

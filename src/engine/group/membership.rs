@@ -3,13 +3,16 @@
 
 use std::collections::BTreeSet;
 
+use super::client::barrier::Obstacle;
 use super::coordinator::Instruction;
 use super::fleet::{Fleet, PodOrder};
-use super::notice::Notice;
+use super::notice::{Death, Notice};
 use super::offsets;
+use super::restores::Disk;
 use super::roster::Roster;
 use super::state::GroupState;
 use super::tally::{Count, Rebalance};
+use super::work::task::Task;
 use crate::engine::ids::{MemberId, PartitionId, PodId, Rank};
 use crate::engine::journal::EntryKind;
 use crate::engine::shared::Shared;
@@ -20,13 +23,15 @@ use crate::units::{Time, show};
 pub struct Membership {
     roster: Roster,
     fleet: Fleet,
-    /// The ordinals that have had a pod. A pod that replaces another has full speed.
+    /// The ordinals that have had a pod. A process that replaces another has none of a named pod's troubles.
     launched: BTreeSet<usize>,
+    /// How many processes have been started, which numbers the next.
+    processes: u64,
 }
 
 impl Membership {
     pub fn new(pods: u64, roster: Roster) -> Membership {
-        Membership { roster, fleet: Fleet::new(pods), launched: BTreeSet::new() }
+        Membership { roster, fleet: Fleet::new(pods), launched: BTreeSet::new(), processes: 0 }
     }
 
     #[inline(always)]
@@ -68,7 +73,7 @@ impl Membership {
                 Notice::Left(id) => self.depart(id, false, now, group),
                 Notice::Answered => {}
                 Notice::Freed(partition, at) => self.offer_freed(partition, at, group, shared),
-                Notice::OutOfMemory(id) => self.run_out_of_memory(id, now, group, shared),
+                Notice::Dies(id, death) => self.die(id, death, now, group, shared),
             }
         }
         for order in group.coordinator.take_instructions() {
@@ -162,7 +167,8 @@ impl Membership {
         for pod in pods {
             let detail = format!("pod {} crashes", group.rules.pod_name(self.fleet.ordinal(pod)));
             shared.journal.note(now, EntryKind::Crash, &group.rules.name, detail);
-            self.kill(pod, Time::ZERO, now, group, shared);
+            self.kill(pod, crash.down_for, now, group, shared);
+            self.fleet.keep_away(pod, now + crash.down_for);
         }
         self.act_on_news(now, group, shared);
     }
@@ -172,17 +178,23 @@ impl Membership {
         let revisions = self.roster.revisions();
         let spec = revisions.spec(revisions.for_new_pod(ordinal)).clone();
         group.breakers.reset(pod);
-        group.limits.set_for_pod(pod, spec.limit_per_consumer);
+        group.limits.set_for_pod(pod, &spec);
         // A static member takes its old id. Any other is a stranger to the group.
         let mut old_ids = self.fleet.take_members(pod);
         old_ids.retain(|&id| {
             spec.static_membership && self.roster.member(id).spec().static_membership
         });
-        let speed = if self.launched.insert(ordinal) { spec.speed_of(ordinal) } else { 1.0 };
+        let is_the_first = self.launched.insert(ordinal);
+        self.processes += 1;
+        let disk =
+            if spec.static_membership { Disk::OfPod(pod) } else { Disk::OfProcess(self.processes) };
         for thread in 0..spec.concurrency as usize {
             let rank = Rank { pod, thread, ordinal };
-            let id = self.roster.add(old_ids.get(thread).copied(), rank, &group.rules.name, now);
-            self.roster.member_mut(id).set_speed(speed);
+            let id =
+                self.roster.add(old_ids.get(thread).copied(), rank, disk, &group.rules.name, now);
+            if is_the_first {
+                self.roster.member_mut(id).become_the_named_pod();
+            }
             self.fleet.add_member(pod, id);
             group.coordinator.join(id, rank, spec.assignor, now);
         }
@@ -196,35 +208,56 @@ impl Membership {
         }
     }
 
-    fn run_out_of_memory(
+    /// The member's process is killed, and Kubernetes restarts it after its back-off.
+    fn die(
         &mut self,
         id: MemberId,
+        death: Death,
         now: Time,
         group: &mut GroupState,
         shared: &mut Shared,
     ) {
         let member = self.roster.member(id);
-        if !member.is_gone() {
-            let pod = member.rank().pod;
-            let name = group.rules.pod_name(member.rank().ordinal);
-            let detail = format!("pod {name} is killed: its queue is over `memory_limit`");
-            shared.journal.note(now, EntryKind::PodKill, &group.rules.name, detail);
-            let backoff = self.fleet.back_off(pod, now);
-            self.kill(pod, backoff, now, group, shared);
+        if member.is_gone() {
+            return;
         }
+        let Rank { pod, ordinal, .. } = member.rank();
+        let (kind, cause) = match death {
+            Death::FullQueue => {
+                (EntryKind::FullQueue, "its queue is over `memory_limit`".to_owned())
+            }
+            Death::FullPod => {
+                (EntryKind::FullPod, "its messages are over `memory_limit`".to_owned())
+            }
+            Death::Failure(Task::BatchEnd { .. }) => {
+                (EntryKind::FatalFailure, "a batch has failed".to_owned())
+            }
+            Death::Failure(Task::Records(range)) => {
+                let at = group.ledger.cursor(range.partition).at();
+                group.tally.note_fatal_record(at, range.from);
+                (
+                    EntryKind::FatalFailure,
+                    format!("a record of partition {} has failed", at.partition),
+                )
+            }
+        };
+        let detail = format!("pod {} is killed: {cause}", group.rules.pod_name(ordinal));
+        shared.journal.note(now, kind, &group.rules.name, detail);
+        let backoff = self.fleet.back_off(pod, now);
+        self.kill(pod, backoff, now, group, shared);
     }
 
     fn kill(
         &mut self,
         pod: PodId,
-        backoff: Time,
+        delay: Time,
         now: Time,
         group: &mut GroupState,
         shared: &mut Shared,
     ) {
         group.tally.add(Count::Crashes, 1);
         self.kill_members(pod, now, group, shared);
-        self.fleet.restart(pod, now + backoff + group.rules.startup);
+        self.fleet.restart(pod, now + delay + group.rules.startup);
     }
 
     /// Returns whether any was still running.
@@ -278,11 +311,29 @@ impl Membership {
         }
     }
 
+    /// The member has just been given the partition, which it may have to restore or may stall on.
+    fn raise_barriers(
+        &self,
+        id: MemberId,
+        partition: PartitionId,
+        now: Time,
+        group: &mut GroupState,
+    ) {
+        let (member, position) = (self.roster.member(id), &mut group.positions[partition]);
+        if group.restores.grant(partition, member.disk(), now + member.spec().restore_time, now) {
+            position.set_barrier(Obstacle::Restore, Some(0));
+        }
+        if member.stalls_on(group.ledger.cursor(partition).at()) {
+            position.set_barrier(Obstacle::StalledPod, Some(0));
+        }
+    }
+
     fn obey(&mut self, order: Instruction, now: Time, group: &mut GroupState, shared: &mut Shared) {
         match order {
             Instruction::Grant(id, partitions) => {
                 for partition in partitions {
                     self.roster.assign(id, partition, group, shared);
+                    self.raise_barriers(id, partition, now, group);
                     self.start_reading(partition, now, group, shared);
                 }
                 // The Java client sets its timer anew as a rebalance ends (`onJoinComplete`).
@@ -292,7 +343,9 @@ impl Membership {
                 {
                     self.roster.member_mut(id).restart_commit_timer(now);
                 }
-                self.roster.wake(id).interrupt(now);
+                // A member that has to give partitions up does so before anything else.
+                let must_revoke = group.coordinator.revokes_at_next_poll(id);
+                self.roster.wake(id).interrupt(if must_revoke { now + Time::TICK } else { now });
             }
             Instruction::Share(id, partitions) => {
                 self.roster.share(id, &partitions, group);

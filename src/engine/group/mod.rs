@@ -11,10 +11,14 @@ mod lanes;
 pub mod ledger;
 mod member;
 mod membership;
+mod memory;
 mod notice;
+mod obstacles;
 pub mod offsets;
+mod pod_bounds;
 mod pod_spec;
 mod records;
+mod restores;
 mod revisions;
 mod rollout;
 mod roster;
@@ -26,7 +30,9 @@ mod state;
 pub mod tally;
 mod work;
 
+pub use self::client::barrier::Obstacle;
 pub use self::hold::Hold;
+pub use self::work::limits::LimitWaits;
 
 use self::fleet::Fleet;
 use self::flow::Flow;
@@ -62,6 +68,7 @@ pub struct Group {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct OwningPod {
     pub ordinal: usize,
+    /// See [`Member::pace`](member::Member::pace).
     pub speed: f64,
 }
 
@@ -123,7 +130,7 @@ impl Group {
     /// The member that owns a partition.
     pub fn owner_of(&self, partition: PartitionId) -> Option<OwningPod> {
         let member = self.roster().member(self.state.positions[partition].owner()?);
-        Some(OwningPod { ordinal: member.rank().ordinal, speed: member.speed() })
+        Some(OwningPod { ordinal: member.rank().ordinal, speed: member.pace() })
     }
 
     /// A partition's owner, or in a share group, its only reader.
@@ -163,8 +170,7 @@ impl Group {
         self.state.tally.busy_time() + self.roster().unsettled_time(now)
     }
 
-    /// The nanoseconds for which threads have waited at the group's limit, and at their pods'.
-    pub fn time_at_limits(&self) -> (i128, i128) {
+    pub fn time_at_limits(&self) -> LimitWaits {
         self.state.limits.waited()
     }
 
@@ -210,6 +216,7 @@ impl Group {
         self.roster().must_take_turns()
             || self.fleet().may_change_by(horizon)
             || !self.state.coordinator.is_settled()
+            || self.state.restores.due() <= horizon
     }
 
     pub fn set_deep(&mut self, is_deep: bool) {
@@ -290,15 +297,16 @@ impl Group {
         self.membership.roster_mut().wake(caller.member).handler().answer(caller.job, answer);
     }
 
-    /// When the coordinator or the pods next need [`Group::control`].
+    /// When the coordinator, the pods or a restore next need [`Group::control`].
     #[inline]
     pub fn control_due(&self) -> Time {
-        self.state.coordinator.due().min(self.fleet().due())
+        self.state.coordinator.due().min(self.fleet().due()).min(self.state.restores.due())
     }
 
     pub fn control(&mut self, now: Time, shared: &mut Shared) {
         self.membership.reconcile(self.rules().startup, now, &mut self.state);
         self.state.coordinator.tick(now);
+        self.end_restores(now, shared);
         self.act_on_news(now, shared);
     }
 

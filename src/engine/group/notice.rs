@@ -1,5 +1,6 @@
 //! What a running member tells its group.
 
+use super::work::task::Task;
 use crate::engine::ids::{MemberId, PartitionId};
 use crate::units::Time;
 
@@ -9,7 +10,18 @@ pub enum Notice {
     Left(MemberId),
     /// A member has rejoined, or has answered a rebalance. It must not run ahead of what that sets off.
     Answered,
-    OutOfMemory(MemberId),
+    /// The member's whole process is killed.
+    Dies(MemberId, Death),
     /// A partition of a share group has records for other members, or room for more, from this time on.
     Freed(PartitionId, Time),
+}
+
+#[derive(Clone, Copy)]
+pub enum Death {
+    /// The member's queue is over `queue.memory_limit`.
+    FullQueue,
+    /// The pod's messages are over the group's `memory_limit`.
+    FullPod,
+    /// This task has failed, under `errors.retry = "crash"`.
+    Failure(Task),
 }

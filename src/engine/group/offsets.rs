@@ -1,5 +1,6 @@
 //! Where a group starts and is moved to, and what retention takes from under it.
 
+use super::client::barrier::Obstacle;
 use super::client::position::Position;
 use super::ledger::{Ledger, PassCause};
 use super::rules::Rules;
@@ -15,10 +16,10 @@ use crate::units::Time;
 /// An offset for each partition of a group's topics, in order. `None` where there is no such place.
 pub type Offsets = Vec<(TopicPartition, Option<u64>)>;
 
-/// Where `place` is now in these topics. `ledger_of` gives the ledger of another group.
+/// Where `place` is now for a group with these `rules`. `ledger_of` gives the ledger of any group.
 pub fn locate<'a>(
     place: Place,
-    topics: &[TopicId],
+    rules: &Rules,
     ledger_of: impl Fn(GroupId) -> &'a Ledger,
     now: Time,
     cluster: &Cluster,
@@ -31,13 +32,17 @@ pub fn locate<'a>(
             Place::Ago(time) => Some(log.end_at(now - time - Time::TICK, log.start)),
             Place::Committed(other) => Some(ledger_of(other).cursor_at(at)?.committed()),
             Place::StopOf(other) => ledger_of(other).cursor_at(at)?.stop(),
+            Place::Shift(count) => {
+                let committed = ledger_of(rules.index).cursor_at(at)?.committed();
+                Some(committed.saturating_add_signed(count).min(log.end()))
+            }
         }
     };
     let of_topic = |&topic: &TopicId| {
         (0..cluster.topics[topic].logs.len())
             .map(move |number| TopicPartition { topic, partition: number })
     };
-    topics.iter().flat_map(of_topic).map(|at| (at, offset(at))).collect()
+    rules.topic.iter().flat_map(of_topic).map(|at| (at, offset(at))).collect()
 }
 
 /// Makes each partition the group's job. Where it has no offset, the group's default applies.
@@ -86,7 +91,7 @@ pub fn reset_if_new(
         return;
     }
     match reset {
-        OffsetReset::Stop => position.set_stalled(true),
+        OffsetReset::Stop => position.set_barrier(Obstacle::NoOffset, Some(0)),
         OffsetReset::Earliest => position.seek(0),
         OffsetReset::Latest => {
             let cursor = group.ledger.cursor(partition);

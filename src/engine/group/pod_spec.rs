@@ -1,12 +1,14 @@
 //! The settings of one pod, in the form that the poll loop reads them. A pod keeps the spec that it
 //! started with, apart from what an event's `set` changes.
 
+use std::sync::Arc;
+
+use super::pod_bounds;
 use super::shortcut::allowed::Allowed;
-use super::work::limits::CREDIT;
 use crate::engine::ids::{DownstreamId, GroupId};
 use crate::engine::random::Totals;
 use crate::engine::timers::TimerPhases;
-use crate::scenario::settings::{self, Client, Commit, Per, Settings};
+use crate::scenario::settings::{self, Client, Commit, Named, Per, Pod, Settings};
 use crate::scenario::values::{Distribution, Grain};
 use crate::units::Time;
 
@@ -55,6 +57,14 @@ pub struct PodSpec {
     pub job_totals: Totals,
     /// The main group, if several groups share this one's work.
     pub shared_work: Option<GroupId>,
+    /// Whether `limit_per_consumer` stands for the pod's CPU.
+    pub is_bound_by_cpu: bool,
+    /// Whether a pod can be killed inside a window.
+    pub may_die: bool,
+    /// The group's mean `service` over this spec's.
+    pub relative_speed: f64,
+    /// By ordinal: the spec of each named pod that has a `service` of its own.
+    with_own_service: Vec<Option<Arc<PodSpec>>>,
 }
 
 impl std::ops::Deref for PodSpec {
@@ -68,7 +78,31 @@ impl std::ops::Deref for PodSpec {
 
 impl PodSpec {
     pub fn new(index: GroupId, settings: &Settings) -> PodSpec {
-        let group = &without_loose_limits(&settings.group[index]);
+        let (group, is_bound_by_cpu) = pod_bounds::in_effect(&settings.group[index], settings);
+        let spec_of = |group: &settings::Group| PodSpec {
+            is_bound_by_cpu,
+            ..PodSpec::of(group, index, settings)
+        };
+        let own_spec = |pod: &Named<Pod>| {
+            let own = settings::Group { service: pod.service.clone()?, ..group.clone() };
+            let [usual, own_time] =
+                [&group, &own].map(|table| table.service.mean_seconds().max(1e-9));
+            Some(Arc::new(PodSpec { relative_speed: usual / own_time, ..spec_of(&own) }))
+        };
+        let mut spec = PodSpec {
+            with_own_service: group.pod.iter().map(own_spec).collect(),
+            ..spec_of(&group)
+        };
+        spec.shortcuts.flow &= spec.with_own_service.iter().flatten().all(|own| own.shortcuts.flow);
+        spec
+    }
+
+    /// The spec of the named pod of this ordinal, if that pod has a `service` of its own.
+    pub fn with_own_service(&self, ordinal: usize) -> Option<&Arc<PodSpec>> {
+        self.with_own_service.get(ordinal)?.as_ref()
+    }
+
+    fn of(group: &settings::Group, index: GroupId, settings: &Settings) -> PodSpec {
         let calls: Vec<_> = group
             .calls()
             .filter_map(|call| Some((settings.downstream_named(&call.name)?, call.value.clone())))
@@ -92,7 +126,11 @@ impl PodSpec {
         let in_batches = group.works_in_batches();
         let has_plain_polls = is_plain && group.poll_time == Distribution::Constant(Time::ZERO);
         let shared_work = settings.shared_work_of(index);
+        let may_die = group.may_crash()
+            || group.memory_limit.is_some()
+            || group.queue.as_ref().is_some_and(|queue| queue.memory_limit.is_some());
         let meets_only_in_queues = group.queue.is_none()
+            && !may_die
             && shared_work.is_none()
             && group.quota.is_none()
             && group.client != Client::Share
@@ -126,6 +164,10 @@ impl PodSpec {
             job_totals,
             shared_work,
             meets_only_in_queues,
+            is_bound_by_cpu: false,
+            may_die,
+            relative_speed: 1.0,
+            with_own_service: Vec::new(),
             settings: group.clone(),
             calls,
         }
@@ -150,7 +192,7 @@ impl PodSpec {
             || self.shared_work.is_some()
             || self.quota.is_some()
             || self.client == Client::Share
-            || self.may_die()
+            || self.may_die
     }
 
     /// Whether a member touches nothing that others do, between one poll and the next.
@@ -166,20 +208,16 @@ impl PodSpec {
     pub fn stores_after_work(&self) -> bool {
         self.enable_auto_offset_store == Some(false)
     }
-
-    /// Whether a pod can be killed inside a window.
-    #[inline(always)]
-    pub fn may_die(&self) -> bool {
-        self.queue.as_ref().is_some_and(|queue| queue.memory_limit.is_some())
-    }
 }
 
-/// The most records that a pool's queue can take without pausing its member or killing its pod.
+/// The most records that a member can take without pausing, and without killing its pod.
 fn harmless_queue(group: &settings::Group, settings: &Settings) -> u64 {
-    let Some(queue) = &group.queue else { return u64::MAX };
     let size = settings.largest_message(group);
-    let fitting = queue.memory_limit.map(|bytes| (bytes / size) as u64);
-    fitting.into_iter().chain(queue.pause_above).min().map_or(u64::MAX, |most| most / 2)
+    let queue = group.queue.as_ref();
+    let of_member = group.memory_limit.map(|bytes| bytes / group.concurrency as f64);
+    let bytes = of_member.into_iter().chain(queue.and_then(|queue| queue.memory_limit));
+    let fitting = bytes.map(|bytes| (bytes / size) as u64);
+    fitting.chain(queue.and_then(|queue| queue.pause_above)).min().map_or(u64::MAX, |most| most / 2)
 }
 
 /// The largest bundle that cannot take another member's permits.
@@ -187,25 +225,6 @@ fn harmless_burst(group: &settings::Group, step: Time) -> u64 {
     group
         .lowest_limit()
         .map_or(u64::MAX, |limit| (SHARE_OF_PERMITS * limit * step.seconds()) as u64)
-}
-
-/// Leaves out a limit that the group's threads cannot reach, even in a burst, so that they need not
-/// take turns at it.
-fn without_loose_limits(group: &settings::Group) -> settings::Group {
-    let (mean, variance) = group.service.moments();
-    let threads = group.most_threads() as f64;
-    // At half of the limit, chance runs further ahead of it than this less than once in 10^10 times.
-    let burst = threads + 20.0 * (variance / (mean * mean)).max(1.0);
-    let always_serves = !group.idempotent && group.errors.slow == 0.0;
-    let can_bind = |&limit: &f64| {
-        let is_far_above = threads * 1e9 / mean <= limit / 2.0;
-        !(always_serves && is_far_above && burst <= limit * CREDIT.seconds())
-    };
-    settings::Group {
-        limit: group.limit.filter(can_bind),
-        limit_per_consumer: group.limit_per_consumer.filter(can_bind),
-        ..group.clone()
-    }
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use typed_index_collections::TiVec;
 
 use super::member::Member;
+use super::restores::Disk;
 use super::revisions::Revisions;
 use super::state::GroupState;
 use super::work::draws::Draws;
@@ -117,6 +118,13 @@ impl Roster {
         }
     }
 
+    /// The coordinator has become available, or has ceased to be.
+    pub fn hear_of_the_coordinator(&mut self, now: Time) {
+        for id in self.ids() {
+            self.wake(id).hear_of_the_coordinator(now);
+        }
+    }
+
     /// Tells a partition's owner, or all who share it, that it may have records to fetch.
     #[inline]
     pub fn offer(&mut self, partition: PartitionId, group: &mut GroupState, shared: &mut Shared) {
@@ -141,6 +149,7 @@ impl Roster {
         &mut self,
         old_id: Option<MemberId>,
         rank: Rank,
+        disk: Disk,
         group: &str,
         now: Time,
     ) -> MemberId {
@@ -148,8 +157,14 @@ impl Roster {
         self.made += 1;
         let id = old_id.or_else(|| self.vacant.pop()).unwrap_or(self.members.next_key());
         let revision = self.revisions.for_new_pod(rank.ordinal);
-        let member =
-            Member::new(id, rank, (revision, self.revisions.spec(revision)), Draws::new(seed), now);
+        let member = Member::new(
+            id,
+            rank,
+            disk,
+            (revision, self.revisions.spec(revision)),
+            Draws::new(seed),
+            now,
+        );
         if id == self.members.next_key() {
             self.members.push(member);
             self.is_awake.push(false);

@@ -5,9 +5,11 @@ use super::client::position::Positions;
 use super::client::quota::Quota;
 use super::coordinator::Coordinator;
 use super::ledger::{Ledger, PassCause};
+use super::memory::PodMemory;
 use super::notice::Notice;
 use super::pod_spec::PodSpec;
 use super::records::OffsetRange;
+use super::restores::Restores;
 use super::route::retry_queue::Requeued;
 use super::rules::Rules;
 use super::shares::Shares;
@@ -30,6 +32,8 @@ pub struct GroupState {
     pub coordinator: Coordinator,
     pub limits: Limits,
     pub quota: Quota,
+    pub memory: PodMemory,
+    pub restores: Restores,
     pub breakers: Breakers,
     pub requeued: Requeued,
     pub call_shortcuts: CallShortcuts,
@@ -87,6 +91,8 @@ impl GroupState {
             coordinator: Coordinator::new(&rules),
             limits: Limits::default(),
             quota: Quota::default(),
+            memory: PodMemory::default(),
+            restores: Restores::default(),
             breakers: Breakers::default(),
             requeued: Requeued::default(),
             call_shortcuts: CallShortcuts::default(),

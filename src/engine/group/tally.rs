@@ -1,8 +1,10 @@
 //! What a group's members have done, beside the finishes that its ledger records.
 
+use std::collections::BTreeMap;
+
 use typed_index_collections::{TiVec, ti_vec};
 
-use crate::engine::ids::DownstreamId;
+use crate::engine::ids::{DownstreamId, TopicPartition};
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -17,6 +19,8 @@ pub struct Tally {
     most_failures: u64,
     first_overrun: Option<Overrun>,
     longest_rebalance: Option<Rebalance>,
+    /// How many processes each record has killed, by its partition and offset.
+    fatal_records: BTreeMap<(TopicPartition, u64), u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +70,7 @@ impl Tally {
             most_failures: 0,
             first_overrun: None,
             longest_rebalance: None,
+            fatal_records: BTreeMap::new(),
         }
     }
 
@@ -132,6 +137,18 @@ impl Tally {
 
     pub fn longest_rebalance(&self) -> Option<Rebalance> {
         self.longest_rebalance
+    }
+
+    pub fn note_fatal_record(&mut self, at: TopicPartition, offset: u64) {
+        *self.fatal_records.entry((at, offset)).or_default() += 1;
+    }
+
+    /// The partition of the record that has killed the most processes, and how many those are.
+    pub fn most_fatal_record(&self) -> Option<(TopicPartition, u64)> {
+        self.fatal_records
+            .iter()
+            .map(|(&(at, _), &kills)| (at, kills))
+            .max_by_key(|record| record.1)
     }
 
     /// So many attempts on one message have failed.

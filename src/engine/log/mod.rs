@@ -48,6 +48,8 @@ pub struct Log {
     pub start: u64,
     /// How many messages were there before the run.
     pub initial: u64,
+    /// The high watermark, while it stands still.
+    stalled_at: Option<u64>,
     segments: Segments,
     /// The lengths at which it is next worth tidying the tail and joining chunks.
     long_tail: usize,
@@ -66,6 +68,17 @@ impl Log {
     #[inline]
     pub fn end(&self) -> u64 {
         self.tail_base + self.tail.len() as u64
+    }
+
+    /// Consumers can read only the messages before this offset.
+    #[inline]
+    pub fn high_watermark(&self) -> u64 {
+        self.stalled_at.unwrap_or(self.end())
+    }
+
+    /// Stops the high watermark where it is, or lets it follow the log's end again.
+    pub fn set_stalled(&mut self, is_stalled: bool) {
+        self.stalled_at = is_stalled.then(|| self.high_watermark());
     }
 
     #[inline(always)]

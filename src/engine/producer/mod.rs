@@ -1,5 +1,6 @@
 //! Producers: what they offer, and what becomes of it.
 
+mod accumulator;
 mod alias;
 mod arrivals;
 mod bucket;
@@ -18,6 +19,7 @@ pub use intake::Intake;
 pub use line::Sends;
 pub use partitioner::messages_in_a_row;
 
+use self::accumulator::Routed;
 use self::arrivals::Arrivals;
 use self::counted_users::CountedUsers;
 use self::gate::Gate;
@@ -28,6 +30,7 @@ use self::users::Users;
 use super::ids::ProducerId;
 use super::log::{Source, Tag};
 use super::random::{self, Stream};
+use super::replication::Access;
 use super::topic::{Tagging, Topic};
 use crate::scenario::settings::{self, Settings};
 use crate::units::Time;
@@ -179,6 +182,11 @@ impl Producer {
         self.partitioner.learn(topic.logs.len());
     }
 
+    /// Takes up what can be done with each of the topic's partitions.
+    pub fn follow_brokers(&mut self, access: &[Access], message_size: f64, now: Time) {
+        self.sender.follow_brokers(access, &self.rules, message_size, now);
+    }
+
     pub fn sender(&self) -> &Sender {
         &self.sender
     }
@@ -201,8 +209,9 @@ impl Producer {
     /// The rate that the producer offers `now`, and until when that rate stays within `tolerance` of it, as a
     /// share. It looks no further than `horizon`. A producer whose sends can wait is never steady.
     pub fn steady_rate(&self, now: Time, tolerance: f64, horizon: Time) -> (f64, Time) {
-        let may_wait =
-            self.rules.over_limit == settings::OverLimit::Wait || self.rules.max_backlog.is_some();
+        let may_wait = self.rules.over_limit == settings::OverLimit::Wait
+            || self.rules.max_backlog.is_some()
+            || self.sender.routes();
         let Some((curve, factor)) = self.rules.traffic().filter(|_| self.peak_rate() > 0.0) else {
             return (0.0, if self.sender.waiting() > 0 { now } else { horizon });
         };
@@ -276,7 +285,10 @@ impl Producer {
 
     #[inline(always)]
     fn offer(&mut self, offered: u64, gate: &mut Gate, message_size: f64, now: Time) -> u64 {
-        let accepted = self.sender.send(offered, &self.rules, gate, message_size, now);
+        let mut accepted = self.sender.send(offered, &self.rules, gate, message_size, now);
+        if self.sender.routes() {
+            accepted = self.sender.route(accepted, &mut self.partitioner, &self.rules, gate, now);
+        }
         if let Traffic::Closed(users) = &mut self.traffic {
             users.resume(self.sender.blocked(), &self.rules, now);
         }
@@ -287,6 +299,11 @@ impl Producer {
     #[inline(always)]
     fn append(&mut self, mut count: u64, topic: &mut Topic, now: Time) {
         let tag = self.tag(Tag::NO_KEY);
+        for Routed { partition, key, sends } in self.sender.take_routed() {
+            let tag = Tag { key, transit: now - sends.offered_at, ..tag };
+            (0..sends.count).for_each(|_| topic.append(partition, now, tag));
+            count -= sends.count;
+        }
         let mut write = |count: u64, transit: Time| {
             for _ in 0..count {
                 let (partition, key) = self.partitioner.pick();
@@ -304,6 +321,20 @@ impl Producer {
     fn add_to_tick(&mut self, mut count: u64, ticks: &mut Ticks, topic: &mut Topic, now: Time) {
         let tag = self.tag(Tag::NO_KEY);
         let by_key = topic.tagging == Tagging::SourceAndKey;
+        let mut last_offer = None;
+        for Routed { partition, key, sends } in self.sender.take_routed() {
+            if last_offer.replace(sends.offered_at) != Some(sends.offered_at) && ticks.due() == now
+            {
+                ticks.write(now, topic);
+            }
+            let key = if by_key { key } else { Tag::NO_KEY };
+            ticks.add(
+                partition,
+                Tag { key, transit: (now - sends.offered_at).max(Time::ZERO), ..tag },
+                sends.count,
+            );
+            count -= sends.count;
+        }
         let mut add = |count: u64, transit: Time, ticks: &mut Ticks| {
             let tag = Tag { transit, ..tag };
             if by_key {

@@ -1,4 +1,4 @@
-//! The sends that a producer holds while the broker is down.
+//! The sends that a producer holds while all brokers are down.
 
 use std::collections::VecDeque;
 
@@ -16,13 +16,35 @@ pub struct Outage {
 
 /// Sends with their deadlines, oldest first.
 #[derive(Clone, Default)]
-struct Held {
+pub struct Held {
     queue: VecDeque<(Time, Sends)>,
     count: u64,
 }
 
 impl Held {
-    fn push(&mut self, deadline: Time, sends: Sends) {
+    #[inline(always)]
+    pub fn len(&self) -> u64 {
+        self.count
+    }
+
+    pub fn next_deadline(&self) -> Time {
+        self.queue.front().map_or(Time::NEVER, |entry| entry.0)
+    }
+
+    pub fn sends(&self) -> impl Iterator<Item = Sends> {
+        self.queue.iter().map(|entry| entry.1)
+    }
+
+    pub fn into_entries(self) -> impl Iterator<Item = (Time, Sends)> {
+        self.queue.into_iter()
+    }
+
+    /// Moves the sends whose deadline has come to `failed`.
+    pub fn expire(&mut self, now: Time, failed: &mut Vec<Sends>) {
+        failed.extend(std::iter::from_fn(|| self.take(u64::MAX, now)));
+    }
+
+    pub fn push(&mut self, deadline: Time, sends: Sends) {
         self.count += sends.count;
         // Sends within a millisecond share an entry, which bounds memory at any rate.
         let is_near = |later: Time, earlier: Time| later - earlier < Time::millis(1);
@@ -38,7 +60,7 @@ impl Held {
     }
 
     /// Takes up to `most` of the oldest sends, if their deadline is `by` or earlier.
-    fn take(&mut self, most: u64, by: Time) -> Option<Sends> {
+    pub fn take(&mut self, most: u64, by: Time) -> Option<Sends> {
         let (_, first) = self.queue.front_mut().filter(|entry| entry.0 <= by && most > 0)?;
         let taken = Sends { count: first.count.min(most), ..*first };
         first.count -= taken.count;
@@ -58,13 +80,12 @@ impl Outage {
     }
 
     pub fn next_deadline(&self) -> Time {
-        let first = |held: &Held| held.queue.front().map_or(Time::NEVER, |entry| entry.0);
-        first(&self.buffered).min(first(&self.blocked))
+        self.buffered.next_deadline().min(self.blocked.next_deadline())
     }
 
-    /// All that it holds, oldest first.
+    /// All the held sends, oldest first.
     pub fn sends(&self) -> impl Iterator<Item = Sends> {
-        self.buffered.queue.iter().chain(&self.blocked.queue).map(|entry| entry.1)
+        self.buffered.sends().chain(self.blocked.sends())
     }
 
     pub fn hold(&mut self, count: u64, rules: &Producer, now: Time) {
@@ -79,7 +100,7 @@ impl Outage {
         now: Time,
         failed: &mut Vec<Sends>,
     ) {
-        failed.extend(std::iter::from_fn(|| self.buffered.take(u64::MAX, now)));
+        self.buffered.expire(now, failed);
         let capacity = if rules.on_outage == OnOutage::Buffer {
             (rules.buffer_memory / message_size) as u64
         } else {
@@ -90,6 +111,6 @@ impl Outage {
         {
             self.buffered.push(now + rules.delivery_timeout, sends);
         }
-        failed.extend(std::iter::from_fn(|| self.blocked.take(u64::MAX, now)));
+        self.blocked.expire(now, failed);
     }
 }

@@ -212,6 +212,29 @@ impl Partitioner {
         });
     }
 
+    /// Deals `count` messages out to only the partitions that are `allowed`, or to all if hardly any key goes to those.
+    pub fn split_among(
+        &mut self,
+        mut count: u64,
+        allowed: &[bool],
+        mut give: impl FnMut(usize, u32, u64),
+    ) {
+        const HARDLY_ANY: f64 = 1e-6;
+        let has_keys = self
+            .shares()
+            .iter()
+            .zip(allowed)
+            .any(|(&share, &allowed)| allowed && share > HARDLY_ANY);
+        while count > 0 {
+            self.split_by_key(count, |partition, key, part| {
+                if part > 0 && (allowed[partition] || !has_keys) {
+                    count -= part;
+                    give(partition, key, part);
+                }
+            });
+        }
+    }
+
     /// Each partition's share of the messages.
     pub fn shares(&self) -> &[f64] {
         self.shares.get_or_init(|| {

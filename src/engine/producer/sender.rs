@@ -1,9 +1,12 @@
 //! Whether a producer's send is written, refused, or made to wait.
 
+use super::accumulator::{Accumulator, Routed};
 use super::bucket::Bucket;
 use super::gate::Gate;
 use super::line::{Line, Sends};
 use super::outage::Outage;
+use super::partitioner::Partitioner;
+use crate::engine::replication::Access;
 use crate::scenario::settings::{OverLimit, Producer};
 use crate::units::Time;
 
@@ -15,6 +18,7 @@ pub struct Sender {
     /// Messages that wait for a limit to let them through.
     throttled: Line,
     outage: Outage,
+    accumulator: Accumulator,
     /// Of the last accepted sends, the ones that had waited.
     released: Vec<Sends>,
     /// The sends that have been rejected or have failed, since they were last asked for.
@@ -49,17 +53,17 @@ impl Sender {
 
     /// Messages that are offered, and neither written nor refused yet.
     pub fn waiting(&self) -> u64 {
-        self.throttled.len() + self.outage.held()
+        self.throttled.len() + self.waiting_for_the_broker()
     }
 
-    /// How many sends the producer holds until the broker is back.
+    /// How many sends the producer holds until a broker is back.
     pub fn waiting_for_the_broker(&self) -> u64 {
-        self.outage.held()
+        self.outage.held() + self.accumulator.held()
     }
 
     /// The sends that are waiting, with the times at which they were offered.
     pub fn held(&self) -> impl Iterator<Item = Sends> {
-        self.throttled.iter().chain(self.outage.sends())
+        self.throttled.iter().chain(self.outage.sends()).chain(self.accumulator.sends())
     }
 
     pub fn take_released(&mut self) -> std::vec::Drain<'_, Sends> {
@@ -72,7 +76,7 @@ impl Sender {
 
     /// The waiting sends whose callers wait too.
     pub fn blocked(&self) -> u64 {
-        self.throttled.len() + self.outage.blocked()
+        self.throttled.len() + self.outage.blocked() + self.accumulator.blocked()
     }
 
     /// For how long at least one send has been blocked.
@@ -84,7 +88,7 @@ impl Sender {
     pub fn is_free(&self, rules: &Producer, gate: &Gate) -> bool {
         let is_limited =
             self.bucket.is_some() || gate.bucket.is_some() || rules.max_backlog.is_some();
-        gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0
+        gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0 && !self.routes()
     }
 
     /// Counts sends that were written while it was free.
@@ -95,6 +99,59 @@ impl Sender {
 
     /// When a send that waits may next be written, or fail.
     pub fn due(&self, rules: &Producer, gate: &Gate, now: Time) -> Time {
+        self.due_at_the_gate(rules, gate, now).min(self.accumulator.due(gate.is_up, now))
+    }
+
+    pub fn follow_brokers(
+        &mut self,
+        access: &[Access],
+        rules: &Producer,
+        message_size: f64,
+        now: Time,
+    ) {
+        self.accumulator.follow(access, rules, message_size, now);
+    }
+
+    /// Whether some partitions cannot be written, so that each send must go through [`Sender::route`].
+    #[inline(always)]
+    pub fn routes(&self) -> bool {
+        self.accumulator.is_in_use()
+    }
+
+    /// Gives partitions to the sends that [`Sender::send`] has just `accepted`, and to those that have waited for one.
+    /// Returns how many are to be appended now.
+    #[cold]
+    pub fn route(
+        &mut self,
+        accepted: u64,
+        partitioner: &mut Partitioner,
+        rules: &Producer,
+        gate: &Gate,
+        now: Time,
+    ) -> u64 {
+        let waited: u64 = self.released.iter().map(|sends| sends.count).sum();
+        for sends in
+            self.released.drain(..).chain([Sends { offered_at: now, count: accepted - waited }])
+        {
+            self.accumulator.add(sends, rules, now);
+        }
+        let known = self.refused.len();
+        let routed = self.accumulator.route(
+            gate.is_up.then_some(partitioner),
+            rules,
+            now,
+            &mut self.refused,
+        );
+        self.counts.failed += self.refused[known..].iter().map(|sends| sends.count).sum::<u64>();
+        self.counts.accepted = self.counts.accepted - accepted + routed;
+        routed
+    }
+
+    pub fn take_routed(&mut self) -> std::vec::Drain<'_, Routed> {
+        self.accumulator.take_routed()
+    }
+
+    fn due_at_the_gate(&self, rules: &Producer, gate: &Gate, now: Time) -> Time {
         if !gate.is_up {
             return self.outage.next_deadline();
         }

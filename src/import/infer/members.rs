@@ -87,10 +87,10 @@ impl Members<'_> {
             .zip(self.names())
             .map(|(owner, name)| self.pod(owner, name, usual, peers))
             .collect();
-        let stuck_alone = self.split_off_stuck_partitions(&mut pods, model);
+        self.note_stuck_partitions(&pods, model);
         if self.is_dealt_by_range(&pods, model) || pods.len() > MOST_NAMED {
             pods.retain(|pod| pod.speed.value != 1.0);
-        } else if stuck_alone == 0 {
+        } else {
             mark_subscriptions(&mut pods, model.topics.len());
         }
         pods.sort_by_key(|pod| pod.speed.value == 1.0);
@@ -235,16 +235,14 @@ impl Members<'_> {
         }
     }
 
-    /// A partition that stands still while its owner does other work, as behind a poison message, gets a
-    /// stuck pod of its own. Returns how many there are.
-    fn split_off_stuck_partitions(&self, pods: &mut Vec<Pod>, model: &mut Model) -> usize {
+    /// A partition that stands still while its owner does other work is taken to be stuck on a record.
+    fn note_stuck_partitions(&self, pods: &[Pod], model: &mut Model) {
         // A member reads one partition at a time, for about a fetch of small messages.
         const ONE_TURN: f64 = 10_000.0;
         let history = self.history;
         let mut stuck = Vec::new();
         let mut holders = Vec::new();
-        for (owner, pod) in
-            self.paces.owners.iter().zip(pods.iter_mut()).filter(|pair| pair.0.rows.len() > 1)
+        for (owner, pod) in self.paces.owners.iter().zip(pods).filter(|pair| pair.0.rows.len() > 1)
         {
             for &row in &owner.rows {
                 let Some(silence) =
@@ -268,34 +266,25 @@ impl Members<'_> {
                 let has_idled = (silence.from..history.times.len())
                     .all(|nth| !super::stretch::is_behind(lag(nth), moved.rate()));
                 if has_idled || moved.count > 2.0 * ONE_TURN * others.len() as f64 {
-                    pod.places.retain(|&place| place != self.places[row]);
                     stuck.push((row, silence));
                     holders.push(pod.name.clone());
                 }
             }
         }
         let names: Vec<_> = stuck.iter().map(|&(row, _)| history.rows[row].name()).collect();
-        for ((row, silence), name) in stuck.iter().zip(&names) {
-            let speed = Known::inferred(0.0, describe_silence(silence));
-            pods.push(Pod {
-                name: format!("stuck on {name}"),
-                speed,
-                places: vec![self.places[*row]],
-                has_own_topics: false,
-            });
-            model.members.value += 1;
-        }
+        let Some((_, silence)) = stuck.iter().min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds))
+        else {
+            return;
+        };
+        let places = stuck.iter().map(|&(row, _)| self.places[row]).collect();
+        model.stuck_on = Some(Known::inferred(places, describe_silence(silence)));
         holders.dedup();
-        if !stuck.is_empty() {
-            model.caveats.add(format!(
-                "No commit moved on {}, though {} committed elsewhere. Each is written as a stuck pod of its own, so the \
-                 group has more pods here than in life. If a message is the cause, replacing a pod will not help.",
-                listed(&names),
-                listed(&holders)
-            ));
-            model.members.reason += ", and one for each stuck partition";
-        }
-        stuck.len()
+        model.caveats.add(format!(
+            "No commit moved on {}, though {} committed elsewhere. The group is written as stuck on a record there. If the \
+             consumer's log shows no record that fails, the pod may have stalled instead, and a restart would cure that.",
+            listed(&names),
+            listed(&holders)
+        ));
     }
 
     fn is_dealt_by_range(&self, pods: &[Pod], model: &Model) -> bool {

@@ -81,6 +81,7 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         starts_at: None,
         settings,
         pods: Vec::new(),
+        stuck_on: None,
         trace: None,
         slowdowns: Vec::new(),
         evidence: Evidence::Nothing,

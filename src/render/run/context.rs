@@ -36,7 +36,8 @@ fn marks(run: &FinishedRun) -> Vec<(f64, String)> {
     let text = |entry: &Entry| match entry.kind {
         EntryKind::Event => Some(entry.subject.clone()),
         EntryKind::OomKill => Some("broker OOM kill".to_owned()),
-        EntryKind::PodKill => Some("pod OOM kill".to_owned()),
+        EntryKind::FullQueue | EntryKind::FullPod => Some("pod OOM kill".to_owned()),
+        EntryKind::FatalFailure => Some("fatal failure".to_owned()),
         EntryKind::Eviction => Some("eviction".to_owned()),
         EntryKind::Shedding => Some("shedding".to_owned()),
         EntryKind::Collapse => Some(format!("{} collapses", entry.subject)),
@@ -64,7 +65,10 @@ fn marks(run: &FinishedRun) -> Vec<(f64, String)> {
     marks
 }
 
-fn outages(run: &FinishedRun) -> Vec<(f64, f64, String)> {
+/// From when and until when the chart is shaded, and the label.
+type Span = (f64, f64, String);
+
+fn outages(run: &FinishedRun) -> Vec<Span> {
     let settings = run.settings();
     let journal = &run.outcome.journal;
     let end = |from: usize, kind: EntryKind, subject: &str| {
@@ -76,7 +80,7 @@ fn outages(run: &FinishedRun) -> Vec<(f64, f64, String)> {
         |name: &str| settings.event.iter().any(|event| event.name == name && event.lasts.is_some());
     let spans = journal.iter().enumerate().filter_map(|(index, entry)| {
         let (closing, text) = match entry.kind {
-            EntryKind::BrokerDown => (EntryKind::BrokerUp, "broker down".to_owned()),
+            EntryKind::BrokerDown => (EntryKind::BrokerUp, format!("{} down", entry.subject)),
             EntryKind::Collapse => (EntryKind::Recovery, format!("{} down", entry.subject)),
             EntryKind::Event if is_temporary(&entry.subject) => (EntryKind::Undo, String::new()),
             _ => return None,
@@ -85,5 +89,14 @@ fn outages(run: &FinishedRun) -> Vec<(f64, f64, String)> {
     });
     let from_the_start = (!settings.broker.up)
         .then(|| (0.0, end(0, EntryKind::BrokerUp, "broker"), "broker down".to_owned()));
-    from_the_start.into_iter().chain(spans).take(100).collect()
+    let spans: Vec<_> = from_the_start.into_iter().chain(spans).collect();
+    // The brokers of one zone fail together, and share a label.
+    let is_of_a_broker = |span: &Span| span.2.starts_with("broker ");
+    let together =
+        spans.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1) && is_of_a_broker(a) && is_of_a_broker(b));
+    let as_one = |spans: &[Span]| match spans {
+        [only] => only.clone(),
+        _ => (spans[0].0, spans[0].1, format!("{} brokers down", spans.len())),
+    };
+    together.map(as_one).take(100).collect()
 }

@@ -13,7 +13,7 @@ use crate::units::{Time, show};
 pub fn why_behind(case: &Case<'_>) -> Option<Finding> {
     let story = case.story?;
     let onset = case.measured.onset.filter(|&hold| hold != Hold::Threads);
-    // Once it has drained, the question is what put it behind. Until then it is what keeps it there.
+    // Once the group has drained, the question is what put it behind. Until then, what keeps it there.
     let hold = match onset {
         Some(hold) if story.drained_at.is_some() => hold,
         _ => case.measured.main_hold(),
@@ -28,6 +28,12 @@ pub fn why_behind(case: &Case<'_>) -> Option<Finding> {
             None => still_draining(case, &story),
         },
     };
+    if let Some(away) =
+        stalls::pods_away(case).filter(|_| matches!(hold, Hold::Threads | Hold::DeadMember))
+    {
+        let evidence = format!("{} {} {}", outlook.evidence, away.why, case.time_spent());
+        return Some(case.finding_on(outlook.kind, away.title, evidence, &away.setting.parts()));
+    }
     if let Some(first) = onset.filter(|&first| first != hold) {
         outlook.evidence += &format!(" {}", stalls::explain(case, first).why);
     }
@@ -57,7 +63,7 @@ fn trigger(case: &Case<'_>, story: &Story) -> Option<String> {
     })?;
     let verb = if entry.kind == EntryKind::Undo { "ends" } else { "fires" };
     let at = case.settings.moment(entry.at.seconds());
-    Some(format!(" It falls behind as the event `{}` {verb}, at {at}.", entry.subject))
+    Some(format!(" The group falls behind as the event `{}` {verb}, at {at}.", entry.subject))
 }
 
 fn rates(case: &Case<'_>) -> String {

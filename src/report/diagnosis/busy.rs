@@ -7,7 +7,7 @@ use super::{idle, scaling};
 use crate::engine::{PartitionOutcome, Spent};
 use crate::report::hot_key::HotKey;
 use crate::scenario::settings::Client;
-use crate::units::show;
+use crate::units::{Unit, show};
 
 /// A queue that takes this share of the threads' work sets the pace. A little waiting comes from chance.
 const QUEUEING: f64 = 0.2;
@@ -50,7 +50,7 @@ fn uneven_shares(case: &Case<'_>) -> String {
     }
 }
 
-/// The threads wait for a permit or for a connection.
+/// The threads wait for a permit, a connection or the CPU.
 fn queueing(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let evidence = outlook.evidence.clone();
     let at_a_limit =
@@ -65,6 +65,15 @@ fn queueing(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
         Spent::PodLimit if share > QUEUEING || is_at(of_all_pods) => {
             Some(at_a_limit("limit_per_consumer"))
         }
+        Spent::Cpu if share > QUEUEING || is_at(case.rules.cpu_rate().map(|rate| rate * pods)) => {
+            let evidence = format!("{evidence} {}", cpu_of_a_pod(case)?);
+            Some(case.finding(
+                outlook.kind,
+                "is bound by the CPU of its pods",
+                evidence,
+                &["cpu_limit"],
+            ))
+        }
         Spent::Connection(index) if share > QUEUEING => {
             let name = &case.settings.downstream[index].name;
             let title = format!("is bound by {name}, whose connections are all in use");
@@ -73,6 +82,15 @@ fn queueing(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
         }
         _ => None,
     })
+}
+
+fn cpu_of_a_pod(case: &Case<'_>) -> Option<String> {
+    Some(format!(
+        "With a `cpu_limit` of {} and {} of CPU for each message, a pod can do {}, however many threads it has.",
+        show::quantity(case.rules.cpu_limit?, Unit::Cores),
+        show::time(case.rules.cpu?.seconds()),
+        show::rate(case.rules.cpu_rate()?)
+    ))
 }
 
 fn slow_calls(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {

@@ -8,8 +8,8 @@ use crate::report::measured::Measured;
 use crate::report::story::Story;
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
-use crate::scenario::settings::{Event, Group, Settings};
-use crate::units::{Time, show};
+use crate::scenario::settings::{Group, Settings};
+use crate::units::show;
 
 pub struct Case<'a> {
     pub run: &'a FinishedRun,
@@ -82,16 +82,6 @@ impl<'a> Case<'a> {
         row > 0 && pods[row] > pods[row - 1]
     }
 
-    /// The last event of this sort to have fired `by` then, with its name and time.
-    pub fn event(&self, by: Time, is_sort: impl Fn(&Event) -> bool) -> Option<&'a Entry> {
-        let events = &self.run.settings().event;
-        self.run.outcome.journal.iter().rfind(|entry| {
-            entry.kind == EntryKind::Event
-                && entry.at <= by
-                && events.iter().any(|event| event.name == entry.subject && is_sort(event))
-        })
-    }
-
     /// A sentence on where the threads' time went.
     pub fn time_spent(&self) -> String {
         let occupied = self.measured.occupied();
@@ -125,6 +115,7 @@ impl<'a> Case<'a> {
             }
             Spent::GroupLimit => "waiting at the group's limit".to_owned(),
             Spent::PodLimit => "waiting at their pods' limit".to_owned(),
+            Spent::Cpu => "waiting for their pods' CPU".to_owned(),
         }
     }
 }

@@ -5,21 +5,62 @@ use super::finding::{Finding, Kind};
 use crate::engine::EntryKind;
 use crate::scenario::ids::DownstreamId;
 use crate::scenario::measure::Measure;
-use crate::scenario::settings::Retry;
+use crate::scenario::settings::{Client, Retry};
 use crate::units::show;
 
 pub fn pod_memory(case: &Case<'_>) -> Option<Finding> {
-    let limit = case.rules.queue.as_ref()?.memory_limit?;
-    let kills = Some(case.entries(EntryKind::PodKill).count()).filter(|&kills| kills > 0)?;
+    let kills =
+        |kind: EntryKind| Some(case.entries(kind).count() as f64).filter(|&kills| kills > 0.0);
+    let (what, limit, kills, key): (_, _, _, &[&str]) = match kills(EntryKind::FullPod) {
+        Some(kills) => {
+            let key: &[&str] = match (&case.rules.queue, case.rules.client) {
+                (Some(queue), _) if queue.pause_above.is_none() => &["queue", "pause_above"],
+                (_, Client::Librdkafka) => &["queued_max_messages_kbytes"],
+                _ => &["fetch_max_bytes"],
+            };
+            ("What a pod has fetched ahead or queued", case.rules.memory_limit?, kills, key)
+        }
+        None => {
+            let limit = case.rules.queue.as_ref()?.memory_limit?;
+            ("A member's queue", limit, kills(EntryKind::FullQueue)?, &["queue", "pause_above"])
+        }
+    };
     let evidence = format!(
-        "Its queue outgrows {} and the pod is killed, {}.",
+        "{what} outgrows {} and the pod is killed, {}.",
         show::size(limit),
-        show::counted(kills as f64, "time")
+        show::counted(kills, "time")
     );
-    Some(case.finding(Kind::PodMemory, "runs out of memory", evidence, &["queue", "pause_above"]))
+    Some(case.finding(Kind::PodMemory, "runs out of memory", evidence, key))
 }
 
-/// A downstream that it calls goes down under load.
+/// Failures kill the group's processes, under `errors.retry = "crash"`.
+pub fn fatal(case: &Case<'_>) -> Option<Finding> {
+    let first = case.entries(EntryKind::FatalFailure).next()?;
+    let from = case.settings.moment(first.at.seconds());
+    let record = case.run.outcome.groups[case.index].most_fatal_record;
+    let (kind, title, evidence) = match record
+        .filter(|&(_, kills)| kills > 1 && case.rules.errors.poison > 0.0)
+    {
+        Some((at, kills)) => {
+            let evidence = format!(
+                "Pods die from {from} on, and one record of partition {} kills {kills} of them. The record is never committed, so the partition's next owner reads it too.",
+                case.settings.partition_name(at.topic, at.partition)
+            );
+            (Kind::PoisonMessage, "has a message that kills each pod that reads it", evidence)
+        }
+        None => {
+            let kills = show::counted(case.entries(EntryKind::FatalFailure).count() as f64, "time");
+            (
+                Kind::Failing,
+                "crashes on its failures",
+                format!("From {from} on, a failed attempt kills a pod {kills}."),
+            )
+        }
+    };
+    Some(case.finding(kind, title, evidence, &["errors", "retry"]))
+}
+
+/// A downstream that the group calls goes down under load.
 pub fn collapse(case: &Case<'_>) -> Option<Finding> {
     let (call, index, at) = case.rules.calls().find_map(|call| {
         let index = case.settings.downstream_named(&call.name)?;
@@ -112,7 +153,7 @@ pub fn dead_letters(case: &Case<'_>) -> Option<Finding> {
     })
 }
 
-/// It keeps up only because most of its optional calls fail.
+/// The group keeps up only because most of its optional calls fail.
 pub fn going_without(case: &Case<'_>) -> Option<Finding> {
     let settings = case.run.settings();
     let processed = case.count(Measure::Processed);

@@ -12,7 +12,7 @@ pub struct Finding {
     pub kind: Kind,
     pub title: String,
     pub evidence: String,
-    /// The path of the setting that bears on it.
+    /// The path of the setting that bears on the finding.
     pub setting: Option<String>,
     pub advice: Option<&'static str>,
 }
@@ -29,6 +29,7 @@ pub enum Kind {
     Assignor,
     SlowRebalance,
     SlowPod,
+    Restore,
     Quota,
     Fetch,
     Order,
@@ -41,6 +42,7 @@ pub enum Kind {
     Failing,
     PodMemory,
     BrokerMemory,
+    BrokerFailure,
     Stopped,
     Loss,
     Refused,

@@ -23,8 +23,11 @@ pub fn finding(case: &Case<'_>) -> Option<Finding> {
     }
     let pass = case.run.outcome.groups[case.index].passes.iter().max_by_key(|pass| pass.count)?;
     let moves_it = |event: &Event| event.reset.as_ref().is_some_and(|to| to.group == case.index);
-    let reset =
-        if pass.cause == PassCause::Reset { case.event(pass.first_at, moves_it) } else { None };
+    let reset = if pass.cause == PassCause::Reset {
+        case.run.last_event(pass.first_at, moves_it)
+    } else {
+        None
+    };
     let of_event =
         reset.map_or(String::new(), |entry| format!(" of the event `{}`", entry.subject));
     let evidence = format!(

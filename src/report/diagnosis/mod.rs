@@ -1,6 +1,8 @@
 //! Why a run went as it did, from what it measured. A finding names a setting, and no value for it.
 
+mod barriers;
 mod behind;
+mod brokers;
 mod busy;
 mod case;
 mod faults;
@@ -18,15 +20,17 @@ pub use finding::{Finding, Kind};
 use self::case::Case;
 use super::finished::FinishedRun;
 use super::unread::unread_by_topic;
-use crate::engine::EntryKind;
 use crate::scenario::ids::{GroupId, ProducerId};
-use crate::scenario::measure::{Measure, Owner};
+use crate::scenario::measure::Measure;
 use crate::scenario::settings::OnOutage;
 use crate::units::show;
 
 pub fn findings(run: &FinishedRun) -> Vec<Finding> {
-    let broker = broker_memory(run);
-    let refusals = refusals(run).filter(|_| broker.is_none());
+    let broker = brokers::memory(run).or_else(|| brokers::unavailable(run));
+    let explains_refusals = |finding: &Finding| {
+        finding.kind == Kind::BrokerMemory || run.total(Measure::Rejected) == 0.0
+    };
+    let refusals = refusals(run).filter(|_| !broker.as_ref().is_some_and(explains_refusals));
     let has_refusals = broker.is_some() || refusals.is_some();
     let mut findings = Vec::from_iter(broker);
     let mut explained = Vec::new();
@@ -67,10 +71,11 @@ fn healthy(run: &FinishedRun) -> Finding {
     Finding::without_a_setting(Kind::Healthy, "Healthy", evidence)
 }
 
-/// An autoscaler that flaps, the gravest of the other causes, a long wait for a rebalance, and any loss
-/// that those do not explain.
+/// An autoscaler that flaps, the gravest of the other causes, a long wait for a rebalance, partitions that
+/// stand still, and any loss that those do not explain.
 fn examine(case: &Case<'_>) -> Vec<Finding> {
     let cause = faults::pod_memory(case)
+        .or_else(|| faults::fatal(case))
         .or_else(|| faults::collapse(case))
         .or_else(|| faults::failing(case))
         .or_else(|| faults::poison(case))
@@ -84,43 +89,13 @@ fn examine(case: &Case<'_>) -> Vec<Finding> {
     let wait =
         idle::in_a_rebalance(case).filter(|_| !cause.as_ref().is_some_and(tells_of_rebalances));
     findings.extend(cause.into_iter().chain(wait));
+    let mut standing = barriers::lasting(case);
+    standing.retain(|one| findings.iter().all(|told| told.setting != one.setting));
+    findings.extend(standing);
     if !findings.iter().any(|cause| cause.kind == Kind::StructuralImbalance) {
         findings.extend(loss::finding(case));
     }
     findings
-}
-
-fn broker_memory(run: &FinishedRun) -> Option<Finding> {
-    let limit = show::size(
-        run.outcome.last_settings.broker.memory_limit.or(run.settings().broker.memory_limit)?,
-    );
-    let failed = run.total(Measure::Failed);
-    let rejected = run.total(Measure::Rejected);
-    if let Some(at) = run.moment(Measure::OomAt.of(Owner::Broker)) {
-        let evidence = format!(
-            "Memory passes its limit of {limit} at {}, and {} then time out.",
-            run.settings().moment(at),
-            show::counted(failed, "send")
-        );
-        return Some(Finding::new(
-            Kind::BrokerMemory,
-            "The broker runs out of memory".to_owned(),
-            evidence,
-            &["broker", "shed_above"],
-        ));
-    }
-    let shed = run.outcome.journal.iter().find(|entry| entry.kind == EntryKind::Shedding)?;
-    let evidence = format!(
-        "Memory nears its limit of {limit} at {}, and {} are rejected.",
-        run.settings().moment(shed.at.seconds()),
-        show::counted(rejected, "send")
-    );
-    Some(Finding::new(
-        Kind::BrokerMemory,
-        "The broker sheds load to stay alive".to_owned(),
-        evidence,
-        &["broker", "memory_limit"],
-    ))
 }
 
 fn never_given(run: &FinishedRun) -> Option<Finding> {

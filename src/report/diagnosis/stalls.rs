@@ -1,5 +1,6 @@
 //! What a backlog can wait for other than a free thread.
 
+use super::barriers;
 use super::case::Case;
 use super::finding::Kind;
 use crate::engine::{EntryKind, Hold};
@@ -25,17 +26,10 @@ pub fn explain(case: &Case<'_>, hold: Hold) -> Stall {
         setting: own(case, key),
     };
     match hold {
-        Hold::BrokerDown => broker_down(case),
+        Hold::BrokerDown => barriers::failed_broker(case).unwrap_or_else(|| broker_down(case)),
         Hold::Paused => stopped(case, "is paused", "paused"),
         Hold::NoPods => stopped(case, "has no pods", "consumers"),
-        Hold::NoOffset => Stall {
-            kind: Some(Kind::Stopped),
-            ..stall(
-                "is not reading",
-                "It has no valid offset, and may not reset it.",
-                &["auto_offset_reset"],
-            )
-        },
+        Hold::Barrier(obstacle) => barriers::explain(case, obstacle),
         Hold::Unnoticed => stall(
             "is slow to notice new partitions",
             "The added partitions have no owner until its metadata is refreshed.",
@@ -75,18 +69,18 @@ pub fn explain(case: &Case<'_>, hold: Hold) -> Stall {
     }
 }
 
-fn own(case: &Case<'_>, key: &[&str]) -> Path {
+pub fn own(case: &Case<'_>, key: &[&str]) -> Path {
     Path::of(&[&["group", case.name], key].concat())
 }
 
-fn peak_at(case: &Case<'_>) -> Time {
+pub fn peak_at(case: &Case<'_>) -> Time {
     case.story.map_or(Time::NEVER, |story| story.episode.peak_at)
 }
 
 /// Which event set `path` before the backlog's peak, as the end of a sentence.
-fn set_by(case: &Case<'_>, path: &Path) -> String {
+pub fn set_by(case: &Case<'_>, path: &Path) -> String {
     let sets_it = |event: &Event| event.set.as_ref().is_some_and(|set| set.0.at(&path.0).is_some());
-    case.event(peak_at(case) - Time::TICK, sets_it).map_or(String::new(), |entry| {
+    case.run.last_event(peak_at(case) - Time::TICK, sets_it).map_or(String::new(), |entry| {
         format!(
             ", from the event `{}` at {} on",
             entry.subject,
@@ -95,9 +89,10 @@ fn set_by(case: &Case<'_>, path: &Path) -> String {
     })
 }
 
-fn broker_down(case: &Case<'_>) -> Stall {
+pub fn broker_down(case: &Case<'_>) -> Stall {
     let setting = Path::of(&["broker", "up"]);
-    let why = format!("It can fetch nothing while the broker is down{}.", set_by(case, &setting));
+    let why =
+        format!("The group can fetch nothing while the broker is down{}.", set_by(case, &setting));
     Stall { kind: None, title: "waits for the broker", why, setting }
 }
 
@@ -110,6 +105,35 @@ fn stopped(case: &Case<'_>, state: &'static str, key: &str) -> Stall {
         return Stall { kind: None, title: state, why, setting };
     }
     Stall { kind: Some(Kind::Stopped), title: "is not reading", why, setting }
+}
+
+/// The pods that the last `crash` before the backlog's peak keeps away, if it has a `down_for`.
+pub fn pods_away(case: &Case<'_>) -> Option<Stall> {
+    let keeps_away = |event: &Event| {
+        event
+            .crash
+            .as_ref()
+            .is_some_and(|crash| crash.group == case.index && crash.down_for > Time::ZERO)
+    };
+    let fired = case.run.last_event(peak_at(case), keeps_away)?;
+    let event = case.settings.event.iter().find(|event| event.name == fired.subject)?;
+    let back_at = fired.at + event.crash.as_ref()?.down_for;
+    if case.story.is_none_or(|story| back_at < story.episode.began_at) {
+        return None;
+    }
+    let pods = case.entries(EntryKind::Crash).filter(|crash| crash.at == fired.at).count();
+    let until = match back_at < case.settings.duration {
+        true => format!("until {}", case.settings.moment(back_at.seconds())),
+        false => "for the rest of the run".to_owned(),
+    };
+    let why = format!(
+        "At {}, the event `{}` takes {} away {until}. The other pods get their partitions once the session of {} has ended.",
+        case.settings.moment(fired.at.seconds()),
+        fired.subject,
+        show::counted(pods as f64, "pod"),
+        show::time(case.rules.session_timeout.seconds())
+    );
+    Some(Stall { kind: None, title: "is short of pods", why, setting: own(case, &["consumers"]) })
 }
 
 fn dead_member(case: &Case<'_>) -> Stall {
@@ -143,11 +167,18 @@ fn rebalance(case: &Case<'_>) -> Stall {
 
 fn slow_pod(case: &Case<'_>, ordinal: usize) -> Stall {
     let name = case.rules.pod_name(ordinal);
-    let setting = own(case, &["pod", &name, "speed"]);
+    let has_own_service =
+        case.rules.pod.get(ordinal).is_some_and(|pod| pod.service.is_some() && pod.speed == 1.0);
+    let setting = own(case, &["pod", &name, if has_own_service { "service" } else { "speed" }]);
     let owners = case.partitions().iter().filter_map(|partition| partition.owner);
     let speeds = owners.filter(|owner| owner.ordinal == ordinal).map(|owner| owner.speed);
     let (title, pace) = match speeds.fold(case.rules.speed_of(ordinal), f64::min) {
         0.0 => ("has a stuck pod", "polls, but finishes nothing".to_owned()),
+        speed if has_own_service => {
+            let usual = case.rules.service.mean_seconds();
+            let [own, usual] = [usual / speed, usual].map(show::time);
+            ("has a slow pod", format!("takes {own} for a message, against the group's {usual}"))
+        }
         speed => ("has a slow pod", format!("works at {} of full speed", show::percent(speed))),
     };
     let why = format!(

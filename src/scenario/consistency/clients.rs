@@ -87,10 +87,10 @@ fn check_share(group: &Group, rules: &mut TableCheck<'_, '_>) {
         "write \"earliest\" or \"latest\"",
     );
     rules.refuse(
-        group.pod.iter().any(|pod| !pod.partitions.is_empty()),
+        group.pod.iter().any(|pod| !pod.partitions.is_empty() || !pod.stalled.is_empty()),
         &["pod", "client"],
         "a share group's pods own no partitions",
-        "remove `partitions`",
+        "remove `partitions` and `stalled`",
     );
     rules.refuse(
         group.most_members() > MOST_SHARE_MEMBERS,

@@ -1,7 +1,10 @@
 //! Settings that are each valid, but contradict one another or would do nothing together.
 
+mod brokers;
 mod clients;
+mod faults;
 mod objectives;
+mod partitions;
 mod pods;
 mod table_check;
 
@@ -52,6 +55,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
                 "give one number for each partition, or a total",
             );
         }
+        brokers::check_topic(topic, settings, &mut rules);
         rules.needs("cold_after", "cold_read_rate");
         rules.needs("cold_read_rate", "cold_after");
         let what = "`segment_bytes` is smaller than `message_size`";
@@ -71,6 +75,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
         check_group(group, &mut rules);
         clients::check(group, &mut rules);
         pods::check_group(group, settings, &mut rules);
+        faults::check(group, settings, &mut rules);
         check_queue(group, &mut rules);
         check_autoscale(group, &mut rules);
         check_sharing(group, settings, &mut rules);
@@ -81,6 +86,18 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
         pods::check_event(event, settings, &mut rules);
         if let Some(reset) = &event.reset {
             check_position(reset.to, reset.group, "reset.to", settings, &mut rules);
+            if let Some(group) = settings.group.get(reset.group) {
+                partitions::check(
+                    "reset.partitions",
+                    &reset.partitions,
+                    (group, None),
+                    settings,
+                    &mut rules,
+                );
+            }
+        }
+        if let Some(fail) = &event.fail {
+            brokers::check_fail(fail, settings, &mut rules);
         }
     }
 }
@@ -274,6 +291,12 @@ fn check_sharing(group: &Named<Group>, settings: &Settings, rules: &mut TableChe
     let index = settings.group.position(|other| other.name == group.name).unwrap_or_default();
     if let Some(position) = group.start_from {
         check_position(position, index, "start_from", settings, rules);
+        rules.refuse(
+            matches!(position, Position::Shift(_)),
+            &["start_from"],
+            "a new group has no commit from which to count records",
+            r#"write "earliest", "latest", "10m ago" or "group.NAME""#,
+        );
     }
     let Some(main) = group.helps.map(|main| &settings.group[main]) else { return };
     let what = format!("`{}` helps `{}`, which is itself a helper", group.name, main.name);

@@ -1,5 +1,6 @@
 //! Pods that differ, and the events that name them.
 
+use super::partitions;
 use super::table_check::TableCheck;
 use crate::error::Problem;
 use crate::scenario::form::Named;
@@ -9,16 +10,24 @@ use crate::scenario::settings::{Event, Group, Pods, Settings};
 
 pub fn check_group(group: &Named<Group>, settings: &Settings, rules: &mut TableCheck<'_, '_>) {
     // An event may scale the group down, past its named pods.
-    if rules.reader.start.is_some() {
-        return;
-    }
+    let is_the_start = rules.reader.start.is_none();
     let most = group.most_members() / group.concurrency.max(1);
     let what =
         format!("{} pods are named, and `consumers` is {}", group.pod.len(), group.consumers);
-    rules.refuse(group.pod.len() as u64 > most, &["pod", "consumers"], &what, "raise `consumers`");
+    rules.refuse(
+        is_the_start && group.pod.len() as u64 > most,
+        &["pod", "consumers"],
+        &what,
+        "raise `consumers`",
+    );
     let mut owned = Vec::new();
     for (ordinal, pod) in group.pod.iter().enumerate() {
         rules.table = Path::of(&["group", &group.name, "pod", &pod.name]);
+        let stalled =
+            partitions::check("stalled", &pod.stalled, (group, Some(pod)), settings, rules);
+        if !is_the_start {
+            continue;
+        }
         rules.refuse(
             pod.topic.iter().any(|topic| !group.topic.contains(topic)),
             &["topic"],
@@ -32,29 +41,24 @@ pub fn check_group(group: &Named<Group>, settings: &Settings, rules: &mut TableC
             "the pod does not run from the start, so the assignor gives it its partitions",
             "remove `partitions`",
         );
-        for partition in &pod.partitions {
-            let sole = if let [topic] = group.topic[..] { Some(topic) } else { None };
-            let Some(index) = partition.topic.or(sole) else {
-                let fix = r#"name the topic too, as in "orders/4""#;
-                rules.refuse(true, &["partitions"], "the group reads several topics", fix);
-                break;
-            };
-            let Some(topic) = settings.topic.get(index) else { continue };
-            let name = format!("{}/{}", topic.name, partition.number);
-            let (what, fix) = if !group.topic.contains(&index) || !pod.reads(index) {
-                ("is in a topic that the pod does not read", "remove it".to_owned())
-            } else if partition.number as u64 >= topic.partitions {
-                (
-                    "does not exist",
-                    format!("choose from 0 to {}", topic.partitions.saturating_sub(1)),
-                )
-            } else if owned.contains(&name) {
-                ("is listed twice", "give it to one pod".to_owned())
-            } else {
-                owned.push(name);
-                continue;
-            };
-            rules.refuse(true, &["partitions"], &format!("`{name}` {what}"), &fix);
+        let listed =
+            partitions::check("partitions", &pod.partitions, (group, Some(pod)), settings, rules);
+        if let Some(name) = stalled.iter().find(|name| !listed.is_empty() && !listed.contains(name))
+        {
+            let what =
+                format!("the pod cannot stall on `{name}`, which is not among its `partitions`");
+            rules.refuse(true, &["stalled", "partitions"], &what, "add it to `partitions`");
+        }
+        let (key, held) =
+            if listed.is_empty() { ("stalled", stalled) } else { ("partitions", listed) };
+        for name in held {
+            rules.refuse(
+                owned.contains(&name),
+                &[key],
+                &format!("`{name}` is listed twice"),
+                "give it to one pod",
+            );
+            owned.push(name);
         }
     }
     rules.table = Path::of(&["group", &group.name]);

@@ -13,7 +13,11 @@ choice! {
 }
 
 /// What a share group cannot have, and why.
-const NOT_IN_A_SHARE_GROUP: [(&[&str], &str); 7] = [
+const NOT_IN_A_SHARE_GROUP: [(&[&str], &str); 8] = [
+    (
+        &["stuck_on", "restore_time"],
+        "a share group's members own no partitions, and give a record up at `delivery_count_limit`",
+    ),
     (
         &["commit", "commit_time"],
         "a share consumer acknowledges records with its next poll, and commits nothing",

@@ -1,10 +1,14 @@
+//! Events: what fires them, and what they do.
+
+use super::pod::PartitionName;
+use super::topic::MOST_BROKERS;
 use crate::scenario::expr::Condition;
-use crate::scenario::form::{Form, List, Setting, expect_table, of, table};
+use crate::scenario::form::{Form, List, Setting, choice, expect_table, of, table};
 use crate::scenario::ids::{GroupId, ObjectiveId};
 use crate::scenario::reader::Reader;
 use crate::scenario::shape::Shape;
 use crate::scenario::tree::Node;
-use crate::scenario::values::{Moment, PERIOD, PODS, Position, SHARE, TIME, Whole};
+use crate::scenario::values::{Moment, OrWord, PERIOD, PODS, Position, SHARE, TIME, Whole};
 use crate::units::Time;
 
 table! {
@@ -29,6 +33,8 @@ table! {
         deploy: Option<Deploy> = of::<Deploy>().optional(),
         /// Moves a group's offsets.
         reset: Option<Reset> = of::<Reset>().optional(),
+        /// Takes brokers down.
+        fail: Option<Fail> = of::<Fail>().optional(),
     }
 }
 
@@ -40,6 +46,8 @@ table! {
         consumers: u64 = Whole(1, PODS.1).or("1"),
         /// The pod that dies, by its name. By default, the first pods do.
         pod: Option<String> = of::<String>().optional(),
+        /// The pods stay away for this long, or `forever`, as when a zone is lost. Their `startup` comes on top.
+        down_for: Time = OrWord(TIME, "forever", Time::NEVER).or("0s"),
     }
 }
 
@@ -62,10 +70,25 @@ table! {
     pub struct Reset {
         /// The group to move.
         group: GroupId = of::<GroupId>().required(),
-        /// Where to: `earliest`, `latest`, `"10m ago"`, `group.NAME` or `group.NAME.stop_at`.
+        /// Where to: `earliest`, `latest`, `"10m ago"`, `group.NAME`, `group.NAME.stop_at`, or so many records from its commit, as `"+1"` or `"-500"`.
         to: Position = of::<Position>().required(),
+        /// The partitions to move, such as `["orders/7"]`. By default, all.
+        partitions: Vec<PartitionName> = List(of::<PartitionName>()).or_empty(),
     }
 }
+
+table! {
+    pub struct Fail {
+        /// The brokers that fail, by their numbers from 0.
+        brokers: Vec<u64> = List(Whole(0, MOST_BROKERS)).required(),
+        /// `kill` ends a broker's process, `stop` is a controlled shutdown, and `hang` freezes it with its sockets open.
+        how: Failure = of::<Failure>().or("kill"),
+        /// The time until the brokers serve again and have caught up, or `forever`.
+        down_for: Time = OrWord(PERIOD, "forever", Time::NEVER).or("forever"),
+    }
+}
+
+choice! { pub enum Failure { Kill = "kill", Stop = "stop", Hang = "hang", } }
 
 /// A number of pods, or a share of those that a group wants.
 #[derive(Clone, Copy, Debug, PartialEq)]

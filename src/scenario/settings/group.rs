@@ -4,14 +4,14 @@ use super::Assignor;
 use super::autoscale::Autoscale;
 use super::client::Client;
 use super::downstream::Call;
-use super::pod::Pod;
+use super::pod::{PartitionName, Pod};
 use crate::scenario::form::{Form, List, Named, Setting, choice, of, table};
 use crate::scenario::ids::{GroupId, TopicId};
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::scenario::values::{
-    BYTE_RATE, Distribution, LIMIT, Length, MESSAGES, Moment, OrWord, Output, Outputs, PERIOD,
-    PODS, POSITIVE_SIZE, Position, Price, SHARE, SIZE, TIME, Whole,
+    BYTE_RATE, CORES, Distribution, LIMIT, Length, MESSAGES, Moment, OrWord, Output, Outputs,
+    PERIOD, PODS, POSITIVE_SIZE, Position, Price, SHARE, SIZE, TIME, Whole,
 };
 use crate::units::{self, Time, Unit};
 
@@ -21,12 +21,13 @@ const OF_THE_PROCESS: &str = "a running pod cannot change it; put it in the `set
 const AT_START: &str =
     "it is used once, when the group starts; write `start = \"event.NAME.at\"` in the group";
 /// The keys that describe a group as a whole, or its side of the broker. All others describe a pod.
-pub const GROUP_WIDE: [&str; 18] = [
+pub const GROUP_WIDE: [&str; 19] = [
     "topic",
     "consumers",
     "price",
     "quota",
     "paused",
+    "stuck_on",
     "limit",
     "startup",
     "termination_grace",
@@ -59,6 +60,12 @@ table! {
         concurrency: u64 = Whole(1, 1_000).or("1"),
         /// The time to process one message. Required, unless there is a `batch_service` or a call.
         service: Distribution = of::<Distribution>().or("0s"),
+        /// The part of `service` that a message spends on the CPU.
+        cpu: Option<Time> = Length(Time::TICK).optional(),
+        /// The cores of each pod, as `0.5` or `"500m"`. All the threads of a pod share them.
+        cpu_limit: Option<f64> = CORES.optional(),
+        /// A pod is killed when the messages that its members have fetched ahead or queued are larger than this.
+        memory_limit: Option<f64> = POSITIVE_SIZE.optional(),
         /// Time spent once for each poll. The poll's messages then finish together.
         batch_service: Option<Distribution> = of::<Distribution>().optional(),
         /// How long to wait for `max_poll_records` messages before starting on fewer.
@@ -87,6 +94,8 @@ table! {
         auto_offset_reset: OffsetReset = of::<OffsetReset>().or("latest"),
         /// True stops fetching, with no rebalance.
         paused: bool = of::<bool>().or("false"),
+        /// Partitions whose next record no pod or helper can get past, such as `["orders/7"]`.
+        stuck_on: Vec<PartitionName> = List(of::<PartitionName>()).or_empty(),
         /// Attempts a second for the whole group, evenly paced.
         limit: Option<f64> = LIMIT.optional(),
         /// Attempts a second for each pod, evenly paced.
@@ -101,6 +110,8 @@ table! {
         static_membership: bool = of::<bool>().or("false").fixed(OF_THE_PROCESS),
         /// The time from ordering a pod to its joining.
         startup: Time = TIME.or("0s"),
+        /// A partition that moves to another pod is not read for this long, as when Kafka Streams restores its state.
+        restore_time: Time = TIME.or("0s"),
         /// A pod that is asked to stop is killed after this long. Without it, the pod takes as long as it needs.
         termination_grace: Option<Time> = DEADLINE.optional(),
         /// A classic group notices added partitions at the next multiple of this.
@@ -183,7 +194,7 @@ table! {
         retries: u64 = OrWord(Whole(0, 1_000_000), "forever", u64::MAX).or("9"),
         /// The wait before a retry, or a list by retry whose last value holds.
         backoff: Vec<Time> = List(TIME).or("0s"),
-        /// `in-place` holds up the thread; `requeue` lets later messages pass.
+        /// `in-place` holds up the thread, and `requeue` lets later messages pass. With `crash`, a failure kills the process.
         retry: Retry = of::<Retry>().or("in-place"),
         /// The topic for messages that are out of retries. Without one they are skipped.
         dead_letter: Option<TopicId> = of::<TopicId>().optional(),
@@ -194,7 +205,7 @@ choice! { pub enum OffsetReset { Latest = "latest", Earliest = "earliest", Stop 
 choice! { pub enum StopAt { Never = "never", Snapshot = "snapshot", CaughtUp = "caught-up", } }
 choice! { pub enum Order { Unordered = "none", Key = "key", Partition = "partition", } }
 choice! { pub enum CommitOn { Finish = "finish", Poll = "poll", } }
-choice! { pub enum Retry { InPlace = "in-place", Requeue = "requeue", } }
+choice! { pub enum Retry { InPlace = "in-place", Requeue = "requeue", Crash = "crash", } }
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Commit {
     #[default]
@@ -261,11 +272,30 @@ impl Group {
     /// How long a commit blocks the poll thread.
     #[inline]
     pub fn blocking_commit(&self) -> Time {
-        match self.commit {
-            Commit::Every(_) => Time::ZERO,
-            Commit::Record if self.queue.is_some() => Time::ZERO,
-            Commit::Batch | Commit::Record => self.commit_time,
-        }
+        if self.commits_synchronously() { self.commit_time } else { Time::ZERO }
+    }
+
+    /// Whether the poll thread waits for the coordinator to answer each commit.
+    #[inline]
+    pub fn commits_synchronously(&self) -> bool {
+        self.commit == Commit::Batch || self.commit == Commit::Record && self.queue.is_none()
+    }
+
+    /// Whether an attempt can fail, and kill its process.
+    pub fn may_crash(&self) -> bool {
+        let can_fail =
+            self.errors.poison + self.errors.transient > 0.0 || self.calls().next().is_some();
+        self.errors.retry == Retry::Crash && can_fail
+    }
+
+    /// The most attempts a second for which one pod has the CPU.
+    pub fn cpu_rate(&self) -> Option<f64> {
+        Some(self.cpu_limit? / self.cpu?.seconds())
+    }
+
+    /// The topic of a partition that one of the group's settings names.
+    pub fn topic_of(&self, partition: PartitionName) -> TopicId {
+        partition.topic.unwrap_or(self.topic[0])
     }
 
     /// Whether a commit holds the thread up between one record and the next.

@@ -15,11 +15,11 @@ use std::sync::LazyLock;
 pub use autoscale::*;
 pub use client::{CLIENT_DEFAULTS, Client};
 pub use downstream::{Breaker, Call, Downstream, Per};
-pub use event::{Crash, Deploy, Event, Patch, Pods};
+pub use event::{Crash, Deploy, Event, Fail, Failure, Patch, Pods, Reset};
 pub use group::*;
 pub use objective::Objective;
-pub use pod::Pod;
-pub use producer::{Arrivals, OnOutage, OverLimit, Producer};
+pub use pod::{PartitionName, Pod};
+pub use producer::{Acks, Arrivals, OnOutage, OverLimit, Producer};
 pub use topic::{Backlog, Broker, Topic};
 
 pub use super::assignor::Assignor;
@@ -67,7 +67,7 @@ table! {
         uncertain: Option<Patch> = of::<Patch>().optional().fixed(WHOLE_RUN),
         /// What the scenario, as written, is known to show. Not inherited by variants.
         expect: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
-        /// The broker's availability and memory.
+        /// The brokers: their number, availability and memory.
         broker: Broker = of::<Broker>().or("{}"),
         /// Topics, by name.
         topic: Tables<TopicId, Topic> = of::<Tables<TopicId, Topic>>().or_empty(),
@@ -126,9 +126,20 @@ impl Settings {
 
     /// Whether a producer of the topic may have to hold a send, for the broker or at a limit.
     pub fn may_hold_sends(&self, topic: TopicId) -> bool {
-        let may_be_down = !self.broker.up || self.broker.memory_limit.is_some();
+        let may_be_down =
+            !self.broker.up || self.broker.memory_limit.is_some() || self.fails_brokers();
         let mut producers = self.producer.iter().filter(|producer| producer.topic == topic);
         producers.any(|producer| may_be_down || producer.over_limit == OverLimit::Wait)
+    }
+
+    /// Whether any event has a `fail`.
+    pub fn fails_brokers(&self) -> bool {
+        self.event.iter().any(|event| event.fail.is_some())
+    }
+
+    /// A partition as scenarios name it: `orders/7`.
+    pub fn partition_name(&self, topic: TopicId, number: usize) -> String {
+        format!("{}/{number}", self.topic[topic].name)
     }
 
     /// The most messages a second that a group's quota lets through.

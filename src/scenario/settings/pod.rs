@@ -4,25 +4,29 @@ use crate::scenario::form::{Form, List, Setting, of, table};
 use crate::scenario::ids::TopicId;
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
-use crate::scenario::values::Amount;
+use crate::scenario::values::{Amount, Distribution};
 use crate::units::Unit;
 
 const AT_START: &str = "it describes the pod as it starts";
 
 table! {
     pub struct Pod {
-        /// How fast it does its own work. At `0%` it polls and keeps its partitions, but takes no messages.
+        /// How fast the pod does its own work. At `0%` it polls and keeps its partitions, but takes no messages.
         speed: f64 = Amount(Unit::Share, 0.0, 100.0).or("100%"),
-        /// What it owns at the start, such as `["orders/4", "orders/5"]`.
+        /// The pod's own time for one message, in place of the group's `service`, until its process is replaced.
+        service: Option<Distribution> = of::<Distribution>().optional(),
+        /// Partitions that the pod holds and does not read, until its process is replaced: `["orders/7"]`.
+        stalled: Vec<PartitionName> = List(of::<PartitionName>()).or_empty(),
+        /// What the pod owns at the start, such as `["orders/4", "orders/5"]`.
         partitions: Vec<PartitionName> = List(of::<PartitionName>()).or_empty().fixed(AT_START),
-        /// Those of the group's topics that it subscribes to. By default, all.
+        /// Those of the group's topics that the pod subscribes to. By default, all.
         topic: Vec<TopicId> = List(of::<TopicId>()).or_empty().fixed(AT_START),
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PartitionName {
-    /// It may be left out in a group that reads one topic.
+    /// The topic may be left out in a group that reads one topic.
     pub topic: Option<TopicId>,
     pub number: usize,
 }

@@ -1,5 +1,7 @@
-use crate::scenario::form::{Form, choice, of, table};
+use crate::scenario::form::{Form, Setting, choice, of, table};
 use crate::scenario::ids::TopicId;
+use crate::scenario::reader::Reader;
+use crate::scenario::tree::Node;
 use crate::scenario::values::{
     Amount, Curve, Distribution, Keys, LIMIT, MESSAGES, Moment, PERIOD, Rate, SIZE, TIME, Users,
     Whole,
@@ -43,7 +45,9 @@ table! {
         max_backlog: Option<u64> = Whole(1, MESSAGES.1).optional(),
         /// What happens to a message over a limit. One that waits has no deadline.
         over_limit: OverLimit = of::<OverLimit>().or("reject"),
-        /// With the broker down, sends `block` as in 4.x clients, or `buffer` as in 3.x.
+        /// With `all`, a write waits for every replica that is in sync. With `1` or `0`, it needs only the leader.
+        acks: Acks = of::<Acks>().or("all"),
+        /// With all brokers down, sends `block` as in 4.x clients, or `buffer` as in 3.x.
         on_outage: OnOutage = of::<OnOutage>().or("block"),
         /// A send blocked by an outage fails after this long.
         max_block: Time = TIME.or("60s"),
@@ -59,6 +63,27 @@ table! {
 choice! { pub enum Arrivals { Poisson = "poisson", Even = "even", } }
 choice! { pub enum OverLimit { Reject = "reject", Wait = "wait", } }
 choice! { pub enum OnOutage { Block = "block", Buffer = "buffer", } }
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Acks {
+    #[default]
+    All,
+    Leader,
+}
+
+impl Setting for Acks {
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Acks> {
+        match node.plain().trim().to_lowercase().as_str() {
+            "all" | "-1" => Some(Acks::All),
+            "1" | "0" => Some(Acks::Leader),
+            text => reader.fail(
+                node,
+                format!("`{text}` is not a value of `acks`"),
+                r#"write "all", 1 or 0"#,
+            ),
+        }
+    }
+}
 
 impl Producer {
     /// The most messages a second that it offers.

@@ -1,4 +1,4 @@
-//! Topics, and the broker that holds them.
+//! Topics, and the brokers that hold them.
 
 use crate::scenario::form::{Form, List, Setting, of, table};
 use crate::scenario::reader::Reader;
@@ -10,11 +10,16 @@ use crate::scenario::values::{
 use crate::units::{Time, Unit};
 
 const AT_START: &str = "it describes the log at the start of the run";
+pub const MOST_BROKERS: u64 = 500;
 
 table! {
     pub struct Topic {
         /// How many partitions. An event may add some, but not remove any.
         partitions: u64 = Whole(1, 100_000).or("1"),
+        /// How many brokers hold each partition.
+        replicas: u64 = Whole(1, MOST_BROKERS).or("1").fixed("lagsim does not model the reassignment of replicas"),
+        /// With fewer replicas in sync than this, nothing new can be read, and `acks = "all"` is refused.
+        min_insync_replicas: u64 = Whole(1, MOST_BROKERS).or("1"),
         /// What each partition costs: `"0.0015/h"`.
         price: Option<Price> = of::<Price>().optional().fixed(Price::FIXED),
         /// The stored size of one message.
@@ -45,7 +50,9 @@ table! {
 
 table! {
     pub struct Broker {
-        /// False takes the broker down. Coming back counts as a restart.
+        /// How many brokers there are. They are numbered from 0, and an event can `fail` them.
+        count: u64 = Whole(1, MOST_BROKERS).or("1").fixed("lagsim does not model new brokers; an event can `fail` some"),
+        /// False takes all the brokers down. Coming back counts as a restart.
         up: bool = of::<bool>().or("true"),
         /// An empty classic group waits this long for more members before its first rebalance.
         initial_rebalance_delay: Time = TIME.or("3s").fixed("the broker reads it once, as it starts"),

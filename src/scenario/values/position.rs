@@ -1,6 +1,6 @@
 //! Points in time and in the log that may depend on how the run goes.
 
-use super::TIME;
+use super::{MESSAGES, TIME};
 use crate::error::Problem;
 use crate::scenario::form::{Form, Setting};
 use crate::scenario::ids::{EventId, GroupId};
@@ -26,17 +26,24 @@ pub enum Position {
     Committed(GroupId),
     /// The offsets at which a group stops.
     StopOf(GroupId),
+    /// So many records after the group's own committed offsets, or if negative, before them.
+    Shift(i64),
 }
 
 impl Position {
-    /// Whether it depends on another group.
+    /// Whether the position depends on another group.
     pub fn is_relative(self) -> bool {
         matches!(self, Position::Committed(_) | Position::StopOf(_))
     }
 }
 
+/// A part of the `node`'s text, as a value of its own.
+fn part(text: &str, node: &Node) -> Node {
+    Node { value: Value::Text(text.to_owned()), origin: node.origin.clone() }
+}
+
 fn time_in(text: &str, node: &Node, reader: &mut Reader<'_>) -> Option<Time> {
-    TIME.read(&Node { value: Value::Text(text.to_owned()), origin: node.origin.clone() }, reader)
+    TIME.read(&part(text, node), reader)
 }
 
 impl Setting for Moment {
@@ -72,6 +79,14 @@ impl Setting for Position {
         if let Some(time) = text.trim().strip_suffix("ago") {
             return time_in(time, node, reader).map(Position::Ago);
         }
+        if let Some(count) = text.trim().strip_prefix(['+', '-']) {
+            let count = MESSAGES.read(&part(count, node), reader)? as i64;
+            return Some(Position::Shift(if text.trim().starts_with('-') {
+                -count
+            } else {
+                count
+            }));
+        }
         let path = Path::parse(&text).unwrap_or_default();
         let position = match path.parts()[..] {
             _ if node.is_word("earliest") => Ok(Position::Earliest),
@@ -80,7 +95,7 @@ impl Setting for Position {
             ["group", name, "stop_at"] => reader.id_of(name).map(Position::StopOf),
             _ => Err(Problem::new(
                 format!("`{text}` is not a position"),
-                r#"write "earliest", "latest", "10m ago", "group.NAME" or "group.NAME.stop_at""#,
+                r#"write "earliest", "latest", "10m ago", "+1" (in quotes), "group.NAME" or "group.NAME.stop_at""#,
             )),
         };
         reader.check(node, position)

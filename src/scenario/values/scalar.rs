@@ -18,6 +18,7 @@ pub const LIMIT: Amount = Amount(Unit::Rate, 1e-6, 1e9);
 pub const SIZE: Amount = Amount(Unit::Size, 0.0, 1e18);
 pub const POSITIVE_SIZE: Amount = Amount(Unit::Size, 1.0, 1e18);
 pub const BYTE_RATE: Amount = Amount(Unit::SizeRate, 1.0, 1e18);
+pub const CORES: Amount = Amount(Unit::Cores, 0.001, 10_000.0);
 pub const SHARE: Amount = Amount(Unit::Share, 0.0, 1.0);
 
 impl Form for Amount {

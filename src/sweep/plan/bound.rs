@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::record::Record;
 use crate::error::Error;
-use crate::scenario::describe::takes_whole_numbers;
+use crate::scenario::describe::{range_at, takes_whole_numbers};
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin};
 use crate::scenario::{Override, Scenario};
@@ -49,8 +49,8 @@ impl<'a> Search<'a> {
     ) -> Result<Search<'a>, Error> {
         let flag = if is_least { "--least" } else { "--most" };
         let Override { path, value } = Override::parse(flag, text)?;
-        let range =
-            Range::parse(&value.plain()).map_err(|problem| problem.at(format!("{flag} {text}")))?;
+        let range = range_at(&path, &value.plain())
+            .map_err(|problem| problem.at(format!("{flag} {text}")))?;
         super::require_goals(scenario)?;
         Ok(Search { scenario, path, range, origin: value.origin, is_least, judge })
     }

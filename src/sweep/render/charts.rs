@@ -8,10 +8,12 @@ use crate::render::chart::{Axis, Chart, Heat, Marker, Series, Stroke, Style};
 use crate::report::VERSION;
 use crate::report::metric::Metric;
 use crate::scenario::BASELINE;
+use crate::scenario::describe::quantity_at;
 use crate::scenario::measure::Measure;
+use crate::scenario::path::Path;
 use crate::sweep::Estimate;
 use crate::sweep::rank::{Ranking, Row};
-use crate::units::{self, Unit, show};
+use crate::units::{Unit, show};
 
 /// More bands than this hide each other.
 const MOST_BANDS: usize = 3;
@@ -30,6 +32,8 @@ pub fn charts(ranking: &Ranking<'_>, title: &str) -> Vec<Chart> {
     let doubts = doubt::chart(&best.runs, &label(best, ranking));
     let charts = if ranking.tunes_an_alert() {
         vec![Some(alerts(ranking, title))]
+    } else if ranking.is_over_faults {
+        vec![Some(Chart { notes: Vec::new(), ..lag(ranking, title) })]
     } else {
         let lag = Some(lag(ranking, title));
         vec![lag, against_one_path(ranking), heat_map(ranking), cost(ranking), doubts]
@@ -73,13 +77,11 @@ fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
     } else {
         String::new()
     };
+    let order = if ranking.is_over_faults { "" } else { ", in order of rank" };
     Chart {
         name: "lag".to_owned(),
         title: super::headline(ranking),
-        subtitle: format!(
-            "{title} · unfinished messages, in order of rank{bands}{some}{}",
-            labels.key()
-        ),
+        subtitle: format!("{title} · unfinished messages{order}{bands}{some}{}", labels.key()),
         x: Axis {
             end: rows.iter().map(|row| row.runs[0].duration).reduce(f64::max),
             ..Axis::clock(&ranking.settings)
@@ -125,7 +127,9 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
     let design = &ranking.records.design;
     let [axis] = &design.axes[..] else { return None };
     let (metric, name, unit) = ranking.main_metric();
-    let numbers: Option<Vec<_>> = axis.values.iter().map(|value| units::parse_any(value)).collect();
+    let path = Path::parse(&axis.path).ok()?;
+    let numbers: Option<Vec<_>> =
+        axis.values.iter().map(|value| quantity_at(&path, value)).collect();
     let (x, places): (_, Vec<_>) = match numbers
         .filter(|numbers| numbers.iter().all(|number| number.1 == numbers[0].1))
     {

@@ -1,14 +1,19 @@
-//! A sweep in one sentence. It never presents a row that fails a check as the winner.
+//! A sweep in one sentence. That sentence never presents a row that fails a check, or a fault, as the winner.
 
 use super::labels::label;
 use super::table::{estimate, spread};
 use crate::report::metric::Metric;
+use crate::scenario::BASELINE;
+use crate::sweep::faults;
 use crate::sweep::rank::{Ranking, Row};
 use crate::units::{Unit, show};
 
 pub fn headline(ranking: &Ranking<'_>) -> String {
     if ranking.chosen.is_some() {
         return by_choice(ranking);
+    }
+    if ranking.is_over_faults {
+        return survival(ranking);
     }
     let best = &ranking.rows[0];
     let name = label(best, ranking);
@@ -38,6 +43,38 @@ pub fn headline(ranking: &Ranking<'_>) -> String {
         ties => format!("; {ties} others do as well"),
     };
     format!("{name} ranks first: it {outcome}{level}")
+}
+
+fn survival(ranking: &Ranking<'_>) -> String {
+    const MOST_NAMED: usize = 3;
+    let design = &ranking.records.design;
+    let is_calm = design.axes.is_empty() && !faults::has_any(design, BASELINE);
+    if is_calm && !ranking.rows[0].survives() {
+        return "The design misses its goals even without a fault".to_owned();
+    }
+    let rows = &ranking.rows[usize::from(is_calm)..];
+    let name = |row: &Row<'_>| {
+        if design.axes.is_empty() && row.point.variant == BASELINE {
+            "the baseline".to_owned()
+        } else {
+            label(row, ranking)
+        }
+    };
+    let failing: Vec<_> = rows.iter().filter(|row| !row.survives()).map(name).collect();
+    let (within, noun) = if design.axes.is_empty() { ("", "fault") } else { ("in ", "row") };
+    let all = show::counted(rows.len() as f64, noun);
+    let survived = show::count((rows.len() - failing.len()) as f64);
+    match failing.len() {
+        0 if rows.len() == 1 => format!("The design survives {}", label(&rows[0], ranking)),
+        _ if rows.len() == 1 => format!("The design does not survive {}", failing[0]),
+        0 => format!("The design survives {within}all {all}"),
+        count if count == rows.len() => format!("The design survives {within}none of {all}"),
+        1..=MOST_NAMED => format!(
+            "The design survives {within}{survived} of {all}, but not {within}{}",
+            failing.join(" or ")
+        ),
+        _ => format!("The design survives {within}{survived} of {all}"),
+    }
 }
 
 fn by_choice(ranking: &Ranking<'_>) -> String {

@@ -59,6 +59,7 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     page.tables = vec![table];
     page.notes.push(match &ranking.chosen {
         Some(_) => format!("Ranked by {}, the {} first.", ranking.main_metric().1, ranking.best_end()),
+        None if ranking.is_over_faults => "The rows meet different faults, so they have no rank. A row survives if it passes the checks, or with no checks, if it keeps every message and drains.".to_owned(),
         None if ranking.tunes_an_alert() => "Ranked by misses, then false alarms, then lead.".to_owned(),
         None => "Ranked by losing nothing, then checks passed, then refusing nothing, then losing least, then time to drain or backlog left, then cost.".to_owned(),
     });
@@ -122,10 +123,11 @@ pub fn ranking_csv(ranking: &Ranking<'_>) -> Vec<u8> {
             .into_iter()
             .chain(axes)
             .chain(names.iter().map(|name| name.0.as_str()))
-            .chain(["ratio_of", "tied_with_above"]),
+            .chain(["ratio_of", "tied_with_above"])
+            .chain(ranking.is_over_faults.then_some("survives")),
     );
     for (index, row) in ranking.rows.iter().enumerate() {
-        csv.number(index as f64 + 1.0);
+        csv.number(if ranking.is_over_faults { f64::NAN } else { index as f64 + 1.0 });
         [row.point.variant.as_str()]
             .into_iter()
             .chain(design.values_at(&row.point))
@@ -133,6 +135,9 @@ pub fn ranking_csv(ranking: &Ranking<'_>) -> Vec<u8> {
         figures(ranking, row).into_iter().for_each(|(_, value)| csv.number(value));
         csv.text(ratio_of(row));
         csv.text(&row.is_tied.to_string());
+        if ranking.is_over_faults {
+            csv.text(&row.survives().to_string());
+        }
         csv.end_row();
     }
     csv.into_bytes()
@@ -150,6 +155,10 @@ pub fn ranking_json(ranking: &Ranking<'_>) -> String {
             .for_each(|(name, value)| object[name] = json_number(value));
         object["ratio_of"] = json!(ratio_of(row));
         object["tied_with_above"] = json!(row.is_tied);
+        if ranking.is_over_faults {
+            object["rank"] = Json::Null;
+            object["survives"] = json!(row.survives());
+        }
         format!("    {object}")
     });
     let rows = rows.collect::<Vec<_>>().join(",\n");

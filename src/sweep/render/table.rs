@@ -32,6 +32,7 @@ pub fn of(ranking: &Ranking<'_>) -> (Table, Vec<String>) {
     let labels = Labels::of_all(ranking);
     let mut head = vec!["#", "variant"];
     head.extend((0..design.axes.len()).map(|axis| labels.name(axis)));
+    head.extend(ranking.is_over_faults.then_some("survives"));
     let words = head.len();
     let telling = ranking.main_metric().1;
     head.extend(ranking.chosen.iter().map(|_| telling.as_str()));
@@ -68,6 +69,9 @@ fn cells(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<String> {
     let mut cells = vec![row.point.variant.clone()];
     let values = ranking.records.design.values_at(&row.point);
     cells.extend(values.map(|value| if value.is_empty() { "-" } else { value }.to_owned()));
+    cells.extend(
+        ranking.is_over_faults.then(|| if row.survives() { "yes" } else { "no" }.to_owned()),
+    );
     let chosen = ranking.shown(row, Metric::Chosen);
     cells.extend(ranking.chosen.iter().map(|(_, unit)| estimate(chosen, *unit)));
     cells.push(match row.checks {

@@ -4,7 +4,7 @@ use super::link::Link;
 use crate::engine::group::pod_spec::PodSpec;
 use crate::engine::group::records::OffsetRange;
 use crate::engine::ids::{MemberId, PartitionId};
-use crate::scenario::settings::{Commit, CommitOn};
+use crate::scenario::settings::{Commit, CommitOn, Order};
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -26,13 +26,16 @@ impl Committer {
     }
 
     pub fn restart_timer(&mut self, spec: &PodSpec, now: Time) {
-        self.timer = match spec.commit {
-            Commit::Every(interval) if now == Time::ZERO => {
-                interval
-                    - spec.phases.of("commit", self.member.into(), interval).unwrap_or_default()
-            }
-            Commit::Every(interval) => now + interval,
-            Commit::Batch | Commit::Record => Time::ZERO,
+        let Commit::Every(interval) = spec.commit else {
+            self.timer = Time::ZERO;
+            return;
+        };
+        let phase =
+            spec.phases.of("commit", self.member.into(), interval).filter(|_| now == Time::ZERO);
+        self.timer = match phase {
+            Some(phase) => interval - phase,
+            None if commits_only_progress(spec) => now,
+            None => now + interval,
         };
     }
 
@@ -78,6 +81,12 @@ impl Committer {
             return;
         }
         if let Commit::Every(interval) = link.spec.commit {
+            if commits_only_progress(link.spec) {
+                if self.commit(now, link) {
+                    self.timer = now + interval;
+                }
+                return;
+            }
             // With nothing to commit the member was not woken for its timer, which ran on all the same.
             let is_punctual = self.uncommitted.is_empty() || link.spec.commits_in_background;
             let from = if is_punctual { self.timer } else { now };
@@ -87,11 +96,13 @@ impl Committer {
     }
 
     /// Commits all that polls have returned, or in a pool that waits for them, all that is finished.
+    /// Returns whether any offset has moved.
     #[inline(always)]
-    pub fn commit(&mut self, now: Time, link: &mut Link<'_>) {
-        if !link.cluster.is_up() {
-            return;
+    pub fn commit(&mut self, now: Time, link: &mut Link<'_>) -> bool {
+        if !link.coordinator.is_available() {
+            return false;
         }
+        let mut has_moved = false;
         let may_commit = link.coordinator.may_commit(self.member);
         let waits = match &link.spec.queue {
             Some(queue) => queue.commit_on == CommitOn::Finish,
@@ -110,9 +121,11 @@ impl Committer {
                 Some(first) if waits => first.max(link.ledger.cursor(partition).committed()),
                 _ => position.delivered(),
             };
+            has_moved |= offset > link.ledger.cursor(partition).committed();
             link.ledger.commit(partition, offset);
             self.last_commit = now;
         }
+        has_moved
     }
 
     /// The application is done with these records.
@@ -128,7 +141,7 @@ impl Committer {
     /// Commits one partition, up to the end of these records.
     #[inline(always)]
     fn commit_through(&mut self, range: &OffsetRange, now: Time, link: &mut Link<'_>) {
-        if link.cluster.is_up()
+        if link.coordinator.is_available()
             && link.coordinator.may_commit(self.member)
             && link.positions[range.partition].is_source_of(range)
         {
@@ -150,4 +163,11 @@ impl Committer {
             self.commit(now, link);
         }
     }
+}
+
+/// The Parallel Consumer commits only once it has finished something, and counts its interval from that commit
+/// (`maybeAcquireCommitLock`). So after a lull, its first finished record is committed at once.
+#[inline(always)]
+fn commits_only_progress(spec: &PodSpec) -> bool {
+    spec.order() != Order::Unordered
 }

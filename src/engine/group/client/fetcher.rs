@@ -3,11 +3,12 @@
 
 use std::marker::PhantomData;
 
+use super::barrier::Obstacle;
 use super::committer::Committer;
 use super::link::Link;
 use super::position::Position;
 use super::quota::Quota;
-use super::round_trip::{self, left_in_segment, message_size, written_by};
+use super::round_trip::{self, bytes_of, left_in_segment, message_size, written_by};
 use crate::engine::group::ledger::PassCause;
 use crate::engine::group::pod_spec::PodSpec;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
@@ -88,6 +89,10 @@ impl<F: FlowControl> Fetcher<F> {
         !self.buffer.is_empty()
     }
 
+    pub fn buffered_bytes(&self, link: &Link<'_>) -> f64 {
+        bytes_of(&self.buffer, link)
+    }
+
     pub fn sent_at(&self) -> Option<Time> {
         self.sent_at
     }
@@ -105,8 +110,8 @@ impl<F: FlowControl> Fetcher<F> {
         let position = &mut link.positions[partition];
         let cursor = link.ledger.cursor(partition);
         let log = link.cluster.log(cursor.at());
-        let has_more = position.fetched() < cursor.end(log);
-        if has_more && !position.is_listed() && !position.is_stalled() && F::may_fetch(position) {
+        let has_more = position.fetched() < position.readable_until(cursor.end(log));
+        if has_more && !position.is_listed() && F::may_fetch(position) {
             position.set_listed(true);
             self.ready.push((log.time_of(position.fetched()), partition));
         }
@@ -208,10 +213,10 @@ impl<F: FlowControl> Fetcher<F> {
         range
     }
 
-    /// Drops what it holds of the partitions that have moved or been reset.
+    /// Drops what the fetcher holds of the partitions that have moved, been reset or got a barrier.
     pub fn forget_stale(&mut self, link: &Link<'_>) {
         self.ready.retain(|ready| link.positions[ready.1].is_listed());
-        self.buffer.extract(&|range| !link.positions[range.partition].is_source_of(range));
+        self.buffer.extract(&|range| !link.positions[range.partition].awaits(range));
         self.sent_at = None;
     }
 
@@ -243,11 +248,7 @@ impl<F: FlowControl> Fetcher<F> {
         let quota = spec.quota;
         let room = spec.fetch_max_bytes.min(quota.map_or(f64::MAX, Quota::largest_fetch));
         self.fill(at, room, committer, now, link);
-        let bytes = self
-            .buffer
-            .iter()
-            .map(|range| range.len() as f64 * message_size(range.partition, link))
-            .sum();
+        let bytes = self.buffered_bytes(link);
         match quota.and_then(|rate| link.quota.charge(bytes, rate, now)) {
             Some(throttle) => {
                 self.give_back(&RecordQueue::default(), link);
@@ -339,7 +340,7 @@ impl<F: FlowControl> Fetcher<F> {
             let log = link.cluster.log(link.ledger.cursor(partition).at());
             if link.positions[partition].fetched() < log.start {
                 reset_out_of_range(partition, now, link);
-                if !link.positions[partition].is_stalled() {
+                if link.positions[partition].barrier(Obstacle::NoOffset).is_none() {
                     committer.mark(partition, link);
                 }
             }
@@ -389,7 +390,7 @@ pub fn reset_out_of_range(partition: PartitionId, now: Time, link: &mut Link<'_>
         OffsetReset::Earliest => (log.start, PassCause::Deleted),
         OffsetReset::Latest => (log.end_at(now, log.start), PassCause::ResetToLatest),
         OffsetReset::Stop => {
-            position.set_stalled(true);
+            position.set_barrier(Obstacle::NoOffset, Some(0));
             return;
         }
     };

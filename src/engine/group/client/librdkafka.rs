@@ -52,12 +52,14 @@ impl Librdkafka {
 
     fn is_full(&self, link: &Link<'_>) -> bool {
         let spec = link.spec;
-        let size = |topic: TopicId| link.cluster.topics[topic].rules.message_size;
-        let bytes: f64 =
-            self.queued.iter().map(|(&topic, &count)| count as f64 * size(topic)).sum();
         let most_kbytes = spec.queued_max_messages_kbytes.unwrap_or(MOST_QUEUED_KBYTES);
-        bytes >= most_kbytes as f64 * 1_000.0
+        self.queued_bytes(link) >= most_kbytes as f64 * 1_000.0
             || spec.queued_min_messages.is_some_and(|most| self.queue.len() >= most)
+    }
+
+    fn queued_bytes(&self, link: &Link<'_>) -> f64 {
+        let size = |topic: TopicId| link.cluster.topics[topic].rules.message_size;
+        self.queued.iter().map(|(&topic, &count)| count as f64 * size(topic)).sum()
     }
 
     fn queued_of(&mut self, range: &OffsetRange, link: &Link<'_>) -> &mut u64 {
@@ -125,11 +127,13 @@ impl Client for Librdkafka {
         committer.acknowledge(range, now, link);
     }
 
+    fn bytes_ahead(&self, link: &Link<'_>) -> f64 {
+        self.queued_bytes(link) + self.fetcher.buffered_bytes(link)
+    }
+
     fn forget_stale(&mut self, link: &Link<'_>) {
         self.fetcher.forget_stale(link);
-        for range in
-            self.queue.extract(&|range| !link.positions[range.partition].is_source_of(range))
-        {
+        for range in self.queue.extract(&|range| !link.positions[range.partition].awaits(range)) {
             *self.queued_of(&range, link) -= range.len();
         }
         // Whatever it is given next, it cannot have fetched before the next poll.

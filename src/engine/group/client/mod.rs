@@ -1,5 +1,6 @@
 //! Client libraries: which records a member gets, and what acknowledging them means.
 
+pub mod barrier;
 pub mod committer;
 pub mod fetcher;
 mod java;
@@ -8,7 +9,7 @@ pub mod link;
 pub mod position;
 pub mod quota;
 mod rocketmq;
-mod round_trip;
+pub mod round_trip;
 pub mod seam;
 mod share;
 

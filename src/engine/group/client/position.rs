@@ -2,6 +2,7 @@
 
 use typed_index_collections::TiVec;
 
+use super::barrier::{Barriers, Obstacle};
 use crate::engine::group::records::{Epoch, OffsetRange};
 use crate::engine::ids::{MemberId, PartitionId};
 use crate::engine::ranges::Ranges;
@@ -17,16 +18,15 @@ pub struct Position {
     fetched: u64,
     /// Offsets that a worker pool holds unfinished.
     in_hand: Ranges,
-    /// Its place in the owner's fetch order.
+    /// The partition's place in the owner's fetch order.
     fetch_turn: u64,
-    /// Whether it is among the owner's partitions to fetch, and among those to commit.
+    /// Whether the partition is among the owner's partitions to fetch, and among those to commit.
     is_listed: bool,
     is_uncommitted: bool,
     /// A rebalance has refused its commit, which is made again afterwards.
     pub has_refused_commit: bool,
-    /// It has no valid offset, and `auto_offset_reset` is `none`.
-    is_stalled: bool,
-    /// It was added during the run, and the group has no offset in it yet.
+    barriers: Barriers,
+    /// The partition was added during the run, and the group has no offset in it yet.
     is_new: bool,
 }
 
@@ -42,7 +42,7 @@ impl Position {
             is_listed: false,
             is_uncommitted: false,
             has_refused_commit: false,
-            is_stalled: false,
+            barriers: Barriers::default(),
             is_new: false,
         }
     }
@@ -64,6 +64,7 @@ impl Position {
     pub fn revoke(&mut self, member: MemberId, committed: u64) {
         assert_eq!(self.owner.take(), Some(member), "only an owner gives up a partition");
         self.is_uncommitted = false;
+        self.barriers.set(Obstacle::StalledPod, None);
         self.restart(committed);
     }
 
@@ -77,7 +78,7 @@ impl Position {
         self.epoch = self.epoch.next();
         self.skip_to(offset);
         self.is_listed = false;
-        self.is_stalled = false;
+        self.barriers.set(Obstacle::NoOffset, None);
         self.in_hand = Ranges::default();
     }
 
@@ -95,13 +96,33 @@ impl Position {
         self.is_new
     }
 
-    #[inline(always)]
-    pub fn is_stalled(&self) -> bool {
-        self.is_stalled
+    /// Whether a poll is still to return these fetched records.
+    pub fn awaits(&self, range: &OffsetRange) -> bool {
+        self.is_source_of(range) && range.to <= self.fetched
     }
 
-    pub fn set_stalled(&mut self, is_stalled: bool) {
-        self.is_stalled = is_stalled;
+    /// `end`, or the lowest barrier if that comes first.
+    #[inline(always)]
+    pub fn readable_until(&self, end: u64) -> u64 {
+        self.barriers.lowest(self.fetched).map_or(end, |(_, offset)| offset.min(end))
+    }
+
+    /// The obstacle whose barrier the partition's reader has reached.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        let (obstacle, offset) = self.barriers.lowest(self.fetched)?;
+        (self.delivered >= offset).then_some(obstacle)
+    }
+
+    pub fn barrier(&self, obstacle: Obstacle) -> Option<u64> {
+        self.barriers.offset_of(obstacle)
+    }
+
+    /// Raises or lifts a barrier. If the partition has an owner, the caller must offer it to that owner again.
+    pub fn set_barrier(&mut self, obstacle: Obstacle, offset: Option<u64>) {
+        self.barriers.set(obstacle, offset);
+        if obstacle.stops_fetched_records() && offset.is_some_and(|offset| offset < self.fetched) {
+            self.fetched = self.delivered;
+        }
     }
 
     #[inline(always)]

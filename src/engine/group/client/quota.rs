@@ -40,7 +40,9 @@ impl Quota {
         }
         self.samples.back_mut()?.last_at = now;
         self.samples.retain(|sample| now - sample.last_at < MEMORY);
-        let window = (now - self.samples.front()?.began_at).max(SHORTEST_WINDOW).seconds();
+        // A short window is made up with whole samples, so 2.6 s count as 10.6 s (`Rate.windowSize`).
+        let elapsed = now - self.samples.front()?.began_at;
+        let window = elapsed.max(SHORTEST_WINDOW + Time(elapsed.0 % SAMPLE.0)).seconds();
         let before: f64 = self.samples.iter().map(|sample| sample.bytes).sum();
         let excess = before + bytes - rate * window;
         // A record that is larger than a whole window's quota gets through, if it is alone.

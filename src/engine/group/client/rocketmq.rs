@@ -68,6 +68,10 @@ impl Client for RocketMq {
         }
     }
 
+    fn bytes_ahead(&self, link: &Link<'_>) -> f64 {
+        self.fetcher.buffered_bytes(link)
+    }
+
     fn forget_stale(&mut self, link: &Link<'_>) {
         self.fetcher.forget_stale(link);
     }

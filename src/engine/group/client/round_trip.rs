@@ -68,6 +68,10 @@ pub fn transfer_time(answer: &RecordQueue, at: Time, link: &Link<'_>) -> Time {
     link.spec.fetch_time + Time::from_seconds(answer.iter().filter_map(cold_seconds).sum())
 }
 
+pub fn bytes_of(records: &RecordQueue, link: &Link<'_>) -> f64 {
+    records.iter().map(|range| range.len() as f64 * message_size(range.partition, link)).sum()
+}
+
 #[inline(always)]
 pub fn message_size(partition: PartitionId, link: &Link<'_>) -> f64 {
     link.cluster.topics[link.ledger.cursor(partition).at().topic].rules.message_size
@@ -77,12 +81,9 @@ pub fn message_size(partition: PartitionId, link: &Link<'_>) -> f64 {
 #[inline(always)]
 pub fn written_by(time: Time, partition: PartitionId, link: &Link<'_>) -> u64 {
     let position = &link.positions[partition];
-    if position.is_stalled() {
-        return 0;
-    }
     let cursor = link.ledger.cursor(partition);
     let end = link.cluster.log(cursor.at()).end_at(time, position.fetched());
-    cursor.no_further_than(end).saturating_sub(position.fetched())
+    position.readable_until(cursor.no_further_than(end)).saturating_sub(position.fetched())
 }
 
 /// The most records that a fetch from `offset` can get, since the broker reads from one segment at a

@@ -58,7 +58,10 @@ pub trait Client {
     /// The member leaves, or its process is killed.
     fn disconnect(&mut self, _now: Time, _link: &mut Link<'_>) {}
 
-    /// Drops what it holds of the partitions that have moved or been reset.
+    /// The bytes that the client has fetched, and that no poll has returned yet.
+    fn bytes_ahead(&self, link: &Link<'_>) -> f64;
+
+    /// Drops what the client holds of the partitions that have moved, been reset or got a barrier.
     fn forget_stale(&mut self, link: &Link<'_>);
 
     /// How long the member may go without a poll before it is evicted.

@@ -88,6 +88,7 @@ impl Share {
         let records = link.shares.partition(partition, &link.positions[partition], link.spec);
         let written =
             cursor.no_further_than(link.cluster.log(cursor.at()).end_at(now, records.end()));
+        let written = link.positions[partition].readable_until(written).max(records.end());
         let new_until =
             written.min(segment_end).min(records.end().saturating_add(records.room(window)));
         let (offsets, is_last) = records.acquire(self.member, most, new_until, until)?;
@@ -123,7 +124,8 @@ impl Client for Share {
         let log = link.cluster.log(cursor.at());
         let records = link.shares.partition(partition, &link.positions[partition], link.spec);
         self.due = self.due.min(records.redelivery_due());
-        if records.end() < cursor.end(log) && records.room(window(link.spec)) > 0 {
+        let end = link.positions[partition].readable_until(cursor.end(log));
+        if records.end() < end && records.room(window(link.spec)) > 0 {
             self.due = self.due.min(log.time_of(records.end()));
         }
     }
@@ -176,6 +178,10 @@ impl Client for Share {
         for range in self.acknowledge_poll(now, link) {
             give_up(range.partition, range.offsets(), PassCause::OutOfDeliveries, now, link);
         }
+    }
+
+    fn bytes_ahead(&self, link: &Link<'_>) -> f64 {
+        round_trip::bytes_of(&self.answer, link)
     }
 
     fn forget_stale(&mut self, link: &Link<'_>) {

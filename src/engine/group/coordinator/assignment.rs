@@ -49,9 +49,7 @@ impl Assignment {
         let mut targets = vec![Vec::new(); members.len()];
         for (target, rank) in targets.iter_mut().zip(members) {
             let own = listed(rank).iter().skip(rank.thread).step_by(rules.concurrency as usize);
-            target.extend(own.map(|name| {
-                ledger.partitions_of(name.topic.unwrap_or(rules.topic[0]))[name.number]
-            }));
+            target.extend(own.map(|name| ledger.partitions_of(rules.topic_of(*name))[name.number]));
         }
         // What no other pod subscribes to goes to those that have their own after all.
         let all = || 0..members.len();
@@ -69,6 +67,7 @@ impl Assignment {
                 targets[member].extend(partitions);
             }
         }
+        give_stalled_partitions(&mut targets, members, rules, ledger);
         targets
     }
 
@@ -84,6 +83,39 @@ impl Assignment {
         match self.assignor {
             None => assignor::share(topics, members.len(), &subscribes),
             Some(assignor) => assignor::assign(assignor, topics, previous, &subscribes),
+        }
+    }
+}
+
+/// A pod holds the partitions that it has `stalled` on. It swaps one of its own for each that the assignor gave to another.
+fn give_stalled_partitions(
+    targets: &mut [Vec<PartitionId>],
+    members: &[Rank],
+    rules: &Rules,
+    ledger: &Ledger,
+) {
+    for (member, rank) in members.iter().enumerate().filter(|(_, rank)| rank.thread == 0) {
+        let Some(pod) = rules.pod.get(rank.ordinal) else { continue };
+        let stalled: Vec<_> = pod
+            .stalled
+            .iter()
+            .map(|&name| ledger.partitions_of(rules.topic_of(name))[name.number])
+            .collect();
+        for &partition in &stalled {
+            let holder = targets.iter().position(|target| target.contains(&partition));
+            let Some(holder) = holder.filter(|&holder| members[holder].pod != rank.pod) else {
+                continue;
+            };
+            let topic_of = |partition: PartitionId| ledger.cursor(partition).at().topic;
+            let is_spare =
+                |own: &PartitionId| !stalled.contains(own) && topic_of(*own) == topic_of(partition);
+            let spare = targets[member]
+                .iter()
+                .rposition(is_spare)
+                .map(|place| targets[member].remove(place));
+            targets[holder].retain(|&other| other != partition);
+            targets[holder].extend(spare);
+            targets[member].push(partition);
         }
     }
 }

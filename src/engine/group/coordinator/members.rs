@@ -44,6 +44,7 @@ pub enum Presence {
     /// The member sends no heartbeats, and keeps its partitions until its session ends.
     Silent {
         until: Time,
+        session: Time,
     },
 }
 

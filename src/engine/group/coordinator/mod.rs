@@ -34,6 +34,16 @@ pub struct Coordinator {
     client: Client,
     /// Members that share no assignor with the group. They try again at each rebalance.
     refused: Vec<(MemberId, Rank, Assignor)>,
+    availability: Availability,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Availability {
+    Available,
+    /// Members can neither commit nor rejoin.
+    Unreachable,
+    /// The coordinator's own broker has failed. No session ends either, until another broker takes over.
+    Moving,
 }
 
 #[enum_dispatch(RebalanceProtocol)]
@@ -68,7 +78,36 @@ impl Coordinator {
             initial_delay,
             client: rules.client,
             refused: Vec::new(),
+            availability: Availability::Available,
         }
+    }
+
+    /// Whether members can commit and rejoin.
+    #[inline(always)]
+    pub fn is_available(&self) -> bool {
+        self.availability == Availability::Available
+    }
+
+    /// Returns whether that has changed [`Coordinator::is_available`]. A new coordinator starts every session afresh.
+    pub fn set_availability(&mut self, availability: Availability, now: Time) -> bool {
+        let old = std::mem::replace(&mut self.availability, availability);
+        if (old == Availability::Moving) != (availability == Availability::Moving) {
+            for member in self.members.ids() {
+                if let Presence::Silent { until, session } = self.members.states[member].presence {
+                    self.members.timers.remove(&(until, Timer::Expire(member)));
+                    self.await_expiry(member, now + session, session);
+                }
+            }
+        }
+        (old == Availability::Available) != self.is_available()
+    }
+
+    /// Whether a cooperative round has taken partitions from the member, which it gives up at its next poll.
+    pub fn revokes_at_next_poll(&self, member: MemberId) -> bool {
+        let state = &self.members.states[member];
+        matches!(&self.protocol, AnyProtocol::Classic(classic) if !classic.is_eager)
+            && !state.has_rejoined
+            && state.has_surplus()
     }
 
     pub fn is_classic(&self) -> bool {
@@ -149,7 +188,7 @@ impl Coordinator {
             return self.members.instructions.push(Instruction::Refused(member));
         }
         let states = &self.members.states;
-        if let Presence::Silent { until } = states[member].presence {
+        if let Presence::Silent { until, .. } = states[member].presence {
             return self.take_up_place(member, until, assignor, now);
         }
         let is_first = states.iter().all(|state| state.presence == Presence::Out);
@@ -215,9 +254,7 @@ impl Coordinator {
             let period = self.protocol.heartbeat();
             let last_beat = self.members.next_heartbeat(member, period, now + Time::TICK) - period;
             let heard_at = if self.is_classic() { last_beat.max(last_commit) } else { last_beat };
-            let until = (heard_at + session).max(now);
-            self.members.states[member].presence = Presence::Silent { until };
-            self.members.timers.insert((until, Timer::Expire(member)));
+            self.await_expiry(member, (heard_at + session).max(now), session);
             self.members.instructions.push(self.protocol.suspension(member, &self.members));
         }
     }
@@ -242,6 +279,12 @@ impl Coordinator {
                 Timer::Grant(member) => self.protocol.grant(member, &mut self.members),
             }
         }
+    }
+
+    fn await_expiry(&mut self, member: MemberId, ends_at: Time, session: Time) {
+        let until = if self.availability == Availability::Moving { Time::NEVER } else { ends_at };
+        self.members.states[member].presence = Presence::Silent { until, session };
+        self.members.timers.insert((until, Timer::Expire(member)));
     }
 
     fn rebalance(&mut self, now: Time) {

@@ -1,16 +1,50 @@
 //! What a message costs a member on average, with its calls, its failures and its share of a poll.
 
-use typed_index_collections::TiSlice;
+use std::collections::BTreeMap;
+
+use typed_index_collections::{TiSlice, TiVec};
 
 use crate::engine::downstream::Downstream;
+use crate::engine::group::member::Member;
 use crate::engine::group::pod_spec::PodSpec;
-use crate::engine::ids::DownstreamId;
+use crate::engine::group::roster::Roster;
+use crate::engine::ids::{DownstreamId, Rank, RevisionId};
 use crate::scenario::settings::{Errors, Per};
 use crate::scenario::values::Distribution;
 use crate::units::Time;
 
 /// More retries than this are never used up.
 const ENDLESS: f64 = 1e15;
+
+/// What a message costs each member of a group.
+pub struct Costs {
+    by_revision: TiVec<RevisionId, MessageCost>,
+    /// For the members whose pod has a `service` of its own.
+    own: BTreeMap<Rank, MessageCost>,
+}
+
+impl Costs {
+    pub fn of(
+        roster: &Roster,
+        downstreams: &TiSlice<DownstreamId, Downstream>,
+        now: Time,
+    ) -> Costs {
+        let cost = |spec: &PodSpec| MessageCost::of(spec, downstreams, now);
+        let revisions = roster.revisions();
+        let members = roster
+            .ids()
+            .map(|id| roster.member(id))
+            .filter(|member| member.has_own_service() && !member.is_gone());
+        Costs {
+            by_revision: revisions.ids().map(|revision| cost(revisions.spec(revision))).collect(),
+            own: members.map(|member| (member.rank(), cost(member.spec()))).collect(),
+        }
+    }
+
+    pub fn for_member(&self, member: &Member) -> &MessageCost {
+        self.own.get(&member.rank()).unwrap_or(&self.by_revision[member.revision()])
+    }
+}
 
 /// Times are seconds of one thread, at full speed.
 #[derive(Clone, Default)]

@@ -11,7 +11,7 @@ mod shift;
 
 use typed_index_collections::TiVec;
 
-use self::cost::MessageCost;
+use self::cost::{Costs, MessageCost};
 use self::shift::{Ceiling, Shift};
 use super::client::fetcher::reset_out_of_range;
 use super::ledger::End;
@@ -20,7 +20,7 @@ use super::roster::Roster;
 use super::route::finish::finish_as_one;
 use super::route::forward::forward;
 use super::state::{Context, GroupState};
-use crate::engine::ids::{MemberId, PartitionId, RevisionId};
+use crate::engine::ids::{MemberId, PartitionId};
 use crate::engine::random::{self, Stream};
 use crate::engine::shared::Shared;
 use crate::scenario::settings::Commit;
@@ -92,14 +92,12 @@ impl Flow {
     pub fn run(&mut self, now: Time, roster: &Roster, group: &mut GroupState, shared: &mut Shared) {
         let seconds = (shared.window.end - now).seconds();
         self.list_partitions(now, roster, group, shared);
-        let revisions = roster.revisions();
-        let cost_of =
-            |revision| MessageCost::of(revisions.spec(revision), &shared.downstreams, now);
-        let costs: TiVec<RevisionId, _> = revisions.ids().map(cost_of).collect();
+        let costs = Costs::of(roster, &shared.downstreams, now);
         let mut shifts = self.shifts(roster, &costs, seconds);
+        share_out_pod_limits(&mut shifts, roster, &costs, seconds);
         // The ceilings go by the code of the group's first member. A canary's differs too little to matter.
         if let Some(member) = shifts.first().map(|shift| roster.member(shift.member)) {
-            let cost = &costs[member.revision()];
+            let cost = costs.for_member(member);
             if let Some(limit) = member.spec().limit {
                 share_out(&mut shifts, limit * seconds / cost.attempts, Ceiling::GroupLimit);
             }
@@ -118,8 +116,8 @@ impl Flow {
         for shift in &shifts {
             let member = roster.member(shift.member);
             let cx = &mut Context { spec: member.spec(), group, shared };
-            shift.account(&costs[member.revision()], seconds, &mut self.stream, cx);
-            self.serve(shift, &costs[member.revision()], now, cx);
+            shift.account(costs.for_member(member), seconds, &mut self.stream, cx);
+            self.serve(shift, costs.for_member(member), now, cx);
         }
     }
 
@@ -134,7 +132,9 @@ impl Flow {
         for partition in (0..group.positions.len()).map(PartitionId::from) {
             let Some(owner) = group.positions[partition].owner() else { continue };
             let member = roster.member(owner);
-            let reads = !member.spec().paused && member.speed() > 0.0;
+            let reads = !member.spec().paused
+                && member.speed() > 0.0
+                && group.positions[partition].obstacle().is_none();
             let at = group.ledger.cursor(partition).at();
             if reads && group.positions[partition].fetched() < shared.cluster.log(at).start {
                 reset_out_of_range(
@@ -145,8 +145,8 @@ impl Flow {
             }
             let position = &group.positions[partition];
             let end = group.ledger.cursor(partition).end(shared.cluster.log(at));
-            let waiting = if reads && !position.is_stalled() {
-                end.saturating_sub(position.fetched())
+            let waiting = if reads {
+                position.readable_until(end).saturating_sub(position.fetched())
             } else {
                 0
             };
@@ -155,16 +155,11 @@ impl Flow {
         self.partitions.sort_unstable();
     }
 
-    fn shifts(
-        &self,
-        roster: &Roster,
-        costs: &TiVec<RevisionId, MessageCost>,
-        seconds: f64,
-    ) -> Vec<Shift> {
+    fn shifts(&self, roster: &Roster, costs: &Costs, seconds: f64) -> Vec<Shift> {
         let mut first = 0;
         let shift = |own: &[(MemberId, u64, PartitionId)]| {
             let member = roster.member(own[0].0);
-            let (spec, cost) = (member.spec(), &costs[member.revision()]);
+            let (spec, cost) = (member.spec(), costs.for_member(member));
             // A stuck member has no records to read, but pays for those that it had in hand.
             let speed = if member.speed() > 0.0 { member.speed() } else { 1.0 };
             let is_lagging =
@@ -177,7 +172,7 @@ impl Flow {
             let wanted = (waiting as f64 - self.paces[own[0].0].credit).max(0.0);
             first += own.len();
             let partitions = first - own.len()..first;
-            let mut shift = Shift {
+            Shift {
                 member: own[0].0,
                 partitions,
                 speed,
@@ -186,11 +181,7 @@ impl Flow {
                 wanted,
                 ceiling: None,
                 poll_size,
-            };
-            if let Some(limit) = spec.limit_per_consumer {
-                shift.cap(limit * seconds / cost.attempts, Ceiling::PodLimit);
             }
-            shift
         };
         self.partitions.chunk_by(|a, b| a.0 == b.0).map(shift).collect()
     }
@@ -258,6 +249,25 @@ impl Pace {
         }
         self.commit_timer = (end + Time::TICK).next_beat(self.commit_timer, interval);
         Some(((self.commit_timer - interval - now).seconds() / (end - now).seconds()).max(0.0))
+    }
+}
+
+/// The members of one pod share its `limit_per_consumer`, which may stand for its CPU.
+fn share_out_pod_limits(shifts: &mut [Shift], roster: &Roster, costs: &Costs, seconds: f64) {
+    let member = |shift: &Shift| roster.member(shift.member);
+    if shifts.iter().all(|shift| member(shift).spec().limit_per_consumer.is_none()) {
+        return;
+    }
+    shifts.sort_by_key(|shift| member(shift).rank().pod);
+    for of_pod in shifts.chunk_by_mut(|a, b| member(a).rank().pod == member(b).rank().pod) {
+        let first = member(&of_pod[0]);
+        if let Some(limit) = first.spec().limit_per_consumer {
+            share_out(
+                of_pod,
+                limit * seconds / costs.for_member(first).attempts,
+                Ceiling::PodLimit,
+            );
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use super::cost::MessageCost;
 use super::shift::poll_size;
 use crate::engine::group::pod_spec::PodSpec;
 use crate::engine::group::revisions::Revisions;
-use crate::engine::group::work::limits::CREDIT;
+use crate::engine::group::work::limits::{self, CREDIT};
 use crate::engine::random::{self, Stream};
 use crate::engine::shared::Shared;
 use crate::units::Time;
@@ -32,16 +32,20 @@ pub fn is_steady(revisions: &Revisions, shared: &Shared, now: Time) -> bool {
                     threads,
                 )
         });
-        let at_a_limit = |limit: Option<f64>, threads: f64| {
+        let at_a_limit = |limit: Option<f64>, credit: Time, threads: f64| {
             // A limit's unused credit lets a burst of threads through.
             limit.is_none_or(|limit| {
-                limit * CREDIT.seconds() >= 2.0 * threads.sqrt()
+                limit * credit.seconds() >= 2.0 * threads.sqrt()
                     || is_steady_at(threads * cost.attempts / each / limit, threads)
             })
         };
         at_a_downstream
-            && at_a_limit(spec.limit, threads)
-            && at_a_limit(spec.limit_per_consumer, spec.threads() as f64)
+            && at_a_limit(spec.limit, CREDIT, threads)
+            && at_a_limit(
+                spec.limit_per_consumer,
+                limits::credit(spec.is_bound_by_cpu),
+                (spec.threads() as f64) * spec.concurrency as f64,
+            )
     })
 }
 

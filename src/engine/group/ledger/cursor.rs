@@ -86,8 +86,10 @@ impl Cursor {
         self.no_further_than(log.end())
     }
 
+    /// Kafka measures lag from the high watermark.
     pub fn lag(&self, log: &Log) -> u64 {
-        self.end(log).saturating_sub(self.committed + self.acknowledged_ahead)
+        self.no_further_than(log.high_watermark())
+            .saturating_sub(self.committed + self.acknowledged_ahead)
     }
 
     pub fn given(&self, log: &Log) -> u64 {

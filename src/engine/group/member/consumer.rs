@@ -3,6 +3,7 @@
 use crate::engine::group::client::AnyClient;
 use crate::engine::group::client::committer::Committer;
 use crate::engine::group::client::link::Link;
+use crate::engine::group::client::round_trip::bytes_of;
 use crate::engine::group::client::seam::Client;
 use crate::engine::group::ledger::End;
 use crate::engine::group::pod_spec::PodSpec;
@@ -65,6 +66,11 @@ impl Consumer {
 
     pub fn requeued(&self) -> impl Iterator<Item = &OffsetRange> {
         self.retries.iter()
+    }
+
+    /// The bytes that the client has fetched ahead, and those of the poll under way.
+    pub fn bytes(&self, link: &Link<'_>) -> f64 {
+        self.client.bytes_ahead(link) + bytes_of(&self.polled, link)
     }
 
     pub fn has_partitions(&self) -> bool {
@@ -196,7 +202,7 @@ impl Consumer {
         self.committer.forget_revoked(link);
     }
 
-    /// Drops what it has fetched from before a reset.
+    /// Drops what the client has fetched from before a reset, or from past a barrier.
     pub fn forget_stale(&mut self, link: &Link<'_>) {
         self.client.forget_stale(link);
     }

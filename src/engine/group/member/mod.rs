@@ -12,15 +12,16 @@ use super::lanes::seam::Lanes;
 use super::ledger::End;
 use super::pod_spec::PodSpec;
 use super::records::OffsetRange;
+use super::restores::Disk;
 use super::route::finish::finish;
 use super::state::{Context, GroupState};
 use super::tally::Overrun;
 use super::work::draws::Draws;
 use super::work::handler::Handler;
 use crate::engine::cluster::Cluster;
-use crate::engine::ids::{MemberId, PartitionId, Rank, RevisionId};
+use crate::engine::ids::{MemberId, PartitionId, Rank, RevisionId, TopicPartition};
 use crate::engine::shared::Shared;
-use crate::scenario::settings::Order;
+use crate::scenario::settings::{Order, PartitionName};
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -28,6 +29,11 @@ pub struct Member {
     revision: RevisionId,
     spec: Arc<PodSpec>,
     process: PollLoop,
+    disk: Disk,
+    /// Whether the process has its named pod's `service`, if that pod has one.
+    takes_own_service: bool,
+    /// The partitions that the process does not read while it holds them.
+    stalled: Vec<PartitionName>,
 }
 
 /// What a member is doing, as its partitions see it.
@@ -35,6 +41,7 @@ pub enum Activity {
     Working,
     KeepingOrder,
     Polling,
+    AwaitingCoordinator,
     Lingering,
     AwaitingRetries,
     AwaitingRecords,
@@ -57,6 +64,26 @@ impl Member {
 
     pub fn speed(&self) -> f64 {
         self.process.speed
+    }
+
+    /// The member's speed beside the rest of its group, by both its pod's `speed` and its pod's own `service`.
+    pub fn pace(&self) -> f64 {
+        self.process.speed * self.spec.relative_speed
+    }
+
+    pub fn has_own_service(&self) -> bool {
+        self.takes_own_service
+            && self.spec.pod.get(self.rank().ordinal).is_some_and(|pod| pod.service.is_some())
+    }
+
+    pub fn stalls_on(&self, at: TopicPartition) -> bool {
+        self.stalled
+            .iter()
+            .any(|&name| name.number == at.partition && self.spec.topic_of(name) == at.topic)
+    }
+
+    pub fn disk(&self) -> Disk {
+        self.disk
     }
 
     pub fn clock(&self) -> Time {
@@ -121,6 +148,7 @@ impl Member {
         match thread {
             _ if processor.handler().busy() as u64 >= self.spec.threads() => Activity::Working,
             _ if self.queued() > 0 => Activity::KeepingOrder,
+            PollThread::AwaitingCoordinator { .. } => Activity::AwaitingCoordinator,
             PollThread::Lingering { .. } => Activity::Lingering,
             PollThread::Idle if consumer.awaits_only_retries() => Activity::AwaitingRetries,
             PollThread::Idle => Activity::AwaitingRecords,
@@ -173,6 +201,7 @@ impl Member {
     pub fn new(
         id: MemberId,
         rank: Rank,
+        disk: Disk,
         (revision, spec): (RevisionId, &Arc<PodSpec>),
         draws: Draws,
         now: Time,
@@ -181,7 +210,26 @@ impl Member {
             revision,
             spec: Arc::clone(spec),
             process: PollLoop::new(id, rank, draws, spec, now),
+            disk,
+            takes_own_service: false,
+            stalled: Vec::new(),
         }
+    }
+
+    /// A named pod's first process has the `speed`, the `service` and the `stalled` of that pod's table.
+    pub fn become_the_named_pod(&mut self) {
+        let (spec, ordinal) = (Arc::clone(&self.spec), self.rank().ordinal);
+        let Some(pod) = spec.pod.get(ordinal) else { return };
+        self.set_speed(pod.speed);
+        self.stalled.clone_from(&pod.stalled);
+        self.takes_own_service = true;
+        self.take_spec(&spec);
+    }
+
+    /// Takes the spec of the member's revision, or the named pod's own. Returns the old spec.
+    fn take_spec(&mut self, spec: &Arc<PodSpec>) -> Arc<PodSpec> {
+        let own = spec.with_own_service(self.rank().ordinal).filter(|_| self.takes_own_service);
+        std::mem::replace(&mut self.spec, Arc::clone(own.unwrap_or(spec)))
     }
 
     /// See [`PollLoop::run`].
@@ -196,7 +244,7 @@ impl Member {
     }
 
     /// A member that comes to a stop first works off what it has in hand, at the speed that it had.
-    pub fn set_speed(&mut self, speed: f64) {
+    fn set_speed(&mut self, speed: f64) {
         self.process.speed = speed;
         if speed > 0.0 {
             self.handler().draws().service.set_speed(speed);
@@ -219,6 +267,14 @@ impl Member {
         if self.process.thread == PollThread::Idle {
             self.process.thread = PollThread::Polling;
         }
+    }
+
+    /// The coordinator has become available or has ceased to be, so a commit that waits for it is tried again.
+    pub fn hear_of_the_coordinator(&mut self, now: Time) {
+        if matches!(self.process.thread, PollThread::AwaitingCoordinator { .. }) {
+            self.process.thread = PollThread::Polling;
+        }
+        self.interrupt(now);
     }
 
     #[inline]
@@ -263,10 +319,15 @@ impl Member {
         }
     }
 
+    /// A barrier has moved, so the client drops the records that it may not return any more.
+    pub fn forget_fetched(&mut self, group: &mut GroupState, shared: &mut Shared) {
+        self.process.consumer.forget_stale(&Context { spec: &self.spec, group, shared }.link());
+    }
+
     /// The group's offsets have been reset, so the member drops what it has not started on.
     pub fn forget_stale(&mut self, now: Time, group: &mut GroupState, shared: &mut Shared) {
+        self.forget_fetched(group, shared);
         let PollLoop { consumer, processor, .. } = &mut self.process;
-        consumer.forget_stale(&Context { spec: &self.spec, group, shared }.link());
         let is_stale = |range: &OffsetRange| {
             !range.is_requeued() && !group.positions[range.partition].is_source_of(range)
         };
@@ -300,8 +361,15 @@ impl Member {
         group: &mut GroupState,
         shared: &mut Shared,
     ) {
-        let old = std::mem::replace(&mut self.spec, Arc::clone(spec));
         let Rank { ordinal, pod, .. } = self.rank();
+        if let (Some(before), Some(named)) = (self.spec.pod.get(ordinal), spec.pod.get(ordinal)) {
+            self.takes_own_service |= before.service != named.service;
+            if before.stalled != named.stalled {
+                self.stalled.clone_from(&named.stalled);
+            }
+        }
+        let old = self.take_spec(spec);
+        let spec = &Arc::clone(&self.spec);
         self.process.processor.lanes_mut().follow(spec);
         if old.service != spec.service {
             self.handler().draws().service.start_afresh();
@@ -315,7 +383,7 @@ impl Member {
         if self.is_gone() {
             return;
         }
-        group.limits.set_for_pod(pod, spec.limit_per_consumer);
+        group.limits.set_for_pod(pod, spec);
         if old.queue != spec.queue {
             self.advance_clock(now);
             self.process.dispatch(now, &mut Context { spec, group, shared });
@@ -372,6 +440,7 @@ impl Member {
     pub fn end(&mut self, group: &mut GroupState) {
         self.process.thread = PollThread::Gone;
         self.process.is_evicted = false;
+        group.memory.release(self.rank());
         self.process.consumer.close(&mut group.requeued);
     }
 }

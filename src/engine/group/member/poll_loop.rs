@@ -4,7 +4,7 @@ use super::consumer::Consumer;
 use super::processor::Processor;
 use crate::engine::cluster::Cluster;
 use crate::engine::group::lanes::seam::Lanes;
-use crate::engine::group::notice::Notice;
+use crate::engine::group::notice::{Death, Notice};
 use crate::engine::group::pod_spec::PodSpec;
 use crate::engine::group::records::OffsetRange;
 use crate::engine::group::shortcut::Reached;
@@ -14,7 +14,13 @@ use crate::engine::group::work::draws::Draws;
 use crate::engine::group::work::handler::Handler;
 use crate::engine::ids::{MemberId, Rank};
 use crate::engine::random;
+use crate::scenario::settings::{Client, Commit};
 use crate::units::Time;
+
+/// A blocking commit gives up after this long (`default.api.timeout.ms`).
+const COMMIT_TIMEOUT: Time = Time::secs(60);
+/// During a rebalance, the Java client's heartbeat thread reads answers this often (`retry.backoff.ms`).
+const HEARTBEAT_THREAD_PERIOD: Time = Time::millis(100);
 
 #[derive(Clone)]
 pub struct PollLoop {
@@ -23,11 +29,11 @@ pub struct PollLoop {
     pub thread: PollThread,
     pub clock: Time,
     pub last_poll: Time,
-    /// How many records that poll returned.
+    /// How many records the last poll returned.
     pub last_polled: u64,
     pub consumer: Consumer,
     pub processor: Processor,
-    /// How fast it does its own work. At 0 it takes no records.
+    /// How fast the member does its own work. At 0 it takes no records.
     pub speed: f64,
     pub is_evicted: bool,
     pub is_stopping: bool,
@@ -46,6 +52,10 @@ pub enum PollThread {
     /// The thread waits `commit_time` for a commit, and then goes on with its poll.
     Committing {
         at: Time,
+    },
+    /// The thread is blocked in a commit that the coordinator cannot take.
+    AwaitingCoordinator {
+        until: Time,
     },
     /// The thread waits `poll_time` for `poll` to return.
     Returning {
@@ -93,7 +103,7 @@ impl PollLoop {
             }
             let thread_due = self.thread_due(cx.spec, cx.group, &cx.shared.cluster);
             let job_due = self.processor.handler().due();
-            let commit_due = self.background_due(cx.spec, &cx.shared.cluster);
+            let commit_due = self.background_due(cx.spec, cx.group);
             let due = thread_due.min(job_due).min(commit_due);
             // A queue that it has joined may serve it before its next time.
             if due > horizon || self.processor.handler().queued() > queued {
@@ -121,15 +131,15 @@ impl PollLoop {
 
     #[inline]
     pub fn due(&self, spec: &PodSpec, group: &GroupState, cluster: &Cluster) -> Time {
-        let own = self.thread_due(spec, group, cluster).min(self.background_due(spec, cluster));
+        let own = self.thread_due(spec, group, cluster).min(self.background_due(spec, group));
         own.min(self.processor.handler().due())
     }
 
     /// When a thread of the client's own next commits.
     #[inline(always)]
-    fn background_due(&self, spec: &PodSpec, cluster: &Cluster) -> Time {
+    fn background_due(&self, spec: &PodSpec, group: &GroupState) -> Time {
         if spec.commits_in_background
-            && cluster.is_up()
+            && group.coordinator.is_available()
             && !matches!(self.thread, PollThread::Gone | PollThread::Flowing)
         {
             self.consumer.committer().due().max(self.clock)
@@ -142,10 +152,12 @@ impl PollLoop {
     fn thread_due(&self, spec: &PodSpec, group: &GroupState, cluster: &Cluster) -> Time {
         let until = match self.thread {
             PollThread::Polling => return self.clock,
-            PollThread::Committing { at } | PollThread::Returning { at } => return at,
+            PollThread::Committing { at }
+            | PollThread::Returning { at }
+            | PollThread::AwaitingCoordinator { until: at } => return at,
             PollThread::Busy | PollThread::Flowing | PollThread::Gone => return Time::NEVER,
             PollThread::Lingering { until } => until,
-            PollThread::Idle if !cluster.is_up() => Time::NEVER,
+            PollThread::Idle if !group.coordinator.is_available() => Time::NEVER,
             PollThread::Idle if self.is_evicted => self.consumer.committer().due(),
             PollThread::Idle => {
                 self.consumer.committer().due().min(group.coordinator.hears_at(self.id))
@@ -171,9 +183,10 @@ impl PollLoop {
     #[inline(always)]
     fn poll(&mut self, cx: &mut Context<'_>) -> bool {
         let now = self.clock;
-        self.last_poll = now;
         let is_new = matches!(self.thread, PollThread::Polling | PollThread::Idle);
-        if is_new && !self.begin_poll(cx) {
+        let goes_on = !is_new || self.begin_poll(cx);
+        self.last_poll = now;
+        if !goes_on {
             return false;
         }
         let lingers_until = match self.thread {
@@ -185,8 +198,13 @@ impl PollLoop {
         }
         self.consumer.poll(self.room(cx.spec), now, cx);
         let spec = cx.spec;
+        if spec.memory_limit.is_some_and(|limit| self.weigh_the_pod(cx) > limit) {
+            cx.group.notices.push(Notice::Dies(self.id, Death::FullPod));
+            return false;
+        }
         if self.consumer.polled().is_empty() {
-            // While it lingered or committed it heard nothing, so it looks again before it waits.
+            self.last_polled = 0;
+            // While the thread lingered or committed it heard nothing, so it looks again before it waits.
             let starts_anew = !is_new && cx.shared.cluster.is_up();
             self.thread = if starts_anew { PollThread::Polling } else { PollThread::Idle };
             return false;
@@ -213,15 +231,33 @@ impl PollLoop {
             return false;
         }
         let cost = cx.spec.blocking_commit();
-        let blocks = cost > Time::ZERO
-            && self.consumer.committer().due() <= now
-            && cx.shared.cluster.is_up();
+        let is_available = cx.group.coordinator.is_available();
+        if !is_available && self.blocks_on_the_coordinator(cx) {
+            self.thread = PollThread::AwaitingCoordinator { until: now + COMMIT_TIMEOUT };
+            return false;
+        }
+        let blocks = cost > Time::ZERO && self.consumer.committer().due() <= now && is_available;
         self.consumer.committer_mut().commit_if_due(now, &mut cx.link());
         if blocks {
             self.thread = PollThread::Committing { at: now + cost };
             self.spend(Use::Commits, cost, cx);
         }
         !blocks
+    }
+
+    /// With all brokers down there is nothing to fetch either, so such a wait would not show.
+    #[cold]
+    fn blocks_on_the_coordinator(&self, cx: &Context<'_>) -> bool {
+        cx.shared.cluster.is_up()
+            && cx.spec.commits_synchronously()
+            && self.consumer.committer().due() <= self.clock
+    }
+
+    /// Notes the bytes of messages that the member holds, and returns those of its whole pod.
+    #[cold]
+    fn weigh_the_pod(&self, cx: &mut Context<'_>) -> f64 {
+        let bytes = self.processor.queued_bytes(cx) + self.consumer.bytes(&cx.link());
+        cx.group.memory.hold(self.rank, bytes)
     }
 
     /// The poll thread is in use for this long. In a pool, only the workers' time counts.
@@ -237,7 +273,7 @@ impl PollLoop {
     fn do_group_work(&mut self, cx: &mut Context<'_>) -> bool {
         let leaves = self.is_stopping && self.processor.handler().busy() == 0;
         let is_called = self.is_evicted || cx.group.coordinator.hears_at(self.id) <= self.clock;
-        let has_work = leaves || is_called && cx.shared.cluster.is_up();
+        let has_work = leaves || is_called && cx.group.coordinator.is_available();
         if has_work {
             self.answer_the_group(leaves, cx);
         }
@@ -246,6 +282,7 @@ impl PollLoop {
 
     #[cold]
     fn answer_the_group(&mut self, leaves: bool, cx: &mut Context<'_>) {
+        let commits = !self.revokes_before_committing(cx);
         self.thread = PollThread::Polling;
         self.consumer.pause(&mut cx.link());
         if leaves {
@@ -257,10 +294,23 @@ impl PollLoop {
             cx.group.coordinator.join(self.id, self.rank, cx.spec.assignor, self.clock);
             cx.group.notices.push(Notice::Answered);
         } else {
-            self.consumer.committer_mut().commit(self.clock, &mut cx.link());
+            if commits {
+                self.consumer.committer_mut().commit(self.clock, &mut cx.link());
+            }
             cx.group.coordinator.rejoin(self.id, cx.spec.commit, self.clock);
             cx.group.notices.push(Notice::Answered);
         }
+    }
+
+    /// A cooperative round refuses commits, and the poll that learns of the round's end revokes at once
+    /// (`onJoinComplete`). So what the member has done meanwhile is read again. Only a member that is busy with a long
+    /// poll escapes that: its heartbeat thread learns of the end first, and its blocking commit then succeeds.
+    fn revokes_before_committing(&self, cx: &Context<'_>) -> bool {
+        let was_busy =
+            self.last_polled > 0 && self.clock - self.last_poll >= HEARTBEAT_THREAD_PERIOD;
+        cx.spec.client == Client::Kafka
+            && cx.group.coordinator.revokes_at_next_poll(self.id)
+            && (matches!(cx.spec.commit, Commit::Every(_)) || !was_busy)
     }
 
     /// The poll returns to the application. Returns true, for it has records to start on.
@@ -279,8 +329,8 @@ impl PollLoop {
         if may_poll && matches!(self.thread, PollThread::Busy | PollThread::Idle) {
             self.thread = PollThread::Polling;
         }
-        if self.processor.is_out_of_memory(cx) {
-            cx.group.notices.push(Notice::OutOfMemory(self.id));
+        if self.processor.has_full_queue(cx) {
+            cx.group.notices.push(Notice::Dies(self.id, Death::FullQueue));
         }
     }
 
@@ -295,7 +345,7 @@ impl PollLoop {
         let is_undisturbed =
             !(self.is_stopping || self.is_evicted || cx.group.requeued.has_orphans())
                 && cx.group.coordinator.is_settled()
-                && cx.shared.cluster.is_up()
+                && cx.group.coordinator.is_available()
                 && self.speed > 0.0
                 && self.queued() == 0
                 && !cx.shared.shortcuts.is_switched_off;

@@ -132,17 +132,20 @@ impl Processor {
     }
 
     #[inline(always)]
-    pub fn is_out_of_memory(&self, cx: &Context<'_>) -> bool {
-        let spec = cx.spec;
-        let limit = spec.queue.as_ref().and_then(|queue| queue.memory_limit);
-        let (Some(limit), Some(queued)) = (limit, self.lanes.queued()) else { return false };
+    pub fn has_full_queue(&self, cx: &Context<'_>) -> bool {
+        let limit = cx.spec.queue.as_ref().and_then(|queue| queue.memory_limit);
+        limit.is_some_and(|limit| self.queued_bytes(cx) > limit)
+    }
+
+    /// The bytes of the records that wait for a worker.
+    pub fn queued_bytes(&self, cx: &Context<'_>) -> f64 {
         let size = |topic: TopicId| cx.shared.cluster.topics[topic].rules.message_size;
         let of_range = |range: &OffsetRange| {
             range.len() as f64 * size(cx.group.ledger.cursor(range.partition).at().topic)
         };
-        match spec.topic[..] {
-            [topic] => queued as f64 * size(topic) > limit,
-            _ => self.lanes.queued_records().iter().map(of_range).sum::<f64>() > limit,
+        match cx.spec.topic[..] {
+            [topic] => self.lanes.queued().unwrap_or(0) as f64 * size(topic),
+            _ => self.lanes.queued_records().iter().map(of_range).sum(),
         }
     }
 

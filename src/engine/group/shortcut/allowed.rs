@@ -65,6 +65,10 @@ impl Traits {
             topic: _, consumers: _, price: _, concurrency: _, assignor: _, max_poll_interval: _,
             session_timeout: _, static_membership: _, startup: _, termination_grace: _, metadata_max_age: _,
             start: _, start_from: _, stop_at: _, autoscale: _, auto_offset_reset: _,
+            // These settings raise barriers, at which each shortcut stops as the poll loop does.
+            stuck_on: _, restore_time: _,
+            // A pod's CPU has become its `limit_per_consumer` by now.
+            cpu: _, cpu_limit: _,
             // Each shortcut follows these settings as the poll loop does.
             service: _, max_poll_records: _, max_partition_fetch_bytes: _, fetch_max_bytes: _, commit: _, output: _,
             // These settings act only with a client other than Java's, or with a setting that rules shortcuts out.
@@ -74,13 +78,14 @@ impl Traits {
             // The code below reads these settings through methods, so it does not need the fields.
             fetch_time: _, fetch_min_bytes: _, quota: _, commit_time: _, helps: _,
             client, batch_service, linger, poll_time, paused, limit, limit_per_consumer, idempotent,
-            queue, errors, call, pod,
+            queue, errors, call, pod, memory_limit,
         } = group;
         let Errors {
             poison, slow, transient,
             slow_service: _, retries: _, backoff: _, retry: _, dead_letter: _,
         } = errors;
-        let has_full_speed = |Pod { speed, partitions: _, topic: _ }: &Pod| *speed == 1.0;
+        // A pod with a `service` of its own has a spec of its own.
+        let has_full_speed = |Pod { speed, service: _, stalled: _, partitions: _, topic: _ }: &Pod| *speed == 1.0;
         let is_plain_call = |Call { per, breaker, timeout: _, optional: _, defer_to: _, enabled: _ }: &Call| {
             *per == Per::Message && breaker.is_none()
         };
@@ -96,6 +101,8 @@ impl Traits {
         Traits {
             polls_simply: *client == Client::Kafka
                 && *linger == Time::ZERO
+                && memory_limit.is_none()
+                && !group.may_crash()
                 && group.blocking_commit() == Time::ZERO
                 && !(settings.fetches_take_time(group) || batch_service.is_some() || *paused || *idempotent),
             polls_are_free: *poll_time == Distribution::Constant(Time::ZERO),

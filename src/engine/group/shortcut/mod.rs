@@ -349,7 +349,8 @@ fn undelivered<'a>(
     let rules = &cluster.topics[cursor.at().topic].rules;
     match log.times_from(from) {
         Times::Exact(times) if log.is_in_the_active_segment(from, rules) => {
-            times.get(..cursor.end(log).checked_sub(from)? as usize)
+            let end = group.positions[partition].readable_until(cursor.end(log));
+            times.get(..end.checked_sub(from)? as usize)
         }
         _ => None,
     }

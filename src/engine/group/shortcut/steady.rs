@@ -29,8 +29,9 @@ pub fn has_a_steady_pace(group: &Group, settings: &Settings) -> bool {
     };
     always_has_records
         && group.linger == Time::ZERO
+        && group.memory_limit.is_none()
+        && !group.may_crash()
         && !settings.fetches_take_time(group)
-        && (group.limit_per_consumer.is_none() || group.concurrency == 1)
         && !(can_fail && (group.errors.retry == Retry::Requeue || group.works_in_batches()))
         && calls.iter().all(|(call, downstream)| is_never_cut_short(call, downstream))
         && group.queue.as_ref().is_none_or(|queue| keeps_its_workers_busy(queue, group, settings))

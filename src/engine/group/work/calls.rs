@@ -95,7 +95,7 @@ impl Calls<'_> {
                 .is_none_or(|rules| cx.group.breakers.of(self.pod, downstream).permits(rules, now));
             if is_permitted {
                 let deadline = now + call.timeout.unwrap_or(Time::NEVER);
-                let foreseen = if cx.spec.may_die() { now } else { cx.shared.window.end };
+                let foreseen = if cx.spec.may_die { now } else { cx.shared.window.end };
                 let server = &mut cx.shared.downstreams[downstream];
                 let call = downstream::Call { caller: self.caller, count, rows, deadline };
                 let answer =

@@ -11,6 +11,7 @@ use super::retry::{self, Verdict};
 use super::service::{self, Service};
 use super::task::Task;
 use crate::engine::downstream::{CallEnd, Caller, MadeCalls, Reply};
+use crate::engine::group::notice::{Death, Notice};
 use crate::engine::group::pod_spec::PodSpec;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::group::state::Context;
@@ -18,6 +19,7 @@ use crate::engine::group::tally::{Count, Use};
 use crate::engine::ids::{DownstreamId, JobId, MemberId, PodId};
 use crate::engine::min_heap::MinHeap;
 use crate::engine::random;
+use crate::scenario::settings::Retry;
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -72,6 +74,8 @@ enum Stage {
         reply: Option<Reply>,
     },
     Failing,
+    /// The job has failed, and stays in hand until the group has killed its process.
+    Dying,
 }
 
 impl Handler {
@@ -255,7 +259,7 @@ impl Handler {
     /// length is counted when it begins, and a call when it ends.
     pub fn unsettled_time(&self, now: Time) -> i128 {
         let of_job = |job: &Job| match job.stage {
-            Stage::Admitted => Time::ZERO,
+            Stage::Admitted | Stage::Dying => Time::ZERO,
             Stage::Calling { since, .. } => now - since,
             Stage::BackingOff | Stage::Serving | Stage::Recognising | Stage::Failing => {
                 now - job.at
@@ -320,6 +324,12 @@ impl Handler {
                     self.queued.insert(job);
                     return None;
                 }
+                Stage::Failing if cx.spec.errors.retry == Retry::Crash => {
+                    cx.group.notices.push(Notice::Dies(self.member, Death::Failure(job.task)));
+                    job = Job { at: Time::NEVER, stage: Stage::Dying, ..job };
+                    break;
+                }
+                Stage::Dying => break,
                 Stage::Failing => {
                     let spins = service::spin(job.task, now, cx);
                     let Some(backoff) = backoff_in_place(job.task.attempt(), cx) else {
@@ -431,7 +441,7 @@ impl Job {
             Stage::BackingOff => spec.lowest_limit().is_some(),
             Stage::Serving => !spec.calls.is_empty(),
             Stage::Calling { .. } => spec.calls.len() > 1,
-            Stage::Admitted | Stage::Recognising | Stage::Failing => false,
+            Stage::Admitted | Stage::Recognising | Stage::Failing | Stage::Dying => false,
         }
     }
 }

@@ -1,10 +1,13 @@
 //! A group's `limit`, and each pod's `limit_per_consumer`. An attempt queues for its pod's permit,
 //! and then for the group's.
+//!
+//! A pod's CPU is such a limit too. Half a core, at 10 ms of CPU for a message, allows 50 attempts a second.
 
 use std::collections::BTreeSet;
 
 use typed_index_collections::TiVec;
 
+use crate::engine::group::pod_spec::PodSpec;
 use crate::engine::ids::{JobId, MemberId, PodId};
 use crate::engine::resource::{Resource, Wait};
 use crate::units::Time;
@@ -12,6 +15,13 @@ use crate::units::Time;
 /// A limit keeps this much of the time that it has not used, as a real one that sleeps in whole
 /// milliseconds does. So attempts that begin together do not wait for a limit far above their rate.
 pub const CREDIT: Time = Time::millis(1);
+/// Linux gives a container its CPU quota for this long at once (`cpu.cfs_period_us`).
+const CPU_PERIOD: Time = Time::millis(100);
+
+/// How much unused time a limit keeps.
+pub fn credit(is_cpu: bool) -> Time {
+    if is_cpu { CPU_PERIOD } else { CREDIT }
+}
 
 #[derive(Clone, Default)]
 pub struct Limits {
@@ -19,6 +29,14 @@ pub struct Limits {
     pods: TiVec<PodId, Limit>,
     /// When to serve each pod's queue that has waiters.
     pods_due: BTreeSet<(Time, PodId)>,
+}
+
+/// The nanoseconds for which attempts have waited at each kind of limit.
+#[derive(Clone, Copy, Default)]
+pub struct LimitWaits {
+    pub group: i128,
+    pub pods: i128,
+    pub cpu: i128,
 }
 
 #[derive(Clone, Copy)]
@@ -37,21 +55,24 @@ struct Limit {
     /// Each waiter, with the time at which it joined.
     permit: Resource<(Attempt, Time)>,
     used_until: Time,
-    /// Nanoseconds, over the waits that have ended.
+    is_cpu: bool,
+    /// Nanoseconds, over the waits that have ended: while the limit was a setting, and while it stood for CPU.
     waited: i128,
+    waited_for_cpu: i128,
 }
 
 impl Limits {
     /// Sets the attempts a second that the whole group may make.
     pub fn set_for_group(&mut self, limit: Option<f64>) {
-        self.group.set(limit);
+        self.group.set(limit, false);
     }
 
-    pub fn set_for_pod(&mut self, pod: PodId, limit: Option<f64>) {
+    pub fn set_for_pod(&mut self, pod: PodId, spec: &PodSpec) {
+        let limit = spec.limit_per_consumer;
         if limit.is_some() && pod >= self.pods.next_key() {
             self.pods.resize_with(usize::from(pod) + 1, Limit::default);
         }
-        if self.pods.get_mut(pod).is_some_and(|own| own.set(limit)) {
+        if self.pods.get_mut(pod).is_some_and(|own| own.set(limit, spec.is_bound_by_cpu)) {
             self.schedule(pod);
         }
     }
@@ -88,16 +109,19 @@ impl Limits {
         self.group.serve(now)
     }
 
-    /// The nanoseconds that attempts have waited for the group's permit, and for their pods'.
-    pub fn waited(&self) -> (i128, i128) {
-        (self.group.waited, self.pods.iter().map(|pod| pod.waited).sum())
+    pub fn waited(&self) -> LimitWaits {
+        LimitWaits {
+            group: self.group.waited,
+            pods: self.pods.iter().map(|pod| pod.waited).sum(),
+            cpu: self.pods.iter().map(|pod| pod.waited_for_cpu).sum(),
+        }
     }
 
     /// A flow's threads have waited this long for the group's permit, and for their pods'.
     pub fn count_waits(&mut self, for_the_group: Time, for_pods: Time) {
-        self.group.waited += i128::from(for_the_group.0);
-        if let Some(pod) = self.pods.first_mut() {
-            pod.waited += i128::from(for_pods.0);
+        self.group.count_wait(for_the_group);
+        if let Some(pod) = self.pods.iter_mut().rfind(|pod| pod.gap.is_some()) {
+            pod.count_wait(for_pods);
         }
     }
 
@@ -117,18 +141,26 @@ impl Limits {
 
 impl Default for Limit {
     fn default() -> Limit {
-        Limit { gap: None, permit: Resource::new(1), used_until: Time::ZERO - CREDIT, waited: 0 }
+        Limit {
+            gap: None,
+            permit: Resource::new(1),
+            used_until: Time::ZERO - CREDIT,
+            is_cpu: false,
+            waited: 0,
+            waited_for_cpu: 0,
+        }
     }
 }
 
 impl Limit {
     /// Returns whether the limit has changed. A changed limit owes nothing to the old one.
-    fn set(&mut self, limit: Option<f64>) -> bool {
+    fn set(&mut self, limit: Option<f64>, is_cpu: bool) -> bool {
+        self.is_cpu = is_cpu;
         let gap = limit.map(|rate| Time::from_seconds(1.0 / rate));
         let has_changed = std::mem::replace(&mut self.gap, gap) != gap;
         if has_changed {
             self.permit.release_all();
-            self.used_until = Time::ZERO - CREDIT;
+            self.used_until = Time::ZERO - credit(self.is_cpu);
         }
         has_changed
     }
@@ -146,15 +178,20 @@ impl Limit {
     fn serve(&mut self, now: Time) -> Option<Attempt> {
         let (Wait::Served(waiter) | Wait::TimedOut(waiter)) = self.permit.next(now)?;
         let (attempt, since) = waiter;
-        self.waited += i128::from((now - since).0);
+        self.count_wait(now - since);
         self.take(attempt, now);
         Some(attempt)
+    }
+
+    fn count_wait(&mut self, time: Time) {
+        *(if self.is_cpu { &mut self.waited_for_cpu } else { &mut self.waited }) +=
+            i128::from(time.0);
     }
 
     fn take(&mut self, attempt: Attempt, now: Time) {
         if let Some(gap) = self.gap {
             let length = Time(gap.0.saturating_mul(attempt.messages as i64));
-            self.used_until = self.used_until.max(now - CREDIT) + length;
+            self.used_until = self.used_until.max(now - credit(self.is_cpu)) + length;
             self.permit.hold(now, self.used_until);
         }
     }

@@ -17,14 +17,14 @@ pub enum Verdict {
     Skip,
 }
 
-/// `attempt` counts from 0.
+/// `attempt` counts from 0. Under `retry = "crash"` the process is dead before anything asks for a verdict.
 pub fn verdict(rules: &Errors, attempt: u64) -> Verdict {
     if attempt >= rules.retries {
         return rules.dead_letter.map_or(Verdict::Skip, Verdict::DeadLetter);
     }
     let backoff = rules.backoff_after(attempt);
     match rules.retry {
-        Retry::InPlace => Verdict::RetryAfter(backoff),
+        Retry::InPlace | Retry::Crash => Verdict::RetryAfter(backoff),
         Retry::Requeue => Verdict::RequeueFor(backoff),
     }
 }

@@ -1,0 +1,22 @@
+//! The bytes of messages that each pod holds, over all its members.
+
+use std::collections::BTreeMap;
+
+use crate::engine::ids::Rank;
+
+/// By member, as of each member's last poll. Only a poll brings a member more messages.
+#[derive(Clone, Default)]
+pub struct PodMemory(BTreeMap<Rank, f64>);
+
+impl PodMemory {
+    /// The member now holds so many `bytes`. Returns what its whole pod holds.
+    pub fn hold(&mut self, member: Rank, bytes: f64) -> f64 {
+        self.0.insert(member, bytes);
+        let of_pod = Rank { thread: 0, ..member }..=Rank { thread: usize::MAX, ..member };
+        self.0.range(of_pod).map(|(_, bytes)| bytes).sum()
+    }
+
+    pub fn release(&mut self, member: Rank) {
+        self.0.remove(&member);
+    }
+}
