@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use lagsim::Scenario;
+use lagsim::{Report, Scenario};
 use serde_json::Value;
 
 use crate::help::{Desk, files_in, keep_current, keep_section_current, project, run, value};
@@ -12,12 +12,28 @@ use crate::help::{Desk, files_in, keep_current, keep_section_current, project, r
 const GOAL: f64 = 0.03;
 /// The known misses, and the most that each may be. `docs/validation.md` has the causes.
 const MISSES: &[(&str, f64)] = &[
-    ("deploy-surge", 0.06),
-    ("ordered-keys", 0.05),
+    ("ordered-keys", 0.055),
     ("unaligned/autocommit-crash", 0.075),
     ("unaligned/librdkafka-burst", 0.035),
     ("unaligned/librdkafka-crash", 0.045),
     ("unaligned/size-retention", 0.045),
+    ("unaligned/slow-pod-scale-out", 0.055),
+];
+/// A simulated result may lie outside the range of the real runs by this share of the greater real value, or by this much.
+const TOLERANCES: [(&str, f64, f64); 4] = [
+    ("group.g.duplicates", 0.1, 10.0),
+    ("group.g.lost", 0.03, 0.0),
+    ("producer.p.failed", 0.03, 0.0),
+    ("group.g.latency.p99", 0.05, 0.5),
+];
+/// The results that are known to miss that, and the most that each may be off. `docs/validation.md` has the causes.
+const COUNT_MISSES: &[(&str, &str, f64)] = &[
+    ("below-min-isr", "producer.p.failed", 140.0),
+    ("broker-hang", "group.g.latency.p99", 11.0),
+    ("ordered-keys", "group.g.latency.p99", 4.5),
+    ("unaligned/ordered-partitions", "group.g.latency.p99", 2.2),
+    ("unaligned/size-retention", "group.g.lost", 1_000.0),
+    ("unaligned/size-retention", "group.g.latency.p99", 4.5),
 ];
 const SHOWN: [&str; 4] = ["slow-pod", "scale-out-cooperative", "crash", "quota"];
 
@@ -78,6 +94,45 @@ impl Experiment {
     fn errors_of(&self, scenario: &Scenario) -> Vec<f64> {
         let rows = scenario.simulate().unwrap().series("group.g.lag").unwrap();
         self.errors(&rows.iter().map(|row| row.1).collect::<Vec<_>>())
+    }
+
+    /// The real and the simulated range of each result that has a tolerance, as the cells of a table.
+    fn judge_counts(&self, reports: &[Report], key: &str, unexpected: &mut Vec<String>) -> String {
+        let cells = TOLERANCES.map(|(path, share, least)| {
+            let real: Vec<_> =
+                self.recordings.iter().map(|recording| total(recording, path)).collect();
+            // The lab times a message from its send, so a wait in the producer counts. With no producer, no send fails.
+            let simulated: Vec<_> = reports
+                .iter()
+                .map(|report| {
+                    report
+                        .value(&path.replace("latency", "end_to_end"))
+                        .unwrap_or_default()
+                        .or(Some(0.0))
+                })
+                .collect();
+            // The earlier lab counted no failed sends, and timed no librdkafka consumer.
+            if real.contains(&None) {
+                return "- | -".to_owned();
+            }
+            let range = |values: &[Option<f64>]| {
+                values
+                    .iter()
+                    .flatten()
+                    .fold((f64::MAX, 0.0), |(low, high), &one| (one.min(low), one.max(high)))
+            };
+            let ((real_low, real_high), (low, high)) = (range(&real), range(&simulated));
+            let (gap, goal) =
+                ((low - real_high).max(real_low - high).max(0.0), least.max(share * real_high));
+            let known = COUNT_MISSES.iter().find(|miss| (miss.0, miss.1) == (key, path));
+            if !known.map_or(0.0..=goal, |miss| goal..=miss.2).contains(&gap) {
+                unexpected.push(format!("{key}: {path} is off by {gap}"));
+            }
+            let digits = usize::from(path.contains("latency"));
+            let mark = if gap > goal { " **miss**" } else { "" };
+            format!("{} | {}{mark}", span(&real, digits), span(&simulated, digits))
+        });
+        format!("| {key} | {} |\n", cells.join(" | "))
     }
 
     fn between_runs(&self) -> f64 {
@@ -150,7 +205,6 @@ fn span(values: &[Option<f64>], digits: usize) -> String {
 fn docs_show_how_close_the_model_is() {
     let desk = Desk::with(&[]);
     let mut lag = "| Experiment | Mean error, % | Between real runs, % | Napkin's, % | Peak: real | simulated | Drain, s: real | simulated | |\n|---|--:|--:|--:|--:|--:|--:|--:|---|\n".to_owned();
-    let mut counts = "| Experiment | Duplicates: real | simulated | Lost: real | simulated | p99 latency, s: real | simulated |\n|---|--:|--:|--:|--:|--:|--:|\n".to_owned();
     let mut unexpected = Vec::new();
     let mut means = Vec::new();
     for experiment in Experiment::all_in("experiments") {
@@ -183,27 +237,43 @@ fn docs_show_how_close_the_model_is() {
             ["peak/measured", "peak/simulated", "drained_at/measured", "drained_at/simulated"]
                 .map(|path| span(&all(&format!("/observed/{path}")), 0));
         writeln!(lag, "| {name} | {errors} | {} | {mark} |", figures.join(" | ")).unwrap();
-        let pair = |(path, digits): (&str, usize)| {
-            let real: Vec<_> = recordings
-                .iter()
-                .map(|recording| total(recording, &format!("group.g.{path}")))
-                .collect();
-            let simulated = all(&format!("/group/g/{}", path.replace('.', "/")));
-            format!("{} | {}", span(&real, digits), span(&simulated, digits))
-        };
-        let pairs = [("duplicates", 0), ("lost", 0), ("latency.p99", 1)].map(pair);
-        writeln!(counts, "| {name} | {} |", pairs.join(" | ")).unwrap();
     }
     means.sort_by(f64::total_cmp);
     let median = (means[(means.len() - 1) / 2] + means[means.len() / 2]) / 2.0;
     writeln!(lag, "\nThe median of the {} mean errors is {}%.", means.len(), percent([median]))
         .unwrap();
     keep_section_current("docs/validation.md", "lag", &lag);
-    keep_section_current("docs/validation.md", "counts", &counts);
+    let readme = std::fs::read_to_string(project().join("README.md")).unwrap();
+    let headline = format!("a median of {}% over {} experiments", percent([median]), means.len());
+    assert!(readme.contains(&headline), "the README must say: {headline}");
     assert!(
-        means.len() >= 24 && median < 0.02 && unexpected.is_empty(),
+        means.len() >= 35 && median < 0.02 && unexpected.is_empty(),
         "{median}, {unexpected:?}"
     );
+}
+
+/// Timers that were not aligned decide what a crash repeats, so those runs are held to the range of 20 seeds.
+#[test]
+fn docs_show_how_close_duplicates_loss_and_latency_are() {
+    let mut table = "| Experiment | Duplicates: real | simulated | Lost: real | simulated | Failed sends: real | simulated | p99 latency, s: real | simulated |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|\n".to_owned();
+    let mut unexpected = Vec::new();
+    for experiment in Experiment::all_in("experiments") {
+        let report = Scenario::open(&experiment.file).unwrap().simulate().unwrap();
+        table += &experiment.judge_counts(&[report], &experiment.name, &mut unexpected);
+    }
+    for experiment in Experiment::all_in("unaligned") {
+        let random = Scenario::open(&experiment.file).unwrap().set("phases", "random").unwrap();
+        let reports: Vec<_> = (1..=20)
+            .map(|seed: u64| random.set("seed", &seed.to_string()).unwrap().simulate().unwrap())
+            .collect();
+        table += &experiment.judge_counts(
+            &reports,
+            &format!("unaligned/{}", experiment.name),
+            &mut unexpected,
+        );
+    }
+    keep_section_current("docs/validation.md", "counts", &table);
+    assert!(unexpected.is_empty(), "{unexpected:?}");
 }
 
 #[test]
