@@ -369,6 +369,10 @@ pub fn with_faults(seed: u64, is_safe: bool) -> String {
             keep_if_valid(&mut text, changed);
         }
     }
+    // On a third of a core, a full poll can outlast a short deadline every time.
+    if is_safe && text.contains("cpu_limit") {
+        text = text.replace("max_poll_interval = '20s'", "");
+    }
     for _ in 0..=dice.below(4) {
         let changed = format!(
             "{text}[[event]]\nat = '{}ms'\n{}\n",

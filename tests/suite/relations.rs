@@ -31,8 +31,11 @@ fn seeds(usual: u64) -> Vec<u64> {
         774, 1966, 1989, 2197, 2566, 2972, 3702, 3731, 3958, 4211, 4252, 4291, 4431, 4463, 4723,
         5398, 5937, 5987, 6336, 7698, 7928, 7943, 8553, 9047, 9231, 9240, 9530, 9630, 18922,
     ];
+    const ONCE_BROKEN_WITH_FAULTS: [u64; 5] = [1063, 1527, 7406, 10086, 15000];
     let first = 0..cases(usual);
     let once_broken = ONCE_BROKEN.into_iter().filter(|seed| !first.contains(seed));
+    // Sends that could not be written counted as load, and a peak was missed behind a stalled high watermark.
+    let once_broken = once_broken.chain(ONCE_BROKEN_WITH_FAULTS.map(|seed| WITH_FAULTS + seed));
     let with_faults = first.clone().map(|seed| WITH_FAULTS + seed);
     first.clone().chain(with_faults).chain(once_broken).collect()
 }
@@ -229,7 +232,9 @@ fn step_moves_neither_the_drain_nor_the_episodes() {
         for path in ["group.g.drained_at", "work.g.drained_at", "group.g.episodes"] {
             assert_eq!(usual.value(path), other.value(path), "{path} at {step}");
         }
-        let [usual, other] = [usual, other].map(|report| value(&report, "group.g.utilisation"));
+        // A group whose pods all die as they start has no utilisation.
+        let [usual, other] = [usual, other]
+            .map(|report| report.value("group.g.utilisation").unwrap().unwrap_or(-1.0));
         assert!((usual - other).abs() < 1e-9, "utilisation at {step}: {usual}, {other}");
     });
 }

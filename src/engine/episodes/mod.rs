@@ -116,7 +116,8 @@ impl Watch {
         episode.oldest = episode.oldest.max(unfinished.age(now));
         episode.dropped.lost += dropped.lost.saturating_sub(dropped_before.lost);
         episode.dropped.skipped += dropped.skipped - dropped_before.skipped;
-        if is_behind && self.rise.count > episode.peak {
+        let goes_on = is_behind || unfinished.date_from(episode.peak_at);
+        if goes_on && self.rise.count > episode.peak {
             // The peak may have been read before its messages had waited long.
             episode.peak = self.rise.count;
             episode.peak_at = self.rise.at;
@@ -124,7 +125,7 @@ impl Watch {
             if self.rise != reading {
                 fall.goes_on(reading);
             }
-        } else if is_behind || unfinished.date_from(episode.peak_at) {
+        } else if goes_on {
             fall.goes_on(reading);
         } else {
             let patience =

@@ -74,6 +74,16 @@ impl Accumulator {
         self.has_closed || self.held() > 0
     }
 
+    /// The share of the sends that goes to partitions that cannot be written, given each partition's share.
+    pub fn closed_share(&self, shares: &[f64]) -> f64 {
+        shares
+            .iter()
+            .zip(&self.is_closed)
+            .filter(|(_, is_closed)| **is_closed)
+            .map(|(share, _)| share)
+            .sum()
+    }
+
     #[inline(always)]
     pub fn held(&self) -> u64 {
         self.buffered.len() + self.blocked.len()

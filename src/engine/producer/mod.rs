@@ -165,7 +165,12 @@ impl Producer {
     /// The rate that the broker and its own `limit` let through, of this `offered` one.
     pub fn let_through(&self, offered: f64, gate: &Gate) -> f64 {
         let is_open = gate.is_up && !gate.is_shedding;
-        if is_open { offered.min(self.rules.limit.unwrap_or(f64::MAX)) } else { 0.0 }
+        let writable = if self.sender.routes() {
+            (1.0 - self.sender.closed_share(self.shares())).max(0.0)
+        } else {
+            1.0
+        };
+        if is_open { writable * offered.min(self.rules.limit.unwrap_or(f64::MAX)) } else { 0.0 }
     }
 
     /// Each partition's share of its messages.

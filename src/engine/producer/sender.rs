@@ -147,6 +147,10 @@ impl Sender {
         routed
     }
 
+    pub fn closed_share(&self, shares: &[f64]) -> f64 {
+        self.accumulator.closed_share(shares)
+    }
+
     pub fn take_routed(&mut self) -> std::vec::Drain<'_, Routed> {
         self.accumulator.take_routed()
     }
