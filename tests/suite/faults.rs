@@ -189,6 +189,15 @@ fn each_fault_finds_the_remedy_that_cures_it() {
 }
 
 #[test]
+fn an_autoscaled_group_is_not_stopped_by_a_command_that_its_autoscaler_would_undo() {
+    let goals = "checks=['group.g.lost <= 1', 'group.g.drained_at < 5m']";
+    let advice = advice(&[STUCK, goals, "group.g.autoscale={ min = 2, max = 4 }"]);
+    let remedies = advice["remedies"].as_array().unwrap();
+    let steps = remedies.iter().find(|one| one["name"] == "pass-record").unwrap()["do"].to_string();
+    assert!(steps.contains("Pause the autoscaler") && !steps.contains("kubectl scale"), "{steps}");
+}
+
+#[test]
 fn pods_that_stay_away_are_not_paid_for_and_are_named() {
     let away = [
         "group.g.service=4ms",

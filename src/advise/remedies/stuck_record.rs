@@ -3,7 +3,7 @@
 use super::Remedy;
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
+use crate::advise::steps::{self, Step};
 use crate::engine::{Barred, Obstacle};
 use crate::scenario::change::Change;
 use crate::units::show;
@@ -35,7 +35,15 @@ pub fn pass(group: &Situation<'_>) -> Option<Remedy> {
     let at = group.time_to_mend(&group.key(&["stuck_on"]));
     let changes =
         [group.restart(), Change::PassRecord { group: group.name.to_owned(), partitions }];
-    let mut proposal = Proposal::new(Effort::Command, title).risk(Risk::Loss).step(steps::scale(group.name, 0)).note(
+    // An autoscaler would undo `kubectl scale`, and Kafka resets the offsets only of a group with no members.
+    let [stop, start] = match group.rules.autoscale {
+        Some(_) => [
+            Step::Note(format!("Pause the autoscaler of {} at 0 pods.", group.name)),
+            Step::Note(format!("Let the autoscaler of {} run again.", group.name)),
+        ],
+        None => [0, group.rules.consumers].map(|pods| steps::scale(group.name, pods)),
+    };
+    let mut proposal = Proposal::new(Effort::Command, title).risk(Risk::Loss).step(stop).note(
         "Once the pods are gone, check that the group's committed offset is that of the record in the consumer's log. Run the next command only once: each run passes another record.",
     );
     for of_topic in stuck.chunk_by(|a, b| a.at.topic == b.at.topic) {
@@ -46,7 +54,7 @@ pub fn pass(group: &Situation<'_>) -> Option<Remedy> {
     let proposal = changes
         .into_iter()
         .fold(proposal, |proposal, change| proposal.with(Change::At(at, change.into())));
-    let proposal = proposal.step(steps::scale(group.name, group.rules.consumers));
+    let proposal = proposal.step(start);
     Some(Remedy { is_obvious: true, ..Remedy::alternatives("pass-record", group, [proposal])? })
 }
 
