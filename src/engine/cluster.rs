@@ -11,7 +11,7 @@ use super::topic::Topic;
 #[derive(Clone)]
 pub struct Cluster {
     pub broker: Broker,
-    /// None if no event fails a broker.
+    /// Which brokers and replicas are up. None if no event fails a broker.
     pub replication: Option<Replication>,
     pub topics: TiVec<TopicId, Topic>,
 }

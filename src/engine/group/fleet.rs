@@ -52,7 +52,7 @@ struct Pod {
     /// The wait before the pod's next restart, and the end of its last such wait.
     backoff: Time,
     backs_off_until: Time,
-    /// Until then the pod has no machine, and costs nothing.
+    /// The end of a crash's `down_for`. Before that time the pod has no machine, and costs nothing.
     away_until: Time,
 }
 

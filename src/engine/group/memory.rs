@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::ids::Rank;
 
-/// By member, as of each member's last poll. Only a poll brings a member more messages.
+/// The bytes that each member held at its last poll. Only a poll brings a member more messages.
 #[derive(Clone, Default)]
 pub struct PodMemory(BTreeMap<Rank, f64>);
 

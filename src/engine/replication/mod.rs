@@ -27,7 +27,7 @@ const OFFSETS_REPLICAS: usize = 3;
 
 #[derive(Clone)]
 pub struct Replication {
-    /// None for a broker that is up.
+    /// Each broker's failure, or none for a broker that is up.
     brokers: Vec<Option<Down>>,
     /// Partitions whose numbers differ by the number of brokers have the same replicas, and share one set.
     topics: TiVec<TopicId, Vec<ReplicaSet>>,
@@ -38,7 +38,7 @@ pub struct Replication {
 }
 
 impl Replication {
-    /// None if no event fails a broker.
+    /// The brokers as a run starts, or none if no event fails a broker.
     pub fn new(settings: &Settings) -> Option<Replication> {
         let brokers = settings.broker.count as usize;
         let of_topic = |topic: &Named<Topic>| {

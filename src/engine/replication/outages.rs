@@ -29,7 +29,7 @@ pub struct Outage {
 #[derive(Clone, Default)]
 pub struct Outages {
     all: Vec<Outage>,
-    /// The places in `all` of those that have not ended.
+    /// The indexes in `all` of the outages that have not ended.
     open: Vec<usize>,
 }
 
@@ -38,7 +38,7 @@ impl Outages {
         &self.all
     }
 
-    /// These are the outages that there are `now`. Any other has ended.
+    /// Records the outages in `present` as under way, and ends each earlier outage that is not among them.
     pub fn update(
         &mut self,
         mut present: Vec<Outage>,

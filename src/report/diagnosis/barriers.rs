@@ -58,7 +58,7 @@ fn barred(case: &Case<'_>, obstacle: Obstacle) -> Vec<Barred> {
     case.run.outcome.groups[case.index].profile.barred_by(obstacle)
 }
 
-/// Such as "partitions orders/3 and orders/7".
+/// The partitions' names for a sentence, such as "partitions orders/3 and orders/7".
 fn partitions(case: &Case<'_>, barred: &[Barred]) -> String {
     let name = |one: &Barred| case.settings.partition_name(one.at.topic, one.at.partition);
     show::numbered("partition", &barred.iter().map(name).collect::<Vec<_>>())

@@ -19,7 +19,7 @@ table! {
         stalled: Vec<PartitionName> = List(of::<PartitionName>()).or_empty(),
         /// What the pod owns at the start, such as `["orders/4", "orders/5"]`.
         partitions: Vec<PartitionName> = List(of::<PartitionName>()).or_empty().fixed(AT_START),
-        /// Those of the group's topics that the pod subscribes to. By default, all.
+        /// The topics that the pod subscribes to. By default, all of its group's topics.
         topic: Vec<TopicId> = List(of::<TopicId>()).or_empty().fixed(AT_START),
     }
 }

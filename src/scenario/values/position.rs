@@ -26,7 +26,7 @@ pub enum Position {
     Committed(GroupId),
     /// The offsets at which a group stops.
     StopOf(GroupId),
-    /// So many records after the group's own committed offsets, or if negative, before them.
+    /// A count of records from the group's committed offset: `+1` passes one record, and `-500` reads 500 again.
     Shift(i64),
 }
 

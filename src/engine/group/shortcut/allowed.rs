@@ -65,7 +65,7 @@ impl Traits {
             topic: _, consumers: _, price: _, concurrency: _, assignor: _, max_poll_interval: _,
             session_timeout: _, static_membership: _, startup: _, termination_grace: _, metadata_max_age: _,
             start: _, start_from: _, stop_at: _, autoscale: _, auto_offset_reset: _,
-            // These settings raise barriers, at which each shortcut stops as the poll loop does.
+            // `stuck_on` and `restore_time` stop a partition at an offset. A shortcut reads no further there than the poll loop does.
             stuck_on: _, restore_time: _,
             // A pod's CPU has become its `limit_per_consumer` by now.
             cpu: _, cpu_limit: _,
