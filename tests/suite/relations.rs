@@ -31,10 +31,14 @@ fn seeds(usual: u64) -> Vec<u64> {
         774, 1966, 1989, 2197, 2566, 2972, 3702, 3731, 3958, 4211, 4252, 4291, 4431, 4463, 4723,
         5398, 5937, 5987, 6336, 7698, 7928, 7943, 8553, 9047, 9231, 9240, 9530, 9630, 18922,
     ];
-    const ONCE_BROKEN_WITH_FAULTS: [u64; 5] = [1063, 1527, 7406, 10086, 15000];
+    const ONCE_BROKEN_WITH_FAULTS: [u64; 19] = [
+        1063, 1527, 3067, 3843, 5572, 5883, 6909, 7406, 8906, 9521, 10086, 12191, 12942, 15000,
+        15160, 16721, 17273, 17512, 19235,
+    ];
     let first = 0..cases(usual);
     let once_broken = ONCE_BROKEN.into_iter().filter(|seed| !first.contains(seed));
-    // Sends that could not be written counted as load, and a peak was missed behind a stalled high watermark.
+    // With faults, sends that could not be written counted as load, a peak was missed behind a stalled high
+    // watermark, two members had requeued one record, and a commit came late.
     let once_broken = once_broken.chain(ONCE_BROKEN_WITH_FAULTS.map(|seed| WITH_FAULTS + seed));
     let with_faults = first.clone().map(|seed| WITH_FAULTS + seed);
     first.clone().chain(with_faults).chain(once_broken).collect()
@@ -243,7 +247,7 @@ fn step_moves_neither_the_drain_nor_the_episodes() {
 fn the_drain_agrees_with_the_backlog_curve() {
     for_each_seed(&seeds(400), any_scenario, |_, text| {
         let report = run(text, &[]);
-        let [backlog, age] = ["backlog", "age"].map(|gauge| {
+        let [backlog, age, done] = ["backlog", "age", "throughput"].map(|gauge| {
             let rows = report.series(&format!("group.g.{gauge}")).unwrap();
             rows.into_iter().map(|row| row.1).collect::<Vec<_>>()
         });
@@ -258,10 +262,6 @@ fn the_drain_agrees_with_the_backlog_curve() {
         let is_large = peak > usual_level && soon_after > peak / 4.0;
         match report.value("group.g.drained_at").unwrap() {
             None => assert!(backlog[backlog.len() - 1] > 0.0 || backlog[backlog.len() - 2] > 0.0),
-            // A reset as the run starts drops the backlog at that moment.
-            Some(0.0) if text.contains("at = '0ms'\nreset") && backlog[0] > 0.0 => {
-                assert!(!is_large)
-            }
             Some(0.0) => {
                 assert_eq!((backlog[0], value(&report, "group.g.episodes")), (0.0, 0.0));
                 assert!(!is_large && (oldest < usual_age || retries_for_hours));
@@ -272,9 +272,12 @@ fn the_drain_agrees_with_the_backlog_curve() {
                 assert!(backlog[after].min(backlog[next]) <= usual_level, "not yet at {at}");
                 if is_large {
                     assert!(at >= peak_at, "{at} is before the peak");
-                    assert!(next as f64 - age[next] > peak_at, "the peak still waits at {at}");
-                    let meanwhile = &backlog[peak_at as usize..before];
-                    assert!(!meanwhile.contains(&0.0), "it was empty before {at}");
+                    let has_passed_the_peak = |row: usize| row as f64 - age[row] > peak_at;
+                    assert!([after, next].into_iter().any(has_passed_the_peak), "it waits at {at}");
+                    // A group that loses its backlog is still behind, if it is offered more than it can do.
+                    let is_worked_off =
+                        |row: usize| backlog[row] == 0.0 && done[row] >= backlog[row - 1];
+                    assert!(!(peak_at as usize..before).any(is_worked_off), "empty before {at}");
                 }
             }
         }

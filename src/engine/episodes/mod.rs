@@ -130,7 +130,8 @@ impl Watch {
         } else {
             let patience =
                 self.period.times(LEAST_CALM).max(Time::from_seconds(tolerance.calm_wait));
-            episode.drained_at = fall.may_end(reading, patience);
+            // A `drained_at` of zero is for a group that never fell behind, so a reset at 0s takes one tick.
+            episode.drained_at = fall.may_end(reading, patience).map(|at| at.max(Time::TICK));
         }
         if episode.drained_at.is_some() {
             self.fall = None;

@@ -264,12 +264,21 @@ impl Roster {
         deadlines
     }
 
-    /// Finds out whether the members have finished the records of the partitions that moved.
+    /// Finds out whether the members have finished the records of the partitions that moved. A member that
+    /// sleeps through an outage may hold such records too.
     pub fn look_for_overlap(&mut self, group: &GroupState) {
         if self.has_overlap {
             self.has_overlap = group.requeued.has_orphans()
-                || self.awake_members().any(|member| member.holds_moved_records(group));
+                || self.members.iter().any(|member| member.holds_moved_records(group))
+                || self.has_a_record_twice();
         }
+    }
+
+    /// A partition's old and new owners may both have failed on one record, and both have requeued it.
+    fn has_a_record_twice(&self) -> bool {
+        let mut ranges: Vec<_> = self.members.iter().flat_map(Member::unfinished).collect();
+        ranges.sort_unstable_by_key(|range| (range.partition, range.from));
+        ranges.array_windows().any(|[a, b]| a.partition == b.partition && b.from < a.to)
     }
 
     /// Whether members can affect each other in the next window, whatever the group's settings.

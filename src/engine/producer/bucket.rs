@@ -12,6 +12,9 @@ pub struct Bucket {
 impl Bucket {
     /// The bucket for a limit that may have changed. A new one starts full.
     pub fn for_limit(old: Option<Bucket>, limit: Option<f64>, now: Time) -> Option<Bucket> {
+        if old.as_ref().map(|old| old.rate) == limit {
+            return old;
+        }
         let tokens = old.map_or(f64::INFINITY, |old| old.level(now));
         limit.map(|rate| Bucket { rate, tokens, filled_at: now })
     }

@@ -74,10 +74,11 @@ impl Committer {
         self.uncommitted.retain(|&partition| link.positions[partition].is_uncommitted());
     }
 
-    /// The commit that a poll makes.
+    /// The commit that a poll makes. While the coordinator is away the commit stays due, since the client
+    /// tries again after `retry.backoff.ms`.
     #[inline(always)]
     pub fn commit_if_due(&mut self, now: Time, link: &mut Link<'_>) {
-        if now < self.timer {
+        if now < self.timer || !link.coordinator.is_available() {
             return;
         }
         if let Commit::Every(interval) = link.spec.commit {

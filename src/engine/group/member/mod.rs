@@ -140,7 +140,12 @@ impl Member {
             group.positions[range.partition].owner() != Some(self.process.id)
                 && !(range.is_requeued() && is_committed)
         };
-        self.process.records().iter().chain(self.process.consumer.requeued()).any(may_be_read_again)
+        self.unfinished().any(|range| may_be_read_again(&range))
+    }
+
+    /// The records that the member has polled or requeued, and has not finished.
+    pub fn unfinished(&self) -> impl Iterator<Item = OffsetRange> {
+        self.process.records().into_iter().chain(self.process.consumer.requeued().copied())
     }
 
     pub fn activity(&self) -> Activity {

@@ -123,7 +123,8 @@ impl PollLoop {
                 _ => self.poll(cx),
             };
             if has_more_to_start {
-                self.dispatch(horizon.max(cx.group.serves_ahead_until), cx);
+                let commit_due = self.background_due(cx.spec, cx.group);
+                self.dispatch(horizon.max(cx.group.serves_ahead_until).min(commit_due), cx);
             }
         }
         None
@@ -193,7 +194,8 @@ impl PollLoop {
             PollThread::Lingering { until } => until,
             _ => now + cx.spec.linger,
         };
-        if !self.is_stopping {
+        // A lingering thread is woken by records that may be yet to come, so it takes on no orphans.
+        if !self.is_stopping && !matches!(self.thread, PollThread::Lingering { .. }) {
             self.consumer.adopt_orphans(&mut cx.group.requeued);
         }
         self.consumer.poll(self.room(cx.spec), now, cx);
