@@ -42,6 +42,13 @@ impl Advice {
     ) -> Result<Advice, Error> {
         let at = at.or_else(|| usual_time(scenario));
         let progress = &Progress::new(listener);
+        if scenario.open_question().is_some() {
+            let scenario = grain::suited_to(Purpose::Figures, scenario)?;
+            let baseline = Baseline::new(scenario, None, at, Detail::Full, progress)?;
+            let (baseline, nothing) = (baseline.run().clone(), baseline.nothing);
+            let answer = Conclusion::Undecided;
+            return Ok(Advice { baseline, nothing, at, draws, answer, rejected: Vec::new() });
+        }
         let is_slow =
             !grain::is_affordable(Purpose::Figures, &grain::suited_to(Purpose::Figures, scenario)?);
         if is_slow {
@@ -73,7 +80,7 @@ impl Advice {
     }
 
     pub fn meets_the_goals(&self) -> bool {
-        !matches!(self.answer, Conclusion::NothingIsEnough { .. })
+        matches!(self.answer, Conclusion::NothingToDo(_) | Conclusion::Remedies(_))
     }
 
     pub fn remedies(&self) -> &[Advised] {

@@ -16,6 +16,8 @@ const MOST_RAISES: usize = 2;
 
 pub enum Conclusion {
     NothingToDo(Headroom),
+    /// The scenario gives no forecast, so no remedy can be tried on it.
+    Undecided,
     /// The best first.
     Remedies(Vec<Advised>),
     NothingIsEnough {
@@ -29,7 +31,9 @@ impl Conclusion {
         match self {
             Conclusion::Remedies(remedies) => remedies,
             Conclusion::NothingIsEnough { nearest: Some(nearest) } => std::slice::from_ref(nearest),
-            Conclusion::NothingIsEnough { nearest: None } | Conclusion::NothingToDo(_) => &[],
+            Conclusion::NothingIsEnough { nearest: None }
+            | Conclusion::NothingToDo(_)
+            | Conclusion::Undecided => &[],
         }
     }
 }

@@ -16,6 +16,7 @@ use crate::report::{self, Judgement, Kind, VERSION};
 use crate::scenario::Scenario;
 use crate::scenario::change::Change;
 use crate::scenario::load::Headroom;
+use crate::scenario::settings::{Group, Named};
 use crate::units::{show, write};
 
 /// The terminal and the report name no more rejected remedies than this. The JSON has all.
@@ -45,6 +46,7 @@ pub fn verdict(advice: &Advice) -> String {
             };
             format!("Nothing needs doing: the goals are met, {room}")
         }
+        Conclusion::Undecided => advice.nothing.headline.clone(),
         Conclusion::Remedies(remedies) => {
             format!(
                 "{}. {}",
@@ -91,6 +93,10 @@ pub fn page(advice: &Advice, scenario: &Scenario) -> Page {
         (1..).zip(advice.remedies()).map(|(rank, one)| section(rank, one, advice)).collect();
     page.sections.extend(rejected(advice));
     page.notes = notes(advice, scenario);
+    if matches!(advice.answer, Conclusion::Undecided) {
+        page.lead = None;
+        page.checks.clear();
+    }
     page
 }
 
@@ -189,6 +195,9 @@ pub(super) fn steps(playbook: &Playbook, advice: &Advice) -> Vec<Step> {
 
 pub(super) fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
     let settings = &scenario.settings;
+    if matches!(advice.answer, Conclusion::Undecided) {
+        return scenario.caveats();
+    }
     let mut about = Vec::new();
     if settings.checks.is_empty() {
         about.push("With no `checks`, the goals are to lose nothing and to drain.".to_owned());
@@ -210,7 +219,14 @@ pub(super) fn notes(advice: &Advice, scenario: &Scenario) -> Vec<String> {
         if settings.has_prices() {
             about.push("Remedies rank by effort and time to drain before cost; `lagsim plan --cheapest` looks for the least cost.".to_owned());
         }
-        about.push("Commands take Kubernetes objects to be named as in the scenario.".to_owned());
+        let names_its_workload = |group: &Named<Group>| {
+            group.kubernetes.as_ref().is_some_and(|names| names.workload.is_some())
+        };
+        if !settings.group.iter().all(names_its_workload) {
+            about.push(
+                "Commands take Kubernetes objects to be named as in the scenario.".to_owned(),
+            );
+        }
     }
     let falls_behind = advice.nothing.figure(Metric::Drain) > 0.0;
     if matches!(advice.answer, Conclusion::NothingToDo { .. }) && falls_behind {

@@ -32,7 +32,7 @@ pub struct Situation<'a> {
     pub name: &'a str,
     /// Both as they stand at the end of the run.
     pub settings: &'a Settings,
-    pub rules: &'a Group,
+    pub rules: &'a Named<Group>,
     pub measured: Measured,
     /// When the remedies act, unless they hold from the start.
     pub at: Option<Time>,

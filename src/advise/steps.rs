@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use crate::error::printable;
 use crate::render::table::broken;
+use crate::scenario::settings::{Group, Named};
 use crate::text::shell_word;
 
 /// The longest line of a command, so that it fits a terminal with its indent and its backslash.
@@ -71,21 +72,44 @@ fn joined(start: &str, name: &str) -> String {
     shell_word(&format!("{start}{name}"))
 }
 
-pub fn scale(group: &str, pods: u64) -> Step {
-    command(&["kubectl scale", &joined("deployment/", group), &format!("--replicas={pods}")])
+/// `kubectl VERB TARGET`, in the group's namespace, with the `rest` after it.
+fn kubectl(verb: &str, target: &str, group: &Group, rest: &[&str]) -> Step {
+    let namespace = group.kubernetes.as_ref().and_then(|names| names.namespace.as_ref());
+    let namespace = namespace.map(|name| joined("--namespace=", name));
+    let verb = format!("kubectl {verb}");
+    let start = [verb.as_str(), target].into_iter().chain(namespace.as_deref());
+    command(&start.chain(rest.iter().copied()).collect::<Vec<_>>())
 }
 
-pub fn delete_pod(pod: &str) -> Step {
-    // Kafka knows a pod only by its address, so an imported one has that for its name.
-    if pod.parse::<std::net::IpAddr>().is_ok() {
-        return command(&["kubectl delete pod", &joined("--field-selector=status.podIP=", pod)]);
+fn workload(group: &Named<Group>) -> String {
+    match group.kubernetes.as_ref().and_then(|names| names.workload.as_deref()) {
+        Some(workload) if workload.contains('/') && !workload.starts_with('-') => {
+            shell_word(workload)
+        }
+        name => joined("deployment/", name.unwrap_or(&group.name)),
     }
-    command(&["kubectl delete", &joined("pod/", pod)])
 }
 
-pub fn set_cpu_limit(group: &str, cores: f64) -> Step {
+fn scaled_object(group: &Named<Group>) -> String {
+    let name = group.kubernetes.as_ref().and_then(|names| names.scaled_object.as_ref());
+    joined("scaledobject/", name.unwrap_or(&group.name))
+}
+
+pub fn scale(group: &Named<Group>, pods: u64) -> Step {
+    kubectl("scale", &workload(group), group, &[&format!("--replicas={pods}")])
+}
+
+pub fn delete_pod(group: &Group, pod: &str) -> Step {
+    // Kafka knows a pod only by its address, so an imported pod has that address for its name.
+    if pod.parse::<std::net::IpAddr>().is_ok() {
+        return kubectl("delete pod", &joined("--field-selector=status.podIP=", pod), group, &[]);
+    }
+    kubectl("delete", &joined("pod/", pod), group, &[])
+}
+
+pub fn set_cpu_limit(group: &Named<Group>, cores: f64) -> Step {
     let limit = format!("--limits=cpu={}m", (cores * 1e3).round());
-    command(&["kubectl set resources", &joined("deployment/", group), &limit])
+    kubectl("set resources", &workload(group), group, &[&limit])
 }
 
 /// Moves the group past one record in each of these partitions of a topic.
@@ -95,14 +119,21 @@ pub fn pass_one_record(group: &str, topic: &str, partitions: &[usize]) -> Step {
     reset_offsets("kafka-consumer-groups.sh", group, &[&partitions, "--shift-by 1", "--execute"])
 }
 
-/// `spec` is JSON.
-pub fn patch_scaled_object(group: &str, spec: &serde_json::Value) -> Step {
-    let patch = shell_word(&serde_json::json!({ "spec": spec }).to_string());
-    command(&["kubectl patch", &joined("scaledobject/", group), "--type=merge -p", &patch])
+/// Moves the group to just past the record at this offset. Typed twice, the command passes no second record.
+pub fn pass_record_at(group: &str, topic: &str, partition: usize, offset: u64) -> Step {
+    let partition = joined("--topic=", &format!("{topic}:{partition}"));
+    let to = format!("--to-offset {}", offset + 1);
+    reset_offsets("kafka-consumer-groups.sh", group, &[&partition, &to, "--execute"])
 }
 
-pub fn edit_scaled_object(group: &str) -> Step {
-    command(&["kubectl edit", &joined("scaledobject/", group)])
+/// `spec` is JSON.
+pub fn patch_scaled_object(group: &Named<Group>, spec: &serde_json::Value) -> Step {
+    let patch = shell_word(&serde_json::json!({ "spec": spec }).to_string());
+    kubectl("patch", &scaled_object(group), group, &["--type=merge -p", &patch])
+}
+
+pub fn edit_scaled_object(group: &Named<Group>) -> Step {
+    kubectl("edit", &scaled_object(group), group, &[])
 }
 
 /// `kind` is `topics`, `clients` or `groups`.

@@ -12,7 +12,11 @@ use crate::units::write;
 
 /// The file keeps the variants and the comments of its source. A fit of a variant changes that variant.
 pub fn text(fitted: &Fitted) -> Result<String, Error> {
-    let scenario = with_caveats(with_ranges(fitted), fitted)?;
+    let mut scenario = with_caveats(with_ranges(fitted), fitted)?;
+    // `unexplained` tells of the values before the fit.
+    if scenario.settings.unexplained.is_some() {
+        scenario = scenario.set("unexplained", "none")?;
+    }
     let document = &scenario.document;
     let mut editor = Editor::of(&document.text).map_err(|problem| problem.at(&document.file))?;
     editor.write_overrides(&scenario);

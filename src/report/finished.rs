@@ -35,7 +35,14 @@ impl FinishedRun {
         let results = Results::of(&scenario.settings, &outcome);
         let settings = &*scenario.settings;
         let judge = WholeResults { settings, outcome: &outcome, results: &results };
-        let checks = settings.checks.iter().map(|check| judge.of(check)).collect();
+        let mut checks: Vec<_> = settings.checks.iter().map(|check| judge.of(check)).collect();
+        if scenario.open_question().is_some() {
+            for check in &mut checks {
+                check.has_passed = false;
+                check.left_out =
+                    Some("The scenario gives no forecast, so no goal counts as met.".to_owned());
+            }
+        }
         let expect = settings.expect.iter().map(|line| Judgement::of(line, &results)).collect();
         Ok(FinishedRun { scenario: scenario.clone(), outcome, results, checks, expect })
     }
@@ -65,6 +72,7 @@ impl FinishedRun {
 
     pub fn passed(&self) -> bool {
         self.checks.iter().chain(&self.expect).all(|judgement| judgement.has_passed)
+            && self.scenario.open_question().is_none()
     }
 
     pub fn settings(&self) -> &Settings {

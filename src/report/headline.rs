@@ -10,6 +10,9 @@ use crate::scenario::measure::{Measure, Owner};
 use crate::units::show;
 
 pub fn headline(run: &FinishedRun) -> String {
+    if let Some(question) = run.scenario.open_question() {
+        return question.verdict(run.settings());
+    }
     let Figures { lost, refused, .. } = run.figures();
     let undone = [
         (lost.passed_over, "message", "lost"),

@@ -1,4 +1,4 @@
-//! `assumed`: the settings whose values are guesses, such as those that `lagsim import` could not find.
+//! `assumed` and `unknown`: the settings whose values are guesses, such as those that `lagsim import` could not find.
 
 use super::describe::visit;
 use super::path::Path;
@@ -7,6 +7,8 @@ use super::settings;
 use super::tree::{Node, Origin, Value};
 
 pub const KEY: &str = "assumed";
+/// The key of the guesses that decide the answer.
+pub const UNKNOWN: &str = "unknown";
 /// Release 0.2.0 had no key, and marked each such value with this comment.
 pub const OLD_MARK: &str = "# assumed:";
 
@@ -27,15 +29,16 @@ pub fn migrate(base: &mut Node, text: &str) {
 
 /// Refuses a listed path that has no value in the file.
 pub fn check(base: &Node, reader: &mut Reader<'_>) {
-    let listed = base.get(KEY).filter(|list| !list.is_word("none")).map_or(&[][..], Node::items);
-    for item in listed
-        .iter()
-        .filter(|item| !Path::parse(&item.plain()).is_ok_and(|path| base.at(&path.0).is_some()))
-    {
-        let what = format!("the scenario does not set `{}`", item.plain());
-        reader.under(KEY, |reader| {
-            reader.fail::<()>(item, what, "correct the path, or take it out of `assumed`")
-        });
+    for key in [KEY, UNKNOWN] {
+        let listed =
+            base.get(key).filter(|list| !list.is_word("none")).map_or(&[][..], Node::items);
+        let is_set =
+            |item: &Node| Path::parse(&item.plain()).is_ok_and(|path| base.at(&path.0).is_some());
+        for item in listed.iter().filter(|item| !is_set(item)) {
+            let what = format!("the scenario does not set `{}`", item.plain());
+            let fix = format!("correct the path, or take it out of `{key}`");
+            reader.under(key, |reader| reader.fail::<()>(item, what, fix));
+        }
     }
 }
 

@@ -10,8 +10,8 @@ use super::tree::{Node, Value};
 use crate::units::Time;
 
 /// What a helper does not copy from its main group.
-const NOT_COPIED: [&str; 6] =
-    ["autoscale", "pod", "paused", "stuck_on", "static_membership", "start_from"];
+const NOT_COPIED: [&str; 7] =
+    ["autoscale", "kubernetes", "pod", "paused", "stuck_on", "static_membership", "start_from"];
 
 /// A change names its group, so it fits any scenario that has that group.
 #[derive(Clone, PartialEq)]

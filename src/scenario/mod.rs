@@ -19,6 +19,7 @@ mod limits;
 mod literal;
 pub mod load;
 pub mod measure;
+mod open_question;
 mod overrides;
 #[cfg(feature = "what-if")]
 pub mod parts;
@@ -39,6 +40,7 @@ use std::path::Path as FilePath;
 use std::sync::Arc;
 
 pub use document::{BASELINE, Document};
+pub use open_question::OpenQuestion;
 pub use overrides::Override;
 pub use phase::Layer;
 
@@ -184,14 +186,28 @@ impl Scenario {
         self.tree.without_defaults()
     }
 
-    /// The settings whose values are still the file's guesses.
-    pub(crate) fn assumed(&self) -> Vec<path::Path> {
-        assumed::still(&self.settings.assumed, &self.tree, self.document.base())
+    /// The keys `assumed` and `unknown`, each with those of its settings whose values are still the file's guesses.
+    pub(crate) fn guesses(&self) -> [(&'static str, Vec<path::Path>); 2] {
+        let still = |listed: &[String]| assumed::still(listed, &self.tree, self.document.base());
+        [
+            (assumed::KEY, still(&self.settings.assumed)),
+            (assumed::UNKNOWN, still(&self.settings.unknown)),
+        ]
+    }
+
+    /// What keeps the scenario from giving a forecast, if anything does.
+    pub(crate) fn open_question(&self) -> Option<OpenQuestion> {
+        let [_, (_, unknown)] = self.guesses();
+        match &self.settings.unexplained {
+            Some(text) => Some(OpenQuestion::Unexplained(secrets::hidden(text))),
+            None => (!unknown.is_empty()).then_some(OpenQuestion::Unknown(unknown)),
+        }
     }
 
     pub(crate) fn caveats(&self) -> Vec<String> {
         let Scenario { tree, settings, phases, .. } = self;
-        Written { assumed: self.assumed(), tree, settings, phases }.caveats()
+        let assumed = self.guesses().into_iter().flat_map(|(_, paths)| paths).collect();
+        Written { assumed, tree, settings, phases }.caveats()
     }
 
     pub(crate) fn size_at_grain(&self, grain: values::Grain) -> RunSize {

@@ -57,7 +57,7 @@ fn grown(group: &Situation<'_>, factor: f64) -> Proposal {
     match group.rules.autoscale {
         Some(_) => proposal
             .set(group.key(&["autoscale", "max"]), pods)
-            .step(steps::patch_scaled_object(group.name, &json!({ "maxReplicaCount": pods }))),
-        None => proposal.set(group.key(&["consumers"]), pods).step(steps::scale(group.name, pods)),
+            .step(steps::patch_scaled_object(group.rules, &json!({ "maxReplicaCount": pods }))),
+        None => proposal.set(group.key(&["consumers"]), pods).step(steps::scale(group.rules, pods)),
     }
 }

@@ -45,5 +45,5 @@ fn scale(group: &Situation<'_>, pods: u64) -> Proposal {
     let title = format!("scale {} to {}", group.name, show::counted(pods as f64, "pod"));
     Proposal::new(Effort::Command, title)
         .set(group.key(&["consumers"]), pods)
-        .step(steps::scale(group.name, pods))
+        .step(steps::scale(group.rules, pods))
 }

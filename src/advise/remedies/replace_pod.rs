@@ -26,7 +26,8 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
             pod: pod.clone(),
             is_killed: pods.len() > 1,
         };
-        proposal = proposal.with(Change::At(at, replace.into())).step(steps::delete_pod(pod));
+        proposal =
+            proposal.with(Change::At(at, replace.into())).step(steps::delete_pod(group.rules, pod));
     }
     let remedy = Remedy::alternatives("replace-pod", group, [proposal])?;
     Some(Remedy { comes_first: true, ..remedy })

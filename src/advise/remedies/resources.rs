@@ -21,7 +21,7 @@ pub fn more_cpu(group: &Situation<'_>) -> Option<Remedy> {
             .deploy(Effort::Deploy, title)
             .set(group.key(&["cpu_limit"]), write::quantity(cores, Unit::Cores))
             .note("The pods' nodes must have these cores to spare.")
-            .step(steps::set_cpu_limit(group.name, cores))
+            .step(steps::set_cpu_limit(group.rules, cores))
     };
     Remedy::growing("more-cpu", group, [1.5, 2.0, 3.0, 4.0, 6.0, 8.0].map(more))
 }

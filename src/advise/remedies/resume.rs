@@ -23,7 +23,7 @@ pub fn restart(group: &Situation<'_>) -> Option<Remedy> {
     let start = |pods: u64| {
         let title =
             format!("start {} again, with {}", group.name, show::counted(pods as f64, "pod"));
-        let proposal = Proposal::new(Effort::Command, title).step(steps::scale(group.name, pods));
+        let proposal = Proposal::new(Effort::Command, title).step(steps::scale(group.rules, pods));
         group.mended(proposal, "consumers", pods)
     };
     Remedy::growing("start-again", group, counts(1, group.useful_pods()).map(start))

@@ -49,7 +49,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
             .risk(Risk::Order)
             .note("Read with KafkaShareConsumer, under a new group id, from the old group's committed offsets. It needs Kafka 4.2.")
             .step(Step::property("max.poll.records", poll))
-            .step(steps::scale(group.name, pods))
+            .step(steps::scale(group.rules, pods))
     };
     let sizes = [1, 2, 3, 4, 6, 8, 12].map(|factor| factor * rules.consumers);
     let sizes = sizes.into_iter().filter(|pods| pods * rules.concurrency <= MOST_MEMBERS);

@@ -41,15 +41,27 @@ pub fn pass(group: &Situation<'_>) -> Option<Remedy> {
             Step::Note(format!("Pause the autoscaler of {} at 0 pods.", group.name)),
             Step::Note(format!("Let the autoscaler of {} run again.", group.name)),
         ],
-        None => [0, group.rules.consumers].map(|pods| steps::scale(group.name, pods)),
+        None => [0, group.rules.consumers].map(|pods| steps::scale(group.rules, pods)),
     };
+    let offset_of = |one: &Barred| group.rules.stuck_offset(one.at.topic, one.at.partition);
+    let topic_of = |one: &Barred| &group.settings.topic[one.at.topic].name;
+    let (exact, by_count): (Vec<&Barred>, Vec<_>) =
+        stuck.iter().partition(|one| offset_of(one).is_some());
     let mut proposal = Proposal::new(Effort::Command, title).risk(Risk::Loss).step(stop).note(
-        "Once the pods are gone, check that the group's committed offset is that of the record in the consumer's log. Run the next command only once: each run passes another record.",
+        "Once the pods are gone, check that the group's committed offset is that of the record in the consumer's log.",
     );
-    for of_topic in stuck.chunk_by(|a, b| a.at.topic == b.at.topic) {
+    for one in exact {
+        let pass =
+            |offset| steps::pass_record_at(group.name, topic_of(one), one.at.partition, offset);
+        proposal = offset_of(one).map(pass).into_iter().fold(proposal, Proposal::step);
+    }
+    if !by_count.is_empty() {
+        proposal = proposal.note("Run the next command only once: each run passes another record.");
+    }
+    for of_topic in by_count.chunk_by(|a, b| a.at.topic == b.at.topic) {
         let numbers: Vec<_> = of_topic.iter().map(|one| one.at.partition).collect();
-        let topic = &group.settings.topic[of_topic[0].at.topic].name;
-        proposal = proposal.step(steps::pass_one_record(group.name, topic, &numbers));
+        proposal =
+            proposal.step(steps::pass_one_record(group.name, topic_of(of_topic[0]), &numbers));
     }
     let proposal = changes
         .into_iter()

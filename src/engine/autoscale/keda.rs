@@ -3,7 +3,7 @@
 use super::hpa::Stabiliser;
 use super::policy::{Observation, Policy, next_divisor};
 use crate::engine::timers::TimerPhases;
-use crate::scenario::settings::Autoscale;
+use crate::scenario::settings::{Autoscale, MetricType};
 use crate::units::Time;
 
 #[derive(Clone, Default)]
@@ -29,7 +29,11 @@ impl Policy for Keda {
             self.next_sync = (now + Time::TICK).next_beat(self.next_sync, rules.sync_period);
             // The HPA leaves a deployment of no pods alone.
             if pods > 0 {
-                let ratio = self.metric(rules, seen) as f64 / (rules.lag_threshold * pods) as f64;
+                let target = match rules.metric_type {
+                    MetricType::AverageValue => rules.lag_threshold * pods,
+                    MetricType::Value => rules.lag_threshold,
+                };
+                let ratio = self.metric(rules, seen) as f64 / target as f64;
                 let wish = if (ratio - 1.0).abs() <= rules.tolerance {
                     pods
                 } else {

@@ -23,7 +23,7 @@ impl Group {
             let offset = position.barrier(Obstacle::StuckRecord).unwrap_or(position.delivered());
             Some((self.ledger().cursor(partition).at(), offset))
         };
-        self.rules().stuck_on.iter().filter_map(stuck_in).collect()
+        self.rules().stuck_on.iter().map(|record| &record.partition).filter_map(stuck_in).collect()
     }
 
     /// The group cannot get past these records, unless retention has deleted them.

@@ -81,7 +81,15 @@ impl Page {
             let key = assumption.path.0.first().map_or("", String::as_str);
             if !matches!(
                 key,
-                "title" | "assumed" | "description" | "caveats" | "checks" | "expect" | "uncertain"
+                "title"
+                    | "assumed"
+                    | "unknown"
+                    | "unexplained"
+                    | "description"
+                    | "caveats"
+                    | "checks"
+                    | "expect"
+                    | "uncertain"
             ) {
                 let table = if assumption.is_default { &mut defaults } else { &mut given };
                 table.rows.push(vec![

@@ -66,6 +66,13 @@ pub fn page(run: &FinishedRun) -> Page {
     page.tables = vec![groups(run), producers(run), alerts(run)];
     page.notes = report::caveats(run);
     page.timeline = timeline(run);
+    if scenario.open_question().is_some() {
+        page.lead = Some(
+            "These figures are of the scenario as it is written. Do not act on them.".to_owned(),
+        );
+        (page.answer, page.next) = (None, None);
+        page.checks.clear();
+    }
     page
 }
 

@@ -71,9 +71,14 @@ fn longest_wait(barred: &[Barred]) -> String {
 fn stuck_record(case: &Case<'_>) -> Stall {
     let barred = barred(case, Obstacle::StuckRecord);
     let setting = own(case, &["stuck_on"]);
+    let record = |one: &Barred| {
+        let name = case.settings.partition_name(one.at.topic, one.at.partition);
+        let offset = case.rules.stuck_offset(one.at.topic, one.at.partition);
+        offset.map_or(name.clone(), |offset| format!("{name} (offset {offset})"))
+    };
     let why = format!(
         "No pod gets past the next record of {}{}. The messages behind that record wait for {}, and a new owner meets the same record.",
-        partitions(case, &barred),
+        show::numbered("partition", &barred.iter().map(record).collect::<Vec<_>>()),
         set_by(case, &setting),
         longest_wait(&barred)
     );

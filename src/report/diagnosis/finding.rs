@@ -47,11 +47,12 @@ pub enum Kind {
     Loss,
     Refused,
     MissedGoal,
+    Undecided,
 }
 
 impl Finding {
     pub fn without_a_setting(kind: Kind, title: &str, evidence: String) -> Finding {
-        let advice = (kind != Kind::Healthy).then_some(ADVICE);
+        let advice = (!matches!(kind, Kind::Healthy | Kind::Undecided)).then_some(ADVICE);
         Finding { kind, title: title.to_owned(), evidence, setting: None, advice }
     }
 

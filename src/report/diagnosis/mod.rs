@@ -26,6 +26,11 @@ use crate::scenario::settings::OnOutage;
 use crate::units::show;
 
 pub fn findings(run: &FinishedRun) -> Vec<Finding> {
+    if let Some(question) = run.scenario.open_question() {
+        let finding =
+            Finding::without_a_setting(Kind::Undecided, "What lagsim needs", question.request());
+        return vec![finding];
+    }
     let broker = brokers::memory(run).or_else(|| brokers::unavailable(run));
     let explains_refusals = |finding: &Finding| {
         finding.kind == Kind::BrokerMemory || run.total(Measure::Rejected) == 0.0

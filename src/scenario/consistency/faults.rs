@@ -6,7 +6,8 @@ use crate::scenario::settings::{Group, Retry, Settings};
 use crate::units::show;
 
 pub fn check(group: &Group, settings: &Settings, rules: &mut TableCheck<'_, '_>) {
-    partitions::check("stuck_on", &group.stuck_on, (group, None), settings, rules);
+    let stuck: Vec<_> = group.stuck_on.iter().map(|record| record.partition).collect();
+    partitions::check("stuck_on", &stuck, (group, None), settings, rules);
     rules.refuse(
         !group.stuck_on.is_empty() && group.helps.is_some(),
         &["stuck_on", "helps"],

@@ -16,6 +16,8 @@ table! {
         max: u64 = Whole(1, PODS.1).or("100"),
         /// For `keda`, the lag that asks for one pod. For `trend`, the lag below which it rests.
         lag_threshold: u64 = Whole(1, MESSAGES.1).or("10"),
+        /// For `keda`: `average-value` asks for a pod for each `lag_threshold` of lag. `value` multiplies the present pods by lag over `lag_threshold`.
+        metric_type: MetricType = of::<MetricType>().or("average-value"),
         /// Lag above this wakes a group of no pods.
         activation_lag_threshold: u64 = MESSAGES.or("0"),
         /// How often KEDA looks whether to wake the group, or take it to no pods.
@@ -66,3 +68,4 @@ table! {
 
 choice! { pub enum Policy { Keda = "keda", Trend = "trend", } }
 choice! { pub enum SelectPolicy { Max = "max", Min = "min", Disabled = "disabled", } }
+choice! { pub enum MetricType { AverageValue = "average-value", Value = "value", } }

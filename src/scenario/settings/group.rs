@@ -4,7 +4,8 @@ use super::Assignor;
 use super::autoscale::Autoscale;
 use super::client::Client;
 use super::downstream::Call;
-use super::pod::{PartitionName, Pod};
+use super::kubernetes::Kubernetes;
+use super::pod::{PartitionName, Pod, StuckRecord};
 use crate::scenario::form::{Form, List, Named, Setting, choice, of, table};
 use crate::scenario::ids::{GroupId, TopicId};
 use crate::scenario::reader::Reader;
@@ -21,7 +22,7 @@ const OF_THE_PROCESS: &str = "a running pod cannot change it; put it in the `set
 const AT_START: &str =
     "it is used once, when the group starts; write `start = \"event.NAME.at\"` in the group";
 /// The keys that describe a group as a whole, or its side of the broker. All others describe a pod.
-pub const GROUP_WIDE: [&str; 19] = [
+pub const GROUP_WIDE: [&str; 20] = [
     "topic",
     "consumers",
     "price",
@@ -41,6 +42,7 @@ pub const GROUP_WIDE: [&str; 19] = [
     "stop_at",
     "pod",
     "autoscale",
+    "kubernetes",
 ];
 
 /// The highest value that librdkafka takes.
@@ -94,8 +96,8 @@ table! {
         auto_offset_reset: OffsetReset = of::<OffsetReset>().or("latest"),
         /// True stops fetching, with no rebalance.
         paused: bool = of::<bool>().or("false"),
-        /// Partitions whose next record no pod or helper can get past, such as `["orders/7"]`.
-        stuck_on: Vec<PartitionName> = List(of::<PartitionName>()).or_empty(),
+        /// Partitions whose next record no pod or helper can get past, such as `["orders/7"]`. Write `"orders/7@40000"` to have the diagnosis and the commands name the record's real offset.
+        stuck_on: Vec<StuckRecord> = List(of::<StuckRecord>()).or_empty(),
         /// Attempts a second for the whole group, evenly paced.
         limit: Option<f64> = LIMIT.optional(),
         /// Attempts a second for each pod, evenly paced.
@@ -156,6 +158,8 @@ table! {
         pod: Vec<Named<Pod>> = of::<Vec<Named<Pod>>>().or_empty(),
         /// Sets `consumers` by lag.
         autoscale: Option<Autoscale> = of::<Autoscale>().optional(),
+        /// The names that `kubectl` commands use.
+        kubernetes: Option<Kubernetes> = of::<Kubernetes>().optional().fixed("it names objects, and changes no result"),
     }
 }
 
@@ -296,6 +300,14 @@ impl Group {
     /// The topic of a partition that one of the group's settings names.
     pub fn topic_of(&self, partition: PartitionName) -> TopicId {
         partition.topic.unwrap_or(self.topic[0])
+    }
+
+    /// The real offset of the record that the group is stuck on in this partition, if `stuck_on` gives it.
+    pub fn stuck_offset(&self, topic: TopicId, number: usize) -> Option<u64> {
+        let is_there = |record: &&StuckRecord| {
+            (self.topic_of(record.partition), record.partition.number) == (topic, number)
+        };
+        self.stuck_on.iter().find(is_there)?.offset
     }
 
     /// Whether a commit holds the thread up between one record and the next.

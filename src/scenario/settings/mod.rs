@@ -5,6 +5,7 @@ mod client;
 mod downstream;
 mod event;
 mod group;
+mod kubernetes;
 mod objective;
 mod pod;
 mod producer;
@@ -59,6 +60,10 @@ table! {
         caveats: Vec<String> = List(of::<String>()).or_empty().fixed(WHOLE_RUN),
         /// The paths of the settings whose values are guesses. Every verdict names them, until a variant or a flag replaces them.
         assumed: Vec<String> = List(of::<String>()).or_empty().fixed(WHOLE_RUN),
+        /// The paths of guesses that decide the answer. Until a variant or a flag replaces them, the verdict asks for them, and no goal counts as met.
+        unknown: Vec<String> = List(of::<String>()).or_empty().fixed(WHOLE_RUN),
+        /// What was measured, and the scenario does not reproduce. While this is set, the verdict says so, and no goal counts as met.
+        unexplained: Option<String> = of::<String>().optional().fixed(WHOLE_RUN),
         /// Your goals. `run` exits 1 if one fails; ranking and `plan` use them.
         checks: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
         /// Objectives, by name. Each is a goal, like a line of `checks`.

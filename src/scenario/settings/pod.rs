@@ -31,6 +31,14 @@ pub struct PartitionName {
     pub number: usize,
 }
 
+/// The next record of a partition, as in `"orders/7"` or `"orders/7@40000"`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct StuckRecord {
+    pub partition: PartitionName,
+    /// The record's offset in the real cluster. A run counts its own offsets from 0.
+    pub offset: Option<u64>,
+}
+
 impl Pod {
     pub fn reads(&self, topic: TopicId) -> bool {
         self.topic.is_empty() || self.topic.contains(&topic)
@@ -39,10 +47,15 @@ impl Pod {
 
 impl Setting for PartitionName {
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<PartitionName> {
-        let text = node.plain();
+        PartitionName::in_text(&node.plain(), node, reader)
+    }
+}
+
+impl PartitionName {
+    fn in_text(text: &str, node: &Node, reader: &mut Reader<'_>) -> Option<PartitionName> {
         let (name, number) = match text.rsplit_once('/') {
             Some((name, number)) => (Some(name), number),
-            None => (None, text.as_str()),
+            None => (None, text),
         };
         let Ok(number) = number.trim().parse() else {
             let fix = r#"write a topic and a number, such as "orders/4""#;
@@ -50,5 +63,25 @@ impl Setting for PartitionName {
         };
         let topic = name.map(|name| reader.id_of(name.trim())).transpose();
         Some(PartitionName { topic: reader.check(node, topic)?, number })
+    }
+}
+
+impl Setting for StuckRecord {
+    fn read(node: &Node, reader: &mut Reader<'_>) -> Option<StuckRecord> {
+        let text = node.plain();
+        let Some((partition, offset)) =
+            text.rsplit_once('@').filter(|parts| !parts.1.contains('/'))
+        else {
+            return Some(StuckRecord {
+                partition: PartitionName::read(node, reader)?,
+                offset: None,
+            });
+        };
+        let Some(offset) = offset.trim().parse().ok().filter(|&offset| offset < u64::MAX) else {
+            let fix = r#"write the partition and the offset like "orders/4@40000""#;
+            return reader.fail(node, format!("`{offset}` is not an offset"), fix);
+        };
+        let partition = PartitionName::in_text(partition, node, reader)?;
+        Some(StuckRecord { partition, offset: Some(offset) })
     }
 }

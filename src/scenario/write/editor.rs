@@ -72,12 +72,10 @@ impl Editor {
             self.set(&scenario.variant, &path, tree.at(&path.0).unwrap_or(&unset));
             self.mark_as_known(&scenario.variant, &path);
         }
-        if !scenario.settings.assumed.is_empty() {
-            self.set(
-                &scenario.variant,
-                &Path::of(&[assumed::KEY]),
-                &assumed::list(&scenario.assumed()),
-            );
+        for (key, paths) in scenario.guesses() {
+            if tree.get(key).is_some() {
+                self.set(&scenario.variant, &Path::of(&[key]), &assumed::list(&paths));
+            }
         }
         // A range moves with its setting, so each is written about the setting's new value.
         for one in scenario.overrides.iter().filter(|one| one.path.0[0] == uncertain::KEY) {

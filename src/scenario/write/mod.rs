@@ -25,8 +25,10 @@ pub fn baseline(scenario: &Scenario) -> String {
     tree.remove("expect");
     locate_files(&mut tree, scenario);
     restate_ranges(&mut tree, scenario);
-    if tree.remove(assumed::KEY).is_some() {
-        tree.insert(assumed::KEY, assumed::list(&scenario.assumed()));
+    for (key, paths) in scenario.guesses() {
+        if tree.remove(key).is_some() {
+            tree.insert(key, assumed::list(&paths));
+        }
     }
     tables(&tree, &Path::default(), &Comments::new())
 }
