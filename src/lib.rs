@@ -45,11 +45,15 @@ mod series;
 #[cfg(feature = "cli")]
 mod server;
 #[cfg(feature = "cli")]
+mod status;
+#[cfg(feature = "cli")]
 mod sweep;
 mod text;
 #[cfg(feature = "what-if")]
 mod trial;
 mod units;
+#[cfg(feature = "cli")]
+mod verify;
 #[cfg(feature = "what-if")]
 mod what_if;
 

@@ -1,24 +1,31 @@
 //! `lagsim advise`.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::args;
 use super::folder::{self, Folder};
-use super::terminal::{Verdict, has_colour, print};
+use super::terminal::{Verdict, has_colour, print, tell};
 use super::waiting::Waiting;
 use crate::advise::{self, Advice, render};
+use crate::error::{Error, Problem, printable};
+use crate::import::{Source, is_a_scenario};
 use crate::render::junit::junit;
+use crate::scenario::Document;
+use crate::text::shell_word;
 use crate::units::Time;
 
 const FILES: [&str; 4] = ["advice.toml", "advice.json", "report.md", "report.html"];
 
 pub fn advise(args: &args::Advise) -> Verdict {
     args.parallel.jobs.start_threads();
-    let scenario = args.choice.scenario()?;
+    let (document, is_imported) = document(args)?;
+    let scenario = args.changes.made_to(&document)?;
     advise::check_time(&scenario, args.at)?;
     let draws = args.parallel.draws(&scenario, advise::usual_seeds(&scenario))?;
     let usual = Path::new("output").join(format!("{}-advice", scenario.document.name));
-    let mut folder = Folder::open(args.out.clone().unwrap_or(usual), &scenario.document.inputs())?;
+    let inputs = [scenario.document.inputs(), args.files.paths.clone()].concat();
+    let mut folder = Folder::open(args.out.clone().unwrap_or(usual), &inputs)?;
     folder.check_free(&FILES)?;
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
 
@@ -26,7 +33,12 @@ pub fn advise(args: &args::Advise) -> Verdict {
     let advice = Advice::on(&scenario, args.at.map(Time::from_seconds), draws, &waiting)?;
     drop(waiting);
     let look = args.output.looks.look();
-    let page = render::page(&advice, &scenario);
+    let mut page = render::page(&advice, &scenario);
+    if is_imported {
+        let name = shell_word(&document.file_name());
+        let source = args.files.as_typed(None) + &args.facts.as_flags();
+        page.command = format!("lagsim import{source} > {name}\n{}", page.command);
+    }
     let charts = [render::chart(&advice, &scenario)];
     let json = format!("{:#}\n", advise::json::of(&advice, &scenario));
     let toml = advise::variants::text(&advice, &scenario);
@@ -46,4 +58,48 @@ pub fn advise(args: &args::Advise) -> Verdict {
         print(format!("{}\nChart and report: {}\n", page.to_text(has_colour()), report.display()))?;
     }
     Ok(advice.meets_the_goals())
+}
+
+/// The scenario that is named, or else the one that the files import to. The flag is true for the second.
+fn document(args: &args::Advise) -> Result<(Arc<Document>, bool), Error> {
+    let as_it_is = |document: Result<Arc<Document>, Error>| {
+        let flags = args.files.reading.as_flags(None) + &args.facts.as_flags();
+        let document = document?;
+        match flags.split(' ').nth(1) {
+            Some(flag) => Err(Problem::new(
+                "this flag is for a tool's output, and not for a scenario",
+                "change a scenario with --set PATH=VALUE",
+            )
+            .at(flag)),
+            None => Ok((document, false)),
+        }
+    };
+    if let [only] = &args.files.paths[..]
+        && !args.files.has_stdin()
+        && (!only.exists() || only.is_dir())
+    {
+        return as_it_is(Document::open(only));
+    }
+    let texts = args.files.texts()?;
+    if let [(name, text)] = &texts[..]
+        && is_a_scenario(name, text)
+    {
+        return as_it_is(Document::parse(
+            text,
+            name,
+            Path::new(name).parent().unwrap_or(Path::new("")),
+        ));
+    }
+    let imported = Source::read(texts, args.files.reading.given(&args.facts))?.import()?;
+    imported.asides.iter().for_each(|note| tell(&format!("note: {}", printable(note))));
+    // A group's name may hold any letters, and here it names a folder.
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
+    let name: String = imported
+        .group
+        .trim_start_matches('-')
+        .chars()
+        .take(60)
+        .map(|letter| if is_plain(letter) { letter } else { '_' })
+        .collect();
+    Ok((Document::parse(&imported.scenario, &format!("{name}.toml"), Path::new(""))?, true))
 }

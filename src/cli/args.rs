@@ -5,15 +5,13 @@ use std::sync::Arc;
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
+use super::source::{Facts, Files, Reading};
 use crate::error::{Error, Problem};
-use crate::import::given;
 use crate::render::chart::Look;
 use crate::scenario::draws::Replications;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
-use crate::series::Hints;
 use crate::sweep::record::Shard;
 use crate::sweep::{MOST_RUNS, check_size};
-use crate::text::shell_word;
 use crate::units::{self, Unit};
 
 /// Simulates Kafka-style pipelines: how high lag goes, when it drains, and what is lost.
@@ -30,10 +28,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// List every consumer group in some snapshots or metrics, the most urgent first
+    Status(Status),
     /// Run a scenario once, print the verdict, and write charts and a report
     Run(Run),
-    /// Find remedies for a scenario that misses its goals, and run each before recommending it
+    /// Find remedies for a real group or a scenario, and run each before recommending it
     Advise(Advise),
+    /// Hold new snapshots or metrics against a forecast, to see whether a remedy is working
+    Verify(Verify),
     /// Run every variant, over a grid of values and several seeds, and rank them
     #[command(visible_alias = "compare")]
     Sweep(Sweep),
@@ -60,7 +62,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Source {
+pub struct Base {
     /// A scenario file, the name of a built-in scenario, or - for standard input
     pub scenario: PathBuf,
     /// Change a setting, as in group.billing.consumers=6
@@ -70,8 +72,17 @@ pub struct Source {
 
 #[derive(Args)]
 pub struct Choice {
+    /// A scenario file, the name of a built-in scenario, or - for standard input
+    pub scenario: PathBuf,
     #[command(flatten)]
-    pub source: Source,
+    pub changes: Changes,
+}
+
+#[derive(Args)]
+pub struct Changes {
+    /// Change a setting, as in group.billing.consumers=6
+    #[arg(long, value_name = "PATH=VALUE")]
+    pub set: Vec<String>,
     /// Use one of the scenario's variants
     #[arg(long, value_name = "NAME", default_value = BASELINE)]
     pub variant: String,
@@ -106,74 +117,51 @@ enum Theme {
 }
 
 #[derive(Args)]
-#[group(id = "table", multiple = true)]
-pub struct Table {
-    /// The column to read, where a CSV file has several
-    #[arg(long, value_name = "NAME")]
-    column: Option<String>,
-    /// The order of dates such as 01/02/2026 in a CSV file
-    #[arg(long, value_name = "ORDER", value_parser = ["day-first", "month-first"])]
-    dates: Option<String>,
-    /// The decimal mark of numbers such as 1,234 in a CSV file
-    #[arg(long, value_name = "MARK", value_parser = [".", ","])]
-    decimal: Option<String>,
-}
-
-#[derive(Args)]
 pub struct Import {
-    /// Tables of kafka-consumer-groups, kafka-share-groups, kafka-topics, rpk, kaf or RocketMQ's
-    /// consumerProgress; Prometheus or Burrow JSON; /metrics text; Grafana, k6 or plain CSV; the
-    /// settings of a Java or librdkafka consumer, Spring, Quarkus or Kafka Streams; a KEDA
-    /// ScaledObject or a Strimzi KafkaTopic. With none, or -, standard input
-    #[arg(value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// The consumer group, where the files show several
-    #[arg(long, value_name = "NAME")]
-    pub group: Option<String>,
-    /// The rate at which messages come in, as in 1600/s
-    #[arg(long, value_parser = |text: &str| quantity(text, Unit::Rate))]
-    pub rate: Option<f64>,
-    /// The time to process one message, as in 5ms
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    pub service: Option<f64>,
-    /// How many members the group has
-    #[arg(long, value_name = "N", value_parser = |text: &str| given::members(text).map_err(plainly))]
-    pub consumers: Option<u64>,
-    /// How many partitions the topic has, where the files do not show them
-    #[arg(long, value_name = "N", value_parser = |text: &str| given::partitions(text).map_err(plainly))]
-    pub partitions: Option<u64>,
-    /// The time between snapshots that carry no times
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    pub interval: Option<f64>,
-    /// What traffic with no unit is a count per: 1s for a rate, 5m for five-minute totals
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    pub per: Option<f64>,
-    /// Replay the recorded stretch from its first row, in place of a forecast from its last
-    #[arg(long)]
-    pub replay: bool,
-    /// Leave out the series that have another value for this label
-    #[arg(long, value_name = "NAME=VALUE", value_parser = |text: &str| given::label(text).map_err(plainly))]
-    pub label: Vec<(String, String)>,
-    /// The Spring or Quarkus profile whose settings apply
-    #[arg(long, value_name = "NAME")]
-    pub profile: Option<String>,
     #[command(flatten)]
-    pub table: Table,
+    pub files: Files,
+    #[command(flatten)]
+    pub facts: Facts,
 }
 
 #[derive(Args)]
-#[command(mut_group("table", |group| group.requires("observed")))]
+pub struct Status {
+    #[command(flatten)]
+    pub files: Files,
+    /// Print every group as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    pub choice: Choice,
+    #[command(flatten)]
+    pub files: Files,
+    /// The folder to write to [default: output/NAME-verify]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print the verdict as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub looks: Looks,
+}
+
+#[derive(Args)]
+#[command(mut_group("reading", |group| group.requires("observed")))]
 pub struct Run {
     #[command(flatten)]
     pub choice: Choice,
     /// The folder to write to [default: output/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Draw the lag measured in this CSV file over the simulated lag, and report the error
+    /// Draw the lag that this file shows over the simulated lag, and report the error. It may be any file that `import` reads
     #[arg(long, value_name = "FILE")]
-    pub observed: Option<PathBuf>,
+    pub observed: Vec<PathBuf>,
     #[command(flatten)]
-    pub table: Table,
+    pub reading: Reading,
     /// Print the summary as JSON in place of the verdict
     #[arg(long)]
     pub json: bool,
@@ -183,9 +171,14 @@ pub struct Run {
 
 #[derive(Args)]
 #[command(mut_arg("seeds", |arg| arg.help("How many seeds each remedy must pass on [default: 3; 2 in a large run; 1 for each case]")))]
+#[command(mut_arg("paths", |arg| arg.help("A scenario file, the name of a built-in scenario, or any files that `import` reads. With none, or -, standard input")))]
 pub struct Advise {
     #[command(flatten)]
-    pub choice: Choice,
+    pub files: Files,
+    #[command(flatten)]
+    pub facts: Facts,
+    #[command(flatten)]
+    pub changes: Changes,
     /// When the remedies act [default: 1m if the scenario starts with a backlog, else from its start]
     #[arg(long, value_name = "TIME", value_parser = |text: &str| quantity(text, Unit::Time))]
     pub at: Option<f64>,
@@ -246,7 +239,7 @@ pub enum Format {
 #[derive(Args)]
 pub struct Sweep {
     #[command(flatten)]
-    pub source: Source,
+    pub source: Base,
     /// Try these values of a setting: a list such as 2,4,8 or a range such as 1h..6h:30m
     #[arg(long, value_name = "PATH=VALUES")]
     pub vary: Vec<String>,
@@ -317,14 +310,14 @@ pub struct Plan {
 pub struct Fit {
     #[command(flatten)]
     pub choice: Choice,
-    /// The CSV file of measured lag
-    #[arg(long, value_name = "FILE")]
-    pub observed: PathBuf,
+    /// A file of measured lag, of any kind that `import` reads
+    #[arg(long, value_name = "FILE", required = true)]
+    pub observed: Vec<PathBuf>,
     /// A setting to find, and its range, as in group.billing.service=2ms..20ms
     #[arg(long, value_name = "PATH=A..B", required = true)]
     pub vary: Vec<String>,
     #[command(flatten)]
-    pub table: Table,
+    pub reading: Reading,
     /// The folder to write to [default: output/NAME-fit]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -384,7 +377,7 @@ impl Jobs {
     }
 }
 
-impl Source {
+impl Base {
     pub fn document(&self) -> Result<Arc<Document>, Error> {
         document(&self.scenario)
     }
@@ -399,30 +392,15 @@ pub fn document(scenario: &Path) -> Result<Arc<Document>, Error> {
 
 impl Choice {
     pub fn scenario(&self) -> Result<Scenario, Error> {
-        let mut overrides = Override::parse_all(&self.source.set)?;
-        overrides.extend(self.seed.map(Override::seed));
-        Scenario::checked(&self.source.document()?, &self.variant, overrides)
+        self.changes.made_to(&document(&self.scenario)?)
     }
 }
 
-impl Table {
-    /// As they were given, each after a space.
-    pub fn as_flags(&self) -> String {
-        let flags = [("column", &self.column), ("dates", &self.dates), ("decimal", &self.decimal)];
-        let given = |(name, value): (&str, &Option<String>)| {
-            Some(format!(" --{name} {}", shell_word(value.as_ref()?)))
-        };
-        flags.into_iter().filter_map(given).collect()
-    }
-
-    pub fn hints(&self) -> Hints {
-        Hints {
-            column: self.column.clone(),
-            dates: self.dates.clone(),
-            decimal: self.decimal.clone(),
-            per: None,
-            are_flags: true,
-        }
+impl Changes {
+    pub fn made_to(&self, document: &Arc<Document>) -> Result<Scenario, Error> {
+        let mut overrides = Override::parse_all(&self.set)?;
+        overrides.extend(self.seed.map(Override::seed));
+        Scenario::checked(document, &self.variant, overrides)
     }
 }
 
@@ -433,16 +411,12 @@ impl Looks {
 }
 
 /// A problem as clap shows it.
-fn plainly(problem: Problem) -> String {
+pub fn plainly(problem: Problem) -> String {
     format!("{}; {}", problem.what, problem.fix)
 }
 
-fn quantity(text: &str, unit: Unit) -> Result<f64, String> {
+pub fn quantity(text: &str, unit: Unit) -> Result<f64, String> {
     units::parse(text, unit).map_err(plainly)
-}
-
-fn time(text: &str) -> Result<f64, String> {
-    given::time(text).map_err(plainly)
 }
 
 fn share(text: &str) -> Result<f64, String> {

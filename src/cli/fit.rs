@@ -5,7 +5,6 @@ use std::path::Path;
 use super::args;
 use super::folder::Folder;
 use super::progress::Progress;
-use super::run::read_observed;
 use super::terminal::{Verdict, has_colour, print};
 use crate::fit::{self, render};
 use crate::scenario::BASELINE;
@@ -16,9 +15,9 @@ const FILES: [&str; 4] = ["fitted.toml", "fit.json", "report.md", "report.html"]
 pub fn fit(args: &args::Fit) -> Verdict {
     args.jobs.start_threads();
     let scenario = args.choice.scenario()?;
-    let observed = read_observed(&args.observed, &scenario, &args.table)?;
+    let observed = args.reading.observed_lag(&args.observed, &scenario)?;
     let usual = Path::new("output").join(format!("{}-fit", scenario.document.name));
-    let inputs = [scenario.document.inputs(), vec![args.observed.clone()]].concat();
+    let inputs = [scenario.document.inputs(), args.observed.clone()].concat();
     let mut folder = Folder::open(args.out.clone().unwrap_or(usual), &inputs)?;
     folder.check_free(&FILES)?;
 
@@ -28,8 +27,10 @@ pub fn fit(args: &args::Fit) -> Verdict {
 
     let look = args.looks.look();
     let mut page = render::page(&fitted, &observed, &scenario);
-    let file = args.observed.file_name().unwrap_or_default().to_string_lossy();
-    page.command += &format!(" --observed {}{}", shell_word(&file), args.table.as_flags());
+    let names =
+        args.observed.iter().map(|file| file.file_name().unwrap_or_default().to_string_lossy());
+    page.command.extend(names.map(|name| format!(" --observed {}", shell_word(&name))));
+    page.command += &args.reading.as_flags(None);
     page.command.extend(args.vary.iter().map(|range| format!(" --vary {}", shell_word(range))));
     let charts = [render::chart(&fitted, &observed)];
     let json = format!("{:#}\n", render::json(&fitted, &observed));

@@ -17,7 +17,7 @@ pub fn check(args: &args::Check) -> Verdict {
     let scenario = args.choice.scenario()?;
     if !scenario.document.vary.is_empty() {
         let request = Request {
-            sets: &args.choice.source.set,
+            sets: &args.choice.changes.set,
             vary: &[],
             variants: &[],
             seeds: None,

@@ -13,8 +13,11 @@ mod plan;
 mod progress;
 mod run;
 mod serve;
+mod source;
+mod status;
 mod sweep;
 mod terminal;
+mod verify;
 mod waiting;
 
 use std::process::ExitCode;
@@ -27,6 +30,8 @@ use self::terminal::tell;
 /// Runs the command given to this process. Not part of the library's API.
 pub fn main() -> ExitCode {
     let verdict = match Cli::parse().command {
+        Command::Status(args) => status::status(&args),
+        Command::Verify(args) => verify::verify(&args),
         Command::Run(args) => run::run(&args),
         Command::Advise(args) => advise::advise(&args),
         Command::Sweep(args) => sweep::sweep(&args),

@@ -8,21 +8,19 @@ use super::long_run::LongRun;
 use super::progress::Progress;
 use super::terminal::{Verdict, has_colour, print};
 use crate::engine::Detail;
-use crate::error::Error;
 use crate::render::{self, junit::junit};
-use crate::report::{self, ObservedLag};
-use crate::scenario::Scenario;
+use crate::report;
 use crate::sweep::record;
 use crate::trial::runner;
-use crate::{series, text};
 
 pub fn run(args: &args::Run) -> Verdict {
     let scenario = args.choice.scenario()?;
-    let observed = args.observed.as_ref().map(|path| read_observed(path, &scenario, &args.table));
+    let observed =
+        (!args.observed.is_empty()).then(|| args.reading.observed_lag(&args.observed, &scenario));
     let observed = observed.transpose()?;
     let mut folder = Folder::open(
         args.out.clone().unwrap_or_else(|| Path::new("output").join(&scenario.document.name)),
-        &[scenario.document.inputs(), Vec::from_iter(args.observed.clone())].concat(),
+        &[scenario.document.inputs(), args.observed.clone()].concat(),
     )?;
     folder.check_free(&[
         "summary.json",
@@ -70,7 +68,7 @@ pub fn run(args: &args::Run) -> Verdict {
         print(summary)?;
     } else {
         // The report names the file alone, and the terminal as it was typed.
-        let typed = args.choice.source.scenario.to_string_lossy();
+        let typed = args.choice.scenario.to_string_lossy();
         page.next = page.next.map(|_| render::page::command("advise", &typed, &scenario));
         print(format!(
             "{}\nCharts and report: {}\n",
@@ -79,14 +77,4 @@ pub fn run(args: &args::Run) -> Verdict {
         ))?;
     }
     Ok(finished.passed())
-}
-
-pub fn read_observed(
-    path: &Path,
-    scenario: &Scenario,
-    table: &args::Table,
-) -> Result<ObservedLag, Error> {
-    let text = text::read_file(path, series::MOST_BYTES)?;
-    ObservedLag::read(&text, &scenario.settings, &table.hints())
-        .map_err(|problem| problem.at(path.display()))
 }

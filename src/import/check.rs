@@ -95,10 +95,11 @@ fn check_forecast(
         "Replayed over the last {span}, lag ends at {total}, and the files have {seen}.{worst}"
     ));
     if !off.is_empty() {
-        model.caveats.add(format!(
+        let text = format!(
             "The scenario does not explain the lag of {}: replayed over the last {span}, all lag ends at {total}, and the files have {seen}.",
             listed(&off)
-        ));
+        );
+        fail(text, model);
     }
 }
 
@@ -118,8 +119,18 @@ fn check_replay(points: Vec<(f64, f64)>, model: &mut Model) {
         fit.details()
     ));
     if fit.error_while_behind > POOR_FIT {
-        model.caveats.add(format!(
+        let text = format!(
             "The scenario does not explain the recorded lag: it is off by {error} of the peak. `lagsim fit` may find better values."
-        ));
+        );
+        fail(text, model);
+    }
+}
+
+/// The caveat stays for a user who asks for the forecast all the same.
+fn fail(text: String, model: &mut Model) {
+    model.caveats.add(&text);
+    // Where a guess decides the answer, the guess is what to ask for. A group that stands still needs no forecast to be in trouble.
+    if !model.needs_the_service && !model.needs_the_rate && !model.stands_still() {
+        model.unexplained.get_or_insert(text);
     }
 }

@@ -4,7 +4,8 @@ use heck::ToSnakeCase;
 
 use super::given::Given;
 use super::observed::Observed;
-use super::{head, k6, unknown};
+use super::paste::head;
+use super::{k6, unknown};
 use crate::error::{Problem, listed};
 use crate::series::{Series, Sheet};
 use crate::units::Unit;

@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use super::known::Known;
 use super::observed::Observed;
 use super::yaml::scalar;
 use crate::error::Problem;
@@ -49,6 +50,12 @@ pub fn group_of(trigger: &Json) -> Option<String> {
 pub fn read(object: &Json, trigger: &Json, observed: &mut Observed) -> Result<(), Problem> {
     let spec = &object["spec"];
     let metadata = &trigger["metadata"];
+    observed.group = group_of(trigger).or(observed.group.take());
+    observed.topic = scalar(&metadata["topic"]).or(observed.topic.take());
+    read_names(object, observed);
+    if read_pause(object, observed) {
+        return Ok(());
+    }
     observed.settings.set("autoscale.policy", "\"keda\"", "ScaledObject");
     for (name, key, unit) in SPEC {
         copy(spec, name, (key, unit), observed)?;
@@ -72,10 +79,53 @@ pub fn read(object: &Json, trigger: &Json, observed: &mut Observed) -> Result<()
     for (name, key) in [("scaleUp", "scale_up"), ("scaleDown", "scale_down")] {
         read_behavior(&behavior[name], key, observed)?;
     }
+    if trigger["metricType"] == "Value" {
+        observed.settings.set_text("autoscale.metric_type", "value", "metricType");
+    }
+    for (name, key) in [("paused-scale-out", "scale_up"), ("paused-scale-in", "scale_down")] {
+        if annotation(object, name).is_some() {
+            observed.settings.set_text(&format!("autoscale.{key}_select_policy"), "disabled", name);
+        }
+    }
     note_what_is_left_out(object, trigger, observed);
-    observed.group = group_of(trigger).or(observed.group.take());
-    observed.topic = scalar(&metadata["topic"]).or(observed.topic.take());
     Ok(())
+}
+
+fn read_names(object: &Json, observed: &mut Observed) {
+    let target = &object["spec"]["scaleTargetRef"];
+    let kind = scalar(&target["kind"]).unwrap_or("Deployment".to_owned()).to_lowercase();
+    for (key, name) in [
+        ("workload", scalar(&target["name"]).map(|name| format!("{kind}/{name}"))),
+        ("scaled_object", scalar(&object["metadata"]["name"])),
+        ("namespace", scalar(&object["metadata"]["namespace"])),
+    ] {
+        name.iter()
+            .for_each(|name| observed.settings.set_text(&format!("kubernetes.{key}"), name, ""));
+    }
+}
+
+/// One of KEDA's annotations, unless it is absent or false.
+fn annotation(object: &Json, name: &str) -> Option<String> {
+    let value = scalar(&object["metadata"]["annotations"][format!("autoscaling.keda.sh/{name}")]);
+    value.filter(|value| !value.eq_ignore_ascii_case("false"))
+}
+
+/// Returns whether the autoscaler is paused. A paused one leaves the pods as they are, or holds them at one number.
+fn read_pause(object: &Json, observed: &mut Observed) -> bool {
+    let held = annotation(object, "paused-replicas").and_then(|count| count.parse().ok());
+    if let Some(pods) = held {
+        observed.pods = Some(Known::read(pods, "paused-replicas"));
+        observed.caveats.add(format!(
+            "The annotation autoscaling.keda.sh/paused-replicas holds the group at {pods}, so no autoscaler is simulated. To scale the group, change that annotation."
+        ));
+    } else if annotation(object, "paused").is_some() {
+        observed.caveats.add(
+            "The annotation autoscaling.keda.sh/paused stops the autoscaler, so none is simulated.",
+        );
+    } else {
+        return false;
+    }
+    true
 }
 
 fn read_behavior(rules: &Json, direction: &str, observed: &mut Observed) -> Result<(), Problem> {
@@ -124,12 +174,7 @@ fn note_what_is_left_out(object: &Json, used: &Json, observed: &mut Observed) {
             "The autoscaler's {kind} trigger is left out, so there may be more pods than simulated."
         ));
     }
-    let annotations = object["metadata"]["annotations"].as_object().into_iter().flatten();
-    let is_paused = annotations.into_iter().any(|(name, value)| {
-        name.starts_with("autoscaling.keda.sh/paused") && scalar(value).as_deref() != Some("false")
-    });
     for (is_there, caveat) in [
-        (is_paused, "An annotation pauses the autoscaler, and it is simulated as running."),
         (
             !spec["fallback"].is_null(),
             "The autoscaler's fallback is left out, since its trigger never fails here.",
@@ -141,10 +186,6 @@ fn note_what_is_left_out(object: &Json, used: &Json, observed: &mut Observed) {
         (
             !used["metadata"]["partitionLimitation"].is_null(),
             "The trigger's partitionLimitation is left out, so it sees the lag of all partitions here.",
-        ),
-        (
-            used["metricType"] == "Value",
-            "The trigger's metricType is Value, and AverageValue is simulated.",
         ),
     ] {
         if is_there {

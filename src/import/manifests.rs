@@ -1,47 +1,103 @@
-//! Kubernetes manifests, as YAML or JSON: KEDA's ScaledObjects and Strimzi's topics.
+//! Kubernetes manifests, as YAML or JSON: workloads, ConfigMaps, KEDA's ScaledObjects, and Strimzi's topics and connectors.
 
 use serde_json::Value as Json;
 
 use super::given::Given;
-use super::keda;
 use super::observed::Observed;
+use super::settings::files::in_config_map;
 use super::tables::topics;
+use super::workload::{self, Workload};
 use super::yaml::{self, scalar};
+use super::{connect, keda};
 use crate::error::{Problem, listed};
 
 pub fn recognises(text: &str) -> bool {
     text.contains("ScaledObject") && text.contains("triggers")
-        || text.contains("KafkaTopic") && text.contains("spec")
+        || (text.contains("KafkaTopic") || text.contains("KafkaConnector")) && text.contains("spec")
+        || (text.contains("Deployment") || text.contains("StatefulSet"))
+            && text.contains("containers")
+}
+
+/// Whether a line is the first of a manifest.
+pub fn begins_at(line: &str) -> bool {
+    line.starts_with("apiVersion:") || line.starts_with("kind:")
 }
 
 pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Problem> {
     let documents = yaml::documents(text)?;
-    let objects: Vec<_> = documents
+    let objects = documents
         .iter()
-        .flat_map(|one| one["items"].as_array().map_or(std::slice::from_ref(one), Vec::as_slice))
-        .collect();
-    let topics: Vec<_> = objects.iter().filter(|object| object["kind"] == "KafkaTopic").collect();
-    topics.iter().for_each(|topic| read_topic(topic, observed));
+        .flat_map(|one| one["items"].as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
+    let (mut scalers, mut workloads, mut connectors) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut settings, mut unused) = (Vec::new(), Vec::new());
+    let mut has_topics = false;
+    for object in objects.filter(|object| object.is_object()) {
+        match (object["kind"].as_str(), keda::lag_trigger(object)) {
+            (_, Some(trigger)) => scalers.push((object, trigger)),
+            (Some("KafkaTopic"), _) => {
+                read_topic(object, observed);
+                has_topics = true;
+            }
+            (Some("ConfigMap"), _) => settings.extend(in_config_map(&object["data"])?),
+            (Some("Deployment" | "StatefulSet"), _) => {
+                workloads.push(Workload::of_manifest(object))
+            }
+            _ if connect::is_a_connector(object) => connectors.push(object),
+            (kind, _) => unused.push(kind.unwrap_or("no kind")),
+        }
+    }
+    if scalers.is_empty()
+        && workloads.is_empty()
+        && connectors.is_empty()
+        && settings.is_empty()
+        && !has_topics
+    {
+        let fix = "give the manifest that runs or scales the consumers";
+        return Err(Problem::new(
+            "no ScaledObject here scales by a group's lag, and no object runs consumers",
+            fix,
+        ));
+    }
+    note_unused(unused, observed);
+    let scaler = chosen_scaler(&scalers, given, observed);
+    let target = scaler.and_then(|(object, _)| scalar(&object["spec"]["scaleTargetRef"]["name"]));
+    settings.extend(workload::read(workloads, target.as_deref(), given, observed));
+    settings.extend(connect::settings(&connectors, given, &mut observed.caveats));
+    observed.properties.add_file(settings, given, &mut observed.caveats)?;
+    scaler.map_or(Ok(()), |(object, trigger)| keda::read(object, trigger, observed))
+}
 
-    let scalers: Vec<_> =
-        objects.iter().filter_map(|&object| Some((object, keda::lag_trigger(object)?))).collect();
+fn note_unused(mut kinds: Vec<&str>, observed: &mut Observed) {
+    const SCALERS: [&str; 2] = ["HorizontalPodAutoscaler", "ScaledObject"];
+    kinds.sort_unstable();
+    kinds.dedup();
+    for kind in kinds.extract_if(.., |kind| SCALERS.contains(kind)) {
+        observed.caveats.add(format!(
+            "A {kind} that does not scale by lag is left out. That autoscaler may undo `kubectl scale`."
+        ));
+    }
+    if !kinds.is_empty() {
+        observed.notes.push(format!("lagsim does not use the objects of kind {}.", listed(&kinds)));
+    }
+}
+
+/// Each scaler is a ScaledObject and its trigger.
+fn chosen_scaler<'a>(
+    scalers: &[(&'a Json, &'a Json)],
+    given: &Given,
+    observed: &mut Observed,
+) -> Option<(&'a Json, &'a Json)> {
     let is_chosen =
         |scaler: &&(&Json, &Json)| given.group.is_some() && keda::group_of(scaler.1) == given.group;
-    let Some(&(object, trigger)) = scalers.iter().find(is_chosen).or(scalers.first()) else {
-        let problem = Problem::new(
-            "no ScaledObject here scales by a group's lag",
-            "give the one that scales the consumers",
-        );
-        return if topics.is_empty() { Err(problem) } else { Ok(()) };
-    };
-    if scalers.len() > 1 && !scalers.iter().any(|scaler| is_chosen(&scaler)) {
+    let chosen = scalers.iter().find(is_chosen);
+    if scalers.len() > 1 && chosen.is_none() {
         let groups: Vec<_> = scalers.iter().filter_map(|scaler| keda::group_of(scaler.1)).collect();
         observed.caveats.add(format!(
             "Of the autoscalers of {}, the first is used; --group chooses another.",
             listed(&groups)
         ));
     }
-    keda::read(object, trigger, observed)
+    chosen.or(scalers.first()).copied()
 }
 
 fn read_topic(object: &Json, observed: &mut Observed) {

@@ -3,7 +3,7 @@
 use super::caveats::Caveats;
 use super::known::Known;
 use super::observed::Settings;
-use crate::series::Series;
+use super::traffic::Traffic;
 
 const HOUR: f64 = 3_600.0;
 /// A RocketMQ member's pool.
@@ -26,10 +26,19 @@ pub struct Model {
     pub settings: Settings,
     /// The members that are written by name.
     pub pods: Vec<Pod>,
-    /// The partitions that stand still while their owners read others.
-    pub stuck_on: Option<Known<Vec<Place>>>,
+    /// The partitions that stand still while their owners read others, each with its offset.
+    pub stuck_on: Option<Known<Vec<(Place, u64)>>>,
     /// Traffic to replay from its start.
-    pub trace: Option<Series>,
+    pub trace: Option<Traffic>,
+    /// The goal of a replay: the most lag that the group may have.
+    pub most_lag: Option<f64>,
+    /// The seconds that a run needs to show what is wrong.
+    pub shortest_run: f64,
+    /// Whether the rate in is a guess that decides the answer, and whether the service time is.
+    pub needs_the_rate: bool,
+    pub needs_the_service: bool,
+    /// What the files show, and the model cannot reproduce.
+    pub unexplained: Option<String>,
     /// When the group was stopped or slower, in a replay.
     pub slowdowns: Vec<Slowdown>,
     pub evidence: Evidence,
@@ -121,9 +130,7 @@ impl Model {
     /// Long enough for the slowest member to drain, or if it never will, for the remedies to.
     pub fn duration(&self) -> f64 {
         if let Some(trace) = &self.trace {
-            let ends = trace.points.last().zip(trace.points.first());
-            let span = ends.map_or(0.0, |(last, first)| last.0 - first.0);
-            return (span + trace.usual_step().unwrap_or(1.0) + 60.0).ceil();
+            return (trace.seconds() + 60.0).ceil();
         }
         let usual = threads_of_a_member(&self.settings) / self.service.value;
         let needs = |load: Load| {
@@ -133,9 +140,17 @@ impl Model {
                 .find(|&spare| spare > 0.0);
             1.5 * load.backlog / spare.unwrap_or(usual / 2.0)
         };
-        let seconds = self.loads().into_iter().map(needs).fold(0.0, f64::max);
+        let seconds = self.loads().into_iter().map(needs).fold(self.shortest_run, f64::max);
         let unit = if seconds > 2.0 * HOUR { HOUR } else { 600.0 };
         ((seconds / unit).ceil() * unit).clamp(600.0, 168.0 * HOUR)
+    }
+
+    /// Whether the group, or a part of it, reads nothing whatever its service time is.
+    pub fn stands_still(&self) -> bool {
+        self.members.value == 0
+            || self.settings.get("paused").is_some()
+            || self.stuck_on.is_some()
+            || self.pods.iter().any(|pod| pod.speed.value == 0.0)
     }
 
     /// Whether by arithmetic some member never catches up.

@@ -28,12 +28,18 @@ pub struct Observed {
     /// The group and the topic that a configuration file names.
     pub group: Option<String>,
     pub topic: Option<String>,
+    /// How many pods a manifest asks for.
+    pub pods: Option<Known<u64>>,
+    /// The cores of each pod.
+    pub cpu_limit: Option<f64>,
     pub caveats: Caveats,
+    /// What was left out, and cannot bear on the answer.
+    pub notes: Vec<String>,
 }
 
 #[derive(Default)]
 pub struct GroupFacts {
-    /// Those with no partition too.
+    /// The count includes members with no partition.
     pub members: Option<u64>,
     pub settings: Settings,
 }
@@ -48,10 +54,23 @@ pub struct TopicFacts {
 #[derive(Clone, Default)]
 pub struct Settings(pub Vec<(String, Known<String>)>);
 
+impl Observed {
+    /// The topic of a group that shows no offsets: the first that its settings name, or the first that is described.
+    pub fn main_topic(&self) -> &str {
+        let names = self.topic.as_ref().or(self.topics.keys().next());
+        names.and_then(|names| names.split(',').next()).map_or("topic", str::trim)
+    }
+}
+
 impl Settings {
     /// A later value takes the place of an earlier one. `source` is the name that the file gave it.
     pub fn set(&mut self, key: &str, value: impl ToString, source: &str) {
         self.put(key, Known::read(value.to_string(), source));
+    }
+
+    /// The same for a value that is text.
+    pub fn set_text(&mut self, key: &str, text: &str, source: &str) {
+        self.set(key, serde_json::Value::from(text), source);
     }
 
     pub fn put(&mut self, key: &str, value: Known<String>) {
@@ -59,18 +78,18 @@ impl Settings {
         self.0.push((key.to_owned(), value));
     }
 
-    /// Returns whether it was there.
+    /// Returns whether the key was there.
     pub fn remove(&mut self, key: &str) -> bool {
         self.0.extract_if(.., |setting| setting.0 == key).count() > 0
     }
 
-    /// Without its quotes.
+    /// The value without its quotes.
     pub fn get(&self, key: &str) -> Option<&str> {
         let (_, known) = self.0.iter().find(|setting| setting.0 == key)?;
         Some(known.value.trim_matches('"'))
     }
 
-    /// In seconds, bytes or messages.
+    /// The value in seconds, bytes or messages.
     pub fn amount(&self, key: &str) -> Option<f64> {
         crate::units::parse_any(self.get(key)?).map(|(amount, _)| amount)
     }

@@ -8,6 +8,12 @@ use regex_lite::Regex;
 use crate::series::{self, Stamp};
 
 const WIDEST_TERMINAL: usize = 1_000;
+/// A file's layout is told from so many of its first bytes.
+const HEAD: usize = 1 << 20;
+
+pub fn head(text: &str) -> &str {
+    &text[..text.floor_char_boundary(HEAD)]
+}
 
 /// The text without colours, quote marks, fences and hard spaces, and with plain table rules.
 pub fn cleaned(text: &str) -> Cow<'_, str> {
@@ -39,8 +45,35 @@ pub fn time_in(words: &[&str]) -> Option<Stamp> {
     })
 }
 
-/// Numbered lines, with the rows that a terminal broke joined again.
+/// Numbered lines, with the rows that a terminal broke joined again, and pastes that ran together parted.
 pub fn lines(text: &str) -> Vec<(usize, String)> {
+    let mut lines = Vec::new();
+    for (number, mut line) in unwrapped(text) {
+        let next = start_of_next_paste(&line).map(|at| (number, line.split_off(at)));
+        lines.extend([(number, line)].into_iter().chain(next));
+    }
+    lines
+}
+
+/// A paste with no final newline leaves the next paste's date, warning or header at the end of its last row.
+fn start_of_next_paste(line: &str) -> Option<usize> {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        let day = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +(?:[A-Z][a-z]{2} +\d|\d\d? [A-Z][a-z]{2})";
+        let tool = r"Warning: |Consumer group '|GROUP +TOPIC|TOPIC +PARTITION";
+        Regex::new(&format!(r"({day}|{tool})|[\w-](20\d\d-\d\d-\d\d[T ]\d\d:)"))
+            .expect("it is a valid pattern")
+    });
+    // The search is slow, and few rows have any of these.
+    if !(line.contains([':', '\'']) || line.contains("TOPIC")) {
+        return None;
+    }
+    let found = START.captures(line)?;
+    let at = found.get(1).or(found.get(2))?.start();
+    let numbers = line[..at].split_whitespace().filter(|word| word.parse::<i64>().is_ok());
+    (numbers.count() >= 2).then_some(at)
+}
+
+fn unwrapped(text: &str) -> Vec<(usize, String)> {
     let lines: Vec<_> = text.lines().map(str::trim_end).collect();
     let is_heading = |line: &&&str| {
         line.contains(char::is_uppercase)

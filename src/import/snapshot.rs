@@ -1,5 +1,7 @@
 //! A group's offsets and members at one moment.
 
+use std::collections::BTreeSet;
+
 /// One group at one moment.
 #[derive(Clone, Default)]
 pub struct Snapshot {
@@ -32,7 +34,25 @@ pub struct Member {
     pub client: Option<String>,
 }
 
+impl Snapshot {
+    pub fn owners(&self) -> BTreeSet<&Member> {
+        self.rows.iter().filter_map(|row| row.owner.as_ref()).collect()
+    }
+
+    /// How many members the group has, unless it is rebalancing or empty.
+    pub fn settled_members(&self) -> Option<u64> {
+        self.members.filter(|&count| count > 0 && !self.is_rebalancing)
+    }
+}
+
 impl Row {
+    /// How far the commit lies past the log's end. Kafka's tool reads the two a moment apart, so a few messages mean nothing.
+    pub fn overshoot(&self) -> Option<f64> {
+        const BY_TIMING: f64 = 1_000.0;
+        let (committed, end) = self.committed.zip(self.end)?;
+        (committed - end > BY_TIMING.min(0.01 * end + 10.0)).then_some(committed - end)
+    }
+
     /// The messages that are still there to be read.
     pub fn backlog(&self) -> Option<f64> {
         let from = self.committed.into_iter().chain(self.start).reduce(f64::max);

@@ -30,8 +30,10 @@ pub fn refusal(head: &str) -> Problem {
     }
     let what = match first.chars().next() {
         Some('<') => "this is a web page or XML, such as a login page",
-        Some('{' | '[') => "this JSON is no answer of Prometheus or Burrow",
-        _ if head.contains("apiVersion:") => "this manifest is no ScaledObject or KafkaTopic",
+        _ if is_json(head) => "this JSON is no answer of Prometheus, Burrow or Kafka Connect",
+        _ if head.contains("apiVersion:") => {
+            "this manifest is no Deployment, StatefulSet, ScaledObject, KafkaTopic or KafkaConnector"
+        }
         _ => "this is none of the layouts that lagsim reads",
     };
     Problem::new(what, SEE_HELP)
@@ -44,4 +46,11 @@ fn headings(line: &str) -> Option<Vec<&str>> {
     };
     (words.len() >= 2 && words.iter().all(is_heading) && line.contains(char::is_alphabetic))
         .then_some(words)
+}
+
+/// JSON that is cut short counts too.
+fn is_json(head: &str) -> bool {
+    let mut values = serde_json::Deserializer::from_str(head).into_iter::<serde::de::IgnoredAny>();
+    head.trim_start().starts_with(['{', '['])
+        && values.next().is_some_and(|value| value.err().is_none_or(|error| error.is_eof()))
 }

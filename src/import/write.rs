@@ -3,18 +3,14 @@
 use super::known::Known;
 use super::model::{Model, Place, Pod, Topic};
 use super::observed::Settings;
+use super::traffic::Traffic;
 use crate::error::printable;
 use crate::scenario::path::Path;
 use crate::scenario::tree::{Node, Origin, Value};
 use crate::scenario::write::{Comments, tables};
 use crate::scenario::{assumed, uncertain};
-use crate::series::Series;
 use crate::trial::grain;
 use crate::units::{rounded, write};
-
-const MOST_STEPS: usize = 1_000;
-/// An objective is written only where it has so many messages to judge.
-const LEAST_JUDGED: f64 = 20.0;
 
 /// A scenario as it is being put together.
 #[derive(Default)]
@@ -22,6 +18,8 @@ struct Draft {
     tree: Node,
     comments: Comments,
     assumed: Vec<Path>,
+    /// The guesses that decide the answer.
+    unknown: Vec<Path>,
 }
 
 /// The whole scenario, made from the `files` of these names.
@@ -32,9 +30,9 @@ pub fn file(model: &Model, files: &[String]) -> String {
         .collect();
     let mut text = format!("# Made by `lagsim import` from {}.\n", names.join(", "));
     text.extend(model.agreement.iter().map(|agreement| format!("# {}\n", printable(agreement))));
-    text += "# Each value is read, inferred or assumed. Once you have measured an assumed one, take it out of `assumed`.\n";
+    text += "# Each value is read, inferred or assumed. Once you have measured an assumed one, take its path out of `assumed` or `unknown`.\n";
     let mut draft = Draft::of(model);
-    draft.add_objective_and_ranges(model);
+    draft.add_doubts(model);
     text + &draft.text()
 }
 
@@ -79,7 +77,10 @@ impl Draft {
         );
         draft.add_settings(&group, &model.settings);
         if let Some(stuck) = &model.stuck_on {
-            draft.add_known(group.join("stuck_on"), partition_names(&stuck.value, model), stuck);
+            let name = |&(place, offset): &(Place, u64)| {
+                format!("{}@{offset}", partition_name(place, model)).into()
+            };
+            draft.add_known(group.join("stuck_on"), list(stuck.value.iter().map(name)), stuck);
         }
         model.pods.iter().for_each(|pod| draft.add_pod(pod, &group, model));
         draft.add_slowdowns(model, &group);
@@ -88,6 +89,9 @@ impl Draft {
 
     fn text(mut self) -> String {
         self.tree.insert(assumed::KEY, assumed::list(&self.assumed));
+        if !self.unknown.is_empty() {
+            self.tree.insert(assumed::UNKNOWN, assumed::list(&self.unknown));
+        }
         tables(&self.tree, &Path::default(), &self.comments)
     }
 
@@ -119,25 +123,28 @@ impl Draft {
         if let Some(start) = &model.starts_at {
             self.add(Path::of(&["starts_at"]), start.as_str().into(), "read");
         }
-        let traced = model.trace.as_ref().map(|trace| {
-            trace.points.iter().map(|point| point.1).sum::<f64>() / trace.points.len() as f64
-        });
+        let sent =
+            model.trace.as_ref().map_or(model.rate_in() * model.duration(), Traffic::messages);
         let backlog: f64 = model.topics.iter().map(Topic::total_backlog).sum();
-        if let Some(grain) =
-            grain::for_a_new_file(traced.unwrap_or(model.rate_in()) * model.duration() + backlog)
-        {
+        if let Some(grain) = grain::for_a_new_file(sent + backlog) {
             self.add(
                 Path::of(&["grain"]),
                 grain.bundle().into(),
                 "messages move in bundles, since the run is large",
             );
         }
-        self.tree.insert(
-            "checks",
-            list(
-                ["lost == 0", "drained_at != never"].map(|check| format!("{group}.{check}").into()),
+        let as_when_calm = model.most_lag.map(|lag| format!("lag.peak <= {lag}"));
+        let checks =
+            ["lost == 0", "drained_at != never"].into_iter().chain(as_when_calm.as_deref());
+        let checks = list(checks.map(|check| format!("{group}.{check}").into()));
+        match as_when_calm {
+            Some(_) => self.add(
+                Path::of(&["checks"]),
+                checks,
+                "inferred: lag stays well under that bound in the calm hours",
             ),
-        );
+            None => self.tree.insert("checks", checks),
+        }
         if !model.caveats.0.is_empty() {
             self.tree.insert(
                 "caveats",
@@ -177,7 +184,14 @@ impl Draft {
 
     fn add_pod(&mut self, pod: &Pod, group: &Path, model: &Model) {
         let table = group.join("pod").join(&pod.name);
-        if pod.speed.value != 1.0 {
+        // A share of a guessed service time would move with the guess.
+        if model.service.is_assumed() && pod.speed.value > 0.0 && pod.speed.value != 1.0 {
+            self.add_known(
+                table.join("service"),
+                time(rounded(model.service.value / pod.speed.value, 3)),
+                &pod.speed,
+            );
+        } else if pod.speed.value != 1.0 {
             self.add_known(
                 table.join("speed"),
                 format!("{}%", rounded(pod.speed.value * 100.0, 3)).into(),
@@ -196,7 +210,11 @@ impl Draft {
                 "inferred: no other member reads it",
             );
         }
-        self.add(table.join("partitions"), partition_names(&pod.places, model), "read");
+        self.add(
+            table.join("partitions"),
+            list(pod.places.iter().map(|&place| partition_name(place, model).into())),
+            "read",
+        );
     }
 
     fn add_slowdowns(&mut self, model: &Model, group: &Path) {
@@ -214,18 +232,16 @@ impl Draft {
         }
     }
 
-    fn add_objective_and_ranges(&mut self, model: &Model) {
-        if let Some((within, from)) = objective(model) {
-            let table = Path::of(&["slo", "fresh"]);
-            let objective = Node::table([
-                ("group", model.group.as_str().into()),
-                ("within", time(within)),
-                ("share", "99%".into()),
-            ]);
-            self.add(table.clone(), objective, "A first objective. Put your own in its place.");
-            if let Some(from) = from {
-                self.add(table.join("from"), time(from), "by then, the backlog is to be gone");
-            }
+    /// What the model leaves open: the guesses that decide the answer, what it cannot explain, and its ranges.
+    fn add_doubts(&mut self, model: &Model) {
+        let decides = |path: &mut Path| match path.parts()[..] {
+            ["producer", _, "rate"] => model.needs_the_rate,
+            ["group", _, "service"] => model.needs_the_service,
+            _ => false,
+        };
+        self.unknown = self.assumed.extract_if(.., decides).collect();
+        if let Some(text) = &model.unexplained {
+            self.tree.insert("unexplained", text.as_str().into());
         }
         if let Some(range) = model.service_range {
             let range = range.map(|end| write::time(rounded(end, 4))).join("..");
@@ -238,61 +254,23 @@ impl Draft {
     }
 }
 
-/// `within` and `from`, such that a group which recovers meets them. None if there is nothing to judge.
-fn objective(model: &Model) -> Option<(f64, Option<f64>)> {
-    let duration = model.duration();
-    let tenth = (duration / 10.0).ceil();
-    let is_busy = model.trace.is_some() || model.rate_in() * tenth >= LEAST_JUDGED;
-    let has_backlog = model.topics.iter().any(|topic| topic.total_backlog() >= 1.0);
-    let ages = model.topics.iter().filter_map(|topic| topic.settings.amount("backlog_age"));
-    match (has_backlog, is_busy && 10.0 * model.service.value < tenth) {
-        (true, true) if model.trace.is_none() => Some((tenth, Some(8.0 * tenth))),
-        (true, _) => Some((9.0 * tenth + ages.fold(0.0, f64::max).floor(), None)),
-        (false, true) => Some(((5.0 * tenth).min(300.0), None)),
-        (false, false) => None,
-    }
-}
-
-/// A trace as level steps, averaged if there are many, with nothing sent in its gaps or after it.
-fn steps(trace: &Series, share: f64) -> Node {
-    let step = trace.usual_step().unwrap_or(1.0);
-    let start = trace.points.first().map_or(0.0, |point| point.0);
-    let end_of =
-        |index: usize| trace.next_time(index, step).unwrap_or(trace.points[index].0 + step);
+/// A `share` of the traffic as level steps, with nothing sent after the last.
+fn steps(traffic: &Traffic, share: f64) -> Node {
     let mut levels: Vec<(f64, f64, String)> = Vec::new();
-    let mut from = start;
-    let stride = trace.points.len().div_ceil(MOST_STEPS).max(1);
-    let mut level = |to: f64, messages: f64| {
-        let shown = write::rate(share * messages.max(0.0) / (to - from));
+    let mut from = 0.0;
+    for &(to, rate) in traffic.steps.iter().chain([&(traffic.seconds() + 1.0, 0.0)]) {
+        let shown = write::rate(share * rate);
         match levels.last_mut() {
             Some((_, end, last)) if *last == shown => *end = to,
             _ => levels.push((from, to, shown)),
         }
         from = to;
-    };
-    for first in (0..trace.points.len()).step_by(stride) {
-        let last = (first + stride).min(trace.points.len()) - 1;
-        level(
-            end_of(last),
-            (first..=last)
-                .map(|index| trace.points[index].1 * (end_of(index) - trace.points[index].0))
-                .sum(),
-        );
-        let next = trace.points.get(last + 1).map_or(end_of(last) + step, |next| next.0);
-        if next > end_of(last) {
-            level(next, 0.0);
-        }
     }
-    let point = |at: f64, rate: &str| {
-        list([format!("{}s", ((at - start) * 1e3).round() / 1e3).into(), rate.into()])
-    };
+    let point =
+        |at: f64, rate: &str| list([format!("{}s", (at * 1e3).round() / 1e3).into(), rate.into()]);
     list(levels.iter().flat_map(|(from, to, rate)| [point(*from, rate), point(*to, rate)]))
 }
 
-fn partition_names(places: &[Place], model: &Model) -> Node {
-    list(
-        places
-            .iter()
-            .map(|&(topic, partition)| format!("{}/{partition}", model.topics[topic].name).into()),
-    )
+fn partition_name((topic, partition): Place, model: &Model) -> String {
+    format!("{}/{partition}", model.topics[topic].name)
 }

@@ -25,6 +25,13 @@ pub fn documents(text: &str) -> Result<Vec<Json>, Problem> {
     };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(1, |place| place.line() as usize);
+        if text.lines().any(|line| line.contains("{{") && line.contains(".Values")) {
+            return on_line(
+                line,
+                "this is a Helm template",
+                "give its values file, or the output of `helm template`",
+            );
+        }
         let what = "this is not valid YAML, or is too deep or has too many aliases";
         on_line(line, what, "check its indentation and quotes")
     })

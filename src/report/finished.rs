@@ -113,6 +113,14 @@ impl FinishedRun {
             .expect("every gauge is recorded")
     }
 
+    /// A gauge so many seconds into the run, between the means of the two rows around that moment.
+    pub fn reading_at(&self, probe: Probe, seconds: f64) -> f64 {
+        let (times, rows) = (&self.outcome.times, &self.gauge(probe).means);
+        let next = times.partition_point(|&time| time < seconds).clamp(1, times.len() - 1);
+        let [before, after] = [next - 1, next].map(|row| rows[row].max(0.0));
+        before + (after - before) * (seconds - times[next - 1]) / (times[next] - times[next - 1])
+    }
+
     /// A gauge's highest reading, or 0 if it has none.
     pub fn peak(&self, probe: Probe) -> f64 {
         self.gauge(probe).peak.map_or(0.0, |peak| peak.0)

@@ -57,12 +57,21 @@ impl ObservedLag {
             })?;
         let duration = settings.duration.seconds();
         let start = Start::in_series(&sheet, &series, settings.starts_at.as_ref(), duration);
-        let in_the_run = series.points.iter().map(|&(time, lag)| (time - start.at, lag));
+        ObservedLag::placed(group, &series.points, &start, settings)
+    }
+
+    /// `measured` is lag by the source's time, in which the run begins at `start`.
+    pub fn placed(
+        group: GroupId,
+        measured: &[(f64, f64)],
+        start: &Start,
+        settings: &Settings,
+    ) -> Result<ObservedLag, Problem> {
+        let duration = settings.duration.seconds();
+        let in_the_run = measured.iter().map(|&(time, lag)| (time - start.at, lag));
         let points: Vec<_> =
             in_the_run.clone().filter(|point| (0.0..=duration).contains(&point.0)).collect();
-        if let (Some(_), [] | [_], [_, _, ..]) =
-            (&settings.starts_at, &points[..], &series.points[..])
-        {
+        if let (Some(_), [] | [_], [_, _, ..]) = (&settings.starts_at, &points[..], measured) {
             return Err(outside_the_run(in_the_run.map(|point| point.0).collect(), settings));
         }
         if let Some((_, lag)) = points.iter().find(|point| point.1.abs() > 1e15) {
@@ -73,11 +82,11 @@ impl ObservedLag {
         }
         if points.len() < 2 || points.iter().all(|point| point.1 <= 0.0) {
             return Err(Problem::new(
-                "it shows no lag within the run's `duration`",
+                "the file shows no lag within the run's `duration`",
                 "give two rows or more, with some lag",
             ));
         }
-        let unused = series.points.len() - points.len();
+        let unused = measured.len() - points.len();
         Ok(ObservedLag { group, points, unused, assumes_the_zone: start.assumes_the_zone })
     }
 
@@ -91,26 +100,16 @@ impl ObservedLag {
         let unused = (self.unused > 0).then(|| {
             format!("Only {used} of the {all} rows of measured lag are used. The other rows lie before or after the run.")
         });
-        let zone = self.assumes_the_zone.then(|| {
-            "`starts_at` names no time zone, so it is taken to be in the zone of the measured rows, which is UTC for epoch numbers. If that is wrong, end `starts_at` with its offset, such as +01:00.".to_owned()
-        });
+        let zone = self.assumes_the_zone.then(|| Start::ASSUMED_ZONE.to_owned());
         unused.into_iter().chain(zone).collect()
     }
 
     /// The run's lag at each of the moments that were measured.
     pub fn simulated(&self, run: &FinishedRun) -> Vec<(f64, f64)> {
-        let times = &run.outcome.times;
-        let rows = &run.gauge(Measure::Lag.of(self.group)).means;
-        let at = |time: f64| {
-            let next = times.partition_point(|&other| other < time).clamp(1, times.len() - 1);
-            let [before, after] = [next - 1, next].map(|row| rows[row].max(0.0));
-            (
-                time,
-                before
-                    + (after - before) * (time - times[next - 1]) / (times[next] - times[next - 1]),
-            )
-        };
-        self.points.iter().map(|point| at(point.0)).collect()
+        self.points
+            .iter()
+            .map(|point| (point.0, run.reading_at(Measure::Lag.of(self.group), point.0)))
+            .collect()
     }
 
     pub fn fit(&self, run: &FinishedRun) -> Fit {

@@ -29,6 +29,8 @@ pub enum Stamp {
         clock: Option<f64>,
         /// How many seconds the clock as written is ahead of that.
         ahead: f64,
+        /// Whether the time names its offset from UTC, which is then `ahead`.
+        has_offset: bool,
     },
 }
 
@@ -70,7 +72,7 @@ pub fn on_the_wall(seconds: f64, like: Option<Stamp>) -> Option<String> {
     let (ahead, format) = match like {
         Some(Stamp::Date { ahead, is_sure: true, .. }) if is_since_1970 => (ahead, "%F %T"),
         Some(Stamp::Date { ahead, .. }) if is_since_1970 => (ahead, "%T"),
-        _ if is_since_1970 => (0.0, "%F %T UTC"),
+        _ if is_since_1970 => (0.0, "%F %T"),
         Some(Stamp::Clock(_)) => (0.0, "%T"),
         _ => return None,
     };
@@ -78,8 +80,21 @@ pub fn on_the_wall(seconds: f64, like: Option<Stamp>) -> Option<String> {
     if seconds >= 3.1e9 {
         return None;
     }
+    let zone = match like {
+        Some(Stamp::Date { is_sure: false, .. } | Stamp::Date { has_offset: false, .. }) => {
+            String::new()
+        }
+        _ if !is_since_1970 => String::new(),
+        _ if ahead == 0.0 => " UTC".to_owned(),
+        _ => format!(
+            "{}{:02}:{:02}",
+            if ahead < 0.0 { '-' } else { '+' },
+            ahead.abs() as i64 / 3_600,
+            ahead.abs() as i64 / 60 % 60
+        ),
+    };
     let moment = jiff::Timestamp::from_second((seconds + ahead) as i64).ok()?;
-    Some(moment.strftime(format).to_string())
+    Some(format!("{}{zone}", moment.strftime(format)))
 }
 
 /// A time of day. The groups are its hour, minute, second and half of the day, and its zone's sign, hours and minutes.
@@ -119,7 +134,7 @@ pub fn stamp(text: &str) -> Option<Stamp> {
         Some((seconds, Unit::Time)) => return Some(Stamp::Seconds(seconds)),
         _ => {}
     }
-    let Some(found) = CLOCK.as_ref()?.captures(&text) else { return date(&text, None, 0.0) };
+    let Some(found) = CLOCK.as_ref()?.captures(&text) else { return date(&text, None, None) };
     let part = |group| number_in(&found, group);
     let hour: f64 = match found.get(4).map(|half| half.as_str()) {
         Some("p" | "P") => part(1) % 12.0 + 12.0,
@@ -133,16 +148,21 @@ pub fn stamp(text: &str) -> Option<Stamp> {
     let clock = hour * 3_600.0 + part(2) * 60.0 + part(3) - ahead;
     let whole = found.get(0)?;
     let rest = format!("{} {}", &text[..whole.start()], &text[whole.end()..]);
-    if rest.trim().is_empty() { Some(Stamp::Clock(clock)) } else { date(&rest, Some(clock), ahead) }
+    if rest.trim().is_empty() {
+        Some(Stamp::Clock(clock))
+    } else {
+        date(&rest, Some(clock), offset_from_utc(&text))
+    }
 }
 
-fn date(text: &str, clock: Option<f64>, mut ahead: f64) -> Option<Stamp> {
+fn date(text: &str, clock: Option<f64>, offset: Option<f64>) -> Option<Stamp> {
     const MONTHS: [&str; 12] =
         ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
     const FILLERS: [&str; 8] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun", "at"];
     let mut numbers = Vec::<i16>::new();
     let mut named_month = None;
     let mut clock = clock;
+    let mut ahead = offset.unwrap_or(0.0);
     for word in
         text.split([' ', ',', '.', '/', '-', '[', ']', '(', ')']).filter(|word| !word.is_empty())
     {
@@ -151,7 +171,7 @@ fn date(text: &str, clock: Option<f64>, mut ahead: f64) -> Option<Stamp> {
             && word.ends_with(['T', 'C'])
             && word.bytes().all(|b| b.is_ascii_uppercase());
         // An abbreviation names no zone for sure, but summer time is an hour ahead in each.
-        if is_zone && (word.ends_with("DT") || SUMMER_TIMES.contains(&word)) {
+        if is_zone && offset.is_none() && (word.ends_with("DT") || SUMMER_TIMES.contains(&word)) {
             clock = clock.map(|clock| clock - 3_600.0);
             ahead += 3_600.0;
         }
@@ -179,6 +199,7 @@ fn date(text: &str, clock: Option<f64>, mut ahead: f64) -> Option<Stamp> {
         is_sure,
         clock,
         ahead,
+        has_offset: offset.is_some(),
     })
 }
 

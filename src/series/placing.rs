@@ -29,6 +29,8 @@ struct FirstRow {
 }
 
 impl Start {
+    pub const ASSUMED_ZONE: &str = "`starts_at` names no time zone, so it is taken to be in the zone of the measured rows, which is UTC for epoch numbers. If that is wrong, end `starts_at` with its offset, such as +01:00.";
+
     /// Plain seconds count from the start of the run. Dates, times of day and epoch numbers are placed
     /// by the run's `clock`, or without one, count from the first row.
     pub fn in_series(
@@ -37,9 +39,38 @@ impl Start {
         clock: Option<&WallClock>,
         duration: f64,
     ) -> Start {
-        let time = series.points.first().map_or(0.0, |point| point.0);
-        match (FirstRow::of(sheet, time), clock) {
-            (Some(first), Some(clock)) => first.start_by(clock, series, duration),
+        let text = sheet.earliest_time_as_written().unwrap_or_default();
+        let first = series.points.first().map_or(0.0, |point| point.0);
+        let first = clock::stamp(&text)
+            .and_then(|stamp| FirstRow::of(stamp, clock::offset_from_utc(&text), first));
+        Start::after(first, &series.points, clock, duration)
+    }
+
+    /// The same for `points` from any source, whose times were written `like` this one, or else as numbers.
+    pub fn among(
+        points: &[(f64, f64)],
+        like: Option<Stamp>,
+        clock: Option<&WallClock>,
+        duration: f64,
+    ) -> Start {
+        let first = points.first().map_or(0.0, |point| point.0);
+        Start::after(
+            FirstRow::of(like.unwrap_or(Stamp::Number(first)), None, first),
+            points,
+            clock,
+            duration,
+        )
+    }
+
+    fn after(
+        first: Option<FirstRow>,
+        points: &[(f64, f64)],
+        clock: Option<&WallClock>,
+        duration: f64,
+    ) -> Start {
+        let time = points.first().map_or(0.0, |point| point.0);
+        match (first, clock) {
+            (Some(first), Some(clock)) => first.start_by(clock, points, duration),
             (None, _) if time <= duration => Start { at: 0.0, assumes_the_zone: false },
             _ => Start { at: time, assumes_the_zone: false },
         }
@@ -47,12 +78,12 @@ impl Start {
 }
 
 impl FirstRow {
-    /// None if the times count from some unknown start.
-    fn of(sheet: &Sheet, time: f64) -> Option<FirstRow> {
-        let text = sheet.earliest_time_as_written()?;
-        let named = clock::offset_from_utc(&text);
-        let (ahead, offset, has_date) = match clock::stamp(&text)? {
-            Stamp::Date { ahead, is_sure, .. } => (ahead, named, is_sure),
+    /// None if the times count from some unknown start. `named` is the offset from UTC of a time of day that gives one.
+    fn of(stamp: Stamp, named: Option<f64>, time: f64) -> Option<FirstRow> {
+        let (ahead, offset, has_date) = match stamp {
+            Stamp::Date { ahead, is_sure, has_offset, .. } => {
+                (ahead, has_offset.then_some(ahead), is_sure)
+            }
             Stamp::Clock(_) => (named.unwrap_or(0.0), named, false),
             _ if time >= SINCE_1900 => (-FROM_1900_TO_1970, None, true),
             _ if time >= SINCE_1970 => (0.0, Some(0.0), true),
@@ -61,13 +92,13 @@ impl FirstRow {
         Some(FirstRow { time, on_the_wall: time + ahead, offset, has_date })
     }
 
-    fn start_by(&self, clock: &WallClock, series: &Series, duration: f64) -> Start {
+    fn start_by(&self, clock: &WallClock, points: &[(f64, f64)], duration: f64) -> Start {
         let own_offset = clock::offset_from_utc(&clock.text);
         let between_zones = self.offset.zip(own_offset).map_or(0.0, |(rows, run)| rows - run);
         let to_series = self.time - self.on_the_wall + between_zones;
         let at = match clock.seconds_since_1970() {
             Some(start) if self.has_date => start + to_series,
-            _ => best_day(clock.seconds_into_the_day() + to_series, series, duration),
+            _ => best_day(clock.seconds_into_the_day() + to_series, points, duration),
         };
         Start { at, assumes_the_zone: self.offset.is_some() && own_offset.is_none() }
     }
@@ -75,11 +106,11 @@ impl FirstRow {
 
 /// With no date to go by, the run starts on the day that puts the most rows in it: the last time
 /// before the first row that the clock shows `time_of_day`, or the next.
-fn best_day(time_of_day: f64, series: &Series, duration: f64) -> f64 {
-    let first = series.points.first().map_or(0.0, |point| point.0);
+fn best_day(time_of_day: f64, points: &[(f64, f64)], duration: f64) -> f64 {
+    let first = points.first().map_or(0.0, |point| point.0);
     let before = first - (first - time_of_day).rem_euclid(DAY);
     let rows_in_run = |start: f64| {
-        series.points.iter().filter(|point| (start..=start + duration).contains(&point.0)).count()
+        points.iter().filter(|point| (start..=start + duration).contains(&point.0)).count()
     };
     if rows_in_run(before + DAY) > rows_in_run(before) { before + DAY } else { before }
 }

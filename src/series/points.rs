@@ -13,6 +13,11 @@ pub struct Series {
 }
 
 impl Series {
+    /// The value of the last row by this time. A negative value counts as 0.
+    pub fn value_at(&self, time: f64) -> Option<f64> {
+        Some(self.points[..self.points.partition_point(|point| point.0 <= time)].last()?.1.max(0.0))
+    }
+
     /// The time of the point after this one, unless a gap of more than the usual `step` comes first.
     pub fn next_time(&self, index: usize, step: f64) -> Option<f64> {
         self.points

@@ -87,6 +87,18 @@ pub fn time(seconds: f64) -> String {
     format!("{} {name}", figures(seconds / unit))
 }
 
+/// A forecast's time, to the digits that it can stand behind: `90 s`, `7 min`, `5.6 h`.
+pub fn rough_time(seconds: f64) -> String {
+    let (unit, name) = time_unit(seconds);
+    let digits = if seconds / unit < 10.0 && unit >= 3_600.0 { 10.0 } else { 1.0 };
+    format!("{} {name}", figures((seconds / unit * digits).round() / digits))
+}
+
+/// A forecast's count, to three figures: `319,000`.
+pub fn rough_count(value: f64) -> String {
+    count(super::rounded(value, 3).round())
+}
+
 /// To the second, as in `12h05m` or `2m30s`.
 pub fn time_in_full(seconds: f64) -> String {
     let mut left = seconds.round() as u64;

@@ -9,8 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::source::Source;
 use crate::error::{Error, Problem};
-use crate::import::{self, Given, given};
-use crate::scenario::tree::Node;
+use crate::import::{self, Given, given, is_a_scenario};
 use crate::series::{Hints, MOST_BYTES};
 use crate::text;
 use crate::units::{self, Unit};
@@ -37,19 +36,12 @@ pub fn import(files: &[File], flags: &Flags) -> Result<Json, Error> {
             Ok(json!({ "source": Source::baseline(name, text), "notes": [] }))
         }
         _ => {
-            let imported = import::import(files, &flags.given()?)?;
+            let imported = import::Source::read(files, flags.given()?)?.import()?;
             Ok(
-                json!({ "source": Source::baseline("imported.toml", &imported.scenario), "notes": imported.notes }),
+                json!({ "source": Source::baseline("imported.toml", &imported.scenario), "notes": imported.notes() }),
             )
         }
     }
-}
-
-fn is_a_scenario(name: &str, text: &str) -> bool {
-    let has_a_duration = || {
-        text.len() < 1 << 20 && Node::parse(text).is_ok_and(|tree| tree.get("duration").is_some())
-    };
-    name.ends_with(".toml") || has_a_duration()
 }
 
 impl File {

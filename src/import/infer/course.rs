@@ -8,8 +8,9 @@ use crate::import::known::Known;
 use crate::import::model::{Evidence, Model, Slowdown};
 use crate::import::observed::Observed;
 use crate::import::snapshot::Row;
+use crate::import::traffic::Traffic;
 use crate::series::Series;
-use crate::units::{Unit, rounded, show};
+use crate::units::{rounded, show};
 
 /// A pace below this share of the usual one is a slowdown, and below this a stop.
 const SLOW: f64 = 0.75;
@@ -107,10 +108,20 @@ impl Totals {
         Some((recent.first()?.lags?.0, recent.iter().map(|one| one.seconds).sum()))
     }
 
+    /// A lag that the group stays well under in its calm hours: three times the highest, and ten seconds of traffic at least.
+    fn most_lag_when_calm(&self) -> Option<f64> {
+        let first = self.0.iter().find_map(|one| one.lags)?.0;
+        let calm = self.0.iter().filter(|one| !one.is_behind());
+        let bounds =
+            calm.filter_map(|one| Some((3.0 * one.lags?.1).max(10.0 * one.rate_in.unwrap_or(0.0))));
+        // No remedy can undo the lag with which the replay starts.
+        Some(rounded(bounds.fold(100.0, f64::max).max(1.2 * first), 2))
+    }
+
     /// Turns a forecast from the last row into a replay from the first. The group's usual `pace` is given.
     pub fn replay(&self, pace: f64, model: &mut Model) -> Result<(), Problem> {
-        let points: Vec<_> = self.0.iter().filter_map(|one| Some((one.at, one.rate_in?))).collect();
-        let Some(&(start, _)) = points.first() else {
+        let known = || self.0.iter().filter_map(|one| Some((one, one.rate_in?)));
+        let Some(start) = known().next().map(|(first, _)| first.at) else {
             let fix =
                 "give two snapshots or more with their times, a column of the rate in, or --rate";
             return Err(Problem::new(
@@ -118,7 +129,9 @@ impl Totals {
                 fix,
             ));
         };
-        model.trace = Some(Series { name: "the rate in".to_owned(), points, unit: Unit::Rate });
+        let steps = known().map(|(one, rate)| (one.at + one.seconds - start, rate)).collect();
+        model.trace = Some(Traffic { name: "the rate in".to_owned(), start, steps });
+        model.most_lag = self.most_lag_when_calm();
         let lags = self
             .0
             .iter()
@@ -168,8 +181,6 @@ impl Interval {
     }
 }
 
-/// The value of the last row by then.
 fn value_at(series: &Option<Series>, time: f64) -> Option<f64> {
-    let points = &series.as_ref()?.points;
-    Some(points[..points.partition_point(|point| point.0 <= time)].last()?.1.max(0.0))
+    series.as_ref()?.value_at(time)
 }

@@ -6,8 +6,10 @@ use crate::import::model::Model;
 use crate::scenario::settings::Client;
 use crate::units::show;
 
-const POLL: f64 = 500.0;
-const DEADLINE: f64 = 300.0;
+pub const POLL: f64 = 500.0;
+pub const DEADLINE: f64 = 300.0;
+/// Kafka's default, in seconds.
+pub const USUAL_RETENTION: f64 = 7.0 * 86_400.0;
 /// A backlog older than this, in seconds, could meet a retention that is shorter than Kafka's week.
 const OLD: f64 = 3_600.0;
 
@@ -23,8 +25,19 @@ pub fn size_polls(least_move: Option<f64>, model: &mut Model) {
     let deadline = settings.amount("max_poll_interval").unwrap_or(DEADLINE);
     let records = settings.amount("max_poll_records");
     let is_java = matches!(settings.get("client"), None | Some("share"));
-    if !is_java || records.unwrap_or(POLL) * slowest < 0.8 * deadline {
+    let polls_while_working = settings.get("queue.pause_above").is_some();
+    if !is_java || polls_while_working || records.unwrap_or(POLL) * slowest < 0.8 * deadline {
         return;
+    }
+    if let (Some(records), Some(least)) = (records, least_move)
+        && least < records
+        && records * slowest > deadline
+        && settings.get("commit") != Some("record")
+    {
+        model.caveats.add(format!(
+            "Are these settings the ones that run? By the settings, a poll takes {records} messages and misses its deadline. \
+             But in the snapshots, commits move by as few as {least}. The scenario follows the settings."
+        ));
     }
     if let (None, Some(least)) = (records, least_move) {
         let fitting = (deadline / 4.0 / slowest).min(least).floor().max(1.0);
@@ -59,7 +72,19 @@ pub fn mark_retention(ages: &[f64], model: &mut Model) {
     for (topic, &age) in model.topics.iter_mut().zip(ages) {
         let is_at_risk =
             !topic.rates.is_assumed() && topic.total_backlog() > 0.0 && (age > OLD || falls_behind);
-        if is_at_risk && topic.settings.get("retention").is_none() {
+        let retention = topic.settings.amount("retention");
+        if let Some(retention) = retention.filter(|&retention| age > retention) {
+            model.caveats.add(format!(
+                "At today's rate, the backlog of `{}` took {} to write, which is longer than its retention of {}. The scenario loses \
+                 the oldest messages at once. If traffic was higher before, they are younger: set the topic's `backlog_age`.",
+                topic.name,
+                show::time(age),
+                show::time(retention)
+            ));
+        } else if is_at_risk && topic.settings.get("retention").is_none() && age > USUAL_RETENTION {
+            let reason = "the backlog is older than Kafka's default of a week; kafka-topics --describe gives it";
+            topic.settings.put("retention", Known::assumed("\"forever\"".to_owned(), reason));
+        } else if is_at_risk && topic.settings.get("retention").is_none() {
             let reason = "Kafka's default; kafka-topics --describe gives it";
             topic.settings.put("retention", Known::assumed("\"7d\"".to_owned(), reason));
         }
@@ -71,7 +96,10 @@ pub fn drop_foreign_settings(model: &mut Model) {
     let foreign: Vec<_> = match model.settings.get("client") {
         Some("share") => lacks(Client::Share),
         Some("rocketmq") => lacks(Client::RocketMq),
-        Some("librdkafka") if model.settings.get("assignor") == Some("sticky") => vec!["assignor"],
+        Some("librdkafka") if model.settings.get("assignor") == Some("sticky") => {
+            vec!["assignor", "max_poll_records"]
+        }
+        Some("librdkafka") => vec!["max_poll_records"],
         _ => Vec::new(),
     };
     let dropped: Vec<_> = foreign.iter().filter(|key| model.settings.remove(key)).collect();

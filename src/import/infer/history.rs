@@ -9,6 +9,9 @@ use crate::import::snapshot::{Row, Snapshot};
 /// One of a row's figures.
 pub type Figure = fn(&Row) -> Option<f64>;
 
+/// Snapshots with no times are taken to be so many seconds apart, where only their order matters.
+const NOMINAL_INTERVAL: f64 = 60.0;
+
 pub struct History {
     /// Each one's rows are in the order of their keys.
     pub snapshots: Vec<Snapshot>,
@@ -31,6 +34,10 @@ impl History {
                 snapshot.time = given.interval.map(|interval| interval * f64::from(nth));
             }
         }
+        History::in_order(snapshots)
+    }
+
+    fn in_order(snapshots: Vec<Snapshot>) -> History {
         let all = snapshots.iter().flat_map(|snapshot| &snapshot.rows);
         let mut latest = BTreeMap::new();
         for row in all {
@@ -44,7 +51,51 @@ impl History {
         }
     }
 
-    /// The nth lies between the nth snapshot and the next.
+    /// The history up to the nth snapshot.
+    pub fn up_to(&self, nth: usize) -> History {
+        History::in_order(self.snapshots[..=nth].to_vec())
+    }
+
+    /// For snapshots that have no times, a history with made-up ones. It shows what stands still, but no rate.
+    pub fn with_nominal_times(&self) -> Option<History> {
+        let timed = |(snapshot, nth): (&Snapshot, i32)| Snapshot {
+            time: Some(NOMINAL_INTERVAL * f64::from(nth)),
+            ..snapshot.clone()
+        };
+        let is_undated = self.times.is_empty() && self.snapshots.len() > 1;
+        is_undated.then(|| History::in_order(self.snapshots.iter().zip(0..).map(timed).collect()))
+    }
+
+    /// The number of partitions of each topic.
+    pub fn sizes(&self) -> Vec<usize> {
+        self.rows.chunk_by(|a, b| a.topic == b.topic).map(<[Row]>::len).collect()
+    }
+
+    pub fn most_partitions(&self) -> u64 {
+        self.sizes().into_iter().max().unwrap_or(0) as u64
+    }
+
+    /// The seconds from the nth snapshot to the last.
+    pub fn seconds_since(&self, nth: usize) -> f64 {
+        self.times[self.times.len() - 1] - self.times[nth]
+    }
+
+    /// The last snapshot with another number of members than the group has now, and the next one with today's number.
+    pub fn last_scaling(&self) -> Option<(usize, usize)> {
+        let mut counts = (0..self.times.len())
+            .rev()
+            .filter_map(|nth| Some((nth, self.snapshots[nth].settled_members()?)));
+        let (mut after, now) = counts.next()?;
+        for (nth, count) in counts {
+            if count != now {
+                return Some((nth, after));
+            }
+            after = nth;
+        }
+        None
+    }
+
+    /// The nth interval lies between the nth snapshot and the next.
     pub fn intervals(&self) -> std::ops::Range<usize> {
         0..self.times.len().saturating_sub(1)
     }
@@ -102,16 +153,21 @@ impl History {
 
     /// Whether the group is said to rebalance at either end of the interval, or a partition changes hands.
     pub fn has_rebalance(&self, nth: usize) -> bool {
+        self.snapshots[nth..=nth + 1].iter().any(|snapshot| snapshot.is_rebalancing)
+            || self.changes_hands(nth, nth + 1)
+    }
+
+    /// Whether some partition has another owner in the one snapshot than in the other.
+    pub fn changes_hands(&self, first: usize, second: usize) -> bool {
         let owner = |row, nth| Some(self.at(row, nth)?.owner.as_ref().map(|owner| &owner.id));
         let has_moved = |row| {
-            owner(row, nth).zip(owner(row, nth + 1)).is_some_and(|(before, after)| before != after)
+            owner(row, first).zip(owner(row, second)).is_some_and(|(before, after)| before != after)
         };
         let has_owners = |nth: usize| {
             self.snapshots[nth].members.is_some()
                 || self.snapshots[nth].rows.iter().any(|row| row.owner.is_some())
         };
-        self.snapshots[nth..=nth + 1].iter().any(|snapshot| snapshot.is_rebalancing)
-            || has_owners(nth) && has_owners(nth + 1) && (0..self.rows.len()).any(has_moved)
+        has_owners(first) && has_owners(second) && (0..self.rows.len()).any(has_moved)
     }
 }
 

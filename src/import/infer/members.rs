@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::history::History;
-use super::pace::{Owner, Pace, Paces, describe_silence, silence_of};
+use super::pace::{Owner, Pace, Paces, describe_silence};
+use super::standstill;
 use super::stretch::{JITTER, Stretch, median};
 use crate::error::listed;
 use crate::import::known::{Basis, Known};
 use crate::import::model::{Model, Place, Pod, by_range};
-use crate::import::snapshot::{Member, Row};
 use crate::units::{rounded, show};
 
 /// A member that keeps up is taken to be busy for this share of its time.
@@ -23,6 +23,8 @@ const MOST_NAMED: usize = 500;
 
 pub struct Members<'a> {
     pub history: &'a History,
+    /// False if the history's times are made up.
+    pub is_timed: bool,
     pub paces: &'a Paces,
     /// Of each of the history's rows.
     pub places: &'a [Place],
@@ -69,10 +71,8 @@ impl Members<'_> {
     /// A pod of full speed has the `usual` pace.
     pub fn add_pods(&self, usual: f64, peers: f64, model: &mut Model) {
         let owners = &self.paces.owners;
-        let is_stuck = |owner: &Owner| matches!(owner.pace, Pace::Stuck(_));
-        let moves = |owner: &Owner| matches!(owner.pace, Pace::Behind(_) | Pace::AtLeast(_));
-        if owners.iter().any(is_stuck) && !owners.iter().any(moves) {
-            return self.freeze(model);
+        if let Some(silence) = standstill::frozen(self.history, self.paces) {
+            return self.freeze(&silence, model);
         }
         let is_split = self.history.rows.iter().all(|row| row.partition.is_some());
         if owners.is_empty()
@@ -84,10 +84,11 @@ impl Members<'_> {
         }
         let mut pods: Vec<_> = owners
             .iter()
-            .zip(self.names())
+            .zip(self.paces.names())
             .map(|(owner, name)| self.pod(owner, name, usual, peers))
             .collect();
-        self.note_stuck_partitions(&pods, model);
+        self.note_stuck_records(&pods, model);
+        self.note_lone_partitions(&pods, model);
         if self.is_dealt_by_range(&pods, model) || pods.len() > MOST_NAMED {
             pods.retain(|pod| pod.speed.value != 1.0);
         } else {
@@ -103,15 +104,6 @@ impl Members<'_> {
         }
         if model.settings.remove("concurrency") {
             model.caveats.add("The members differ, so each is written as a pod of its own, whatever the concurrency.");
-        }
-        if let Some(slow) = pods.iter().find(|pod| pod.speed.value > 0.0 && pod.speed.value < 1.0)
-            && model.service.is_assumed()
-        {
-            model.caveats.add(format!(
-                "Of pod {}, only the pace is measured: {}. Its `speed` is a share of the assumed service time, so give another \
-                 with `import --service`, and not by changing `service`.",
-                slow.name, slow.speed.reason
-            ));
         }
         model.pods = pods;
     }
@@ -129,7 +121,7 @@ impl Members<'_> {
             owner.member.is_some() && lag_of(owner) > (MOST_OF_THE_LAG * all).max(1_000.0)
         };
         if is_unmeasured
-            && let Some((owner, name)) = owners.iter().zip(self.names()).find(holds_most)
+            && let Some((owner, name)) = owners.iter().zip(self.paces.names()).find(holds_most)
         {
             model.caveats.add(format!(
                 "Member {name} holds {} of the lag, and may be slow or stuck. It is simulated at full speed, since the files show \
@@ -187,10 +179,10 @@ impl Members<'_> {
 
     fn pod(&self, owner: &Owner, name: String, usual: f64, peers: f64) -> Pod {
         let speed = match owner.pace {
-            Pace::Stuck(silence) => Known::inferred(0.0, describe_silence(&silence)),
+            Pace::Stuck(silence) => Known::inferred(0.0, describe_silence(&silence, self.is_timed)),
             Pace::Behind(pace) if self.differs(&pace, peers) => Known::inferred(
                 rounded((pace.rate() / usual).clamp(1e-4, 100.0), 3),
-                format!("it did {}", show::rate(pace.rate())),
+                format!("the pod did {}", show::rate(pace.rate())),
             ),
             _ => Known::inferred(1.0, ""),
         };
@@ -202,82 +194,34 @@ impl Members<'_> {
         }
     }
 
-    /// Each member by the first of its host, its client's name and its id that tells them all apart.
-    fn names(&self) -> Vec<String> {
-        let kinds: [fn(&Member) -> Option<&String>; 3] =
-            [|one| one.host.as_ref(), |one| one.client.as_ref(), |one| Some(&one.id)];
-        let names_by = |kind: fn(&Member) -> Option<&String>| {
-            let names: Vec<_> = self
-                .paces
-                .owners
-                .iter()
-                .map(|owner| kind(owner.member.as_ref()?).cloned())
-                .collect::<Option<_>>()?;
-            (names.iter().collect::<BTreeSet<_>>().len() == names.len()).then_some(names)
-        };
-        let numbered = || (0..self.paces.owners.len()).map(|nth| format!("member-{nth}")).collect();
-        kinds.into_iter().find_map(names_by).unwrap_or_else(numbered)
-    }
-
-    fn freeze(&self, model: &mut Model) {
-        let silences =
-            self.paces.owners.iter().filter_map(|owner| silence_of(self.history, &owner.rows));
-        let Some(silence) = silences.min_by(|a, b| a.seconds.total_cmp(&b.seconds)) else { return };
-        if model.members.value > 0 {
-            model
-                .settings
-                .put("paused", Known::inferred("true".to_owned(), describe_silence(&silence)));
-            model.caveats.add(format!(
-                "The group made {}, so it is written as paused. The files do not show why. If one poll takes \
-                 longer than that, take snapshots further apart.",
-                describe_silence(&silence)
-            ));
+    fn freeze(&self, silence: &Stretch, model: &mut Model) {
+        if model.members.value == 0 {
+            return;
         }
-    }
-
-    /// A partition that stands still while its owner does other work is taken to be stuck on a record.
-    fn note_stuck_partitions(&self, pods: &[Pod], model: &mut Model) {
-        // A member reads one partition at a time, for about a fetch of small messages.
-        const ONE_TURN: f64 = 10_000.0;
-        let history = self.history;
-        let mut stuck = Vec::new();
-        let mut holders = Vec::new();
-        for (owner, pod) in self.paces.owners.iter().zip(pods).filter(|pair| pair.0.rows.len() > 1)
+        let silence = describe_silence(silence, self.is_timed);
+        model.settings.put("paused", Known::inferred("true".to_owned(), &silence));
+        model.caveats.add(format!(
+            "The group made {silence}, so it is written as paused. The files do not show why. If one poll takes \
+             longer than that, take snapshots further apart."
+        ));
+        if let [row] = &self.history.rows[..]
+            && let (Some(_), Some(offset)) = (&row.partition, row.committed)
         {
-            for &row in &owner.rows {
-                let Some(silence) =
-                    silence_of(history, &[row]).filter(|silence| silence.seconds >= 30.0)
-                else {
-                    continue;
-                };
-                let others: Vec<_> = owner
-                    .rows
-                    .iter()
-                    .copied()
-                    .filter(|&other| silence_of(history, &[other]).is_none())
-                    .collect();
-                let moved = (silence.from..history.intervals().end)
-                    .filter_map(|nth| history.change(&others, nth, |row| row.committed));
-                let Some(moved) = moved.reduce(Stretch::plus).filter(|moved| moved.count > 0.0)
-                else {
-                    continue;
-                };
-                let lag = |nth| history.total(&others, nth, Row::backlog).unwrap_or(0.0);
-                let has_idled = (silence.from..history.times.len())
-                    .all(|nth| !super::stretch::is_behind(lag(nth), moved.rate()));
-                if has_idled || moved.count > 2.0 * ONE_TURN * others.len() as f64 {
-                    stuck.push((row, silence));
-                    holders.push(pod.name.clone());
-                }
-            }
+            model.caveats.add(format!("{} stands at offset {offset:.0}. Look in the consumer's log for a failure on that record.", row.name()));
         }
-        let names: Vec<_> = stuck.iter().map(|&(row, _)| history.rows[row].name()).collect();
-        let Some((_, silence)) = stuck.iter().min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds))
+    }
+
+    fn note_stuck_records(&self, pods: &[Pod], model: &mut Model) {
+        let stuck = standstill::stuck_records(self.history, self.paces);
+        let Some(shortest) =
+            stuck.iter().map(|one| one.silence).min_by(|a, b| a.seconds.total_cmp(&b.seconds))
         else {
             return;
         };
-        let places = stuck.iter().map(|&(row, _)| self.places[row]).collect();
-        model.stuck_on = Some(Known::inferred(places, describe_silence(silence)));
+        let records = stuck.iter().map(|one| (self.places[one.row], one.offset)).collect();
+        model.stuck_on = Some(Known::inferred(records, describe_silence(&shortest, self.is_timed)));
+        let names: Vec<_> = stuck.iter().map(|one| self.history.rows[one.row].name()).collect();
+        let mut holders: Vec<_> = stuck.iter().map(|one| &pods[one.owner].name).collect();
         holders.dedup();
         model.caveats.add(format!(
             "No commit moved on {}, though {} committed elsewhere. The group is written as stuck on a record there. If the \
@@ -285,6 +229,25 @@ impl Members<'_> {
             listed(&names),
             listed(&holders)
         ));
+    }
+
+    /// Where a stuck pod has one partition, the snapshots cannot tell a stuck pod from a stuck record.
+    fn note_lone_partitions(&self, pods: &[Pod], model: &mut Model) {
+        let lone = self
+            .paces
+            .owners
+            .iter()
+            .zip(pods)
+            .find(|(owner, _)| matches!(owner.pace, Pace::Stuck(_)) && owner.rows.len() == 1);
+        if let Some((row, pod)) = lone.map(|(owner, pod)| (&self.history.rows[owner.rows[0]], pod))
+            && let Some(offset) = row.committed
+        {
+            model.caveats.add(format!(
+                "Pod {} has only {}, which stands at offset {offset:.0}. If a new pod stops at that offset too, the record there is the cause.",
+                pod.name,
+                row.name()
+            ));
+        }
     }
 
     fn is_dealt_by_range(&self, pods: &[Pod], model: &Model) -> bool {

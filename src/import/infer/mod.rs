@@ -1,23 +1,31 @@
 //! From observations to a model of the pipeline as of the last of them, or from the first on.
 
-mod choice;
+pub mod choice;
 mod course;
-mod defaults;
-mod history;
+pub mod defaults;
+mod group;
+mod hints;
+pub mod history;
 mod members;
-mod pace;
-mod stretch;
+pub mod pace;
+pub mod standstill;
+pub mod stretch;
 mod topics;
+pub mod upsets;
 
 use self::course::Totals;
+pub use self::group::ObservedGroup;
 use self::history::History;
 use self::members::Members;
 use self::pace::Paces;
+use self::standstill::RebalanceLoop;
+use super::caveats::Caveats;
 use super::given::Given;
 use super::known::{Basis, Known};
 use super::model::{Evidence, Model, Place, by_range, threads_of_a_member};
 use super::observed::Observed;
 use super::snapshot::Row;
+use super::traffic::Traffic;
 use crate::error::Problem;
 use crate::series;
 use crate::units::show;
@@ -36,18 +44,16 @@ struct Inference<'a> {
     course: Totals,
 }
 
-pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
-    let mut caveats = std::mem::take(&mut observed.caveats);
-    let group = choice::group(&observed, given)?;
-    if let Some((own, other)) =
-        group.as_ref().zip(observed.group.as_ref()).filter(|(own, other)| own != other)
+pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result<Model, Problem> {
+    let ObservedGroup { name, history, settings, members, caveats } =
+        ObservedGroup::of(name, observed, given)?;
+    let mut caveats = Caveats([observed.caveats.0.clone(), caveats.0].concat());
+    let nominal = history.with_nominal_times();
+    let found_loop =
+        RebalanceLoop::in_history(nominal.as_ref().unwrap_or(&history)).filter(|_| !given.replays);
+    if found_loop.is_none()
+        && history.snapshots.last().is_some_and(|snapshot| snapshot.is_rebalancing)
     {
-        caveats.add(format!(
-            "The settings are those of the group `{other}`, and are used for `{own}`."
-        ));
-    }
-    let history = choice::history(&group, &observed, given, &mut caveats)?;
-    if history.snapshots.last().is_some_and(|snapshot| snapshot.is_rebalancing) {
         caveats.add("The group is rebalancing in the last snapshot, and is taken to settle at once. If it keeps doing so, lag falls later or never.");
     }
     let missing = history.missing_at_the_end();
@@ -55,25 +61,19 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         caveats.add(format!("The last snapshot lacks {missing} of the partitions, so their lag is that of an earlier one."));
     }
     let since = if given.replays { 0 } else { history.present() };
-    let topics = topics::of(&history, since, &observed, given, &mut caveats)?;
-    // What the group itself shows outranks what its files ask for.
-    let mut settings = observed.settings.clone();
-    let facts = [&None, &group].map(|name| observed.groups.get(name));
-    facts.iter().flatten().for_each(|facts| settings.extend(facts.settings.clone()));
-    let owning = history.snapshots.iter().rev().find_map(|snapshot| snapshot.members);
-    let listed = facts
-        .iter()
-        .flatten()
-        .filter_map(|facts| facts.members)
-        .chain(observed.metrics.members(&group));
+    let topics = topics::of(&history, since, observed, given, &mut caveats)?;
     let partitions = topics.all.iter().map(|topic| topic.partitions.value).max().unwrap_or(1);
-    let members = match (given.consumers, owning.into_iter().chain(listed).max()) {
-        (Some(count), _) => Known::read(count, "--consumers"),
-        (None, Some(count)) => Known::read(count, "the group's members"),
-        (None, None) => Known::assumed(partitions, "one for each partition; --consumers gives it"),
-    };
+    let before_eviction = found_loop
+        .as_ref()
+        .and_then(|found| found.members)
+        .map(|count| Known::read(count, "the group's members"));
+    let members =
+        members.filter(|members| members.value > 0 || found_loop.is_none()).or(before_eviction);
+    let members = members.unwrap_or_else(|| {
+        Known::assumed(partitions, "one for each partition; --consumers gives it")
+    });
     let mut model = Model {
-        group: group.unwrap_or_else(|| "consumers".to_owned()),
+        group: name.unwrap_or_else(|| "consumers".to_owned()),
         topics: topics.all,
         members,
         service: Known::assumed(ASSUMED_SERVICE, "nothing shows it; --service gives it"),
@@ -83,6 +83,11 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         pods: Vec::new(),
         stuck_on: None,
         trace: None,
+        most_lag: None,
+        shortest_run: 0.0,
+        needs_the_rate: false,
+        needs_the_service: false,
+        unexplained: None,
         slowdowns: Vec::new(),
         evidence: Evidence::Nothing,
         agreement: None,
@@ -90,17 +95,29 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
         hints: Vec::new(),
     };
     defaults::drop_foreign_settings(&mut model);
-    let mut course = Totals::of(&history, &observed);
+    let mut course = Totals::of(&history, observed);
     if let Some(rate) = given.rate {
         topics::spread(&mut model.topics, Known::read(rate, "--rate"));
         course.set_rate_in(rate);
     }
-    let inference =
-        Inference { observed: &observed, given, history, places: topics.places, since, course };
+    let inference = Inference { observed, given, history, places: topics.places, since, course };
     if given.replays {
         inference.replay(&mut model)?;
+    } else if let Some(found) = &found_loop {
+        inference.forecast_a_loop(found, &mut model);
     } else {
-        inference.forecast(&mut model);
+        inference.forecast(nominal.as_ref(), &mut model);
+    }
+    upsets::note_overshoot(&inference.history, &mut model);
+    if let Some(trace) = &mut model.trace {
+        trace.shorten(model.topics.len(), &mut model.caveats);
+    }
+    if let Some(cores) = observed.cpu_limit {
+        model.caveats.add(format!(
+            "Each pod may use {}. The files do not say how much CPU a message takes, so more threads in a pod may add less than is \
+             simulated. To model that, set the group's `cpu` and `cpu_limit`.",
+            show::counted(cores, "core")
+        ));
     }
     if model.service.basis == Basis::LowerBound {
         model.service_range = Some(members::range_of_a_bound(model.service.value));
@@ -116,7 +133,7 @@ pub fn model(mut observed: Observed, given: &Given) -> Result<Model, Problem> {
     }
     model.starts_at =
         inference.start(&model).and_then(|at| series::on_the_wall(at, observed.stamp));
-    model.hints = inference.hints(&model);
+    model.hints = hints::of(&model, &inference.history);
     Ok(model)
 }
 
@@ -127,14 +144,26 @@ fn busy_members(model: &Model) -> f64 {
 }
 
 impl Inference<'_> {
-    fn forecast(&self, model: &mut Model) {
-        let paces = Paces::of(
-            &self.history,
-            self.guessed_owners(model),
-            &model.settings,
-            &mut model.caveats,
-        );
-        let members = Members { history: &self.history, paces: &paces, places: &self.places };
+    /// `nominal` is the history with made-up times, if its snapshots have none.
+    fn forecast(&self, nominal: Option<&History>, model: &mut Model) {
+        let history = nominal.unwrap_or(&self.history);
+        let paces = match nominal {
+            Some(_) => Paces::of(
+                history,
+                self.guessed_owners(model),
+                &model.settings,
+                &mut Caveats::default(),
+            )
+            .without_rates(),
+            None => {
+                Paces::of(history, self.guessed_owners(model), &model.settings, &mut model.caveats)
+            }
+        };
+        let members =
+            Members { history, is_timed: nominal.is_none(), paces: &paces, places: &self.places };
+        let before_scaling = upsets::pace_before_scaling(&self.history, &paces, model);
+        let before_scaling = before_scaling
+            .map(|pace| Known::inferred(pace, "the members' pace before the group was scaled"));
         let growth = self.growth();
         // An owner that is not one member is the whole group.
         let members_in_an_owner = if self.is_by_member(model) { 1.0 } else { busy_members(model) };
@@ -144,7 +173,7 @@ impl Inference<'_> {
             || Some(self.total_pace(growth, model)?.map(|pace| pace / busy_members(model)));
         let measured =
             by_commits.as_ref().filter(|pace| pace.basis == Basis::Inferred).map(|pace| pace.value);
-        self.set_service(by_commits.or_else(by_totals), model);
+        self.set_service(by_commits.or(before_scaling).or_else(by_totals), model);
         if let Some(growth) = growth
             && model.topics.iter().all(|topic| topic.rates.is_assumed())
         {
@@ -165,14 +194,39 @@ impl Inference<'_> {
             members.note_doubt(model);
         }
         defaults::size_polls(paces.least_move, model);
-        let ages: Vec<_> = model.topics.iter_mut().map(topics::date_the_backlog).collect();
-        defaults::mark_retention(&ages, model);
-        self.note_changed_traffic(model);
+        self.describe_the_topics(model);
         model.evidence = self.evidence(&paces, model);
         if self.observed.lag.is_none() && self.history.rows.is_empty() && self.given.rate.is_none()
         {
-            model.trace.clone_from(&self.observed.rate_in);
+            model.trace = self.observed.rate_in.as_ref().map(Traffic::of);
         }
+        // No guess decides that a group which stands still never drains, or when a lag that is seen to fall is gone.
+        let is_falling = growth.is_some_and(|growth| growth < 0.0);
+        if !model.stands_still() && !is_falling {
+            let has_rate =
+                model.trace.is_some() || model.topics.iter().any(|topic| !topic.rates.is_assumed());
+            let is_idle = has_rate
+                && model.trace.is_none()
+                && model.rate_in() == 0.0
+                && self.history.rows.iter().all(|row| row.backlog().is_some_and(|lag| lag <= 1.0));
+            model.needs_the_rate = !has_rate && growth.is_none();
+            model.needs_the_service = model.service.basis == Basis::Assumed && !is_idle;
+            if let Some(growth) = growth.filter(|_| model.needs_the_service) {
+                model.caveats.add(format!("In the files, lag grows by {}.", show::rate(growth)));
+            }
+        }
+    }
+
+    fn forecast_a_loop(&self, found: &RebalanceLoop, model: &mut Model) {
+        self.set_service(None, model);
+        upsets::write_loop(found, model);
+        self.describe_the_topics(model);
+    }
+
+    fn describe_the_topics(&self, model: &mut Model) {
+        let ages: Vec<_> = model.topics.iter_mut().map(topics::date_the_backlog).collect();
+        defaults::mark_retention(&ages, model);
+        self.note_changed_traffic(model);
     }
 
     fn replay(&self, model: &mut Model) -> Result<(), Problem> {
@@ -193,6 +247,7 @@ impl Inference<'_> {
             topics::spread(&mut model.topics, Known::read(1.0, ""));
         }
         defaults::size_polls(Some(f64::INFINITY), model);
+        model.needs_the_service = model.service.basis == Basis::Assumed;
         Ok(())
     }
 
@@ -200,7 +255,7 @@ impl Inference<'_> {
     fn start(&self, model: &Model) -> Option<f64> {
         let of_lag = || Some(self.observed.lag.as_ref()?.points.last()?.0);
         match &model.trace {
-            Some(trace) => Some(trace.points.first()?.0),
+            Some(trace) => Some(trace.start),
             None => self.history.times.last().copied().or_else(of_lag),
         }
     }
@@ -303,7 +358,7 @@ impl Inference<'_> {
             model.caveats.add(format!(
                 "Traffic has been {} for the last {}, and is taken to stay so. Before that it was {}.",
                 show::rate(model.rate_in()),
-                show::time(history.times[history.times.len() - 1] - history.times[self.since]),
+                show::time(history.seconds_since(self.since)),
                 show::rate(before.rate())
             ));
         }
@@ -344,44 +399,5 @@ impl Inference<'_> {
             },
             _ => Evidence::Nothing,
         }
-    }
-
-    /// How to supply each value that is assumed.
-    fn hints(&self, model: &Model) -> Vec<String> {
-        let mut hints = Vec::new();
-        let mut hint = |is_assumed: bool, what: &str, value: String, how: &str| {
-            hints.extend(
-                is_assumed.then(|| format!("The {what} is unknown, so {value} is assumed. {how}.")),
-            );
-        };
-        let has_no_partitions = model.topics.iter().any(|topic| topic.partitions.is_assumed());
-        hint(
-            has_no_partitions,
-            "number of partitions",
-            model.partitions().to_string(),
-            "Give it with --partitions N",
-        );
-        hint(
-            model.members.is_assumed(),
-            "number of consumers",
-            model.members.value.to_string(),
-            "Give it with --consumers N",
-        );
-        hint(
-            model.service.is_assumed(),
-            "service time",
-            show::time(model.service.value),
-            "Give it with --service TIME",
-        );
-        let how = match self.history.snapshots.len() > 1 && self.history.times.is_empty() {
-            true => {
-                "The snapshots have no times: give the time between them with --interval TIME, or the rate with --rate RATE"
-            }
-            false => "Add a later snapshot, or give it with --rate RATE",
-        };
-        let has_no_rate =
-            model.trace.is_none() && model.topics.iter().all(|topic| topic.rates.is_assumed());
-        hint(has_no_rate, "rate in", show::rate(model.rate_in()), how);
-        hints
     }
 }

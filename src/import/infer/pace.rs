@@ -1,6 +1,6 @@
 //! What each member of a group got through, between the snapshots.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::history::History;
 use super::stretch::{self, Stretch, is_behind};
@@ -16,6 +16,8 @@ const AUTO_COMMIT: f64 = 5.0;
 const LONG_SILENCE: f64 = 12.0;
 /// Commits that move so many times as fast as at other times were moved by a reset.
 const LEAP: f64 = 8.0;
+/// The longest usual time between timed commits, which is Kafka Connect's minute, and a little more.
+pub const LONGEST_COMMIT_INTERVAL: f64 = 65.0;
 
 pub struct Owner {
     /// None where the files do not say who has which partition.
@@ -27,11 +29,13 @@ pub struct Owner {
 #[derive(Clone, Copy)]
 pub enum Pace {
     Unknown,
-    /// It kept up with this rate, and may have idled.
+    /// The member commits, between snapshots that have no times.
+    Moves,
+    /// The member kept up with this rate, and may have idled.
     AtLeast(f64),
-    /// It had work in hand throughout.
+    /// The member had work in hand throughout.
     Behind(Stretch),
-    /// It had work in hand, and committed nothing.
+    /// The member had work in hand, and committed nothing.
     Stuck(Stretch),
 }
 
@@ -43,7 +47,7 @@ pub struct Paces {
     pub least_move: Option<f64>,
     /// The most that a poll takes, and the time between timed commits.
     poll: f64,
-    commit_interval: f64,
+    pub commit_interval: f64,
 }
 
 impl Paces {
@@ -76,11 +80,55 @@ impl Paces {
                 false => "The group rebalanced between some snapshots. Its pace is taken from the rest.",
             });
         }
-        let usable = if calm.is_empty() { rebalances } else { calm };
+        let mut usable = if calm.is_empty() { rebalances } else { calm.clone() };
+        // Before the group was scaled, a member had other partitions, and perhaps another pace.
+        if let Some((_, after)) = history.last_scaling().filter(|_| !calm.is_empty()) {
+            usable.retain(|&nth| nth >= after);
+            paces.steady_since = paces.steady_since.max(after);
+        }
         for index in 0..paces.owners.len() {
             paces.owners[index].pace = paces.measure(index, history, &usable, caveats);
         }
         paces
+    }
+
+    /// What is left of paces that were measured on made-up times: which members move, and which do not.
+    pub fn without_rates(mut self) -> Paces {
+        let moves = |pace: Pace| matches!(pace, Pace::Behind(_) | Pace::AtLeast(_));
+        // If no member moves, the snapshots may be only a moment apart.
+        let has_time_passed = self.owners.iter().any(|owner| moves(owner.pace));
+        for owner in &mut self.owners {
+            owner.pace = match owner.pace {
+                pace if moves(pace) => Pace::Moves,
+                Pace::Stuck(silence) if has_time_passed => Pace::Stuck(silence),
+                _ => Pace::Unknown,
+            };
+        }
+        Paces { steady_since: 0, ..self }
+    }
+
+    /// The median pace of the members that were behind throughout.
+    pub fn while_behind(&self) -> Option<f64> {
+        stretch::median(self.owners.iter().filter_map(|owner| match owner.pace {
+            Pace::Behind(pace) => Some(pace.rate()),
+            _ => None,
+        }))
+    }
+
+    /// Each member by the first of its host, its client's name and its id that tells them all apart.
+    pub fn names(&self) -> Vec<String> {
+        let kinds: [fn(&Member) -> Option<&String>; 3] =
+            [|one| one.host.as_ref(), |one| one.client.as_ref(), |one| Some(&one.id)];
+        let names_by = |kind: fn(&Member) -> Option<&String>| {
+            let names: Vec<_> = self
+                .owners
+                .iter()
+                .map(|owner| kind(owner.member.as_ref()?).cloned())
+                .collect::<Option<_>>()?;
+            (names.iter().collect::<BTreeSet<_>>().len() == names.len()).then_some(names)
+        };
+        let numbered = || (0..self.owners.len()).map(|nth| format!("member-{nth}")).collect();
+        kinds.into_iter().find_map(names_by).unwrap_or_else(numbered)
     }
 
     /// By how many messages at a time the commits of a member at this pace move.
@@ -131,7 +179,7 @@ impl Paces {
         }
         let kept_up = stretch::present(&stretches, step).rate();
         let pace = (!behind.is_empty()).then(|| stretch::present(&behind, step));
-        // What it did in an earlier incident says nothing, if it has since kept up with more.
+        // What a member did in an earlier incident says nothing, if the member has since kept up with more.
         match pace.filter(|pace| {
             pace.count > 0.0
                 && (pace.rate() >= kept_up
@@ -146,7 +194,7 @@ impl Paces {
         }
     }
 
-    /// The time up to the last snapshot in which it committed nothing, if that is too long to be one poll.
+    /// The time up to the last snapshot in which a member committed nothing, if that is too long to be one poll.
     fn silence(&self, index: usize, history: &History) -> Option<Stretch> {
         let rows = &self.owners[index].rows;
         let silence = silence_of(history, rows)?;
@@ -163,7 +211,7 @@ impl Paces {
         let is_long = silence.seconds >= LONG_SILENCE.max(2.0 * self.commit_interval)
             && earlier.is_none_or(|rate| rate * silence.seconds >= 2.0 * self.poll)
             && (most_by_another == 0.0 || most_by_another >= self.poll);
-        is_long.then_some(silence)
+        (is_long && !is_a_saw_tooth(history, rows)).then_some(silence)
     }
 }
 
@@ -187,6 +235,21 @@ pub fn silence_of(history: &History, rows: &[usize]) -> Option<Stretch> {
         .reduce(Stretch::plus)
 }
 
+/// Whether lag only rises and falls with timed commits, as in 200, 2,900, 1,400 at 100 messages a second.
+pub fn is_a_saw_tooth(history: &History, rows: &[usize]) -> bool {
+    const LAST_SNAPSHOTS: usize = 12;
+    let from = history.times.len().saturating_sub(LAST_SNAPSHOTS);
+    let lags: Vec<_> = (from..history.times.len())
+        .filter_map(|nth| history.total(rows, nth, Row::backlog))
+        .collect();
+    let rate: f64 = rows.iter().filter_map(|&row| history.slope(row, from, |row| row.end)).sum();
+    let Some((&last, earlier)) = lags.split_last() else { return false };
+    let most = earlier.iter().copied().fold(0.0, f64::max);
+    let falls = lags.array_windows().any(|[before, after]| *after < 0.9 * before);
+    let rises = lags.array_windows().any(|[before, after]| after > before);
+    falls && rises && most >= last / 4.0 && most.max(last) <= LONGEST_COMMIT_INTERVAL * rate
+}
+
 /// Who has each row in the last snapshot. Rows that nobody has are left out.
 fn owners(history: &History, guess: Vec<Vec<usize>>) -> Vec<Owner> {
     let owner = |member, rows| Owner { member, rows, pace: Pace::Unknown };
@@ -206,6 +269,10 @@ fn owners(history: &History, guess: Vec<Vec<usize>>) -> Vec<Owner> {
     owners
 }
 
-pub fn describe_silence(silence: &Stretch) -> String {
-    format!("no commit in {}", show::time(silence.seconds))
+/// As in `no commit in 2 min`.
+pub fn describe_silence(silence: &Stretch, is_timed: bool) -> String {
+    match is_timed {
+        true => format!("no commit in {}", show::time(silence.seconds)),
+        false => "no commit between the snapshots".to_owned(),
+    }
 }

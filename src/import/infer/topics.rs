@@ -12,8 +12,8 @@ use crate::units::{rounded, show, write};
 
 const ASSUMED_PARTITIONS: u64 = 6;
 const MOST_PARTITIONS: u64 = 100_000;
-/// Kafka's default, in seconds.
-const USUAL_RETENTION: f64 = 7.0 * 86_400.0;
+/// A scenario takes no older backlog than a year, in seconds.
+const OLDEST: f64 = 365.0 * 86_400.0;
 
 pub struct Topics {
     pub all: Vec<Topic>,
@@ -145,8 +145,10 @@ fn bare(name: &str, observed: &Observed, given: &Given) -> Topic {
 
 /// The topic of a group for which there are no offsets.
 fn unseen(observed: &Observed, given: &Given, caveats: &mut Caveats) -> Topic {
-    let name =
-        observed.topic.as_ref().or(observed.topics.keys().next()).map_or("topic", String::as_str);
+    let name = observed.main_topic();
+    if observed.topic.as_ref().is_some_and(|topics| topics.contains(',')) {
+        caveats.add(format!("The group reads several topics, and only the first is written: `{name}`. Snapshots would show them all."));
+    }
     if observed.topic.is_none() && observed.topics.len() > 1 {
         caveats.add(format!(
             "No file says which topic the group reads, so the first is used: `{name}`."
@@ -200,13 +202,13 @@ pub fn date_the_backlog(topic: &mut Topic) -> f64 {
         }
     };
     let age = ages.into_iter().filter(|age| age.is_finite()).fold(0.0, f64::max);
-    // It is still there, so retention has not reached it.
-    let age = age.min(0.9 * topic.settings.amount("retention").unwrap_or(USUAL_RETENTION));
+    let age = age.min(OLDEST);
     if age >= 1.0 && !topic.rates.is_assumed() {
-        let text = format!("\"{}\"", write::time(rounded(age, 3).round()));
-        topic
-            .settings
-            .put("backlog_age", Known::inferred(text, "how long it took to write, at this rate"));
+        let text = format!("\"{}\"", write::time(rounded(age, 4).round()));
+        topic.settings.put(
+            "backlog_age",
+            Known::inferred(text, "how long the backlog took to write, at this rate"),
+        );
     }
     age
 }

@@ -29,6 +29,8 @@ struct Partition {
     owner: String,
     #[serde(default)]
     client_id: String,
+    #[serde(default)]
+    status: String,
     start: Option<Commit>,
     end: Option<Commit>,
     current_lag: Option<f64>,
@@ -75,17 +77,43 @@ pub fn read(text: &str, observed: &mut Observed) -> Result<(), Problem> {
             partitions.iter().filter_map(|one| Some(one.start?.timestamp)).collect();
         starts.sort_by(f64::total_cmp);
         let before = starts.get(starts.len() / 2).copied().filter(|&start| start < now);
-        for time in before.into_iter().chain([now]) {
-            let rows = partitions.iter().map(|one| one.row(time, now)).collect();
+        let has_stopped = partitions.iter().all(|one| one.status == "STOP");
+        let later = if has_stopped { time_of_the_answer(&partitions, now) } else { None };
+        if let Some(later) = later {
+            observed.caveats.add(format!(
+                "Burrow does not say when it answered. By the lag that has built up, that was {} after the last commit.",
+                show::time((later - now) / 1e3)
+            ));
+        }
+        let last = later.unwrap_or(now);
+        let has_no_members = has_stopped && partitions.iter().all(|one| one.owner.is_empty());
+        for time in before.into_iter().chain([now]).chain(later) {
             observed.snapshots.push(Snapshot {
                 group: group.clone(),
                 time: Some(time / 1e3),
-                rows,
+                rows: partitions.iter().map(|one| one.row(time, last)).collect(),
+                members: (has_no_members && time == last).then_some(0),
                 ..Snapshot::default()
             });
         }
     }
     Ok(())
+}
+
+/// A stopped group's `current_lag` has built up since its last commit, at the rate that Burrow's window shows.
+fn time_of_the_answer(partitions: &[Partition], last_commit: f64) -> Option<f64> {
+    let (mut written, mut rate) = (0.0, 0.0);
+    for one in partitions {
+        let Some((first, last)) = one.start.zip(one.end).filter(|(a, b)| b.timestamp > a.timestamp)
+        else {
+            continue;
+        };
+        let own = (last.offset + last.lag? - first.offset - first.lag?)
+            / (last.timestamp - first.timestamp);
+        written += one.current_lag? - last.lag? - own * (last_commit - last.timestamp);
+        rate += own;
+    }
+    (written > 0.0 && rate > 0.0).then(|| last_commit + written / rate)
 }
 
 impl Partition {
@@ -95,7 +123,10 @@ impl Partition {
         let mut ends: Vec<_> = commits()
             .filter_map(|commit| Some((commit.timestamp, commit.offset + commit.lag?)))
             .collect();
-        ends.extend(self.end.zip(self.current_lag).map(|(last, lag)| (now, last.offset + lag)));
+        // After a reset, Burrow can give a `current_lag` of 0. A log's end does not go back.
+        let at_present =
+            |(last, lag): (Commit, f64)| (now, last.offset + lag.max(last.lag.unwrap_or(0.0)));
+        ends.extend(self.end.zip(self.current_lag).map(at_present));
         let id = format!("{} {}", self.owner, self.client_id);
         let client = Some(self.client_id.as_str()).filter(|client| !client.is_empty());
         Row {

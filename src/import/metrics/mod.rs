@@ -13,6 +13,7 @@ use self::track::{Labels, Track};
 use super::caveats::Caveats;
 use super::given::Given;
 use super::snapshot::{Row, Snapshot};
+use super::thinning;
 use crate::error::{Problem, listed};
 use crate::text::shell_word;
 use crate::units::show;
@@ -29,9 +30,13 @@ type Place<'a> = (Option<&'a str>, Option<u64>);
 
 #[derive(Default)]
 pub struct Metrics {
-    /// By group. A log's offsets belong to none.
+    /// By group.
     tracks: BTreeMap<Option<String>, Vec<Track>>,
+    /// By topic: the offsets of logs, where they belong to no group.
+    logs: BTreeMap<Option<String>, Vec<Track>>,
     has_lag_in_time: bool,
+    /// Whether the whole history is to be replayed, so that thinning must keep its spikes.
+    is_replayed: bool,
 }
 
 /// The tracks that bear on one group.
@@ -46,10 +51,14 @@ impl Metrics {
             .any(|(name, value)| labels.get(name).is_some_and(|own| own != value));
         let (group, track) = Track::new(labels, points);
         let reading = track.reading;
+        self.is_replayed = given.replays;
         match reading {
             _ if is_left_out || track.points.is_empty() => return Reading::Other,
             Reading::LagInTime => self.has_lag_in_time = true,
             Reading::Other => {}
+            Reading::LogStart | Reading::LogEnd if group.is_none() => {
+                self.logs.entry(track.topic.clone()).or_default().push(track)
+            }
             _ => self.tracks.entry(group).or_default().push(track),
         }
         reading
@@ -76,24 +85,51 @@ impl Metrics {
         group: &Option<String>,
         caveats: &mut Caveats,
     ) -> Result<Vec<Snapshot>, Problem> {
-        let own = current(finest(self.of_lag(group, caveats)), caveats);
-        let topics: BTreeSet<_> = own.iter().map(|track| &track.topic).collect();
-        let logs =
-            self.of(&None).chain(group.iter().flat_map(|_| self.of(group))).filter(|track| {
-                matches!(track.reading, Reading::LogStart | Reading::LogEnd)
-                    && (own.is_empty() || topics.contains(&track.topic))
-            });
-        let selection = Selection::of(own.iter().copied().chain(logs.clone()))?;
+        let own = current(finest(in_one_spelling(self.of_lag(group, caveats))), caveats);
+        let logs = self.logs_beside(&own, group);
+        let selection = Selection::of(own.iter().chain(&logs).copied())?;
         // With log ends alone, those give the places and the moments.
-        let leading = if own.is_empty() { finest(logs.collect()) } else { own };
+        let leading = if own.is_empty() { finest(logs) } else { own };
         let places: BTreeSet<_> = leading.iter().map(|track| place_of(track)).collect();
-        let snapshot = |time: f64| Snapshot {
-            group: group.clone(),
-            time: Some(time),
-            rows: places.iter().filter_map(|&place| selection.row(place, time)).collect(),
-            ..Snapshot::default()
+        let rows_at = |time: f64| {
+            Vec::from_iter(places.iter().filter_map(|&place| selection.row(place, time)))
         };
-        Ok(moments(&leading, MOST_ROWS / places.len().max(1)).into_iter().map(snapshot).collect())
+        let most = (MOST_ROWS / places.len().max(1)).clamp(4, MOST_MOMENTS);
+        let mut times = moments(&leading);
+        let mut kept = evenly_thinned(&times, most);
+        if self.is_replayed && kept.len() < times.len() {
+            let total =
+                |time: f64| rows_at(time).iter().filter_map(|row| row.backlog().or(row.end)).sum();
+            let curve: Vec<_> = times.iter().map(|&time| (time, total(time))).collect();
+            kept.extend(thinning::corners(&curve, most).kept);
+        }
+        times = kept.into_iter().map(|nth| times[nth]).collect();
+        let snapshot = |time: f64| {
+            let rows = rows_at(time);
+            let owners: BTreeSet<_> = rows.iter().filter_map(|row| row.owner.as_ref()).collect();
+            let members = Some(owners.len() as u64).filter(|&count| count > 0);
+            Snapshot {
+                group: group.clone(),
+                time: Some(time),
+                members,
+                rows,
+                ..Snapshot::default()
+            }
+        };
+        Ok(times.into_iter().map(snapshot).collect())
+    }
+
+    /// The offsets of the logs that these tracks are of, or of all logs if there are no tracks.
+    fn logs_beside(&self, own: &[&Track], group: &Option<String>) -> Vec<&Track> {
+        let mut topics: BTreeSet<_> = own.iter().map(|track| &track.topic).collect();
+        let of_group = self
+            .of(group)
+            .filter(|track| matches!(track.reading, Reading::LogStart | Reading::LogEnd));
+        if own.is_empty() {
+            topics.extend(self.logs.keys().chain(of_group.clone().map(|track| &track.topic)));
+        }
+        let shared = topics.iter().filter_map(|&topic| self.logs.get(topic)).flatten();
+        shared.chain(of_group.filter(|track| topics.contains(&track.topic))).collect()
     }
 
     fn of<'a>(
@@ -140,6 +176,15 @@ fn place_of(track: &Track) -> Place<'_> {
     (track.topic.as_deref(), track.partition)
 }
 
+/// A Java client reports `depot.parcels` a second time as `depot_parcels`. Kafka lets no two topics differ only so.
+fn in_one_spelling(mut tracks: Vec<&Track>) -> Vec<&Track> {
+    let topics = tracks.iter().filter_map(|track| track.topic.as_ref());
+    let copies: BTreeSet<_> =
+        topics.filter(|topic| topic.contains('.')).map(|topic| topic.replace('.', "_")).collect();
+    tracks.retain(|track| track.topic.as_ref().is_none_or(|topic| !copies.contains(topic)));
+    tracks
+}
+
 /// A total never adds to its parts.
 fn finest(mut tracks: Vec<&Track>) -> Vec<&Track> {
     let has_topics = tracks.iter().any(|track| track.topic.is_some());
@@ -170,7 +215,7 @@ fn current<'a>(mut tracks: Vec<&'a Track>, caveats: &mut Caveats) -> Vec<&'a Tra
 }
 
 /// The times of the reading that has the most points, so that two queries of one moment give one.
-fn moments(tracks: &[&Track], most: usize) -> Vec<f64> {
+fn moments(tracks: &[&Track]) -> Vec<f64> {
     let points = |reading| {
         tracks.iter().filter(move |track| track.reading == reading).flat_map(|track| &track.points)
     };
@@ -180,38 +225,36 @@ fn moments(tracks: &[&Track], most: usize) -> Vec<f64> {
     let millis: BTreeSet<_> = points(leading).map(|point| (point.0 * 1e3).round() as i64).collect();
     let mut times: Vec<_> = millis.into_iter().map(|millis| millis as f64 / 1e3).collect();
     times.dedup_by(|later, earlier| *later - *earlier < 0.5);
-    let most = most.clamp(4, MOST_MOMENTS);
-    let last = times.split_off(times.len().saturating_sub(LAST_MOMENTS.min(most / 2)));
-    let stride = times.len().div_ceil(most).max(1);
-    times.into_iter().step_by(stride).chain(last).collect()
+    times
+}
+
+/// The places of about `most` of the times, and of all the last ones.
+fn evenly_thinned(times: &[f64], most: usize) -> BTreeSet<usize> {
+    let early = times.len().saturating_sub(LAST_MOMENTS.min(most / 2));
+    (0..early).step_by(early.div_ceil(most).max(1)).chain(early..times.len()).collect()
 }
 
 impl<'a> Selection<'a> {
     fn of(tracks: impl Iterator<Item = &'a Track> + Clone) -> Result<Selection<'a>, Problem> {
+        let values_of =
+            |name: &str| BTreeSet::from_iter(tracks.clone().filter_map(|track| track.label(name)));
         let differ = |name: &str| {
-            let values: BTreeSet<_> =
-                tracks.clone().filter_map(|track| track.label(name)).collect();
-            let values = Vec::from_iter(values);
+            let values = Vec::from_iter(values_of(name));
             let choice = shell_word(&format!("{name}={}", values.first().unwrap_or(&"")));
             let what = format!("the series differ in the label `{name}`: {}", listed(&values));
-            (
-                values.len(),
-                Problem::new(
-                    what,
-                    format!("choose one with --label {choice}, or sum them in the query"),
-                ),
+            Problem::new(
+                what,
+                format!("choose one with --label {choice}, or sum them in the query"),
             )
         };
-        if let Some((_, problem)) =
-            names::CLUSTER.iter().map(|name| differ(name)).find(|found| found.0 > 1)
-        {
-            return Err(problem);
+        if let Some(name) = names::CLUSTER.iter().find(|name| values_of(name).len() > 1) {
+            return Err(differ(name));
         }
         let mut selection = Selection(BTreeMap::new());
         for track in tracks.clone() {
             let alike = selection.0.entry((place_of(track), track.reading)).or_default();
             if let Some(name) = alike.first().and_then(|first| first.clash_with(track)) {
-                return Err(differ(name).1);
+                return Err(differ(name));
             }
             alike.push(track);
         }

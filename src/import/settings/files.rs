@@ -1,11 +1,14 @@
 //! Configuration files as keys and values: `.properties`, YAML, and the block that a Java consumer logs.
 
+use java_properties::{Line, LineContent, PropertiesIter};
 use serde_json::Value as Json;
 
+use super::properties::Pairs;
 use crate::error::Problem;
+use crate::import::given::Given;
+use crate::import::observed::Observed;
+use crate::import::workload::{self, ENV, Workload};
 use crate::import::yaml;
-
-pub type Pairs = Vec<(String, String)>;
 
 const LOGGED: &str = "ConsumerConfig values";
 /// How the first key of a line starts, in lower case.
@@ -33,42 +36,63 @@ const STARTS: &[&str] = &[
     "mp:",
     "%prod.",
     "kafka.bootstrap",
+    "connector.class",
+    "tasks.max",
+    "topic.metadata.refresh",
 ];
+/// How the names of environment variables start. YAML may have them anywhere in a line.
+const VARIABLES: [&str; 3] = ["SPRING_KAFKA_", "SPRING_CLOUD_STREAM_", "MP_MESSAGING_"];
 
 pub fn recognises(head: &str) -> bool {
-    let is_setting = |line: String| {
-        let is_known = STARTS.iter().any(|start| line.starts_with(start));
-        (is_known || line.contains(".max.poll.")) && !line.contains(".lag")
-    };
     head.contains(LOGGED)
-        || head.lines().map(|line| line.trim_start().to_lowercase()).any(is_setting)
+        || VARIABLES.iter().any(|start| head.contains(start))
+        || head.lines().any(has_a_known_key)
+}
+
+/// Whether a line is the first of some settings. A table's row may start with a group's name such as `spring.orders`.
+pub fn begins_at(line: &str) -> bool {
+    let is_a_pair = line.contains('=') || line.ends_with(':') || line.contains(": ");
+    is_a_pair && (line.contains(LOGGED) || has_a_known_key(line))
+}
+
+fn has_a_known_key(line: &str) -> bool {
+    let line = line.trim_start().to_lowercase();
+    let is_known = STARTS.iter().any(|start| line.starts_with(start));
+    (is_known || line.contains(".max.poll.")) && !line.contains(".lag")
 }
 
 /// A file can hold several documents, as for Spring's profiles or for each consumer in a log.
-pub fn documents(text: &str) -> Result<Vec<Pairs>, Problem> {
-    if text.contains(LOGGED) {
-        return Ok(text.split(LOGGED).skip(1).map(logged).collect());
-    }
+pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Problem> {
     let opens_a_table = |line: &str| {
         let line = line.split('#').next().unwrap_or(line).trim();
         line.ends_with(':') && !line.contains('=') || line.contains(": {")
     };
-    if !text.lines().any(opens_a_table) {
-        return Ok(text.split("\n#---\n").map(properties).collect());
-    }
-    let mut documents = Vec::new();
+    let documents = if text.contains(LOGGED) {
+        text.split(LOGGED).skip(1).map(logged).collect()
+    } else if text.lines().any(opens_a_table) {
+        in_yaml(text, given, observed)?
+    } else {
+        text.split("\n#---\n").map(properties).collect()
+    };
+    observed.properties.add_file(documents, given, &mut observed.caveats)
+}
+
+fn in_yaml(text: &str, given: &Given, observed: &mut Observed) -> Result<Vec<Pairs>, Problem> {
+    let (mut documents, mut workloads) = (Vec::new(), Vec::new());
     for document in yaml::documents(text)? {
         if document["kind"] == "ConfigMap" {
             documents.extend(in_config_map(&document["data"])?);
         } else {
             documents.push(flat(&document));
+            workloads.extend(Workload::all_in(&document));
         }
     }
+    documents.extend(workload::read(workloads, None, given, observed));
     Ok(documents)
 }
 
 /// An entry of a ConfigMap is a whole file, or an environment variable.
-fn in_config_map(data: &Json) -> Result<Vec<Pairs>, Problem> {
+pub fn in_config_map(data: &Json) -> Result<Vec<Pairs>, Problem> {
     let mut documents = Vec::new();
     for (name, value) in data.as_object().into_iter().flatten() {
         let text = value.as_str().map(str::to_owned).or(yaml::scalar(value)).unwrap_or_default();
@@ -81,7 +105,8 @@ fn in_config_map(data: &Json) -> Result<Vec<Pairs>, Problem> {
     Ok(documents)
 }
 
-fn flat(document: &Json) -> Pairs {
+/// A document's values by their dotted paths, without its environment variables.
+pub fn flat(document: &Json) -> Pairs {
     let mut pairs = Vec::new();
     flatten(document, "", &mut pairs);
     pairs
@@ -102,7 +127,10 @@ fn flatten(node: &Json, path: &str, pairs: &mut Pairs) {
     let under = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
     match node {
         Json::Object(table) => {
-            table.iter().for_each(|(key, value)| flatten(value, &under(key), pairs))
+            let entries = table.iter().filter(|entry| {
+                !ENV.contains(&entry.0.as_str()) || yaml::scalar(entry.1).is_some()
+            });
+            entries.for_each(|(key, value)| flatten(value, &under(key), pairs))
         }
         Json::Array(items) => {
             let items: Vec<_> = items.iter().filter_map(yaml::scalar).collect();
@@ -112,25 +140,12 @@ fn flatten(node: &Json, path: &str, pairs: &mut Pairs) {
     }
 }
 
+/// Java refuses a line with a broken escape such as `C:\users`, so no setting that lagsim reads is on such a line.
 fn properties(text: &str) -> Pairs {
-    let mut pairs = Vec::new();
-    let mut pending = String::new();
-    for line in text.lines().map(str::trim_start).chain([""]) {
-        if pending.is_empty() && line.starts_with(['#', '!']) {
-            continue;
-        }
-        let is_continued = (line.len() - line.trim_end_matches('\\').len()) % 2 == 1;
-        pending += &line[..line.len() - usize::from(is_continued)];
-        if !is_continued && let Some(at) = pending.find(['=', ':', ' ', '\t']) {
-            let value = pending[at..].trim_start();
-            pairs.push((
-                pending[..at].to_owned(),
-                value.strip_prefix(['=', ':']).unwrap_or(value).trim().trim_matches('"').to_owned(),
-            ));
-        }
-        if !is_continued {
-            pending.clear();
-        }
-    }
-    pairs
+    let lines = PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8).flatten();
+    let pair = |line: Line| match line.consume_content() {
+        LineContent::KVPair(key, value) => Some((key, value.trim().trim_matches('"').to_owned())),
+        LineContent::Comment(_) => None,
+    };
+    lines.filter_map(pair).collect()
 }

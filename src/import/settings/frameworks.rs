@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::properties::Properties;
+use super::properties::{Key, Properties};
 use crate::error::listed;
 use crate::import::caveats::Caveats;
 use crate::import::given::Given;
@@ -39,7 +39,12 @@ const CONSUMER_KEYS: [&str; 9] = [
     "auto.offset.reset",
     "partition.assignment.strategy",
 ];
-const LIBRDKAFKA_KEYS: [&str; 7] = [
+const LIBRDKAFKA_KEYS: [&str; 12] = [
+    "sasl.mechanisms",
+    "sasl.username",
+    "ssl.ca.location",
+    "topic.metadata.refresh.interval.ms",
+    "statistics.interval.ms",
     "queued.min.messages",
     "queued.max.messages.kbytes",
     "fetch.wait.max.ms",
@@ -56,16 +61,42 @@ pub struct Framework {
     prefixes: Vec<String>,
     /// Its own key for one of Kafka's, and before which prefix that ranks.
     own_keys: Vec<(&'static str, String, usize)>,
-    /// By Kafka's names.
+    /// By Kafka's names: the values that hold whatever the files say, and the values that hold unless they say otherwise.
+    fixed: Vec<(&'static str, &'static str)>,
     defaults: Vec<(&'static str, &'static str)>,
     pub concurrency: Vec<String>,
     pub ack_mode: Vec<String>,
     pub topic: Option<String>,
+    /// The group's name, if no key gives it.
+    pub group: Option<String>,
+    /// The key that gives the number of members.
+    pub members: Vec<String>,
+    /// The framework keeps polling while it works, and pauses its partitions once so many records wait.
+    pub pauses_above: Option<f64>,
     pub is_librdkafka: bool,
+}
+
+/// Whether a key, or an environment variable, sets something of a consumer.
+pub fn is_a_consumer_key(written: &str) -> bool {
+    let key = Key::new(written);
+    [
+        "spring.kafka.consumer.",
+        "spring.kafka.listener.",
+        "spring.cloud.stream.",
+        "mp.messaging.incoming.",
+    ]
+    .iter()
+    .any(|start| key.relaxed.starts_with(start))
+        || CONSUMER_KEYS.iter().chain(&["group.id"]).any(|name| key.ends_in(name))
 }
 
 impl Framework {
     pub fn of(properties: &Properties, given: &Given, caveats: &mut Caveats) -> Framework {
+        if properties.get(&["connector.class", "tasks.max"]).is_some() {
+            let mut framework = connect(properties);
+            framework.note_unread_keys(properties, caveats);
+            return framework;
+        }
         let mut framework = if properties.has_prefix("mp.messaging.incoming.") {
             quarkus(properties, given, caveats)
         } else if properties
@@ -86,7 +117,8 @@ impl Framework {
         framework
     }
 
-    fn note_unread_keys(&self, properties: &Properties, caveats: &mut Caveats) {
+    /// Kafka's default holds for a key that does not reach the consumer.
+    fn note_unread_keys(&mut self, properties: &Properties, caveats: &mut Caveats) {
         let unset = CONSUMER_KEYS.iter().filter(|name| self.get(name, properties).is_none());
         let unread: Vec<_> = unset
             .filter_map(|name| properties.keys().find(|key| key.ends_in(name)))
@@ -100,10 +132,15 @@ impl Framework {
                 listed(&unread)
             ));
         }
+        let has_unread_poll_size = properties.keys().any(|key| key.ends_in("max.poll.records"));
+        self.defaults.extend(has_unread_poll_size.then_some(("max.poll.records", "500")));
     }
 
     /// A consumer's setting by Kafka's name, or the framework's default for it.
     pub fn get(&self, name: &str, properties: &Properties) -> Option<String> {
+        if let Some((_, value)) = self.fixed.iter().find(|fixed| fixed.0 == name) {
+            return Some((*value).to_owned());
+        }
         let mut keys: Vec<_> =
             self.prefixes.iter().map(|prefix| format!("{prefix}{name}")).collect();
         for (_, key, place) in self.own_keys.iter().filter(|own| own.0 == name) {
@@ -137,6 +174,7 @@ fn plain(properties: &Properties, caveats: &mut Caveats) -> Framework {
     let own_keys = vec![
         ("fetch.max.wait.ms", "fetch.wait.max.ms".to_owned(), 0),
         ("max.partition.fetch.bytes", "fetch.message.max.bytes".to_owned(), 0),
+        ("metadata.max.age.ms", "topic.metadata.refresh.interval.ms".to_owned(), 0),
     ];
     let prefixes = application_prefix(properties).into_iter().collect::<Vec<_>>();
     if let Some(prefix) = prefixes.first() {
@@ -156,7 +194,7 @@ fn application_prefix(properties: &Properties) -> Option<String> {
 }
 
 fn spring(properties: &Properties, caveats: &mut Caveats) -> Framework {
-    let is_bound = |key: &super::properties::Key| {
+    let is_bound = |key: &Key| {
         let is_own = SPRING_KEYS.iter().any(|own| key.is(&format!("{SPRING_CONSUMER}{}", own.0)));
         let rest = &key.relaxed[SPRING_CONSUMER.len()..];
         // Raw properties reach Kafka as they are written, and Kafka's names have dots.
@@ -211,15 +249,23 @@ fn cloud_stream(properties: &Properties, given: &Given, caveats: &mut Caveats) -
         format!("{STREAM}.kafka.binder.consumer-properties."),
         format!("{STREAM}.kafka.binder.configuration."),
     ];
+    // The binder drops Spring Boot's `enable-auto-commit`.
+    framework.own_keys.retain(|own| own.0 != "enable.auto.commit");
     framework.own_keys.iter_mut().for_each(|own| own.2 += stronger.len());
     framework.prefixes.splice(..0, stronger);
-    framework.own_keys.push(("group.id", group_key(&binding), 0));
-    framework.own_keys.push(("auto.offset.reset", format!("{kafka}.start-offset"), 0));
+    // A later key goes before an earlier one, so a binding's own outranks the default.
+    let usual = format!("{STREAM}.kafka.default.consumer");
+    for key in [format!("{STREAM}.default.group"), group_key(&binding)] {
+        framework.own_keys.push(("group.id", key, 0));
+    }
+    for start in [&usual, &kafka] {
+        framework.own_keys.push(("auto.offset.reset", format!("{start}.start-offset"), 0));
+    }
     framework.defaults.push(("auto.offset.reset", "earliest"));
     framework.concurrency = [&format!("bindings.{binding}"), "default"]
         .map(|at| format!("{STREAM}.{at}.consumer.concurrency"))
         .to_vec();
-    framework.ack_mode = vec![format!("{kafka}.ack-mode")];
+    framework.ack_mode.splice(..0, [&kafka, &usual].map(|start| format!("{start}.ack-mode")));
     framework.topic = properties.get(&[format!("{STREAM}.bindings.{binding}.destination")]);
     Framework { name: "Spring Cloud Stream", ..framework }
 }
@@ -234,16 +280,41 @@ fn quarkus(properties: &Properties, given: &Given, caveats: &mut Caveats) -> Fra
         caveats,
     );
     let own = format!("{INCOMING}{channel}.");
+    let prefixes =
+        vec![own.clone(), "mp.messaging.connector.smallrye-kafka.".to_owned(), "kafka.".to_owned()];
+    let under_each =
+        |name: &str| Vec::from_iter(prefixes.iter().map(|prefix| format!("{prefix}{name}")));
+    let number =
+        |name: &str| properties.get(&under_each(name)).and_then(|text| text.parse::<f64>().ok());
+    // With `enable.auto.commit=false`, the `throttled` strategy commits at the same interval as Kafka would.
+    let commits_each =
+        properties.get(&under_each("commit-strategy")).is_some_and(|word| word == "latest");
     Framework {
         name: "Quarkus",
         own_keys: vec![("group.id", "quarkus.application.name".to_owned(), 3)],
+        fixed: vec![("enable.auto.commit", if commits_each { "false" } else { "true" })],
         concurrency: vec![format!("{own}concurrency"), format!("{own}partitions")],
-        topic: properties.get(&[format!("{own}topic")]).or(Some(channel)),
-        prefixes: vec![
-            own,
-            "mp.messaging.connector.smallrye-kafka.".to_owned(),
-            "kafka.".to_owned(),
-        ],
+        topic: properties.get(&[format!("{own}topic"), format!("{own}topics")]).or(Some(channel)),
+        pauses_above: Some(
+            number("max-queue-size-factor").unwrap_or(2.0)
+                * number("max.poll.records").unwrap_or(500.0),
+        ),
+        prefixes,
+        ..Framework::default()
+    }
+}
+
+/// Only the `consumer.` keys of the worker, and the `consumer.override.` keys of the connector, reach a sink's consumer.
+fn connect(properties: &Properties) -> Framework {
+    Framework {
+        name: "Kafka Connect",
+        prefixes: vec!["consumer.override.".to_owned(), "consumer.".to_owned()],
+        own_keys: vec![("auto.commit.interval.ms", "offset.flush.interval.ms".to_owned(), 0)],
+        fixed: vec![("enable.auto.commit", "true")],
+        defaults: vec![("auto.offset.reset", "earliest"), ("auto.commit.interval.ms", "60000")],
+        topic: properties.get(&["topics"]),
+        group: properties.get(&["name"]).map(|name| format!("connect-{name}")),
+        members: vec!["tasks.max".to_owned()],
         ..Framework::default()
     }
 }
@@ -258,7 +329,7 @@ fn streams(properties: &Properties, caveats: &mut Caveats) -> Framework {
     if is_exactly_once {
         caveats.add("Transactions under processing.guarantee are not modelled, nor the markers that add to lag.");
     }
-    caveats.add("Kafka Streams is taken for a plain consumer. Restoring state after a rebalance is not modelled.");
+    caveats.add("A rebalance is taken to restore no state. If this Kafka Streams application has state, set the group's `restore_time`.");
     let mut own_keys = vec![("group.id", "spring.kafka.streams.application-id".to_owned(), 0)];
     own_keys.push(("group.id", "application.id".to_owned(), 0));
     own_keys.extend(keys("commit.interval.ms").map(|key| ("auto.commit.interval.ms", key, 0)));
@@ -272,7 +343,14 @@ fn streams(properties: &Properties, caveats: &mut Caveats) -> Framework {
             ("partition.assignment.strategy", "cooperative-sticky"),
             ("auto.commit.interval.ms", if is_exactly_once { "100" } else { "30000" }),
         ],
+        fixed: vec![("enable.auto.commit", "true")],
         concurrency: keys("num.stream.threads").to_vec(),
+        pauses_above: Some(
+            properties
+                .get(&keys("buffered.records.per.partition"))
+                .and_then(|text| text.parse().ok())
+                .unwrap_or(1_000.0),
+        ),
         ..Framework::default()
     }
 }
@@ -282,7 +360,7 @@ fn names_under(prefix: &str, properties: &Properties) -> Vec<String> {
     let keys = properties.keys().filter(|key| key.relaxed.starts_with(prefix));
     let depth = prefix.matches('.').count();
     let mut seen = BTreeSet::new();
-    let names = keys.filter_map(|key| Some(key.written.split('.').nth(depth)?.to_owned()));
+    let names = keys.filter_map(|key| key.part(depth));
     names.filter(|name| seen.insert(name.clone())).collect()
 }
 

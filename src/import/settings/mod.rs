@@ -5,14 +5,15 @@
 
 pub mod assignor;
 pub mod files;
-mod frameworks;
-mod properties;
+pub mod frameworks;
+pub mod properties;
 
 use self::frameworks::Framework;
 pub use self::properties::Properties;
 use self::properties::relaxed;
 use super::caveats::Caveats;
 use super::given::Given;
+use super::known::Known;
 use super::observed::{Observed, Settings};
 use crate::error::{Problem, listed};
 use crate::secrets;
@@ -63,7 +64,12 @@ pub fn resolve(given: &Given, observed: &mut Observed) -> Result<(), Problem> {
     consumer.read_numbers()?;
     consumer.read_membership()?;
     consumer.read_commits()?;
-    observed.group = name_in("group.id", consumer.get("group.id"))?.or(observed.group.take());
+    if let Some(count) = properties.get(&consumer.framework.members) {
+        observed.pods =
+            Some(Known::read(amount("tasks.max", &count, Unit::Count)? as u64, "tasks.max"));
+    }
+    let group = consumer.get("group.id").or(consumer.framework.group);
+    observed.group = name_in("group.id", group)?.or(observed.group.take());
     observed.topic = name_in("topic", consumer.framework.topic)?.or(observed.topic.take());
     Ok(())
 }
@@ -111,6 +117,10 @@ impl Consumer<'_> {
                 self.settings.set(key, as_toml(amount, unit), name);
             }
         }
+        if let Some(records) = self.framework.pauses_above {
+            let source = format!("{} goes on polling while it works", self.framework.name);
+            self.settings.set("queue.pause_above", records.round(), &source);
+        }
         if let Some(count) = self.properties.get(&self.framework.concurrency) {
             let source = format!("the threads of {}", self.framework.name);
             self.settings.set("concurrency", amount("concurrency", &count, Unit::Count)?, &source);
@@ -125,9 +135,13 @@ impl Consumer<'_> {
             None => {}
         }
         match self.get("group.protocol").map(|word| word.to_lowercase()).as_deref() {
-            Some("consumer") => self.settings.set("assignor", "\"uniform\"", "group.protocol"),
+            Some("consumer" | "streams") => {
+                self.settings.set("assignor", "\"uniform\"", "group.protocol")
+            }
             Some("classic") | None => {}
-            Some(_) => return Err(unknown_word("group.protocol", &["classic", "consumer"])),
+            Some(_) => {
+                return Err(unknown_word("group.protocol", &["classic", "consumer", "streams"]));
+            }
         }
         if self.get("group.instance.id").is_some_and(|id| !id.is_empty()) {
             self.settings.set("static_membership", true, "group.instance.id");
@@ -165,7 +179,7 @@ impl Consumer<'_> {
         }
         if self.flag("enable.auto.commit")?.unwrap_or(true) {
             let seconds = self.amount("auto.commit.interval.ms", Unit::Time)?.unwrap_or(5.0);
-            // Committing at every poll is what an interval of 0 comes to.
+            // At an interval of 0, Java commits at every poll, and librdkafka leaves commits to the application.
             let commit =
                 if seconds == 0.0 { "\"batch\"".to_owned() } else { as_toml(seconds, Unit::Time) };
             self.settings.set(
@@ -181,8 +195,13 @@ impl Consumer<'_> {
             .get(&["spring.kafka.listener.type"])
             .is_some_and(|kind| relaxed(&kind) == "batch");
         let commit = match mode.as_deref() {
-            Some("record" | "manualimmediate") if !takes_batches => "\"record\"",
-            _ => "\"batch\"",
+            Some("record" | "manualimmediate") if !takes_batches => "\"record\"".to_owned(),
+            Some("time" | "counttime") => {
+                let time = self.properties.get(&["spring.kafka.listener.ack-time"]);
+                let seconds = time.map_or(Ok(5.0), |time| amount("ack-time", &time, Unit::Time))?;
+                as_toml(seconds, Unit::Time)
+            }
+            _ => "\"batch\"".to_owned(),
         };
         self.settings.set(
             "commit",

@@ -1,17 +1,29 @@
 //! The keys of all configuration files together. A later file changes only what it states.
 
-use super::files::Pairs;
 use crate::error::Problem;
 use crate::import::caveats::Caveats;
 use crate::import::given::Given;
 
 const SECRETS: [&str; 5] = ["password", "secret", "token", "jaas", "key"];
 
+/// How the keys start that a framework binds. Any other key in a framework's file is the application's own.
+const BOUND: [&str; 4] = ["spring.", "mp.", "quarkus.", "kafka."];
+
+pub type Pairs = Vec<(String, String)>;
+
 #[derive(Default)]
 pub struct Properties {
-    /// In order, each with the number of its file.
-    entries: Vec<(usize, Key, String)>,
+    entries: Vec<Entry>,
     files: usize,
+}
+
+struct Entry {
+    /// The number of the entry's file. An environment variable outranks every file.
+    rank: usize,
+    key: Key,
+    value: String,
+    /// False for a key such as `max.poll.records` in a Spring file, which only a placeholder can refer to.
+    is_bound: bool,
 }
 
 #[derive(Clone)]
@@ -28,7 +40,7 @@ pub fn relaxed(key: &str) -> String {
 }
 
 impl Key {
-    fn new(written: &str) -> Key {
+    pub fn new(written: &str) -> Key {
         let is_variable = written.contains('_') && !written.contains(char::is_lowercase);
         let dotted = if is_variable { written.replace('_', ".") } else { written.to_owned() };
         Key { written: written.to_owned(), relaxed: relaxed(&dotted), is_variable }
@@ -40,7 +52,15 @@ impl Key {
             || self.is_variable && self.relaxed.replace('.', "") == name.replace('.', "")
     }
 
-    /// Whether its last words are this name, however they are joined.
+    /// The key's nth part, as the name of a binding or a channel.
+    pub fn part(&self, nth: usize) -> Option<String> {
+        match self.is_variable {
+            true => self.relaxed.split('.').nth(nth).map(str::to_owned),
+            false => self.written.split('.').nth(nth).map(str::to_owned),
+        }
+    }
+
+    /// Whether the key's last words are this name, however they are joined.
     pub fn ends_in(&self, name: &str) -> bool {
         self.relaxed.replace('.', "").ends_with(&name.replace('.', ""))
     }
@@ -92,17 +112,20 @@ impl Properties {
     fn add_document(&mut self, mut pairs: Pairs, given: &Given) {
         let prefix = format!("%{}.", given.profile.as_deref().unwrap_or("prod"));
         pairs.sort_by_key(|pair| pair.0.starts_with('%'));
-        for (key, value) in pairs {
-            self.entries.push((
-                self.files,
-                Key::new(key.strip_prefix(&prefix).unwrap_or(&key)),
-                value,
-            ));
+        let key_of = |written: &str| Key::new(written.strip_prefix(&prefix).unwrap_or(written));
+        let starts_with =
+            |key: &Key, starts: &[&str]| starts.iter().any(|start| key.relaxed.starts_with(start));
+        let is_a_frameworks = pairs.iter().any(|pair| starts_with(&key_of(&pair.0), &BOUND[..2]));
+        for (written, value) in pairs {
+            let key = key_of(&written);
+            let rank = if key.is_variable { usize::MAX } else { self.files };
+            let is_bound = !is_a_frameworks || starts_with(&key, &BOUND);
+            self.entries.push(Entry { rank, key, value, is_bound });
         }
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &Key> {
-        self.entries.iter().map(|entry| &entry.1)
+        self.entries.iter().map(|entry| &entry.key)
     }
 
     pub fn has_prefix(&self, prefix: &str) -> bool {
@@ -112,8 +135,9 @@ impl Properties {
     /// The value under the first of these keys that the last file with any of them has. Its
     /// `${KEY:default}` placeholders are filled in, as far as they can be.
     pub fn get<S: AsRef<str>>(&self, keys: &[S]) -> Option<String> {
-        let found = keys.iter().rev().filter_map(|key| self.raw(key.as_ref()));
-        let mut value = found.max_by_key(|(file, _)| *file)?.1.to_owned();
+        let found = keys.iter().rev().flat_map(|key| self.named(key.as_ref()));
+        let strongest = found.filter(|entry| entry.is_bound).max_by_key(|entry| entry.rank)?;
+        let mut value = strongest.value.trim().to_owned();
         for _ in 0..8 {
             let Some(from) = value.rfind("${") else { break };
             let Some(to) = value[from..].find('}').map(|length| from + length) else { break };
@@ -123,8 +147,8 @@ impl Properties {
         Some(value)
     }
 
-    fn raw(&self, name: &str) -> Option<(usize, &str)> {
-        self.entries.iter().rfind(|entry| entry.1.is(name)).map(|entry| (entry.0, entry.2.trim()))
+    fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Entry> {
+        self.entries.iter().filter(move |entry| entry.key.is(name))
     }
 
     fn filling(&self, placeholder: &str) -> Option<String> {
@@ -133,7 +157,11 @@ impl Properties {
             None => (placeholder, None),
         };
         let is_secret = SECRETS.iter().any(|word| name.to_lowercase().contains(word));
-        let filling = self.raw(name).map(|found| found.1).or(default);
+        let filling = self
+            .named(name)
+            .max_by_key(|entry| entry.rank)
+            .map(|entry| entry.value.trim())
+            .or(default);
         filling.filter(|filling| !is_secret && filling.len() < 1_000).map(str::to_owned)
     }
 }

@@ -156,6 +156,10 @@ fn column_named(words: &[&str]) -> Option<Column> {
 
 impl Header {
     pub fn of(line: &str) -> Option<Header> {
+        // The help text of a metric can read like a table's headings.
+        if line.starts_with("# HELP ") {
+            return None;
+        }
         let is_commented = line.trim_start().starts_with("# ");
         let line = if is_commented { &line.trim_start()[1..] } else { line };
         let separator = [',', ';', '|'].into_iter().find(|&separator| line.contains(separator));

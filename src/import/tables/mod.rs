@@ -4,7 +4,7 @@ mod header;
 mod line;
 pub mod topics;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::header::{Column, Header, Layout, amount};
 use self::line::Line;
@@ -46,7 +46,20 @@ pub fn recognises(head: &str) -> bool {
     lines(head).iter().any(|(_, line)| Header::of(line).is_some() || topics::is_description(line))
 }
 
-pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Problem> {
+/// Whether a line is the first of a tool's output: a time, a warning, a topic's description or a header.
+pub fn begins_at(line: &str) -> bool {
+    let words: Vec<_> = line.split_whitespace().collect();
+    let is_a_time = !line.starts_with(' ') && !line.contains('=') && time_in(&words).is_some();
+    let is_a_header = !line.contains([':', '=']) && Header::of(line).is_some();
+    is_a_time || is_a_header || line.contains("onsumer group '") || topics::is_description(line)
+}
+
+/// Returns the lines that say nothing of use.
+pub fn read<'a>(
+    lines: &'a [(usize, String)],
+    given: &Given,
+    observed: &mut Observed,
+) -> Result<Vec<&'a (usize, String)>, Problem> {
     let mut reader = Reader {
         observed,
         drafts: Vec::new(),
@@ -58,23 +71,37 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         has_facts: false,
     };
     let mut header = None;
-    for (number, text) in lines(text) {
-        if let Some(found) = Header::of(&text) {
+    let mut unused = Vec::new();
+    for numbered @ &(number, ref text) in lines {
+        if let Some(found) = Header::of(text) {
             reader.counted.clear();
             header = Some(found);
             continue;
         }
         let has_times = header.as_ref().is_some_and(|header| header.has(Column::Time));
-        if reader.read_fact(&text) || !has_times && reader.read_time(&text, number) {
+        if reader.read_fact(text) || !has_times && reader.read_time(text, number) {
             continue;
         }
         let line =
-            header.as_ref().and_then(|header| Some((header, Line::under(header, &text, number)?)));
-        if !line.map_or(Ok(false), |(header, line)| reader.read_line(header, &line, number))? {
-            reader.read_remark(&text);
+            header.as_ref().and_then(|header| Some((header, Line::under(header, text, number)?)));
+        let is_a_row =
+            line.map_or(Ok(false), |(header, line)| reader.read_line(header, &line, number))?;
+        if !is_a_row && !reader.read_remark(text) && !says_nothing(text) {
+            unused.push(numbered);
         }
     }
-    reader.finish(given)
+    reader.finish(given)?;
+    Ok(unused)
+}
+
+/// An empty line, a rule, a comment, a total, the command that was typed, or a tool's standing notice.
+fn says_nothing(line: &str) -> bool {
+    const STARTS: [&str; 5] = ["#", "note: this will", "total", "sum", "$ "];
+    let line = line.trim_start_matches(['|', ' ', '\t']).to_lowercase();
+    !line.contains(char::is_alphanumeric)
+        || STARTS.iter().any(|start| line.starts_with(start))
+        || line.contains(" total:")
+        || line.contains(" --describe")
 }
 
 impl Reader<'_> {
@@ -123,8 +150,8 @@ impl Reader<'_> {
         true
     }
 
-    /// What is neither a row nor a fact may still be a warning, a command or a topic's name.
-    fn read_remark(&mut self, text: &str) {
+    /// A line that is neither a row nor a fact may still be a warning, a command or a topic's name. Returns whether it is.
+    fn read_remark(&mut self, text: &str) -> bool {
         let words: Vec<_> = text.split([' ', '\t', '=']).filter(|word| !word.is_empty()).collect();
         let after = |flags: [&str; 2]| {
             words.windows(2).find(|pair| flags.contains(&pair[0])).map(|pair| pair[1].to_owned())
@@ -134,11 +161,18 @@ impl Reader<'_> {
             self.rebalancing.push(quoted);
         } else if text.contains("has no active members") {
             self.facts(quoted).members = Some(0);
-        } else if let [word] = words[..] {
-            self.topic = word.strip_suffix(':').map(str::to_owned).or(self.topic.take());
+        } else if let [word] = words[..]
+            && let Some(topic) = word.strip_suffix(':')
+        {
+            self.topic = Some(topic.to_owned());
+        } else {
+            let (group, topic) = (after(["--group", "-g"]), after(["--topic", "-t"]));
+            let is_a_command = group.is_some() || topic.is_some();
+            self.group = group.or(self.group.take());
+            self.topic = topic.or(self.topic.take());
+            return is_a_command;
         }
-        self.group = after(["--group", "-g"]).or(self.group.take());
-        self.topic = after(["--topic", "-t"]).or(self.topic.take());
+        true
     }
 
     /// Returns whether the line belongs to the table.
@@ -248,8 +282,15 @@ impl Reader<'_> {
         }
         let times = series::seconds(&self.stamps, "", &given.hints)?;
         self.observed.stamp = self.stamps.last().map(|last| last.1).or(self.observed.stamp);
+        let mut log_ends = BTreeMap::new();
         for Draft { mut snapshot, stamp, members, .. } in self.drafts {
-            snapshot.time = stamp.map(|stamp| times[stamp]);
+            // A table with other offsets than the one before is of a later moment, whose time is missing.
+            let first = &snapshot.rows[0];
+            let offsets: Vec<_> =
+                snapshot.rows.iter().map(|row| (row.end, row.printed_lag)).collect();
+            let key = (stamp, snapshot.group.clone(), first.name());
+            let is_later = *log_ends.entry(key).or_insert_with(|| offsets.clone()) != offsets;
+            snapshot.time = stamp.filter(|_| !is_later).map(|stamp| times[stamp]);
             // Standard error may come after the table that it is about.
             snapshot.is_rebalancing |= members.as_ref().is_some_and(BTreeSet::is_empty)
                 && self.rebalancing.contains(&snapshot.group);

@@ -7,6 +7,7 @@ mod partitions;
 mod pipeline;
 
 pub use charts::{charts, overlay};
+pub use context::backdrop;
 
 use super::File;
 use super::chart::{self, Chart, Look};
