@@ -254,5 +254,5 @@ fn a_scenario_can_come_from_standard_input() {
     for command in ["check -", "run -", "sweep -", "advise -"] {
         assert!(desk.piped(SHORT, command).code == 0, "{command}");
     }
-    assert!(desk.piped("", "advise -").err.contains("nothing to read"));
+    assert!(desk.piped("", "advise -").err.contains("stdin: the file is empty"));
 }

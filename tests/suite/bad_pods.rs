@@ -59,7 +59,7 @@ fn a_stuck_pod_is_replaced_even_where_that_alone_is_not_sure_to_be_enough() {
 fn a_partition_that_is_stuck_alone_is_stuck_on_a_record_and_slows_no_pod() {
     let scenario = imported(&snapshots(5, |partition| if partition == 5 { 0 } else { 10 }), "");
     assert!(
-        scenario.contains(r#"stuck_on = ["t/5"]"#) && !scenario.contains("speed ="),
+        scenario.contains(r#"stuck_on = ["t/5@0"]"#) && !scenario.contains("speed ="),
         "{scenario}"
     );
     assert!(scenario.contains("though `10.0.0.2` committed elsewhere"));

@@ -1,4 +1,4 @@
-//! Cases for `advise`, `import`, `fit` and `plan`, whose comments state the answer. `#>` begins a command, `#=` is a
+//! Cases for `advise`, `import`, `status`, `verify`, `fit` and `plan`, whose comments state the answer. `#>` begins a command, `#=` is a
 //! claim on its JSON, and `#?` has words with which a refusal is right too.
 
 use std::path::Path;
@@ -72,11 +72,14 @@ fn result_of(line: &str, desk: &Desk) -> Result<Value, String> {
             let done = desk.lagsim(line);
             let text = Some(&done.out).filter(|_| done.code == 0).ok_or(done.err)?;
             desk.write("imported.toml", text);
-            let mut run = crate::help::summary(&crate::help::run(text, &[]));
+            let report = crate::help::run(text, &[]);
+            let mut run = crate::help::summary(&report);
+            run["exit"] = u8::from(!report.passed()).into();
             run["settings"] = json("check imported.toml");
             run
         }
-        "sweep" | "fit" | "plan" => json(&format!("{command} s.toml {rest}")),
+        "status" => json(line),
+        "sweep" | "fit" | "plan" | "verify" => json(&format!("{command} s.toml {rest}")),
         _ => json(&format!("run s.toml {line}")),
     })
 }
@@ -110,8 +113,13 @@ fn hold(file: &Path, desk: &Desk) {
 
 /// A desk with all the files of the import cases.
 pub fn with_import_cases() -> Desk {
+    with_cases("imports")
+}
+
+/// A desk with all the files of one folder of cases.
+pub fn with_cases(folder: &str) -> Desk {
     let desk = Desk::with(&[]);
-    for file in files_in(&project().join("tests/cases/imports")) {
+    for file in files_in(&project().join("tests/cases").join(folder)) {
         desk.write(file.file_name().unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
     }
     desk
@@ -157,4 +165,16 @@ fn files_are_read_rightly_or_refused_with_the_cause() {
 #[test]
 fn a_fit_finds_the_values_that_a_history_was_made_with() {
     hold(&project().join("tests/cases/imports/fit.toml"), &with_import_cases());
+}
+
+#[test]
+fn snapshots_show_their_cause_to_status_import_and_verify() {
+    let desk = with_cases("sources");
+    let is_a_case = |file: &&std::path::PathBuf| {
+        file.extension().is_some_and(|end| end == "case" || end == "toml")
+    };
+    files_in(&project().join("tests/cases/sources"))
+        .iter()
+        .filter(is_a_case)
+        .for_each(|file| hold(file, &desk));
 }

@@ -97,10 +97,6 @@ fn commands_and_scenarios_in_the_docs_work() {
                     continue;
                 };
                 let line = line.replace("tests/", &format!("'{}'/tests/", project().display()));
-                if let Some((first, second)) = line.split_once(" | lagsim ") {
-                    assert_eq!(desk.piped(&desk.ok(first), second).code, 0, "{line}");
-                    continue;
-                }
                 // A `>` in quotes is part of a condition.
                 match line.rsplit_once(" > ").filter(|(_, file)| !file.contains('\'')) {
                     Some((command, file)) => desk.write(file, desk.ok(command)),
@@ -137,7 +133,7 @@ fn the_gallery_and_the_readmes_output_are_current() {
 fn the_readmes_advice_is_current() {
     let desk = Desk::with(&[]);
     let sample = project().join("tests/samples/kafka-describe-repeated-with-date.txt");
-    let printed = desk.piped(&desk.ok(&format!("import '{}'", sample.display())), "advise -").out;
+    let printed = desk.ok(&format!("advise '{}'", sample.display()));
     let is_shown =
         |part: &&str| ["If nothing", "1. ", "Rejected"].iter().any(|start| part.starts_with(start));
     let paragraphs: Vec<_> = printed.split("\n\n").filter(is_shown).collect();
@@ -146,4 +142,19 @@ fn the_readmes_advice_is_current() {
         "advice",
         &format!("```text\n{}\n```\n", paragraphs.join("\n\n")),
     );
+}
+
+#[test]
+fn the_incident_pages_output_is_current() {
+    let desk = crate::command_cases::with_cases("sources");
+    for (mark, line) in [
+        ("status", "status five-groups.txt"),
+        ("verify", "verify verify.toml --variant more-pods after-bad.txt"),
+    ] {
+        keep_section_current(
+            "docs/incident.md",
+            mark,
+            &format!("```text\n$ lagsim {line}\n{}```\n", desk.lagsim(line).out),
+        );
+    }
 }

@@ -156,11 +156,11 @@ fn advice_holds_in_nine_cases_of_ten_though_the_values_as_written_need_none() {
 }
 
 #[test]
-fn an_import_writes_its_start_an_objective_and_the_range_of_what_it_could_not_tell() {
+fn an_import_writes_its_start_and_the_range_of_what_it_could_not_tell() {
     let sample = project().join("tests/samples/kafka-describe-repeated-with-date.txt");
     let desk = Desk::with(&[("lag.txt", &std::fs::read_to_string(sample).unwrap())]);
     let imported = desk.ok("import lag.txt");
-    assert!(imported.contains("[slo.fresh]") && imported.contains("starts_at"), "{imported}");
+    assert!(imported.contains(r#"starts_at = "2025-03-09 00:01:51 UTC""#), "{imported}");
 
     // It keeps up with 100 a second, so a message takes 10 ms at most.
     let table = |time: &str, offset: u64| {

@@ -125,7 +125,7 @@ fn members_of_one_host_are_a_pod_and_a_partition_can_be_stuck_alone() {
     let threads = both(|p| format!("c{p} /h{}", p / 2), |_| true);
     assert_eq!((&threads["consumers"], &threads["concurrency"]), (&json!(2), &json!(2)));
     let stuck = both(|p| format!("c{0} /h{0}", p / 2), |p| p != 3);
-    assert_eq!((&stuck["stuck_on"], &stuck["consumers"]), (&json!(["t/3"]), &json!(2)));
+    assert_eq!((&stuck["stuck_on"], &stuck["consumers"]), (&json!(["t/3@0"]), &json!(2)));
 }
 
 #[test]
@@ -238,10 +238,7 @@ fn a_refusal_names_the_cause() {
         format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
     });
     for (text, words) in [
-        (
-            two_groups,
-            "`a` (lag 6,000, falling by 50/s, so gone in 2 min), `b` (lag 700, growing by 10/s)",
-        ),
+        (two_groups, "there are 2 groups: `a`, `b`"),
         ("Error: Consumer group 'g' does not exist.", "does not exist"),
         ("Warning: Consumer group 'g' is rebalancing.", "no table"),
         (

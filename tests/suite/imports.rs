@@ -151,9 +151,10 @@ fn settings_combine_with_lag_and_keep_their_secrets() {
     let (settings, _) = read(
         "@kafka-describe-hot-partition.txt @spring-application.yml @keda-scaledobject.yaml --service 2ms",
     );
+    // The three members are on three hosts, whatever the settings say of threads.
     assert_eq!(
         of(&settings, "parcel-router", &["consumers", "concurrency", "service"]),
-        json!([1, 3, 0.002])
+        json!([3, 1, 0.002])
     );
     let autoscale = &settings["group"]["parcel-router"]["autoscale"];
     assert_eq!(

@@ -31,6 +31,7 @@ mod help;
 mod import_layouts;
 mod imports;
 #[cfg(target_os = "linux")]
+mod incidents;
 mod limits;
 mod membership;
 mod objectives;
@@ -49,5 +50,8 @@ mod secrets;
 mod server;
 mod serving;
 mod shipped;
+mod sources;
+mod status;
 mod sweeps;
+mod verify;
 mod what_if;

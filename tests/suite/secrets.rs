@@ -43,7 +43,7 @@ fn a_settings_file_given_to_any_command_is_not_repeated() {
         }
     }
     let desk = Desk::with(&[("consumer.properties", SETTINGS[0]), ("one.properties", SETTINGS[2])]);
-    desk.refuses("advise consumer.properties", "run `lagsim import` on it first");
+    desk.refuses("run consumer.properties", "run `lagsim import` on it first");
     desk.refuses("import one.properties", "put each setting on a line of its own");
 }
 
