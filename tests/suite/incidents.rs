@@ -59,7 +59,7 @@ impl Incident {
         let slow = between(20.0, 45.0).round();
         let topic = match retention {
             Some(seconds) => format!(
-                "backlog = {}\nbacklog_age = '{age}s'\nretention = '{seconds}s'",
+                "backlog = {}\nbacklog_age = '{age}s'\nretention = '{seconds}s'\nsegment_time = '1m'\nretention_check = '1m'",
                 (rate * age).round()
             ),
             None if cause == "rebalance loop" => format!("backlog = {}", 600 * pods * each),
@@ -179,10 +179,15 @@ impl Incident {
             "expiry" => {
                 let real = value(&run(&self.text, &["duration=5h"]), "group.g.first_loss_at")
                     - self.seconds[self.seconds.len() - 1] as f64;
-                let is_close = status["loses_in"].as_f64().is_some_and(|seconds| {
-                    (seconds / real - 1.0).abs() < 0.5 || (seconds - real).abs() < 600.0
-                });
-                [is_close, advice["diagnosis"].to_string().contains("retention")]
+                let is_close = status["loses_in"]
+                    .as_f64()
+                    .is_some_and(|seconds| (seconds - real).abs() < 0.25 * real + 300.0);
+                [
+                    is_close,
+                    ["retention can delete", "are lost"]
+                        .iter()
+                        .any(|words| advice["diagnosis"].to_string().contains(words)),
+                ]
             }
             cause => [
                 status["cause"] == self.kind

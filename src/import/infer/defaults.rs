@@ -73,6 +73,14 @@ pub fn mark_retention(ages: &[f64], model: &mut Model) {
         let is_at_risk =
             !topic.rates.is_assumed() && topic.total_backlog() > 0.0 && (age > OLD || falls_behind);
         let retention = topic.settings.amount("retention");
+        if let Some(retention) =
+            retention.filter(|_| is_at_risk && topic.settings.get("segment_time").is_none())
+        {
+            let seconds = format!("\"{}s\"", (retention / 100.0).ceil().max(1.0));
+            let reason =
+                "the earliest loss: Kafka deletes whole segments, and nothing shows where they end";
+            topic.settings.put("segment_time", Known::assumed(seconds, reason));
+        }
         if let Some(retention) = retention.filter(|&retention| age > retention) {
             model.caveats.add(format!(
                 "At today's rate, the backlog of `{}` took {} to write, which is longer than its retention of {}. The scenario loses \
