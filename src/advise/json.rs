@@ -4,10 +4,10 @@ use serde_json::{Value as Json, json};
 
 use super::advice::Advice;
 use super::assessment::Assessment;
+use super::commands::Line;
 use super::confirm::{Advised, Conclusion};
 use super::playbook::Playbook;
 use super::render::{capitalised, notes, steps, verdict, why_rejected};
-use super::steps::Step;
 use crate::report::metric::Metric;
 use crate::report::{self, VERSION};
 use crate::scenario::Scenario;
@@ -18,7 +18,7 @@ use crate::units::json_number;
 
 pub fn of(advice: &Advice, scenario: &Scenario) -> Json {
     let remedy = |Advised { playbook, trial, has_headroom }: &Advised| {
-        let steps: Vec<_> = steps(playbook, advice).iter().map(Step::line).collect();
+        let steps: Vec<_> = steps(playbook, advice).iter().map(Line::line).collect();
         json!({
             "name": playbook.name(),
             "title": capitalised(&playbook.title()),

@@ -8,6 +8,7 @@ mod advice;
 mod assessment;
 mod baseline;
 mod baselines;
+mod commands;
 mod confirm;
 mod harm;
 pub mod json;
@@ -19,7 +20,6 @@ pub mod render;
 mod search;
 mod situation;
 mod sizing;
-mod steps;
 pub mod variants;
 
 pub use self::advice::{Advice, check_time, usual_seeds};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::steps::Step;
+use super::commands::Line;
 use crate::scenario::change::Change;
 use crate::scenario::path::Path;
 use crate::scenario::settings::GROUP_WIDE;
@@ -18,7 +18,7 @@ pub struct Proposal {
     pub changes: Vec<Change>,
     /// The table of the group that it deploys, if it does.
     deployed: Option<Path>,
-    pub steps: Vec<Step>,
+    pub lines: Vec<Line>,
 }
 
 /// The safe and quick first.
@@ -57,7 +57,7 @@ impl Risk {
 impl Proposal {
     pub fn new(effort: Effort, title: String) -> Proposal {
         let risks = BTreeSet::from_iter((effort >= Effort::Code).then_some(Risk::Code));
-        Proposal { title, effort, risks, changes: Vec::new(), deployed: None, steps: Vec::new() }
+        Proposal { title, effort, risks, changes: Vec::new(), deployed: None, lines: Vec::new() }
     }
 
     /// Begins with a deploy of the group whose table is at `path`. [`Proposal::set`] then gives that group's new
@@ -97,18 +97,18 @@ impl Proposal {
     pub fn and(mut self, other: &Proposal) -> Proposal {
         self.title += &format!(", and {}", other.title);
         self.changes.extend(other.changes.iter().cloned());
-        self.steps.extend(other.steps.iter().cloned());
+        self.lines.extend(other.lines.iter().cloned());
         self.risks.extend(other.risks.iter().copied());
         self
     }
 
-    pub fn step(mut self, step: Step) -> Proposal {
-        self.steps.push(step);
+    pub fn line(mut self, line: Line) -> Proposal {
+        self.lines.push(line);
         self
     }
 
     pub fn note(self, text: impl Into<String>) -> Proposal {
-        self.step(Step::Note(text.into()))
+        self.line(Line::Note(text.into()))
     }
 
     /// Giving up order weighs as much as new code.

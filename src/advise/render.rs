@@ -3,11 +3,11 @@
 use super::advice::Advice;
 use super::assessment::Assessment;
 use super::baseline::HEADROOM;
+use super::commands::Line;
 use super::confirm::{Advised, Conclusion};
 use super::playbook::Playbook;
 use super::proposal::Risk;
 use super::search::Rejected;
-use super::steps::Step;
 use crate::render::chart::{Axis, Chart, Series};
 use crate::render::page::{Check, Page, Section};
 use crate::report::FinishedRun;
@@ -132,7 +132,7 @@ fn section(rank: usize, remedy: &Advised, advice: &Advice) -> Section {
     Section {
         title: format!("{rank}. {}", capitalised(&playbook.title())),
         lines: vec![outcome, format!("Cost: {cost} {unit}, {against}. Risks: {risks}.")],
-        code: steps(playbook, advice).iter().flat_map(Step::lines).collect(),
+        code: steps(playbook, advice).iter().flat_map(Line::lines).collect(),
     }
 }
 
@@ -165,9 +165,9 @@ pub fn why_rejected(remedy: &Rejected) -> String {
 }
 
 /// What to do, with how it was simulated where that takes care in life.
-pub(super) fn steps(playbook: &Playbook, advice: &Advice) -> Vec<Step> {
+pub(super) fn steps(playbook: &Playbook, advice: &Advice) -> Vec<Line> {
     let mut steps: Vec<_> =
-        playbook.proposals().flat_map(|proposal| proposal.steps.clone()).collect();
+        playbook.proposals().flat_map(|proposal| proposal.lines.clone()).collect();
     for change in playbook.changes() {
         let note = match (change, advice.at) {
             (Change::At(at, _), _) if Some(*at) != advice.at => {
@@ -186,8 +186,8 @@ pub(super) fn steps(playbook: &Playbook, advice: &Advice) -> Vec<Step> {
             }
             _ => continue,
         };
-        if !steps.contains(&Step::Note(note.clone())) {
-            steps.push(Step::Note(note));
+        if !steps.contains(&Line::Note(note.clone())) {
+            steps.push(Line::Note(note));
         }
     }
     steps

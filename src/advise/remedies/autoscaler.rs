@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::{Remedy, counts};
+use crate::advise::commands;
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
 use crate::scenario::settings::Policy;
 use crate::units::{Time, show, write};
 
@@ -32,7 +32,7 @@ pub fn higher_minimum(group: &Situation<'_>) -> Option<Remedy> {
         if group.at.is_none() && pods > group.rules.consumers {
             proposal = proposal.set(group.key(&["consumers"]), pods);
         }
-        proposal.step(steps::patch_scaled_object(group.rules, &spec))
+        proposal.line(commands::patch_scaled_object(group.rules, &spec))
     };
     let sizes = counts(autoscale.min + 1, group.useful_pods()).map(at_least);
     Some(Remedy { is_obvious: true, ..Remedy::growing("higher-minimum", group, sizes)? })
@@ -43,7 +43,7 @@ pub fn higher_maximum(group: &Situation<'_>) -> Option<Remedy> {
     let up_to = |pods: u64| {
         Proposal::new(Effort::Command, format!("let {} scale up to {pods} pods", group.name))
             .set(group.key(&["autoscale", "max"]), pods)
-            .step(steps::patch_scaled_object(group.rules, &json!({ "maxReplicaCount": pods })))
+            .line(commands::patch_scaled_object(group.rules, &json!({ "maxReplicaCount": pods })))
     };
     Remedy::growing(
         "higher-maximum",
@@ -59,7 +59,7 @@ pub fn lower_threshold(group: &Situation<'_>) -> Option<Remedy> {
             format!("give {} a pod for each {} of lag", group.name, show::count(lag as f64));
         Proposal::new(Effort::Command, title)
             .set(group.key(&["autoscale", "lag_threshold"]), lag)
-            .step(steps::edit_scaled_object(group.rules))
+            .line(commands::edit_scaled_object(group.rules))
             .note(format!(r#"In the Kafka trigger's metadata, write lagThreshold: "{lag}"."#))
     };
     let sizes = [2, 5, 20].map(|divisor| autoscale.lag_threshold / divisor);
@@ -88,7 +88,7 @@ pub fn slower_scale_down(group: &Situation<'_>) -> Option<Remedy> {
         let title = format!("have {} scale down only after {}", group.name, show::time(seconds));
         Proposal::new(Effort::Command, title)
             .set(group.key(&["autoscale", "scale_down_stabilization"]), write::time(seconds))
-            .step(steps::edit_scaled_object(group.rules))
+            .line(commands::edit_scaled_object(group.rules))
             .note("Under advanced.horizontalPodAutoscalerConfig.behavior.scaleDown:")
             .note(format!("stabilizationWindowSeconds: {seconds}"))
     };

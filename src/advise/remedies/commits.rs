@@ -1,9 +1,9 @@
 //! When offsets are committed: less often for speed, more often against duplicates, later against loss.
 
 use super::Remedy;
+use crate::advise::commands::Line;
 use crate::advise::proposal::{Effort, Risk};
 use crate::advise::situation::Situation;
-use crate::advise::steps::Step;
 use crate::engine::{Hold, PassCause, Spent};
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::{Client, Commit, CommitOn};
@@ -24,8 +24,8 @@ pub fn less_often(group: &Situation<'_>) -> Option<Remedy> {
         .deploy(Effort::Code, format!("have {} commit every {IN_THE_BACKGROUND} s", group.name))
         .set(group.key(&["commit"]), write::time(IN_THE_BACKGROUND))
         .note("Take out the blocking commits.")
-        .step(Step::property("enable.auto.commit", true))
-        .step(Step::millis("auto.commit.interval.ms", IN_THE_BACKGROUND));
+        .line(Line::property("enable.auto.commit", true))
+        .line(Line::millis("auto.commit.interval.ms", IN_THE_BACKGROUND));
     let options = match group.rules.commit {
         Commit::Record => vec![by_poll, by_timer],
         Commit::Batch => vec![by_timer],
@@ -47,7 +47,7 @@ pub fn each_record(group: &Situation<'_>) -> Option<Remedy> {
     let proposal = group
         .deploy(Effort::Code, format!("have {} commit after each record", group.name))
         .set(group.key(&["commit"]), "record")
-        .step(Step::property("enable.auto.commit", false))
+        .line(Line::property("enable.auto.commit", false))
         .note("Commit each record once it is finished.");
     Remedy::alternatives("commit-each-record", group, [proposal])
 }
@@ -75,7 +75,7 @@ pub fn after_the_work(group: &Situation<'_>) -> Option<Remedy> {
             .note("Commit only up to the first message that the workers have not finished."),
         None if group.rules.client == Client::Librdkafka => proposal
             .set(group.key(&["enable_auto_offset_store"]), false)
-            .step(Step::property("enable.auto.offset.store", false))
+            .line(Line::property("enable.auto.offset.store", false))
             .note("Call store_offsets() for each message once it is finished."),
         _ => return None,
     };

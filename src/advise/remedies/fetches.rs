@@ -1,9 +1,9 @@
 //! Getting more from the broker: larger fetches, sooner, under a higher quota or with more locks.
 
 use super::Remedy;
+use crate::advise::commands::{self, Line};
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
-use crate::advise::steps::{self, Step};
 use crate::engine::Hold;
 use crate::units::{Time, show, write};
 
@@ -25,13 +25,13 @@ pub fn larger(group: &Situation<'_>) -> Option<Remedy> {
         let proposal = group
             .deploy(Effort::Deploy, title)
             .set(group.key(&["max_partition_fetch_bytes"]), write::size(bytes))
-            .step(Step::property("max.partition.fetch.bytes", bytes.round()));
+            .line(Line::property("max.partition.fetch.bytes", bytes.round()));
         if bytes <= rules.fetch_max_bytes {
             return proposal;
         }
         proposal
             .set(group.key(&["fetch_max_bytes"]), write::size(bytes))
-            .step(Step::property("fetch.max.bytes", bytes.round()))
+            .line(Line::property("fetch.max.bytes", bytes.round()))
     };
     Remedy::growing("larger-fetches", group, [2.0, 4.0, 8.0, 16.0, 32.0].map(larger))
 }
@@ -46,7 +46,7 @@ pub fn sooner(group: &Situation<'_>) -> Option<Remedy> {
             format!("have the broker answer the fetches of {} at once", group.name),
         )
         .set(group.key(&["fetch_min_bytes"]), "1B")
-        .step(Step::property("fetch.min.bytes", 1));
+        .line(Line::property("fetch.min.bytes", 1));
     Remedy::alternatives("sooner-fetches", group, [proposal])
 }
 
@@ -60,7 +60,7 @@ pub fn higher_quota(group: &Situation<'_>) -> Option<Remedy> {
         let title = format!("raise the quota of {} to {}/s", group.name, show::size(bytes));
         Proposal::new(Effort::Command, title)
             .set(group.key(&["quota"]), format!("{}/s", write::size(bytes)))
-            .step(steps::alter_config(
+            .line(commands::alter_config(
                 "clients",
                 group.name,
                 &format!("consumer_byte_rate={bytes}"),
@@ -81,7 +81,7 @@ pub fn more_locks(group: &Situation<'_>) -> Option<Remedy> {
         )
         .set(group.key(&["partition_max_record_locks"]), locks)
         .note("In the brokers' configuration:")
-        .step(Step::property("group.share.partition.max.record.locks", locks))
+        .line(Line::property("group.share.partition.max.record.locks", locks))
     };
     let sizes =
         [200, 500, 1_000, 2_000, 4_000, MOST_LOCKS].into_iter().filter(|&size| size > locks);

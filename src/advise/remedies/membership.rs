@@ -1,9 +1,9 @@
 //! Cheaper changes of membership: another assignor, static members, a shorter session.
 
 use super::Remedy;
+use crate::advise::commands::{self, Line};
 use crate::advise::proposal::Effort;
 use crate::advise::situation::Situation;
-use crate::advise::steps::{self, Step};
 use crate::engine::Hold;
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::{Assignor, Client};
@@ -27,18 +27,18 @@ pub fn assignor(group: &Situation<'_>) -> Option<Remedy> {
             Assignor::CooperativeSticky,
             "cooperative-sticky",
             "the cooperative sticky assignor",
-            Step::property("partition.assignment.strategy", cooperative),
+            Line::property("partition.assignment.strategy", cooperative),
         ),
         (
             Assignor::Uniform,
             "uniform",
             "the consumer protocol of Kafka 4",
-            Step::property("group.protocol", "consumer"),
+            Line::property("group.protocol", "consumer"),
         ),
     ];
     let switch = |(_, word, name, step)| {
         let proposal = group.deploy(Effort::Deploy, format!("switch {} to {name}", group.name));
-        proposal.set(group.key(&["assignor"]), word).step(step)
+        proposal.set(group.key(&["assignor"]), word).line(step)
     };
     let others = options.into_iter().filter(|option| option.0 != group.rules.assignor);
     Remedy::alternatives("assignor", group, others.map(switch))
@@ -53,7 +53,7 @@ pub fn static_members(group: &Situation<'_>) -> Option<Remedy> {
         .deploy(Effort::Deploy, format!("make the members of {} static", group.name))
         .set(group.key(&["static_membership"]), true)
         .note("Give each member a name that outlasts a restart, as a StatefulSet's pods have:")
-        .step(Step::property("group.instance.id", "${HOSTNAME}"));
+        .line(Line::property("group.instance.id", "${HOSTNAME}"));
     Remedy::alternatives("static-members", group, [proposal])
 }
 
@@ -64,12 +64,12 @@ pub fn shorter_session(group: &Situation<'_>) -> Option<Remedy> {
     let shorter = |seconds: f64| {
         let millis = seconds * 1e3;
         let step = match group.rules.assignor {
-            Assignor::Uniform => steps::alter_config(
+            Assignor::Uniform => commands::alter_config(
                 "groups",
                 group.name,
                 &format!("consumer.session.timeout.ms={millis}"),
             ),
-            _ => Step::millis("session.timeout.ms", seconds),
+            _ => Line::millis("session.timeout.ms", seconds),
         };
         let title = format!("shorten the sessions of {} to {seconds} s", group.name);
         let mut proposal = group
@@ -78,7 +78,7 @@ pub fn shorter_session(group: &Situation<'_>) -> Option<Remedy> {
         if group.rules.assignor == Assignor::Uniform {
             proposal = proposal.note("The brokers' group.consumer.min.session.timeout.ms must allow it, and is 45000 by default.");
         }
-        proposal.step(step)
+        proposal.line(step)
     };
     let sizes =
         SESSIONS.into_iter().filter(|&seconds| seconds < group.rules.session_timeout.seconds());

@@ -1,9 +1,9 @@
 //! Keeping the messages that a reset of the offsets passes over.
 
 use super::Remedy;
+use crate::advise::commands::{self, Line};
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
-use crate::advise::steps::{self, Step};
 use crate::engine::{Hold, Obstacle, PassCause};
 use crate::scenario::measure::Measure;
 use crate::scenario::path::Path;
@@ -46,10 +46,10 @@ pub fn reset_to_earliest(group: &Situation<'_>) -> Option<Remedy> {
 pub fn to_earliest(proposal: Proposal, group: &Situation<'_>) -> Proposal {
     let step = match group.rules.client {
         Client::Share => {
-            steps::alter_config("groups", group.name, "share.auto.offset.reset=earliest")
+            commands::alter_config("groups", group.name, "share.auto.offset.reset=earliest")
         }
-        Client::RocketMq => Step::property("consumeFromWhere", "CONSUME_FROM_FIRST_OFFSET"),
-        Client::Kafka | Client::Librdkafka => Step::property("auto.offset.reset", "earliest"),
+        Client::RocketMq => Line::property("consumeFromWhere", "CONSUME_FROM_FIRST_OFFSET"),
+        Client::Kafka | Client::Librdkafka => Line::property("auto.offset.reset", "earliest"),
     };
-    proposal.set(group.key(&["auto_offset_reset"]), "earliest").step(step)
+    proposal.set(group.key(&["auto_offset_reset"]), "earliest").line(step)
 }

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::Remedy;
+use crate::advise::commands;
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
 use crate::scenario::path::Path;
 use crate::scenario::settings::{Client, OffsetReset};
 use crate::scenario::values::Keys;
@@ -41,15 +41,15 @@ fn grown(group: &Situation<'_>, factor: f64) -> Proposal {
         proposal = super::offsets::to_earliest(proposal, group);
     }
     let add = if group.rules.client == Client::RocketMq {
-        steps::add_queues
+        commands::add_queues
     } else {
-        steps::add_partitions
+        commands::add_partitions
     };
     for topic in group.topics() {
         let path = Path::of(&["topic", &topic.name, "partitions"]);
         proposal = proposal
             .set(path, more(topic.partitions))
-            .step(add(&topic.name, more(topic.partitions)));
+            .line(add(&topic.name, more(topic.partitions)));
     }
     for producer in group.producers().filter(|producer| matches!(producer.keys, Keys::Weights(_))) {
         proposal = proposal.set(Path::of(&["producer", &producer.name, "keys"]), "random");
@@ -57,7 +57,9 @@ fn grown(group: &Situation<'_>, factor: f64) -> Proposal {
     match group.rules.autoscale {
         Some(_) => proposal
             .set(group.key(&["autoscale", "max"]), pods)
-            .step(steps::patch_scaled_object(group.rules, &json!({ "maxReplicaCount": pods }))),
-        None => proposal.set(group.key(&["consumers"]), pods).step(steps::scale(group.rules, pods)),
+            .line(commands::patch_scaled_object(group.rules, &json!({ "maxReplicaCount": pods }))),
+        None => {
+            proposal.set(group.key(&["consumers"]), pods).line(commands::scale(group.rules, pods))
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! Scaling a group that has no autoscaler.
 
 use super::{Remedy, counts};
+use crate::advise::commands;
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
 use crate::scenario::settings::Client;
 use crate::units::show;
 
@@ -45,5 +45,5 @@ fn scale(group: &Situation<'_>, pods: u64) -> Proposal {
     let title = format!("scale {} to {}", group.name, show::counted(pods as f64, "pod"));
     Proposal::new(Effort::Command, title)
         .set(group.key(&["consumers"]), pods)
-        .step(steps::scale(group.rules, pods))
+        .line(commands::scale(group.rules, pods))
 }

@@ -1,9 +1,9 @@
 //! The size of a poll, its deadline, and how long it waits to fill.
 
 use super::Remedy;
+use crate::advise::commands::Line;
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
-use crate::advise::steps::Step;
 use crate::engine::{Hold, Spent};
 use crate::scenario::measure::Measure;
 use crate::scenario::settings::Client;
@@ -50,7 +50,7 @@ pub fn longer_deadline(group: &Situation<'_>) -> Option<Remedy> {
         group
             .deploy(Effort::Deploy, title)
             .set(group.key(&["max_poll_interval"]), write::time(seconds))
-            .step(Step::millis("max.poll.interval.ms", seconds))
+            .line(Line::millis("max.poll.interval.ms", seconds))
     };
     Remedy::growing("longer-deadline", group, [2.0, 3.0, 4.0, 6.0, 12.0, 30.0, 100.0].map(longer))
 }
@@ -81,11 +81,11 @@ fn resized(group: &Situation<'_>, records: u64) -> Proposal {
 
 pub fn of_size(proposal: Proposal, group: &Situation<'_>, records: u64) -> Proposal {
     let step = match group.rules.client {
-        Client::Kafka | Client::Share => Step::property("max.poll.records", records),
-        Client::RocketMq => Step::property("pullBatchSize", records),
+        Client::Kafka | Client::Share => Line::property("max.poll.records", records),
+        Client::RocketMq => Line::property("pullBatchSize", records),
         Client::Librdkafka => {
-            Step::Note(format!("Take up to {records} at a time: consume(num_messages={records})."))
+            Line::Note(format!("Take up to {records} at a time: consume(num_messages={records})."))
         }
     };
-    proposal.set(group.key(&["max_poll_records"]), records).step(step)
+    proposal.set(group.key(&["max_poll_records"]), records).line(step)
 }

@@ -1,9 +1,9 @@
 //! Replacing the pods that are slow, stuck or stalled.
 
 use super::Remedy;
+use crate::advise::commands;
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
 use crate::scenario::change::Change;
 
 pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
@@ -26,8 +26,9 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
             pod: pod.clone(),
             is_killed: pods.len() > 1,
         };
-        proposal =
-            proposal.with(Change::At(at, replace.into())).step(steps::delete_pod(group.rules, pod));
+        proposal = proposal
+            .with(Change::At(at, replace.into()))
+            .line(commands::delete_pod(group.rules, pod));
     }
     let remedy = Remedy::alternatives("replace-pod", group, [proposal])?;
     Some(Remedy { comes_first: true, ..remedy })

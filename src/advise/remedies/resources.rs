@@ -1,9 +1,9 @@
 //! Pods that lack CPU or memory: more cores, or less fetched ahead.
 
 use super::Remedy;
+use crate::advise::commands::{self, Line};
 use crate::advise::proposal::Effort;
 use crate::advise::situation::Situation;
-use crate::advise::steps::{self, Step};
 use crate::engine::EntryKind;
 use crate::scenario::settings::Client;
 use crate::units::{Unit, rounded, show, write};
@@ -21,7 +21,7 @@ pub fn more_cpu(group: &Situation<'_>) -> Option<Remedy> {
             .deploy(Effort::Deploy, title)
             .set(group.key(&["cpu_limit"]), write::quantity(cores, Unit::Cores))
             .note("The pods' nodes must have these cores to spare.")
-            .step(steps::set_cpu_limit(group.rules, cores))
+            .line(commands::set_cpu_limit(group.rules, cores))
     };
     Remedy::growing("more-cpu", group, [1.5, 2.0, 3.0, 4.0, 6.0, 8.0].map(more))
 }
@@ -41,14 +41,14 @@ pub fn smaller_prefetch(group: &Situation<'_>) -> Option<Remedy> {
         if group.rules.client == Client::Librdkafka {
             proposal = proposal
                 .set(group.key(&["queued_max_messages_kbytes"]), kibibytes as u64)
-                .step(Step::property("queued.max.messages.kbytes", kibibytes));
+                .line(Line::property("queued.max.messages.kbytes", kibibytes));
         }
         if bytes < group.rules.fetch_max_bytes {
             proposal = proposal
                 .set(group.key(&["fetch_max_bytes"]), write::size(bytes))
-                .step(Step::property("fetch.max.bytes", bytes));
+                .line(Line::property("fetch.max.bytes", bytes));
         }
-        (!proposal.steps.is_empty()).then_some(proposal)
+        (!proposal.lines.is_empty()).then_some(proposal)
     };
     Remedy::alternatives(
         "smaller-prefetch",

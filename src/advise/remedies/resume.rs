@@ -1,9 +1,9 @@
 //! Starting a group that is paused, or has no pods, when the run ends.
 
 use super::{Remedy, counts};
+use crate::advise::commands;
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
 use crate::units::show;
 
 pub fn unpause(group: &Situation<'_>) -> Option<Remedy> {
@@ -23,7 +23,8 @@ pub fn restart(group: &Situation<'_>) -> Option<Remedy> {
     let start = |pods: u64| {
         let title =
             format!("start {} again, with {}", group.name, show::counted(pods as f64, "pod"));
-        let proposal = Proposal::new(Effort::Command, title).step(steps::scale(group.rules, pods));
+        let proposal =
+            Proposal::new(Effort::Command, title).line(commands::scale(group.rules, pods));
         group.mended(proposal, "consumers", pods)
     };
     Remedy::growing("start-again", group, counts(1, group.useful_pods()).map(start))

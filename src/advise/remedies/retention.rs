@@ -1,9 +1,9 @@
 //! Keeping messages for longer. It buys time, and makes nothing faster.
 
 use super::Remedy;
+use crate::advise::commands::{self, Line};
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
-use crate::advise::steps::{self, Step};
 use crate::engine::PassCause;
 use crate::scenario::path::Path;
 use crate::scenario::settings::Client;
@@ -28,20 +28,20 @@ fn longer(group: &Situation<'_>, factor: f64) -> Proposal {
         let path = |key| Path::of(&["topic", &topic.name, key]);
         let alter = |config: String| match group.rules.client {
             Client::RocketMq => {
-                Step::Note("Raise the brokers' fileReservedTime to match.".to_owned())
+                Line::Note("Raise the brokers' fileReservedTime to match.".to_owned())
             }
-            _ => steps::alter_config("topics", &topic.name, &config),
+            _ => commands::alter_config("topics", &topic.name, &config),
         };
         if topic.retention < topic.backlog_age + group.settings.duration {
             let seconds = factor * topic.retention.seconds();
             let config = format!("retention.ms={}", (seconds * 1e3).round());
-            proposal = proposal.set(path("retention"), write::time(seconds)).step(alter(config));
+            proposal = proposal.set(path("retention"), write::time(seconds)).line(alter(config));
             amounts.push(format!("{} of {}", show::time(seconds), topic.name));
         }
         if let Some(bytes) = topic.retention_bytes.map(|bytes| (factor * bytes).round()) {
             let config = format!("retention.bytes={bytes}");
             proposal =
-                proposal.set(path("retention_bytes"), write::size(bytes)).step(alter(config));
+                proposal.set(path("retention_bytes"), write::size(bytes)).line(alter(config));
             amounts.push(format!("{} of each partition of {}", show::size(bytes), topic.name));
         }
     }

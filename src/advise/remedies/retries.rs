@@ -1,9 +1,9 @@
 //! Getting past messages that fail: dead letters, and retries that hold up no thread.
 
 use super::Remedy;
+use crate::advise::commands;
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
 use crate::engine::{Hold, Spent};
 use crate::scenario::measure::Measure;
 use crate::scenario::path::Path;
@@ -34,7 +34,7 @@ pub fn dead_letters(group: &Situation<'_>) -> Option<Remedy> {
             proposal = proposal
                 .declare(Path::of(&["topic", &topic]), Node::table([]))
                 .set(group.key(&["errors", "dead_letter"]), topic.as_str())
-                .step(steps::create_topic(&topic));
+                .line(commands::create_topic(&topic));
         }
         proposal.note(format!("After {tries}, write the message to {topic} and go on."))
     };

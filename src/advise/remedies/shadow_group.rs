@@ -1,9 +1,9 @@
 //! A second group that works off the backlog, while the first goes on with new messages.
 
 use super::{Remedy, counts};
+use crate::advise::commands;
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
 use crate::scenario::change::{Change, Takeover};
 use crate::scenario::path::free_name;
 use crate::scenario::settings::Client;
@@ -50,12 +50,12 @@ fn hand_over(proposal: Proposal, group: &Situation<'_>, shadow: &str) -> Proposa
             .note(format!("Copy the offsets of {main} to {shadow} with mqadmin cloneGroupOffset.")),
         _ => proposal
             .note(format!("With the pods of {main} stopped:"))
-            .step(steps::reset_offsets(
+            .line(commands::reset_offsets(
                 TOOL,
                 main,
                 &["--all-topics", "--to-current", "--dry-run", "--export", "> offsets.csv"],
             ))
-            .step(steps::reset_offsets(TOOL, shadow, &["--from-file offsets.csv", "--execute"])),
+            .line(commands::reset_offsets(TOOL, shadow, &["--from-file offsets.csv", "--execute"])),
     };
     super::skip_to_end::with_commands(proposal, group)
 }

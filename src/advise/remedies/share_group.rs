@@ -1,10 +1,10 @@
 //! A share group, whose members can outnumber the partitions.
 
 use super::Remedy;
+use crate::advise::commands;
+use crate::advise::commands::Line;
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
-use crate::advise::steps::Step;
 use crate::scenario::change::{Change, Takeover};
 use crate::scenario::expr::Condition;
 use crate::scenario::path::{Path, free_name};
@@ -48,8 +48,8 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         moved(Proposal::new(Effort::Code, title), set, group)
             .risk(Risk::Order)
             .note("Read with KafkaShareConsumer, under a new group id, from the old group's committed offsets. It needs Kafka 4.2.")
-            .step(Step::property("max.poll.records", poll))
-            .step(steps::scale(group.rules, pods))
+            .line(Line::property("max.poll.records", poll))
+            .line(commands::scale(group.rules, pods))
     };
     let sizes = [1, 2, 3, 4, 6, 8, 12].map(|factor| factor * rules.consumers);
     let sizes = sizes.into_iter().filter(|pods| pods * rules.concurrency <= MOST_MEMBERS);

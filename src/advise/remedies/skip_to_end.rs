@@ -1,9 +1,9 @@
 //! Giving up the backlog. It is the last resort.
 
 use super::Remedy;
+use crate::advise::commands;
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
-use crate::advise::steps;
 use crate::scenario::change::Change;
 use crate::scenario::settings::Client;
 
@@ -25,11 +25,11 @@ pub fn with_commands(proposal: Proposal, group: &Situation<'_>) -> Proposal {
         Client::Share => "kafka-share-groups.sh",
         Client::RocketMq => {
             let skips =
-                group.topics().map(|topic| steps::skip_accumulated(group.name, &topic.name));
-            return skips.fold(proposal, Proposal::step);
+                group.topics().map(|topic| commands::skip_accumulated(group.name, &topic.name));
+            return skips.fold(proposal, Proposal::line);
         }
     };
-    proposal.step(steps::reset_offsets(
+    proposal.line(commands::reset_offsets(
         tool,
         group.name,
         &["--all-topics", "--to-latest", "--execute"],

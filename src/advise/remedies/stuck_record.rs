@@ -1,9 +1,9 @@
 //! Getting past a record that no pod can finish: by new code, or by giving up that one record.
 
 use super::Remedy;
+use crate::advise::commands::{self, Line};
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
-use crate::advise::steps::{self, Step};
 use crate::engine::{Barred, Obstacle};
 use crate::scenario::change::Change;
 use crate::units::show;
@@ -38,22 +38,22 @@ pub fn pass(group: &Situation<'_>) -> Option<Remedy> {
     // An autoscaler would undo `kubectl scale`, and Kafka resets the offsets only of a group with no members.
     let [stop, start] = match group.rules.autoscale {
         Some(_) => [
-            Step::Note(format!("Pause the autoscaler of {} at 0 pods.", group.name)),
-            Step::Note(format!("Let the autoscaler of {} run again.", group.name)),
+            Line::Note(format!("Pause the autoscaler of {} at 0 pods.", group.name)),
+            Line::Note(format!("Let the autoscaler of {} run again.", group.name)),
         ],
-        None => [0, group.rules.consumers].map(|pods| steps::scale(group.rules, pods)),
+        None => [0, group.rules.consumers].map(|pods| commands::scale(group.rules, pods)),
     };
     let offset_of = |one: &Barred| group.rules.stuck_offset(one.at.topic, one.at.partition);
     let topic_of = |one: &Barred| &group.settings.topic[one.at.topic].name;
     let (exact, by_count): (Vec<&Barred>, Vec<_>) =
         stuck.iter().partition(|one| offset_of(one).is_some());
-    let mut proposal = Proposal::new(Effort::Command, title).risk(Risk::Loss).step(stop).note(
+    let mut proposal = Proposal::new(Effort::Command, title).risk(Risk::Loss).line(stop).note(
         "Once the pods are gone, check that the group's committed offset is that of the record in the consumer's log.",
     );
     for one in exact {
         let pass =
-            |offset| steps::pass_record_at(group.name, topic_of(one), one.at.partition, offset);
-        proposal = offset_of(one).map(pass).into_iter().fold(proposal, Proposal::step);
+            |offset| commands::pass_record_at(group.name, topic_of(one), one.at.partition, offset);
+        proposal = offset_of(one).map(pass).into_iter().fold(proposal, Proposal::line);
     }
     if !by_count.is_empty() {
         proposal = proposal.note("Run the next command only once: each run passes another record.");
@@ -61,12 +61,12 @@ pub fn pass(group: &Situation<'_>) -> Option<Remedy> {
     for of_topic in by_count.chunk_by(|a, b| a.at.topic == b.at.topic) {
         let numbers: Vec<_> = of_topic.iter().map(|one| one.at.partition).collect();
         proposal =
-            proposal.step(steps::pass_one_record(group.name, topic_of(of_topic[0]), &numbers));
+            proposal.line(commands::pass_one_record(group.name, topic_of(of_topic[0]), &numbers));
     }
     let proposal = changes
         .into_iter()
         .fold(proposal, |proposal, change| proposal.with(Change::At(at, change.into())));
-    let proposal = proposal.step(start);
+    let proposal = proposal.line(start);
     Some(Remedy { is_obvious: true, ..Remedy::alternatives("pass-record", group, [proposal])? })
 }
 

@@ -1,9 +1,9 @@
 //! More members in each pod, up to the number of partitions.
 
 use super::{Remedy, counts};
+use crate::advise::commands::Line;
 use crate::advise::proposal::Effort;
 use crate::advise::situation::Situation;
-use crate::advise::steps::Step;
 use crate::scenario::settings::Client;
 
 pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
@@ -24,7 +24,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     };
     let with_spring = |members| match group.rules.client {
         Client::Kafka => {
-            run(members).step(Step::property("spring.kafka.listener.concurrency", members))
+            run(members).line(Line::property("spring.kafka.listener.concurrency", members))
         }
         _ => run(members),
     };

@@ -1,9 +1,9 @@
 //! A pool of workers behind each poll loop, with or without order.
 
 use super::Remedy;
+use crate::advise::commands::Line;
 use crate::advise::proposal::{Effort, Risk};
 use crate::advise::situation::Situation;
-use crate::advise::steps::Step;
 use crate::engine::Hold;
 use crate::scenario::settings::{Client, Order};
 
@@ -26,8 +26,8 @@ pub fn unordered(group: &Situation<'_>) -> Option<Remedy> {
         }
         match group.rules.client {
             Client::RocketMq => proposal
-                .step(Step::property("consumeThreadMin", workers))
-                .step(Step::property("consumeThreadMax", workers)),
+                .line(Line::property("consumeThreadMin", workers))
+                .line(Line::property("consumeThreadMax", workers)),
             _ => proposal
                 .note(format!("Set the size of the worker pool of {} to {workers}.", group.name)),
         }
