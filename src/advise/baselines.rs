@@ -4,23 +4,24 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::assessment::{Assessment, Cases, mean_backlog};
+use super::assessment::{Assessment, Cases};
 use super::baseline::{Baseline, in_case};
 use super::playbook::Playbook;
 use super::progress::Progress;
+use super::terms::Terms;
 use crate::engine::Detail;
 use crate::error::Error;
+use crate::report::metric::Metric;
 use crate::scenario::Scenario;
 use crate::scenario::draws::Replications;
 use crate::scenario::values::Grain;
 use crate::trial::grain::{self, Purpose};
 use crate::trial::judge::{self, Enough};
 use crate::trial::runner::Stop;
-use crate::units::Time;
 
 pub struct Baselines<'a> {
     draws: &'a Replications,
-    at: Option<Time>,
+    terms: &'a Terms,
     progress: &'a Progress<'a>,
     /// With the values as written. A playbook must pass on all of these.
     written: Vec<Baseline<'a>>,
@@ -35,7 +36,7 @@ pub struct Baselines<'a> {
 impl<'a> Baselines<'a> {
     pub fn new(
         scenario: &Scenario,
-        at: Option<Time>,
+        terms: &'a Terms,
         draws: &'a Replications,
         progress: &'a Progress<'a>,
     ) -> Result<Baselines<'a>, Error> {
@@ -45,13 +46,13 @@ impl<'a> Baselines<'a> {
         progress.expect(seeds);
         let on_seed = |nth| {
             progress.during(|| {
-                Baseline::new(for_figures.with_nth_seed(nth), None, at, Detail::Full, progress)
+                Baseline::new(for_figures.with_nth_seed(nth), None, terms, Detail::Full, progress)
             })
         };
         let written: Vec<_> = (0..seeds).into_par_iter().map(on_seed).collect();
         Ok(Baselines {
             draws,
-            at,
+            terms,
             progress,
             written: written.into_iter().collect::<Result<_, _>>()?,
             quick: grain::suited_to(Purpose::Search, scenario)?,
@@ -66,11 +67,16 @@ impl<'a> Baselines<'a> {
         self.written.iter().find(|baseline| !baseline.nothing.passes()).unwrap_or(&self.written[0])
     }
 
+    /// Doing nothing with the values as written, on the scenario's own seed.
+    pub fn on_its_own_seed(&self) -> &Baseline<'a> {
+        &self.written[0]
+    }
+
     /// In how many cases doing nothing passes. None if nothing is uncertain.
     pub fn cases_passed(&self) -> Result<Option<Cases>, Error> {
         let cases = self.doing_nothing()?;
         let passed = cases.iter().filter(|case| case.nothing.passes()).count();
-        Ok(self.draws.cases.map(|_| Cases { passed, run: cases.len() }))
+        Ok(self.draws.cases.map(|_| Cases { passed, run: cases.len(), drains: None }))
     }
 
     /// Where to size remedies: in the worst case that must pass, or else as written. None if doing nothing is enough.
@@ -78,7 +84,7 @@ impl<'a> Baselines<'a> {
         let mut failing = self.doing_nothing()?;
         let may_fail = self.failures_allowed_in(failing.len());
         failing.retain(|case| !case.nothing.passes());
-        failing.sort_by(|a, b| mean_backlog(b.run()).total_cmp(&mean_backlog(a.run())));
+        failing.sort_by(|a, b| b.nothing.mean_backlog.total_cmp(&a.nothing.mean_backlog));
         match failing.get(may_fail) {
             Some(worst) => worst.in_full().map(Some),
             None if self.as_written().nothing.passes() => Ok(None),
@@ -106,7 +112,9 @@ impl<'a> Baselines<'a> {
                 self.progress.run_unless(Stop::AT_FAILURE, &case, Detail::Outline)
             });
             run.is_ok_and(|run| {
-                run.is_some_and(|run| Assessment::of(&Playbook::default(), &run, &run).passes())
+                run.is_some_and(|run| {
+                    Assessment::of(&Playbook::default(), &run, &run, self.terms).passes()
+                })
             })
         };
         let failed = || {
@@ -145,7 +153,18 @@ impl<'a> Baselines<'a> {
         let run = cases.len();
         let (passing, failing): (Vec<_>, Vec<_>) =
             cases.into_iter().filter_map(|case| case.1).partition(Assessment::passes);
-        whole.cases = Some(Cases { passed: passing.len(), run });
+        let drains = || {
+            passing
+                .iter()
+                .chain([&whole])
+                .map(|case| case.figure(Metric::Drain))
+                .filter(|at| at.is_finite())
+        };
+        whole.cases = Some(Cases {
+            passed: passing.len(),
+            run,
+            drains: drains().reduce(f64::min).zip(drains().reduce(f64::max)),
+        });
         passing.iter().for_each(|case| whole.add_risks_of(case, "in one case"));
         if run - passing.len() > self.draws.failures_allowed() {
             let place = format!(
@@ -200,7 +219,7 @@ impl<'a> Baselines<'a> {
             Baseline::new(
                 self.quick.clone(),
                 Some((self.draws, nth)),
-                self.at,
+                self.terms,
                 Detail::Outline,
                 self.progress,
             )

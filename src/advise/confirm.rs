@@ -6,11 +6,15 @@ use super::assessment::Assessment;
 use super::baseline::Baseline;
 use super::baselines::Baselines;
 use super::playbook::Playbook;
+use super::proposal::Effort;
+use super::schedule::Step;
 use super::search::{Found, Rejected, by_merit};
 use super::sizing::{Loads, Tried};
 use crate::scenario::load::Headroom;
 
 const MOST_REMEDIES: usize = 5;
+/// So many of those may need the user's leave, and one place is kept for such a playbook.
+const MOST_WITH_LEAVE: usize = 2;
 /// How often a playbook that fails here is tried again one size up.
 const MOST_RAISES: usize = 2;
 
@@ -18,31 +22,37 @@ pub enum Conclusion {
     NothingToDo(Headroom),
     /// The scenario gives no forecast, so no remedy can be tried on it.
     Undecided,
-    /// The best first.
-    Remedies(Vec<Advised>),
-    NothingIsEnough {
-        nearest: Option<Box<Advised>>,
-    },
+    /// The safe playbooks that pass, the best first, or else the nearest. Those that need the user's leave come last.
+    Playbooks(Vec<Advised>),
 }
 
 impl Conclusion {
-    /// The remedies to show: those that pass, or else the nearest.
     pub fn remedies(&self) -> &[Advised] {
         match self {
-            Conclusion::Remedies(remedies) => remedies,
-            Conclusion::NothingIsEnough { nearest: Some(nearest) } => std::slice::from_ref(nearest),
-            Conclusion::NothingIsEnough { nearest: None }
-            | Conclusion::NothingToDo(_)
-            | Conclusion::Undecided => &[],
+            Conclusion::Playbooks(remedies) => remedies,
+            Conclusion::NothingToDo(_) | Conclusion::Undecided => &[],
         }
+    }
+
+    /// The playbook to show in full.
+    pub fn first(&self) -> Option<&Advised> {
+        self.remedies().first().filter(|first| first.trial.needs.is_empty())
+    }
+
+    pub fn meets_the_goals(&self) -> bool {
+        matches!(self, Conclusion::NothingToDo(_))
+            || self.first().is_some_and(|first| first.trial.passes())
     }
 }
 
+#[derive(Clone)]
 pub struct Advised {
     pub playbook: Playbook,
     /// On the scenario's own seed, with the risks and the misses of every seed.
     pub trial: Assessment,
     pub has_headroom: bool,
+    /// Empty until the playbook is final.
+    pub steps: Vec<Step>,
 }
 
 /// `quick` is the baseline of the search.
@@ -51,52 +61,71 @@ pub fn best(
     baselines: &Baselines<'_>,
     quick: &Baseline<'_>,
 ) -> (Conclusion, Vec<Rejected>) {
-    let Found { passing, nearest, mut rejected, loaded } = found;
-    let mut confirmed = Vec::new();
-    let mut passed_somewhere = None;
-    let mut waiting = &passing[..];
-    while confirmed.len() < MOST_REMEDIES && !waiting.is_empty() {
-        let (batch, rest) = waiting.split_at(waiting.len().min(MOST_REMEDIES - confirmed.len()));
-        waiting = rest;
-        let confirm = |found: &Tried| raised_until_it_passes(&found.playbook, baselines);
-        for tried in batch.par_iter().filter_map(confirm).collect::<Vec<_>>() {
-            let Some(why) = tried.trial.why_not() else {
-                confirmed.push(tried);
-                continue;
-            };
-            let why = format!("it passed in the search, but on a closer look {why}");
-            let is_warning = tried.trial.harm.is_some();
-            rejected.push(Rejected {
-                name: tried.playbook.name(),
-                title: tried.playbook.title(),
-                why,
-                is_warning,
-            });
-            if !is_warning {
-                passed_somewhere.get_or_insert(tried.playbook);
-            }
-        }
+    let Found { passing, nearest, mut rejected, loaded, .. } = found;
+    let (safe, others): (Vec<_>, Vec<_>) =
+        passing.into_iter().partition(|tried| tried.trial.is_an_answer());
+    let (mut confirmed, mut failed) =
+        that_pass(&safe, MOST_REMEDIES - others.len().min(1), baselines);
+    if !confirmed.iter().any(|tried| tried.trial.is_an_answer()) {
+        let passed_somewhere = failed.iter().find(|tried| tried.trial.is_safe()).cloned();
+        let nearest = passed_somewhere.or_else(|| confirmed_on(baselines, &nearest?));
+        confirmed.extend(nearest.filter(|tried| tried.trial.is_safe()));
     }
-    if confirmed.is_empty() {
-        let tried =
-            passed_somewhere.or(nearest).and_then(|playbook| confirmed_on(baselines, &playbook));
-        confirmed.extend(tried.filter(|tried| tried.trial.harm.is_none()));
-    }
-    confirmed.sort_by(by_merit);
+    let with_leave = that_pass(
+        &others,
+        MOST_REMEDIES.saturating_sub(confirmed.len()).min(MOST_WITH_LEAVE),
+        baselines,
+    );
+    confirmed.extend(with_leave.0);
+    confirmed.sort_by(by_merit(quick.timing()));
+    failed.extend(with_leave.1);
+    rejected.extend(failed.iter().map(|Tried { playbook, trial }| Rejected {
+        name: playbook.name(),
+        title: playbook.title(),
+        why: format!(
+            "this passed in the search, but on a closer look {}",
+            trial.why_not().unwrap_or_default()
+        ),
+        is_warning: trial.harm.is_some() && playbook.weight() == Effort::Command,
+        is_harmful: trial.harm.is_some(),
+    }));
+    rejected.retain(|one| {
+        one.is_harmful || confirmed.iter().all(|tried| tried.playbook.name() != one.name)
+    });
+    let is_a_part = |name: &str| {
+        confirmed
+            .iter()
+            .flat_map(|tried| &tried.playbook.parts)
+            .any(|part| part.remedy.name == name)
+    };
+    rejected.iter_mut().for_each(|one| one.is_warning &= one.is_harmful || !is_a_part(&one.name));
     let loads = Loads { usual: quick, loaded: loaded.as_ref() };
     let advised = |Tried { playbook, trial }| {
         let has_headroom = trial.passes() && loads.has_headroom(&playbook, trial.drains());
-        Advised { playbook, trial, has_headroom }
+        Advised { playbook, trial, has_headroom, steps: Vec::new() }
     };
-    let mut advised: Vec<_> = confirmed.into_par_iter().map(advised).collect();
-    if advised.first().is_some_and(|first| first.trial.passes()) {
-        return (Conclusion::Remedies(advised), rejected);
+    (Conclusion::Playbooks(confirmed.into_par_iter().map(advised).collect()), rejected)
+}
+
+/// The first of the `found` that pass here too, up to `most`, and those that were tried on the way and fail.
+fn that_pass(
+    mut found: &[Tried],
+    most: usize,
+    baselines: &Baselines<'_>,
+) -> (Vec<Tried>, Vec<Tried>) {
+    let mut both: (Vec<_>, Vec<_>) = Default::default();
+    while both.0.len() < most && !found.is_empty() {
+        let (batch, rest) = found.split_at(found.len().min(most - both.0.len()));
+        found = rest;
+        let all: Vec<_> = batch
+            .par_iter()
+            .filter_map(|tried| raised_until_it_passes(&tried.playbook, baselines))
+            .collect();
+        all.into_iter().for_each(|tried| {
+            if tried.trial.passes() { both.0.push(tried) } else { both.1.push(tried) }
+        });
     }
-    let nearest = advised.pop().map(Box::new);
-    rejected.retain(|one| {
-        nearest.as_ref().is_none_or(|nearest| nearest.playbook.name() != one.name || one.is_warning)
-    });
-    (Conclusion::NothingIsEnough { nearest }, rejected)
+    both
 }
 
 fn raised_until_it_passes(playbook: &Playbook, baselines: &Baselines<'_>) -> Option<Tried> {
@@ -112,7 +141,7 @@ fn raised_until_it_passes(playbook: &Playbook, baselines: &Baselines<'_>) -> Opt
     Some(tried)
 }
 
-fn confirmed_on(baselines: &Baselines<'_>, playbook: &Playbook) -> Option<Tried> {
+pub fn confirmed_on(baselines: &Baselines<'_>, playbook: &Playbook) -> Option<Tried> {
     Some(Tried { playbook: playbook.clone(), trial: baselines.try_out(playbook)? })
 }
 
@@ -120,23 +149,29 @@ fn confirmed_on(baselines: &Baselines<'_>, playbook: &Playbook) -> Option<Tried>
 /// remedy, or that part's best if it has fewer.
 pub fn combined(parts: &[Conclusion], baselines: &Baselines<'_>) -> Conclusion {
     let most = parts.iter().map(|part| part.remedies().len()).max().unwrap_or(0);
-    let nth_of_each = |nth: usize| {
-        let chosen =
-            || parts.iter().filter_map(|part| part.remedies().get(nth).or(part.remedies().first()));
+    let of_each = |choose: &(dyn Fn(&Conclusion) -> Option<&Advised> + Sync)| {
+        let chosen = || parts.iter().filter_map(choose);
+        chosen().next()?;
         let playbook = chosen().fold(Playbook::default(), |all, one| all.beside(&one.playbook));
         let Tried { playbook, trial } = confirmed_on(baselines, &playbook)?;
         Some(Advised {
             playbook,
             has_headroom: trial.passes() && chosen().all(|one| one.has_headroom),
             trial,
+            steps: Vec::new(),
         })
     };
-    let all: Vec<_> = (0..most).into_par_iter().filter_map(nth_of_each).collect();
-    let (passing, failing): (Vec<_>, Vec<_>) = all.into_iter().partition(|one| one.trial.passes());
-    if passing.is_empty() {
-        return Conclusion::NothingIsEnough {
-            nearest: failing.into_iter().find(|one| one.trial.harm.is_none()).map(Box::new),
-        };
+    let nth_of_each =
+        |nth: usize| of_each(&|part| part.remedies().get(nth).or(part.remedies().first()));
+    let mut all: Vec<_> = (0..most)
+        .into_par_iter()
+        .filter_map(nth_of_each)
+        .filter(|one| one.trial.passes())
+        .collect();
+    all.sort_by_key(|one| !one.trial.needs.is_empty());
+    if !all.iter().any(|one| one.trial.is_an_answer()) {
+        all.splice(..0, of_each(&Conclusion::first).filter(|nearest| nearest.trial.is_safe()));
     }
-    Conclusion::Remedies(passing)
+    all.truncate(MOST_REMEDIES);
+    Conclusion::Playbooks(all)
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::load::{Load, NOTICEABLE};
 use super::playbook::Playbook;
 use super::proposal::Risk;
+use super::terms::MaxLoad;
 use crate::report::FinishedRun;
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Owner};
@@ -11,8 +13,6 @@ use crate::units::show;
 
 /// A backlog at the end of no more than so many messages is what is in flight.
 const IN_FLIGHT: f64 = 20.0;
-/// A peak that is less than so many times another may be chance.
-const NOTICEABLE: f64 = 1.05;
 
 /// A reason to reject a playbook.
 #[derive(Clone)]
@@ -26,11 +26,17 @@ pub struct Comparison<'a> {
     pub playbook: &'a Playbook,
     pub run: &'a FinishedRun,
     pub baseline: &'a FinishedRun,
+    pub load: Option<Load>,
+    pub max_load: Option<MaxLoad>,
 }
 
 impl Comparison<'_> {
     pub fn harm(&self) -> Option<Harm> {
-        let lasting = self.collapse().or_else(|| self.broker_kill()).or_else(|| self.new_loss());
+        let lasting = self
+            .collapse()
+            .or_else(|| self.broker_kill())
+            .or_else(|| self.new_loss())
+            .or_else(|| self.overload());
         let lasting = lasting.map(|what| Harm { what, is_curable: false });
         lasting.or_else(|| Some(Harm { what: self.group_left_behind()?, is_curable: true }))
     }
@@ -51,7 +57,12 @@ impl Comparison<'_> {
             "message",
             "done twice",
         );
-        risks.extend(self.strain().or_else(|| self.wave()).map(|what| (Risk::Downstream, what)));
+        risks.extend(
+            self.strain()
+                .or_else(|| self.wave())
+                .or_else(|| self.unknown_load())
+                .map(|what| (Risk::Downstream, what)),
+        );
         risks
     }
 
@@ -76,6 +87,31 @@ impl Comparison<'_> {
         })
     }
 
+    fn overload(&self) -> Option<String> {
+        let (load, most) = self.load.zip(self.max_load)?;
+        let most = most.rate(load.today);
+        (load.rate > 1.02 * most.max(load.today)).then(|| {
+            format!(
+                "throughput reaches {}, and --max-load allows {}",
+                show::rate(load.rate),
+                show::rate(most)
+            )
+        })
+    }
+
+    /// Where the scenario does not say what the pods call, any rise in throughput may be too much for that.
+    fn unknown_load(&self) -> Option<String> {
+        let mut groups = self.baseline.settings().group.iter();
+        let is_modelled =
+            groups.any(|group| self.playbook.is_for(&group.name) && group.calls().next().is_some());
+        let load = self.load.filter(|load| load.rises() && !is_modelled)?;
+        let [today, rate] = [load.today, load.rate].map(show::rate);
+        Some(format!(
+            "the load on whatever the pods call rises {:.1}-fold, from {today} to {rate}",
+            load.multiple()
+        ))
+    }
+
     fn broker_kill(&self) -> Option<String> {
         let probe = Measure::OomAt.of(Owner::Broker);
         if self.baseline.moment(probe).is_some() {
@@ -93,7 +129,7 @@ impl Comparison<'_> {
         let is_worse =
             lost(self.run) > lost(self.baseline) && share(self.run) > 1.5 * share(self.baseline);
         (is_worse && !self.playbook.risks().contains(&Risk::Loss))
-            .then(|| format!("it loses {}", show::counted(lost(self.run), "message")))
+            .then(|| format!("the group loses {}", show::counted(lost(self.run), "message")))
     }
 
     fn group_left_behind(&self) -> Option<String> {

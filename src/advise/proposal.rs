@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::commands::Line;
-use crate::scenario::change::Change;
+use super::commands::keda::Patch;
+use super::terms::Timing;
+use crate::scenario::change::{Change, Rollout, Trigger};
 use crate::scenario::path::Path;
 use crate::scenario::settings::GROUP_WIDE;
 use crate::scenario::tree::Node;
+use crate::units::Time;
 
 #[derive(Clone)]
 pub struct Proposal {
@@ -19,6 +22,13 @@ pub struct Proposal {
     /// The table of the group that it deploys, if it does.
     deployed: Option<Path>,
     pub lines: Vec<Line>,
+    /// What to type to take the change back. Empty where it is enough to put the earlier settings or code back.
+    pub undo: Vec<Line>,
+    /// A sentence on a drawback that no run shows.
+    pub caution: Option<String>,
+    pub patch: Option<Patch>,
+    /// The proposal cannot act before this, as when the fault comes during the run.
+    trigger: Trigger,
 }
 
 /// The safe and quick first.
@@ -41,6 +51,16 @@ pub enum Risk {
     Code,
 }
 
+impl Effort {
+    pub fn word(self) -> &'static str {
+        match self {
+            Effort::Command => "command",
+            Effort::Deploy => "deploy",
+            Effort::Code | Effort::Tuning => "code",
+        }
+    }
+}
+
 impl Risk {
     pub fn word(self) -> &'static str {
         match self {
@@ -57,7 +77,19 @@ impl Risk {
 impl Proposal {
     pub fn new(effort: Effort, title: String) -> Proposal {
         let risks = BTreeSet::from_iter((effort >= Effort::Code).then_some(Risk::Code));
-        Proposal { title, effort, risks, changes: Vec::new(), deployed: None, lines: Vec::new() }
+        let (changes, lines, undo) = (Vec::new(), Vec::new(), Vec::new());
+        Proposal {
+            title,
+            effort,
+            risks,
+            changes,
+            deployed: None,
+            lines,
+            undo,
+            caution: None,
+            patch: None,
+            trigger: Trigger::Start,
+        }
     }
 
     /// Begins with a deploy of the group whose table is at `path`. [`Proposal::set`] then gives that group's new
@@ -93,13 +125,47 @@ impl Proposal {
         self
     }
 
-    /// Both as one change.
-    pub fn and(mut self, other: &Proposal) -> Proposal {
-        self.title += &format!(", and {}", other.title);
-        self.changes.extend(other.changes.iter().cloned());
-        self.lines.extend(other.lines.iter().cloned());
-        self.risks.extend(other.risks.iter().copied());
+    /// All pods stop before a new one starts, in place of a rolling update.
+    pub fn stopping_all_pods(mut self) -> Proposal {
+        if let Some(Change::Deploy { rollout, .. }) = self.changes.first_mut() {
+            *rollout = Rollout::AllAtOnce;
+        }
         self
+    }
+
+    pub fn not_before(self, at: Time) -> Proposal {
+        Proposal { trigger: Trigger::At(at), ..self }
+    }
+
+    /// The proposal acts afterwards, once the `condition` holds.
+    pub fn once(self, condition: String) -> Proposal {
+        Proposal { trigger: Trigger::When(condition), ..self }
+    }
+
+    pub fn trigger(&self, timing: Timing) -> Trigger {
+        match timing.of(self.effort).map(Trigger::At) {
+            Some(earliest) if earliest > self.trigger => earliest,
+            _ => self.trigger.clone(),
+        }
+    }
+
+    pub fn lines(mut self, lines: impl IntoIterator<Item = Line>) -> Proposal {
+        self.lines.extend(lines);
+        self
+    }
+
+    pub fn undone_by(mut self, lines: impl IntoIterator<Item = Line>) -> Proposal {
+        self.undo.extend(lines);
+        self
+    }
+
+    /// `why` ends the sentence "This step cannot be undone: ".
+    pub fn for_good(self, why: &str) -> Proposal {
+        self.undone_by([Line::note(format!("This step cannot be undone: {why}."))])
+    }
+
+    pub fn caution(self, sentence: &str) -> Proposal {
+        Proposal { caution: Some(sentence.to_owned()), ..self }
     }
 
     pub fn line(mut self, line: Line) -> Proposal {

@@ -1,28 +1,25 @@
 //! One group in a finished run, as a remedy sees it.
 
+use super::commands::Line;
 use super::proposal::{Effort, Proposal};
+use super::terms::REACTION;
 use crate::engine::{Barred, EntryKind, Hold, Obstacle, PassCause, Spent};
 use crate::report::{FinishedRun, Measured};
 use crate::scenario::Scenario;
-use crate::scenario::change::Change;
+use crate::scenario::change::{Change, Rollout};
 use crate::scenario::ids::{DownstreamId, GroupId};
 use crate::scenario::measure::{Measure, Owner};
 use crate::scenario::path::Path;
 use crate::scenario::path::free_name;
 use crate::scenario::settings::{Call, Event, Group, Named, Producer, Settings, Topic};
 use crate::scenario::tree::Node;
-use crate::units::Time;
+use crate::units::{Time, rounded};
 
 /// Goals are rarely about more groups than this, and each one multiplies the search.
 const MOST_GROUPS: usize = 3;
 
 /// Threads that wait for the CPU for more than this share of their work have too little of it.
 const THROTTLED: f64 = 0.1;
-
-/// How long it takes someone to act, unless the user says when.
-pub const REACTION: Time = Time::secs(60);
-/// Kubernetes's default for `terminationGracePeriodSeconds`.
-const USUAL_GRACE: Time = Time::secs(30);
 
 pub struct Situation<'a> {
     pub run: &'a FinishedRun,
@@ -34,7 +31,7 @@ pub struct Situation<'a> {
     pub settings: &'a Settings,
     pub rules: &'a Named<Group>,
     pub measured: Measured,
-    /// When the remedies act, unless they hold from the start.
+    /// When a command can act, unless remedies hold from the start.
     pub at: Option<Time>,
 }
 
@@ -82,16 +79,47 @@ impl<'a> Situation<'a> {
 
     /// A change that new pods must bring.
     pub fn deploy(&self, effort: Effort, title: String) -> Proposal {
-        Proposal::new(effort, title).deploying(self.key(&[]), self.restart())
+        let deploy = Change::Deploy {
+            group: self.name.to_owned(),
+            set: Node::table([]),
+            rollout: Rollout::Rolling,
+        };
+        Proposal::new(effort, title).deploying(self.key(&[]), deploy)
     }
 
-    /// All the group's pods are replaced at once.
-    pub fn restart(&self) -> Change {
-        // A pod that is stuck in a poll or a retry never stops by itself.
-        let is_stuck = self.count(Measure::Evictions) > 0.0
-            || self.count(Measure::Retries) > 0.0 && self.rules.errors.retries == u64::MAX;
-        let grace = (is_stuck && self.rules.termination_grace.is_none()).then_some(USUAL_GRACE);
-        Change::Deploy { group: self.name.to_owned(), set: Node::table([]), grace }
+    /// A consumer's property, by Kafka's name.
+    pub fn property(&self, name: &str, value: impl std::fmt::Display) -> Line {
+        Line::property(self.rules, name, value)
+    }
+
+    /// For an incident: a condition that holds once the backlog with which the run starts is gone.
+    pub fn backlog_is_gone(&self) -> Option<String> {
+        let backlog: u64 = self.topics().map(|topic| topic.total_backlog()).sum();
+        let rate: f64 = self.producers().map(|producer| producer.peak_rate()).sum();
+        let little = rounded((10.0 * rate).max(1_000.0).min(backlog as f64 / 20.0), 1).ceil();
+        (self.at.is_some() && backlog > 0)
+            .then(|| format!("{} < {little}", Path::of(&["work", self.name, "backlog"])))
+    }
+
+    /// The downstream that the group calls, if a smaller group that calls it too falls behind.
+    pub fn shared_downstream(&self) -> Option<DownstreamId> {
+        let is_starved = |name: &str| {
+            let mut others = self
+                .settings
+                .group
+                .iter_enumerated()
+                .filter(|(index, _)| self.settings.main_of(*index) != self.index);
+            others.any(|(index, other)| {
+                other.calls().any(|call| call.name == name)
+                    && !self.run.keeps_up(index)
+                    && self.run.count(Measure::Processed.of(index)) < self.count(Measure::Processed)
+            })
+        };
+        let queues = |index| self.measured.share_of_work(Spent::Connection(index)) > 0.02;
+        self.calls()
+            .into_iter()
+            .find(|call| queues(call.1) && is_starved(&call.0.name))
+            .map(|call| call.1)
     }
 
     pub fn count(&self, measure: Measure) -> f64 {
@@ -205,10 +233,8 @@ impl<'a> Situation<'a> {
     /// The proposal with one of the group's keys set. What an event has set can be set back only after that event.
     pub fn mended(&self, proposal: Proposal, key: &str, value: impl Into<Node>) -> Proposal {
         let path = self.key(&[key]);
-        if self.event_that_set(&path).is_none() {
-            return proposal.set(path, value);
-        }
-        proposal.with(Change::At(self.time_to_mend(&path), Change::Set(path, value.into()).into()))
+        let at = self.event_that_set(&path).map(|_| self.time_to_mend(&path));
+        at.into_iter().fold(proposal.set(path, value), Proposal::not_before)
     }
 
     pub fn new_topic_name(&self, purpose: &str) -> String {

@@ -2,9 +2,10 @@
 
 use super::advice::Advice;
 use crate::error::printable;
-use crate::scenario::{Scenario, write};
+use crate::scenario::write;
 
-pub fn text(advice: &Advice, scenario: &Scenario) -> String {
+pub fn text(advice: &Advice) -> String {
+    let scenario = &advice.scenario;
     let mut text = format!(
         "# Made by `lagsim advise` from {}. Rank its variants with: lagsim compare THIS_FILE\n",
         printable(&scenario.document.file_name())
@@ -14,7 +15,7 @@ pub fn text(advice: &Advice, scenario: &Scenario) -> String {
         text += &format!("\n# To {}.", printable(&remedy.playbook.title()));
         text += &write::variant(
             &remedy.playbook.name(),
-            remedy.playbook.overrides(scenario, advice.at),
+            remedy.playbook.overrides(scenario, advice.terms.timing),
             scenario,
         );
     }

@@ -13,7 +13,6 @@ use crate::import::{Source, is_a_scenario};
 use crate::render::junit::junit;
 use crate::scenario::Document;
 use crate::text::shell_word;
-use crate::units::Time;
 
 const FILES: [&str; 4] = ["advice.toml", "advice.json", "report.md", "report.html"];
 
@@ -21,7 +20,8 @@ pub fn advise(args: &args::Advise) -> Verdict {
     args.parallel.jobs.start_threads();
     let (document, is_imported) = document(args)?;
     let scenario = args.changes.made_to(&document)?;
-    advise::check_time(&scenario, args.at)?;
+    let request = args.request();
+    request.terms_for(&scenario)?;
     let draws = args.parallel.draws(&scenario, advise::usual_seeds(&scenario))?;
     let usual = Path::new("output").join(format!("{}-advice", scenario.document.name));
     let inputs = [scenario.document.inputs(), args.files.paths.clone()].concat();
@@ -30,24 +30,33 @@ pub fn advise(args: &args::Advise) -> Verdict {
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
 
     let waiting = Waiting::new();
-    let advice = Advice::on(&scenario, args.at.map(Time::from_seconds), draws, &waiting)?;
+    let advice = Advice::on(&scenario, &request, draws, &waiting)?;
     drop(waiting);
+    let file = folder.path.join("advice.toml").display().to_string();
     let look = args.output.looks.look();
-    let mut page = render::page(&advice, &scenario);
+    let mut page = render::page(&advice, &scenario, &request.as_flags(), &file);
     if is_imported {
         let name = shell_word(&document.file_name());
         let source = args.files.as_typed(None) + &args.facts.as_flags();
         page.command = format!("lagsim import{source} > {name}\n{}", page.command);
     }
-    let charts = [render::chart(&advice, &scenario)];
-    let json = format!("{:#}\n", advise::json::of(&advice, &scenario));
-    let toml = advise::variants::text(&advice, &scenario);
-    folder.write_report(
-        &page,
-        &charts,
-        &look,
-        &[("advice.toml", &toml), ("advice.json", &json)],
-    )?;
+    let charts = [render::chart(&advice)];
+    let json = format!("{:#}\n", advise::json::of(&advice, &file));
+    let toml = advise::variants::text(&advice);
+    let proposals = advice
+        .answer
+        .first()
+        .into_iter()
+        .flat_map(|first| first.playbook.cures())
+        .map(|part| part.proposal());
+    let patches: Vec<_> = proposals
+        .filter_map(|proposal| proposal.patch.as_ref())
+        .take(1)
+        .flat_map(|patch| patch.files())
+        .collect();
+    let mut texts = vec![("advice.toml", toml.as_str()), ("advice.json", &json)];
+    texts.extend(patches.iter().map(|(name, text)| (*name, text.as_str())));
+    folder.write_report(&page, &charts, &look, &texts)?;
     if let Some(path) = &args.output.junit {
         folder::write_junit(path, &junit(&render::suites(&advice)))?;
     }

@@ -3,16 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use clap::builder::PossibleValuesParser;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use super::source::{Facts, Files, Reading};
+use crate::advise::Risk;
+use crate::advise::terms::{self, GRAVE, MaxLoad, Request};
 use crate::error::{Error, Problem};
 use crate::render::chart::Look;
 use crate::scenario::draws::Replications;
 use crate::scenario::{BASELINE, Document, Override, Scenario};
 use crate::sweep::record::Shard;
 use crate::sweep::{MOST_RUNS, check_size};
-use crate::units::{self, Unit};
+use crate::units::{self, Time, Unit};
 
 /// Simulates Kafka-style pipelines: how high lag goes, when it drains, and what is lost.
 #[derive(Parser)]
@@ -179,9 +182,24 @@ pub struct Advise {
     pub facts: Facts,
     #[command(flatten)]
     pub changes: Changes,
-    /// When the remedies act [default: 1m if the scenario starts with a backlog, else from its start]
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| quantity(text, Unit::Time))]
-    pub at: Option<f64>,
+    /// The time by which lag must be gone, as in 45m or 04:10
+    #[arg(long, value_name = "TIME")]
+    by: Option<String>,
+    /// The most that the group may do: a multiple of today's throughput such as 2x, or a rate
+    #[arg(long, value_name = "LOAD", value_parser = |text: &str| MaxLoad::parse(text).map_err(plainly))]
+    max_load: Option<MaxLoad>,
+    /// What a playbook may give up
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = PossibleValuesParser::new(GRAVE.map(Risk::word)))]
+    allow: Vec<String>,
+    /// How long a change of settings takes to reach the pods [default: 15m]
+    #[arg(long, value_name = "TIME", value_parser = delay)]
+    deploy_time: Option<Time>,
+    /// How long new code takes to reach the pods [default: 4h]
+    #[arg(long, value_name = "TIME", value_parser = delay)]
+    code_time: Option<Time>,
+    /// Have every change act at this one time [default: each after its own time if the scenario starts with a backlog, else from the start]
+    #[arg(long, value_name = "TIME", value_parser = delay, conflicts_with_all = ["deploy_time", "code_time"])]
+    at: Option<Time>,
     /// The folder to write to [default: output/NAME-advice]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -357,6 +375,17 @@ pub struct New {
     pub from: Option<String>,
 }
 
+impl Advise {
+    pub fn request(&self) -> Request {
+        let Advise { at, deploy_time, code_time, max_load, .. } = *self;
+        let allowed = GRAVE
+            .into_iter()
+            .filter(|risk| self.allow.iter().any(|word| word == risk.word()))
+            .collect();
+        Request { at, deploy_time, code_time, by: self.by.clone(), max_load, allowed }
+    }
+}
+
 impl Parallel {
     /// The runs to make of each rival of this scenario. Without `--seeds`, there are `usual_seeds`.
     pub fn draws(&self, scenario: &Scenario, usual_seeds: u64) -> Result<Replications, Error> {
@@ -417,6 +446,10 @@ pub fn plainly(problem: Problem) -> String {
 
 pub fn quantity(text: &str, unit: Unit) -> Result<f64, String> {
     units::parse(text, unit).map_err(plainly)
+}
+
+fn delay(text: &str) -> Result<Time, String> {
+    terms::time(text).map_err(plainly)
 }
 
 fn share(text: &str) -> Result<f64, String> {

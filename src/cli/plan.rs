@@ -10,10 +10,11 @@ use crate::render::page::command;
 use crate::report::FinishedRun;
 use crate::scenario::Scenario;
 use crate::scenario::draws::Replications;
+use crate::scenario::path::Path;
 use crate::sweep::plan::Judge;
 use crate::sweep::plan::bound::Search;
 use crate::sweep::plan::cheapest::Grid;
-use crate::sweep::render::plan::{Shown, bound, cheapest};
+use crate::sweep::render::plan::{Shown, bound, cheapest, handover};
 use crate::text::shell_word;
 use crate::units::{Unit, write};
 
@@ -33,8 +34,7 @@ pub fn plan(args: &args::Plan) -> Verdict {
         let found = grid.search(&judge, &|tried| bar.set(tried as u64))?;
         drop(bar);
         let shown = cheapest::shown(&grid, &found, &judge.draws).expect(SOMETHING_IS_RUN);
-        conclude(&shown, folder, args, &scenario, &judge.draws)?;
-        return Ok(found.winner.is_some());
+        return conclude(&shown, found.winner.is_some(), folder, args, &scenario, &judge.draws);
     };
     let search = Search::new(&scenario, args.least.is_some(), range, &judge)?;
     let folder = open_folder(args, &scenario)?;
@@ -42,8 +42,7 @@ pub fn plan(args: &args::Plan) -> Verdict {
     let answer = search.run(&|tried| bar.set(tried as u64))?;
     drop(bar);
     let shown = bound::shown(&search, &answer, &judge.draws).expect(SOMETHING_IS_RUN);
-    conclude(&shown, folder, args, &scenario, &judge.draws)?;
-    Ok(answer.passing.is_some())
+    conclude(&shown, answer.passing.is_some(), folder, args, &scenario, &judge.draws)
 }
 
 fn open_folder(args: &args::Plan, scenario: &Scenario) -> Result<Option<Folder>, Error> {
@@ -55,11 +54,19 @@ fn open_folder(args: &args::Plan, scenario: &Scenario) -> Result<Option<Folder>,
 
 fn conclude(
     shown: &Shown<'_>,
+    is_found: bool,
     folder: Option<Folder>,
     args: &args::Plan,
     scenario: &Scenario,
     draws: &Replications,
-) -> Result<(), Error> {
+) -> Verdict {
+    let ranges = args.least.iter().chain(&args.most).chain(&args.vary);
+    let varied: Vec<_> = ranges
+        .filter(|_| is_found)
+        .filter_map(|range| Some(Path::split(range.trim())?.0))
+        .collect();
+    let files = handover::files(&varied, &scenario.settings, &shown.subject.scenario.settings);
+    let names = Vec::from_iter(files.iter().map(|file| file.0)).join(" and ");
     let json = format!("{:#}\n", shown.json);
     let mut text = shown.to_text(args.cheapest);
     if let Some(mut folder) = folder {
@@ -67,10 +74,22 @@ fn conclude(
         let page = shown.page(&as_written, command_line(args, scenario, draws), draws);
         let charts = shown.charts(&as_written, draws);
         let look = args.looks.look();
-        folder.write_report(&page, &charts, &look, &[("plan.json", &json)])?;
+        let texts = files.iter().map(|(name, text)| (*name, text.as_str()));
+        folder.write_report(
+            &page,
+            &charts,
+            &look,
+            &Vec::from_iter(texts.chain([("plan.json", json.as_str())])),
+        )?;
         text += &format!("\nCharts and report: {}\n", folder.path.join("report.html").display());
+        text.extend(
+            (!files.is_empty())
+                .then(|| format!("To carry the answer out, the folder has {names}.\n")),
+        );
+    } else if !files.is_empty() {
+        text += &format!("With --out DIR, lagsim also writes {names}.\n");
     }
-    print(if args.json { json } else { text })
+    print(if args.json { json } else { text }).map(|()| is_found)
 }
 
 fn command_line(args: &args::Plan, scenario: &Scenario, draws: &Replications) -> String {

@@ -53,6 +53,13 @@ pub fn read(object: &Json, trigger: &Json, observed: &mut Observed) -> Result<()
     observed.group = group_of(trigger).or(observed.group.take());
     observed.topic = scalar(&metadata["topic"]).or(observed.topic.take());
     read_names(object, observed);
+    let mut triggers = spec["triggers"].as_array().into_iter().flatten();
+    if let Some(nth @ 1..) = triggers.position(|other| std::ptr::eq(other, trigger)) {
+        observed.settings.set("kubernetes.trigger", nth, "");
+    }
+    if let Some(kind) = scalar(&trigger["type"]).filter(|kind| kind != "kafka") {
+        observed.settings.set_text("kubernetes.trigger_type", &kind, "");
+    }
     if read_pause(object, observed) {
         return Ok(());
     }
@@ -115,8 +122,9 @@ fn read_pause(object: &Json, observed: &mut Observed) -> bool {
     let held = annotation(object, "paused-replicas").and_then(|count| count.parse().ok());
     if let Some(pods) = held {
         observed.pods = Some(Known::read(pods, "paused-replicas"));
+        observed.settings.set("kubernetes.paused_replicas", true, "");
         observed.caveats.add(format!(
-            "The annotation autoscaling.keda.sh/paused-replicas holds the group at {pods}, so no autoscaler is simulated. To scale the group, change that annotation."
+            "The annotation autoscaling.keda.sh/paused-replicas holds the group at {pods}, so no autoscaler is simulated."
         ));
     } else if annotation(object, "paused").is_some() {
         observed.caveats.add(

@@ -106,6 +106,11 @@ fn read_topic(object: &Json, observed: &mut Observed) {
         .or(scalar(&object["metadata"]["name"]))
         .unwrap_or("topic".to_owned());
     let facts = observed.topics.entry(name.clone()).or_default();
+    for key in ["name", "namespace"] {
+        scalar(&object["metadata"][key]).iter().for_each(|text| {
+            facts.settings.set_text(&format!("strimzi.{key}"), text, "KafkaTopic")
+        });
+    }
     facts.partitions =
         scalar(&spec["partitions"]).and_then(|count| count.parse().ok()).or(facts.partitions);
     for (key, value) in spec["config"].as_object().into_iter().flatten() {

@@ -19,6 +19,7 @@ mod story;
 mod summary;
 mod unread;
 
+pub use course::Course;
 pub use diagnosis::{Finding, Kind, findings};
 pub use finished::FinishedRun;
 pub use headline::headline;

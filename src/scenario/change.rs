@@ -5,13 +5,16 @@
 
 use super::Scenario;
 use super::path::{Path, free_name};
-use super::settings::shape;
+use super::settings::{Group, Named, shape};
 use super::tree::{Node, Value};
 use crate::units::Time;
 
 /// What a helper does not copy from its main group.
 const NOT_COPIED: [&str; 7] =
     ["autoscale", "kubernetes", "pod", "paused", "stuck_on", "static_membership", "start_from"];
+
+/// Kubernetes's default for `terminationGracePeriodSeconds`.
+const USUAL_GRACE: Time = Time::secs(30);
 
 /// A change names its group, so it fits any scenario that has that group.
 #[derive(Clone, PartialEq)]
@@ -20,12 +23,11 @@ pub enum Change {
     Set(Path, Node),
     /// What an event cannot add, such as a topic. It is there from the start, and has no effect until it is used.
     Declare(Path, Node),
-    /// All the group's pods are replaced at once, by pods with these settings.
+    /// The group's pods are replaced by pods with these settings.
     Deploy {
         group: String,
         set: Node,
-        /// How long the old pods get to stop, if the scenario does not say.
-        grace: Option<Time>,
+        rollout: Rollout,
     },
     /// One pod is replaced by a deploy of its own, or else is killed and restarted.
     ReplacePod {
@@ -39,48 +41,56 @@ pub enum Change {
         group: String,
         partitions: Vec<String>,
     },
-    /// A copy of the `main` group starts from that group's offsets, with `set` laid on its settings.
-    AddHelper {
+    /// A copy of the `main` group, with `set` laid on its settings, takes over that group's backlog. The main group goes on from the end.
+    AddShadow {
         main: String,
         name: String,
         set: Node,
-        takes: Takeover,
     },
-    /// A change with a time of its own, for a fault that comes during the run.
-    At(Time, Box<Change>),
 }
 
-/// Which of its main group's messages a helper takes over.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Takeover {
-    /// The helper stops at the end of the backlog, and the main group goes on from there.
-    Backlog,
-    /// The main group's pods stop.
-    Everything,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rollout {
+    /// Kubernetes's rolling update at its defaults.
+    Rolling,
+    /// All pods stop before any new one starts.
+    AllAtOnce,
 }
 
-/// The overrides of a variant that makes these changes: `at` one moment, or with none, from the start.
-pub fn overrides<'a>(
-    changes: impl Iterator<Item = &'a Change> + Clone,
-    scenario: &Scenario,
-    at: Option<Time>,
-) -> Node {
-    let mut variant = Variant { scenario, overrides: Node::default() };
-    let mut actions = Actions::default();
-    for change in changes.clone() {
-        variant.add(change, &mut actions);
-    }
-    let Some(at) = at else {
-        shape().merge(&mut variant.overrides, &actions.settings());
-        return variant.overrides;
-    };
-    // A helper copies its main group as all the other changes leave that group.
-    for change in changes {
-        if let Change::AddHelper { main, name, set, takes } = change {
-            variant.add_helper(main, name, set, *takes, &mut actions);
+#[derive(Clone, PartialEq, PartialOrd)]
+pub enum Trigger {
+    /// The changes hold from the start of the run.
+    Start,
+    At(Time),
+    /// Once this condition has held for a minute.
+    When(String),
+}
+
+/// The overrides of a variant that makes each list of changes at its trigger. The lists are in the order in which they act.
+pub fn overrides(stages: &[(Trigger, Vec<&Change>)], scenario: &Scenario) -> Node {
+    let mut variant = Variant { scenario, overrides: Node::default(), changed: Node::default() };
+    for (trigger, changes) in stages {
+        let mut actions = Actions::default();
+        changes.iter().for_each(|change| variant.add(change, &mut actions));
+        shape().merge(&mut variant.changed, &actions.settings());
+        let firing = match trigger {
+            Trigger::Start => {
+                shape().merge(&mut variant.overrides, &actions.settings());
+                continue;
+            }
+            Trigger::At(at) => Node::table([("at", (*at).into())]),
+            Trigger::When(condition) => {
+                Node::table([("when", condition.as_str().into()), ("for", "1m".into())])
+            }
+        };
+        // A shadow group copies its main group as all the other changes leave that group.
+        for change in changes {
+            if let Change::AddShadow { main, name, set } = change {
+                variant.add_shadow(main, name, set, &mut actions);
+            }
         }
+        variant.add_events(actions, &firing);
     }
-    variant.add_events(actions, at);
     variant.overrides
 }
 
@@ -97,6 +107,8 @@ pub fn past_one_record(group: &str, partitions: &[String]) -> Node {
 struct Variant<'a> {
     scenario: &'a Scenario,
     overrides: Node,
+    /// The settings that the events so far change.
+    changed: Node,
 }
 
 /// What happens at one moment.
@@ -104,8 +116,7 @@ struct Variant<'a> {
 struct Actions {
     set: Node,
     /// Each group that is deployed, with its new pods' settings.
-    deploys: Vec<(String, Node)>,
-    graces: Vec<(String, Time)>,
+    deploys: Vec<(String, Node, Rollout)>,
     /// Any other key of an event, with its table.
     others: Vec<(&'static str, Node)>,
 }
@@ -122,7 +133,7 @@ impl Actions {
     /// All the settings that the actions change, as overrides of the scenario.
     fn settings(&self) -> Node {
         let mut all = self.set.clone();
-        for (group, set) in self.deploys.iter().filter(|deploy| !deploy.1.entries().is_empty()) {
+        for (group, set, _) in self.deploys.iter().filter(|deploy| !deploy.1.entries().is_empty()) {
             put(&mut all, &path_of(group), set.clone());
         }
         all
@@ -134,15 +145,16 @@ impl Variant<'_> {
         match change {
             Change::Set(path, value) => put(&mut actions.set, path, value.clone()),
             Change::Declare(path, value) => put(&mut self.overrides, path, value.clone()),
-            Change::Deploy { group, set, grace } => {
+            Change::Deploy { group, set, rollout } => {
                 match actions.deploys.iter_mut().find(|deploy| deploy.0 == *group) {
-                    Some((_, earlier)) => set
-                        .leaves_and_empty_tables()
-                        .into_iter()
-                        .for_each(|(path, value)| earlier.put(&path, value.clone())),
-                    None => actions.deploys.push((group.clone(), set.clone())),
+                    Some((_, earlier, how)) => {
+                        set.leaves_and_empty_tables()
+                            .into_iter()
+                            .for_each(|(path, value)| earlier.put(&path, value.clone()));
+                        *how = (*how).max(*rollout);
+                    }
+                    None => actions.deploys.push((group.clone(), set.clone(), *rollout)),
                 }
-                actions.graces.extend(grace.map(|grace| (group.clone(), grace)));
             }
             Change::ReplacePod { group, pod, is_killed } => {
                 let action =
@@ -153,12 +165,7 @@ impl Variant<'_> {
             Change::PassRecord { group, partitions } => {
                 actions.others.push(("reset", past_one_record(group, partitions)))
             }
-            Change::AddHelper { .. } => {}
-            Change::At(at, change) => {
-                let mut own = Actions::default();
-                self.add(change, &mut own);
-                self.add_events(own, *at);
-            }
+            Change::AddShadow { .. } => {}
         }
     }
 
@@ -166,17 +173,10 @@ impl Variant<'_> {
         ("reset", Node::table([("group", group.into()), ("to", to.into())]))
     }
 
-    fn add_helper(
-        &mut self,
-        main: &str,
-        name: &str,
-        set: &Node,
-        takes: Takeover,
-        actions: &mut Actions,
-    ) {
+    fn add_shadow(&mut self, main: &str, name: &str, set: &Node, actions: &mut Actions) {
         let mut changed = self.scenario.as_written();
         shape().merge(&mut changed, &self.overrides);
-        shape().merge(&mut changed, &actions.settings());
+        shape().merge(&mut changed, &self.changed);
         let (main_path, path) = (path_of(main), Path::of(&["group", name]));
         let mut helper = changed.at(&main_path.0).cloned().unwrap_or_default();
         for key in NOT_COPIED {
@@ -188,29 +188,24 @@ impl Variant<'_> {
             Path::of(&["event", &self.next_event_name(), "at"]).to_string().into(),
         );
         helper.insert("start_from", main_path.to_string().into());
-        match takes {
-            Takeover::Backlog => {
-                helper.insert("stop_at", "snapshot".into());
-                actions.others.push(self.reset(main, &path.join("stop_at").to_string()));
-            }
-            Takeover::Everything => put(&mut actions.set, &main_path.join("consumers"), 0.into()),
-        }
+        helper.insert("stop_at", "snapshot".into());
+        actions.others.push(self.reset(main, &path.join("stop_at").to_string()));
         put(&mut self.overrides, &path, helper);
         put(&mut self.overrides, &path, set.clone());
     }
 
-    fn deploy(&self, group: &str, set: Node) -> (&'static str, Node) {
+    fn rules_of(&self, group: &str) -> Option<&Named<Group>> {
+        self.scenario.settings.group.iter().find(|own| own.name == group)
+    }
+
+    fn deploy(&self, group: &str, set: Node, rollout: Rollout) -> (&'static str, Node) {
         let mut deploy = Node::table([("group", group.into())]);
         // A static member keeps its name, so its pod is replaced in place.
-        if !self
-            .scenario
-            .settings
-            .group
-            .iter()
-            .any(|own| own.name == group && own.static_membership)
-        {
-            deploy.insert("max_surge", 0.into());
-            deploy.insert("max_unavailable", "100%".into());
+        if !self.rules_of(group).is_some_and(|rules| rules.static_membership) {
+            let [surge, unavailable] =
+                if rollout == Rollout::Rolling { ["25%", "25%"] } else { ["0%", "100%"] };
+            deploy.insert("max_surge", surge.into());
+            deploy.insert("max_unavailable", unavailable.into());
         }
         if !set.entries().is_empty() {
             deploy.insert("set", set);
@@ -219,18 +214,30 @@ impl Variant<'_> {
     }
 
     /// An event has one action of each kind, so a second of that kind takes another event.
-    fn add_events(&mut self, Actions { mut set, deploys, graces, others }: Actions, at: Time) {
-        for (group, grace) in graces {
-            put(&mut set, &path_of(&group).join("termination_grace"), grace.into());
+    fn add_events(&mut self, Actions { mut set, deploys, others }: Actions, firing: &Node) {
+        let replaced = others
+            .iter()
+            .filter(|action| action.0 == "deploy")
+            .filter_map(|action| action.1.get("group")?.text());
+        for group in deploys.iter().map(|deploy| deploy.0.as_str()).chain(replaced) {
+            if self.rules_of(group).is_some_and(|rules| rules.termination_grace.is_none()) {
+                put(&mut set, &path_of(group).join("termination_grace"), USUAL_GRACE.into());
+            }
         }
         let set = (!set.entries().is_empty()).then_some(("set", set));
-        let deploys: Vec<_> =
-            deploys.into_iter().map(|(group, set)| self.deploy(&group, set)).collect();
+        let deploys: Vec<_> = deploys
+            .into_iter()
+            .map(|(group, set, rollout)| self.deploy(&group, set, rollout))
+            .collect();
         let mut events: Vec<Node> = Vec::new();
         for (kind, action) in set.into_iter().chain(deploys).chain(others) {
             match events.iter_mut().find(|event| event.get(kind).is_none()) {
                 Some(event) => event.insert(kind, action),
-                None => events.push(Node::table([("at", at.into()), (kind, action)])),
+                None => {
+                    let mut event = firing.clone();
+                    event.insert(kind, action);
+                    events.push(event);
+                }
             }
         }
         for event in events {

@@ -58,17 +58,20 @@ fn by_default(run: &FinishedRun, record: &Run) -> Vec<Miss> {
     let mut misses = Vec::new();
     let lost = Metric::Lost.of(record);
     if lost > 0.0 {
-        let what = format!("it loses {}", show::counted(lost, "message"));
+        let what = format!("the pipeline loses {}", show::counted(lost, "message"));
         misses.push(Miss { what, gap: gap(lost, 0.0) });
     }
     let failed = run.total(Measure::Failed);
     if failed > 0.0 {
-        let what = format!("its producers give up on {}", show::counted(failed, "send"));
+        let what = format!("the producers give up on {}", show::counted(failed, "send"));
         misses.push(Miss { what, gap: gap(failed, 0.0) });
     }
     if Metric::Drain.of(record).is_infinite() {
         let left = show::count(Metric::Left.of(record));
-        misses.push(Miss { what: format!("it does not drain, and {left} is left"), gap: 1.0 });
+        misses.push(Miss {
+            what: format!("the backlog does not drain, and {left} messages are left"),
+            gap: 1.0,
+        });
     }
     misses
 }
@@ -78,7 +81,12 @@ fn failure(check: &Condition, run: &FinishedRun) -> Option<Miss> {
     let judgement = judge.of(check);
     let counting =
         if judgement.left_out.is_some() { ", once lost and unfinished messages count" } else { "" };
-    let what = format!("`{}` fails ({}){counting}", check.text, judgement.shown());
+    let what = match judgement.shown().as_str() {
+        "never" if check.text.contains("drained_at") => {
+            format!("the backlog does not drain{counting}")
+        }
+        value => format!("`{}` fails ({value}){counting}", check.text),
+    };
     (!judgement.has_passed).then(|| Miss { what, gap: widest_gap(&check.expr, &judge) })
 }
 

@@ -123,7 +123,7 @@ fn a_flow_shows_the_goals(settings: &Settings) -> bool {
 }
 
 /// The number that a comparison holds a result against. It is 0 if both sides are results.
-fn bound_of(comparison: &Expr) -> f64 {
+pub fn bound_of(comparison: &Expr) -> f64 {
     struct NoResults;
     impl Values for NoResults {
         fn value(&self, _: &Reading) -> Option<f64> {

@@ -16,16 +16,8 @@ impl Verification {
         self.forecast.run.settings().moment(seconds)
     }
 
-    /// A forecast's moment, to the minute.
     fn rough_moment(&self, seconds: f64) -> String {
-        let into_the_minute = self
-            .forecast
-            .run
-            .settings()
-            .starts_at
-            .as_ref()
-            .map_or(0.0, |clock| clock.seconds_into_the_day() % 60.0);
-        self.moment(((seconds + into_the_minute) / 60.0).round() * 60.0 - into_the_minute)
+        self.forecast.run.settings().rough_moment(seconds)
     }
 
     fn headline(&self) -> String {

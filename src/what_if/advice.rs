@@ -4,35 +4,37 @@ use serde_json::{Value as Json, json};
 
 use super::host::Host;
 use super::source::Source;
+use crate::advise::terms::{self, Request};
 use crate::advise::{self, Advice, Advised, Listener, render};
 use crate::error::Error;
-use crate::render::page::Section;
 use crate::scenario::draws::Replications;
 use crate::scenario::path::{Path, free_name};
 use crate::scenario::tree::Node;
 use crate::scenario::write::editor::Editor;
 use crate::scenario::{BASELINE, Scenario};
-use crate::units::{self, Time, Unit};
 
 /// `at` is as after `--at`, or empty.
 pub fn on(source: &Source, at: &str, host: &Host<'_>) -> Result<Json, Error> {
     let scenario = source.scenario(host)?;
-    let at = Some(at.trim()).filter(|at| !at.is_empty()).map(|at| units::parse(at, Unit::Time));
+    let at = Some(at.trim()).filter(|at| !at.is_empty()).map(terms::time);
     let at = at.transpose().map_err(|problem| problem.at("--at"))?;
-    advise::check_time(&scenario, at)?;
     let cases = Replications::cases_for(!scenario.uncertain.is_empty(), None)?;
     let draws = Replications::new(advise::usual_seeds(&scenario) as usize, cases);
-    let advice = Advice::on(&scenario, at.map(Time::from_seconds), draws, host)?;
+    let advice = Advice::on(&scenario, &Request { at, ..Request::default() }, draws, host)?;
 
-    let page = render::page(&advice, &scenario);
-    let remedy = |(remedy, Section { title, lines, code }): (&Advised, &Section)| {
+    let page = render::page(&advice, &scenario, "", "advice.toml");
+    let remedy = |remedy: &Advised| {
         let source = with_remedy(source, remedy, &advice, &scenario)?;
-        Ok(json!({ "title": title, "lines": lines, "code": code, "source": source }))
+        let code: Vec<_> =
+            remedy.steps.iter().flat_map(render::to_do).flat_map(|line| line.wrapped()).collect();
+        Ok(
+            json!({ "title": render::title(remedy), "lines": render::outline(remedy, &advice), "code": code, "source": source }),
+        )
     };
-    let remedies = advice.remedies().iter().zip(&page.sections).map(remedy);
+    let remedies = advice.remedies().iter().map(remedy);
     Ok(json!({
-        "verdict": page.verdict,
-        "lead": page.lead,
+        "verdict": render::verdict(&advice),
+        "lead": page.lead.or((!advice.remedies().is_empty()).then(|| page.verdict + ".")),
         "remedies": remedies.collect::<Result<Json, Error>>()?,
         "rejected": advice.rejected.iter().map(render::why_rejected).collect::<Json>(),
         "notes": page.notes,
@@ -64,6 +66,10 @@ fn with_remedy(
         let parent = Node::from(source.variant.as_str());
         editor.set(&variant, &Path::of(&["extends"]), &parent);
     }
-    editor.set(&variant, &Path::default(), &remedy.playbook.overrides(scenario, advice.at));
+    let mut overrides = remedy.playbook.overrides(scenario, advice.terms.timing);
+    if advice.scenario.settings.duration != scenario.settings.duration {
+        overrides.insert("duration", advice.scenario.settings.duration.into());
+    }
+    editor.set(&variant, &Path::default(), &overrides);
     Ok(Source { name: source.name.clone(), text: editor.text(), variant })
 }

@@ -13,9 +13,13 @@ const SHORT: &str = r#"
     group.g = { topic = "t", consumers = 2, service = "10ms" }
 "#;
 
+/// Each of the `sets` is a flag, or else the value of a `--set`.
 fn on_short(sets: &[&str]) -> Value {
-    let sets: Vec<_> =
-        sets.iter().map(|set| format!("--set {}", shlex::try_quote(set).unwrap())).collect();
+    let flag = |set: &&str| match set.starts_with("--") {
+        true => set.to_string(),
+        false => format!("--set {}", shlex::try_quote(set).unwrap()),
+    };
+    let sets: Vec<_> = sets.iter().map(flag).collect();
     advised(&Desk::with(&[("s.toml", SHORT)]), &format!("s.toml {}", sets.join(" ")))
 }
 
@@ -39,7 +43,7 @@ fn with_a_backlog_a_remedy_pays_for_its_delay_and_its_start() {
     let text = SHORT.replace("partitions = 12", "partitions = 12, backlog = 200000");
     let desk = Desk::with(&[("s.toml", &text)]);
     for (flags, ready_at) in [("", 60.0), ("--at 2m --set group.g.startup=30s", 150.0)] {
-        let advice = advised(&desk, &format!("s.toml {flags}"));
+        let advice = advised(&desk, &format!("s.toml --by 9m {flags}"));
         let remedy = &advice["remedies"][0];
         let at_best = ready_at + (200_000.0 + 90.0 * ready_at) / 910.0;
         assert_eq!(remedy["set"]["group.g.consumers"], 12);
@@ -81,7 +85,7 @@ fn a_remedy_that_swamps_the_next_stage_is_rejected_alone_and_paired() {
 #[test]
 #[ignore = "long, so left to .ci/run"]
 fn each_trouble_finds_its_remedy() {
-    let roomy = ["group.g.consumers=6"];
+    let (roomy, mut missed) = (["group.g.consumers=6"], Vec::new());
     let event = |body: &str| format!("event.e={{ at = '2m', {body} }}");
     for (sets, remedy) in [
         (&["group.g.paused=true"][..], "resume"),
@@ -101,13 +105,7 @@ fn each_trouble_finds_its_remedy() {
         (&["group.g.errors={ transient = '5%', backoff = '1s' }"], "retry-queue"),
         (&["group.g.autoscale={ max = 2 }"], "higher-maximum"),
         (&["group.g={ service = '50ms', consumers = 12 }"], "more-partitions"),
-        (
-            &[
-                "group.g={ service = '60ms', batch_service = '1ms', consumers = 12 }",
-                "topic.t.backlog=100k",
-            ],
-            "share-group",
-        ),
+        (&["group.g={ service = '60ms', batch_service = '1ms', consumers = 12 }"], "share-group"),
         (
             &["group.g={ service = '80ms', queue = { workers = 8, order = 'partition' } }"],
             "looser-order",
@@ -129,8 +127,9 @@ fn each_trouble_finds_its_remedy() {
         ),
     ] {
         let found = names(&on_short(&[&roomy[..], sets].concat()), "remedies");
-        assert!(found.iter().any(|name| name == remedy), "{sets:?}: {found:?}");
+        missed.extend((!found.iter().any(|name| name == remedy)).then_some((remedy, found)));
     }
+    assert!(missed.is_empty(), "{missed:?}");
 }
 
 #[test]
@@ -139,12 +138,15 @@ fn skipping_to_the_end_is_the_last_resort() {
         "group.g={ consumers = 12, service = '1s' }",
         "producer.p.rate=5/s",
         "topic.t.backlog=20k",
+        "--at=1m",
     ];
     let allowed = "checks=['group.g.drained_at < 61s', 'group.g.lost < 30k']";
-    assert_eq!(names(&on_short(&[&sets[..], &[allowed]].concat()), "remedies"), ["skip-to-end"]);
+    let advice = on_short(&[&sets[..], &[allowed]].concat());
+    let passing = advice["remedies"].as_array().unwrap().iter().filter(|one| one["passed"] == true);
+    assert_eq!(Vec::from_iter(passing.map(|one| &one["name"])), ["skip-to-end"]);
     // A backlog that is skipped has not drained, unless a check allows the loss.
     let advice = on_short(&[&sets[..], &["checks=group.g.drained_at < 61s"]].concat());
-    assert!(advice["exit"] == 1 && !names(&advice, "remedies")[0].contains("skip"));
+    assert!(advice["exit"] == 1 && !names(&advice, "remedies").concat().contains("skip"));
     // Without checks losing nothing is a goal, and this loss comes before any remedy.
     let early = "event.e={ at = '10s', reset = { group = 'g', to = '5s ago' } }";
     let advice = on_short(&[&sets[..], &[early, "producer.p.rate=20/s"]].concat());
@@ -163,7 +165,7 @@ fn with_nothing_to_do_it_gives_the_headroom() {
 fn it_cures_drain_strategies_as_well_as_the_best_variant_without_reading_them() {
     let text = std::fs::read_to_string(project().join("scenarios/drain-strategies.toml")).unwrap();
     let desk = Desk::with(&[("s.toml", text.split("[sweep]").next().unwrap())]);
-    let advice = advised(&desk, "s.toml --seeds 1");
+    let advice = advised(&desk, "s.toml --seeds 1 --at 1m --allow order");
     let results = &advice["remedies"][0]["results"];
     assert!(
         results["drained_at"].as_f64().unwrap() <= 13.5 * 60.0
@@ -190,13 +192,13 @@ fn each_built_in_scenario_that_fails_a_check_gets_a_remedy() {
     cure(&[
         ("oom-cliff", "--set grain=100", "broker-memory"),
         ("drop-block-store", "", "broker-memory"),
-        ("noisy-tenant", "", "workers"),
-        ("hot-partition", "--set grain=100", "workers"),
+        ("noisy-tenant", "--allow order", "workers"),
+        ("hot-partition", "--set grain=100 --allow order", "workers"),
         ("replay-stampede", "--at 0s", "fewer-pods"),
         ("rebalance-storm", "", "smaller-polls"),
         ("stuck-pod", "--set grain=100", "replace-pod"),
-        ("past-the-partitions", "", "keyed-workers"),
-        ("stored-before-work", "", "commit-after-work"),
+        ("past-the-partitions", "--at 1m", "keyed-workers"),
+        ("stored-before-work", "--at 1m", "commit-after-work"),
     ]);
 }
 

@@ -20,16 +20,25 @@ pub fn advised(desk: &Desk, arguments: &str) -> Value {
     let follow = |remedy: &Value| {
         let report = run(remedy["name"].as_str().unwrap());
         if advice["grain"] == 1 {
-            hold_the_same_until(number(&advice["at"]), &report, &nothing, &remedy["name"]);
+            hold_the_same_until(
+                number(&remedy["steps"][0]["at"]),
+                &report,
+                &nothing,
+                &remedy["name"],
+            );
         }
         summary(&report)
     };
     let each: Vec<_> = remedies.iter().map(follow).collect();
     assert!(remedies.len() <= 5);
-    for (remedy, run) in remedies.iter().zip(&each) {
-        assert_eq!(remedy["passed"], done.code == 0);
-        hold(remedy, run, &baseline);
-    }
+    remedies.iter().zip(&each).for_each(|(remedy, run)| hold(remedy, run, &baseline));
+    let is_safe = |remedy: &Value| remedy["needs"] == serde_json::json!([]);
+    assert!(remedies.is_sorted_by_key(|remedy| !is_safe(remedy)));
+    assert!(
+        remedies
+            .first()
+            .is_none_or(|first| (is_safe(first) && first["passed"] == true) == (done.code == 0))
+    );
     if remedies.is_empty() && done.code == 0 {
         assert!(meets_its_goals(&baseline));
     }
@@ -79,7 +88,20 @@ pub fn meets_its_goals(run: &Value) -> bool {
 fn hold(remedy: &Value, run: &Value, baseline: &Value) {
     let name = &remedy["name"];
     assert_eq!(remedy["results"]["verdict"], run["verdict"], "{name}");
-    assert!(remedy["passed"] == false || meets_its_goals(run), "{name} does not pass");
+    // A variant keeps the baseline's checks, so the one that passes a record still fails `lost == 0`.
+    let passes_a_record = name.as_str().unwrap().contains("pass-record");
+    assert!(
+        remedy["passed"] == false || passes_a_record || meets_its_goals(run),
+        "{name} does not pass"
+    );
+    assert!(
+        remedy["steps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|step| step["do"] != "" && step["undo"] != ""),
+        "{name}"
+    );
     assert!(!remedy["do"].as_str().unwrap().is_empty() && remedy["set"] != serde_json::json!({}));
     let names = |risk: &str| remedy["risks"].as_array().unwrap().contains(&risk.into());
     for (risk, scope, keys) in [

@@ -63,11 +63,12 @@ fn a_partition_that_is_stuck_alone_is_stuck_on_a_record_and_slows_no_pod() {
         "{scenario}"
     );
     assert!(scenario.contains("though `10.0.0.2` committed elsewhere"));
-    let advice = advice(&scenario).to_string();
-    assert!(
-        advice.contains("next record of partition t/5") && !advice.contains("kubectl delete"),
-        "{advice}"
-    );
+    let advice = advice(&scenario);
+    assert!(advice["diagnosis"].to_string().contains("next record of partition t/5"), "{advice}");
+    // A stalled pod would look the same, so a restart comes first. But the cure is for the record.
+    let first = &advice["remedies"][0];
+    assert!(first["steps"][0]["do"].to_string().contains("kubectl delete"), "{first}");
+    assert!(first["name"].to_string().contains("handle"), "{first}");
 }
 
 #[test]

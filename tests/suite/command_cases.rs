@@ -61,7 +61,10 @@ fn result_of(line: &str, desk: &Desk) -> Result<Value, String> {
     let (command, rest) = line.split_once(' ').unwrap_or((line, ""));
     Ok(match command {
         "advise" => {
-            let mut advice = advised(desk, &format!("s.toml {rest}"));
+            let names_its_files =
+                rest.split(' ').next().is_some_and(|first| !first.is_empty() && desk.has(first));
+            let mut advice =
+                advised(desk, &format!("{} {rest}", if names_its_files { "" } else { "s.toml" }));
             if let Some(mut first) = advice["each"].get(0).cloned() {
                 first["exit"] = u8::from(!meets_its_goals(&first)).into();
                 advice["followed"] = first;
@@ -167,14 +170,23 @@ fn a_fit_finds_the_values_that_a_history_was_made_with() {
     hold(&project().join("tests/cases/imports/fit.toml"), &with_import_cases());
 }
 
-#[test]
-fn snapshots_show_their_cause_to_status_import_and_verify() {
-    let desk = with_cases("sources");
+fn hold_the_folder(folder: &str) {
     let is_a_case = |file: &&std::path::PathBuf| {
         file.extension().is_some_and(|end| end == "case" || end == "toml")
     };
-    files_in(&project().join("tests/cases/sources"))
+    files_in(&project().join("tests/cases").join(folder))
         .iter()
         .filter(is_a_case)
-        .for_each(|file| hold(file, &desk));
+        .for_each(|file| hold(file, &with_cases(folder)));
+}
+
+#[test]
+fn snapshots_show_their_cause_to_status_import_and_verify() {
+    hold_the_folder("sources");
+}
+
+#[test]
+#[ignore = "long, so left to .ci/run"]
+fn the_first_playbook_is_safe_and_can_be_typed() {
+    hold_the_folder("playbook");
 }

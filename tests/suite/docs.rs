@@ -134,9 +134,8 @@ fn the_readmes_advice_is_current() {
     let desk = Desk::with(&[]);
     let sample = project().join("tests/samples/kafka-describe-repeated-with-date.txt");
     let printed = desk.ok(&format!("advise '{}'", sample.display()));
-    let is_shown =
-        |part: &&str| ["If nothing", "1. ", "Rejected"].iter().any(|start| part.starts_with(start));
-    let paragraphs: Vec<_> = printed.split("\n\n").filter(is_shown).collect();
+    let paragraphs: Vec<_> =
+        printed.split("\n\n").skip(1).take_while(|part| !part.starts_with("In all")).collect();
     keep_section_current(
         "README.md",
         "advice",

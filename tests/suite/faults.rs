@@ -194,7 +194,7 @@ fn an_autoscaled_group_is_not_stopped_by_a_command_that_its_autoscaler_would_und
     let advice = advice(&[STUCK, goals, "group.g.autoscale={ min = 2, max = 4 }"]);
     let remedies = advice["remedies"].as_array().unwrap();
     let steps = remedies.iter().find(|one| one["name"] == "pass-record").unwrap()["do"].to_string();
-    assert!(steps.contains("Pause the autoscaler") && !steps.contains("kubectl scale"), "{steps}");
+    assert!(steps.contains("paused-replicas=0") && !steps.contains("kubectl scale"), "{steps}");
 }
 
 #[test]

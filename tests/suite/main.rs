@@ -36,6 +36,7 @@ mod limits;
 mod membership;
 mod objectives;
 mod ordering;
+mod playbooks;
 mod pods;
 mod producers;
 mod properties;

@@ -63,10 +63,7 @@ fn a_loop_that_slow_polls_cannot_explain_is_named_and_gets_no_remedy() {
 
 #[test]
 fn a_stuck_record_is_passed_by_its_real_offset() {
-    let (advice, _) = advice(
-        &with_cases("sources"),
-        "poison.txt --set 'checks=group.g.lost < 2 and group.g.drained_at != never'",
-    );
+    let (advice, _) = advice(&with_cases("sources"), "poison.txt");
     assert!(advice.to_string().contains("--to-offset 40001"), "{advice}");
 }
 
@@ -97,10 +94,8 @@ spec:
 fn commands_use_the_manifests_names() {
     let behind: &[(u64, u64)] = &[(0, 9_000), (600, 9_900), (1_200, 10_800)];
     let lag = snapshots("g", &[(1, behind), (1, behind), (2, behind), (2, behind)]);
-    let (advice, _) = advice(
-        &Desk::with(&[("lag.txt", &lag), ("k.yaml", DEPLOYMENT)]),
-        "lag.txt k.yaml --set duration=3h",
-    );
+    let (advice, _) =
+        advice(&Desk::with(&[("lag.txt", &lag), ("k.yaml", DEPLOYMENT)]), "lag.txt k.yaml");
     let text = advice["remedies"].to_string();
     assert!(text.contains("statefulset/ledger") && text.contains("shop"), "{text}");
 }

@@ -158,22 +158,21 @@ fn a_later_run_is_told_against_the_pinned_one() {
 #[test]
 fn a_remedy_that_is_applied_does_what_the_advice_said() {
     let stuck = std::fs::read_to_string(project().join("scenarios/stuck-pod.toml")).unwrap();
-    let slow =
-        format!("{PLAIN}# Kept.\nvariant = {{ 'slow one' = {{ group.g.service = '50ms' }} }}\n");
+    let slow = format!(
+        "{PLAIN}# Kept.\nvariant = {{ 'slow one' = {{ group.g.service = '50ms', checks = 'group.g.drained_at < 10m' }} }}\n"
+    );
     let desk = Desk::with(&[]);
     let served = Served::start(&desk, "");
     for (text, variant) in [(&stuck, "baseline"), (&slow, "slow one")] {
         let advice =
             served.answer(json!({ "ask": "advise", "source": source(text, variant), "at": "" }));
         desk.write("s.toml", text);
-        assert_eq!(
-            advice["verdict"],
-            desk.json(&format!("advise s.toml --variant '{variant}' --json"))["verdict"]
-        );
+        let printed = desk.json(&format!("advise s.toml --variant '{variant}' --json"));
+        assert_eq!(advice["verdict"], printed["verdict"]);
         assert!(!list(&advice["remedies"]).is_empty());
-        for remedy in list(&advice["remedies"]) {
+        for (remedy, printed) in list(&advice["remedies"]).iter().zip(list(&printed["remedies"])) {
             let run = served.run(&remedy["source"], &Value::Null);
-            assert!(text_of(&remedy["lines"][0]).starts_with(text_of(&run["verdict"])), "{remedy}");
+            assert_eq!(run["verdict"], printed["results"]["verdict"], "{remedy}");
             let kept = comments(text_of(&remedy["source"]["text"]));
             assert!(comments(text).iter().all(|comment| kept.contains(comment)));
         }

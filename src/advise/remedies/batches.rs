@@ -24,6 +24,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
             .deploy(Effort::Code, title)
             .set(group.key(&["call", &call.name, "per"]), "batch")
             .note(format!("Send each poll's messages to {} in one call.", call.name));
+        let proposal = super::commits::stored_after_the_work(proposal, group);
         if group.rules.max_poll_records >= LEAST_BATCH {
             return proposal;
         }

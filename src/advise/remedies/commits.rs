@@ -1,8 +1,8 @@
 //! When offsets are committed: less often for speed, more often against duplicates, later against loss.
 
 use super::Remedy;
-use crate::advise::commands::Line;
-use crate::advise::proposal::{Effort, Risk};
+use crate::advise::commands::millis;
+use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
 use crate::engine::{Hold, PassCause, Spent};
 use crate::scenario::measure::Measure;
@@ -24,13 +24,15 @@ pub fn less_often(group: &Situation<'_>) -> Option<Remedy> {
         .deploy(Effort::Code, format!("have {} commit every {IN_THE_BACKGROUND} s", group.name))
         .set(group.key(&["commit"]), write::time(IN_THE_BACKGROUND))
         .note("Take out the blocking commits.")
-        .line(Line::property("enable.auto.commit", true))
-        .line(Line::millis("auto.commit.interval.ms", IN_THE_BACKGROUND));
-    let options = match group.rules.commit {
-        Commit::Record => vec![by_poll, by_timer],
-        Commit::Batch => vec![by_timer],
+        .line(group.property("enable.auto.commit", true))
+        .line(group.property("auto.commit.interval.ms", millis(IN_THE_BACKGROUND)));
+    let mut options = match group.rules.commit {
+        Commit::Record => vec![by_poll],
+        Commit::Batch => Vec::new(),
         Commit::Every(_) => return None,
     };
+    // A framework has its own way to commit, and may refuse to start with Kafka's timer on.
+    options.extend(group.rules.framework.is_none().then(|| stored_after_the_work(by_timer, group)));
     // More is done again after a crash.
     Remedy::alternatives(
         "fewer-commits",
@@ -47,7 +49,7 @@ pub fn each_record(group: &Situation<'_>) -> Option<Remedy> {
     let proposal = group
         .deploy(Effort::Code, format!("have {} commit after each record", group.name))
         .set(group.key(&["commit"]), "record")
-        .line(Line::property("enable.auto.commit", false))
+        .line(group.property("enable.auto.commit", false))
         .note("Commit each record once it is finished.");
     Remedy::alternatives("commit-each-record", group, [proposal])
 }
@@ -73,11 +75,22 @@ pub fn after_the_work(group: &Situation<'_>) -> Option<Remedy> {
         Some(queue) if queue.commit_on == CommitOn::Poll => proposal
             .set(group.key(&["queue", "commit_on"]), "finish")
             .note("Commit only up to the first message that the workers have not finished."),
-        None if group.rules.client == Client::Librdkafka => proposal
-            .set(group.key(&["enable_auto_offset_store"]), false)
-            .line(Line::property("enable.auto.offset.store", false))
-            .note("Call store_offsets() for each message once it is finished."),
+        None if group.rules.client == Client::Librdkafka => stored_after_the_work(proposal, group),
         _ => return None,
     };
     Remedy::alternatives("commit-after-work", group, [proposal])
+}
+
+/// librdkafka stores an offset before the work, so its timed commits can pass a message that a crash then loses.
+pub fn stored_after_the_work(proposal: Proposal, group: &Situation<'_>) -> Proposal {
+    if group.rules.client != Client::Librdkafka
+        || group.rules.queue.is_some()
+        || group.rules.enable_auto_offset_store == Some(false)
+    {
+        return proposal;
+    }
+    proposal
+        .set(group.key(&["enable_auto_offset_store"]), false)
+        .line(group.property("enable.auto.offset.store", false))
+        .note("Call store_offsets() for each message once it is finished.")
 }

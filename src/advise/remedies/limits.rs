@@ -1,4 +1,4 @@
-//! A limit on a group's pace: a new one that spares a downstream, or a higher one.
+//! A limit on a group's pace: a new one that spares a downstream or another group that calls it, or a higher one.
 
 use super::Remedy;
 use crate::advise::proposal::{Effort, Proposal, Risk};
@@ -7,8 +7,17 @@ use crate::engine::Spent;
 use crate::units::{rounded, show, write};
 
 pub fn drain_limit(group: &Situation<'_>) -> Option<Remedy> {
-    let bearable =
-        group.settings.downstream[group.collapsed_downstream()?].collapse.as_ref()?.above;
+    let collapse = group
+        .collapsed_downstream()
+        .and_then(|index| group.settings.downstream[index].collapse.as_ref());
+    let when_full = || {
+        Some(&group.settings.downstream[group.shared_downstream()?])
+            .map(|full| full.connections as f64 / full.service.mean_seconds())
+    };
+    let bearable = collapse
+        .map(|collapse| collapse.above)
+        .or_else(when_full)
+        .filter(|rate| rate.is_finite())?;
     let effort = if group.rules.limit.is_some() { Effort::Deploy } else { Effort::Code };
     let limited = |share: f64| {
         let rate = rounded(share * bearable, 2);

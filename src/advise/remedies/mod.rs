@@ -56,6 +56,7 @@ pub const CATALOGUE: &[Offer] = &[
     autoscaler::lower_threshold,
     autoscaler::higher_minimum_and_lower_threshold,
     autoscaler::slower_scale_down,
+    autoscaler::lower_activation,
     retention::offer,
     resources::more_cpu,
     resources::smaller_prefetch,
@@ -67,6 +68,8 @@ pub const CATALOGUE: &[Offer] = &[
     polls::shorter_linger,
     fetches::larger,
     fetches::sooner,
+    fetches::shorter_queue_backoff,
+    fetches::larger_queue,
     fetches::higher_quota,
     fetches::more_locks,
     membership::assignor,
@@ -94,6 +97,7 @@ pub const CATALOGUE: &[Offer] = &[
     batches::offer,
     faster_code::offer,
     salting::offer,
+    salting::even_spread,
     shadow_group::offer,
     broker_memory::more,
 ];
@@ -118,6 +122,18 @@ pub struct Remedy {
     pub is_obvious: bool,
     /// Whether the remedy stays in a playbook even if a later part, by restarting the pods, happens to do the same.
     pub comes_first: bool,
+    pub role: Role,
+    /// A harmless cure for another cause that looks the same, to be tried before this remedy.
+    pub probe: Option<Arc<Remedy>>,
+    /// For a remedy that adds pods: the same with fewer, from today's number on. Its nth size comes before this remedy's nth.
+    pub way_back: Option<Arc<Remedy>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Cure,
+    Probe,
+    WayBack,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -131,6 +147,27 @@ pub enum SizeSearch {
 impl Remedy {
     pub fn main_setting(&self) -> Option<Path> {
         self.sizes[0].settings().into_iter().next().map(|(path, _)| path)
+    }
+
+    /// The same remedy with other sizes, and no name.
+    pub fn with_only(&self, sizes: Vec<Proposal>) -> Remedy {
+        Remedy {
+            sizes,
+            name: String::new(),
+            group: self.group.clone(),
+            probe: None,
+            way_back: None,
+            ..*self
+        }
+    }
+
+    /// `fewer` take the group back to each smaller size, the least first. They act once its backlog is gone.
+    fn taken_back_by(self, group: &Situation<'_>, fewer: impl Iterator<Item = Proposal>) -> Remedy {
+        let way_back = group.backlog_is_gone().map(|condition| {
+            let sizes = fewer.map(|proposal| proposal.once(condition.clone())).collect();
+            Arc::new(Remedy { role: Role::WayBack, ..self.with_only(sizes) })
+        });
+        Remedy { way_back, ..self }
     }
 
     fn growing(
@@ -159,6 +196,9 @@ impl Remedy {
             search,
             is_obvious: false,
             comes_first: false,
+            role: Role::Cure,
+            probe: None,
+            way_back: None,
         };
         (!remedy.sizes.is_empty()).then_some(remedy)
     }

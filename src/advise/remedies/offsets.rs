@@ -1,7 +1,7 @@
 //! Keeping the messages that a reset of the offsets passes over.
 
 use super::Remedy;
-use crate::advise::commands::{self, Line};
+use crate::advise::commands::{Line, kafka};
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
 use crate::engine::{Hold, Obstacle, PassCause};
@@ -24,7 +24,8 @@ pub fn leave_out_reset(group: &Situation<'_>) -> Option<Remedy> {
     let proposal =
         Proposal::new(Effort::Command, format!("leave out the reset of `{}`", event.name))
             .declare(Path::of(&["event", &event.name, "reset"]), "none")
-            .note(format!("Do not reset the offsets of {}.", group.name));
+            .note(format!("Do not reset the offsets of {}.", group.name))
+            .undone_by([Line::note("The reset can still be made later.")]);
     Remedy::alternatives("keep-offsets", group, [proposal])
 }
 
@@ -45,11 +46,9 @@ pub fn reset_to_earliest(group: &Situation<'_>) -> Option<Remedy> {
 
 pub fn to_earliest(proposal: Proposal, group: &Situation<'_>) -> Proposal {
     let step = match group.rules.client {
-        Client::Share => {
-            commands::alter_config("groups", group.name, "share.auto.offset.reset=earliest")
-        }
-        Client::RocketMq => Line::property("consumeFromWhere", "CONSUME_FROM_FIRST_OFFSET"),
-        Client::Kafka | Client::Librdkafka => Line::property("auto.offset.reset", "earliest"),
+        Client::Share => kafka::alter("groups", group.name, "share.auto.offset.reset=earliest"),
+        Client::RocketMq => Line::plain_property("consumeFromWhere", "CONSUME_FROM_FIRST_OFFSET"),
+        Client::Kafka | Client::Librdkafka => group.property("auto.offset.reset", "earliest"),
     };
     proposal.set(group.key(&["auto_offset_reset"]), "earliest").line(step)
 }

@@ -1,13 +1,12 @@
 //! More partitions, and the pods to read them. They take new messages only.
 
-use serde_json::json;
-
 use super::Remedy;
-use crate::advise::commands;
+use crate::advise::commands::keda::Patch;
+use crate::advise::commands::{Line, kafka, kubectl};
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
 use crate::scenario::path::Path;
-use crate::scenario::settings::{Client, OffsetReset};
+use crate::scenario::settings::{Autoscale, Client, Framework, OffsetReset};
 use crate::scenario::values::Keys;
 
 /// Weights that differ by less than this are taken for an even spread.
@@ -20,7 +19,12 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         Keys::Weights(weights) => weights.iter().all(|a| weights.iter().all(|b| *a <= EVEN * b)),
         _ => true,
     });
-    if !is_capped || !is_known || !group.lacks_threads() {
+    // The internal topics of a Streams application must have as many partitions as its input.
+    if group.rules.framework == Some(Framework::Streams)
+        || !is_capped
+        || !is_known
+        || !group.lacks_threads()
+    {
         return None;
     }
     Remedy::growing(
@@ -35,31 +39,36 @@ fn grown(group: &Situation<'_>, factor: f64) -> Proposal {
     let partitions: u64 = group.topics().map(|topic| more(topic.partitions)).sum();
     let pods = partitions.div_ceil(group.rules.concurrency);
     let title = format!("give {} {partitions} partitions and {pods} pods", group.name);
-    let mut proposal = group.deploy(Effort::Deploy, title).risk(Risk::Order);
+    let mut proposal = group
+        .deploy(Effort::Deploy, title)
+        .stopping_all_pods()
+        .risk(Risk::Order)
+        .for_good("Kafka cannot take partitions away");
     // Otherwise what is written to a new partition before the group reads it is skipped.
     if group.rules.auto_offset_reset != OffsetReset::Earliest {
         proposal = super::offsets::to_earliest(proposal, group);
     }
-    let add = if group.rules.client == Client::RocketMq {
-        commands::add_queues
-    } else {
-        commands::add_partitions
+    let add = |topic, partitions| match group.rules.client {
+        Client::RocketMq => Line::note(format!(
+            "With mqadmin updateTopic, give the topic {partitions} queues in all. Its counts are for each master."
+        )),
+        _ => kafka::add_partitions(topic, partitions),
     };
     for topic in group.topics() {
         let path = Path::of(&["topic", &topic.name, "partitions"]);
-        proposal = proposal
-            .set(path, more(topic.partitions))
-            .line(add(&topic.name, more(topic.partitions)));
+        proposal =
+            proposal.set(path, more(topic.partitions)).line(add(topic, more(topic.partitions)));
     }
     for producer in group.producers().filter(|producer| matches!(producer.keys, Keys::Weights(_))) {
         proposal = proposal.set(Path::of(&["producer", &producer.name, "keys"]), "random");
     }
-    match group.rules.autoscale {
-        Some(_) => proposal
-            .set(group.key(&["autoscale", "max"]), pods)
-            .line(commands::patch_scaled_object(group.rules, &json!({ "maxReplicaCount": pods }))),
+    match &group.rules.autoscale {
+        Some(old) => {
+            let patch = Patch::between(old, &Autoscale { max: pods, ..old.clone() }, group.rules);
+            proposal.set(group.key(&["autoscale", "max"]), pods).lines(patch.commands(group.rules))
+        }
         None => {
-            proposal.set(group.key(&["consumers"]), pods).line(commands::scale(group.rules, pods))
+            proposal.set(group.key(&["consumers"]), pods).line(kubectl::scale(group.rules, pods))
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Scaling a group that has no autoscaler.
 
 use super::{Remedy, counts};
-use crate::advise::commands;
+use crate::advise::commands::kubectl;
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
 use crate::scenario::settings::Client;
@@ -25,13 +25,24 @@ pub fn more(group: &Situation<'_>) -> Option<Remedy> {
         _ => group.useful_pods(),
     };
     let sizes = if pods < most { counts(pods + 1, most) } else { counts(2 * pods, 2 * pods) };
-    let remedy = Remedy::growing("more-pods", group, sizes.map(|pods| scale(group, pods)))?;
-    Some(Remedy { is_obvious: true, ..remedy })
+    let sizes: Vec<_> = sizes.collect();
+    let remedy = Remedy::growing("more-pods", group, sizes.iter().map(|&pods| scale(group, pods)))?;
+    let back = |pods: u64| {
+        let mut back = scale(group, pods);
+        back.title = format!("scale {} back to {}", group.name, show::counted(pods as f64, "pod"));
+        back
+    };
+    Some(Remedy {
+        is_obvious: true,
+        ..remedy.taken_back_by(group, [pods].into_iter().chain(sizes).map(back))
+    })
 }
 
-/// For a group that takes a downstream down.
+/// For a group that takes a downstream down, or leaves too little of it to another group.
 pub fn fewer(group: &Situation<'_>) -> Option<Remedy> {
-    if group.rules.autoscale.is_some() || group.collapsed_downstream().is_none() {
+    if group.rules.autoscale.is_some()
+        || group.collapsed_downstream().or(group.shared_downstream()).is_none()
+    {
         return None;
     }
     let pods = group.rules.consumers;
@@ -45,5 +56,6 @@ fn scale(group: &Situation<'_>, pods: u64) -> Proposal {
     let title = format!("scale {} to {}", group.name, show::counted(pods as f64, "pod"));
     Proposal::new(Effort::Command, title)
         .set(group.key(&["consumers"]), pods)
-        .line(commands::scale(group.rules, pods))
+        .line(kubectl::scale(group.rules, pods))
+        .undone_by([kubectl::scale(group.rules, group.rules.consumers)])
 }

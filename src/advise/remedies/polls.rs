@@ -1,7 +1,7 @@
 //! The size of a poll, its deadline, and how long it waits to fill.
 
 use super::Remedy;
-use crate::advise::commands::Line;
+use crate::advise::commands::{Line, millis};
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
 use crate::engine::{Hold, Spent};
@@ -35,7 +35,11 @@ pub fn larger(group: &Situation<'_>) -> Option<Remedy> {
     if !pays_by_the_poll {
         return None;
     }
-    let sizes = [2, 5, 10, 100].map(|factor| resized(group, factor * group.rules.max_poll_records));
+    // RocketMQ's client refuses a larger pull.
+    let most = if group.rules.client == Client::RocketMq { 1_024 } else { u64::MAX };
+    let sizes = [2, 5, 10, 100].map(|factor| factor * group.rules.max_poll_records);
+    let sizes =
+        sizes.into_iter().filter(|&records| records <= most).map(|records| resized(group, records));
     Remedy::growing("larger-polls", group, sizes)
 }
 
@@ -50,7 +54,8 @@ pub fn longer_deadline(group: &Situation<'_>) -> Option<Remedy> {
         group
             .deploy(Effort::Deploy, title)
             .set(group.key(&["max_poll_interval"]), write::time(seconds))
-            .line(Line::millis("max.poll.interval.ms", seconds))
+            .line(group.property("max.poll.interval.ms", millis(seconds)))
+            .caution("The deadline is also how long a hung pod keeps its partitions, and how long a rebalance can wait.")
     };
     Remedy::growing("longer-deadline", group, [2.0, 3.0, 4.0, 6.0, 12.0, 30.0, 100.0].map(longer))
 }
@@ -76,16 +81,27 @@ pub fn shorter_linger(group: &Situation<'_>) -> Option<Remedy> {
 fn resized(group: &Situation<'_>, records: u64) -> Proposal {
     let title =
         format!("have {} poll {} at a time", group.name, show::counted(records as f64, "message"));
-    of_size(group.deploy(Effort::Deploy, title), group, records)
+    match group.rules.client {
+        // librdkafka has no property for the size of a poll.
+        Client::Librdkafka => of_size(
+            super::commits::stored_after_the_work(group.deploy(Effort::Code, title), group),
+            group,
+            records,
+        ),
+        _ => of_size(group.deploy(Effort::Deploy, title), group, records),
+    }
 }
 
 pub fn of_size(proposal: Proposal, group: &Situation<'_>, records: u64) -> Proposal {
-    let step = match group.rules.client {
-        Client::Kafka | Client::Share => Line::property("max.poll.records", records),
-        Client::RocketMq => Line::property("pullBatchSize", records),
-        Client::Librdkafka => {
-            Line::Note(format!("Take up to {records} at a time: consume(num_messages={records})."))
-        }
-    };
-    proposal.set(group.key(&["max_poll_records"]), records).line(step)
+    let proposal = proposal.set(group.key(&["max_poll_records"]), records);
+    let property = group.property("max.poll.records", records);
+    match group.rules.client {
+        Client::Kafka => proposal.line(property),
+        Client::Share => proposal.line(property).line(group.property("share.acquire.mode", "record_limit")),
+        Client::RocketMq if records > 32 => proposal
+            .line(Line::plain_property("pullBatchSize", records))
+            .note(format!("A broker gives 32 at most, unless its maxTransferCountOnMessageInMemory and maxTransferCountOnMessageInDisk are {records} too.")),
+        Client::RocketMq => proposal.line(Line::plain_property("pullBatchSize", records)),
+        Client::Librdkafka => proposal.note(format!("Take up to {records} messages at a time, as with Python's consume(num_messages={records}).")),
+    }
 }

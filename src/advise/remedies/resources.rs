@@ -1,7 +1,7 @@
 //! Pods that lack CPU or memory: more cores, or less fetched ahead.
 
 use super::Remedy;
-use crate::advise::commands::{self, Line};
+use crate::advise::commands::kubectl;
 use crate::advise::proposal::Effort;
 use crate::advise::situation::Situation;
 use crate::engine::EntryKind;
@@ -18,10 +18,11 @@ pub fn more_cpu(group: &Situation<'_>) -> Option<Remedy> {
             show::quantity(cores, Unit::Cores)
         );
         group
-            .deploy(Effort::Deploy, title)
+            .deploy(Effort::Command, title)
             .set(group.key(&["cpu_limit"]), write::quantity(cores, Unit::Cores))
             .note("The pods' nodes must have these cores to spare.")
-            .line(commands::set_cpu_limit(group.rules, cores))
+            .line(kubectl::set_cpu_limit(group.rules, cores))
+            .undone_by([kubectl::set_cpu_limit(group.rules, now)])
     };
     Remedy::growing("more-cpu", group, [1.5, 2.0, 3.0, 4.0, 6.0, 8.0].map(more))
 }
@@ -41,12 +42,12 @@ pub fn smaller_prefetch(group: &Situation<'_>) -> Option<Remedy> {
         if group.rules.client == Client::Librdkafka {
             proposal = proposal
                 .set(group.key(&["queued_max_messages_kbytes"]), kibibytes as u64)
-                .line(Line::property("queued.max.messages.kbytes", kibibytes));
+                .line(group.property("queued.max.messages.kbytes", kibibytes));
         }
         if bytes < group.rules.fetch_max_bytes {
             proposal = proposal
                 .set(group.key(&["fetch_max_bytes"]), write::size(bytes))
-                .line(Line::property("fetch.max.bytes", bytes));
+                .line(group.property("fetch.max.bytes", bytes));
         }
         (!proposal.lines.is_empty()).then_some(proposal)
     };

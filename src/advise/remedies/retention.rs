@@ -1,7 +1,7 @@
-//! Keeping messages for longer. It buys time, and makes nothing faster.
+//! Keeping messages for longer. That buys time, and makes nothing faster.
 
 use super::Remedy;
-use crate::advise::commands::{self, Line};
+use crate::advise::commands::{Line, kafka, millis};
 use crate::advise::proposal::{Effort, Proposal};
 use crate::advise::situation::Situation;
 use crate::engine::PassCause;
@@ -26,25 +26,30 @@ fn longer(group: &Situation<'_>, factor: f64) -> Proposal {
     let mut amounts = Vec::new();
     for topic in group.topics() {
         let path = |key| Path::of(&["topic", &topic.name, key]);
-        let alter = |config: String| match group.rules.client {
-            Client::RocketMq => {
-                Line::Note("Raise the brokers' fileReservedTime to match.".to_owned())
-            }
-            _ => commands::alter_config("topics", &topic.name, &config),
+        let configure = |name: &str, value: f64| match group.rules.client {
+            Client::RocketMq => Line::note("Set the brokers' fileReservedTime to match."),
+            _ => kafka::configure(topic, name, value),
         };
         if topic.retention < topic.backlog_age + group.settings.duration {
-            let seconds = factor * topic.retention.seconds();
-            let config = format!("retention.ms={}", (seconds * 1e3).round());
-            proposal = proposal.set(path("retention"), write::time(seconds)).line(alter(config));
+            let [seconds, before] = [factor, 1.0].map(|factor| factor * topic.retention.seconds());
+            proposal = proposal
+                .set(path("retention"), write::time(seconds))
+                .line(configure("retention.ms", millis(seconds)))
+                .undone_by([configure("retention.ms", millis(before))]);
             amounts.push(format!("{} of {}", show::time(seconds), topic.name));
         }
-        if let Some(bytes) = topic.retention_bytes.map(|bytes| (factor * bytes).round()) {
-            let config = format!("retention.bytes={bytes}");
-            proposal =
-                proposal.set(path("retention_bytes"), write::size(bytes)).line(alter(config));
+        if let Some(before) = topic.retention_bytes {
+            let bytes = (factor * before).round();
+            proposal = proposal
+                .set(path("retention_bytes"), write::size(bytes))
+                .line(configure("retention.bytes", bytes))
+                .undone_by([configure("retention.bytes", before)]);
             amounts.push(format!("{} of each partition of {}", show::size(bytes), topic.name));
         }
     }
+    proposal
+        .undo
+        .insert(0, Line::note("Wait until the backlog is gone, or this deletes unread messages."));
     proposal.title = format!("keep {}", amounts.join(" and "));
     proposal.note("Check that the brokers have the disk for it.")
 }

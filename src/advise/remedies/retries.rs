@@ -1,7 +1,7 @@
 //! Getting past messages that fail: dead letters, and retries that hold up no thread.
 
 use super::Remedy;
-use crate::advise::commands;
+use crate::advise::commands::kafka;
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
 use crate::engine::{Hold, Spent};
@@ -25,8 +25,13 @@ pub fn dead_letters(group: &Situation<'_>) -> Option<Remedy> {
                 Effort::Code,
                 format!("have {} dead-letter a message after {tries}", group.name),
             )
-            .set(group.key(&["errors", "retries"]), retries)
-            .risk(Risk::Order);
+            .set(group.key(&["errors", "retries"]), retries);
+        // A message that always fails has no place in the order. One that could have succeeded is overtaken.
+        let has_failed_calls =
+            group.calls().iter().any(|call| group.run.count(Measure::FailedCalls.of(call.1)) > 0.0);
+        if errors.transient > 0.0 || has_failed_calls {
+            proposal = proposal.risk(Risk::Order);
+        }
         if is_fatal {
             proposal = proposal.set(group.key(&["errors", "retry"]), "in-place");
         }
@@ -34,7 +39,7 @@ pub fn dead_letters(group: &Situation<'_>) -> Option<Remedy> {
             proposal = proposal
                 .declare(Path::of(&["topic", &topic]), Node::table([]))
                 .set(group.key(&["errors", "dead_letter"]), topic.as_str())
-                .line(commands::create_topic(&topic));
+                .line(kafka::create_topic(&topic));
         }
         proposal.note(format!("After {tries}, write the message to {topic} and go on."))
     };

@@ -1,6 +1,7 @@
-//! Spreading a producer's hot keys over the partitions. It gives up each key's order.
+//! Spreading a producer's hot keys over the partitions. That gives up each key's order, unless the messages have no keys.
 
 use super::Remedy;
+use crate::advise::commands::Line;
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
 use crate::scenario::path::Path;
@@ -34,4 +35,19 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     };
     // Which partitions the new keys fall on is a matter of their hashes, so more is not always better.
     Remedy::alternatives("salting", group, [4, 16, 64].map(salted))
+}
+
+/// The default partitioner fills a batch for one partition before it goes on, so a small burst lands on few partitions.
+pub fn even_spread(group: &Situation<'_>) -> Option<Remedy> {
+    let name = &group
+        .producers()
+        .find(|producer| producer.keys == Keys::Sticky)
+        .filter(|_| group.measured.occupied() <= 0.95)?
+        .name;
+    let proposal = Proposal::new(Effort::Deploy, format!("have {name} deal its messages out to the partitions in turn"))
+        .set(Path::of(&["producer", name, "keys"]), "round-robin")
+        .note("In a Java producer:")
+        .line(Line::plain_property("partitioner.class", "org.apache.kafka.clients.producer.RoundRobinPartitioner"))
+        .note("That class needs a client of Kafka 4.0 or later to deal evenly. In librdkafka, set sticky.partitioning.linger.ms to 0.");
+    Remedy::alternatives("even-spread", group, [proposal])
 }

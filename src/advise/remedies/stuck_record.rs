@@ -1,27 +1,32 @@
 //! Getting past a record that no pod can finish: by new code, or by giving up that one record.
 
-use super::Remedy;
-use crate::advise::commands::{self, Line};
+use std::sync::Arc;
+
+use super::replace_pod::replacing;
+use super::skip_to_end::with_saved_offsets;
+use super::{Remedy, Role};
+use crate::advise::commands::{Line, kafka};
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
 use crate::engine::{Barred, Obstacle};
 use crate::scenario::change::Change;
-use crate::units::show;
+use crate::scenario::path::Path;
+use crate::scenario::settings::PartitionName;
+use crate::scenario::tree::{Node, Value};
+use crate::units::{Time, show};
+
+/// The time that it takes to see whether a restart has helped.
+const LOOK: Time = Time::secs(300);
 
 pub fn handle(group: &Situation<'_>) -> Option<Remedy> {
-    let stuck = show::numbered("partition", &names(&stuck(group)?, group));
-    let title = format!("have {} handle the record that it is stuck on", group.name);
-    let path = group.key(&["stuck_on"]);
-    // Code that is mended only after an event needs its own deploy then.
-    let proposal = match group.event_that_set(&path) {
-        Some(_) => Proposal::new(Effort::Code, title)
-            .with(Change::At(group.time_to_mend(&path), group.restart().into())),
-        None => group.deploy(Effort::Code, title),
-    };
-    let proposal = proposal.note(format!(
-        "Mend the code that fails on the next record of {stuck}, or have it write such a record to a dead-letter topic."
+    let stuck = stuck(group)?;
+    let records = show::numbered("partition", &names(&stuck, group));
+    let proposal = group.deploy(Effort::Code, format!("have {} handle the record that it is stuck on", group.name)).note(format!(
+        "Mend the code that fails on the next record of {records}, or have it write such a record to a dead-letter topic."
     ));
-    Remedy::alternatives("handle-record", group, [group.mended(proposal, "stuck_on", "none")])
+    let remedy =
+        Remedy::alternatives("handle-record", group, [group.mended(proposal, "stuck_on", "none")])?;
+    Some(Remedy { probe: restart_of_the_owners(&stuck, group), ..remedy })
 }
 
 pub fn pass(group: &Situation<'_>) -> Option<Remedy> {
@@ -32,42 +37,75 @@ pub fn pass(group: &Situation<'_>) -> Option<Remedy> {
         group.name,
         show::numbered("partition", &partitions)
     );
-    let at = group.time_to_mend(&group.key(&["stuck_on"]));
-    let changes =
-        [group.restart(), Change::PassRecord { group: group.name.to_owned(), partitions }];
-    // An autoscaler would undo `kubectl scale`, and Kafka resets the offsets only of a group with no members.
-    let [stop, start] = match group.rules.autoscale {
-        Some(_) => [
-            Line::Note(format!("Pause the autoscaler of {} at 0 pods.", group.name)),
-            Line::Note(format!("Let the autoscaler of {} run again.", group.name)),
-        ],
-        None => [0, group.rules.consumers].map(|pods| commands::scale(group.rules, pods)),
+    let probe = restart_of_the_owners(&stuck, group);
+    let at = group.time_to_mend(&group.key(&["stuck_on"]))
+        + if probe.is_some() { LOOK } else { Time::ZERO };
+    let target =
+        |one: &Barred| format!("{}:{}", group.settings.topic[one.at.topic].name, one.at.partition);
+    let mut moves = vec![Line::note(
+        "Check that the saved offset is that of the record that fails in the consumer's log.",
+    )];
+    for one in &stuck {
+        // Typed twice, a move to an offset passes no second record.
+        let offset = group.rules.stuck_offset(one.at.topic, one.at.partition);
+        moves.extend(offset.is_none().then(|| {
+            Line::note("Run the next command only once: each run passes another record.")
+        }));
+        let to = offset
+            .map_or("--shift-by 1".to_owned(), |offset| format!("--to-offset {}", offset + 1));
+        moves.push(kafka::move_offsets(group.rules, &[target(one)], &to));
+    }
+    let proposal =
+        group.deploy(Effort::Command, title).stopping_all_pods().not_before(at).risk(Risk::Loss);
+    let proposal = with_loss_allowed(proposal, partitions.len(), group)
+        .with(Change::PassRecord { group: group.name.to_owned(), partitions });
+    let proposal =
+        with_saved_offsets(proposal, group, &Vec::from_iter(stuck.iter().map(target)), moves);
+    Some(Remedy {
+        is_obvious: true,
+        probe,
+        ..Remedy::alternatives("pass-record", group, [proposal])?
+    })
+}
+
+/// Snapshots cannot tell a stuck record from a pod that has stalled on the partition, and a restart does no harm.
+fn restart_of_the_owners(stuck: &[Barred], group: &Situation<'_>) -> Option<Arc<Remedy>> {
+    let is_a_guess =
+        group.scenario.guesses().iter().any(|(_, paths)| paths.contains(&group.key(&["stuck_on"])));
+    let is_stuck = |name: &PartitionName| {
+        stuck.iter().any(|one| {
+            one.at.partition == name.number && name.topic.is_none_or(|topic| topic == one.at.topic)
+        })
     };
-    let offset_of = |one: &Barred| group.rules.stuck_offset(one.at.topic, one.at.partition);
-    let topic_of = |one: &Barred| &group.settings.topic[one.at.topic].name;
-    let (exact, by_count): (Vec<&Barred>, Vec<_>) =
-        stuck.iter().partition(|one| offset_of(one).is_some());
-    let mut proposal = Proposal::new(Effort::Command, title).risk(Risk::Loss).line(stop).note(
-        "Once the pods are gone, check that the group's committed offset is that of the record in the consumer's log.",
-    );
-    for one in exact {
-        let pass =
-            |offset| commands::pass_record_at(group.name, topic_of(one), one.at.partition, offset);
-        proposal = offset_of(one).map(pass).into_iter().fold(proposal, Proposal::line);
+    let owners: Vec<_> = group
+        .rules
+        .pod
+        .iter()
+        .filter(|pod| pod.partitions.iter().any(is_stuck))
+        .map(|pod| pod.name.clone())
+        .collect();
+    if !is_a_guess || owners.is_empty() || group.at.is_none() {
+        return None;
     }
-    if !by_count.is_empty() {
-        proposal = proposal.note("Run the next command only once: each run passes another record.");
+    let remedy = Remedy::alternatives("restart-owner", group, [replacing(&owners, group)])?;
+    Some(Arc::new(Remedy { comes_first: true, role: Role::Probe, ..remedy }))
+}
+
+/// Restates the checks so that they allow the loss of so many records, and of no more.
+fn with_loss_allowed(proposal: Proposal, records: usize, group: &Situation<'_>) -> Proposal {
+    let lost = ["group", "work"].map(|scope| Path::of(&[scope, group.name, "lost"]));
+    let written = group.scenario.as_written();
+    let mut checks: Vec<_> =
+        written.get("checks").map_or(&[][..], Node::items).iter().map(Node::plain).collect();
+    if group.scenario.settings.checks.is_empty() {
+        checks = vec![format!("{} != never", Path::of(&["work", group.name, "drained_at"]))];
     }
-    for of_topic in by_count.chunk_by(|a, b| a.at.topic == b.at.topic) {
-        let numbers: Vec<_> = of_topic.iter().map(|one| one.at.partition).collect();
-        proposal =
-            proposal.line(commands::pass_one_record(group.name, topic_of(of_topic[0]), &numbers));
-    }
-    let proposal = changes
-        .into_iter()
-        .fold(proposal, |proposal, change| proposal.with(Change::At(at, change.into())));
-    let proposal = proposal.line(start);
-    Some(Remedy { is_obvious: true, ..Remedy::alternatives("pass-record", group, [proposal])? })
+    checks.retain(|check| {
+        lost.iter().all(|path| check.replace(' ', "") != format!("{path}==0").replace(' ', ""))
+    });
+    checks.push(format!("{} <= {records}", lost[1]));
+    proposal
+        .declare(Path::of(&["checks"]), Value::List(checks.into_iter().map(Node::from).collect()))
 }
 
 fn stuck(group: &Situation<'_>) -> Option<Vec<Barred>> {

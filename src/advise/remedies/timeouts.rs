@@ -1,7 +1,7 @@
 //! Giving up on a call sooner or later, and going without it behind a breaker.
 
 use super::Remedy;
-use crate::advise::commands;
+use crate::advise::commands::kafka;
 use crate::advise::proposal::{Effort, Proposal, Risk};
 use crate::advise::situation::Situation;
 use crate::scenario::measure::Measure;
@@ -54,7 +54,7 @@ pub fn breaker(group: &Situation<'_>) -> Option<Remedy> {
         .set(key("optional"), true)
         .set(key("defer_to"), topic.as_str())
         .risk(Risk::Order)
-        .line(commands::create_topic(&topic))
+        .line(kafka::create_topic(&topic))
         .note(format!(
             "Call {} with a timeout of {}, behind a Resilience4j breaker at its defaults. Write the \
              messages that go without it to {topic}, and make up for them later.",

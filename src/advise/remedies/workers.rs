@@ -5,15 +5,20 @@ use crate::advise::commands::Line;
 use crate::advise::proposal::{Effort, Risk};
 use crate::advise::situation::Situation;
 use crate::engine::Hold;
-use crate::scenario::settings::{Client, Order};
+use crate::scenario::settings::{Client, Framework, Order};
 
+/// RocketMQ's client refuses more.
+const MOST_ROCKETMQ_THREADS: u64 = 1_000;
 const WORKERS: [u64; 8] = [2, 3, 4, 6, 8, 16, 32, 64];
 /// A member pauses its partitions when more than this many messages wait.
 const PAUSE_ABOVE: u64 = 1_000;
 
 pub fn unordered(group: &Situation<'_>) -> Option<Remedy> {
     let Some(queue) = &group.rules.queue else { return new_pool(group, Order::Unordered) };
-    if !group.lacks_threads_in_its_pods() {
+    // The queue of such a framework stands for its buffer, and has no pool behind it.
+    let has_no_pool =
+        matches!(group.rules.framework, Some(Framework::Streams | Framework::Quarkus));
+    if has_no_pool || !group.lacks_threads_in_its_pods() {
         return None;
     }
     let grown = |factor: u64| {
@@ -26,13 +31,19 @@ pub fn unordered(group: &Situation<'_>) -> Option<Remedy> {
         }
         match group.rules.client {
             Client::RocketMq => proposal
-                .line(Line::property("consumeThreadMin", workers))
-                .line(Line::property("consumeThreadMax", workers)),
+                .line(Line::plain_property("consumeThreadMin", workers))
+                .line(Line::plain_property("consumeThreadMax", workers)),
             _ => proposal
                 .note(format!("Set the size of the worker pool of {} to {workers}.", group.name)),
         }
     };
-    Remedy::growing("workers", group, WORKERS.map(grown))
+    let most =
+        if group.rules.client == Client::RocketMq { MOST_ROCKETMQ_THREADS } else { u64::MAX };
+    Remedy::growing(
+        "workers",
+        group,
+        WORKERS.into_iter().filter(|factor| queue.workers * factor <= most).map(grown),
+    )
 }
 
 /// What keeping order costs depends on the keys, so it is tried only where they are known.
@@ -65,6 +76,7 @@ fn new_pool(group: &Situation<'_>, order: Order) -> Option<Remedy> {
     if !group.lacks_threads_in_its_pods()
         || !group.is_consumer_group()
         || group.rules.works_in_batches()
+        || matches!(group.rules.framework, Some(Framework::Streams | Framework::Connect))
     {
         return None;
     }
@@ -83,6 +95,8 @@ fn new_pool(group: &Situation<'_>, order: Order) -> Option<Remedy> {
                 "In {}, hand each poll's records to {workers} threads, {how}. Commit only up to the first \
                  that is unfinished, and pause the partitions while more than {PAUSE_ABOVE} wait.", group.name
             ));
+        // A timed commit would pass the messages that wait for a worker, and a crash would lose them.
+        proposal = proposal.line(group.property("enable.auto.commit", false));
         if group.rules.client == Client::Librdkafka {
             proposal = proposal.set(group.key(&["enable_auto_offset_store"]), "none");
         }

@@ -91,11 +91,17 @@ impl<'a> Holds<'a> {
         }
     }
 
-    /// A member that has nothing to do tells why a shared partition waits.
+    /// A shared partition waits for a slow pod if all its readers are slow. Otherwise a member that has nothing to do tells why.
     fn of_shared(&self, partition: PartitionId) -> Hold {
         let shares = &self.group.shares;
         let is_waiting = |&reader| of_member(self.roster.member(reader)) == Hold::Fetch;
-        if !shares.readers(partition).iter().any(is_waiting) {
+        let mut readers =
+            shares.readers(partition).iter().map(|&reader| of_member(self.roster.member(reader)));
+        if let Some(slow @ Hold::Pod(_)) =
+            readers.next().filter(|_| readers.all(|hold| matches!(hold, Hold::Pod(_))))
+        {
+            slow
+        } else if !shares.readers(partition).iter().any(is_waiting) {
             Hold::Threads
         } else if shares.is_locked_up(partition, &self.group.rules) {
             Hold::Locks

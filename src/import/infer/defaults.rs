@@ -105,9 +105,9 @@ pub fn drop_foreign_settings(model: &mut Model) {
         Some("share") => lacks(Client::Share),
         Some("rocketmq") => lacks(Client::RocketMq),
         Some("librdkafka") if model.settings.get("assignor") == Some("sticky") => {
-            vec!["assignor", "max_poll_records"]
+            vec!["assignor", "max_poll_records", "framework"]
         }
-        Some("librdkafka") => vec!["max_poll_records"],
+        Some("librdkafka") => vec!["max_poll_records", "framework"],
         _ => Vec::new(),
     };
     let dropped: Vec<_> = foreign.iter().filter(|key| model.settings.remove(key)).collect();

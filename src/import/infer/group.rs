@@ -123,13 +123,18 @@ impl ObservedGroup {
             &[("client", "\"librdkafka\"")]
         } else if all_have("-StreamThread-") {
             &[
+                ("framework", "\"streams\""),
                 ("commit", "\"30s\""),
                 ("assignor", "\"cooperative-sticky\""),
                 ("auto_offset_reset", "\"earliest\""),
                 ("queue.pause_above", "1000"),
             ]
         } else if all_have("connector-consumer-") {
-            &[("commit", "\"60s\""), ("auto_offset_reset", "\"earliest\"")]
+            &[
+                ("framework", "\"connect\""),
+                ("commit", "\"60s\""),
+                ("auto_offset_reset", "\"earliest\""),
+            ]
         } else {
             &[]
         };

@@ -90,13 +90,29 @@ impl Members<'_> {
         self.note_stuck_records(&pods, model);
         self.note_lone_partitions(&pods, model);
         if self.is_dealt_by_range(&pods, model) || pods.len() > MOST_NAMED {
-            pods.retain(|pod| pod.speed.value != 1.0);
+            // Advice restarts the owner of a stuck partition first, so that pod needs its name.
+            let stuck: Vec<_> = model
+                .stuck_on
+                .iter()
+                .flat_map(|stuck| &stuck.value)
+                .map(|record| record.0)
+                .collect();
+            pods.retain(|pod| {
+                pod.speed.value != 1.0
+                    || owners[0].member.is_some()
+                        && pod.places.iter().any(|place| stuck.contains(place))
+            });
         } else {
             mark_subscriptions(&mut pods, model.topics.len());
         }
         pods.sort_by_key(|pod| pod.speed.value == 1.0);
         pods.truncate(MOST_NAMED);
-        if pods.is_empty() {
+        let has_threads = model.concurrency() > 1;
+        if pods.is_empty()
+            || has_threads
+                && pods.len() < owners.len()
+                && pods.iter().all(|pod| pod.speed.value == 1.0)
+        {
             return self.group_by_host(model);
         }
         if owners[0].member.is_none() {
@@ -219,13 +235,16 @@ impl Members<'_> {
             return;
         };
         let records = stuck.iter().map(|one| (self.places[one.row], one.offset)).collect();
-        model.stuck_on = Some(Known::inferred(records, describe_silence(&shortest, self.is_timed)));
+        model.stuck_on = Some(Known::assumed(
+            records,
+            describe_silence(&shortest, self.is_timed) + ", which a stalled pod would also give",
+        ));
         let names: Vec<_> = stuck.iter().map(|one| self.history.rows[one.row].name()).collect();
         let mut holders: Vec<_> = stuck.iter().map(|one| &pods[one.owner].name).collect();
         holders.dedup();
         model.caveats.add(format!(
             "No commit moved on {}, though {} committed elsewhere. The group is written as stuck on a record there. If the \
-             consumer's log shows no record that fails, the pod may have stalled instead, and a restart would cure that.",
+             consumer's log shows no record that fails, the pod may have stalled instead.",
             listed(&names),
             listed(&holders)
         ));

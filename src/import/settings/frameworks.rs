@@ -57,6 +57,8 @@ const LIBRDKAFKA_KEYS: [&str; 12] = [
 #[derive(Default)]
 pub struct Framework {
     pub name: &'static str,
+    /// The value of a scenario's `framework`.
+    pub word: Option<&'static str>,
     /// What stands before Kafka's name for a setting, the strongest first.
     prefixes: Vec<String>,
     /// Its own key for one of Kafka's, and before which prefix that ranks.
@@ -134,6 +136,13 @@ impl Framework {
         }
         let has_unread_poll_size = properties.keys().any(|key| key.ends_in("max.poll.records"));
         self.defaults.extend(has_unread_poll_size.then_some(("max.poll.records", "500")));
+    }
+
+    /// The prefix under which a new property outranks all others. None if that is the framework's usual one.
+    pub fn own_prefix(&self) -> Option<&String> {
+        let usual =
+            ["", "spring.kafka.consumer.properties.", "main.consumer.", "consumer.override."];
+        self.prefixes.first().filter(|prefix| !usual.contains(&prefix.as_str()))
     }
 
     /// A consumer's setting by Kafka's name, or the framework's default for it.
@@ -216,6 +225,7 @@ fn spring(properties: &Properties, caveats: &mut Caveats) -> Framework {
     }
     Framework {
         name: "Spring",
+        word: Some("spring"),
         prefixes: vec![
             format!("{SPRING_CONSUMER}properties."),
             "spring.kafka.properties.".to_owned(),
@@ -267,7 +277,7 @@ fn cloud_stream(properties: &Properties, given: &Given, caveats: &mut Caveats) -
         .to_vec();
     framework.ack_mode.splice(..0, [&kafka, &usual].map(|start| format!("{start}.ack-mode")));
     framework.topic = properties.get(&[format!("{STREAM}.bindings.{binding}.destination")]);
-    Framework { name: "Spring Cloud Stream", ..framework }
+    Framework { name: "Spring Cloud Stream", word: Some("cloud-stream"), ..framework }
 }
 
 fn quarkus(properties: &Properties, given: &Given, caveats: &mut Caveats) -> Framework {
@@ -291,6 +301,7 @@ fn quarkus(properties: &Properties, given: &Given, caveats: &mut Caveats) -> Fra
         properties.get(&under_each("commit-strategy")).is_some_and(|word| word == "latest");
     Framework {
         name: "Quarkus",
+        word: Some("quarkus"),
         own_keys: vec![("group.id", "quarkus.application.name".to_owned(), 3)],
         fixed: vec![("enable.auto.commit", if commits_each { "false" } else { "true" })],
         concurrency: vec![format!("{own}concurrency"), format!("{own}partitions")],
@@ -308,6 +319,7 @@ fn quarkus(properties: &Properties, given: &Given, caveats: &mut Caveats) -> Fra
 fn connect(properties: &Properties) -> Framework {
     Framework {
         name: "Kafka Connect",
+        word: Some("connect"),
         prefixes: vec!["consumer.override.".to_owned(), "consumer.".to_owned()],
         own_keys: vec![("auto.commit.interval.ms", "offset.flush.interval.ms".to_owned(), 0)],
         fixed: vec![("enable.auto.commit", "true")],
@@ -320,9 +332,9 @@ fn connect(properties: &Properties) -> Framework {
 }
 
 fn streams(properties: &Properties, caveats: &mut Caveats) -> Framework {
-    let keys = |name: &str| {
-        ["", "spring.kafka.streams.properties."].map(|prefix| format!("{prefix}{name}"))
-    };
+    let mut starts = ["", "spring.kafka.streams.properties."];
+    starts.sort_by_key(|start| start.is_empty() == properties.has_prefix("spring.kafka.streams."));
+    let keys = |name: &str| starts.map(|start| format!("{start}{name}"));
     let is_exactly_once = properties
         .get(&keys("processing.guarantee"))
         .is_some_and(|word| word.starts_with("exactly"));
@@ -335,6 +347,7 @@ fn streams(properties: &Properties, caveats: &mut Caveats) -> Framework {
     own_keys.extend(keys("commit.interval.ms").map(|key| ("auto.commit.interval.ms", key, 0)));
     Framework {
         name: "Kafka Streams",
+        word: Some("streams"),
         prefixes: ["main.consumer.", "consumer.", ""].into_iter().flat_map(keys).collect(),
         own_keys,
         defaults: vec![

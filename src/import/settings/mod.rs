@@ -60,6 +60,11 @@ pub fn resolve(given: &Given, observed: &mut Observed) -> Result<(), Problem> {
         return Ok(());
     }
     let framework = Framework::of(properties, given, caveats);
+    framework.word.iter().for_each(|word| settings.set_text("framework", word, "its keys"));
+    framework
+        .own_prefix()
+        .iter()
+        .for_each(|prefix| settings.set_text("property_prefix", prefix, ""));
     let mut consumer = Consumer { properties, framework, settings, caveats };
     consumer.read_numbers()?;
     consumer.read_membership()?;

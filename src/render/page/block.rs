@@ -41,12 +41,20 @@ pub struct Ruling {
     pub table: Option<Table>,
 }
 
-/// A heading with paragraphs, and lines to type.
+/// A heading, and what stands under it.
 #[derive(Serialize)]
 pub struct Section {
     pub title: String,
-    pub lines: Vec<String>,
-    pub code: Vec<String>,
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", content = "it", rename_all = "snake_case")]
+pub enum Piece {
+    Text(String),
+    /// Lines to type.
+    Code(Vec<String>),
+    Table(Table),
 }
 
 #[derive(Serialize)]

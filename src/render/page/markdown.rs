@@ -1,6 +1,6 @@
 //! Blocks as Markdown.
 
-use super::block::Block;
+use super::block::{Block, Piece};
 use crate::render::chart::Chart;
 use crate::render::table::{Table, markdown};
 
@@ -36,14 +36,14 @@ fn block(one: &Block<'_>, charts: &[Chart]) -> String {
             Table { rows, ..Table::new(&["", "condition", "value"], 2) }.to_markdown()
         }
         Block::Section(section) => {
-            let lines: String =
-                section.lines.iter().map(|line| format!("\n{}\n", prose(line))).collect();
-            let code = if section.code.is_empty() {
-                String::new()
-            } else {
-                format!("\n{}", fenced("sh", &section.code.join("\n")))
+            let piece = |piece: &Piece| match piece {
+                Piece::Text(text) => prose(text) + "\n",
+                Piece::Code(lines) => fenced("sh", &lines.join("\n")),
+                Piece::Table(table) => table.to_markdown(),
             };
-            format!("## {}\n{lines}{code}", prose(&section.title))
+            section.pieces.iter().fold(format!("## {}\n", prose(&section.title)), |text, one| {
+                text + "\n" + &piece(one)
+            })
         }
         Block::Code(language, code) => fenced(language, code),
         Block::Chart(nth) => {

@@ -7,7 +7,7 @@ mod markdown;
 mod text;
 
 use self::block::Block;
-pub use self::block::{Check, Ruling, Section};
+pub use self::block::{Check, Piece, Ruling, Section};
 use self::text::Terminal;
 use super::chart::{Chart, Look};
 use super::table::Table;
@@ -32,6 +32,8 @@ pub struct Page {
     pub checks: Vec<Check>,
     pub tables: Vec<Table>,
     pub sections: Vec<Section>,
+    /// Sections that a terminal leaves out.
+    pub appendix: Vec<Section>,
     pub notes: Vec<String>,
     pub timeline: Table,
     /// The settings that were given, and those left at their defaults.
@@ -174,6 +176,7 @@ impl Page {
         blocks.extend(diagrams.into_iter().map(Block::Chart));
         blocks.extend(self.body(Vec::new()));
         blocks.extend(plots.into_iter().map(Block::Chart));
+        blocks.extend(self.appendix.iter().map(Block::Section));
         if !self.timeline.rows.is_empty() {
             blocks.extend([Block::Heading("Timeline"), Block::Table(&self.timeline)]);
         }

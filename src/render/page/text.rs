@@ -1,6 +1,6 @@
 //! Blocks as text for a terminal.
 
-use super::block::Block;
+use super::block::{Block, Piece};
 use crate::error::printable;
 use crate::render::table::{Table, wrapped};
 
@@ -47,11 +47,12 @@ impl Terminal {
                 return self.with_marks(&Table { rows, ..Table::new(&[""; 3], 3) }.to_text());
             }
             Block::Section(section) => {
-                let lines = section.lines.iter().map(|line| wrapped(line, "   "));
-                self.title(&section.title)
-                    + &lines
-                        .chain(section.code.iter().map(|line| self.code(line)))
-                        .collect::<String>()
+                let piece = |piece: &Piece| match piece {
+                    Piece::Text(text) => wrapped(text, "  "),
+                    Piece::Code(lines) => lines.iter().map(|line| self.code(line)).collect(),
+                    Piece::Table(table) => table.to_text(),
+                };
+                self.title(&section.title) + &section.pieces.iter().map(piece).collect::<String>()
             }
             Block::Code(_, code) => code.lines().map(|line| self.code(line)).collect(),
             Block::Chart(_) | Block::Folded(..) => return String::new(),
@@ -64,7 +65,7 @@ impl Terminal {
     }
 
     fn code(&self, line: &str) -> String {
-        format!("     {}\n", self.styled(CYAN, &printable(line)))
+        format!("    {}\n", self.styled(CYAN, &printable(line)))
     }
 
     fn with_marks(&self, text: &str) -> String {

@@ -7,6 +7,7 @@ use super::{idle, scaling};
 use crate::engine::{PartitionOutcome, Spent};
 use crate::report::hot_key::HotKey;
 use crate::scenario::settings::Client;
+use crate::scenario::values::Keys;
 use crate::units::{Unit, show};
 
 /// A queue that takes this share of the threads' work sets the pace. A little waiting comes from chance.
@@ -25,7 +26,9 @@ pub fn finding(case: &Case<'_>, outlook: Outlook) -> Finding {
             case.finding(
                 outlook.kind,
                 outlook.title,
-                outlook.evidence + &uneven_shares(case),
+                outlook.evidence
+                    + &uneven_shares(case)
+                    + &beyond_one_member(case).unwrap_or_default(),
                 &key(case),
             )
         })
@@ -48,6 +51,30 @@ fn uneven_shares(case: &Case<'_>) -> String {
             least + 1
         ),
     }
+}
+
+/// A sentence to add, if all threads are busy, and more members would still leave one partition behind.
+fn beyond_one_member(case: &Case<'_>) -> Option<String> {
+    let seconds = case.settings.duration.seconds();
+    let rate = |one: &PartitionOutcome| {
+        one.given
+            .saturating_sub(case.run.settings().topic[one.topic].backlog_of(one.partition as u64))
+            as f64
+            / seconds
+    };
+    let hot = case.partitions().iter().max_by(|a, b| rate(a).total_cmp(&rate(b)))?;
+    let pace = case.course.rate_out / (case.members() * case.measured.occupied());
+    let has_room =
+        case.members() < case.partitions().len() as f64 && case.rules.client != Client::Share;
+    (has_room && case.is_behind_at_the_end() && rate(hot) > pace).then(|| {
+        let topic = &case.settings.topic[hot.topic].name;
+        format!(
+            " Partition {} of {topic} alone gets {}, which is more than one member can do ({}).",
+            hot.partition,
+            show::rate(rate(hot)),
+            show::rate(pace)
+        )
+    })
 }
 
 /// The threads wait for a permit, a connection or the CPU.
@@ -114,8 +141,12 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let hot = partitions.iter().max_by(|a, b| waiting(a).total_cmp(&waiting(b)))?;
     let traffic = hot.given as f64 / partitions.iter().map(|one| one.given as f64).sum::<f64>();
     let backlog = waiting(hot) / partitions.iter().map(waiting).sum::<f64>();
-    let is_hot =
-        traffic > 1.2 / partitions.len() as f64 && backlog > (1.15 * traffic).clamp(0.3, 0.95);
+    // A burst with no keys fills a batch for one partition before it goes on to the next.
+    let mut writers = case.settings.producer.iter().filter(|producer| producer.topic == hot.topic);
+    let is_sticky = writers.any(|producer| producer.keys == Keys::Sticky)
+        && traffic > 2.0 / partitions.len() as f64;
+    let is_hot = is_sticky
+        || traffic > 1.2 / partitions.len() as f64 && backlog > (1.15 * traffic).clamp(0.3, 0.95);
     // Of a dozen messages with random keys, one partition often gets half.
     let even = partitions.iter().map(|one| one.given as f64).sum::<f64>() / partitions.len() as f64;
     if !is_hot || (hot.given as f64) < even + 3.0 * even.sqrt() {
@@ -148,6 +179,7 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
         show::percent(traffic),
         show::percent(backlog),
     );
+    evidence.extend(is_sticky.then_some(" The sticky partitioner fills a whole batch for one partition before it goes on to the next."));
     let writers = case.settings.producer.iter().filter(|producer| producer.topic == hot.topic);
     let busiest = writers.max_by(|a, b| a.peak_rate().total_cmp(&b.peak_rate()));
     let path = match (HotKey::find(hot.topic, Some(hot.partition), case.settings), busiest) {

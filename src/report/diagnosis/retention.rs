@@ -3,6 +3,9 @@
 use super::case::Case;
 use crate::scenario::measure::Measure;
 
+/// Nothing stays as it is for so many seconds, so a later loss gets no date.
+const FAR_OFF: f64 = 8.0 * 86_400.0;
+
 /// A sentence to add: when loss began, or when it begins in the partition that retention reaches first.
 pub fn outlook(case: &Case<'_>) -> Option<String> {
     if let Some(at) = case.run.moment(Measure::FirstLossAt.of(case.index)) {
@@ -14,7 +17,7 @@ pub fn outlook(case: &Case<'_>) -> Option<String> {
     }
     let reached = case.partitions().iter().filter_map(|one| Some((one.seconds_to_retention?, one)));
     let (seconds, first) = reached.min_by(|a, b| a.0.total_cmp(&b.0))?;
-    Some(format!(
+    (seconds + case.settings.duration.seconds() < FAR_OFF).then(|| format!(
         " At this pace, retention can delete unread messages at {}, first in partition {} of {}.",
         case.settings.moment(case.settings.duration.seconds() + seconds),
         first.partition,

@@ -97,9 +97,21 @@ pub fn broker_down(case: &Case<'_>) -> Stall {
 }
 
 fn stopped(case: &Case<'_>, state: &'static str, key: &str) -> Stall {
-    let is_scaled = key == "consumers" && case.rules.autoscale.is_some();
-    let setting = if is_scaled { own(case, &["autoscale", "min"]) } else { own(case, &[key]) };
-    let why = format!("The backlog waits while the group {state}{}.", set_by(case, &setting));
+    let autoscale = case.rules.autoscale.as_ref().filter(|_| key == "consumers");
+    let unheard = autoscale
+        .map(|rules| rules.activation_lag_threshold)
+        .filter(|&lag| case.run.peak(Measure::Lag.of(case.index)) <= lag as f64);
+    let setting = match (autoscale, unheard) {
+        (_, Some(_)) => own(case, &["autoscale", "activation_lag_threshold"]),
+        (Some(_), None) => own(case, &["autoscale", "min"]),
+        (None, None) => own(case, &[key]),
+    };
+    let mut why = format!("The backlog waits while the group {state}{}.", set_by(case, &setting));
+    why.extend(unheard.map(|lag| {
+        format!(
+            " Lag never passes the activation threshold of {lag}, so KEDA does not wake the group."
+        )
+    }));
     let is_over = !case.is_behind_at_the_end() || case.run.is_helped(case.index);
     if is_over {
         return Stall { kind: None, title: state, why, setting };
@@ -230,6 +242,13 @@ fn fetches(case: &Case<'_>) -> Stall {
             show::time(rules.fetch_max_wait.seconds())
         );
         (Kind::Fetch, "waits for fetches that the broker holds", why, "fetch_min_bytes")
+    } else if let Some((backoff, kbytes)) = waits_out_a_full_queue(case).filter(|_| cold.is_none())
+    {
+        let why = format!(
+            "Once librdkafka holds {kbytes} kB (`queued_max_messages_kbytes`) or `queued_min_messages`, it waits {} before it fetches again.",
+            show::time(backoff)
+        );
+        (Kind::Fetch, "waits out librdkafka's back-off", why, "fetch_queue_backoff")
     } else {
         let why = cold.map_or("Its members wait for records.".to_owned(), |topic| {
             format!("Its members wait for records, and the oldest of {} are cold.", topic.name)
@@ -243,4 +262,14 @@ fn fetches(case: &Case<'_>) -> Stall {
     };
     let why = format!("{why} {}", case.time_spent());
     Stall { kind: Some(kind), title, why, setting: own(case, &[key]) }
+}
+
+/// The back-off in seconds and the queue's size, if a member works off its full queue in less time than the back-off takes.
+fn waits_out_a_full_queue(case: &Case<'_>) -> Option<(f64, u64)> {
+    let rules = case.rules;
+    let (backoff, kbytes) = rules.fetch_queue_backoff.zip(rules.queued_max_messages_kbytes)?;
+    let held = (kbytes as f64 * 1e3 / case.settings.topic[rules.topic[0]].message_size)
+        .min(rules.queued_min_messages? as f64);
+    (held * rules.service.mean_seconds() < backoff.seconds() && rules.fetch_time < backoff)
+        .then_some((backoff.seconds(), kbytes))
 }

@@ -42,6 +42,8 @@ const NOT_IN_ROCKETMQ: [(&[&str], &str); 1] = [(
     "RocketMQ has no such setting",
 )];
 
+choice! { pub enum Framework { Spring = "spring", CloudStream = "cloud-stream", Quarkus = "quarkus", Streams = "streams", Connect = "connect", } }
+
 impl Client {
     /// The keys of a group that it cannot have, each with the reason.
     pub fn lacks(self) -> impl Iterator<Item = (&'static str, &'static str)> {

@@ -2,7 +2,7 @@
 
 use super::Assignor;
 use super::autoscale::Autoscale;
-use super::client::Client;
+use super::client::{Client, Framework};
 use super::downstream::Call;
 use super::kubernetes::Kubernetes;
 use super::pod::{PartitionName, Pod, StuckRecord};
@@ -19,10 +19,11 @@ use crate::units::{self, Time, Unit};
 const IDENTITY: &str =
     "a running group cannot change it; start a second group that `helps` this one";
 const OF_THE_PROCESS: &str = "a running pod cannot change it; put it in the `set` of a `deploy`";
+pub(super) const FOR_COMMANDS: &str = "it changes only the commands that advice prints";
 const AT_START: &str =
     "it is used once, when the group starts; write `start = \"event.NAME.at\"` in the group";
 /// The keys that describe a group as a whole, or its side of the broker. All others describe a pod.
-pub const GROUP_WIDE: [&str; 20] = [
+pub const GROUP_WIDE: [&str; 22] = [
     "topic",
     "consumers",
     "price",
@@ -43,6 +44,8 @@ pub const GROUP_WIDE: [&str; 20] = [
     "pod",
     "autoscale",
     "kubernetes",
+    "framework",
+    "property_prefix",
 ];
 
 /// The highest value that librdkafka takes.
@@ -158,8 +161,12 @@ table! {
         pod: Vec<Named<Pod>> = of::<Vec<Named<Pod>>>().or_empty(),
         /// Sets `consumers` by lag.
         autoscale: Option<Autoscale> = of::<Autoscale>().optional(),
+        /// What runs the consumers. Advice then uses that framework's keys, and leaves out what it cannot do.
+        framework: Option<Framework> = of::<Framework>().optional().fixed(FOR_COMMANDS),
+        /// What stands before a Kafka property in the group's configuration, such as `"mp.messaging.incoming.orders."`. By default, the framework's prefix for all consumers.
+        property_prefix: Option<String> = of::<String>().optional().fixed(FOR_COMMANDS),
         /// The names that `kubectl` commands use.
-        kubernetes: Option<Kubernetes> = of::<Kubernetes>().optional().fixed("it names objects, and changes no result"),
+        kubernetes: Option<Kubernetes> = of::<Kubernetes>().optional().fixed(FOR_COMMANDS),
     }
 }
 

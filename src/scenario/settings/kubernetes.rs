@@ -1,6 +1,7 @@
-//! The names under which a group runs in Kubernetes. They change no result, only the commands that advice prints.
+//! The names under which a group or a topic lives in Kubernetes. They change no result, only the commands that advice prints.
 
 use crate::scenario::form::{Form, of, table};
+use crate::scenario::values::Whole;
 
 table! {
     pub struct Kubernetes {
@@ -9,6 +10,21 @@ table! {
         /// The name of the group's KEDA ScaledObject. By default, the group's name.
         scaled_object: Option<String> = of::<String>().optional(),
         /// The namespace of the pods, the workload and the ScaledObject. By default, that of kubectl's context.
+        namespace: Option<String> = of::<String>().optional(),
+        /// Which of the ScaledObject's triggers scales by lag, counting from 0.
+        trigger: u64 = Whole(0, 1_000).or("0"),
+        /// That trigger's `type`. By default, `kafka`.
+        trigger_type: Option<String> = of::<String>().optional(),
+        /// True: KEDA holds the group at the number of pods in the annotation `autoscaling.keda.sh/paused-replicas`.
+        paused_replicas: bool = of::<bool>().or("false"),
+    }
+}
+
+table! {
+    pub struct Strimzi {
+        /// The name of the KafkaTopic. By default, the topic's name.
+        name: Option<String> = of::<String>().optional(),
+        /// The namespace of the KafkaTopic. By default, that of kubectl's context.
         namespace: Option<String> = of::<String>().optional(),
     }
 }

@@ -14,7 +14,7 @@ mod topic;
 use std::sync::LazyLock;
 
 pub use autoscale::*;
-pub use client::{CLIENT_DEFAULTS, Client};
+pub use client::{CLIENT_DEFAULTS, Client, Framework};
 pub use downstream::{Breaker, Call, Downstream, Per};
 pub use event::{Crash, Deploy, Event, Fail, Failure, Patch, Pods, Reset};
 pub use group::*;
@@ -211,6 +211,22 @@ impl Settings {
                 show::time_in_full((seconds / 60.0).round() * 60.0)
             }
             None => show::time(seconds),
+        }
+    }
+
+    /// The nearest moment at which the run's clock shows a whole minute.
+    pub fn to_the_minute(&self, seconds: f64) -> f64 {
+        let into_the_minute =
+            self.starts_at.as_ref().map_or(0.0, |clock| clock.seconds_into_the_day() % 60.0);
+        ((seconds + into_the_minute) / 60.0).round() * 60.0 - into_the_minute
+    }
+
+    /// A forecast's moment, to the digits that it can stand behind.
+    pub fn rough_moment(&self, seconds: f64) -> String {
+        match self.starts_at {
+            Some(_) => self.moment(self.to_the_minute(seconds).max(0.0)),
+            None if seconds >= 7_200.0 => show::time_in_full(self.to_the_minute(seconds)),
+            None => show::rough_time(seconds),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Topics, and the brokers that hold them.
 
+use super::group::FOR_COMMANDS;
+use super::kubernetes::Strimzi;
 use crate::scenario::form::{Form, List, Setting, of, table};
 use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
@@ -43,6 +45,8 @@ table! {
         cold_after: Option<Time> = TIME.optional(),
         /// The bytes a second at which a member gets cold messages.
         cold_read_rate: Option<f64> = BYTE_RATE.optional(),
+        /// Given if Strimzi manages the topic, even as `{}`. Advice then changes the KafkaTopic, since the operator undoes any other change.
+        strimzi: Option<Strimzi> = of::<Strimzi>().optional().fixed(FOR_COMMANDS),
         /// A rate that the topic's producers share, by their `priority`.
         limit: Option<f64> = LIMIT.optional(),
     }

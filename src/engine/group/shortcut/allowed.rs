@@ -64,7 +64,7 @@ impl Traits {
             // These settings say when pods and partitions come and go. No shortcut runs during such a change.
             topic: _, consumers: _, price: _, concurrency: _, assignor: _, max_poll_interval: _,
             session_timeout: _, static_membership: _, startup: _, termination_grace: _, metadata_max_age: _,
-            start: _, start_from: _, stop_at: _, autoscale: _, auto_offset_reset: _, kubernetes: _,
+            start: _, start_from: _, stop_at: _, autoscale: _, auto_offset_reset: _, kubernetes: _, framework: _, property_prefix: _,
             // `stuck_on` and `restore_time` stop a partition at an offset. A shortcut reads no further there than the poll loop does.
             stuck_on: _, restore_time: _,
             // A pod's CPU has become its `limit_per_consumer` by now.

@@ -2,6 +2,7 @@
 
 pub mod bound;
 pub mod cheapest;
+pub mod handover;
 
 use serde_json::{Value as Json, json};
 
