@@ -24,7 +24,7 @@
 //! builds for `wasm32-unknown-unknown`. The feature `files` lets it read scenarios and their data.
 
 // Much of what the model can tell is asked for only by the command.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+#![cfg_attr(not(feature = "live"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "what-if")]
 mod advise;
@@ -36,6 +36,8 @@ mod error;
 mod fit;
 #[cfg(feature = "what-if")]
 mod import;
+#[cfg(feature = "live")]
+mod live;
 #[cfg(feature = "what-if")]
 mod render;
 mod report;

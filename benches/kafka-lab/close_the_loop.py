@@ -1,16 +1,20 @@
 """Four real incidents: take snapshots, ask for advice, carry the first playbook out as printed, and verify it.
 
-usage: python3 close_the_loop.py [INCIDENT...]    It needs what commands.py does, and a quiet machine for seven minutes.
+usage: python3 close_the_loop.py [--live] [INCIDENT...]
+
+With --live, lagsim reads the broker itself. The script needs what commands.py does, and a quiet machine for seven minutes.
 """
 
 import json
 import sys
 import threading
 import time
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from confluent_kafka import Consumer, TopicPartition
 from rig import Rig, started, wait_until
@@ -19,6 +23,7 @@ from workload import Workload
 PARTITIONS = 4
 # Nobody waits for the usual 15 minutes and 4 hours here.
 TERMS = "--deploy-time 1m --code-time 1m"
+IS_LIVE = "--live" in sys.argv
 
 
 @dataclass
@@ -66,15 +71,25 @@ def snapshots(group: str, count: int, file: str) -> str:
     return f"for i in $(seq {count}); do [ $i = 1 ] || sleep 18; date; {describe}; done > {file}"
 
 
-def carry_out(incident: Incident, workload: Workload, folder: Path, rig: Rig) -> str:
+def first_playbook(incident: Incident, folder: Path, rig: Rig) -> tuple[Any, float]:
+    """The playbook, and the moment from which its times count."""
     name = incident.name
-    rig.type(snapshots(name, 5, "lag.txt"), folder)
+    if IS_LIVE:
+        source = f"--bootstrap-server $BROKER --group {name}"
+    else:
+        rig.type(snapshots(name, 5, "lag.txt"), folder)
+        source = "lag.txt"
     (folder / "consumer.properties").write_text(f"enable.auto.commit=false\n{incident.properties}")
     rig.type(f"kubectl get --namespace=shop deployment/{name} -o yaml > deployment.yaml", folder)
-    source = f"lag.txt consumer.properties deployment.yaml {incident.flags}"
-    playbook = json.loads(rig.type(f"lagsim advise {source} {TERMS} --json", folder))["remedies"][0]
-    last = [line for line in (folder / "lag.txt").read_text().splitlines() if " UTC " in line][-1]
-    zero = datetime.strptime(last, "%a %b %d %H:%M:%S UTC %Y").replace(tzinfo=UTC).timestamp()
+    line = f"lagsim advise {source} consumer.properties deployment.yaml {incident.flags} {TERMS} --json --out advice"
+    playbook = json.loads(rig.type(line, folder))["remedies"][0]
+    start = tomllib.loads((folder / "advice/advice.toml").read_text())["starts_at"]
+    return playbook, datetime.strptime(start, "%Y-%m-%d %H:%M:%S UTC").replace(tzinfo=UTC).timestamp()
+
+
+def carry_out(incident: Incident, workload: Workload, folder: Path, rig: Rig) -> str:
+    name = incident.name
+    playbook, zero = first_playbook(incident, folder, rig)
     steps = [step for step in playbook["steps"] if step["when"] != "afterwards"]
     for step in steps:
         time.sleep(max(0, zero + step["at"] - time.time()))
@@ -86,7 +101,8 @@ def carry_out(incident: Incident, workload: Workload, folder: Path, rig: Rig) ->
     with ThreadPoolExecutor(1) as watch:
         gone = watch.submit(when_lag_is_gone, incident, rig)
         time.sleep(max(0, zero + steps[-1]["check"]["at"] - 20 - time.time()))
-        rig.type(snapshots(name, 2, "after.txt"), folder)
+        if not IS_LIVE:
+            rig.type(snapshots(name, 2, "after.txt"), folder)
         verdict = json.loads(rig.type(f"{steps[-1]['check']['do']} --json", folder, allowed=(0, 1)))
     print(name, verdict["verdict"], file=sys.stderr)
     forecast, real = playbook["results"]["drained_at"], gone.result() - zero
@@ -111,8 +127,9 @@ def play(incident: Incident, rig: Rig) -> str:
 
 
 def main() -> None:
-    chosen = [incident for incident in INCIDENTS if incident.name in sys.argv[1:] or not sys.argv[1:]]
+    chosen = [incident for incident in INCIDENTS if incident.name in sys.argv] or INCIDENTS
     with started() as rig, ThreadPoolExecutor(len(chosen)) as pool:
+        rig.start_kubernetes()
         print("| Incident | First playbook | Forecast drain, s | Real drain, s | `verify` |\n|---|---|--:|--:|---|")
         plays = []
         for incident in chosen:

@@ -4,14 +4,12 @@ usage: python3 commands.py    It needs Maven, and kube-apiserver, etcd, kubectl 
 """
 
 import json
-import sys
 import tempfile
-import traceback
 from pathlib import Path
 from typing import Any
 
 from confluent_kafka import Consumer
-from rig import Rig, started, wait_until
+from rig import Rig, run_all, started, wait_until
 from workload import CONTAINERS, Workload
 
 STUCK = "--set group.NAME.stuck_on=1@70 --allow loss"
@@ -200,16 +198,9 @@ def pass_records(rig: Rig) -> None:
 
 
 def main() -> None:
-    has_failed = False
     with started() as rig:
-        for check in [pass_records, move_to_the_end, change_a_topic, raise_a_quota, change_the_pods, apply_a_plan, start_consumers]:
-            print(check.__name__, flush=True)
-            try:
-                check(rig)
-            except (AssertionError, RuntimeError, TimeoutError):
-                traceback.print_exc()
-                has_failed = True
-    sys.exit(has_failed)
+        rig.start_kubernetes()
+        run_all([pass_records, move_to_the_end, change_a_topic, raise_a_quota, change_the_pods, apply_a_plan, start_consumers], rig)
 
 
 if __name__ == "__main__":

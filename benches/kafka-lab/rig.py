@@ -4,8 +4,10 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -19,6 +21,8 @@ LAB = Path(__file__).resolve().parent
 LAGSIM = Path(os.environ.get("LAGSIM", LAB / "../../target/release/lagsim")).resolve()
 TOOLS = {
     "kafka-consumer-groups.sh": "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+    "kafka-share-groups.sh": "org.apache.kafka.tools.consumer.group.ShareGroupCommand",
+    "kafka-acls.sh": "org.apache.kafka.tools.AclCommand",
     "kafka-configs.sh": "kafka.admin.ConfigCommand",
     "kafka-topics.sh": "org.apache.kafka.tools.TopicCommand",
 }
@@ -46,7 +50,7 @@ def is_open(port: int) -> bool:
 
 
 class Rig:
-    def __init__(self, folder: Path, stack: ExitStack) -> None:
+    def __init__(self, folder: Path, stack: ExitStack, more_settings: Callable[["Rig"], str]) -> None:
         self.folder = folder
         self.stack = stack
         classpath = f"{LAB}/target/classes:{(LAB / 'target/classpath').read_text()}"
@@ -61,8 +65,8 @@ class Rig:
         for name, main in TOOLS.items():
             (folder / "bin" / name).write_text(f'#!/bin/sh\nexec {" ".join(self.java)} {main} "$@"\n')
             (folder / "bin" / name).chmod(0o755)
-        self.start_broker()
-        self.start_kubernetes()
+        self.controller = f"127.0.0.1:{free_port()}"
+        self.broker = self.start_broker(more_settings(self))
         wait_until(lambda: is_open(self.port), "the broker listens")
         self.admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
         self.producer = Producer({"bootstrap.servers": self.address, "log_level": 0})
@@ -78,23 +82,24 @@ class Rig:
         """Runs lines in a shell as they are, and returns what they print."""
         shell = ["bash", "-e", "-c", lines]
         where = folder or self.folder
-        done = subprocess.run(shell, cwd=where, env=self.environment, capture_output=True, text=True, timeout=180, check=False)
+        done = subprocess.run(shell, cwd=where, env=self.environment, capture_output=True, text=True, timeout=300, check=False)
         if done.returncode not in allowed:
             raise RuntimeError(f"exit {done.returncode} from:\n{lines}\n{done.stdout}{done.stderr}")
         return done.stdout
 
-    def start_broker(self) -> None:
-        controller = f"127.0.0.1:{free_port()}"
+    def start_broker(self, more_settings: str) -> subprocess.Popen[bytes]:
+        controller = self.controller
         settings = self.folder / "server.properties"
         settings.write_text(
             f"process.roles=broker,controller\nnode.id=1\nlog.dirs={self.folder}/log\n"
             f"listeners=PLAINTEXT://{self.address},CONTROLLER://{controller}\n"
             f"controller.listener.names=CONTROLLER\ncontroller.quorum.voters=1@{controller}\n"
             "offsets.topic.replication.factor=1\noffsets.topic.num.partitions=1\nlog.cleaner.enable=false\n"
+            f"{more_settings}"
         )
         format_it = ["kafka.tools.StorageTool", "format", "--cluster-id", "bGFnc2ltLWxhYi1yaWctMQ", "-c", str(settings)]
         subprocess.run(self.java + format_it, stdout=subprocess.DEVNULL, check=True)
-        self.spawn([*self.java, "kafka.Kafka", str(settings)])
+        return self.spawn([*self.java, "kafka.Kafka", str(settings)])
 
     def start_kubernetes(self) -> None:
         store, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
@@ -158,8 +163,22 @@ class Rig:
         return {one.partition: one.offset for one in found.topic_partitions}
 
 
+def run_all(checks: list[Callable[[Rig], None]], rig: Rig) -> None:
+    """Runs every check, and then exits with 1 if any has failed."""
+    has_failed = False
+    for check in checks:
+        print(check.__name__, flush=True)
+        try:
+            check(rig)
+        except (AssertionError, RuntimeError, TimeoutError):
+            traceback.print_exc()
+            has_failed = True
+    sys.exit(has_failed)
+
+
 @contextmanager
-def started() -> Iterator[Rig]:
+def started(more_settings: Callable[[Rig], str] = lambda _: "") -> Iterator[Rig]:
+    """A rig with a broker. A later line of the broker's settings takes the place of an earlier one."""
     subprocess.run([LAB / "build"], check=True)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        yield Rig(Path(folder), stack)
+        yield Rig(Path(folder), stack, more_settings)

@@ -33,9 +33,9 @@ pub fn of(advice: &Advice, file: &str) -> Json {
                 "effort": proposal.effort.word(),
                 "title": capitalised(&proposal.title),
                 "set": settings_of([proposal].into_iter()),
-                "do": text(render::to_do(step)),
+                "do": text(render::to_do(step, advice)),
                 "check": check,
-                "undo": text(render::to_undo(step)),
+                "undo": text(render::to_undo(step, advice)),
             })
         };
         let until_the_drain = steps.iter().filter(|step| step.when != When::Afterwards);
@@ -50,7 +50,7 @@ pub fn of(advice: &Advice, file: &str) -> Json {
             "risks": trial.risks.keys().map(|risk| risk.word()).collect::<Vec<_>>(),
             "needs": trial.needs.iter().map(|risk| risk.word()).collect::<Vec<_>>(),
             "load": trial.load.map(|load| json_number((load.multiple() * 100.0).round() / 100.0)),
-            "do": text(until_the_drain.flat_map(render::to_do).collect()),
+            "do": text(until_the_drain.flat_map(|step| render::to_do(step, advice)).collect()),
             "steps": steps.iter().map(step).collect::<Json>(),
             "results": results(trial),
         })

@@ -24,10 +24,19 @@ pub struct Request {
     pub by: Option<String>,
     pub max_load: Option<MaxLoad>,
     pub allowed: BTreeSet<Risk>,
+    pub access: Access,
+}
+
+/// Where the advice is on a live source: the flags with which a printed command reaches that source.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub for_kafkas_tools: Option<String>,
+    pub for_lagsim: Option<String>,
 }
 
 #[derive(Clone)]
 pub struct Terms {
+    pub access: Access,
     pub timing: Timing,
     pub max_load: Option<MaxLoad>,
     pub allowed: BTreeSet<Risk>,
@@ -74,7 +83,12 @@ impl Request {
             }
             None => Timing::FromTheStart,
         };
-        Ok(Terms { timing, max_load: self.max_load, allowed: self.allowed.clone() })
+        Ok(Terms {
+            access: self.access.clone(),
+            timing,
+            max_load: self.max_load,
+            allowed: self.allowed.clone(),
+        })
     }
 
     /// The flags that were given, each after a space.

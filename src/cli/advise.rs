@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::args;
 use super::folder::{self, Folder};
+use super::live::Purpose;
 use super::terminal::{Verdict, has_colour, print, tell};
 use super::waiting::Waiting;
 use crate::advise::{self, Advice, render};
@@ -16,9 +17,10 @@ use crate::text::shell_word;
 
 const FILES: [&str; 4] = ["advice.toml", "advice.json", "report.md", "report.html"];
 
-pub fn advise(args: &args::Advise) -> Verdict {
+pub fn advise(mut args: args::Advise) -> Verdict {
+    args.files.record(&Purpose::Scenario)?;
     args.parallel.jobs.start_threads();
-    let (document, is_imported) = document(args)?;
+    let (document, is_imported) = document(&args)?;
     let scenario = args.changes.made_to(&document)?;
     let request = args.request();
     request.terms_for(&scenario)?;

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use clap::builder::PossibleValuesParser;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
+use super::live;
 use super::source::{Facts, Files, Reading};
 use crate::advise::Risk;
-use crate::advise::terms::{self, GRAVE, MaxLoad, Request};
+use crate::advise::terms::{self, Access, GRAVE, MaxLoad, Request};
 use crate::error::{Error, Problem};
 use crate::render::chart::Look;
 use crate::scenario::draws::Replications;
@@ -31,12 +32,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List every consumer group in some snapshots or metrics, the most urgent first
+    /// List every consumer group of a cluster, or in some snapshots or metrics, the most urgent first
     Status(Status),
     /// Run a scenario once, print the verdict, and write charts and a report
     Run(Run),
     /// Find remedies for a real group or a scenario, and run each before recommending it
-    Advise(Advise),
+    Advise(Box<Advise>),
     /// Hold new snapshots or metrics against a forecast, to see whether a remedy is working
     Verify(Verify),
     /// Run every variant, over a grid of values and several seeds, and rank them
@@ -134,6 +135,9 @@ pub struct Status {
     /// Print every group as JSON
     #[arg(long)]
     pub json: bool,
+    /// Show the table anew after each sample, until Ctrl-C
+    #[arg(long, requires = "bootstrap_server")]
+    pub watch: bool,
 }
 
 #[derive(Args)]
@@ -329,7 +333,7 @@ pub struct Fit {
     #[command(flatten)]
     pub choice: Choice,
     /// A file of measured lag, of any kind that `import` reads
-    #[arg(long, value_name = "FILE", required = true)]
+    #[arg(long, value_name = "FILE", required_unless_present = "prometheus")]
     pub observed: Vec<PathBuf>,
     /// A setting to find, and its range, as in group.billing.service=2ms..20ms
     #[arg(long, value_name = "PATH=A..B", required = true)]
@@ -346,6 +350,8 @@ pub struct Fit {
     pub json: bool,
     #[command(flatten)]
     pub looks: Looks,
+    #[command(flatten)]
+    pub history: live::History,
 }
 
 #[derive(Args)]
@@ -382,7 +388,11 @@ impl Advise {
             .into_iter()
             .filter(|risk| self.allow.iter().any(|word| word == risk.word()))
             .collect();
-        Request { at, deploy_time, code_time, by: self.by.clone(), max_load, allowed }
+        let access = Access {
+            for_kafkas_tools: self.files.cluster.for_kafkas_tools(),
+            for_lagsim: self.files.live_flags(),
+        };
+        Request { at, deploy_time, code_time, by: self.by.clone(), max_load, allowed, access }
     }
 }
 

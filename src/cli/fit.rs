@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::args;
 use super::folder::Folder;
+use super::live::{self, Purpose};
 use super::progress::Progress;
 use super::terminal::{Verdict, has_colour, print};
 use crate::fit::{self, render};
@@ -12,9 +13,15 @@ use crate::text::shell_word;
 
 const FILES: [&str; 4] = ["fitted.toml", "fit.json", "report.md", "report.html"];
 
-pub fn fit(args: &args::Fit) -> Verdict {
+pub fn fit(mut args: args::Fit) -> Verdict {
     args.jobs.start_threads();
     let scenario = args.choice.scenario()?;
+    args.observed.extend(live::record(
+        None,
+        &args.history,
+        &args.reading,
+        &Purpose::of_checking(&scenario),
+    )?);
     let observed = args.reading.observed_lag(&args.observed, &scenario)?;
     let usual = Path::new("output").join(format!("{}-fit", scenario.document.name));
     let inputs = [scenario.document.inputs(), args.observed.clone()].concat();

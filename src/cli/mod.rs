@@ -6,6 +6,7 @@ mod fit;
 mod folder;
 mod import;
 mod inspect;
+mod live;
 mod lock;
 mod long_run;
 mod manifest;
@@ -30,15 +31,15 @@ use self::terminal::tell;
 /// Runs the command given to this process. Not part of the library's API.
 pub fn main() -> ExitCode {
     let verdict = match Cli::parse().command {
-        Command::Status(args) => status::status(&args),
-        Command::Verify(args) => verify::verify(&args),
+        Command::Status(args) => status::status(args),
+        Command::Verify(args) => verify::verify(args),
         Command::Run(args) => run::run(&args),
-        Command::Advise(args) => advise::advise(&args),
+        Command::Advise(args) => advise::advise(*args),
         Command::Sweep(args) => sweep::sweep(&args),
         Command::Merge(args) => sweep::merge(&args),
         Command::Plan(args) => plan::plan(&args),
-        Command::Import(args) => import::import(&args),
-        Command::Fit(args) => fit::fit(&args),
+        Command::Import(args) => import::import(args),
+        Command::Fit(args) => fit::fit(args),
         Command::Serve(args) => serve::serve(&args),
         Command::Check(args) => inspect::check(&args),
         Command::List => inspect::list(),

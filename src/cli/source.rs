@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::args::{plainly, quantity};
+use super::live::{self, Purpose};
 use crate::error::{Error, Problem};
 use crate::import::{Given, Source, given, is_a_sheet};
 use crate::report::ObservedLag;
@@ -26,6 +27,10 @@ pub struct Files {
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub reading: Reading,
+    #[command(flatten)]
+    pub cluster: live::Cluster,
+    #[command(flatten)]
+    pub history: live::History,
 }
 
 /// How to read the files.
@@ -36,9 +41,9 @@ pub struct Reading {
     /// The consumer group, where the files show several
     #[arg(long, value_name = "NAME")]
     pub group: Option<String>,
-    /// The time between snapshots that carry no times
+    /// The time between snapshots that carry no times, or between the samples of a live source
     #[arg(long, value_name = "TIME", value_parser = time)]
-    interval: Option<f64>,
+    pub interval: Option<f64>,
     /// What traffic with no unit is a count per: 1s for a rate, 5m for five-minute totals
     #[arg(long, value_name = "TIME", value_parser = time)]
     per: Option<f64>,
@@ -84,11 +89,32 @@ pub struct Facts {
 pub type Texts = Vec<(String, String)>;
 
 impl Files {
+    /// Reads the live source, if the flags name one, and adds its saved file to the others.
+    pub fn record(&mut self, purpose: &Purpose<'_>) -> Result<(), Error> {
+        // A name that is mistyped should show now, and not after minutes of sampling.
+        let is_live = self.live_flags().is_some();
+        let files: Vec<_> = self
+            .paths
+            .iter()
+            .filter(|path| is_live && *path != Path::new(STDIN))
+            .cloned()
+            .collect();
+        texts(&files)?;
+        self.paths
+            .splice(..0, live::record(Some(&self.cluster), &self.history, &self.reading, purpose)?);
+        Ok(())
+    }
+
+    /// The flags that read the same live source again.
+    pub fn live_flags(&self) -> Option<String> {
+        self.cluster.for_lagsim().or(self.history.for_lagsim())
+    }
+
     pub fn texts(&self) -> Result<Texts, Error> {
         match &self.paths[..] {
             [] if std::io::stdin().is_terminal() => Err(Problem::new(
                 "there is nothing to read",
-                "name some files, pipe one in, or give - to paste",
+                "name some files, pipe one in, give - to paste, or give --bootstrap-server",
             )
             .at("lagsim")),
             [] => texts(&[STDIN.into()]),
@@ -240,6 +266,6 @@ fn path_word(path: &Path) -> String {
     shell_word(&if name.starts_with('-') { format!("./{name}") } else { name.into_owned() })
 }
 
-fn time(text: &str) -> Result<f64, String> {
+pub fn time(text: &str) -> Result<f64, String> {
     given::time(text).map_err(plainly)
 }

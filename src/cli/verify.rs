@@ -4,12 +4,14 @@ use std::path::Path;
 
 use super::args;
 use super::folder::Folder;
+use super::live::Purpose;
 use super::source::Facts;
 use super::terminal::{Verdict, has_colour, print};
 use crate::verify::{Verification, render};
 
-pub fn verify(args: &args::Verify) -> Verdict {
+pub fn verify(mut args: args::Verify) -> Verdict {
     let scenario = args.choice.scenario()?;
+    args.files.record(&Purpose::of_checking(&scenario))?;
     let source = args.files.source(&Facts::default())?;
     let verification = Verification::of(&scenario, &source)?;
     let usual = Path::new("output").join(format!("{}-verify", scenario.document.name));

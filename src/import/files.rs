@@ -3,11 +3,12 @@
 use super::given::Given;
 use super::metrics::{burrow, exposition, prometheus};
 use super::observed::Observed;
-use super::{connect, csv, manifests, paste, settings, tables, unknown};
+use super::{connect, csv, manifests, paste, recording, settings, tables, unknown};
 use crate::error::Problem;
 use crate::units::show;
 
 enum Layout {
+    Recording,
     Prometheus,
     Burrow,
     Manifests,
@@ -22,7 +23,9 @@ impl Layout {
     fn of(text: &str) -> Layout {
         let head = paste::head(text);
         let is_json = head.trim_start().starts_with('{');
-        if is_json && prometheus::recognises(head) {
+        if is_json && recording::recognises(head) {
+            Layout::Recording
+        } else if is_json && prometheus::recognises(head) {
             Layout::Prometheus
         } else if is_json && burrow::recognises(head) {
             Layout::Burrow
@@ -71,6 +74,7 @@ pub fn read(name: &str, text: &str, given: &Given, observed: &mut Observed) -> R
         return Err(Problem::new("this is a scenario, and no tool's output", fix));
     }
     match Layout::of(text) {
+        Layout::Recording => recording::read(text, observed),
         Layout::Prometheus => prometheus::read(text, given, observed),
         Layout::Burrow => burrow::read(text, observed),
         Layout::Manifests => manifests::read(text, given, observed),

@@ -19,6 +19,7 @@ mod metrics;
 mod model;
 mod observed;
 mod paste;
+pub mod recording;
 mod settings;
 mod snapshot;
 mod source;

@@ -25,6 +25,7 @@ pub struct Model {
     pub starts_at: Option<String>,
     pub settings: Settings,
     /// The members that are written by name.
+    pub brokers: Option<u64>,
     pub pods: Vec<Pod>,
     /// The partitions that stand still while their owners read others, each with its offset.
     pub stuck_on: Option<Known<Vec<(Place, u64)>>>,

@@ -32,6 +32,9 @@ pub struct Observed {
     pub pods: Option<Known<u64>>,
     /// The cores of each pod.
     pub cpu_limit: Option<f64>,
+    pub brokers: Option<u64>,
+    /// Whether part of a live cluster did not answer, so that a group in trouble may be missing.
+    pub is_partial: bool,
     pub caveats: Caveats,
     /// What was left out, and cannot bear on the answer.
     pub notes: Vec<String>,
@@ -47,6 +50,8 @@ pub struct GroupFacts {
 #[derive(Default)]
 pub struct TopicFacts {
     pub partitions: Option<u64>,
+    /// Messages a second, in the busiest hour of the last day.
+    pub highest_hourly_rate: Option<f64>,
     pub settings: Settings,
 }
 

@@ -25,6 +25,10 @@ pub struct Row {
     pub end: Option<f64>,
     pub printed_lag: Option<f64>,
     pub owner: Option<Member>,
+    /// The measured seconds for which the oldest unread message has waited.
+    pub age: Option<f64>,
+    /// The offset at which a transaction that has long been open holds the group.
+    pub open_transaction: Option<f64>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -59,6 +59,11 @@ impl Source {
         self.observed.caveats.0.iter().chain(&self.observed.notes)
     }
 
+    /// Whether part of a live cluster did not answer, so that a group in trouble may be missing.
+    pub fn is_partial(&self) -> bool {
+        self.observed.is_partial
+    }
+
     /// One of the files' times, as it was written.
     pub fn stamp(&self) -> Option<Stamp> {
         self.observed.stamp

@@ -59,6 +59,9 @@ impl Draft {
         let mut draft = Draft::default();
         let group = Path::of(&["group", &model.group]);
         draft.add_heading(model, &group);
+        if let Some(count) = model.brokers {
+            draft.add(Path::of(&["broker", "count"]), count.into(), "read");
+        }
         model.topics.iter().for_each(|topic| draft.add_topic_and_producer(topic, model));
         draft.tree.put(&group.join("topic"), topic_names(model.topics.iter()));
         let (concurrency, consumers) = (model.concurrency(), group.join("consumers"));

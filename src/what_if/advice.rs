@@ -25,8 +25,12 @@ pub fn on(source: &Source, at: &str, host: &Host<'_>) -> Result<Json, Error> {
     let page = render::page(&advice, &scenario, "", "advice.toml");
     let remedy = |remedy: &Advised| {
         let source = with_remedy(source, remedy, &advice, &scenario)?;
-        let code: Vec<_> =
-            remedy.steps.iter().flat_map(render::to_do).flat_map(|line| line.wrapped()).collect();
+        let code: Vec<_> = remedy
+            .steps
+            .iter()
+            .flat_map(|step| render::to_do(step, &advice))
+            .flat_map(|line| line.wrapped())
+            .collect();
         Ok(
             json!({ "title": render::title(remedy), "lines": render::outline(remedy, &advice), "code": code, "source": source }),
         )

@@ -30,9 +30,11 @@ mod grains;
 mod help;
 mod import_layouts;
 mod imports;
-#[cfg(target_os = "linux")]
 mod incidents;
+#[cfg(target_os = "linux")]
 mod limits;
+#[cfg(feature = "live")]
+mod live;
 mod membership;
 mod objectives;
 mod ordering;

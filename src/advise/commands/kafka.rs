@@ -12,6 +12,19 @@ const KAFKA: &str = "--bootstrap-server \"${BROKER:?}\"";
 const ROCKETMQ: &str = "-n \"${NAMESRV:?}\"";
 const SAVED_OFFSETS: &str = "offsets-before.csv";
 
+/// The line with a known cluster's `flags` in place of the variable `BROKER`.
+pub fn on_cluster(line: Line, flags: Option<&String>) -> Line {
+    match (line, flags) {
+        (Line::Command(parts), Some(flags)) => Line::Command(
+            parts
+                .into_iter()
+                .map(|part| if part == KAFKA { flags.clone() } else { part })
+                .collect(),
+        ),
+        (line, _) => line,
+    }
+}
+
 /// Sets one of a topic's settings, by Kafka's name.
 pub fn configure(topic: &Named<Topic>, name: &str, value: f64) -> Line {
     let value = value.round() as i64;

@@ -63,7 +63,7 @@ fn names(advice: &Advice) -> Option<String> {
     let lines: Vec<_> =
         steps.flat_map(|step| &step.part.proposal().lines).map(Line::text).collect();
     let has_brokers = lines.iter().any(|line| line.contains("${BROKER"));
-    has_brokers
+    (has_brokers && advice.terms.access.for_kafkas_tools.is_none())
         .then(|| "Set BROKER to your bootstrap server before you type Kafka's commands.".to_owned())
 }
 

@@ -4,7 +4,7 @@ use super::capitalised;
 use crate::advise::advice::Advice;
 use crate::advise::assessment::Assessment;
 use crate::advise::baseline::HEADROOM;
-use crate::advise::commands::Line;
+use crate::advise::commands::{Line, kafka};
 use crate::advise::confirm::Advised;
 use crate::advise::playbook::Playbook;
 use crate::advise::proposal::{Effort, Risk};
@@ -21,7 +21,7 @@ use crate::units::{rounded, show};
 pub fn sections(advised: &Advised, advice: &Advice, file: &str) -> Vec<Section> {
     let code = |lines: Vec<Line>| Piece::Code(lines.iter().flat_map(Line::wrapped).collect());
     let section = |(nth, step): (usize, &Step)| {
-        let mut pieces = vec![code(to_do(step))];
+        let mut pieces = vec![code(to_do(step, advice))];
         let is_last_of_its_stage = advised.steps.get(nth + 1).is_none_or(|next| next.at != step.at);
         let effects = (is_last_of_its_stage || step.part.remedy.role == Role::Probe)
             .then(|| effect(step, nth, advised, advice));
@@ -38,12 +38,17 @@ pub fn sections(advised: &Advised, advice: &Advice, file: &str) -> Vec<Section> 
                 format!("near {}", show::rough_count(check.lag))
             };
             pieces.push(Piece::Text(format!(
-                "Check at {}, with new snapshots in after.txt: lag should be {lag}.",
-                advice.scenario.settings.rough_moment(check.at)
+                "Check at {}{}: lag should be {lag}.",
+                advice.scenario.settings.rough_moment(check.at),
+                if advice.terms.access.for_lagsim.is_some() {
+                    " UTC"
+                } else {
+                    ", with new snapshots in after.txt"
+                }
             )));
             pieces.push(code(vec![verify_command(&advised.playbook, step, advice, file)]));
         }
-        match &to_undo(step)[..] {
+        match &to_undo(step, advice)[..] {
             _ if step.when == When::Afterwards || step.at.is_none() => {}
             [Line::Note(words)] => pieces.push(Piece::Text(words.clone())),
             lines => pieces.extend([Piece::Text("To undo:".to_owned()), code(lines.to_vec())]),
@@ -107,7 +112,7 @@ fn heading(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> Strin
 }
 
 /// The step's lines, with how to bring them in where that takes care.
-pub fn to_do(step: &Step) -> Vec<Line> {
+pub fn to_do(step: &Step, advice: &Advice) -> Vec<Line> {
     let proposal = step.part.proposal();
     let stops_all = proposal
         .changes
@@ -122,16 +127,22 @@ pub fn to_do(step: &Step) -> Vec<Line> {
             "Deploy this as a rolling update."
         })
     });
-    proposal.lines.iter().cloned().chain(how).collect()
+    on_the_cluster(&proposal.lines, advice).chain(how).collect()
 }
 
-pub fn to_undo(step: &Step) -> Vec<Line> {
+fn on_the_cluster(lines: &[Line], advice: &Advice) -> impl Iterator<Item = Line> {
+    lines
+        .iter()
+        .map(|line| kafka::on_cluster(line.clone(), advice.terms.access.for_kafkas_tools.as_ref()))
+}
+
+pub fn to_undo(step: &Step, advice: &Advice) -> Vec<Line> {
     let proposal = step.part.proposal();
     match proposal.effort {
         _ if step.when == When::Afterwards => {
             vec![Line::note("To undo this, carry out the earlier step again.")]
         }
-        _ if !proposal.undo.is_empty() => proposal.undo.clone(),
+        _ if !proposal.undo.is_empty() => on_the_cluster(&proposal.undo, advice).collect(),
         Effort::Command | Effort::Deploy => {
             vec![Line::note("To undo this, deploy the earlier settings in the same way.")]
         }
@@ -153,7 +164,7 @@ pub fn verify_command(playbook: &Playbook, step: &Step, advice: &Advice, file: &
     parts.extend(settings.starts_at.is_none().then(|| {
         "--set \"starts_at=${START:?the time of day at which the run begins}\"".to_owned()
     }));
-    parts.push("after.txt".to_owned());
+    parts.push(advice.terms.access.for_lagsim.clone().unwrap_or("after.txt".to_owned()));
     Line::Command(parts)
 }
 

@@ -100,14 +100,19 @@ impl Member {
         self.rows.iter().filter_map(|&row| self.age_of(row, history)).reduce(f64::max)
     }
 
-    /// A partition's oldest message is as old as its backlog took to write.
+    /// Unless it was measured, a partition's oldest message is as old as its backlog took to write.
     fn age_of(&self, row: usize, history: &History) -> Option<f64> {
-        Some(history.rows[row].backlog()? / self.rate_of(row, history).filter(|&rate| rate > 0.0)?)
+        let rate = || self.rate_of(row, history).filter(|&rate| rate > 0.0);
+        history.rows[row].age.or_else(|| Some(history.rows[row].backlog()? / rate()?))
     }
 
     /// A member that reads 40 of each 100 new messages lets its oldest message age by 0.6 s in each second.
     pub fn loss(&self, history: &History, observed: &Observed) -> Option<Loss> {
-        let usual_ageing = 1.0 - self.rate_out? / self.rate_in.filter(|&rate| rate > 0.0)?;
+        let usual_ageing = match (self.rate_out?, self.rate_in?) {
+            (0.0, _) => 1.0,
+            (_, 0.0) => return None,
+            (rate_out, rate_in) => 1.0 - rate_out / rate_in,
+        };
         let of_row = |&row: &usize| {
             if history.rows[row].expired() > 0.0 {
                 return Some(Loss { in_seconds: 0.0, is_retention_known: true });

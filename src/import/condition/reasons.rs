@@ -6,7 +6,7 @@ use crate::import::infer::history::History;
 use crate::import::infer::pace::{Pace, Paces, describe_silence};
 use crate::import::infer::standstill::{self, RebalanceLoop};
 use crate::import::infer::stretch::median;
-use crate::import::infer::upsets::describe_overshoot;
+use crate::import::infer::upsets::{describe_open_transaction, describe_overshoot};
 use crate::report::Kind;
 use crate::units::show;
 
@@ -32,6 +32,7 @@ impl Evidence<'_> {
         let signs = [
             Evidence::rebalancing,
             Evidence::stopped,
+            Evidence::held,
             Evidence::stuck,
             Evidence::unclear,
             Evidence::growing,
@@ -74,6 +75,10 @@ impl Evidence<'_> {
         };
         (self.count == Some(0) && self.members.iter().any(has_work))
             .then(|| (State::Stopped, Some(Kind::Stopped), "the group has no members".to_owned()))
+    }
+
+    fn held(&self) -> Option<Verdict> {
+        describe_open_transaction(&self.history.rows).map(|reason| (State::Stuck, None, reason))
     }
 
     fn stuck(&self) -> Option<Verdict> {

@@ -80,6 +80,7 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
         service_range: None,
         starts_at: None,
         settings,
+        brokers: observed.brokers.filter(|&count| count > 1),
         pods: Vec::new(),
         stuck_on: None,
         trace: None,
@@ -109,6 +110,7 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
         inference.forecast(nominal.as_ref(), &mut model);
     }
     upsets::note_overshoot(&inference.history, &mut model);
+    upsets::note_open_transaction(&inference.history, &mut model);
     if let Some(trace) = &mut model.trace {
         trace.shorten(model.topics.len(), &mut model.caveats);
     }
@@ -227,6 +229,7 @@ impl Inference<'_> {
         let ages: Vec<_> = model.topics.iter_mut().map(topics::date_the_backlog).collect();
         defaults::mark_retention(&ages, model);
         self.note_changed_traffic(model);
+        topics::note_busier_hours(self.observed, model);
     }
 
     fn replay(&self, model: &mut Model) -> Result<(), Problem> {

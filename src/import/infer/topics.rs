@@ -5,11 +5,12 @@ use crate::error::Problem;
 use crate::import::caveats::Caveats;
 use crate::import::given::Given;
 use crate::import::known::Known;
-use crate::import::model::{Place, Topic};
+use crate::import::model::{Model, Place, Topic};
 use crate::import::observed::{Observed, Settings};
 use crate::import::snapshot::Row;
 use crate::units::{rounded, show, write};
 
+const BACKLOG_AGE: &str = "backlog_age";
 const ASSUMED_PARTITIONS: u64 = 6;
 const MOST_PARTITIONS: u64 = 100_000;
 /// A scenario takes no older backlog than a year, in seconds.
@@ -59,6 +60,15 @@ pub fn of(
         let backlogs: Vec<_> = rows.iter().map(Row::backlog).collect();
         topic.backlog = Known::read(by_place(&backlogs, 0.0), "the last lag");
         note_gaps(rows, size, caveats);
+        if let Some(age) =
+            rows.iter().filter_map(|row| row.age).reduce(f64::max).filter(|_| !given.replays)
+        {
+            topic.settings.set_text(
+                BACKLOG_AGE,
+                &write::time(rounded(age.min(OLDEST), 4).round()),
+                "the oldest unread message's timestamp",
+            );
+        }
         let slopes: Vec<_> = (first..first + rows.len())
             .map(|row| history.slope(row, since, |row| row.end))
             .collect();
@@ -193,8 +203,22 @@ pub fn spread(topics: &mut [Topic], total: Known<f64>) {
     }
 }
 
-/// The oldest message is as old as its partition's backlog took to write. Returns that age.
+/// A forecast takes today's rate to last, so the user should know if the last day had a much higher one.
+pub fn note_busier_hours(observed: &Observed, model: &mut Model) {
+    for topic in model.topics.iter().filter(|topic| !topic.rates.is_assumed()) {
+        let highest = observed.topics.get(&topic.name).and_then(|facts| facts.highest_hourly_rate);
+        if let Some(highest) = highest.filter(|&highest| highest > 1.2 * topic.rate() + 1.0) {
+            let [highest, now] = [highest, topic.rate()].map(show::rate);
+            model.caveats.add(format!("In its busiest hour of the last day, `{}` got {highest}. The forecast takes today's {now} to last.", topic.name));
+        }
+    }
+}
+
+/// Unless it was measured, the oldest message is as old as its partition's backlog took to write. Returns that age.
 pub fn date_the_backlog(topic: &mut Topic) -> f64 {
+    if let Some(measured) = topic.settings.amount(BACKLOG_AGE) {
+        return measured;
+    }
     let ages: Vec<_> = match &topic.rates.value[..] {
         [rate] => vec![topic.total_backlog() / rate],
         rates => {
@@ -206,7 +230,7 @@ pub fn date_the_backlog(topic: &mut Topic) -> f64 {
     if age >= 1.0 && !topic.rates.is_assumed() {
         let text = format!("\"{}\"", write::time(rounded(age, 4).round()));
         topic.settings.put(
-            "backlog_age",
+            BACKLOG_AGE,
             Known::inferred(text, "how long the backlog took to write, at this rate"),
         );
     }

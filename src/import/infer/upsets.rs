@@ -105,3 +105,21 @@ pub fn note_overshoot(history: &History, model: &mut Model) {
         ));
     }
 }
+
+/// As in `an open transaction holds orders/7 at offset 4000`, with the command that shows whose transaction that is.
+pub fn describe_open_transaction(rows: &[Row]) -> Option<String> {
+    let (row, offset) = rows.iter().find_map(|row| Some((row, row.open_transaction?)))?;
+    Some(format!(
+        "an open transaction holds {} at offset {offset}; `kafka-transactions.sh describe-producers` shows its producer",
+        row.name()
+    ))
+}
+
+/// No remedy on the consumer's side ends a transaction, and passing a record would lose one. So the scenario gives no forecast.
+pub fn note_open_transaction(history: &History, model: &mut Model) {
+    if let Some(reason) = describe_open_transaction(&history.rows) {
+        model.unexplained = Some(format!(
+            "The group cannot read on, because {reason}. End that transaction, or restart its producer."
+        ));
+    }
+}

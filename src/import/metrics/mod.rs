@@ -278,6 +278,7 @@ impl<'a> Selection<'a> {
             end: value(end).or_else(|| self.sum_of_ends(place, time)),
             printed_lag: value(lag),
             owner: track.owner.as_deref().cloned(),
+            ..Row::default()
         })
     }
 

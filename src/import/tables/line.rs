@@ -65,6 +65,7 @@ impl<'a> Line<'a> {
             end: offset(Column::LogEnd)?,
             printed_lag: self.figure(Column::Lag)?,
             owner: self.member(),
+            ..Row::default()
         }))
     }
 
