@@ -62,7 +62,7 @@ def when_lag_is_gone(incident: Incident, rig: Rig) -> float:
         return sum(reader.get_watermark_offsets(TopicPartition(incident.name, nth))[1] for nth in range(PARTITIONS)) - committed
 
     # A group that keeps up is behind by a few seconds' messages.
-    wait_until(lambda: lag() <= 2 * PARTITIONS * incident.rate + 20, "lag is gone", 600)
+    wait_until(lambda: lag() <= 2 * PARTITIONS * incident.rate + 20, "lag is gone", 360)
     return time.time()
 
 
@@ -104,7 +104,7 @@ def carry_out(incident: Incident, workload: Workload, folder: Path, rig: Rig) ->
         if not IS_LIVE:
             rig.type(snapshots(name, 2, "after.txt"), folder)
         verdict = json.loads(rig.type(f"{steps[-1]['check']['do']} --json", folder, allowed=(0, 1)))
-    print(name, verdict["verdict"], file=sys.stderr)
+    print(verdict["verdict"], file=sys.stderr)
     forecast, real = playbook["results"]["drained_at"], gone.result() - zero
     return f"| {name} | {playbook['title']} | {forecast:.0f} | {real:.0f} | {'on' if verdict['on_track'] else 'off'} track |"
 

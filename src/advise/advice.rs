@@ -6,6 +6,7 @@ use super::assessment::Assessment;
 use super::baseline::Baseline;
 use super::baselines::Baselines;
 use super::confirm::{self, Advised, Conclusion};
+use super::playbook::Playbook;
 use super::progress::{Listener, Progress};
 use super::proposal::Effort;
 use super::schedule::{self, Size};
@@ -26,6 +27,8 @@ use crate::trial::grain::{self, Purpose};
 const LARGE: f64 = 5e6;
 /// How often the runs may be made longer.
 const MOST_ROUNDS: usize = 4;
+/// The runs are not doubled past so many seconds for the sake of one playbook.
+const LONGEST_WAIT: f64 = 6.0 * 3_600.0;
 
 pub struct Advice {
     /// With the user's deadline as a check, and with as long a `duration` as the playbooks need.
@@ -304,7 +307,18 @@ impl<'a> Adviser<'a> {
             let (answer, rejected) = confirm::best(found, baselines, baseline);
             (Round { answer, rejected, drains_later }, first)
         };
-        let (round, first) = on(baseline);
+        let (mut round, first) = on(baseline);
+        // A cure of the fault itself may fail in the slowest cases only because the runs end too soon.
+        let is_lost = |first: &Playbook| {
+            first.removes_the_fault()
+                && round.answer.first().is_some_and(|best| !best.playbook.includes(first))
+        };
+        let settings = &baseline.scenario().settings;
+        if first.as_ref().is_some_and(is_lost) && horizon::deadline(settings).is_none() {
+            round.drains_later = round
+                .drains_later
+                .or(Some(2.0 * settings.duration.seconds()).filter(|&at| at < LONGEST_WAIT));
+        }
         let Some(first) = first.filter(|_| !round.answer.meets_the_goals()) else {
             return Ok(round);
         };

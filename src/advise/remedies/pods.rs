@@ -46,7 +46,7 @@ pub fn fewer(group: &Situation<'_>) -> Option<Remedy> {
         return None;
     }
     let pods = group.rules.consumers;
-    let mut sizes = [3 * pods / 4, pods / 2, pods / 3, pods / 4, pods / 10].to_vec();
+    let mut sizes = [3 * pods / 4, pods / 2, pods / 3, pods / 4, pods / 6, pods / 10].to_vec();
     sizes.retain(|&pods| pods > 0);
     sizes.dedup();
     Remedy::alternatives("fewer-pods", group, sizes.into_iter().map(|pods| scale(group, pods)))

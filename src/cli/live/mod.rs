@@ -27,7 +27,7 @@ pub struct Cluster {
     /// A shell command that prints an OAUTHBEARER token
     #[arg(long, value_name = "COMMAND", requires = "bootstrap_server")]
     token_command: Option<String>,
-    /// How long to take samples [default: until the paces are known, from 20 s to 3 min]
+    /// How long to take samples [default: until the paces are known, from 40 s to 3 min]
     #[arg(long = "for", value_name = "TIME", value_parser = span, requires = "bootstrap_server")]
     lasts: Option<f64>,
 }

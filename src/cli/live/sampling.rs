@@ -17,8 +17,8 @@ use crate::units::show;
 
 /// Seconds between samples. That is twice Kafka's commit interval, so each sample catches a timed commit at the same age.
 const INTERVAL: f64 = 10.0;
-/// Seconds of sampling: for groups that all keep up; for a group in trouble, which outlasts Kafka Connect's commit interval; and at most.
-const IF_ALL_IS_WELL: f64 = 20.0;
+/// Seconds of sampling: for groups that all keep up, in which a lag that grows slowly begins to show; for a group in trouble, which outlasts Kafka Connect's commit interval; and at most.
+const IF_ALL_IS_WELL: f64 = 40.0;
 const IN_TROUBLE: f64 = 70.0;
 const LONGEST: f64 = 180.0;
 /// A pace is known once a new sample moves it by less than this share.

@@ -13,7 +13,7 @@ use crate::units::show;
 const POLL: f64 = 500.0;
 const AUTO_COMMIT: f64 = 5.0;
 /// Without a commit for so many seconds a member may be stuck, and a whole group frozen.
-const LONG_SILENCE: f64 = 12.0;
+pub const LONG_SILENCE: f64 = 12.0;
 /// Commits that move so many times as fast as at other times were moved by a reset.
 const LEAP: f64 = 8.0;
 /// The longest usual time between timed commits, which is Kafka Connect's minute, and a little more.
@@ -153,7 +153,7 @@ impl Paces {
         // A partition that never moves has lag whether or not its owner has time to spare.
         let moves = |row: &usize| {
             silence_of(history, &[*row])
-                .is_none_or(|silence| silence.from > 0 || silence.seconds < 30.0)
+                .is_none_or(|silence| silence.from > 0 || silence.seconds < LONG_SILENCE)
         };
         let moving: Vec<_> = rows.iter().copied().filter(moves).collect();
         let lag = |nth| history.total(&moving, nth, Row::backlog).unwrap_or(0.0);

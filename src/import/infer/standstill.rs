@@ -1,7 +1,7 @@
 //! What keeps a group, or some of its partitions, from moving. `status` and `import` both go by these rules.
 
 use super::history::History;
-use super::pace::{Pace, Paces, silence_of};
+use super::pace::{LONG_SILENCE, Pace, Paces, silence_of};
 use super::stretch::{Stretch, is_behind};
 use crate::import::snapshot::Row;
 use crate::units::show;
@@ -12,7 +12,7 @@ const LAST_INTERVALS: usize = 6;
 const ONE_POLL: f64 = 500.0;
 /// A member reads one partition at a time, for about a fetch of small messages.
 const ONE_TURN: f64 = 10_000.0;
-/// A partition that has stood for fewer seconds may only be waiting for its turn.
+/// A partition that has stood for fewer seconds may only be waiting for its turn, unless three snapshots show its owner with time to spare.
 const LEAST_WAIT: f64 = 30.0;
 
 /// The group rebalances again and again, and gets little or nothing done.
@@ -108,7 +108,7 @@ pub fn stuck_records(history: &History, paces: &Paces) -> Vec<StuckRecord> {
         let others: Vec<_> =
             silences.iter().filter(|one| one.1.is_none()).map(|one| one.0).collect();
         for (row, silence) in silences {
-            let Some(silence) = silence.filter(|silence| silence.seconds >= LEAST_WAIT) else {
+            let Some(silence) = silence.filter(|silence| silence.seconds >= LONG_SILENCE) else {
                 continue;
             };
             let moved = (silence.from..history.intervals().end)
@@ -119,7 +119,11 @@ pub fn stuck_records(history: &History, paces: &Paces) -> Vec<StuckRecord> {
             let lag = |nth| history.total(&others, nth, Row::backlog).unwrap_or(0.0);
             let has_idled =
                 (silence.from..history.times.len()).all(|nth| !is_behind(lag(nth), moved.rate()));
-            if has_idled || moved.count > 2.0 * ONE_TURN * others.len() as f64 {
+            let is_long = silence.seconds >= LEAST_WAIT;
+            let is_seen_twice = silence.from + 2 < history.times.len();
+            if has_idled && (is_long || is_seen_twice)
+                || is_long && moved.count > 2.0 * ONE_TURN * others.len() as f64
+            {
                 let offset = history.rows[row].committed.unwrap_or(0.0) as u64;
                 stuck.push(StuckRecord { row, owner, offset, silence });
             }

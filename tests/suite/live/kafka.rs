@@ -256,3 +256,11 @@ fn a_watch_prints_each_sample() {
         .collect();
     assert!(lags.len() >= 3 && lags.iter().all(|lag| lag == 7_500), "{}{}", done.out, done.err);
 }
+
+#[test]
+fn a_real_recording_of_twenty_seconds_shows_a_stuck_record_and_no_slow_pod() {
+    let desk = Desk::with(&[("r.json", include_str!("../../stored/format-1/recording.json"))]);
+    assert!(desk.lagsim("status r.json").out.contains("stuck-record/1 stands at offset 70"));
+    let scenario = desk.ok("import r.json --service 20ms");
+    assert!(scenario.contains("stuck-record/1@70") && !scenario.contains("speed"), "{scenario}");
+}
