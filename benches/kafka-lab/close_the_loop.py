@@ -55,7 +55,7 @@ def send(incident: Incident, rig: Rig, has_ended: threading.Event) -> None:
 
 
 def when_lag_is_gone(incident: Incident, rig: Rig) -> float:
-    reader = Consumer({"bootstrap.servers": rig.address, "group.id": "unused"})
+    reader = Consumer({"bootstrap.servers": rig.address, "group.id": "unused", "log_level": 0})
 
     def lag() -> int:
         committed = sum(rig.committed(incident.name).values())

@@ -107,3 +107,27 @@ fn settings_alone_are_refused_with_what_to_add() {
     Desk::with(&[("c.properties", "max.poll.records=5\n")])
         .refuses("status c.properties", "the files show no lag");
 }
+
+#[test]
+fn an_empty_group_whose_polls_miss_their_deadline_is_in_a_loop_if_its_pods_run() {
+    let snapshot = |minute: u32| {
+        let rows: String =
+            (0..2).map(|nth| format!("g t {nth} 0 {0} {0} - - -\n", 900 + 60 * minute)).collect();
+        format!(
+            "2026-12-29 03:0{minute}:00 UTC\nGROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG CONSUMER-ID HOST CLIENT-ID\n{rows}"
+        )
+    };
+    let manifest = "apiVersion: apps/v1\nkind: Deployment\nmetadata: { name: g }\nspec: { replicas: 2, template: { spec: { containers: [{ name: app }] } } }\n";
+    let desk =
+        Desk::with(&[("lag.txt", &(0..3).map(snapshot).collect::<String>()), ("d.yaml", manifest)]);
+    // 500 messages take 350 s at 700 ms each, and 50 s at 100 ms. The deadline is 300 s.
+    let looping = desk.ok("import lag.txt d.yaml --service 700ms");
+    assert!(
+        looping.contains("consumers = 2")
+            && looping.contains("rebalance loop")
+            && !looping.contains("pods up"),
+        "{looping}"
+    );
+    assert!(desk.ok("import lag.txt d.yaml --service 100ms").contains("consumers = 0"));
+    assert!(desk.ok("import lag.txt --service 700ms").contains("consumers = 0"));
+}

@@ -3,6 +3,7 @@
 use crate::error::listed;
 use crate::import::known::Known;
 use crate::import::model::Model;
+use crate::import::observed::Settings;
 use crate::scenario::settings::Client;
 use crate::units::show;
 
@@ -64,6 +65,15 @@ pub fn size_polls(least_move: Option<f64>, model: &mut Model) {
                 .put(key, Known::assumed(value, "it decides whether polls miss their deadline"));
         }
     }
+}
+
+/// Whether a Java consumer with these settings needs longer for a full poll than it may take.
+pub fn poll_misses_its_deadline(service: f64, settings: &Settings) -> bool {
+    let works_in_its_poll_loop =
+        settings.get("client").is_none() && settings.get("queue.pause_above").is_none();
+    works_in_its_poll_loop
+        && settings.amount("max_poll_records").unwrap_or(POLL) * service
+            > settings.amount("max_poll_interval").unwrap_or(DEADLINE)
 }
 
 /// `ages` are those of each topic's backlog.

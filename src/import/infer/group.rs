@@ -15,6 +15,8 @@ use crate::units::show;
 const OTHER_CLIENTS: [&str; 6] =
     ["sarama", "kafkajs", "kafka-python", "aiokafka", "kgo", "ruby-kafka"];
 
+pub const ARE_ALL_PODS_UP: &str = "Are all pods up";
+
 pub struct ObservedGroup {
     pub name: Option<String>,
     pub history: History,
@@ -194,7 +196,7 @@ impl ObservedGroup {
             (None, Some(pods)) if pods.value == count => {}
             (_, Some(members)) => {
                 self.caveats.add(format!(
-                    "Are all pods up, and is the manifest the one that runs? It asks for {}, but the snapshots show {shown}. The scenario follows the snapshots.",
+                    "{ARE_ALL_PODS_UP}, and is the manifest the one that runs? It asks for {}, but the snapshots show {shown}. The scenario follows the snapshots.",
                     show::counted(members.value as f64, "member")
                 ))
             }

@@ -49,8 +49,17 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
         ObservedGroup::of(name, observed, given)?;
     let mut caveats = Caveats([observed.caveats.0.clone(), caveats.0].concat());
     let nominal = history.with_nominal_times();
-    let found_loop =
-        RebalanceLoop::in_history(nominal.as_ref().unwrap_or(&history)).filter(|_| !given.replays);
+    let timed = nominal.as_ref().unwrap_or(&history);
+    let poll_misses =
+        given.service.is_some_and(|service| defaults::poll_misses_its_deadline(service, &settings));
+    let by_manifest = observed.pods.as_ref().map(|pods| {
+        pods.value.saturating_mul(settings.amount("concurrency").unwrap_or(1.0) as u64)
+    });
+    let found_loop = RebalanceLoop::in_history(timed)
+        .or_else(|| RebalanceLoop::behind_an_empty_group(timed, poll_misses, by_manifest));
+    let found_loop = found_loop.filter(|_| !given.replays);
+    // In a loop, the snapshots lack the members that are evicted just then.
+    caveats.0.retain(|caveat| found_loop.is_none() || !caveat.starts_with(group::ARE_ALL_PODS_UP));
     if found_loop.is_none()
         && history.snapshots.last().is_some_and(|snapshot| snapshot.is_rebalancing)
     {
@@ -67,8 +76,11 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
         .as_ref()
         .and_then(|found| found.members)
         .map(|count| Known::read(count, "the group's members"));
-    let members =
-        members.filter(|members| members.value > 0 || found_loop.is_none()).or(before_eviction);
+    let members = members.filter(|members| members.value > 0 || found_loop.is_none());
+    let members = [before_eviction, members]
+        .into_iter()
+        .flatten()
+        .max_by_key(|members| given.consumers.map_or(members.value, |_| 0));
     let members = members.unwrap_or_else(|| {
         Known::assumed(partitions, "one for each partition; --consumers gives it")
     });

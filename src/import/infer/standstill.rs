@@ -20,7 +20,7 @@ pub struct RebalanceLoop {
     /// How many times the snapshots catch the group in a rebalance, or just after one.
     pub rebalances: usize,
     pub has_commits: bool,
-    /// How many members the group had when it last had any.
+    /// The most members that the group was seen to have, since some are evicted at any moment.
     pub members: Option<u64>,
 }
 
@@ -37,8 +37,7 @@ impl RebalanceLoop {
     pub fn in_history(history: &History) -> Option<RebalanceLoop> {
         let rows = history.all_rows();
         let last = history.times.len().checked_sub(1)?;
-        let members =
-            history.snapshots.iter().rev().find_map(|snapshot| snapshot.settled_members());
+        let members = most_members(history);
         if let Some(silence) = silence_of(history, &rows) {
             let (rebalances, returns) = signs(history, silence.from);
             if rebalances + returns >= 2 {
@@ -59,14 +58,42 @@ impl RebalanceLoop {
             .then_some(RebalanceLoop { rebalances, has_commits: true, members })
     }
 
+    /// Members that are all evicted in the middle of a poll leave an empty group, which looks stopped. That is a loop if a poll is
+    /// known to miss its deadline, and pods are known to run: the `manifest` asks for some, or an earlier snapshot shows some.
+    pub fn behind_an_empty_group(
+        history: &History,
+        poll_misses: bool,
+        manifest: Option<u64>,
+    ) -> Option<RebalanceLoop> {
+        let is_empty = history.snapshots.last()?.members == Some(0);
+        let members = manifest.filter(|&count| count > 0).max(most_members(history))?;
+        silence_of(history, &history.all_rows())
+            .filter(|silence| silence.from == 0 && is_empty && poll_misses)?;
+        Some(RebalanceLoop { rebalances: 0, has_commits: false, members: Some(members) })
+    }
+
     /// As in `the snapshots catch 2 rebalances, and no commit lands`.
     pub fn describe(&self) -> String {
+        if self.rebalances == 0 {
+            return "its members are evicted in the middle of each poll, and no commit lands"
+                .to_owned();
+        }
         let commits = if self.has_commits { "lag grows" } else { "no commit lands" };
         format!(
             "the snapshots catch {}, and {commits}",
             show::counted(self.rebalances as f64, "rebalance")
         )
     }
+}
+
+fn most_members(history: &History) -> Option<u64> {
+    history
+        .snapshots
+        .iter()
+        .rev()
+        .take(3 * LAST_INTERVALS)
+        .filter_map(|snapshot| snapshot.settled_members())
+        .max()
 }
 
 /// Since a snapshot: how many rebalances show, and how many times the group comes back from one with new members.
