@@ -30,7 +30,7 @@ CHANGE = """async (field, value) => {
 def milliseconds(page: Page, scenario: str, variant: str, label: str) -> list[float]:
     page.locator("#choices button", has=page.get_by_text(scenario, exact=True)).click()
     page.get_by_label("Variant").select_option(variant)
-    page.wait_for_selector("#pin:enabled")
+    page.wait_for_selector("#workbench:not(.stale) #lag img")
     field = page.get_by_label(label, exact=True)
     return [field.evaluate(CHANGE, str(2 + nth % 4)) for nth in range(CHANGES)]
 

@@ -1,14 +1,30 @@
 // A chart that the engine drew. It is shown as an image, in which nothing can run.
-/** @import { Picture } from "./types" */
-import { download, make } from "./dom.js";
+/** @import { Picture, Themed } from "./types" */
+import { download, make, part } from "./dom.js";
 
 const SVG = "image/svg+xml";
+/** The size of text that charts are drawn for. */
+const CHART_FONT_PX = 15;
+
+/** The width in points at which a chart's text is as large as the page's. */
+export function chartWidth() {
+  const font = parseFloat(getComputedStyle(document.documentElement).fontSize);
+  return Math.round((part("verdict").clientWidth * CHART_FONT_PX) / font);
+}
+
+/**
+ * The style sheet shows the picture that suits the theme.
+ * @param {Themed} pictures
+ */
+export function themed([light, dark]) {
+  return [make("div", { className: "by-day" }, figure(light)), make("div", { className: "by-night" }, figure(dark))];
+}
 
 /**
  * @param {Picture} picture
  * @param {(moment: string) => void} pick
  */
-export function figure(picture, pick) {
+export function figure(picture, pick = () => {}) {
   const { name, title, svg, spots, moments } = picture;
   const image = make("img", { alt: title, src: `data:${SVG},${encodeURIComponent(svg)}` });
   const tip = make("div", { className: "tip", hidden: true });

@@ -41,9 +41,17 @@ export const paragraph = (/** @type {string} */ text, className = "") => make("p
 /** @param {Table} content */
 export function table({ head, rows, words }) {
   const row = (/** @type {"th" | "td"} */ tag, /** @type {string[]} */ cells) =>
-    make("tr", {}, ...cells.map((cell, index) => make(tag, { className: index < words ? "" : "number" }, cell)));
+    make("tr", {}, ...cells.map((cell, index) => make(tag, { className: index < words ? "" : "number", title: head[index] }, cell)));
   const body = make("tbody", {}, ...rows.map((cells) => row("td", cells)));
-  return make("div", { className: "scroll" }, make("table", {}, make("thead", {}, row("th", head)), body));
+  return make("div", { className: "scroll" }, make("table", { className: head.length > 4 ? "cards" : "" }, make("thead", {}, row("th", head)), body));
+}
+
+/**
+ * The fields of a form that are filled in, by name.
+ * @param {HTMLFormElement} form
+ */
+export function filledIn(form) {
+  return Object.fromEntries([...new FormData(form)].flatMap(([name, value]) => (typeof value === "string" && value !== "" ? [[name, value]] : [])));
 }
 
 /** @param {Mistake} mistake */

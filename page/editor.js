@@ -5,11 +5,21 @@ import { find, make, mistakeItem, part } from "./dom.js";
 const text = find("#text", HTMLTextAreaElement);
 const lines = part("lines");
 
-/** @param {(text: string) => void} typed */
-export function onTyping(typed) {
+/**
+ * The browser's own history spans every field of the page, so the editor's keys go to the scenario's history instead.
+ * @param {(text: string, line: number) => void} typed
+ * @param {(isRedo: boolean) => void} travel
+ */
+export function onTyping(typed, travel) {
   text.addEventListener("input", () => {
     copyLines();
-    typed(text.value);
+    typed(text.value, text.value.slice(0, text.selectionStart).split("\n").length);
+  });
+  text.addEventListener("keydown", (event) => {
+    const key = event.key.toLowerCase();
+    if (!(event.ctrlKey || event.metaKey) || event.altKey || !["z", "y"].includes(key)) return;
+    event.preventDefault();
+    travel(key === "y" || event.shiftKey);
   });
 }
 
@@ -20,19 +30,21 @@ function copyLines() {
 }
 
 /**
- * It scrolls to the first line that has changed.
+ * The editor scrolls to the first line that has changed.
  * @param {string} content
  */
 export function showText(content) {
   if (text.value === content) return;
   const before = text.value.split("\n");
+  const same = content.split("").findIndex((letter, index) => letter !== text.value[index]);
   text.value = content;
+  if (same >= 0) text.setSelectionRange(same, same);
   copyLines();
   reveal(content.split("\n").findIndex((line, index) => line !== before[index]) + 1);
 }
 
 /**
- * It scrolls the editor alone, and not the page.
+ * Only the editor scrolls, and not the page.
  * @param {number} line
  */
 function reveal(line) {

@@ -3,30 +3,37 @@
 import { toBase64 } from "./dom.js";
 
 const PREFIX = "#1=";
-/** Twice the largest scenario, which leaves room for JSON's escapes. */
-const MOST_BYTES = 2 << 20;
+/** Twice the largest scenario and its pin, which leaves room for JSON's escapes. */
+const MOST_BYTES = 4 << 20;
 
-/** @param {Source} source */
-export async function toFragment(source) {
-  const packed = new Blob([JSON.stringify(source)]).stream().pipeThrough(new CompressionStream("deflate"));
+/**
+ * @param {Source} source
+ * @param {Source | null} pinned
+ */
+export async function toFragment(source, pinned) {
+  const packed = new Blob([JSON.stringify({ ...source, pinned: pinned ?? undefined })]).stream().pipeThrough(new CompressionStream("deflate"));
   const base64 = await toBase64(await new Response(packed).blob());
   return PREFIX + base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
 
 /**
  * @param {string} fragment
- * @returns {Promise<Source>}
+ * @returns {Promise<{ source: Source, pinned: Source | null }>}
  */
 export async function fromFragment(fragment) {
   try {
-    const { name, text, variant } = JSON.parse(await unpack(fragment.slice(PREFIX.length)));
-    if (fragment.startsWith(PREFIX) && [name, text, variant].every((field) => typeof field === "string")) {
-      return { name, text, variant };
-    }
+    const linked = JSON.parse(await unpack(fragment.slice(PREFIX.length)));
+    const source = asSource(linked);
+    if (fragment.startsWith(PREFIX) && source) return { source, pinned: asSource(linked.pinned ?? {}) };
   } catch {
-    // Whatever is wrong with it, the remedy is the same.
+    // Whatever is wrong with the link, the remedy is the same.
   }
   throw new Error("This link holds no scenario that can be read. It may have been cut short; ask for it again, or for the file.");
+}
+
+/** @param {Source} fields */
+function asSource({ name, text, variant }) {
+  return [name, text, variant].every((field) => typeof field === "string") ? { name, text, variant } : null;
 }
 
 /** @param {string} base64url */

@@ -1,15 +1,17 @@
 // Wires the page's buttons to what they do.
 /** @import { Choice, Source } from "./types" */
+/** @import { Work } from "./session.js" */
+import { advise, clearAdviceForms, verify } from "./advice.js";
 import { ask } from "./ask.js";
 import { focusControl, showFound } from "./controls.js";
 import { button, download, find, make, part } from "./dom.js";
 import { onTyping } from "./editor.js";
-import { onImport } from "./import-dialog.js";
+import { keepPastesApart, onImport } from "./import-dialog.js";
 import { toFragment } from "./link.js";
 import { clearRun } from "./results.js";
-import { followAddress, restore, save, session, setSource, undo } from "./session.js";
-import { complain, perform, say } from "./task.js";
-import { addEvent, advise, fitCharts, markStale, open, pin, refresh, stop } from "./workbench.js";
+import { begin, followAddress, redo, restore, save, session, setSource, undo } from "./session.js";
+import { cancel, complain, perform, say } from "./task.js";
+import { addEvent, fitCharts, markStale, pin, refresh, reopen, settled, showSource, stop } from "./workbench.js";
 
 /** The text is read once typing has paused for this long. */
 const PAUSE_MS = 150;
@@ -27,7 +29,8 @@ function on(element, type, act) {
   element.addEventListener(type, async (event) => {
     event.preventDefault();
     try {
-      if (session.source) await act(session.source);
+      const source = await settled();
+      if (source) await act(source);
     } catch (error) {
       complain(error);
     }
@@ -43,13 +46,29 @@ function afterPause(act) {
   };
 }
 
-/** @param {Source} source */
-function openAnother(source) {
-  session.also = [];
-  session.pin = null;
+/**
+ * The scenario gets an entry of its own in the browser's history, so that Back returns to what was on show before.
+ * @param {Source} source
+ * @param {Partial<Work>} work
+ */
+function openAnother(source, work = {}) {
+  history.pushState(null, "");
+  begin(source, work);
+  showAnother();
+}
+
+function showAnother() {
+  cancel();
   clearRun();
-  open(source);
+  clearAdviceForms();
+  reopen();
   scrollTo(0, 0);
+}
+
+/** @param {boolean} isRedo */
+function travel(isRedo) {
+  (isRedo ? redo : undo)();
+  reopen();
 }
 
 /** @param {Choice[]} choices */
@@ -85,7 +104,7 @@ async function findSettings(source) {
 
 /** @param {string} path */
 async function addControl(path) {
-  session.also.push(path);
+  session.work.also.push(path);
   save();
   search.value = "";
   part("found").replaceChildren();
@@ -108,43 +127,43 @@ async function saveResults(source, kind, file, type) {
 
 /** @param {Source} source */
 async function copyLink(source) {
-  const link = new URL(await toFragment(source), location.href).href;
+  const link = new URL(await toFragment(source, session.work.pinned), location.href).href;
   if (!navigator.clipboard) return say("The address of this page is the link; copy it from there.");
   await navigator.clipboard.writeText(link);
-  const reach = ["127.0.0.1", "localhost"].includes(location.hostname) ? " It opens wherever lagsim serves this port; elsewhere, send the scenario's file." : "";
-  say(`The link is copied, and holds the whole scenario.${reach}`);
+  const reach = ["127.0.0.1", "localhost"].includes(location.hostname) ? " The link opens wherever lagsim serves this port; elsewhere, send the scenario's file." : "";
+  say(`The link is copied, and holds the whole scenario${session.work.pinned ? " and its pin" : ""}.${reach}`);
 }
 
 async function showAddress() {
   say("");
   await followAddress().catch((error) => {
-    setSource(null);
+    begin(null);
     complain(error);
   });
-  refresh();
+  showAnother();
 }
 
 function wire() {
   const refreshSoon = afterPause(refresh);
-  const at = find("#advise-at input", HTMLInputElement);
-  onTyping((text) => {
-    if (session.source) setSource({ ...session.source, text }, "typing");
+  onTyping((text, line) => {
+    if (session.source) setSource({ ...session.source, text }, `typing in line ${line}`);
     markStale();
     refreshSoon();
+  }, travel);
+  onImport(({ source, notes }) => openAnother(source, { imported: { text: source.text, notes } }));
+  variant.addEventListener("change", () => {
+    if (session.source) setSource({ ...session.source, variant: variant.value });
+    reopen();
   });
-  onImport(({ source, notes }) => {
-    session.imported = { text: source.text, notes };
-    openAnother(source);
-  });
-  on(variant, "change", (source) => open({ ...source, variant: variant.value }));
   on(search, "input", findSettings);
   on(button("again"), "click", refresh);
   on(button("stop"), "click", stop);
-  on(button("pin"), "click", () => pin(true));
-  on(button("unpin"), "click", () => pin(false));
+  on(button("pin"), "click", pin);
+  on(button("unpin"), "click", () => pin(null));
   on(button("add-event"), "click", () => addEvent());
-  on(button("advise"), "click", (source) => advise(source, (at.value = "")));
-  on(part("advise-at"), "submit", (source) => advise(source, at.value));
+  on(button("advise"), "click", (source) => advise(source, showSource));
+  on(part("terms"), "submit", (source) => advise(source, showSource));
+  on(part("verify"), "submit", verify);
   on(button("link"), "click", copyLink);
   on(button("save-scenario"), "click", ({ name, text }) => download(`${name.replace(/\.toml$/, "")}.toml`, text, "application/toml"));
   on(button("save-report"), "click", (source) => saveResults(source, "report", "report.html", "text/html"));
@@ -153,15 +172,14 @@ function wire() {
     part("choice").hidden = !part("choice").hidden;
     part("workbench").hidden = !part("choice").hidden;
   });
-  button("undo").addEventListener("click", () => {
-    undo();
-    refresh();
-  });
+  button("undo").addEventListener("click", () => travel(false));
+  button("redo").addEventListener("click", () => travel(true));
   button("theme").addEventListener("click", () => setTheme(button("theme").ariaPressed !== "true"));
   systemIsDark.addEventListener("change", () => setTheme(null));
   document.querySelectorAll(".close").forEach((close) => close.addEventListener("click", () => close.closest("dialog")?.close()));
   addEventListener("resize", afterPause(fitCharts));
   addEventListener("hashchange", showAddress);
+  document.querySelectorAll(".snapshots").forEach((field) => field instanceof HTMLTextAreaElement && keepPastesApart(field));
 }
 
 try {

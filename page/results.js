@@ -1,8 +1,7 @@
-// What a run and advice show.
-/** @import { Advice, Picture, Run, Source } from "./types" */
+// What a run shows.
+/** @import { Picture, Run } from "./types" */
 import { figure } from "./chart.js";
 import { make, paragraph, part, prose, table } from "./dom.js";
-import { isSame } from "./session.js";
 
 /**
  * @param {Run} run
@@ -12,15 +11,16 @@ import { isSame } from "./session.js";
 export function showRun(run, importNotes, pick) {
   const draw = (/** @type {Picture} */ picture) => figure(picture, pick);
   document.title = `${run.title} · lagsim`;
-  part("answer").replaceChildren(make("h2", {}, run.verdict), ...goals(run));
+  const causes = run.findings.map(({ title, evidence, setting }) =>
+    make("div", { className: "card" }, make("h3", {}, ...prose(title)), paragraph(evidence + (setting ? ` Setting: \`${setting}\`` : ""))));
+  part("answer").replaceChildren(make("h2", {}, run.verdict), ...goals(run), ...causes.slice(0, 1));
   part("lag").replaceChildren(draw(run.lag));
   part("differences").replaceChildren(...differences(run));
   part("findings").replaceChildren(
-    ...run.charts.map(draw),
-    ...run.findings.map(({ title, evidence, setting }) =>
-      make("div", { className: "card" }, make("h3", {}, ...prose(title)), paragraph(evidence + (setting ? ` Setting: \`${setting}\`` : "")))),
-    ...run.tables.map(table),
+    ...causes.slice(1),
     ...[...new Set([...importNotes, ...run.notes])].map((note) => paragraph(note, "soft")),
+    ...run.charts.map(draw),
+    ...run.tables.map(table),
   );
   part("more-charts").replaceChildren(...run.more_charts.map(draw));
 }
@@ -41,21 +41,6 @@ function goals({ answer }) {
 function differences({ differences }) {
   if (!differences) return [];
   const settings = make("ul", {}, ...differences.settings.map((line) => make("li", {}, ...prose(line))));
-  const chance = paragraph("Each is one run, so a small difference may be chance.", "soft");
+  const chance = paragraph("Each column is one run, so a small difference may be chance.", "soft");
   return [make("h2", {}, "Against the pinned run"), table(differences.figures), settings, chance];
-}
-
-/**
- * @param {Advice} advice
- * @param {Source} now
- * @param {(source: Source) => void} apply
- */
-export function showAdvice({ verdict, lead, remedies, rejected, notes }, now, apply) {
-  const cards = remedies.map(({ title, lines, code, source }) => {
-    const isApplied = isSame(source, now);
-    const action = make("button", { disabled: isApplied, ariaDescription: title, onclick: () => apply(source) }, isApplied ? "Applied" : "Apply");
-    return make("div", { className: "card" }, make("h3", {}, title), ...lines.map((line) => paragraph(line)), make("pre", {}, code.join("\n")), action);
-  });
-  const others = make("details", { hidden: rejected.length === 0 }, make("summary", {}, `Rejected: ${rejected.length}`), ...rejected.map((why) => paragraph(why)));
-  part("remedies").replaceChildren(paragraph(`${verdict}.`), paragraph(lead ?? "", "soft"), ...cards, others, ...notes.map((note) => paragraph(note, "soft")));
 }

@@ -1,4 +1,4 @@
-// The one long request that is under way, with its progress. A newer one cancels the older.
+// The long requests that are under way, with their progress. A newer request cancels an older one of the same kind.
 /** @import { Requests } from "./types" */
 import { ask } from "./ask.js";
 import { button, find, part, prose } from "./dom.js";
@@ -7,7 +7,10 @@ import { button, find, part, prose } from "./dom.js";
 const QUIET_MS = 300;
 
 const bar = find("#progress", HTMLProgressElement);
-let current = new AbortController();
+/** @type {Map<keyof Requests, AbortController>} */
+const running = new Map();
+/** @type {Map<AbortController, string>} What each request that has proved long is doing. */
+const shown = new Map();
 
 /**
  * @param {string} text
@@ -23,33 +26,37 @@ export function complain(error) {
   say(error instanceof Error ? error.message : String(error), "bad");
 }
 
-export function cancel() {
-  current.abort();
-  showProgress(false);
+/**
+ * With no kind, every request is cancelled.
+ * @param {keyof Requests} [kind]
+ */
+export function cancel(kind) {
+  running.forEach((request, itsKind) => (kind ?? itsKind) === itsKind && request.abort());
+  showProgress();
 }
 
-/** @param {boolean} isShown */
-function showProgress(isShown) {
-  bar.hidden = !isShown;
-  button("stop").hidden = !isShown;
+function showProgress() {
+  const doing = [...shown].filter(([request]) => !request.signal.aborted).map(([, words]) => words);
+  part("doing").textContent = doing.join(" ");
+  bar.hidden = button("stop").hidden = doing.length === 0;
 }
 
 /**
- * Gives null if it is cancelled.
+ * Gives null if the request is cancelled.
  * @template {keyof Requests} Kind
  * @param {string} doing
  * @param {Kind} kind
  * @param {Requests[Kind][0]} request
  */
 export async function perform(doing, kind, request) {
-  cancel();
-  current = new AbortController();
-  const { signal } = current;
-  bar.value = 0;
+  cancel(kind);
+  const own = new AbortController();
+  const { signal } = own;
+  running.set(kind, own);
   const timer = setTimeout(() => {
-    if (signal.aborted) return;
-    say(doing);
-    showProgress(true);
+    if (shown.size === 0) bar.value = 0;
+    shown.set(own, doing);
+    showProgress();
   }, QUIET_MS);
   try {
     return await ask(kind, request, signal, (percent) => (bar.value = percent));
@@ -58,6 +65,7 @@ export async function perform(doing, kind, request) {
     throw error;
   } finally {
     clearTimeout(timer);
-    if (!signal.aborted) showProgress(false);
+    shown.delete(own);
+    showProgress();
   }
 }

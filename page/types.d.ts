@@ -1,4 +1,4 @@
-// The requests of `src/whatif`, and their answers.
+// The requests of `src/what_if`, and their answers.
 
 export type Source = { name: string; text: string; variant: string };
 export type Edit = { path: string; value: string };
@@ -56,23 +56,31 @@ export type Run = {
   differences: { figures: Table; settings: string[] } | null;
 };
 
+/** A chart in the light theme and in the dark one. */
+export type Themed = [Picture, Picture];
+export type Step = { title: string; pieces: ({ kind: "text"; it: string } | { kind: "code"; it: string[] } | { kind: "table"; it: Table })[] };
+export type Flags = Record<string, string>;
+
 export type Advice = {
   verdict: string;
   lead: string | null;
-  remedies: { title: string; lines: string[]; code: string[]; source: Source }[];
+  remedies: { title: string; steps: Step[]; source: Source }[];
+  chart: Themed;
   rejected: string[];
   notes: string[];
 };
 
-export type Import = { files: { name: string; base64: string }[]; flags: Record<string, string> };
+export type Import = { files: { name: string; base64: string }[]; flags: Flags };
+export type Imported = { source: Source; notes: string[] };
 
 export type Requests = {
   start: [object, { served: Choice | null; built_ins: Choice[] }];
   outline: [{ source: Source; edits: Edit[]; also: string[] }, Outline];
   search: [{ source: Source; words: string }, Control[]];
   run: [{ source: Source; is_dark: boolean; width: number; pin: Pin | null }, Run];
-  advise: [{ source: Source; at: string }, Advice];
-  import: [Import, { source: Source; notes: string[] }];
+  advise: [{ source: Source; terms: Flags; width: number }, Advice];
+  verify: [{ source: Source; text: string; width: number }, { is_on_track: boolean; verdict: string; notes: string[]; chart: Themed }];
+  import: [Import, Imported | { groups: Table; notes: string[] }];
   report: [{ source: Source }, string];
   summary: [{ source: Source }, string];
 };

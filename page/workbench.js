@@ -1,18 +1,17 @@
 // Keeps the text, the controls and the results in step with the session's scenario.
-/** @import { Edit, Mistake, Outline, Run, Source } from "./types" */
+/** @import { Edit, Mistake, Outline, Pin, Run, Source } from "./types" */
+import { showAdvice } from "./advice.js";
 import { ask, Refusal } from "./ask.js";
+import { chartWidth } from "./chart.js";
 import { showControls } from "./controls.js";
 import { button, find, part } from "./dom.js";
 import { showMistakes, showText } from "./editor.js";
 import { askForEvent } from "./event-dialog.js";
-import { showAdvice, showRun } from "./results.js";
-import { isSame, save, session, setSource } from "./session.js";
+import { showRun } from "./results.js";
+import { isSame, keep, session, setSource } from "./session.js";
 import { cancel, complain, perform, say } from "./task.js";
 
-/** The size of text that charts are drawn for. */
-const CHART_FONT_PX = 15;
-
-/** @type {Edit[]} Those that are not yet in the text. */
+/** @type {Edit[]} The edits that are not yet in the text. */
 let pending = [];
 /** @type {Promise<void> | null} */
 let reading = null;
@@ -21,22 +20,23 @@ let isReadAgain = false;
 let form = null;
 /** @type {Run | null} Null while the results on show are not those of the scenario. */
 let latest = null;
+/** @type {{ source: Source, pin: Pin }[]} The results of the last run and of the pinned one, so that pinning needs no run. */
+let results = [];
 let drawnAt = 0;
 
 /** @param {Run | null} run */
 function setLatest(run) {
   latest = run;
   part("workbench").classList.toggle("stale", run === null);
-  for (const id of ["pin", "add-event", "advise", "save-report", "save-summary"]) button(id).disabled = run === null;
   button("again").hidden = true;
 }
 
 export function markStale() {
-  cancel();
+  cancel("run");
   setLatest(null);
 }
 
-/** Shows the session's scenario, and runs it. It resolves once the controls are up to date. */
+/** Shows the session's scenario, and runs it. The promise resolves once the controls are up to date. */
 export function refresh() {
   markStale();
   showSource();
@@ -45,58 +45,75 @@ export function refresh() {
   return reading;
 }
 
+/** The scenario, once each edit is in its text. A click that ends the typing of a value acts on that value. */
+export async function settled() {
+  await reading;
+  return session.source;
+}
+
 /** @param {Edit[]} edits */
 export function change(edits) {
   pending.push(...edits);
   refresh();
 }
 
-/** @param {Source} source */
-export function open(source) {
+/** Shows a scenario that has taken the place of the one that was being edited. */
+export function reopen() {
   pending = [];
-  setSource(source);
+  form = null;
   refresh();
 }
 
-function showSource() {
-  const { source, earlier, advised, pin } = session;
+export function showSource() {
+  const { source, earlier, later, work } = session;
   part("choice").hidden = source !== null;
   part("workbench").hidden = source === null;
   button("undo").disabled = earlier.length === 0;
+  button("redo").disabled = later.length === 0;
   button("link").disabled = source === null;
-  button("unpin").hidden = pin === null;
+  button("unpin").hidden = work.pinned === null;
   part("name").textContent = source?.name ?? "";
   if (!source) return;
   showText(source.text);
-  const advisedOn = advised ? [advised.on, ...advised.advice.remedies.map((remedy) => remedy.source)] : [];
-  part("advice").hidden = !advisedOn.some((one) => isSame(one, source));
-  if (advised) showAdvice(advised.advice, source, applyRemedy);
+  showAdvice(applyRemedy);
 }
 
 /** One request at a time, so that each edit is made to the text that the last one left. */
 async function read() {
   while (isReadAgain && session.source) {
     isReadAgain = false;
-    const { source, also } = session;
+    const { source } = session;
     const edits = [...pending];
-    const outline = await ask("outline", { source, edits, also });
+    const outline = await ask("outline", { source, edits, also: session.work.also });
     if (session.source !== source) continue;
     pending.splice(0, edits.length);
     if (edits.length) setSource({ ...source, text: outline.text }, edits[0]?.path);
+    if (outline.form && !outline.form.variants.includes(source.variant)) followRename(outline.text, outline.form.variants);
     showSource();
     if (!isReadAgain) showOutline(outline);
   }
 }
 
+/**
+ * The chosen variant is gone from the text. If one variant is new, that is its new name.
+ * @param {string} text
+ * @param {string[]} variants
+ */
+function followRename(text, variants) {
+  const added = variants.filter((name) => form && !form.variants.includes(name));
+  if (session.source) keep({ ...session.source, text, variant: (added.length === 1 && added[0]) || "baseline" });
+  isReadAgain = true;
+}
+
 /** @param {Outline} outline */
 function showOutline(outline) {
-  form = outline.form;
-  find("#controls", HTMLFieldSetElement).disabled = form === null;
-  if (form) {
+  form = outline.form ?? form;
+  find("#controls", HTMLFieldSetElement).disabled = outline.form === null;
+  if (outline.form) {
     const variant = find("#variant", HTMLSelectElement);
-    variant.replaceChildren(...form.variants.map((name) => new Option(name, name)));
+    variant.replaceChildren(...outline.form.variants.map((name) => new Option(name, name)));
     variant.value = session.source?.variant ?? "";
-    showControls(form.controls, (edit) => change([edit]));
+    showControls(outline.form.controls, (edit) => change([edit]));
   }
   showTrouble(outline.mistakes);
   if (outline.mistakes.length === 0) run().catch(fail);
@@ -106,6 +123,7 @@ function showOutline(outline) {
 function showTrouble(mistakes) {
   showMistakes(mistakes);
   const [first] = mistakes;
+  for (const id of ["pin", "add-event", "advise", "save-report", "save-summary"]) button(id).disabled = first !== undefined;
   if (first) say(`${first.line ? `Line ${first.line}: ` : ""}${first.what}. Nothing is run until that is mended.`, "bad");
 }
 
@@ -117,18 +135,38 @@ function fail(error) {
   button("again").hidden = false;
 }
 
-function chartWidth() {
-  const font = parseFloat(getComputedStyle(document.documentElement).fontSize);
-  return Math.round((part("verdict").clientWidth * CHART_FONT_PX) / font);
+/**
+ * Gives null if the run is cancelled.
+ * @param {Source} source
+ * @param {Pin | null} pin
+ */
+async function simulate(source, pin) {
+  const is_dark = document.documentElement.classList.contains("dark");
+  const result = await perform("Running…", "run", { source, pin, is_dark, width: (drawnAt = chartWidth()) });
+  if (result) results = [{ source, pin: result.pin }, ...results.filter((one) => isSame(one.source, session.work.pinned)).slice(0, 1)];
+  return result;
+}
+
+/**
+ * The pinned scenario's results. A pin that cannot be run, as from a link, is taken off.
+ * @param {Source} pinned
+ */
+async function resultsOf(pinned) {
+  try {
+    return results.find((one) => isSame(one.source, pinned))?.pin ?? (await simulate(pinned, null))?.pin;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    await pin(null);
+    complain(new Error(`The pin is taken off, since the pinned scenario has a mistake: ${error.message}`));
+  }
 }
 
 async function run() {
-  const { source, pin, imported } = session;
+  const { source, work: { pinned, imported } } = session;
   if (!source) return;
   const began = performance.now();
-  const is_dark = document.documentElement.classList.contains("dark");
-  drawnAt = chartWidth();
-  const result = await perform("Running…", "run", { source, pin, is_dark, width: drawnAt });
+  const before = pinned && (await resultsOf(pinned));
+  const result = before !== undefined && session.source === source && (await simulate(source, before));
   if (!result) return;
   showRun(result, imported?.text === source.text ? imported.notes : [], addEvent);
   setLatest(result);
@@ -148,11 +186,11 @@ export function stop() {
   button("again").hidden = latest !== null;
 }
 
-/** @param {boolean} isPinned */
-export function pin(isPinned) {
-  session.pin = isPinned ? (latest?.pin ?? null) : null;
-  save();
-  refresh();
+/** @param {Source | null} pinned */
+export function pin(pinned) {
+  session.work.pinned = pinned;
+  keep(session.source);
+  return refresh();
 }
 
 /** @param {string} moment */
@@ -162,23 +200,12 @@ export function addEvent(moment = latest?.lag.moments[Math.floor(latest.lag.mome
 
 /**
  * @param {Source} source
- * @param {string} at
+ * @param {Source} before
  */
-export async function advise(source, at) {
-  const advice = await perform("Trying remedies…", "advise", { source, at });
-  if (!advice) return;
-  session.advised = { on: source, advice };
-  save();
-  showSource();
-  say("Each remedy below has been simulated.");
-  part("advice-title").focus();
-  part("advice").scrollIntoView();
-}
-
-/** @param {Source} source */
-function applyRemedy(source) {
-  session.pin ??= latest?.pin ?? null;
-  open(source);
+function applyRemedy(source, before) {
+  session.work.pinned = before;
+  setSource(source);
+  reopen();
   part("variant").focus({ preventScroll: true });
   scrollTo(0, 0);
 }

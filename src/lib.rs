@@ -46,7 +46,7 @@ mod secrets;
 mod series;
 #[cfg(feature = "cli")]
 mod server;
-#[cfg(feature = "cli")]
+#[cfg(feature = "what-if")]
 mod status;
 #[cfg(feature = "cli")]
 mod sweep;
@@ -54,7 +54,7 @@ mod text;
 #[cfg(feature = "what-if")]
 mod trial;
 mod units;
-#[cfg(feature = "cli")]
+#[cfg(feature = "what-if")]
 mod verify;
 #[cfg(feature = "what-if")]
 mod what_if;

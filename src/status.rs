@@ -10,6 +10,8 @@ use crate::units::{json_number, show};
 const DAY: f64 = 86_400.0;
 /// Nothing stays as it is for so many seconds, so the table gives no date for a later loss.
 const FAR_OFF: f64 = 14.0 * DAY;
+const HEAD: [&str; 7] = ["group", "state", "lag", "trend", "oldest", "clear in", "loses data in"];
+const GUESS: &str = "* This takes retention as Kafka's default of 7 days. For the real retention, add the output of `kafka-topics.sh --describe`.";
 const MOST_ROWS: usize = 40;
 /// A longer name is cut in the table, so that the figures fit beside it.
 const LONGEST_NAME: usize = 36;
@@ -57,26 +59,45 @@ impl Status {
         json!({ "format": 1, "version": VERSION, "groups": Vec::from_iter(self.groups.iter().map(of)), "notes": self.notes })
     }
 
+    /// Every group, with its whole name and its reason.
+    pub fn to_table(&self) -> Table {
+        let row = |group: &Condition| {
+            let figures = cells(group).into_iter().skip(2);
+            [group.group.clone().unwrap_or_default(), group.state.name(), group.reason.clone()]
+                .into_iter()
+                .chain(figures)
+                .collect()
+        };
+        Table {
+            rows: self.groups.iter().map(row).collect(),
+            ..Table::new(&[&HEAD[..2], &["why"], &HEAD[2..]].concat(), 3)
+        }
+    }
+
+    /// What a star in the table means, and what was left out of the files.
+    pub fn footnotes(&self) -> impl Iterator<Item = &str> {
+        self.groups
+            .iter()
+            .any(has_a_guess)
+            .then_some(GUESS)
+            .into_iter()
+            .chain(self.notes.iter().map(String::as_str))
+    }
+
     pub fn to_text(&self) -> String {
         let listed =
             self.groups.iter().filter(|group| group.state != State::Ok || self.groups.len() == 1);
         let shown: Vec<_> = listed.take(MOST_ROWS).collect();
-        let mut table = Table::new(
-            &["group", "state", "lag", "trend", "oldest", "clear in", "loses data in"],
-            2,
-        );
+        let mut table = Table::new(&HEAD, 2);
         table.rows = shown.iter().map(|group| cells(group)).collect();
         let table = table.to_text();
         let mut lines = table.lines().map(|line| format!("{line}\n"));
         let mut text: String = lines.next().filter(|_| !shown.is_empty()).unwrap_or_default();
         text.extend(lines.zip(&shown).map(|(line, group)| line + &wrapped(&group.reason, "    ")));
-        let has_a_guess =
-            |group: &&Condition| group.loss.is_some_and(|loss| !loss.is_retention_known);
-        let guess = "* This takes retention as Kafka's default of 7 days. For the real retention, add the output of `kafka-topics.sh --describe`.";
         let paragraphs = self
             .count_of(&self.groups[shown.len()..])
             .into_iter()
-            .chain(shown.iter().any(has_a_guess).then(|| guess.to_owned()));
+            .chain(shown.iter().copied().any(has_a_guess).then(|| GUESS.to_owned()));
         for paragraph in paragraphs.chain(self.notes.iter().cloned()) {
             text +=
                 &format!("{}{}", if text.is_empty() { "" } else { "\n" }, wrapped(&paragraph, ""));
@@ -124,6 +145,10 @@ fn urgency(group: &Condition) -> (u8, f64, f64) {
         _ => 1,
     };
     (rank, -group.age.unwrap_or(0.0), -group.lag)
+}
+
+fn has_a_guess(group: &Condition) -> bool {
+    group.loss.is_some_and(|loss| !loss.is_retention_known)
 }
 
 fn cells(group: &Condition) -> Vec<String> {

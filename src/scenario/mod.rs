@@ -135,6 +135,19 @@ impl Scenario {
         Error::all_of(errors).map_or(chosen, Err)
     }
 
+    /// Like [`Scenario::checked`], but the other variants may have mistakes.
+    pub(crate) fn checked_alone(
+        document: &Arc<Document>,
+        variant: &str,
+    ) -> Result<Scenario, Error> {
+        let chosen = Scenario::of(document, variant, Vec::new());
+        let chosen = chosen.and_then(|chosen| chosen.check_ranges().map(|()| chosen));
+        let errors = [document.error(document.faults().to_vec())]
+            .into_iter()
+            .chain(chosen.as_ref().err().cloned());
+        Error::all_of(errors).map_or(chosen, Err)
+    }
+
     pub(crate) fn of(
         document: &Arc<Document>,
         variant: &str,

@@ -11,6 +11,7 @@ macro_rules! scripts {
 }
 
 const SCRIPTS: &[(&str, &str)] = &scripts![
+    "advice.js",
     "ask.js",
     "chart.js",
     "controls.js",

@@ -3,8 +3,10 @@
 use serde_json::{Value as Json, json};
 
 use super::host::Host;
+use super::paste::Flags;
+use super::run::in_both_themes;
 use super::source::Source;
-use crate::advise::terms::{self, Request};
+use crate::advise::terms::{self, GRAVE, MaxLoad, Request};
 use crate::advise::{self, Advice, Advised, Listener, render};
 use crate::error::Error;
 use crate::scenario::draws::Replications;
@@ -13,26 +15,26 @@ use crate::scenario::tree::Node;
 use crate::scenario::write::editor::Editor;
 use crate::scenario::{BASELINE, Scenario};
 
-/// `at` is as after `--at`, or empty.
-pub fn on(source: &Source, at: &str, host: &Host<'_>) -> Result<Json, Error> {
+pub fn on(source: &Source, flags: &Flags, width: u32, host: &Host<'_>) -> Result<Json, Error> {
     let scenario = source.scenario(host)?;
-    let at = Some(at.trim()).filter(|at| !at.is_empty()).map(terms::time);
-    let at = at.transpose().map_err(|problem| problem.at("--at"))?;
+    let request = Request {
+        at: flags.read("at", terms::time)?,
+        deploy_time: flags.read("deploy-time", terms::time)?,
+        code_time: flags.read("code-time", terms::time)?,
+        by: flags.word("by"),
+        max_load: flags.read("max-load", MaxLoad::parse)?,
+        allowed: GRAVE.into_iter().filter(|risk| flags.word(risk.word()).is_some()).collect(),
+        ..Request::default()
+    };
     let cases = Replications::cases_for(!scenario.uncertain.is_empty(), None)?;
     let draws = Replications::new(advise::usual_seeds(&scenario) as usize, cases);
-    let advice = Advice::on(&scenario, &Request { at, ..Request::default() }, draws, host)?;
+    let advice = Advice::on(&scenario, &request, draws, host)?;
 
     let page = render::page(&advice, &scenario, "", "advice.toml");
     let remedy = |remedy: &Advised| {
         let source = with_remedy(source, remedy, &advice, &scenario)?;
-        let code: Vec<_> = remedy
-            .steps
-            .iter()
-            .flat_map(|step| render::to_do(step, &advice))
-            .flat_map(|line| line.wrapped())
-            .collect();
         Ok(
-            json!({ "title": render::title(remedy), "lines": render::outline(remedy, &advice), "code": code, "source": source }),
+            json!({ "title": render::title(remedy), "steps": render::sections(remedy, &advice, None), "source": source }),
         )
     };
     let remedies = advice.remedies().iter().map(remedy);
@@ -42,6 +44,7 @@ pub fn on(source: &Source, at: &str, host: &Host<'_>) -> Result<Json, Error> {
         "remedies": remedies.collect::<Result<Json, Error>>()?,
         "rejected": advice.rejected.iter().map(render::why_rejected).collect::<Json>(),
         "notes": page.notes,
+        "chart": in_both_themes(render::chart(&advice), width),
     }))
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use heck::ToSnakeCase;
 use serde::Serialize;
 
 use crate::scenario::describe::{self, takes_whole_numbers};
@@ -23,6 +24,20 @@ const USUAL: [(&str, &str, &str); 9] = [
     ("group", "max_poll_records", "Poll size of"),
     ("downstream", "connections", "Connections to"),
     ("downstream", "service", "Service time of"),
+];
+/// The names in Kafka, Kubernetes and KEDA that share no word with lagsim's, and how the path of lagsim's setting ends.
+const OTHER_NAMES: [(&str, &str); 11] = [
+    ("partition_assignment_strategy", ".assignor"),
+    ("group_protocol", ".assignor"),
+    ("group_instance_id", ".static_membership"),
+    ("enable_auto_commit", ".commit"),
+    ("auto_commit_interval_ms", ".commit"),
+    ("segment_ms", ".segment_time"),
+    ("replication_factor", ".replicas"),
+    ("replicas", ".consumers"),
+    ("min_replica_count", ".autoscale.min"),
+    ("max_replica_count", ".autoscale.max"),
+    ("termination_grace_period_seconds", ".termination_grace"),
 ];
 const MOST_OF_A_KIND: usize = 4;
 const MOST_CONTROLS: usize = 100;
@@ -70,8 +85,9 @@ fn matters(path: &Path, tree: &Node) -> bool {
     let ["producer", name, key] = path.parts()[..] else { return true };
     let is_one_number = |key: &str| {
         let path = Path::of(&["producer", name, key]);
-        let is_plain =
-            tree.at(&path.0).is_some_and(|value| units::parse_any(&value.plain()).is_some());
+        let is_plain = tree
+            .at(&path.0)
+            .is_some_and(|value| !value.is_table() && !value.is_list() && !value.is_word("none"));
         is_plain && event_that_sets(&path, tree).is_none()
     };
     match key {
@@ -82,7 +98,8 @@ fn matters(path: &Path, tree: &Node) -> bool {
 
 /// The settings whose path or meaning has all these words. Kafka's dotted names find theirs.
 pub fn search(scenario: &Scenario, words: &str) -> Vec<Control> {
-    let words = words.to_lowercase();
+    let words = words.to_snake_case();
+    let other_name = OTHER_NAMES.iter().find(|names| names.0 == words).map(|names| names.1);
     let words: Vec<_> = words.split(|letter: char| !letter.is_alphanumeric()).collect();
     let words: Vec<_> =
         words.into_iter().filter(|word| !matches!(*word, "" | "ms")).take(20).collect();
@@ -91,6 +108,9 @@ pub fn search(scenario: &Scenario, words: &str) -> Vec<Control> {
     let rank = |path: Path| {
         let name = path.to_string().to_lowercase();
         let doc = key_at(&path)?.doc.to_lowercase();
+        if other_name.is_some_and(|end| name.ends_with(end)) {
+            return Some(((0, 0), path));
+        }
         let by_meaning: Vec<_> = words.iter().filter(|word| !name.contains(**word)).collect();
         let is_found = by_meaning.iter().all(|word| doc.contains(**word));
         is_found.then_some(((by_meaning.len(), name.len()), path))
@@ -144,7 +164,10 @@ fn key_at(path: &Path) -> Option<&'static Key> {
 fn control(path: &Path, tree: &Node) -> Option<Control> {
     let key = key_at(path)?;
     let Shape::Value(kind) = key.shape else { return None };
-    let value = describe::in_force(tree, path).or_else(|| key.default_node());
+    // For most settings `none` means unset, but for some it is one of the choices.
+    let is_a_choice = matches!(kind, Kind::Choice(words) if words.contains(&"none"));
+    let given = tree.at(&path.0).filter(|_| is_a_choice).cloned();
+    let value = given.or_else(|| describe::in_force(tree, path)).or_else(|| key.default_node());
     let is_a_range = path.0[0] == uncertain::KEY;
     let choices = match kind {
         Kind::Flag => vec!["false", "true"],
@@ -179,13 +202,13 @@ fn label(path: &Path) -> String {
 /// What else decides the setting, since the control may then seem to do nothing.
 fn note(path: &Path, tree: &Node) -> Option<String> {
     if let Some(event) = event_that_sets(path, tree) {
-        return Some(format!("The event `{event}` changes it."));
+        return Some(format!("The event `{event}` changes this setting."));
     }
     let ["group", group, "consumers"] = path.parts()[..] else { return None };
     let autoscale = tree.at(&Path::of(&["group", group, "autoscale"]).0);
     autoscale
         .filter(|rules| rules.is_table())
-        .map(|_| "It starts so, and then autoscales.".to_owned())
+        .map(|_| "The group starts with so many pods, and then autoscales.".to_owned())
 }
 
 fn event_that_sets<'a>(path: &Path, tree: &'a Node) -> Option<&'a str> {

@@ -10,6 +10,7 @@ mod paste;
 mod pin;
 mod run;
 mod source;
+mod verify;
 
 pub use self::host::Host;
 
@@ -26,7 +27,8 @@ enum Request {
     Outline { source: Source, edits: Vec<outline::Edit>, also: Vec<String> },
     Search { source: Source, words: String },
     Run { source: Source, is_dark: bool, width: u32, pin: Option<pin::Pin> },
-    Advise { source: Source, at: String },
+    Advise { source: Source, terms: paste::Flags, width: u32 },
+    Verify { source: Source, text: String, width: u32 },
     Import { files: Vec<paste::File>, flags: paste::Flags },
     Report { source: Source },
     Summary { source: Source },
@@ -61,9 +63,12 @@ fn work(request: Request, host: &Host<'_>) -> Result<Json, Error> {
         Request::Run { source, is_dark, width, pin } => {
             Ok(run::view(&run::of(&source, host)?, is_dark, width, pin.as_ref()))
         }
-        Request::Advise { source, at } => advice::on(&source, &at, host),
+        Request::Advise { source, terms, width } => advice::on(&source, &terms, width, host),
+        Request::Verify { source, text, width } => verify::against(&source, text, width, host),
         Request::Import { files, flags } => paste::import(&files, &flags),
-        Request::Report { source } => Ok(run::report(&run::of(&source, host)?).into()),
+        Request::Report { source } => {
+            Ok(run::report(&run::of(&source.named_as_a_file(), host)?).into())
+        }
         Request::Summary { source } => Ok(run::summary(&run::of(&source, host)?).into()),
     }
 }

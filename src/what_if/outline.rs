@@ -45,6 +45,14 @@ fn edited(source: &Source, edits: &[Edit], host: &Host<'_>) -> Result<String, Er
     }
     for Edit { path, value } in edits {
         let path = Path::parse(path).map_err(|problem| problem.at(""))?;
+        if value.trim().is_empty() {
+            editor.remove(&source.variant, &path);
+            // A variant can still inherit the setting, and only `none` undoes that.
+            let without = Source { text: editor.text(), ..source.clone() }.outline(host)?;
+            if without.as_written().at(&path.0).is_none() {
+                continue;
+            }
+        }
         let value = if value.trim().is_empty() { "none" } else { value };
         editor.set(&source.variant, &path, &Node::typed(value, &Origin::Default));
     }
@@ -53,7 +61,8 @@ fn edited(source: &Source, edits: &[Edit], host: &Host<'_>) -> Result<String, Er
 
 fn form(scenario: &Scenario, also: &[String]) -> Json {
     let groups = scenario.tree.get("group").into_iter().flat_map(Node::named_tables);
-    let is_taken = |name: &str| scenario.tree.at(&Path::of(&["event", name]).0).is_some();
+    // An event of the baseline merges with one of the same name in any variant.
+    let is_taken = |name: &str| scenario.document.text.contains(name);
     json!({
         "variants": scenario.document.variants(),
         "groups": groups.map(|(name, _)| name).collect::<Vec<_>>(),

@@ -1,4 +1,4 @@
-//! What is pasted or dropped on the page, as a scenario.
+//! What is pasted or dropped on the page, as a scenario, or as a table of groups to choose from.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +11,7 @@ use super::source::Source;
 use crate::error::{Error, Problem};
 use crate::import::{self, Given, given, is_a_scenario};
 use crate::series::{Hints, MOST_BYTES};
+use crate::status::Status;
 use crate::text;
 use crate::units::{self, Unit};
 
@@ -20,7 +21,7 @@ pub struct File {
     base64: String,
 }
 
-/// Those of `lagsim import` by name, as they were typed.
+/// The flags of `lagsim import` or `lagsim advise` by name, as they were typed.
 #[derive(Deserialize)]
 pub struct Flags(BTreeMap<String, String>);
 
@@ -36,7 +37,16 @@ pub fn import(files: &[File], flags: &Flags) -> Result<Json, Error> {
             Ok(json!({ "source": Source::baseline(name, text), "notes": [] }))
         }
         _ => {
-            let imported = import::Source::read(files, flags.given()?)?.import()?;
+            let source = import::Source::read(files, flags.given()?)?;
+            let imported = match (source.import(), source.conditions()) {
+                (Err(_), Ok(groups)) if groups.len() > 1 => {
+                    let status = Status::of(groups, source.notes().cloned().collect());
+                    return Ok(
+                        json!({ "groups": status.to_table(), "notes": Json::from_iter(status.footnotes()) }),
+                    );
+                }
+                (imported, _) => imported?,
+            };
             Ok(
                 json!({ "source": Source::baseline("imported.toml", &imported.scenario), "notes": imported.notes() }),
             )
@@ -78,11 +88,11 @@ impl Flags {
         })
     }
 
-    fn word(&self, name: &str) -> Option<String> {
+    pub fn word(&self, name: &str) -> Option<String> {
         self.0.get(name).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
-    fn read<T>(
+    pub fn read<T>(
         &self,
         name: &str,
         parse: impl Fn(&str) -> Result<T, Problem>,

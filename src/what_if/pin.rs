@@ -10,6 +10,8 @@ use crate::render::table::Table;
 use crate::report::FinishedRun;
 use crate::report::metric::Metric;
 use crate::report::record::Run;
+use crate::scenario::ids::GroupId;
+use crate::scenario::path::Path;
 use crate::scenario::settings::Settings;
 use crate::units::{Unit, show};
 
@@ -27,8 +29,10 @@ pub struct Pin {
     settings: BTreeMap<String, (String, bool)>,
     /// By the metric's name. A run that does not drain has no `drained_at`.
     figures: BTreeMap<String, f64>,
-    label: String,
-    curve: Vec<(f64, f64)>,
+    /// By group.
+    p99: BTreeMap<String, f64>,
+    /// The lag chart's lines with their labels, the main one first.
+    curves: Vec<(String, Vec<(f64, f64)>)>,
 }
 
 impl Pin {
@@ -37,36 +41,73 @@ impl Pin {
         let figures = Metric::ALL.map(|(metric, name, ..)| (name.to_owned(), metric.of(&record)));
         let mut settings = run.scenario.assumptions();
         settings.retain(|setting| !WORDS.contains(&setting.path.0[0].as_str()));
-        let main = lag.series.first().cloned().unwrap_or_default();
+        let curve = |line: &Series| {
+            (
+                line.label.clone(),
+                line.points.iter().copied().filter(|point| point.1.is_finite()).collect(),
+            )
+        };
+        let p99 = |group: GroupId| {
+            let name = &run.settings().group[group].name;
+            Some((name.clone(), run.results.get(&Path::of(&["work", name, "latency", "p99"]))?))
+        };
         Pin {
             settings: settings
                 .into_iter()
                 .map(|one| (one.path.to_string(), (one.value, one.is_default)))
                 .collect(),
             figures: figures.into_iter().filter(|figure| figure.1.is_finite()).collect(),
-            label: main.label,
-            curve: main.points.into_iter().filter(|point| point.1.is_finite()).collect(),
+            p99: run.main_groups().into_iter().filter_map(p99).collect(),
+            curves: lag.series.iter().map(curve).collect(),
         }
     }
 
-    /// The lag chart of a later run, with this one's curve in grey.
+    /// The lag chart of a later run, with two of this run's lines at most: its main one, and that of the later run's main group.
     pub fn under(&self, mut lag: Chart) -> Chart {
         let is_sound = |&(at, count): &(f64, f64)| {
             [at, count].iter().all(|part| (0.0..=LARGEST).contains(part))
         };
-        let points: Vec<_> =
-            self.curve.iter().copied().filter(is_sound).take(MOST_POINTS).collect();
-        lag.x.end = points.iter().map(|point| point.0).chain(lag.x.end).reduce(f64::max);
-        let label: String = self.label.chars().take(100).collect();
-        lag.series.push(Series::line(format!("pinned: {label}"), points).styled(Style::GREY));
+        let of_the_main = self
+            .curves
+            .iter()
+            .find(|curve| lag.series.first().is_some_and(|main| main.label == curve.0));
+        let mut curves: Vec<_> = of_the_main.into_iter().chain(self.curves.first()).collect();
+        curves.dedup_by_key(|curve| &curve.0);
+        for (nth, (label, points)) in curves.into_iter().enumerate() {
+            let points: Vec<_> =
+                points.iter().copied().filter(is_sound).take(MOST_POINTS).collect();
+            lag.x.end = points.iter().map(|point| point.0).chain(lag.x.end).reduce(f64::max);
+            let label: String = label.chars().take(100).collect();
+            let style = Style { colour: Style::GREY.colour, ..Style::nth(nth) };
+            lag.series.push(Series::line(format!("pinned: {label}"), points).styled(style));
+        }
         lag
     }
 
     /// `settings` are this run's.
     pub fn against(&self, pinned: &Pin, settings: &Settings) -> Json {
         let mut figures = Table::new(&["", "pinned", "now", "change"], 1);
-        for (metric, name, heading, unit) in Metric::ALL {
-            let [before, now] = [pinned, self].map(|pin| pin.figures.get(name).copied());
+        // The worst p99 of each run can be that of another group, so each group has a row.
+        let rows = Metric::ALL.into_iter().flat_map(|(metric, name, heading, unit)| match metric {
+            Metric::P99 if self.p99.len().max(pinned.p99.len()) > 1 => {
+                let row = |group: &String| {
+                    (
+                        metric,
+                        format!("p99 of {group}"),
+                        unit,
+                        [pinned, self].map(|pin| pin.p99.get(group).copied()),
+                    )
+                };
+                self.p99.keys().map(row).collect()
+            }
+            _ => vec![(
+                metric,
+                heading.to_owned(),
+                unit,
+                [pinned, self].map(|pin| pin.figures.get(name).copied()),
+            )],
+        });
+        for (metric, heading, unit, [before, now]) in rows {
             let is_always_told =
                 matches!(metric, Metric::Lost | Metric::Drain | Metric::PeakBacklog);
             if is_always_told || [before, now].into_iter().flatten().any(|figure| figure != 0.0) {
@@ -83,7 +124,7 @@ impl Pin {
                 } else {
                     change
                 };
-                figures.rows.push(vec![heading.to_owned(), shown(before), shown(now), change]);
+                figures.rows.push(vec![heading, shown(before), shown(now), change]);
             }
         }
         json!({ "figures": figures, "settings": self.changes_from(pinned) })

@@ -33,9 +33,13 @@ pub fn summary(run: &FinishedRun) -> String {
 }
 
 /// `width` is that of the charts, in points.
-pub fn view(run: &FinishedRun, is_dark: bool, width: u32, pinned: Option<&Pin>) -> Json {
+fn look(is_dark: bool, width: u32) -> Look {
     let width = width.clamp(400, 1_400);
-    let look = Look { is_dark, size: (width, (width / 2).clamp(380, 540)) };
+    Look { is_dark, size: (width, (width / 2).clamp(380, 540)) }
+}
+
+pub fn view(run: &FinishedRun, is_dark: bool, width: u32, pinned: Option<&Pin>) -> Json {
+    let look = look(is_dark, width);
     let page = render::run::page(run);
     let mut charts = render::run::charts(run);
     let lag = charts.extract_if(.., |chart| chart.name == "lag").next().unwrap_or_default();
@@ -57,13 +61,19 @@ pub fn view(run: &FinishedRun, is_dark: bool, width: u32, pinned: Option<&Pin>) 
         "answer": page.answer,
         "findings": page.findings,
         "tables": page.tables.iter().filter(|table| !table.rows.is_empty()).collect::<Vec<&Table>>(),
-        "notes": page.notes.into_iter().chain(unmet_expectations(run)).collect::<Json>(),
+        "notes": page.notes.into_iter().chain(unmet_expectations(run)).chain(broken_variants(run)).collect::<Json>(),
         "lag": lag_picture,
         "charts": pictures(first),
         "more_charts": pictures(more),
         "differences": pinned.map(|pinned| pin.against(pinned, run.settings())),
         "pin": pin,
     })
+}
+
+/// The light and the dark picture of a chart that is too slow to make again. The page has the chart's title in words.
+pub fn in_both_themes(chart: Chart, width: u32) -> [Json; 2] {
+    let chart = Chart { title: String::new(), ..chart };
+    [false, true].map(|is_dark| picture(&chart, &look(is_dark, width)))
 }
 
 fn picture(chart: &Chart, look: &Look) -> Json {
@@ -99,6 +109,14 @@ fn unmet_expectations(run: &FinishedRun) -> Option<String> {
     let unmet = run.expect.iter().filter(|line| !line.has_passed).count();
     (unmet > 0).then(|| {
         let lines = show::counted(unmet as f64, "line");
-        format!("This run fails {lines} of `expect`, so `lagsim run` would exit 1. Remove them from a changed scenario.")
+        format!("This run fails {lines} of `expect`, so `lagsim run` would exit 1. Remove those lines from a changed scenario.")
+    })
+}
+
+/// A change to the baseline can make another variant wrong.
+fn broken_variants(run: &FinishedRun) -> impl Iterator<Item = String> {
+    run.scenario.document.variants().into_iter().filter_map(|name| {
+        let mistake = run.scenario.variant(name).err()?.mistakes.into_iter().next()?;
+        Some(format!("The variant `{name}` has a mistake, so `lagsim run` would refuse this text: {}. Choose that variant to mend it.", mistake.problem.what))
     })
 }

@@ -42,9 +42,17 @@ impl Source {
         Ok(Scenario::outline(&document, variant.unwrap_or(BASELINE), Vec::new())?.0)
     }
 
-    /// Valid, and small enough to run.
+    /// A changed built-in scenario gets the name of its download, since the bare name stands for the unchanged one.
+    pub fn named_as_a_file(mut self) -> Source {
+        if builtin::find(&self.name).is_some_and(|text| text != self.text) {
+            self.name += ".toml";
+        }
+        self
+    }
+
+    /// The chosen variant, if it is valid and small enough to run. Other variants may have mistakes.
     pub fn scenario(&self, host: &Host<'_>) -> Result<Scenario, Error> {
-        let scenario = Scenario::checked(&self.document(host)?, &self.variant, Vec::new())?;
+        let scenario = Scenario::checked_alone(&self.document(host)?, &self.variant)?;
         check_size(&scenario)
             .map_err(|problem| scenario.error_at(&Path::of(&["duration"]), problem))?;
         Ok(scenario)

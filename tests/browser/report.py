@@ -16,11 +16,13 @@ def check(browser, report, width, shots):
     page.on("request", lambda request: request.url == report.as_uri() or trouble.append(request.url))
     page.goto(report.as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    if width < 600:
+        assert page.evaluate("[...document.querySelectorAll('.scroll')].every(table => table.scrollWidth <= table.clientWidth)")
     for figure in reversed(page.locator("figure[data-hover]").all()):
         figure.hover()
         tip = figure.locator(".tip")
         assert tip.is_visible() and any(letter.isdigit() for letter in tip.inner_text())
-    assert page.locator("figure").count() >= 2 and not trouble, trouble
+    assert page.locator("figure").count() >= 1 and not trouble, trouble
     if shots:
         page.screenshot(path=f"{shots}/{report.parent.name}-{width}.png", full_page=True)
         page.pdf(path=f"{shots}/{report.parent.name}.pdf")
@@ -28,8 +30,10 @@ def check(browser, report, width, shots):
 
 with tempfile.TemporaryDirectory() as out, sync_playwright() as playwright:
     chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    for verb, name in [("run", "order-backlog"), ("run", "black-friday"), ("compare", "autoscale")]:
-        subprocess.run([sys.argv[1], verb, name, "--out", f"{out}/{name}"], check=True, capture_output=True)
+    plan = ["plan", "conveyor", "--set", "checks=group.packer.lag.peak < 100", "--least", "group.packer.consumers=1..8"]
+    for command in [["run", "order-backlog"], ["run", "black-friday"], ["compare", "autoscale"], ["advise", "rebalance-storm"], plan]:
+        name = command[1]
+        subprocess.run([sys.argv[1], *command, "--out", f"{out}/{name}"], check=True, capture_output=True)
         html = Path(out) / name / "report.html"
         assert html.stat().st_size < 1_000_000
         for size in (1280, 390):

@@ -15,6 +15,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+import keeps
 from playwright.sync_api import expect, sync_playwright
 
 PROJECT = Path(__file__).parents[2]
@@ -66,7 +67,7 @@ class Visit:
         self.page.get_by_role("button", name=name, exact=True).first.click()
 
     def settle(self):
-        expect(self.page.locator("#pin")).to_be_enabled()
+        expect(self.page.locator("#workbench:not(.stale) #lag img")).to_be_visible()
 
     def choose(self, name):
         if not self.page.locator("#choice").is_visible() and self.text.is_visible():
@@ -122,7 +123,7 @@ def change_and_pin(visit, lagsim):
     expect(page.locator("#differences")).to_contain_text("was 1, and is 3.")
     expect(visit.text).to_have_value(text)
 
-    page.get_by_label("Find another setting").fill("session.timeout.ms")
+    page.get_by_label("Find a setting").fill("session.timeout.ms")
     expect(page.locator("#found button").first).to_contain_text("group.writer.session_timeout")
     visit.look("search")
     page.locator("#found button").first.press("Enter")
@@ -203,11 +204,14 @@ def paste_and_advice(visit):
     page.locator("[name=submit]").click()
     expect(visit.verdict).to_contain_text("still growing")
     visit.click("Advise")
-    promised = page.locator("#remedies .card p").first.inner_text(timeout=120_000)
+    expect(page.locator("#remedies .card h3").first).to_have_text("Now: scale stock-ledger to 4 pods", timeout=120_000)
+    visit.click("Copy")
+    expect(page.locator("#status")).to_contain_text("copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "kubectl scale deployment/stock-ledger --replicas=4"
     visit.look("advice")
     visit.click("Apply")
-    expect(visit.verdict).to_contain_text("has drained by")
-    assert promised.startswith(visit.verdict.inner_text())
+    expect(page.locator("#differences")).to_contain_text("event.remedy")
+    expect(visit.verdict).to_contain_text("drained")
     visit.look("applied")
 
 
@@ -255,6 +259,7 @@ def tour(browser, address, lagsim, width, shots):
     released_link(browser, address)
     paste_and_advice(visit)
     drop_and_stop(visit)
+    keeps.run_all(lambda link="": Visit(browser, link or address, width, shots))
     return visit
 
 

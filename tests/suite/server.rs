@@ -120,7 +120,7 @@ fn the_size_of_a_request_and_of_a_run_are_bounded() {
     ] {
         for ask in ["summary", "advise"] {
             let reply =
-                served.reply(json!({ "ask": ask, "source": source(&text, "baseline"), "at": "" }));
+                served.reply(json!({ "ask": ask, "source": source(&text, "baseline"), "terms": {}, "width": 800 }));
             assert!(reply["mistakes"].to_string().contains(words), "{reply}");
         }
     }
@@ -133,7 +133,8 @@ fn runs_at_once_are_bounded_and_one_that_is_left_gives_up_its_place() {
     // A goal on short waits keeps advice from running the scenario as a flow, which would be over at once.
     let long = format!("checks = 'group.g.latency.p99 < 1us'\n{long}");
     let begin = |ask: &str| {
-        let request = json!({ "ask": ask, "source": source(&long, "baseline"), "at": "" });
+        let request =
+            json!({ "ask": ask, "source": source(&long, "baseline"), "terms": {}, "width": 800 });
         let mut response =
             BufReader::new(served.send("POST /ask", &served.host(), &request.to_string()));
         let mut line = String::new();

@@ -129,6 +129,11 @@ fn settings_are_found_by_kafkas_names_and_by_their_meaning() {
         ("max.poll.interval.ms", "group.g.max_poll_interval"),
         ("Retention", "topic.t.retention"),
         ("workers", "group.g.queue.workers"),
+        ("partition.assignment.strategy", "group.g.assignor"),
+        ("group.instance.id", "group.g.static_membership"),
+        ("enable.auto.commit", "group.g.commit"),
+        ("lagThreshold", "group.g.autoscale.lag_threshold"),
+        ("replicas", "group.g.consumers"),
         ("evicted", "group.g.max_poll_interval"),
     ] {
         let found = served.answer(
@@ -164,8 +169,9 @@ fn a_remedy_that_is_applied_does_what_the_advice_said() {
     let desk = Desk::with(&[]);
     let served = Served::start(&desk, "");
     for (text, variant) in [(&stuck, "baseline"), (&slow, "slow one")] {
-        let advice =
-            served.answer(json!({ "ask": "advise", "source": source(text, variant), "at": "" }));
+        let advice = served.answer(
+            json!({ "ask": "advise", "source": source(text, variant), "terms": {}, "width": 800 }),
+        );
         desk.write("s.toml", text);
         let printed = desk.json(&format!("advise s.toml --variant '{variant}' --json"));
         assert_eq!(advice["verdict"], printed["verdict"]);
@@ -187,4 +193,23 @@ fn a_long_pinned_run_is_drawn_to_its_end() {
     let later = served.run(&source(PLAIN, "baseline"), &pin);
     let last = list(&later["lag"]["spots"]).last().unwrap()[2].to_string();
     assert!(last.contains("24 h") || last.contains("23.9 h"), "{last}");
+}
+
+#[test]
+fn an_empty_field_leaves_the_text_as_it_was_before_the_field_was_filled() {
+    let served = Served::start(&Desk::with(&[]), "");
+    let tables =
+        "duration = '10m'\n[topic.t]\n[group.g]\ntopic = 't'\nservice = '1ms'\n[variant.v]\n";
+    for variant in ["baseline", "v"] {
+        let filled = served.edit(&source(tables, variant), &[("group.g.autoscale.max", "4")]);
+        let emptied = served
+            .edit(&source(text_of(&filled["text"]), variant), &[("group.g.autoscale.max", "")]);
+        assert_eq!(emptied["text"], tables);
+    }
+    let commented = tables.replace("[variant", "consumers = 3  # measured\n[variant");
+    for variant in ["baseline", "v"] {
+        let text =
+            served.edit(&source(&commented, variant), &[("group.g.consumers", "")])["text"].take();
+        assert!(text_of(&text).contains("# measured") && text_of(&text).contains("none"), "{text}");
+    }
 }

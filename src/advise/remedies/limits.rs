@@ -26,7 +26,8 @@ pub fn drain_limit(group: &Situation<'_>) -> Option<Remedy> {
             .set(group.key(&["limit"]), write::rate(rate))
             .note(format!("Pace the attempts of all pods together at {}.", show::rate(rate)))
     };
-    let remedy = Remedy::alternatives("drain-limit", group, [0.9, 0.8, 0.65, 0.5, 0.25].map(limited))?;
+    let remedy =
+        Remedy::alternatives("drain-limit", group, [0.9, 0.8, 0.65, 0.5, 0.25].map(limited))?;
     // Where a drain starves another group, that drain is the fault.
     Some(Remedy { comes_first: collapse.is_none(), ..remedy })
 }

@@ -4,7 +4,7 @@ mod notes;
 mod playbook;
 
 pub(super) use self::notes::notes;
-pub use self::playbook::{outline, to_do};
+pub use self::playbook::{sections, to_do};
 pub(super) use self::playbook::{to_undo, verify_command};
 use super::advice::Advice;
 use super::assessment::Assessment;
@@ -124,12 +124,16 @@ pub fn page(advice: &Advice, scenario: &Scenario, flags: &str, file: &str) -> Pa
     }
     let others = &advice.remedies()[usize::from(advice.answer.first().is_some())..];
     page.sections.extend(
-        advice.answer.first().into_iter().flat_map(|first| playbook::sections(first, advice, file)),
+        advice
+            .answer
+            .first()
+            .into_iter()
+            .flat_map(|first| playbook::sections(first, advice, Some(file))),
     );
     page.sections.extend(playbook::sizes(advice));
     let warnings = advice.rejected.iter().filter(|one| one.is_warning).take(MOST_WARNINGS);
     page.sections.extend(listing(
-        "Other playbooks, which the report has in full",
+        "Other playbooks, in short",
         others.iter().map(|other| in_a_line(other, advice)),
     ));
     page.sections.extend(listing("What not to do", warnings.map(why_rejected)));
@@ -138,7 +142,7 @@ pub fn page(advice: &Advice, scenario: &Scenario, flags: &str, file: &str) -> Pa
             title: format!("Another playbook: {}", other.playbook.name()),
             pieces: vec![Piece::Text(in_a_line(other, advice) + ".")],
         });
-        page.appendix.extend(playbook::sections(other, advice, file));
+        page.appendix.extend(playbook::sections(other, advice, Some(file)));
     }
     page.appendix.extend(listing("Tried and rejected", advice.rejected.iter().map(why_rejected)));
     page

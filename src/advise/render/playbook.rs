@@ -17,8 +17,8 @@ use crate::scenario::change::{Change, Rollout};
 use crate::text::shell_word;
 use crate::units::{rounded, show};
 
-/// A section for each step, and one for the playbook as a whole.
-pub fn sections(advised: &Advised, advice: &Advice, file: &str) -> Vec<Section> {
+/// A section for each step, and one for the playbook as a whole. Without the `file` of its variant, a check has no command.
+pub fn sections(advised: &Advised, advice: &Advice, file: Option<&str>) -> Vec<Section> {
     let code = |lines: Vec<Line>| Piece::Code(lines.iter().flat_map(Line::wrapped).collect());
     let section = |(nth, step): (usize, &Step)| {
         let mut pieces = vec![code(to_do(step, advice))];
@@ -40,13 +40,15 @@ pub fn sections(advised: &Advised, advice: &Advice, file: &str) -> Vec<Section> 
             pieces.push(Piece::Text(format!(
                 "Check at {}{}: lag should be {lag}.",
                 advice.scenario.settings.rough_moment(check.at),
-                if advice.terms.access.for_lagsim.is_some() {
-                    " UTC"
-                } else {
-                    ", with new snapshots in after.txt"
+                match (&advice.terms.access.for_lagsim, file) {
+                    (Some(_), _) => " UTC",
+                    (_, Some(_)) => ", with new snapshots in after.txt",
+                    _ => ", with new snapshots",
                 }
             )));
-            pieces.push(code(vec![verify_command(&advised.playbook, step, advice, file)]));
+            pieces.extend(
+                file.map(|file| code(vec![verify_command(&advised.playbook, step, advice, file)])),
+            );
         }
         match &to_undo(step, advice)[..] {
             _ if step.when == When::Afterwards || step.at.is_none() => {}
@@ -58,18 +60,6 @@ pub fn sections(advised: &Advised, advice: &Advice, file: &str) -> Vec<Section> 
     let whole =
         Section { title: "In all".to_owned(), pieces: vec![Piece::Text(summary(advised, advice))] };
     advised.steps.iter().enumerate().map(section).chain([whole]).collect()
-}
-
-/// A line for each step, and one for the playbook as a whole.
-pub fn outline(advised: &Advised, advice: &Advice) -> Vec<String> {
-    let steps = advised
-        .steps
-        .iter()
-        .enumerate()
-        .map(|(nth, step)| format!("{}.", heading(step, nth, advised, advice)));
-    steps
-        .chain([format!("{}. {}", outcome(&advised.trial, advice), summary(advised, advice))])
-        .collect()
 }
 
 fn heading(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> String {

@@ -63,6 +63,14 @@ impl Editor {
         put(table, last, text.parse().unwrap_or_else(|_| Value::from(text)));
     }
 
+    /// Takes a setting out of a variant, with the tables that held nothing else. A setting that has a comment stays.
+    pub fn remove(&mut self, variant: &str, path: &Path) {
+        let in_variant = ["variant", variant].into_iter().filter(|_| variant != BASELINE);
+        // A table such as `group.g` names something, so it stays when it is empty.
+        let kept = in_variant.clone().count() + 2;
+        remove(self.0.as_table_mut(), &Vec::from_iter(in_variant.chain(path.parts())), kept);
+    }
+
     /// Writes the scenario's overrides into its variant, so that the text alone gives that scenario.
     pub fn write_overrides(&mut self, scenario: &Scenario) {
         let tree = scenario.as_written();
@@ -149,6 +157,31 @@ fn setting_around(path: &Path) -> Path {
     Path(path.0[..(1..path.0.len()).find(is_a_setting).unwrap_or(path.0.len())].to_vec())
 }
 
+/// The tables of the first `kept` keys stay, even if they are left empty.
+fn remove(table: &mut dyn TableLike, keys: &[&str], kept: usize) {
+    let Some((&key, rest)) = keys.split_first() else { return };
+    let Some((name, item)) = table.get_key_value_mut(key) else { return };
+    let is_needless = match item.as_table_like_mut().filter(|_| !rest.is_empty()) {
+        Some(inner) => {
+            let had_settings = !inner.is_empty();
+            remove(inner, rest, kept.saturating_sub(1));
+            had_settings && inner.is_empty() && kept == 0
+        }
+        None => rest.is_empty(),
+    };
+    let own = item.as_table().map(Table::decor).or(item.as_value().map(Value::decor));
+    let around = own
+        .into_iter()
+        .chain([name.leaf_decor()])
+        .flat_map(|decor| [decor.prefix(), decor.suffix()]);
+    let has_a_comment =
+        around.flatten().filter_map(|text| text.as_str()).any(|text| text.contains('#'))
+            || item.to_string().contains('#');
+    if is_needless && !has_a_comment {
+        table.remove(key);
+    }
+}
+
 /// The table under `key`. A new one is written as dotted keys.
 fn inner<'a>(table: &'a mut dyn TableLike, key: &str) -> &'a mut dyn TableLike {
     if !table.get(key).is_some_and(Item::is_table_like) {
@@ -205,6 +238,11 @@ fn replace(old: &mut Value, mut new: Value) {
         Value::Array(items) if is_as_long(items) => {
             let parts = new.as_array().into_iter().flatten().cloned();
             items.iter_mut().zip(parts).for_each(|(old, new)| replace(old, new));
+        }
+        Value::InlineTable(table) if new.is_inline_table() => {
+            let parts = new.as_inline_table().cloned().unwrap_or_default();
+            table.retain(|key, _| parts.contains_key(key));
+            parts.into_iter().for_each(|(key, part)| put(table, &key, part));
         }
         _ => {
             *new.decor_mut() = old.decor().clone();
