@@ -48,7 +48,7 @@ pub struct Assessment {
     /// When the step that acts afterwards does so.
     pub taken_back_at: Option<f64>,
     parks_many: bool,
-    is_still_evicted: bool,
+    pub is_still_evicted: bool,
 }
 
 #[derive(Clone, Copy)]

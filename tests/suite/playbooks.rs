@@ -226,9 +226,11 @@ fn the_first_playbook_keeps_order_data_and_the_ceiling_and_ends_with_a_group_tha
     for_each_case(10, incident, |seed, text| {
         let desk = Desk::with(&[("s.toml", text)]);
         let ceiling = [2.0, 3.0, 100.0][seed as usize % 3];
+        // Waiting four hours for new code makes the runs long, so only the first seeds do.
+        let times = if seed < 4 { "" } else { "--deploy-time 5m --code-time 10m" };
         let advice = advised(
             &desk,
-            &format!("s.toml --seeds 1 --jobs 1 --size 400x300 --max-load {ceiling}x"),
+            &format!("s.toml --seeds 1 --jobs 1 --size 400x300 --max-load {ceiling}x {times}"),
         );
         let (first, run, nothing) =
             (&advice["remedies"][0], &advice["each"][0], &advice["baseline"]);
