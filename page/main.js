@@ -54,6 +54,7 @@ function afterPause(act) {
 function openAnother(source, work = {}) {
   history.pushState(null, "");
   begin(source, work);
+  say("");
   showAnother();
 }
 
