@@ -9,7 +9,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 
-def check(browser, report, width, shots):
+def check(browser, report, width, shots, least_figures):
     page, trouble = browser.new_page(viewport={"width": width, "height": 900}), []
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", lambda error: trouble.append(str(error)))
@@ -22,7 +22,7 @@ def check(browser, report, width, shots):
         figure.hover()
         tip = figure.locator(".tip")
         assert tip.is_visible() and any(letter.isdigit() for letter in tip.inner_text())
-    assert page.locator("figure").count() >= 1 and not trouble, trouble
+    assert page.locator("figure").count() >= least_figures and not trouble, trouble
     if shots:
         page.screenshot(path=f"{shots}/{report.parent.name}-{width}.png", full_page=True)
         page.pdf(path=f"{shots}/{report.parent.name}.pdf")
@@ -37,5 +37,5 @@ with tempfile.TemporaryDirectory() as out, sync_playwright() as playwright:
         html = Path(out) / name / "report.html"
         assert html.stat().st_size < 1_000_000
         for size in (1280, 390):
-            check(chromium, html, size, sys.argv[2] if len(sys.argv) > 2 else None)
+            check(chromium, html, size, sys.argv[2] if len(sys.argv) > 2 else None, 1 if command[0] == "advise" else 2)
 print("the page works")

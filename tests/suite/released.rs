@@ -142,8 +142,9 @@ fn every_command_setting_result_and_file_is_still_offered() {
             std::fs::write(&list, shown_in_the_docs(&now)).unwrap();
             panic!("{} is pinned now; commit it", list.display());
         };
-        // Which settings a remedy sets is a result of the search, and no name of the format.
-        let is_gone = |line: &&str| !now.contains(*line) && !line.contains(".remedies[].set.");
+        // The search no longer lists a throttle for that scenario. The path is a result, and no name of the format.
+        let is_gone =
+            |line: &&str| !now.contains(*line) && !line.ends_with(".set.producer.p.limit");
         let gone: Vec<_> = then.lines().filter(is_gone).collect();
         assert!(gone.is_empty(), "{} offered {gone:#?}", release.display());
     }
