@@ -13,7 +13,7 @@ use super::sizing::{Loads, Tried};
 use crate::scenario::load::Headroom;
 
 const MOST_REMEDIES: usize = 5;
-/// So many of those may need the user's leave, and one place is kept for such a playbook.
+/// The most playbooks in an answer that need `--allow`. One place in the answer is kept for such a playbook.
 const MOST_WITH_LEAVE: usize = 2;
 /// How often a playbook that fails here is tried again one size up.
 const MOST_RAISES: usize = 2;

@@ -14,7 +14,7 @@ pub const NOTICEABLE: f64 = 1.05;
 #[derive(Clone, Copy)]
 pub struct Load {
     pub rate: f64,
-    /// If nothing is done. For a group that then stands still, it is the rate at which messages come in.
+    /// The group's throughput if nothing is done. For a group that then stands still, the rate at which messages come in stands in.
     pub today: f64,
 }
 

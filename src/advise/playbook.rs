@@ -11,7 +11,7 @@ use crate::scenario::change::{self, Trigger};
 use crate::scenario::tree::Node;
 use crate::units::Time;
 
-/// With no parts it is doing nothing.
+/// A playbook with no parts stands for doing nothing.
 #[derive(Clone, Default)]
 pub struct Playbook {
     pub parts: Vec<Part>,
@@ -20,7 +20,7 @@ pub struct Playbook {
 #[derive(Clone)]
 pub struct Part {
     pub remedy: Arc<Remedy>,
-    /// Which of its sizes.
+    /// An index into the remedy's `sizes`.
     pub size: usize,
     /// A command that does no good before a slower step waits for that step.
     pub waits_until: Option<Time>,

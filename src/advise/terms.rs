@@ -7,7 +7,7 @@ use crate::error::{Error, Problem};
 use crate::scenario::Scenario;
 use crate::units::{self, Time, Unit, show, write};
 
-/// How long it takes someone to type a command.
+/// The time that an operator needs to type a command.
 pub const REACTION: Time = Time::secs(60);
 pub const DEPLOY_TIME: Time = Time::secs(15 * 60);
 pub const CODE_TIME: Time = Time::secs(4 * 3_600);
@@ -53,7 +53,7 @@ pub enum Timing {
 /// The most that a group may finish in a second.
 #[derive(Clone, Copy)]
 pub enum MaxLoad {
-    /// So many times what it finishes if nothing is done.
+    /// A multiple of the group's throughput if nothing is done, as in `2x`.
     Times(f64),
     Rate(f64),
 }

@@ -24,7 +24,7 @@ pub struct Config {
     pub(super) timeout: Duration,
 }
 
-/// No message repeats a value of these, but for the name of a store's file.
+/// A file's keys and values. A value may be a secret, so no error repeats one, except the path of a store.
 #[derive(Default)]
 struct Properties(BTreeMap<String, String>);
 

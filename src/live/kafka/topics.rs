@@ -14,7 +14,7 @@ use super::requests::name;
 use crate::error::Problem;
 use crate::import::recording::{Sample, Topic};
 
-/// Only these are asked for and kept, so no secret of the broker's can reach a recording.
+/// Only these topic settings are asked for and kept, so no secret of the broker's can reach a recording.
 const SETTINGS: [&str; 7] = [
     "retention.ms",
     "retention.bytes",
