@@ -6,6 +6,7 @@ use super::assessment::Assessment;
 use super::baseline::Baseline;
 use super::baselines::Baselines;
 use super::confirm::{self, Advised, Conclusion};
+use super::load::LowCeiling;
 use super::playbook::Playbook;
 use super::progress::{Listener, Progress};
 use super::proposal::Effort;
@@ -112,7 +113,9 @@ impl<'a> Adviser<'a> {
         let mut scenario = self.long_enough_to_begin(scenario)?;
         let mut baselines = self.baselines(&scenario)?;
         let mut round = self.round(&scenario, &baselines)?;
-        for _ in 0..MOST_ROUNDS {
+        let ceiling = LowCeiling::of(baselines.as_written().run(), self.terms.max_load);
+        // Under a ceiling that is below the traffic, no length of run lets a playbook drain.
+        for _ in (0..MOST_ROUNDS).filter(|_| ceiling.is_none()) {
             let Some(longer) = self.longer(&scenario, &round) else { break };
             // A longer run may be too large, and then the shorter one's answer stands.
             let Ok(on_longer) = self.baselines(&longer) else { break };

@@ -1,7 +1,8 @@
 //! How much a playbook raises a group's throughput, and so the load on whatever its pods call.
 
 use super::playbook::Playbook;
-use crate::report::FinishedRun;
+use super::terms::MaxLoad;
+use crate::report::{Course, FinishedRun};
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
 
@@ -14,7 +15,7 @@ pub const NOTICEABLE: f64 = 1.05;
 #[derive(Clone, Copy)]
 pub struct Load {
     pub rate: f64,
-    /// The group's throughput if nothing is done. For a group that then stands still, the rate at which messages come in stands in.
+    /// The group's load if nothing is done.
     pub today: f64,
 }
 
@@ -23,14 +24,7 @@ impl Load {
     pub fn of(playbook: &Playbook, run: &FinishedRun, baseline: &FinishedRun) -> Option<Load> {
         let groups = &baseline.settings().group;
         let of_group = |group: GroupId| {
-            let written: f64 = groups[group]
-                .topic
-                .iter()
-                .filter_map(|&topic| baseline.gauge(Measure::WriteRate.of(topic)).mean())
-                .sum();
-            let today = Some(highest(baseline, group))
-                .filter(|&rate| rate > 0.1 * written)
-                .unwrap_or(written);
+            let today = today(baseline, group);
             (today > 0.0).then(|| Load { rate: highest(run, group), today })
         };
         let own = baseline
@@ -53,8 +47,49 @@ impl Load {
     }
 }
 
-/// The highest throughput of a group and its helpers together.
+/// A `--max-load` that is below a group's traffic, so that no playbook can clear the group's backlog.
+pub struct LowCeiling {
+    pub group: GroupId,
+    /// Both in messages a second.
+    pub allowed: f64,
+    pub traffic: f64,
+}
+
+impl LowCeiling {
+    pub fn of(baseline: &FinishedRun, max_load: Option<MaxLoad>) -> Option<LowCeiling> {
+        baseline.main_groups().into_iter().find_map(|group| {
+            let allowed = max_load?.rate(today(baseline, group));
+            let course = Course::of(baseline, group);
+            let traffic = course.rate_in;
+            (course.is_growing() && allowed <= traffic).then_some(LowCeiling {
+                group,
+                allowed,
+                traffic,
+            })
+        })
+    }
+}
+
+/// The group's load if nothing is done. For a group that stands still, the load is taken to be its traffic.
+fn today(baseline: &FinishedRun, group: GroupId) -> f64 {
+    let topics = baseline.settings().group[group].topic.iter();
+    let written: f64 =
+        topics.filter_map(|&topic| baseline.gauge(Measure::WriteRate.of(topic)).mean()).sum();
+    Some(highest(baseline, group)).filter(|&rate| rate > 0.1 * written).unwrap_or(written)
+}
+
+/// The highest rate at which a group and its helpers finish messages.
+///
+/// A group in a rebalance storm may finish 50 messages a second, and no new ones. Whatever its pods call gets all 50,
+/// so messages that are done twice count too. The run keeps only their total, so they count by their mean rate.
 fn highest(run: &FinishedRun, main: GroupId) -> f64 {
+    let finished = [Measure::WorkProcessed, Measure::WorkDuplicates]
+        .map(|measure| run.count(measure.of(main)));
+    highest_throughput(run, main)
+        .max(finished.iter().sum::<f64>() / run.settings().duration.seconds())
+}
+
+fn highest_throughput(run: &FinishedRun, main: GroupId) -> f64 {
     let (settings, times) = (run.settings(), &run.outcome.times);
     let mut rates = vec![0.0; times.len()];
     for group in settings.group.keys().filter(|&group| settings.main_of(group) == main) {

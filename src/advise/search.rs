@@ -26,8 +26,6 @@ const LEAST_HELP: f64 = 0.005;
 const GOOD_NOW: f64 = 0.8;
 /// A lighter playbook is waited for if it drains within so many seconds.
 const PATIENCE: f64 = 86_400.0;
-/// In a rebalance storm no playbook is waited for longer than this, since each rebalance is simulated message by message.
-const IN_A_STORM: f64 = 4.0 * 3_600.0;
 
 pub struct Found<'a> {
     /// The best first.
@@ -277,10 +275,7 @@ impl Search<'_> {
             .filter(is_better)
             .filter_map(|tried| tried.trial.drains_later)
             .reduce(f64::min)
-            .filter(|&at| {
-                self.loads.has_time()
-                    && (at < IN_A_STORM || !self.loads.usual.nothing.is_still_evicted)
-            })
+            .filter(|_| self.loads.has_time())
     }
 
     fn keep(&mut self, sizing: Sizing) {

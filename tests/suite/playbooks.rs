@@ -80,6 +80,27 @@ fn a_rate_is_a_ceiling_too() {
 }
 
 #[test]
+fn a_ceiling_below_the_traffic_is_named_as_the_obstacle() {
+    let printed =
+        Desk::with(&[("s.toml", BEHIND)]).lagsim("advise s.toml --seeds 1 --max-load 350/s").out;
+    assert!(
+        printed.contains("--max-load lets g finish 350/s, and its traffic is 380/s"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn work_that_a_storm_does_twice_counts_as_todays_load() {
+    // Three pods work nearly all the time in the storm, and finish nothing new. The cure adds little to that work.
+    let advice = advice(
+        "--set group.g.service=50ms --set group.g.max_poll_interval=8s --set producer.p.rate=30/s --max-load 2x",
+    );
+    let first = &advice["remedies"][0];
+    assert!(advice["exit"] == 0 && first["name"] == "smaller-polls", "{}", advice["verdict"]);
+    assert!((1.0..1.3).contains(&first["load"].as_f64().unwrap()), "{first}");
+}
+
+#[test]
 fn a_backlog_that_drains_by_itself_after_the_run_needs_nothing() {
     let advice = advice("--set group.g.consumers=4");
     assert!(
@@ -226,11 +247,9 @@ fn the_first_playbook_keeps_order_data_and_the_ceiling_and_ends_with_a_group_tha
     for_each_case(10, incident, |seed, text| {
         let desk = Desk::with(&[("s.toml", text)]);
         let ceiling = [2.0, 3.0, 100.0][seed as usize % 3];
-        // Waiting four hours for new code makes the runs long, so only the first seeds do.
-        let times = if seed < 4 { "" } else { "--deploy-time 5m --code-time 10m" };
         let advice = advised(
             &desk,
-            &format!("s.toml --seeds 1 --jobs 1 --size 400x300 --max-load {ceiling}x {times}"),
+            &format!("s.toml --seeds 1 --jobs 1 --size 400x300 --max-load {ceiling}x"),
         );
         let (first, run, nothing) =
             (&advice["remedies"][0], &advice["each"][0], &advice["baseline"]);

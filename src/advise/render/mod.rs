@@ -9,6 +9,7 @@ pub(super) use self::playbook::{to_undo, verify_command};
 use super::advice::Advice;
 use super::assessment::Assessment;
 use super::confirm::{Advised, Conclusion};
+use super::load::LowCeiling;
 use super::proposal::Risk;
 use super::search::Rejected;
 use crate::render::chart::{Axis, Chart, Series, Style};
@@ -120,7 +121,10 @@ pub fn page(advice: &Advice, scenario: &Scenario, flags: &str, file: &str) -> Pa
         (finding.title, finding.setting) = (format!("Why: {}", finding.title), None)
     });
     if !advice.meets_the_goals() {
-        page.sections.push(Section { title: verdict(advice), pieces: Vec::new() });
+        page.sections.push(Section {
+            title: verdict(advice),
+            pieces: Vec::from_iter(low_ceiling(advice).map(Piece::Text)),
+        });
     }
     let others = &advice.remedies()[usize::from(advice.answer.first().is_some())..];
     page.sections.extend(
@@ -146,6 +150,17 @@ pub fn page(advice: &Advice, scenario: &Scenario, flags: &str, file: &str) -> Pa
     }
     page.appendix.extend(listing("Tried and rejected", advice.rejected.iter().map(why_rejected)));
     page
+}
+
+fn low_ceiling(advice: &Advice) -> Option<String> {
+    let LowCeiling { group, allowed, traffic } =
+        LowCeiling::of(&advice.baseline, advice.terms.max_load)?;
+    Some(format!(
+        "--max-load lets {} finish {}, and its traffic is {}. The backlog can only fall under a higher --max-load.",
+        advice.scenario.settings.group[group].name,
+        show::rate(allowed),
+        show::rate(traffic)
+    ))
 }
 
 fn listing(title: &str, sentences: impl Iterator<Item = String>) -> Option<Section> {

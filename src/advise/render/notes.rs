@@ -4,6 +4,7 @@ use crate::advise::advice::Advice;
 use crate::advise::commands::Line;
 use crate::advise::confirm::Conclusion;
 use crate::advise::horizon;
+use crate::advise::load::LowCeiling;
 use crate::advise::proposal::Effort;
 use crate::advise::terms::Timing;
 use crate::report::metric::Metric;
@@ -82,6 +83,9 @@ fn grain(advice: &Advice) -> Option<String> {
 fn too_late(advice: &Advice) -> Option<String> {
     let (timing, settings) = (advice.terms.timing, &advice.scenario.settings);
     let first = timing.first().filter(|_| !advice.meets_the_goals())?;
+    if LowCeiling::of(&advice.baseline, advice.terms.max_load).is_some() {
+        return None;
+    }
     if let Some(fault) = advice.baseline.first_damage().filter(|fault| fault.at < first) {
         let time = settings.moment(fault.at.seconds());
         return Some(format!(
