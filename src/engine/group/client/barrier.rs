@@ -22,7 +22,7 @@ pub enum Obstacle {
 pub struct Barriers(Vec<(Obstacle, u64)>);
 
 impl Obstacle {
-    /// Whether the obstacle is in the application, and so also holds up the records that are fetched already.
+    /// Whether the obstacle is in the application, and so also blocks records that are fetched already.
     pub fn stops_fetched_records(self) -> bool {
         matches!(self, Obstacle::StuckRecord | Obstacle::StalledPod)
     }

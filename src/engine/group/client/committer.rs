@@ -10,7 +10,7 @@ use crate::units::Time;
 #[derive(Clone)]
 pub struct Committer {
     member: MemberId,
-    /// The partitions that may have moved on since they were last committed.
+    /// The partitions whose position may have advanced since their last commit.
     uncommitted: Vec<PartitionId>,
     /// When the timer next runs out, if commits are timed.
     timer: Time,
@@ -39,19 +39,19 @@ impl Committer {
         };
     }
 
-    /// From when a poll commits, whether or not there is anything to commit.
+    /// The time from which a poll commits, whether or not there is anything to commit.
     #[inline(always)]
     pub fn timer(&self) -> Time {
         self.timer
     }
 
-    /// `time`, or when the timer next runs out after `now`, if that is sooner.
+    /// The earlier of `time` and the commit timer. A timer that has run out by `now` is ignored.
     #[inline(always)]
     pub fn no_later_than_timer(&self, time: Time, now: Time) -> Time {
         if self.timer > now { time.min(self.timer) } else { time }
     }
 
-    /// From when a poll has something to commit.
+    /// When the next commit is due. `Time::NEVER` if there is nothing to commit.
     #[inline(always)]
     pub fn due(&self) -> Time {
         if self.uncommitted.is_empty() { Time::NEVER } else { self.timer }
@@ -88,7 +88,7 @@ impl Committer {
                 }
                 return;
             }
-            // With nothing to commit the member was not woken for its timer, which ran on all the same.
+            // A member with nothing to commit is not woken for its timer, but the timer keeps its phase.
             let is_punctual = self.uncommitted.is_empty() || link.spec.commits_in_background;
             let from = if is_punctual { self.timer } else { now };
             self.timer = (now + Time::TICK).next_beat(from, interval);
@@ -96,8 +96,9 @@ impl Committer {
         self.commit(now, link);
     }
 
-    /// Commits all that polls have returned, or in a pool that waits for them, all that is finished.
-    /// Returns whether any offset has moved.
+    /// Commits all records that polls have returned. If commits wait for the work (`commit_on = "finish"`, or
+    /// offsets stored after the work), commits only up to the first unfinished record. Returns whether any
+    /// offset has moved.
     #[inline(always)]
     pub fn commit(&mut self, now: Time, link: &mut Link<'_>) -> bool {
         if !link.coordinator.is_available() {
@@ -118,7 +119,7 @@ impl Committer {
                 continue;
             }
             let offset = match position.first_in_hand() {
-                // What was committed under `commit_on = "poll"` stays so, if an event changes that.
+                // An event may have changed `commit_on` from "poll", and earlier commits must not move back.
                 Some(first) if waits => first.max(link.ledger.cursor(partition).committed()),
                 _ => position.delivered(),
             };
@@ -129,7 +130,7 @@ impl Committer {
         has_moved
     }
 
-    /// The application is done with these records.
+    /// Notes that the application is done with these records, and commits them under `commit = "record"`.
     #[inline(always)]
     pub fn acknowledge(&mut self, range: &OffsetRange, now: Time, link: &mut Link<'_>) {
         if link.spec.queue.is_some() {
@@ -152,7 +153,7 @@ impl Committer {
         }
     }
 
-    /// A worker is done with these records, which may be ahead of others that are unfinished.
+    /// Notes that a worker is done with these records. Earlier records of the partition may be unfinished.
     #[inline(always)]
     pub fn release(&mut self, range: &OffsetRange, now: Time, link: &mut Link<'_>) {
         let position = &mut link.positions[range.partition];

@@ -17,10 +17,11 @@ use crate::engine::min_heap::MinHeap;
 use crate::scenario::settings::OffsetReset;
 use crate::units::Time;
 
-/// After this long the broker answers a fetch with nothing. Where fetches take no time, it hardly shows.
+/// The broker answers a fetch with nothing after this long (`fetch.max.wait.ms`). A constant is enough where
+/// fetches take no time, because the value then hardly affects results.
 const MAX_WAIT: Time = Time::millis(500);
 
-/// What holds a client's fetches back, beside their size in bytes.
+/// A client's limits on its fetches, other than their size in bytes.
 pub trait FlowControl {
     /// The most records that one fetch takes from a partition.
     fn most_records(spec: &PodSpec) -> u64;
@@ -28,7 +29,7 @@ pub trait FlowControl {
     fn may_fetch(position: &Position) -> bool;
 }
 
-/// `max.poll.records` does not bear on a fetch.
+/// Limits a fetch only by its bytes. `max.poll.records` has no effect on a fetch.
 #[derive(Clone, Default)]
 pub struct BytesOnly;
 
@@ -46,16 +47,17 @@ impl FlowControl for BytesOnly {
 
 #[derive(Clone, Default)]
 pub struct Fetcher<F> {
-    /// The partitions with unfetched records, by the time of the first. Idle ones cost nothing.
+    /// The partitions with unfetched records, ordered by when the first such record was written. A partition
+    /// in this heap is called *listed*. Idle partitions are not listed, and cost nothing.
     ready: MinHeap<(Time, PartitionId)>,
     buffer: RecordQueue,
     /// When the outstanding fetch was sent. Its answer is worked out when it is needed.
     sent_at: Option<Time>,
-    /// Up to then the broker holds the fetch, or its answer is on the way.
+    /// Until this time the broker holds or throttles the fetch, or the answer is on its way.
     busy_until: Time,
     /// Whether the broker holds the fetch for `fetch_min_bytes`. A new record may then end the wait sooner.
     is_held: bool,
-    /// How many ranges it has fetched, which orders its partitions.
+    /// How many ranges the fetcher has fetched. The count gives each partition its place in the fetch order.
     turns: u64,
     /// The partitions of one answer. Kept to save allocations.
     answered: Vec<PartitionId>,
@@ -78,7 +80,7 @@ impl<F: FlowControl> Fetcher<F> {
         self.ready.iter().map(|ready| ready.1)
     }
 
-    /// The partition that the next record comes from, or one of those that it may come from.
+    /// The partition of the first buffered record, or else the listed partition with the oldest record.
     #[inline(always)]
     pub fn next_partition(&self) -> Option<PartitionId> {
         let buffered = self.buffer.front().map(|range| range.partition);
@@ -157,7 +159,7 @@ impl<F: FlowControl> Fetcher<F> {
         std::mem::take(&mut self.buffer)
     }
 
-    /// Takes the buffer's records as unfetched, and those `earlier` too.
+    /// Drops the buffered records and the `earlier` ones, so that all of them are fetched again.
     pub fn give_back(&mut self, earlier: &RecordQueue, link: &mut Link<'_>) {
         let buffer = std::mem::take(&mut self.buffer);
         let mut partitions: Vec<_> = self.ready.drain().map(|ready| ready.1).collect();
@@ -188,7 +190,8 @@ impl<F: FlowControl> Fetcher<F> {
         self.sent_at = self.buffer.is_empty().then_some(now);
     }
 
-    /// Polls have been made without it. Each listed partition is then given to [`Fetcher::pass`].
+    /// Empties the fetcher after a shortcut has polled in its place. The caller must then give each partition
+    /// that was listed to [`Fetcher::pass`].
     pub fn restart(&mut self, sent_at: Option<Time>, turns: u64) {
         self.ready.clear();
         while self.buffer.pop().is_some() {}
@@ -196,7 +199,7 @@ impl<F: FlowControl> Fetcher<F> {
         self.turns = turns;
     }
 
-    /// Takes the partition's next `count` records as polled, and returns them.
+    /// Marks the partition's next `count` records as fetched and polled, and returns them.
     pub fn pass(
         &mut self,
         partition: PartitionId,
@@ -258,7 +261,7 @@ impl<F: FlowControl> Fetcher<F> {
         }
     }
 
-    /// Adds an answer that the broker gives `at` this time, of up to `room` bytes.
+    /// Adds the answer that the broker gives at time `at` to the buffer, up to `room` bytes.
     #[inline(always)]
     fn fill(
         &mut self,
@@ -274,8 +277,9 @@ impl<F: FlowControl> Fetcher<F> {
             let spec = link.spec;
             let mut count = written_by(at, partition, link);
             if link.is_blurred(partition) {
-                // A bundle takes records before they are written, or it would have to wait for its
-                // last, and that would be lag. It takes none that a gauge or a commit could count.
+                // A bundle takes records before they are written, because waiting for its last record would
+                // show as lag. It takes none that are written after the window's end or the next timed
+                // commit.
                 let share = spec.most_unwritten / self.answered.len() as u64;
                 let until = committer.no_later_than_timer(link.window.end, now);
                 count =
@@ -296,8 +300,8 @@ impl<F: FlowControl> Fetcher<F> {
         }
     }
 
-    /// Fills an empty buffer as many fetches would: with about so many of the `records` that are
-    /// written by `until`, and as many from each partition.
+    /// Fills an empty buffer as many fetches would: with about `records` records that are written by `until`,
+    /// in equal shares from the partitions.
     #[inline(always)]
     pub fn fetch_evenly(
         &mut self,
@@ -318,7 +322,8 @@ impl<F: FlowControl> Fetcher<F> {
         }
     }
 
-    /// Chooses the partitions of an answer, and puts them in order.
+    /// Puts the partitions that have a record by `time` into `answered`, in fetch order. Applies
+    /// `auto_offset_reset` to those whose position retention has deleted.
     #[inline(always)]
     fn answer_those_ready_by(
         &mut self,
@@ -347,7 +352,7 @@ impl<F: FlowControl> Fetcher<F> {
         }
     }
 
-    /// Adds a partition's next records to the buffer, and lists it again.
+    /// Adds a partition's next `count` records to the buffer, and lists the partition again if it has more.
     #[inline(always)]
     fn take(&mut self, partition: PartitionId, count: u64, link: &mut Link<'_>) {
         let position = &mut link.positions[partition];
@@ -360,7 +365,7 @@ impl<F: FlowControl> Fetcher<F> {
     }
 }
 
-/// A poll returns these records.
+/// Marks these records as returned by a poll.
 #[inline(always)]
 pub fn deliver(range: &OffsetRange, committer: &mut Committer, link: &mut Link<'_>) {
     let position = &mut link.positions[range.partition];
@@ -371,7 +376,8 @@ pub fn deliver(range: &OffsetRange, committer: &mut Committer, link: &mut Link<'
     committer.mark(range.partition, link);
 }
 
-/// The broker holds a fetch until the first record comes. If it has given up, one is sent `now`.
+/// When the broker answers a fetch, if the first record is written at `first_at`. The broker holds the fetch
+/// until then. If no fetch is outstanding, or its wait ran out first, a fetch is sent and answered `now`.
 #[inline(always)]
 pub fn answered_at(sent_at: Option<Time>, first_at: Time, now: Time) -> Time {
     match sent_at {
@@ -396,7 +402,7 @@ pub fn reset_out_of_range(partition: PartitionId, now: Time, link: &mut Link<'_>
     };
     let skipped = position.fetched()..cursor.no_further_than(to);
     if position.delivered() < position.fetched() {
-        // What it has fetched ahead is still delivered.
+        // Records that the client has fetched ahead are still delivered.
         position.fetch(partition, skipped.end, position.fetch_turn());
     } else {
         position.skip_to(skipped.end);

@@ -1,7 +1,7 @@
 //! librdkafka 2.15, which the Python, Go and .NET clients wrap.
 //!
-//! A thread of its own fetches into one queue for all partitions. That queue only grows between polls,
-//! so each poll first works out what the thread has done since the last.
+//! A background thread fetches into one queue for all partitions. That queue only grows between polls, so
+//! each poll first works out what the thread has fetched since the last poll.
 
 use std::collections::BTreeMap;
 
@@ -19,11 +19,12 @@ use crate::units::Time;
 pub struct Librdkafka {
     fetcher: Fetcher<BytesOnly>,
     queue: RecordQueue,
-    /// How many of those records are from each topic.
+    /// How many records of each topic are in `queue`.
     queued: BTreeMap<TopicId, u64>,
-    /// The thread does nothing before this.
+    /// The time that the fetch thread has reached.
     clock: Time,
-    /// Whether a pause, a rebalance or an outage has stopped the thread. It goes on from the next poll.
+    /// Whether a pause, a rebalance or an outage has stopped the fetch thread. The next poll restarts the
+    /// thread.
     is_halted: bool,
     /// The last poll's records, if the application stores their offsets after its work.
     unstored: RecordQueue,
@@ -37,7 +38,7 @@ impl Librdkafka {
         while !self.is_halted && self.fetcher.due().max(self.clock) <= now {
             self.clock = self.fetcher.due().max(self.clock);
             if !self.fetcher.has_buffered() && self.is_full(link) {
-                // It sleeps for the whole back-off, even if the queue empties meanwhile.
+                // The fetch thread sleeps for the whole back-off, even if the queue empties meanwhile.
                 let backoff = link.spec.fetch_queue_backoff.unwrap_or(Time::TICK);
                 self.clock = (now + Time::TICK).next_beat(self.clock, backoff);
                 self.fetcher.take_answer(self.clock);
@@ -136,7 +137,7 @@ impl Client for Librdkafka {
         for range in self.queue.extract(&|range| !link.positions[range.partition].awaits(range)) {
             *self.queued_of(&range, link) -= range.len();
         }
-        // Whatever it is given next, it cannot have fetched before the next poll.
+        // The fetch thread starts on the member's new assignment only at the next poll.
         self.is_halted = true;
     }
 

@@ -16,14 +16,15 @@ pub struct Position {
     /// The next offset that a poll returns, and the next that a fetch asks for.
     delivered: u64,
     fetched: u64,
-    /// Offsets that a worker pool holds unfinished.
+    /// Offsets that are polled and unfinished. Kept for a worker pool, and where offsets are stored after the
+    /// work.
     in_hand: Ranges,
     /// The partition's place in the owner's fetch order.
     fetch_turn: u64,
-    /// Whether the partition is among the owner's partitions to fetch, and among those to commit.
+    /// Whether the partition is on its owner's list of partitions to fetch, and on its list to commit.
     is_listed: bool,
     is_uncommitted: bool,
-    /// A rebalance has refused its commit, which is made again afterwards.
+    /// Whether a rebalance has refused the partition's commit. The owner commits again after the rebalance.
     pub has_refused_commit: bool,
     barriers: Barriers,
     /// The partition was added during the run, and the group has no offset in it yet.
@@ -68,7 +69,7 @@ impl Position {
         self.restart(committed);
     }
 
-    /// The group's offset has been set.
+    /// Moves the position to `offset`, and begins a new epoch.
     pub fn seek(&mut self, offset: u64) {
         self.is_new = false;
         self.restart(offset);
@@ -96,7 +97,7 @@ impl Position {
         self.is_new
     }
 
-    /// Whether a poll is still to return these fetched records.
+    /// Whether these fetched records are still valid, so that a poll may return them.
     pub fn awaits(&self, range: &OffsetRange) -> bool {
         self.is_source_of(range) && range.to <= self.fetched
     }
@@ -140,7 +141,7 @@ impl Position {
         self.fetch_turn
     }
 
-    /// Takes the records up to `to` as fetched, which sends the partition to the back of the order.
+    /// Marks the records up to `to` as fetched, which sends the partition to the back of the fetch order.
     #[inline(always)]
     pub fn fetch(&mut self, partition: PartitionId, to: u64, turn: u64) -> OffsetRange {
         let from = std::mem::replace(&mut self.fetched, to);
@@ -148,7 +149,7 @@ impl Position {
         OffsetRange { partition, from, to, epoch: Some(self.epoch), attempt: 0 }
     }
 
-    /// The records are dropped before a poll has returned them, and are to be fetched again.
+    /// Moves the fetch position back, so that records which were dropped before any poll are fetched again.
     pub fn unfetch(&mut self, range: &OffsetRange) {
         self.fetched = self.fetched.min(range.from);
     }
@@ -158,14 +159,14 @@ impl Position {
         self.delivered = up_to;
     }
 
-    /// The client has dropped all that it had fetched or held of the partition.
+    /// Forgets all the records of the partition that the client had fetched ahead or held unfinished.
     pub fn drop_fetched(&mut self) {
         self.fetched = self.delivered;
         self.is_listed = false;
         self.in_hand = Ranges::default();
     }
 
-    /// Takes the next `count` records as fetched and delivered, and returns them.
+    /// Marks the next `count` records as fetched and delivered, and returns them.
     pub fn pass(&mut self, partition: PartitionId, count: u64) -> OffsetRange {
         let range = self.fetch(partition, self.fetched + count, self.fetch_turn);
         self.delivered = range.to;

@@ -10,7 +10,8 @@ use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::ids::PartitionId;
 use crate::units::Time;
 
-/// It stops pulling from a queue with more messages cached, or a wider span of offsets.
+/// The consumer stops pulling from a queue that has more cached messages, or a wider span of offsets, than
+/// this.
 const MOST_CACHED: u64 = 1_000;
 const WIDEST_SPAN: u64 = 2_000;
 
@@ -62,7 +63,7 @@ impl Client for RocketMq {
         link: &mut Link<'_>,
     ) {
         committer.release(range, now, link);
-        // Its queue may now be back under the thresholds.
+        // The records' queue may be back under the pull thresholds.
         if link.positions[range.partition].is_source_of(range) {
             self.fetcher.offer(range.partition, link);
         }

@@ -6,14 +6,14 @@ use crate::engine::group::records::{OffsetRange, RecordQueue};
 use crate::engine::ids::PartitionId;
 use crate::units::Time;
 
-/// When the fetch was sent that finds the record of `first_at`. Earlier ones, since `sent_at`, have
-/// been answered with nothing.
+/// When the client sent the fetch that finds the record written at `first_at`. Any earlier fetches since
+/// `sent_at` came back empty.
 pub fn last_sent(sent_at: Time, first_at: Time, now: Time, spec: &PodSpec) -> Time {
     if first_at <= sent_at + spec.fetch_max_wait {
         return sent_at;
     }
     if now > first_at {
-        // The thread has been at work, and sends one only now.
+        // The poll thread has been busy, and sends its next fetch only now.
         return now;
     }
     let cycle = (spec.fetch_max_wait + spec.fetch_time).max(Time::TICK);
@@ -56,7 +56,7 @@ pub fn answered_at(
     early
 }
 
-/// How long an answer that the broker begins `at` this time takes to reach the member.
+/// How long an answer takes to reach the member, if the broker begins to send it at time `at`.
 pub fn transfer_time(answer: &RecordQueue, at: Time, link: &Link<'_>) -> Time {
     let cold_seconds = |range: &OffsetRange| {
         let place = link.ledger.cursor(range.partition).at();

@@ -14,11 +14,11 @@ pub trait Client {
     /// The earliest moment at which a poll may return a record.
     fn due(&self) -> Time;
 
-    /// The partition is newly the member's, or has new records.
+    /// Tells the client that the partition has just been assigned to it, or has new records.
     fn offer(&mut self, partition: PartitionId, link: &mut Link<'_>);
 
-    /// The application is done with the last poll's records, and polls again. Returns the records that the
-    /// broker gives up on, because they have failed too often.
+    /// Begins a poll, which means that the application is done with the last poll's records. Returns the
+    /// records that the broker gives up on, because they have failed too often.
     fn begin_poll(
         &mut self,
         _committer: &mut Committer,
@@ -50,7 +50,7 @@ pub trait Client {
         link: &mut Link<'_>,
     );
 
-    /// The records have failed, and are to be tried again later. Returns whether the client sees to that.
+    /// Hands back failed records for a later retry. Returns whether the client arranges that retry itself.
     fn release(&mut self, _range: &OffsetRange) -> bool {
         false
     }
@@ -67,6 +67,7 @@ pub trait Client {
     /// How long the member may go without a poll before it is evicted.
     fn poll_deadline(&self, spec: &PodSpec) -> Time;
 
-    /// Whether it lets a partition go between polls: it commits, and drops what waits for a worker.
+    /// Whether the client gives up a partition without waiting for a poll. Such a client commits, and drops
+    /// the partition's records that wait for a worker.
     fn revokes_between_polls(&self) -> bool;
 }

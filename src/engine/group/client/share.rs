@@ -19,14 +19,14 @@ use crate::units::Time;
 #[derive(Clone)]
 pub struct Share {
     member: MemberId,
-    /// When one of its partitions may next have a record for it.
+    /// When one of the member's partitions may next have a record for it.
     due: Time,
-    /// What it has acquired, and when that reaches it.
+    /// The records that the last fetch acquired, and when they reach the member.
     answer: RecordQueue,
     arrives_at: Time,
     /// The partitions of the last poll, each with the records that the application has released.
     unacknowledged: BTreeMap<PartitionId, Ranges>,
-    /// How many of its fetches have brought records.
+    /// How many fetches have brought records. The count rotates the order of the partitions.
     fetches: usize,
 }
 
@@ -42,12 +42,14 @@ impl Share {
         }
     }
 
-    /// One fetch has one budget for all its partitions, whose order rotates.
+    /// Acquires up to `most` records. The partitions share one budget of records and bytes, and their order
+    /// rotates.
     fn fetch(&mut self, most: u64, now: Time, link: &mut Link<'_>) {
         let mut partitions = link.shares.assigned(self.member).to_vec();
         let first = self.fetches % partitions.len().max(1);
         partitions.rotate_left(first);
-        // Nobody tells it of the locks that others take from now on, and none of them lapses before this.
+        // This member is not told of locks that others take later, so it looks again when the first could
+        // expire.
         self.due = now + link.spec.record_lock_duration.unwrap_or(Time::NEVER);
         let mut records = most;
         let mut bytes = link.spec.fetch_max_bytes;
@@ -69,7 +71,7 @@ impl Share {
             publish(partition, link);
             self.offer(partition, link);
         }
-        // A member is also woken to find nothing, and how often depends on where windows end.
+        // Empty fetches do not count, because their number depends on where windows end.
         self.fetches += usize::from(!self.answer.is_empty());
         self.arrives_at = now + round_trip::transfer_time(&self.answer, now, link);
     }
@@ -101,7 +103,7 @@ impl Share {
         for (partition, released) in std::mem::take(&mut self.unacknowledged) {
             let window = window(link.spec);
             let was_full = records_of(partition, link).room(window) == 0;
-            // An acknowledgement after its lock has lapsed is refused.
+            // An acknowledgement is refused once its lock has expired.
             bring_up_to_date(partition, now, link);
             let given_up = records_of(partition, link).acknowledge(self.member, &released);
             archived.extend(given_up.into_iter().map(|offsets| range_of(partition, offsets, link)));
@@ -210,7 +212,7 @@ fn range_of(partition: PartitionId, offsets: Range<u64>, link: &Link<'_>) -> Off
     OffsetRange { partition, from: offsets.start, to: offsets.end, epoch, attempt: 0 }
 }
 
-/// Lets the partition's locks lapse, and its deleted records go.
+/// Expires the partition's overdue locks, and drops the records that retention has deleted.
 fn bring_up_to_date(partition: PartitionId, now: Time, link: &mut Link<'_>) {
     for offsets in records_of(partition, link).lapse(now) {
         give_up(partition, offsets, PassCause::OutOfDeliveries, now, link);
@@ -233,7 +235,7 @@ fn give_up(
     link.ledger.note_passed(count, cause, now, link.journal);
 }
 
-/// Shows the partition's state in the group's ledger and position.
+/// Copies the share partition's state into the group's ledger and position.
 fn publish(partition: PartitionId, link: &mut Link<'_>) {
     let records = link.shares.partition(partition, &link.positions[partition], link.spec);
     link.ledger.commit(partition, records.start());

@@ -10,12 +10,13 @@ use super::records::Epoch;
 use crate::engine::ids::{MemberId, PartitionId};
 use crate::scenario::settings::Group;
 
-/// Empty in a group of any other kind.
+/// The broker's state for a share group. Empty in a group of any other kind.
 #[derive(Clone, Default)]
 pub struct Shares {
     readers: BTreeMap<PartitionId, Vec<MemberId>>,
     assigned: BTreeMap<MemberId, Vec<PartitionId>>,
-    /// Each with the epoch of its position. A reset of the offsets begins a new one.
+    /// Each partition's records, with the epoch of its position. A reset begins a new epoch, which discards
+    /// that state.
     partitions: BTreeMap<PartitionId, (Epoch, SharePartition)>,
 }
 

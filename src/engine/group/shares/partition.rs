@@ -14,9 +14,9 @@ pub struct SharePartition {
     /// The first record that is not done, and the first that has never been delivered.
     start: u64,
     end: u64,
-    /// In order of their lapsing.
+    /// The locks, in the order in which they expire.
     locks: VecDeque<Lock>,
-    /// By first offset.
+    /// The batches that are available for redelivery, by first offset.
     available: BTreeMap<u64, Batch>,
     done: Ranges,
     delivery_limit: u64,
@@ -85,7 +85,8 @@ impl SharePartition {
         archived
     }
 
-    /// Accepts all that the member still has locks on, but for the `released` records.
+    /// Accepts all records that the member still has locks on, except the `released` ones. Returns the
+    /// released records that have reached the delivery limit.
     pub fn acknowledge(&mut self, member: MemberId, released: &Ranges) -> Archived {
         let mut archived = Vec::new();
         while let Some(index) = self.locks.iter().position(|lock| lock.member == member) {
@@ -100,7 +101,7 @@ impl SharePartition {
         archived
     }
 
-    /// Retention has deleted all before `log_start`. Returns what that takes of the available records.
+    /// Drops the unlocked records before `log_start`, which retention has deleted, and returns their offsets.
     pub fn drop_deleted(&mut self, log_start: u64) -> Vec<Range<u64>> {
         let mut deleted = Vec::new();
         while let Some(first) =
@@ -117,8 +118,8 @@ impl SharePartition {
         deleted
     }
 
-    /// Locks up to `most` records for the member: the next that are available again, or else new ones
-    /// before `new_until`. Also returns whether the fetch must end with them.
+    /// Locks up to `most` records for the member: the next batch that is available for redelivery, or else
+    /// new records before `new_until`. Also returns whether the fetch must end with these records.
     pub fn acquire(
         &mut self,
         member: MemberId,
@@ -144,7 +145,8 @@ impl SharePartition {
         Some((offsets, is_last))
     }
 
-    /// Records that keep coming back are delivered in ever smaller parts, and at last alone.
+    /// The most records of this batch that the next delivery may hold, if there is a limit. Records that keep
+    /// coming back are delivered in ever smaller parts, and at last alone.
     fn throttled(&self, batch: &Batch) -> Option<u64> {
         let from = self.delivery_limit.div_ceil(2).max(2);
         let halvings = (batch.deliveries + 1).checked_sub(from).filter(|&halvings| halvings > 0)?;
