@@ -1,4 +1,5 @@
-//! What each member of a group is to own, given its pod's subscription and what it owns at the start.
+//! Which partitions each member of a group is to own, given its pod's subscription and what it owns at the
+//! start.
 
 use crate::engine::group::ledger::Ledger;
 use crate::engine::group::rules::Rules;
@@ -12,7 +13,7 @@ pub struct Assignment {
     pub assignor: Option<Assignor>,
     /// The partitions that the group knows of, by topic.
     topics: Vec<Vec<PartitionId>>,
-    /// By named pod and topic: whether it subscribes.
+    /// Whether each named pod subscribes to each topic, indexed by pod and then by topic.
     subscriptions: Vec<Vec<bool>>,
 }
 
@@ -28,7 +29,7 @@ impl Assignment {
         }
     }
 
-    /// Returns whether they have changed.
+    /// Returns whether the known partitions have changed.
     pub fn set_topics(&mut self, topics: Vec<Vec<PartitionId>>) -> bool {
         std::mem::replace(&mut self.topics, topics) != self.topics
     }
@@ -37,12 +38,14 @@ impl Assignment {
         self.topics.iter().map(Vec::len).sum()
     }
 
-    /// The targets of these `members`, which are in order, after their `previous` ones.
+    /// The partitions that each of the `members` is to own, given its `previous` target. `members` must be
+    /// sorted.
     pub fn next(&self, members: &[Rank], previous: &[Vec<PartitionId>]) -> Vec<Vec<PartitionId>> {
         self.deal(&self.topics, members, previous)
     }
 
-    /// The targets at the start. Pods that list their partitions have those, and the other pods the rest.
+    /// The targets at the start of the run. A pod that lists its `partitions` gets those, and the other pods
+    /// share the rest.
     pub fn first(&self, members: &[Rank], rules: &Rules, ledger: &Ledger) -> Vec<Vec<PartitionId>> {
         let listed =
             |rank: &Rank| rules.pod.get(rank.ordinal).map_or(&[][..], |pod| &pod.partitions);
@@ -51,7 +54,7 @@ impl Assignment {
             let own = listed(rank).iter().skip(rank.thread).step_by(rules.concurrency as usize);
             target.extend(own.map(|name| ledger.partitions_of(rules.topic_of(*name))[name.number]));
         }
-        // What no other pod subscribes to goes to those that have their own after all.
+        // The second pass deals out the partitions that only the pods with a list subscribe to.
         let all = || 0..members.len();
         let others = all().filter(|&member| listed(&members[member]).is_empty()).collect();
         for chosen in [others, all().collect::<Vec<_>>()] {
@@ -87,7 +90,8 @@ impl Assignment {
     }
 }
 
-/// A pod holds the partitions that it has `stalled` on. It swaps one of its own for each that the assignor gave to another.
+/// Makes each pod the owner of the partitions in its `stalled`. If the assignor gave such a partition to
+/// another pod, that pod gets a partition of the same topic in exchange, where there is one to spare.
 fn give_stalled_partitions(
     targets: &mut [Vec<PartitionId>],
     members: &[Rank],

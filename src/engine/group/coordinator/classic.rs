@@ -21,7 +21,7 @@ struct Round {
     since: Time,
     /// The end of the initial delay.
     not_before: Time,
-    /// Whether all have rejoined, and the leader has been asked for the assignment.
+    /// Whether all members have rejoined, and the leader has been asked for the assignment.
     is_syncing: bool,
 }
 
@@ -38,7 +38,8 @@ impl Classic {
         self.round = None;
     }
 
-    /// A new member joins. The first round of an empty group waits for more, and waits again if one comes.
+    /// Notes that a new member joins. The first round of an empty group waits `initial_delay` for more
+    /// members, and waits as long again if one comes.
     pub fn expect_more(&mut self, is_first: bool, now: Time) {
         let not_before = now + self.initial_delay;
         match &mut self.round {
@@ -59,7 +60,7 @@ impl Classic {
             members.states[member].has_rejoined = false;
             members.states[member].beat = now;
             members.grant(member);
-            // In a cooperative group, giving up the surplus starts the second round.
+            // In a cooperative group, revoking the partitions that move starts the second round.
             let has_surplus = members.states[member].has_surplus();
             members.set_hears_at(member, if has_surplus { now + Time::TICK } else { Time::NEVER });
         }

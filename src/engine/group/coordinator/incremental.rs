@@ -50,8 +50,9 @@ impl RebalanceProtocol for Incremental {
         members.announce(now, None);
     }
 
-    /// A member stops reading its surplus at one poll. It acknowledges once its second rebalance callback has
-    /// run at the next poll, or with auto-commit a poll later still (`AbstractMembershipManager.revokeAndAssign`).
+    /// A member stops reading the partitions that it loses at one poll. It acknowledges once its second
+    /// rebalance callback has run at the next poll, or with auto-commit a poll later still
+    /// (`AbstractMembershipManager.revokeAndAssign`).
     fn rejoin(&mut self, member: MemberId, commit: Commit, members: &mut Members, now: Time) {
         let revocation =
             self.revocations.entry(member).and_modify(|own| own.polls_left -= 1).or_insert_with(

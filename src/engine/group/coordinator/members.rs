@@ -26,11 +26,11 @@ pub struct MemberState {
     pub rank: Rank,
     /// The assignor that the member's pod prefers.
     pub assignor: Assignor,
-    /// The moment of one of the member's heartbeats.
+    /// The time of any one of the member's heartbeats, which fixes the phase of the others.
     pub beat: Time,
     /// From this moment on, the member's next poll acts on the rebalance.
     hears_at: Time,
-    /// Whether the member has rejoined in a classic round, and waits for the rest.
+    /// Whether the member has rejoined in a classic round, and waits for the other members.
     pub has_rejoined: bool,
     pub owned: Vec<PartitionId>,
     /// What the assignor wants the member to own, sorted.
@@ -62,7 +62,7 @@ pub enum Instruction {
     Revoke(MemberId, Vec<PartitionId>),
     /// The member of a share group now reads just these partitions.
     Share(MemberId, Vec<PartitionId>),
-    /// The member has group work to do at a poll.
+    /// The member must take part in a rebalance at a coming poll.
     Notify(MemberId),
     /// The member cannot join, because it shares no assignor with the group.
     Refused(MemberId),
@@ -71,7 +71,7 @@ pub enum Instruction {
     Rebalanced {
         since: Time,
         members: usize,
-        /// The last of the old members to rejoin, where the rest wait for it.
+        /// The last of the old members to rejoin. `None` unless a classic round has waited for one.
         slowest: Option<Rank>,
     },
 }
@@ -179,7 +179,7 @@ impl Members {
         }
     }
 
-    /// Schedules a grant for each member whose target has a free partition, `at` a time of its own.
+    /// Schedules a grant for each member whose target has a free partition. `at` gives each member's time.
     pub fn offer_free_partitions(&mut self, at: impl Fn(&MemberState) -> Time) {
         for member in self.ids() {
             if self.states[member].target.iter().any(|&partition| !self.is_owned[partition]) {

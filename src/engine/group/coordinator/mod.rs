@@ -88,7 +88,8 @@ impl Coordinator {
         self.availability == Availability::Available
     }
 
-    /// Returns whether that has changed [`Coordinator::is_available`]. A new coordinator starts every session afresh.
+    /// Returns whether [`Coordinator::is_available`] has changed. When the coordinator moves to another
+    /// broker, every session timeout starts again.
     pub fn set_availability(&mut self, availability: Availability, now: Time) -> bool {
         let old = std::mem::replace(&mut self.availability, availability);
         if (old == Availability::Moving) != (availability == Availability::Moving) {
@@ -178,7 +179,7 @@ impl Coordinator {
         }
     }
 
-    /// `assignor` is the one that the member's pod prefers.
+    /// Adds a member to the group, unless the group refuses it. `assignor` is the choice of the member's pod.
     pub fn join(&mut self, member: MemberId, rank: Rank, assignor: Assignor, now: Time) {
         let states = &mut self.members.states;
         let mut state = MemberState::new(rank, assignor, now);
@@ -204,7 +205,7 @@ impl Coordinator {
         self.members.timers.insert((now, Timer::Rebalance));
     }
 
-    /// Assigns at once, for a group that was running before the run began.
+    /// Assigns the partitions with no rebalance, for a group that was running before the run began.
     pub fn settle(&mut self, rules: &Rules, ledger: &Ledger) {
         self.members.timers.clear();
         self.drop_round();
@@ -213,7 +214,7 @@ impl Coordinator {
         let ids = self.members.ids();
         let period = self.protocol.heartbeat();
         for (nth, &member) in ids.iter().enumerate() {
-            // A classic round sets all heartbeats in step. Under KIP-848 each keeps its own phase.
+            // A classic round aligns all members' heartbeats. Under KIP-848 each member keeps its own phase.
             let phase = if self.is_classic() {
                 rules.phases.of("heartbeat", 0, period).unwrap_or(Time::ZERO)
             } else {
@@ -226,7 +227,7 @@ impl Coordinator {
         }
     }
 
-    /// The member's process has ended, so it no longer tries to join.
+    /// Stops a refused member's attempts to join, because its process has ended.
     pub fn stop_trying(&mut self, member: MemberId) {
         self.refused.retain(|refused| refused.0 != member);
     }
@@ -259,7 +260,7 @@ impl Coordinator {
         }
     }
 
-    /// The group work of a poll made at or after [`Coordinator::hears_at`].
+    /// Does the member's part of a rebalance, in a poll made at or after [`Coordinator::hears_at`].
     pub fn rejoin(&mut self, member: MemberId, commit: Commit, now: Time) {
         self.members.set_hears_at(member, Time::NEVER);
         self.protocol.rejoin(member, commit, &mut self.members, now);
@@ -306,7 +307,8 @@ impl Coordinator {
         }
     }
 
-    /// Whether the group has a member that shares no assignor with a new member that names this one.
+    /// Whether a new member with this `assignor` is refused, because a present member cannot share a group
+    /// with it.
     fn refuses(&self, assignor: Assignor) -> bool {
         let is_a_rival = |other: &MemberState| {
             other.presence != Presence::Out && !other.assignor.admits(assignor, self.client)
@@ -315,7 +317,8 @@ impl Coordinator {
             && self.members.states.iter().any(is_a_rival)
     }
 
-    /// A static member is back before its session ends at `until`, so it gets its partitions with no rebalance.
+    /// Gives a static member its partitions back with no rebalance. The member has returned before its
+    /// session ends at `until`.
     fn take_up_place(&mut self, member: MemberId, until: Time, assignor: Assignor, now: Time) {
         let members = &mut self.members;
         members.timers.remove(&(until, Timer::Expire(member)));

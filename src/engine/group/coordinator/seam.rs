@@ -15,10 +15,10 @@ pub trait RebalanceProtocol {
     /// The members or the partitions have changed, or a rebalance that is under way can go on.
     fn rebalance(&mut self, members: &mut Members, now: Time);
 
-    /// The member has heard of a rebalance, and polls. `commit` is its way of committing.
+    /// Does the member's part of a rebalance, at its poll. `commit` is the member's `commit` setting.
     fn rejoin(&mut self, _member: MemberId, _commit: Commit, _members: &mut Members, _now: Time) {}
 
-    /// Lets the member read what it may of its target.
+    /// Gives the member those partitions of its target that it may read already.
     fn grant(&mut self, member: MemberId, members: &mut Members) {
         members.grant(member);
     }
@@ -28,7 +28,7 @@ pub trait RebalanceProtocol {
         members.revoke_all(member);
     }
 
-    /// The order that stops a silent member's reading. Its partitions stay its own.
+    /// The instruction that stops a silent member's reading. The member keeps its partitions.
     fn suspension(&self, member: MemberId, members: &Members) -> Instruction {
         Instruction::Revoke(member, members.states[member].owned.clone())
     }
