@@ -13,13 +13,13 @@ use crate::scenario::settings::{Errors, Per};
 use crate::scenario::values::Distribution;
 use crate::units::Time;
 
-/// More retries than this are never used up.
+/// The number that stands for `retries = "forever"` in arithmetic.
 const ENDLESS: f64 = 1e15;
 
 /// What a message costs each member of a group.
 pub struct Costs {
     by_revision: TiVec<RevisionId, MessageCost>,
-    /// For the members whose pod has a `service` of its own.
+    /// The costs of the members whose pod has a `service` of its own.
     own: BTreeMap<Rank, MessageCost>,
 }
 
@@ -46,7 +46,7 @@ impl Costs {
     }
 }
 
-/// Times are seconds of one thread, at full speed.
+/// The mean cost of one message. Times are in seconds of one thread, at full speed.
 #[derive(Clone, Default)]
 pub struct MessageCost {
     pub attempts: f64,
@@ -54,13 +54,14 @@ pub struct MessageCost {
     pub given_up: f64,
     pub service: f64,
     pub backoff: f64,
-    /// A blocking commit after each record.
+    /// The time of the blocking commit after each record, or 0 if there is none.
     pub commit: f64,
     pub calls: Vec<CallCost>,
     pub poll: PollCost,
 }
 
-/// What each poll costs, however many records it returns. Its calls are in [`MessageCost::calls`].
+/// The seconds that each poll costs, however many records it returns. A batch's calls are in
+/// [`MessageCost::calls`].
 #[derive(Clone, Copy, Default)]
 pub struct PollCost {
     pub poll: f64,
@@ -75,7 +76,7 @@ pub struct CallCost {
     /// How many calls are made for each message or batch, and the share of them that fail.
     pub count: f64,
     pub failing: f64,
-    /// The time of one call, and what each message adds to a batch's call.
+    /// The seconds of one call, and the seconds that each message adds to a batch's call.
     pub seconds: f64,
     pub for_a_row: f64,
 }
@@ -88,7 +89,7 @@ impl MessageCost {
     ) -> MessageCost {
         let errors = &spec.errors;
         let mut calls = Vec::new();
-        // The share of a sound message's attempts that get this far.
+        // The share of attempts that reach the next call, for a message that is not poison.
         let mut passing = 1.0 - errors.transient;
         for (index, call) in &spec.calls {
             let (rules, is_down) = (downstreams[*index].rules(), downstreams[*index].is_down(now));
@@ -147,7 +148,7 @@ impl MessageCost {
 }
 
 impl CallCost {
-    /// How many calls are made for so many messages, which come in so many polls.
+    /// How many calls are made for `messages` messages that come in `polls` polls.
     pub fn made_for(&self, messages: f64, polls: f64) -> f64 {
         self.count * if self.per == Per::Batch { polls } else { messages }
     }
@@ -157,7 +158,8 @@ impl CallCost {
     }
 }
 
-/// The means over the messages whose attempts each fail with one probability.
+/// The mean attempts, back-off seconds and share given up, for messages whose attempts all have the same
+/// probability of failing.
 struct Retries {
     attempts: f64,
     backoff: f64,
@@ -170,7 +172,7 @@ impl Retries {
             return Retries { attempts: 1.0, backoff: 0.0, given_up: 0.0 };
         }
         let retries = (errors.retries as f64).min(ENDLESS);
-        // The mean number of attempts up to the nth, which counts from 0: a geometric series.
+        // The mean number of attempts if `nth` retries are allowed: a geometric series.
         let up_to = |nth: f64| {
             if failing < 1.0 {
                 (1.0 - libm::pow(failing, nth + 1.0)) / (1.0 - failing)

@@ -30,7 +30,7 @@ use crate::units::Time;
 #[derive(Clone)]
 pub struct Flow {
     paces: TiVec<MemberId, Pace>,
-    /// The partitions that have an owner in the window under way: by owner, and then by their waiting records.
+    /// The owned partitions in the current window, as (owner, waiting records, partition), sorted.
     partitions: Vec<(MemberId, u64, PartitionId)>,
     stream: Stream,
 }
@@ -41,14 +41,14 @@ struct Pace {
     /// The part of a message that the member has worked on and not finished. It is negative while the member
     /// owes the time for the records that it had in hand when the flow began.
     credit: f64,
-    /// How many records of its present poll the member has done.
+    /// How many records of its current poll the member has finished.
     into_poll: f64,
     /// When the member next commits, if its commits are timed.
     commit_timer: Time,
 }
 
 impl Flow {
-    /// The members finish what they have in hand, and stop polling.
+    /// Begins a flow. The members finish the records that they have in hand, and stop polling.
     pub fn begin(
         stream: Stream,
         now: Time,
@@ -68,7 +68,8 @@ impl Flow {
         Flow { paces, partitions: Vec::new(), stream }
     }
 
-    /// The members poll again. One that has a backlog is part of the way through a poll, which a rebalance must wait for.
+    /// Ends the flow, so that the members poll again, and returns the random stream. A member with a backlog
+    /// resumes in the middle of a poll, which a rebalance must wait for.
     pub fn end(
         self,
         now: Time,
@@ -95,7 +96,8 @@ impl Flow {
         let costs = Costs::of(roster, &shared.downstreams, now);
         let mut shifts = self.shifts(roster, &costs, seconds);
         share_out_pod_limits(&mut shifts, roster, &costs, seconds);
-        // The ceilings go by the code of the group's first member. A canary's differs too little to matter.
+        // The shared limits use the message cost of the first member. A canary's cost differs too little to
+        // matter.
         if let Some(member) = shifts.first().map(|shift| roster.member(shift.member)) {
             let cost = costs.for_member(member);
             if let Some(limit) = member.spec().limit {
@@ -240,7 +242,8 @@ impl Flow {
 }
 
 impl Pace {
-    /// The share of the window's work that comes before the member's last commit. None if it makes no commit.
+    /// Advances the commit timer, and returns the share of the window's work that comes before the member's
+    /// last commit. `None` if the member does not commit in this window.
     fn commit(&mut self, now: Time, cx: &Context<'_>) -> Option<f64> {
         let Commit::Every(interval) = cx.spec.commit else { return Some(1.0) };
         let end = cx.shared.window.end;

@@ -1,4 +1,4 @@
-//! Queueing by chance, which a flow leaves out. So a flow serves only a group whose threads hardly ever queue
+//! Random queueing, which a flow leaves out. A group may therefore flow only if its threads hardly ever queue
 //! for a connection or a permit, or always do.
 
 use super::cost::MessageCost;
@@ -10,9 +10,9 @@ use crate::engine::random::{self, Stream};
 use crate::engine::shared::Shared;
 use crate::units::Time;
 
-/// Queueing by chance may take this share of a thread's time.
+/// Random queueing is ignored while it takes less than this share of a thread's time.
 const UNNOTICED: f64 = 0.005;
-/// A server is always busy if the demand for it passes its capacity by so many standard deviations.
+/// A server counts as always busy if demand exceeds its capacity by this many standard deviations.
 const SATURATED: f64 = 1.5;
 
 pub fn is_steady(revisions: &Revisions, shared: &Shared, now: Time) -> bool {
@@ -49,8 +49,9 @@ pub fn is_steady(revisions: &Revisions, shared: &Shared, now: Time) -> bool {
     })
 }
 
-/// `load` is what so many `threads` would ask of a server, over what that server can do. Below a load of 1,
-/// the wait is that of an M/D/1 queue, as a share of a thread's time.
+/// Whether `threads` threads hardly ever queue at a server, or always do. `load` is their demand divided by
+/// the server's capacity. Below a load of 1, the wait is that of an M/D/1 queue, as a share of a thread's
+/// time.
 fn is_steady_at(load: f64, threads: f64) -> bool {
     if load < 1.0 {
         load * load / (2.0 * threads * (1.0 - load)) < UNNOTICED

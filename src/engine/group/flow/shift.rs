@@ -16,7 +16,7 @@ pub struct Shift {
     /// The member's partitions, as indices in the window's list of them.
     pub partitions: Range<usize>,
     pub speed: f64,
-    /// How many messages the member has time for, and how many of those it is allowed.
+    /// How many messages the member has time for, and how many of those the shared limits allow.
     pub capacity: f64,
     pub allowed: f64,
     /// How many messages the member would work on if it had the time.
@@ -34,8 +34,9 @@ pub enum Ceiling {
     Connections(DownstreamId),
 }
 
-/// The mean number of records that a poll returns, if so many of the member's partitions have a backlog.
-/// A Java poll returns only what is left of the last fetch, so 1,048 fetched records take three polls of 500.
+/// The mean number of records that a poll returns, if `lagging` of the member's partitions have a backlog. A
+/// Java poll returns only what is left of the last fetch, so 1,048 fetched records take three polls of up to
+/// 500.
 pub fn poll_size(spec: &PodSpec, lagging: usize) -> f64 {
     let most = spec.max_poll_records as f64;
     let bytes = (lagging.max(1) as f64 * spec.max_partition_fetch_bytes).min(spec.fetch_max_bytes);
@@ -56,7 +57,7 @@ impl Shift {
         }
     }
 
-    /// Puts the member's time, retries and calls on record, for a window of so many `seconds`.
+    /// Records the member's busy time, retries and calls, for a window that lasts `seconds`.
     pub fn account(
         &self,
         cost: &MessageCost,
@@ -68,7 +69,7 @@ impl Shift {
         if messages <= 0.0 {
             return;
         }
-        // A member that keeps up polls as often as it has time to, but for no less than one record.
+        // A member that keeps up polls as often as it has time to, but at most once for each record.
         let spare = seconds - messages * cost.for_a_message(self.speed);
         let polls =
             (spare / cost.for_a_poll(self.speed)).min(messages).max(messages / self.poll_size);

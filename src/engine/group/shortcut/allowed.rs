@@ -20,9 +20,9 @@ pub struct Allowed {
     pub flow: bool,
 }
 
-/// What a group's settings amount to, as far as a shortcut cares.
+/// The properties of a group's settings that decide which shortcuts are allowed.
 struct Traits {
-    /// A poll returns at once with what is there, and every record that it returns is worked on.
+    /// A poll returns at once with the records that are there, and the member works on every one of them.
     polls_simply: bool,
     polls_are_free: bool,
     /// Each record takes its `service` time on a pod of full speed, and succeeds.
@@ -67,7 +67,7 @@ impl Traits {
             start: _, start_from: _, stop_at: _, autoscale: _, auto_offset_reset: _, kubernetes: _, framework: _, property_prefix: _,
             // `stuck_on` and `restore_time` stop a partition at an offset. A shortcut reads no further there than the poll loop does.
             stuck_on: _, restore_time: _,
-            // A pod's CPU has become its `limit_per_consumer` by now.
+            // `pod_bounds` has already turned a pod's CPU into its `limit_per_consumer`.
             cpu: _, cpu_limit: _,
             // Each shortcut follows these settings as the poll loop does.
             service: _, max_poll_records: _, max_partition_fetch_bytes: _, fetch_max_bytes: _, commit: _, output: _,
@@ -117,7 +117,7 @@ impl Traits {
     }
 }
 
-/// Whether a blurred window need not tell one poll or fetch from the next.
+/// Whether polls and fetches are so short that a window which `grain` approximates can merge them into one.
 fn polls_are_short(group: &Group, settings: &Settings) -> bool {
     let service = group.service.mean_seconds();
     let full_poll = Time::from_seconds(group.max_poll_records as f64 * service);

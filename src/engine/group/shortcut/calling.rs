@@ -1,7 +1,8 @@
 //! The polls of [`super::polls`], for a thread that makes one call for each record.
 //!
-//! A call must wait for the member's turn, so this shortcut lasts from one turn to the next, though
-//! never past its window. The poll loop goes through the last poll again, with the calls as they were made.
+//! A call must wait for the member's turn, so this shortcut lasts from one turn to the next, though never
+//! past its window. The poll loop then repeats the unfinished poll, and reuses the results of the calls that
+//! were made.
 
 use typed_index_collections::TiVec;
 
@@ -19,7 +20,7 @@ use crate::units::Time;
 /// How many records are listed for one shortcut, which bounds the work that an early end wastes.
 const MOST_RECORDS: usize = 2_048;
 
-/// The shortcuts that wait for their members' next turns. They lie together, to be quick to reach.
+/// The shortcuts that wait for their members' next turns. One vector holds them all, to be quick to reach.
 #[derive(Clone, Default)]
 pub struct CallShortcuts(TiVec<MemberId, Option<Calling>>);
 
@@ -35,7 +36,8 @@ impl CallShortcuts {
         self.0.get_mut(member)?.take()
     }
 
-    /// Returns the member's next turn, if it has a shortcut that takes it through this one.
+    /// Runs the member's shortcut through its turn, and returns the time of its next turn. `None` if the
+    /// member has no shortcut, or the shortcut can go no further.
     #[inline(always)]
     pub fn run(&mut self, member: MemberId, shared: &mut Shared) -> Option<Time> {
         self.0.get_mut(member)?.as_mut()?.run(shared)
@@ -51,26 +53,27 @@ pub struct Calling {
     timeout: Time,
     service: Distribution,
     poll_time: Distribution,
-    /// These are as they were after the last whole poll.
+    /// `polls`, `served` and `draws` hold the state after the last whole poll.
     polls: Polls,
     served: Vec<Served>,
     draws: Draws,
     /// The time that the whole polls took, and the part of that in calls.
     busy: Time,
     in_calls: Time,
-    /// In the order in which they are served, up to the end of the poll under way. Then in order of arrival.
+    /// The records in serving order up to the end of the poll under way, and after that in order of arrival.
     records: Vec<Listed>,
     poll: Poll,
-    /// Never, once it can go no further.
+    /// `Time::NEVER` once the shortcut can go no further.
     next_call_at: Time,
-    /// What came of a call that has failed, has had to queue, or ends past the horizon.
+    /// The result of the call that ended the shortcut, because it failed, had to queue or ended past the
+    /// horizon.
     last_call: Option<Option<CallEnd>>,
 }
 
 /// A record that the shortcut may serve.
 #[derive(Clone, Copy)]
 struct Listed {
-    /// When it arrives, or once its call is answered, when that is.
+    /// When the record arrives. Once its call is answered, the time of that answer.
     at: Time,
     line: usize,
 }
@@ -79,12 +82,13 @@ struct Listed {
 #[derive(Clone)]
 struct Poll {
     began_at: Time,
-    /// The indices of its first record, of the one that makes the next call, and of the next poll's first.
+    /// Indices in `records`: this poll's first record, the record that makes the next call, and the next
+    /// poll's first record.
     first: usize,
     next: usize,
     end: usize,
     in_calls: Time,
-    /// The member's stream, once it has drawn this poll's cost.
+    /// The member's random stream after the draw of this poll's `poll_time`.
     stream: Stream,
 }
 
@@ -143,8 +147,8 @@ impl Calling {
         calling
     }
 
-    /// Goes on to the end of the member's turn. Returns when it makes its next call, or none if it can
-    /// go no further.
+    /// Makes calls up to the end of the member's turn. Returns the time of the next call, or `None` if the
+    /// shortcut can go no further.
     #[inline(always)]
     pub fn run(&mut self, shared: &mut Shared) -> Option<Time> {
         while self.next_call_at <= self.polls.horizon {
@@ -198,7 +202,8 @@ impl Calling {
         self.begin_poll()
     }
 
-    /// Returns the time of its first call. That is never, if the poll is too late or too large.
+    /// Begins a poll, and returns the time of its first call. Returns `Time::NEVER` if the poll is too late
+    /// or too large.
     #[inline(always)]
     fn begin_poll(&mut self) -> Time {
         let unpolled = &mut self.records[self.poll.first..];

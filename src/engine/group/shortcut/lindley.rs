@@ -1,7 +1,8 @@
 //! One thread that serves records in order of arrival, up to the last time that it falls idle.
 //!
-//! With one partition and free polls, how polls divide the records changes no finish time, and all
-//! is committed whenever the thread is idle. So up to then, Lindley's recursion is the whole answer.
+//! With one partition and a `poll_time` of 0, the way that polls divide the records changes no finish time,
+//! and everything is committed whenever the thread is idle. So up to an idle moment, Lindley's recursion
+//! gives every finish time: finish = max(previous finish, arrival) + service.
 
 use std::hint::select_unpredictable;
 
@@ -13,7 +14,7 @@ use crate::units::Time;
 const BLOCK: usize = 32;
 /// With more records waiting, a thread is unlikely to fall idle, so the work would be wasted.
 const MOST_WAITING: usize = 64;
-/// Fewer records are as quick to poll for.
+/// For fewer records than this, the poll loop is just as quick.
 const FEWEST: usize = 4;
 /// Longer than the longest run, yet short enough that a block of such times cannot overflow.
 const PAST_ANY_RUN: i64 = i64::MAX / (BLOCK as i64 + 4);
@@ -26,8 +27,8 @@ pub struct Thread<'a> {
 }
 
 impl Thread<'_> {
-    /// Leaves the times at which the first of the `arrivals` are finished in `finishes`: those before
-    /// the last one that finds the thread idle, which may be none. Returns the time that they took.
+    /// Serves the `arrivals` before the last one that finds the thread idle, which may be none. Leaves their
+    /// finish times in `finishes`, and returns their total service time.
     #[inline(never)]
     pub fn serve(
         self,

@@ -1,5 +1,5 @@
-//! A thread in a blurred window, whose polls are too short to show. It takes all that it has time for
-//! in one poll.
+//! A thread whose polls are too short to affect results, in a window that `grain` approximates. The thread
+//! takes all the records that it has time for in one poll.
 
 use crate::engine::group::client::committer::Committer;
 use crate::engine::group::client::fetcher::{BytesOnly, Fetcher};
@@ -36,7 +36,8 @@ pub fn serve(
             cx.group.tally.spend(length);
             cx.group.ledger.begin(range.partition, range.to);
             clock += length;
-            // What runs over by chance counts as done, and the next window pays for it.
+            // Work that runs past the window's end by chance counts as done, and its time comes out of the
+            // next window.
             finish(range, End::Processed, clock.min(end), cx);
         }
     }

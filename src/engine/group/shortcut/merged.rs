@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use crate::engine::ids::PartitionId;
 use crate::units::Time;
 
-/// The partitions are searched one by one, so more would be slower than the full loop.
+/// Partitions are searched one by one, so with more than this the poll loop is quicker.
 pub const MOST_PARTITIONS: usize = 64;
 
 /// One partition's line of unfetched records.
@@ -18,9 +18,9 @@ pub struct Line<'a> {
 #[derive(Clone)]
 pub struct Served {
     pub partition: PartitionId,
-    /// Its place in the fetch order.
+    /// The partition's place in the fetch order.
     pub fetch_turn: u64,
-    /// When each of its first records is finished.
+    /// The finish time of each record served, in offset order.
     pub finishes: Vec<Time>,
 }
 
@@ -50,7 +50,7 @@ impl Merged {
         self.first_at
     }
 
-    /// Returns the first record's partition and index.
+    /// Takes the record that arrives first. Returns the index of its line, and its index in that line.
     #[inline(always)]
     pub fn take(&mut self, lines: &[Line<'_>]) -> (usize, usize) {
         let line = self.first;
@@ -61,7 +61,7 @@ impl Merged {
         (line, index)
     }
 
-    /// Takes every record that has arrived by `time`, up to the `most`, and returns how many that is.
+    /// Takes up to `most` records that have arrived by `time`, and returns their number.
     #[inline(always)]
     pub fn take_by(&mut self, time: Time, most: usize, lines: &[Line<'_>]) -> usize {
         let mut count = 0;

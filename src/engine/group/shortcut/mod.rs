@@ -1,8 +1,9 @@
 //! Shortcuts for a Java client that keeps up, and needs nothing but its own threads or one call.
 //!
-//! Such a member polls for every record or two, and between polls nothing looks at it. So its finish
-//! times are worked out first, and the ledger and the fetcher are settled once. Each shortcut gives
-//! exactly what the poll loop would, and stops where it cannot.
+//! Such a member polls for every record or two, and nothing reads its state between polls. So a shortcut
+//! works out the finish times first, and updates the ledger and the fetcher once. Each shortcut gives exactly
+//! what the poll loop would, and stops where it cannot. The exception is `long_poll`, which runs only in
+//! windows that `grain` approximates.
 
 pub mod allowed;
 pub mod calling;
@@ -34,7 +35,7 @@ use crate::engine::shortcut_log::ShortcutKind;
 use crate::scenario::settings::Commit;
 use crate::units::Time;
 
-/// With time for fewer records than this, setting out costs more than it saves.
+/// With fewer records than this to serve, starting a shortcut costs more than the shortcut saves.
 const WORTHWHILE: u64 = 4;
 const WORTHWHILE_IN_A_POOL: usize = 16;
 
@@ -42,9 +43,9 @@ const WORTHWHILE_IN_A_POOL: usize = 16;
 pub struct Shortcut<'a> {
     pub now: Time,
     pub horizon: Time,
-    /// Whether this is the first poll of its turn, or it has been idle since the last.
+    /// Whether this is the first poll of the member's turn, or the thread has been idle since its last poll.
     pub is_fresh: bool,
-    /// How many partitions its member has.
+    /// How many partitions the member owns.
     pub partitions: usize,
     pub handler: &'a mut Handler,
     pub committer: &'a mut Committer,
@@ -59,7 +60,7 @@ pub enum Reached {
 }
 
 impl Shortcut<'_> {
-    /// Returns none if no shortcut applies.
+    /// Takes the shortcut that fits the member. Returns `None` if no shortcut applies.
     pub fn run(
         mut self,
         fetcher: &mut Fetcher<BytesOnly>,
@@ -92,7 +93,7 @@ impl Shortcut<'_> {
         if cx.spec.queue.is_some() {
             is_whole.then(|| self.by_free_worker(last_poll, fetcher, cx))?
         } else if self.partitions == 1 && cx.spec.has_plain_polls {
-            // That goes up to the last idle moment that it can see, so a second try would be in vain.
+            // This shortcut runs to the last idle moment that it can see, so a second try would gain nothing.
             self.is_fresh.then(|| self.in_arrival_order(last_poll, fetcher, cx))?
         } else if is_whole {
             self.poll_by_poll(fetcher, cx)
@@ -101,7 +102,8 @@ impl Shortcut<'_> {
         }
     }
 
-    /// A timed commit needs the poll loop.
+    /// The latest time at which a shortcut may poll. A timed commit needs the poll loop, so shortcuts stop
+    /// before it.
     fn last_poll(&self, spec: &PodSpec) -> Time {
         match spec.commit {
             Commit::Every(_) => self.horizon.min(self.committer.timer() - Time::TICK),
@@ -113,7 +115,7 @@ impl Shortcut<'_> {
         self.partitions <= MOST_PARTITIONS && !fetcher.has_buffered()
     }
 
-    /// The thread as it stands, if it has time for enough records.
+    /// The poll thread's state, or `None` if too little time is left for a shortcut to be worthwhile.
     fn polls(&self, fetcher: &Fetcher<BytesOnly>, cx: &Context<'_>) -> Option<Polls> {
         let last_poll = self.last_poll(cx.spec);
         let least = cx.spec.job_totals.mean_of(WORTHWHILE);
@@ -219,7 +221,8 @@ impl Shortcut<'_> {
         self.settle(ShortcutKind::Calls, &done.polls, done.served, fetcher, cx)
     }
 
-    /// Puts whole polls on record. Returns when the thread polls next, if there were any.
+    /// Records a shortcut's whole polls in the fetcher and the ledger. Returns when the thread polls next, or
+    /// `None` if the shortcut made no poll.
     fn settle(
         &mut self,
         kind: ShortcutKind,
@@ -303,7 +306,7 @@ impl Shortcut<'_> {
         }
     }
 
-    /// Takes the partition's next `count` records as polled and begun, and returns them.
+    /// Marks the partition's next `count` records as polled and begun, and returns them.
     fn poll_through(
         &mut self,
         partition: PartitionId,
@@ -336,8 +339,8 @@ fn lines<'a>(
     partitions.iter().map(line).collect()
 }
 
-/// When the records that no poll has returned arrived, unless they are deleted, deep in a backlog,
-/// or in more than one segment.
+/// The arrival times of the partition's records that no poll has returned. `None` if those records are
+/// deleted, are so deep in a backlog that their exact times are gone, or lie in more than one segment.
 fn undelivered<'a>(
     partition: PartitionId,
     group: &GroupState,
@@ -356,7 +359,7 @@ fn undelivered<'a>(
     }
 }
 
-/// So many records are sure to fit in one fetch and one poll.
+/// The largest number of records that is sure to fit in one fetch and one poll.
 fn records_in_one_poll(spec: &PodSpec) -> usize {
     let bytes = spec.max_partition_fetch_bytes.min(spec.fetch_max_bytes);
     ((bytes / spec.message_size) as u64).min(spec.max_poll_records) as usize

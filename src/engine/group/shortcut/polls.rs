@@ -16,9 +16,9 @@ use crate::units::Time;
 #[derive(Clone)]
 pub struct Polls {
     pub clock: Time,
-    /// When the outstanding fetch was sent. That is at each poll.
+    /// When the outstanding fetch was sent. Each poll sends one.
     pub sent_at: Option<Time>,
-    /// How many ranges it has fetched.
+    /// How many ranges the member has fetched.
     pub fetch_turns: u64,
     /// No poll is made after `last_poll`, or ends after `horizon`.
     pub last_poll: Time,
@@ -27,8 +27,9 @@ pub struct Polls {
 }
 
 impl Polls {
-    /// Makes as many whole polls as it can, and returns the time that they took. `attempt` gives the
-    /// time of a partition's nth record from its usual one, and never if that record fails.
+    /// Makes as many whole polls as possible, and returns the time that they took. `attempt` is given a line,
+    /// a record's index in that line and the record's usual service time. It returns the record's actual
+    /// time, or `Time::NEVER` if the record fails.
     #[inline(never)]
     pub fn run(
         &mut self,

@@ -1,4 +1,5 @@
-//! Which settings give a member a steady pace, so that its mean time for a message tells how far it gets.
+//! The settings under which a member has a steady pace, so that its mean time for a message predicts its
+//! progress.
 
 use std::collections::BTreeMap;
 
@@ -38,7 +39,8 @@ pub fn has_a_steady_pace(group: &Group, settings: &Settings) -> bool {
         && polls_in_time(group, each)
 }
 
-/// librdkafka sleeps once its queue is full, so a small queue runs dry meanwhile. A message takes `each` seconds.
+/// Whether librdkafka's full queue lasts through `fetch_queue_backoff`, at `each` seconds for a message. The
+/// fetch thread sleeps that long once the queue is full, so a small queue runs dry.
 fn outlasts_the_backoff(group: &Group, each: f64, settings: &Settings) -> bool {
     let by_size = group.queued_max_messages_kbytes.unwrap_or(u64::MAX) as f64 * 1_000.0
         / settings.largest_message(group);

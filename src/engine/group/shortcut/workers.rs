@@ -21,16 +21,16 @@ pub struct Workers {
     pub fetch_turns: u64,
 }
 
-/// The arrival of a record that finds a worker free, and so the queue empty.
+/// A moment at which an arriving record finds a worker free, so the queue is empty.
 pub struct Lull {
     pub at: Time,
-    /// How many records came before it, and the time that they take in all.
+    /// How many records arrived before the lull, and their total service time.
     pub served: usize,
     pub busy: Time,
 }
 
 impl Workers {
-    /// Serves the records before the last lull that it can see.
+    /// Serves the records before the last lull that can be foreseen, and returns that lull.
     #[inline(never)]
     pub fn run(
         &mut self,
@@ -55,7 +55,7 @@ impl Workers {
                 break;
             }
             let (line, _) = arrivals.take(lines);
-            // Records that come together are polled together, in another order.
+            // Records that arrive at one instant share a poll, which returns them in fetch order instead.
             if arrivals.first_at() == at {
                 break;
             }
