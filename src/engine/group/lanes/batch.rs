@@ -1,4 +1,5 @@
-//! The poll thread serves each record, then pays for the batch once, and all finish together.
+//! The poll thread serves each record, and then does the batch's own work once. All the records finish
+//! together.
 
 use super::inline::Inline;
 use super::seam::{Lanes, Lookup};
@@ -20,13 +21,14 @@ impl Batch {
         Batch { thread, served: RecordQueue::default() }
     }
 
-    /// Gives up its thread, unless a batch is under way.
+    /// Takes out the poll thread's waiting records, unless a batch is under way.
     pub fn take_thread(&mut self) -> Option<Inline> {
         self.served.is_empty().then(|| std::mem::take(&mut self.thread))
     }
 
-    /// A batch that is retried in place counts its own attempts. One of requeued records goes on
-    /// from theirs.
+    /// The task that ends the batch, if any record is served. A batch that is retried in place counts its own
+    /// attempts. Under `retry = "requeue"`, the count starts from the fewest attempts among the batch's
+    /// records.
     fn end(&self, spec: &PodSpec) -> Option<Task> {
         let fewest = self.served.iter().map(|range| range.attempt).min()?;
         let attempt = if spec.errors.retry == Retry::Requeue { fewest } else { 0 };

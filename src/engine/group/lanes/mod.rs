@@ -38,8 +38,8 @@ impl AnyLanes {
         }
     }
 
-    /// Follows an event that has turned batches on or off. A batch that is under way is ended first,
-    /// so this is called again after each.
+    /// Switches between `Inline` and `Batch` after an event has turned batches on or off. A batch that is
+    /// under way must end first, so this is also called after each batch.
     pub fn follow(&mut self, spec: &PodSpec) {
         match self {
             AnyLanes::Inline(thread) if spec.in_batches => {

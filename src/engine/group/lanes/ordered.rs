@@ -20,9 +20,9 @@ type Shard = (PartitionId, Key);
 #[derive(Clone, Default)]
 pub struct Ordered {
     pool: Pool,
-    /// Each shard that is running or ready, with the records that are set aside for it.
+    /// Each shard that is running or ready, with the records that wait behind its running one.
     shards: BTreeMap<Shard, RecordQueue>,
-    /// The shards whose last record has ended, and whose next waits for a worker.
+    /// The shards whose running record has ended, and whose next record waits for a worker.
     ready: VecDeque<Shard>,
     /// The records that are running: partition, offset and key.
     running: BTreeSet<(PartitionId, u64, Key)>,
@@ -35,13 +35,14 @@ impl Ordered {
             let shard = self.ready.pop_front()?;
             match self.shards.get_mut(&shard)?.take(1) {
                 Some(record) => return Some((record, shard.1)),
-                // Its records have been discarded.
+                // The shard's records have been discarded.
                 None => self.shards.remove(&shard),
             };
         }
     }
 
-    /// The first record in the pool's queue whose shard is free. Those before it are set aside.
+    /// Takes the first record in the pool's queue whose shard is free. Earlier records are set aside in their
+    /// shards.
     fn next_free(&mut self, spec: &PodSpec, lookup: &impl Lookup) -> Option<(OffsetRange, Key)> {
         let by_key = spec.order() == Order::Key;
         loop {

@@ -9,7 +9,7 @@ use crate::scenario::settings::Queue;
 
 #[derive(Clone, Default)]
 pub struct Pool {
-    /// What the poll thread holds until the queue has room for it.
+    /// The polled records that the poll thread holds until the queue has room for them.
     blocked: RecordQueue,
     queue: RecordQueue,
     /// How many records have been taken from the queue, and still wait for a worker.
@@ -30,7 +30,7 @@ impl Pool {
         self.queue.front()
     }
 
-    /// Takes up to `most` records from the queue, which go on counting as part of it.
+    /// Takes up to `most` records from the queue. Those records still count towards the queue's length.
     pub fn set_aside(&mut self, most: u64) -> Option<OffsetRange> {
         let range = self.queue.take(most)?;
         self.aside += range.len();
@@ -76,7 +76,7 @@ impl Lanes for Pool {
         if busy as u64 >= pool.workers {
             return None;
         }
-        // A bundle takes no more than its share, or the other workers would starve.
+        // A bundle takes at most one worker's share of the queue, or the other workers would starve.
         let most = match lookup.bundle(self.queue.front()?) {
             1 => 1,
             size => size.min(self.queue.len().div_ceil(pool.workers)),

@@ -10,7 +10,7 @@ use crate::engine::keys::Key;
 
 /// What a way of working may ask about the records that it holds.
 pub trait Lookup {
-    /// How many of the first of these records a thread that begins now takes as one job.
+    /// How many records from the front of this range a thread takes as one job, if it begins now.
     fn bundle(&self, records: &OffsetRange) -> u64;
 
     /// The key of the first of these records.
@@ -25,19 +25,20 @@ pub trait Lanes {
     /// Takes all the records of a poll.
     fn accept(&mut self, polled: &mut RecordQueue);
 
-    /// The next task that may start, while so many threads are `busy`.
+    /// The next task that may start while `busy` threads have a job.
     fn next_task(&mut self, busy: usize, spec: &PodSpec, lookup: &impl Lookup) -> Option<Task>;
 
     /// The records that one thread works through in order, if that is the way of working.
     fn in_line(&mut self) -> Option<&mut RecordQueue>;
 
-    /// All that may start has started. Returns whether the poll thread is free to poll.
+    /// Pauses or resumes fetching, once every task that can start has started. Returns whether the poll
+    /// thread is free to poll.
     fn settle(&mut self, busy: usize, spec: &PodSpec, tally: &mut Tally) -> bool;
 
     /// A thread is done with these records, one way or another.
     fn finish(&mut self, _records: &OffsetRange) {}
 
-    /// How many records wait for a worker, if it has workers.
+    /// How many records wait for a worker. `None` if the member has no workers.
     fn queued(&self) -> Option<u64> {
         None
     }
@@ -51,7 +52,7 @@ pub trait Lanes {
         None
     }
 
-    /// Takes out those of the records that no thread has started on that are to go.
+    /// Removes and returns the records for which `goes` is true, among those that no thread has started on.
     fn discard(&mut self, goes: &dyn Fn(&OffsetRange) -> bool) -> Vec<OffsetRange>;
 
     /// Whether more records wait for their keys than the simulation has memory for.
@@ -59,6 +60,6 @@ pub trait Lanes {
         false
     }
 
-    /// Every record that it holds.
+    /// Every record that waits in the lanes. Records that a thread is working on are not included.
     fn records(&self) -> Vec<OffsetRange>;
 }

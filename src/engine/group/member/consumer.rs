@@ -83,7 +83,7 @@ impl Consumer {
         self.retries.due().min(self.client.due())
     }
 
-    /// Whether it has nothing left to fetch, and holds records that are to be tried again.
+    /// Whether the consumer has nothing left to fetch, and holds records that wait for a retry.
     pub fn awaits_only_retries(&self) -> bool {
         self.client.due() == Time::NEVER && self.retries.due() < Time::NEVER
     }
@@ -111,7 +111,7 @@ impl Consumer {
     #[inline(always)]
     pub fn poll(&mut self, mut room: u64, now: Time, cx: &mut Context<'_>) {
         if room == 0 {
-            // A poll that is full has no room either, nor has one that waits for `demand`.
+            // A full poll, and a pool that waits for `demand`, also have no room. Neither pauses the client.
             let spec = cx.spec;
             let waits_for_demand =
                 !spec.paused && spec.queue.as_ref().is_some_and(|queue| queue.demand);
@@ -151,7 +151,8 @@ impl Consumer {
         self.client.acknowledge(range, &mut self.committer, now, link);
     }
 
-    /// So many attempts on the records have failed, and a poll returns them again `at` this time.
+    /// Requeues records that have failed `attempts` times. A poll may return them again from time `at`. A
+    /// share consumer releases them to the broker instead.
     pub fn requeue(
         &mut self,
         range: OffsetRange,
@@ -174,19 +175,19 @@ impl Consumer {
         self.partitions += 1;
     }
 
-    /// In a share group, it now reads so many partitions.
+    /// Sets how many partitions a share group's member reads.
     pub fn share(&mut self, partitions: usize) {
         self.partitions = partitions;
     }
 
-    /// The client starts anew, with nothing fetched or polled.
+    /// Replaces the client with a new one that has fetched and polled nothing.
     pub fn reconnect(&mut self, link: &mut Link<'_>) {
         self.polled = RecordQueue::default();
         self.client = AnyClient::new(link.spec.client, self.member);
         self.client.pause(link);
     }
 
-    /// It leaves, or its process is killed.
+    /// Drops the poll under way and closes the client, when the member leaves or its process is killed.
     pub fn disconnect(&mut self, now: Time, link: &mut Link<'_>) {
         self.polled = RecordQueue::default();
         self.client.disconnect(now, link);
@@ -207,7 +208,7 @@ impl Consumer {
         self.client.forget_stale(link);
     }
 
-    /// Its process has ended, so other members take on what it has requeued.
+    /// Leaves the requeued records to other members, when the member's process has ended.
     pub fn close(&mut self, requeued: &mut Requeued) {
         self.retries.abandon(requeued);
     }

@@ -30,7 +30,7 @@ pub struct Member {
     spec: Arc<PodSpec>,
     process: PollLoop,
     disk: Disk,
-    /// Whether the process has its named pod's `service`, if that pod has one.
+    /// Whether the process uses its named pod's own `service`, if that pod has one.
     takes_own_service: bool,
     /// The partitions that the process does not read while it holds them.
     stalled: Vec<PartitionName>,
@@ -66,7 +66,8 @@ impl Member {
         self.process.speed
     }
 
-    /// The member's speed beside the rest of its group, by both its pod's `speed` and its pod's own `service`.
+    /// The member's speed relative to the rest of its group, from both its pod's `speed` and its pod's own
+    /// `service`.
     pub fn pace(&self) -> f64 {
         self.process.speed * self.spec.relative_speed
     }
@@ -128,7 +129,8 @@ impl Member {
             || self.due(group, cluster) < Time::NEVER
     }
 
-    /// Whether the member's next step depends on others: it is to rejoin, or a job waits in a shared queue.
+    /// Whether the member's next step depends on other members: it must rejoin, or a job waits in a shared
+    /// queue.
     pub fn depends_on_others(&self) -> bool {
         self.process.is_evicted || self.process.processor.handler().queued() > 0
     }
@@ -186,7 +188,8 @@ impl Member {
         }
     }
 
-    /// The nanoseconds by which the group's busy time is off, if this member goes no further than `now`.
+    /// The nanoseconds to add to the group's busy time, so that it counts this member's work exactly up to
+    /// `now`.
     pub fn unsettled_time(&self, now: Time) -> i128 {
         let PollLoop { thread, processor, .. } = &self.process;
         let poll = match *thread {
@@ -231,7 +234,7 @@ impl Member {
         self.take_spec(&spec);
     }
 
-    /// Takes the spec of the member's revision, or the named pod's own. Returns the old spec.
+    /// Switches to `spec`, or to its variant with the named pod's own `service`. Returns the old spec.
     fn take_spec(&mut self, spec: &Arc<PodSpec>) -> Arc<PodSpec> {
         let own = spec.with_own_service(self.rank().ordinal).filter(|_| self.takes_own_service);
         std::mem::replace(&mut self.spec, Arc::clone(own.unwrap_or(spec)))
@@ -248,7 +251,7 @@ impl Member {
         self.process.run(horizon, &mut Context { spec: &self.spec, group, shared })
     }
 
-    /// A member that comes to a stop first works off what it has in hand, at the speed that it had.
+    /// Sets the member's speed. At 0, the member still finishes the records in hand, at its previous speed.
     fn set_speed(&mut self, speed: f64) {
         self.process.speed = speed;
         if speed > 0.0 {
@@ -260,13 +263,13 @@ impl Member {
         self.process.processor.handler_mut()
     }
 
-    /// Nothing that the member does from here on is before `now`.
+    /// Moves the member's clock up to `now`, if the clock is earlier.
     #[inline]
     pub fn advance_clock(&mut self, now: Time) {
         self.process.clock = self.process.clock.max(now);
     }
 
-    /// Something has changed at `now`, so a member that waits in a poll looks again.
+    /// Makes the member poll again if it waits in a poll, because something has changed at `now`.
     pub fn interrupt(&mut self, now: Time) {
         self.advance_clock(now);
         if self.process.thread == PollThread::Idle {
@@ -274,7 +277,8 @@ impl Member {
         }
     }
 
-    /// The coordinator has become available or has ceased to be, so a commit that waits for it is tried again.
+    /// Tells the member that the coordinator has become available or unavailable. A blocked commit is tried
+    /// again.
     pub fn hear_of_the_coordinator(&mut self, now: Time) {
         if matches!(self.process.thread, PollThread::AwaitingCoordinator { .. }) {
             self.process.thread = PollThread::Polling;
@@ -345,7 +349,7 @@ impl Member {
         self.process.consumer.committer_mut().restart_timer(&self.spec, now);
     }
 
-    /// The member's next commit is to include this partition.
+    /// Makes the member's next commit include this partition.
     pub fn commit_again(
         &mut self,
         partition: PartitionId,
@@ -358,7 +362,7 @@ impl Member {
             .mark(partition, &mut Context { spec: &self.spec, group, shared }.link());
     }
 
-    /// Takes up what an event's `set` has changed, for work that is under way too.
+    /// Applies what an event's `set` has changed, also to work that is under way.
     pub fn apply(
         &mut self,
         spec: &Arc<PodSpec>,
@@ -395,7 +399,8 @@ impl Member {
         }
     }
 
-    /// A flow takes over. The member finishes the records that it has in hand, and returns how many those are.
+    /// Stops the poll loop, so that a flow can take over. Finishes the records in hand, and returns their
+    /// number.
     pub fn stop_polling(&mut self, now: Time, group: &mut GroupState, shared: &mut Shared) -> u64 {
         if self.is_gone() {
             return 0;
@@ -410,7 +415,7 @@ impl Member {
         in_hand.iter().map(OffsetRange::len).sum()
     }
 
-    /// The flow has ended, with so many records of the member's poll `done`.
+    /// Restarts the poll loop after a flow, in a poll whose first `done` records are finished.
     pub fn poll_again(
         &mut self,
         done: u64,

@@ -85,8 +85,8 @@ impl PollLoop {
         }
     }
 
-    /// Does all that is due up to `horizon`, and returns the member's next time. Returns none if it
-    /// stops early, because the group has something to act on.
+    /// Does all that is due up to `horizon`, and returns when the member is next due. Returns `None` if the
+    /// loop stops early because the group has something to act on.
     pub fn run(&mut self, horizon: Time, cx: &mut Context<'_>) -> Option<Time> {
         let queued = self.processor.handler().queued();
         let mut is_first_poll = true;
@@ -105,7 +105,8 @@ impl PollLoop {
             let job_due = self.processor.handler().due();
             let commit_due = self.background_due(cx.spec, cx.group);
             let due = thread_due.min(job_due).min(commit_due);
-            // A queue that it has joined may serve it before its next time.
+            // A job that has just queued for a permit or a connection may get it before `due`, so the turn
+            // ends.
             if due > horizon || self.processor.handler().queued() > queued {
                 return Some(due);
             }
@@ -136,7 +137,7 @@ impl PollLoop {
         own.min(self.processor.handler().due())
     }
 
-    /// When a thread of the client's own next commits.
+    /// When the client's background thread next commits.
     #[inline(always)]
     fn background_due(&self, spec: &PodSpec, group: &GroupState) -> Time {
         if spec.commits_in_background
@@ -179,8 +180,8 @@ impl PollLoop {
         self.processor.lanes().room(spec).saturating_sub(self.consumer.polled().len())
     }
 
-    /// One poll, in the Java client's order: group work, commit, records, and the next fetch.
-    /// Returns whether it has handed records over.
+    /// One poll, in the Java client's order: group work, commit, records, and the next fetch. Returns whether
+    /// the poll has handed records to the application.
     #[inline(always)]
     fn poll(&mut self, cx: &mut Context<'_>) -> bool {
         let now = self.clock;
@@ -194,7 +195,8 @@ impl PollLoop {
             PollThread::Lingering { until } => until,
             _ => now + cx.spec.linger,
         };
-        // A lingering thread is woken by records that may be yet to come, so it takes on no orphans.
+        // A lingering thread wakes for records that may not have arrived yet, so it adopts no orphaned
+        // retries.
         if !self.is_stopping && !matches!(self.thread, PollThread::Lingering { .. }) {
             self.consumer.adopt_orphans(&mut cx.group.requeued);
         }
@@ -206,7 +208,8 @@ impl PollLoop {
         }
         if self.consumer.polled().is_empty() {
             self.last_polled = 0;
-            // While the thread lingered or committed it heard nothing, so it looks again before it waits.
+            // A thread that lingered or committed missed any interrupt, so it polls again before it goes
+            // idle.
             let starts_anew = !is_new && cx.shared.cluster.is_up();
             self.thread = if starts_anew { PollThread::Polling } else { PollThread::Idle };
             return false;
@@ -224,7 +227,8 @@ impl PollLoop {
         false
     }
 
-    /// What a poll does before it looks for records. Returns whether it goes on to that at once.
+    /// Does the group work and the commit that begin a poll. Returns whether the poll can look for records at
+    /// once.
     #[inline(always)]
     fn begin_poll(&mut self, cx: &mut Context<'_>) -> bool {
         let now = self.clock;
@@ -247,7 +251,8 @@ impl PollLoop {
         !blocks
     }
 
-    /// With all brokers down there is nothing to fetch either, so such a wait would not show.
+    /// Whether a blocking commit is due, and so must wait for the unavailable coordinator. With all brokers
+    /// down that wait is left out: there is nothing to fetch, so no result would show it.
     #[cold]
     fn blocks_on_the_coordinator(&self, cx: &Context<'_>) -> bool {
         cx.shared.cluster.is_up()
@@ -262,7 +267,7 @@ impl PollLoop {
         cx.group.memory.hold(self.rank, bytes)
     }
 
-    /// The poll thread is in use for this long. In a pool, only the workers' time counts.
+    /// Adds the poll thread's `time` to the busy time, except in a pool, where only the workers' time counts.
     #[inline(always)]
     fn spend(&self, what: Use, time: Time, cx: &mut Context<'_>) {
         if self.processor.lanes().queued().is_none() {
@@ -270,7 +275,8 @@ impl PollLoop {
         }
     }
 
-    /// Leaves, rejoins or takes part in a rebalance. Returns whether that was all for this poll.
+    /// Leaves, rejoins or takes part in a rebalance, if one of those is due. Returns whether it did, which
+    /// ends the poll.
     #[inline(always)]
     fn do_group_work(&mut self, cx: &mut Context<'_>) -> bool {
         let leaves = self.is_stopping && self.processor.handler().busy() == 0;
@@ -304,9 +310,10 @@ impl PollLoop {
         }
     }
 
-    /// A cooperative round refuses commits, and the poll that learns of the round's end revokes at once
-    /// (`onJoinComplete`). So what the member has done meanwhile is read again. Only a member that is busy with a long
-    /// poll escapes that: its heartbeat thread learns of the end first, and its blocking commit then succeeds.
+    /// Whether the member gives up partitions without committing them, so that their new owner repeats its
+    /// latest work. A cooperative round refuses commits, and the poll that learns of the round's end revokes
+    /// at once (`onJoinComplete`). Only a member that is busy with a long poll avoids this: its heartbeat
+    /// thread learns of the end first, and its blocking commit then succeeds.
     fn revokes_before_committing(&self, cx: &Context<'_>) -> bool {
         let was_busy =
             self.last_polled > 0 && self.clock - self.last_poll >= HEARTBEAT_THREAD_PERIOD;
@@ -315,7 +322,8 @@ impl PollLoop {
             && (matches!(cx.spec.commit, Commit::Every(_)) || !was_busy)
     }
 
-    /// The poll returns to the application. Returns true, for it has records to start on.
+    /// Hands the polled records to the application. Always returns true, because there are records to start
+    /// on.
     #[inline(always)]
     fn hand_over(&mut self) -> bool {
         self.thread = PollThread::Busy;
@@ -336,8 +344,8 @@ impl PollLoop {
         }
     }
 
-    /// Lets the client take a shortcut, if nothing else can claim the member before `horizon`.
-    /// Returns the member's next turn, if the shortcut waits for one.
+    /// Lets the client take a shortcut, if nothing else can disturb the member before `horizon`. Returns the
+    /// time of the member's next turn, if the shortcut has to wait for that turn.
     fn take_shortcut(
         &mut self,
         is_first_poll: bool,
@@ -361,7 +369,7 @@ impl PollLoop {
                 Reached::To(next_poll) => next_poll,
                 Reached::UntilTurn(turn) => return Some(turn),
             };
-        // A pool's earlier jobs have ended meanwhile.
+        // Completes a pool's earlier jobs that ended during the shortcut.
         while self.processor.handler().due() <= next_poll {
             self.processor.resume(self.processor.handler().due(), &mut self.consumer, cx);
         }
@@ -370,7 +378,7 @@ impl PollLoop {
         None
     }
 
-    /// Goes on with a poll of which so many records are `done` already.
+    /// Goes on with a poll whose first `done` records are finished.
     pub fn take_up_poll(&mut self, done: u64, cx: &mut Context<'_>) {
         self.thread = PollThread::Polling;
         self.last_poll = self.clock;

@@ -1,4 +1,4 @@
-//! A member's application: it starts on polled records, and sends each on its route when it is over.
+//! A member's application: it starts jobs on polled records, and routes each record when its job ends.
 
 use super::consumer::Consumer;
 use crate::engine::excess::Excess;
@@ -24,12 +24,12 @@ use crate::units::Time;
 pub struct Processor {
     lanes: AnyLanes,
     handler: Handler,
-    /// What the commit of the last record takes, before the next can start. After a poll's last record,
-    /// the next poll pays it.
+    /// The time of the last record's blocking commit, which the next record must wait for. After a poll's
+    /// last record, the next poll waits instead.
     commit_time: Time,
 }
 
-/// A group's records as they stand at one moment.
+/// Answers the lanes' questions about bundles and keys, at one moment.
 struct RecordsAt<'a> {
     now: Time,
     cx: &'a Context<'a>,
@@ -82,8 +82,8 @@ impl Processor {
         over.is_some()
     }
 
-    /// Starts as many jobs as there are free threads for. Returns the time by then, which is later
-    /// if it has served records in line.
+    /// Starts a job on each free thread. Returns the time reached, which is after `now` if records were
+    /// served in line.
     #[inline(always)]
     pub fn dispatch(
         &mut self,
@@ -115,7 +115,7 @@ impl Processor {
     #[inline(always)]
     fn next_task(&mut self, now: Time, cx: &mut Context<'_>) -> Option<Task> {
         if self.handler.has_made_calls() && self.handler.busy() == 0 {
-            // Each of those calls was for one record, so these cannot be bundled.
+            // A shortcut has made the calls for these records one by one, so the records cannot be bundled.
             return self.lanes.in_line()?.take(1).map(Task::Records);
         }
         let task = self.lanes.next_task(self.handler.busy(), cx.spec, &RecordsAt { now, cx });
@@ -125,7 +125,7 @@ impl Processor {
         task
     }
 
-    /// All that may start has started. Returns whether the poll thread is free to poll.
+    /// See [`Lanes::settle`].
     #[inline(always)]
     pub fn settle(&mut self, cx: &mut Context<'_>) -> bool {
         self.lanes.settle(self.handler.busy(), cx.spec, &mut cx.group.tally)
@@ -149,14 +149,14 @@ impl Processor {
         }
     }
 
-    /// The process has died.
+    /// Drops all jobs and waiting records, when the process dies or a flow takes over.
     pub fn abort(&mut self, cx: &mut Context<'_>) {
         self.handler.abort(cx);
         self.lanes = AnyLanes::new(cx.spec);
     }
 
-    /// Works through a range of records with no job for each, where the group's attempts allow it.
-    /// Returns the time by then, if it did.
+    /// Serves a range of records back to back, with no job for each record, if attempts need nothing but
+    /// their thread. Returns the time reached, or `None` if the records need jobs.
     #[inline(always)]
     fn serve_in_line(
         &mut self,
@@ -212,7 +212,7 @@ impl Processor {
             return;
         }
         match self.lanes.batch() {
-            // A repeat has no part in the batch, unless it must wait for records before it.
+            // A recognised duplicate stays out of the batch, unless it must wait for earlier records.
             Some(batch) if ending == Ending::Succeeded || !batch.is_empty() => batch.push(range),
             _ => {
                 finish(range, End::Processed, now, cx);
@@ -231,7 +231,8 @@ impl Processor {
     ) {
         while let Some(range) = self.lanes.batch().and_then(RecordQueue::pop) {
             if ending == Ending::Failed {
-                // A requeued batch is made up anew, so each of its records keeps its own count.
+                // Requeued records come back in other batches, so each record keeps its own count of
+                // attempts.
                 route_failure(range, range.attempt.max(task.attempt()), now, consumer, cx);
             } else {
                 finish_together(range, now, cx);
@@ -240,7 +241,7 @@ impl Processor {
         self.lanes.follow(cx.spec);
     }
 
-    /// A batch is acknowledged whole, by the next poll.
+    /// Acknowledges records that are not in a batch. A batch is acknowledged whole, by the next poll.
     #[inline(always)]
     fn acknowledge(
         &mut self,

@@ -8,7 +8,7 @@ use crate::engine::ids::{DownstreamId, PodId};
 use crate::scenario::settings;
 use crate::units::Time;
 
-/// Each pod has its own for each downstream.
+/// A group's breakers: one for each pod and downstream.
 #[derive(Clone, Default)]
 pub struct Breakers(TiVec<PodId, TiVec<DownstreamId, Breaker>>);
 
@@ -41,14 +41,15 @@ impl Breakers {
         &mut own[downstream]
     }
 
-    /// The pod's process is new.
+    /// Closes the pod's breakers and clears their history, because the pod has a new process.
     pub fn reset(&mut self, pod: PodId) {
         if let Some(own) = self.0.get_mut(pod) {
             own.clear();
         }
     }
 
-    /// The rules have changed, so trials under the old ones may never be complete.
+    /// Restarts the trial calls of half-open breakers after their settings change. Trials that began under
+    /// the old settings might never complete.
     pub fn restart_trials(&mut self, now: Time) {
         for breaker in self.0.iter_mut().flatten() {
             if matches!(breaker.state, State::HalfOpen { .. }) {
@@ -75,7 +76,7 @@ impl Breaker {
         }
     }
 
-    /// Takes in a finished call, and returns whether that opened the breaker.
+    /// Records a finished call, and returns whether that opened the breaker.
     pub fn record(
         &mut self,
         rules: &settings::Breaker,

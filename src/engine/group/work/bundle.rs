@@ -1,7 +1,8 @@
 //! How many records a thread takes as one job, and what latency they share.
 //!
-//! In a blurred window that is up to `grain`. Otherwise it is no more than a result could show. Either
-//! way a bundle is sized to end within its window, so that gauges and events find none half done.
+//! In a window that `grain` approximates, a bundle holds up to `grain` records. In any other window a bundle
+//! is too small to affect a result. Either way a bundle is sized to end within its window, so that no gauge
+//! or event finds one half done.
 
 use super::service;
 use crate::engine::group::records::OffsetRange;
@@ -9,12 +10,14 @@ use crate::engine::group::state::Context;
 use crate::scenario::values::{Grain, Output};
 use crate::units::Time;
 
-/// Unless it is blurred, a bundle is at most this share of its partition's backlog, by count and by time.
+/// Outside approximated windows, a bundle is at most this share of its partition's backlog, by count and by
+/// time.
 const SHARE_OF_BACKLOG: f64 = 0.01;
-/// Where others wait for its end, a bundle takes at most this share of a step.
+/// If a later stage or another member waits for a bundle to end, the bundle takes at most this share of a
+/// step.
 const SHARE_OF_STEP: f64 = 0.05;
 
-/// How many of the first of these records a thread that begins `now` takes as one.
+/// How many records from the front of `range` a thread takes as one job, if it begins `now`.
 #[inline(always)]
 pub fn size(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
     let spec = cx.spec;
@@ -32,14 +35,14 @@ fn largest(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
     most
 }
 
-/// How many records are done before the window ends, and keep nobody waiting for long.
+/// The most records that end within the window, and do not keep a later stage or another member waiting long.
 fn in_time(now: Time, cx: &Context<'_>) -> u64 {
     let spec = cx.spec;
     let totals = &spec.job_totals;
     let time_left = (cx.shared.window.end - now).times(spec.slowest_speed);
     let mut most = totals.sure_to_fit_in(time_left).min(spec.most_at_a_limit);
     if spec.queue.is_some() {
-        // A pool commits only up to its slowest bundle, so they shrink towards the window's end.
+        // A pool commits only up to its slowest bundle, so bundles shrink towards the window's end.
         most = most.min(totals.fitting_in(time_left) / 2);
     }
     let is_read_at_once = |output: &Output| !cx.shared.cluster.topics[output.topic].is_counted;
@@ -50,7 +53,7 @@ fn in_time(now: Time, cx: &Context<'_>) -> u64 {
     most
 }
 
-/// How many records `grain` lets a thread serve as one.
+/// The largest bundle that `grain` allows.
 fn unnoticed(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
     let spec = cx.spec;
     let sharing = || sharing_a_latency(range, now, cx);
@@ -67,13 +70,13 @@ fn unnoticed(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
     }
 }
 
-/// How many of the first of these records may be given one latency. At least 1.
+/// How many records from the front of `range` may be given the same latency. At least 1.
 pub fn sharing_a_latency(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u64 {
     let spec = cx.spec;
     let most = match spec.grain {
         grain if grain.blurs() && cx.is_blurred(range.partition) => return grain.bundle(),
         Grain::Bundles(_) | Grain::Flow => spec.grain.bundle(),
-        // The next stage would get them in a lump.
+        // With an `output`, the next stage would get a bundle's records in one lump.
         Grain::Auto if spec.output.0.is_empty() => u64::MAX,
         Grain::Auto | Grain::One => return 1,
     };
@@ -85,11 +88,11 @@ pub fn sharing_a_latency(range: &OffsetRange, now: Time, cx: &Context<'_>) -> u6
     most.min(by_time).min(by_count).max(1)
 }
 
-/// The latency of these records, if the middle one is finished `at` this time.
+/// The latency of these records, if the middle one is finished at time `at`.
 #[inline(always)]
 pub fn latency(range: &OffsetRange, at: Time, cx: &Context<'_>) -> Time {
     let log = cx.shared.cluster.log(cx.group.ledger.cursor(range.partition).at());
     let latency = at - log.time_of(range.middle());
-    // A blurred record can be served before it is written.
+    // In an approximated window, a record can be served before it is written.
     if cx.is_blurred(range.partition) { latency.max(cx.spec.least_latency) } else { latency }
 }

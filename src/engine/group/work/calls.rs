@@ -28,12 +28,12 @@ pub struct Calls<'a> {
 }
 
 pub enum Progress {
-    /// It has no answer yet if it waits for a connection.
+    /// A call is under way. `answer` is `None` while the call waits for a connection.
     Calling {
         downstream: DownstreamId,
         answer: Option<CallEnd>,
     },
-    /// A call that it cannot do without has failed, or its breaker is open.
+    /// A required call has failed, or its breaker is open.
     Failed,
     Done,
 }
@@ -44,7 +44,7 @@ impl Calls<'_> {
         self.call_from(0, now, cx)
     }
 
-    /// Takes in the reply to the call made at `since`, and goes on.
+    /// Records the reply to the call made at `since`, and goes on to the next call.
     #[inline(always)]
     pub fn resume(
         &mut self,

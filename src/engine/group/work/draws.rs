@@ -1,7 +1,7 @@
 //! One member's random draws.
 //!
-//! Service times have a stream of their own, and are drawn in blocks before they are needed. That is
-//! several times quicker than one by one, and lets a shortcut look ahead without using any up.
+//! Service times have a stream of their own, and are drawn in blocks before they are needed. That is several
+//! times quicker than single draws, and lets a shortcut look ahead without using up any times.
 
 use rand::SeedableRng;
 
@@ -14,7 +14,7 @@ const BLOCK: usize = 32;
 #[derive(Clone)]
 pub struct Draws {
     pub service: ServiceTimes,
-    /// For everything else: polls, batches, bundles and errors.
+    /// The stream for all other draws: polls, batches, bundles and errors.
     pub stream: Stream,
 }
 
@@ -23,21 +23,21 @@ pub struct ServiceTimes {
     seed: u64,
     stream: Stream,
     drawn: Vec<Time>,
-    /// The index of the first in `drawn` that is unused.
+    /// The index of the first unused time in `drawn`.
     next: usize,
-    /// How many were used before the first in `drawn`.
+    /// How many times were used before the first one in `drawn`.
     used_before: u64,
     speed: Speed,
 }
 
-/// How fast a member does its own work, beside the rest of its group.
+/// How fast a member does its own work, relative to the rest of its group.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Speed(f64);
 
 impl Speed {
     const FULL: Speed = Speed(1.0);
 
-    /// How long the member takes for what takes others this `time`.
+    /// How long the member needs for work that takes `time` at full speed.
     #[inline(always)]
     pub fn takes(self, time: Time) -> Time {
         if self == Speed::FULL { time } else { time.times(1.0 / self.0) }
@@ -59,7 +59,8 @@ impl ServiceTimes {
         ServiceTimes { seed, stream, drawn: Vec::new(), next: 0, used_before, speed }
     }
 
-    /// The distribution has changed. What comes next does not depend on how far it had looked ahead.
+    /// Discards the times drawn ahead, after the distribution or the speed has changed. The next times do not
+    /// depend on how many were drawn ahead.
     pub fn start_afresh(&mut self) {
         *self = ServiceTimes::after(self.used_before + self.next as u64, self.seed, self.speed);
     }
@@ -83,7 +84,7 @@ impl ServiceTimes {
         taken
     }
 
-    /// The time that comes after so many `others`.
+    /// The service time that follows the next `others` times. Uses up none of them.
     #[inline(always)]
     pub fn peek(&mut self, others: usize, time: &Distribution) -> Time {
         match self.drawn.get(self.next + others) {
@@ -108,7 +109,7 @@ impl ServiceTimes {
         &self.drawn[self.next..self.next + count]
     }
 
-    /// These must have been looked at.
+    /// Uses up the next `count` times, which `peek` or `ahead` must have drawn.
     #[inline(always)]
     pub fn use_up(&mut self, count: usize) {
         self.next += count;

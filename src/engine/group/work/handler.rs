@@ -29,7 +29,8 @@ pub struct Handler {
     draws: Draws,
     /// The jobs whose stage ends at a known time.
     timed: MinHeap<Job>,
-    /// Those that wait in a queue for a connection or a permit. The queue holds each one's id.
+    /// The jobs that wait for a connection or a permit. The shared queue knows each job by its key in this
+    /// slab.
     queued: Slab<Job>,
     made_calls: MadeCalls,
 }
@@ -39,11 +40,11 @@ pub enum Ending {
     Succeeded,
     /// The record was found to be finished already.
     Recognised,
-    /// It is not to be retried in place.
+    /// The attempt has failed, and is not retried in place.
     Failed,
 }
 
-/// So many `records` are served in line, `bundle` at a time.
+/// A run of `records` records that are served in line, `bundle` at a time.
 #[derive(Clone, Copy)]
 pub struct InlineRun {
     pub records: u64,
@@ -52,7 +53,7 @@ pub struct InlineRun {
 
 #[derive(Clone, Copy)]
 struct Job {
-    /// When its stage ends.
+    /// When the job's current stage ends.
     at: Time,
     task: Task,
     stage: Stage,
@@ -63,11 +64,11 @@ struct Job {
 #[derive(Clone, Copy)]
 enum Stage {
     BackingOff,
-    /// It has its permit, or is in the queue for one.
+    /// The job has its permit, or is in the queue for one.
     Admitted,
     Serving,
     Recognising,
-    /// It has no reply while it is in the downstream's queue.
+    /// `reply` is `None` while the call is in the downstream's queue.
     Calling {
         downstream: DownstreamId,
         since: Time,
@@ -101,7 +102,7 @@ impl Handler {
         self.timed.len() + self.queued.len()
     }
 
-    /// How many of them wait for a connection or a permit.
+    /// How many jobs wait for a connection or a permit.
     #[inline(always)]
     pub fn queued(&self) -> usize {
         self.queued.len()
@@ -113,7 +114,8 @@ impl Handler {
         self.timed.first().map_or(Time::NEVER, |job| job.at)
     }
 
-    /// Returns the task's ending if it is over at once. `batch` holds the records of a batch's end.
+    /// Starts a job. Returns the task and its ending if the job ends at once. For a [`Task::BatchEnd`],
+    /// `batch` holds the batch's records.
     #[inline(always)]
     pub fn start(
         &mut self,
@@ -130,7 +132,7 @@ impl Handler {
         self.advance(Job { at: now, task, stage, began: now }, batch, now, cx)
     }
 
-    /// A thread is held up, and starts on these records later.
+    /// Takes a thread for the task, but starts the task only at time `at`.
     pub fn start_at(&mut self, task: Task, at: Time) {
         self.timed.push(Job { at, task, stage: Stage::BackingOff, began: at });
     }
@@ -147,9 +149,9 @@ impl Handler {
         self.advance(job, batch, now, cx)
     }
 
-    /// Serves the first records of `line` back to back, in a group whose attempts need nothing but
-    /// their thread. The first attempt that fails or outlasts `horizon` becomes a job. Returns the
-    /// records before that, and leaves their times in the group's `finish_times`.
+    /// Serves the first records of `line` back to back, in a group whose attempts need nothing but their
+    /// thread. The first attempt that fails or ends after `horizon` becomes a job. Returns the records before
+    /// that attempt, and leaves their finish times in the group's `finish_times`.
     #[inline(always)]
     pub fn serve_in_line(
         &mut self,
@@ -198,13 +200,14 @@ impl Handler {
         served
     }
 
-    /// Who the next call is from.
+    /// The caller that the next call is made as, with the id that its job gets if it has to queue.
     #[inline(always)]
     pub fn caller(&self, spec: &PodSpec) -> Caller {
         Caller { group: spec.group_id, member: self.member, job: self.queued.vacant_key().into() }
     }
 
-    /// The next calls have been made by a shortcut, so they are not made again.
+    /// Stores the results of calls that a shortcut has made, so that the next jobs do not make those calls
+    /// again.
     pub fn take_as_made(&mut self, calls: MadeCalls) {
         self.made_calls = calls;
     }
@@ -214,7 +217,7 @@ impl Handler {
         !self.made_calls.is_empty()
     }
 
-    /// When each job ends, unless any of them has more to do than its service.
+    /// When each job's service ends. `None` if any job is in another stage.
     pub fn ends_of_service(&self) -> Option<impl Iterator<Item = Time>> {
         let only_serve = self.jobs().all(|job| matches!(job.stage, Stage::Serving));
         only_serve.then(|| self.jobs().map(|job| job.at))
@@ -226,19 +229,19 @@ impl Handler {
         self.timed.push(Job { at: ends_at, task, stage: Stage::Serving, began: now });
     }
 
-    /// Whether the job that is due first then asks for what others share.
+    /// Whether the job that is due first will ask for a permit or make a call next.
     #[inline(always)]
     pub fn meets_others_next(&self, spec: &PodSpec) -> bool {
         self.timed.first().is_some_and(|job| job.meets_others(spec))
     }
 
-    /// A job that waited for its permit has it now.
+    /// Resumes a queued job that has got its permit.
     pub fn admit(&mut self, id: JobId, now: Time) {
         let job = self.queued.remove(id.into());
         self.timed.push(Job { at: now, ..job });
     }
 
-    /// A call that waited for a connection has been given one, or has timed out.
+    /// Resumes a queued job whose call has got a connection, or has timed out.
     pub fn answer(&mut self, id: JobId, answer: CallEnd) {
         let mut job = self.queued.remove(id.into());
         if let Stage::Calling { reply, .. } = &mut job.stage {
@@ -247,7 +250,7 @@ impl Handler {
         self.timed.push(Job { at: answer.at, ..job });
     }
 
-    /// The records that its threads are working on, but for those of a batch's end.
+    /// The records that the threads are working on. The records of a batch's end are in the lanes instead.
     pub fn records(&self) -> impl Iterator<Item = OffsetRange> {
         self.jobs().filter_map(|job| match job.task {
             Task::Records(range) => Some(range),
@@ -255,8 +258,8 @@ impl Handler {
         })
     }
 
-    /// What the group's busy time is off by, if these jobs go no further than `now`. A stage of known
-    /// length is counted when it begins, and a call when it ends.
+    /// The nanoseconds to add to the group's busy time, so that it counts these jobs exactly up to `now`. A
+    /// stage of known length is counted in full when it begins, and a call only when it ends.
     pub fn unsettled_time(&self, now: Time) -> i128 {
         let of_job = |job: &Job| match job.stage {
             Stage::Admitted | Stage::Dying => Time::ZERO,
@@ -273,7 +276,7 @@ impl Handler {
         self.jobs().map(|job| job.at.max(now) - job.began).max().unwrap_or_default()
     }
 
-    /// The process has died, so its jobs leave every queue.
+    /// Drops all jobs, and takes them out of the queues for permits and connections.
     pub fn abort(&mut self, cx: &mut Context<'_>) {
         if !self.queued.is_empty() {
             cx.group.limits.forget(self.member, self.pod);
@@ -434,7 +437,8 @@ fn backoff_in_place(attempt: u64, cx: &mut Context<'_>) -> Option<Time> {
 }
 
 impl Job {
-    /// Whether it asks for a permit or makes a call when its stage ends. It must do that in its turn.
+    /// Whether the job asks for a permit or makes a call when its stage ends. Either must wait for the
+    /// member's turn.
     #[inline(always)]
     fn meets_others(&self, spec: &PodSpec) -> bool {
         match self.stage {

@@ -12,10 +12,10 @@ use crate::engine::ids::{JobId, MemberId, PodId};
 use crate::engine::resource::{Resource, Wait};
 use crate::units::Time;
 
-/// A limit keeps this much of the time that it has not used, as a real one that sleeps in whole
-/// milliseconds does. So attempts that begin together do not wait for a limit far above their rate.
+/// A limit saves up this much unused time, like a real limiter that sleeps in whole milliseconds. So attempts
+/// that begin together do not wait at a limit that is far above their rate.
 pub const CREDIT: Time = Time::millis(1);
-/// Linux gives a container its CPU quota for this long at once (`cpu.cfs_period_us`).
+/// The period for which Linux grants a container its CPU quota at once (`cpu.cfs_period_us`).
 const CPU_PERIOD: Time = Time::millis(100);
 
 /// How much unused time a limit keeps.
@@ -27,7 +27,7 @@ pub fn credit(is_cpu: bool) -> Time {
 pub struct Limits {
     group: Limit,
     pods: TiVec<PodId, Limit>,
-    /// When to serve each pod's queue that has waiters.
+    /// Each pod that has waiting attempts, with the time at which its permit is next free.
     pods_due: BTreeSet<(Time, PodId)>,
 }
 
@@ -47,16 +47,17 @@ pub struct Attempt {
     pub messages: u64,
 }
 
-/// One permit, which each attempt holds for the gap.
+/// A rate limit, as a single permit that an attempt holds for `gap` for each of its messages.
 #[derive(Clone)]
 struct Limit {
     /// The time between attempts. None if there is no limit.
     gap: Option<Time>,
-    /// Each waiter, with the time at which it joined.
+    /// The permit and its queue. Each waiting attempt has the time at which it joined.
     permit: Resource<(Attempt, Time)>,
     used_until: Time,
     is_cpu: bool,
-    /// Nanoseconds, over the waits that have ended: while the limit was a setting, and while it stood for CPU.
+    /// The total nanoseconds of finished waits: while the limit was a rate setting, and while it stood for
+    /// CPU.
     waited: i128,
     waited_for_cpu: i128,
 }
@@ -77,7 +78,8 @@ impl Limits {
         }
     }
 
-    /// Returns whether the attempt may begin now. If not, [`Limits::next`] gives it back when it may.
+    /// Returns whether the attempt may begin now. If not, the attempt queues until [`Limits::next`] returns
+    /// it.
     pub fn admit(&mut self, attempt: Attempt, now: Time) -> bool {
         if let Some(own) = self.pods.get_mut(attempt.pod).filter(|own| own.gap.is_some())
             && !own.admit(attempt, now)
@@ -117,7 +119,7 @@ impl Limits {
         }
     }
 
-    /// A flow's threads have waited this long for the group's permit, and for their pods'.
+    /// Adds the time for which a flow's threads have waited at the group's limit, and at their pods' limits.
     pub fn count_waits(&mut self, for_the_group: Time, for_pods: Time) {
         self.group.count_wait(for_the_group);
         if let Some(pod) = self.pods.iter_mut().rfind(|pod| pod.gap.is_some()) {
@@ -153,7 +155,7 @@ impl Default for Limit {
 }
 
 impl Limit {
-    /// Returns whether the limit has changed. A changed limit owes nothing to the old one.
+    /// Sets the rate, and returns whether it has changed. A change forgets the time used at the old rate.
     fn set(&mut self, limit: Option<f64>, is_cpu: bool) -> bool {
         self.is_cpu = is_cpu;
         let gap = limit.map(|rate| Time::from_seconds(1.0 / rate));

@@ -4,8 +4,8 @@ use crate::engine::ids::TopicId;
 use crate::scenario::settings::{Errors, Retry};
 use crate::units::Time;
 
-/// From this attempt on, a failure holds its thread for [`LEAST_COST`], about a round trip to the
-/// broker. Without that, free retries would never let the clock move.
+/// From this attempt on, a failure holds its thread for at least [`LEAST_COST`], about a round trip to the
+/// broker. Without that, retries that take no time would stop the clock.
 const FREE_ATTEMPTS: u64 = 20;
 const LEAST_COST: Time = Time::millis(1);
 

@@ -19,7 +19,7 @@ pub struct Service {
     pub has_failed: bool,
 }
 
-/// What chance has in store for an attempt.
+/// The drawn length and outcome of an attempt.
 pub struct Draw {
     pub length: Time,
     pub has_failed: bool,
@@ -49,7 +49,7 @@ pub fn serve(range: &OffsetRange, now: Time, draws: &mut Draws, cx: &mut Context
     Service { ends_at, has_failed }
 }
 
-/// The attempt takes its `usual` time unless it meets a fault.
+/// Draws an attempt's outcome. The attempt takes its `usual` time unless the record is a slow one.
 #[inline(always)]
 pub fn draw(
     range: &OffsetRange,
@@ -59,7 +59,7 @@ pub fn draw(
     cx: &Context<'_>,
 ) -> Draw {
     let errors = &cx.spec.errors;
-    // Poison lies at the low end of a record's fault number, and slowness at the high end.
+    // Each record has a fixed number from 0 to 1. The lowest numbers are poison, and the highest are slow.
     let fault = (errors.poison + errors.slow > 0.0).then(|| {
         let at = cx.group.ledger.cursor(range.partition).at();
         cx.shared.cluster.topics[at.topic].fault_of(at.partition, range.from)
@@ -75,7 +75,7 @@ pub fn draw(
     Draw { length, has_failed }
 }
 
-/// How many of the first of these records neither this group nor any that shares its work has finished.
+/// How many consecutive records at the start of `range` no group of the same work has finished.
 #[inline]
 pub fn fresh(range: &OffsetRange, cx: &Context<'_>) -> u64 {
     let cursor = cx.group.ledger.cursor(range.partition);
@@ -86,8 +86,8 @@ pub fn fresh(range: &OffsetRange, cx: &Context<'_>) -> u64 {
     taken.map_or(own, |offset| offset - range.from)
 }
 
-/// Under `grain = "flow"`, a thread that retries a poison message without end spins to the end of the window
-/// in one step. Returns the time of the attempts that this passes over.
+/// Under `grain = "flow"`, counts all the endless retries of a poison message up to the window's end in one
+/// step. Returns the time that those attempts take.
 #[cold]
 pub fn spin(task: Task, now: Time, cx: &mut Context<'_>) -> Time {
     let errors = &cx.spec.errors;

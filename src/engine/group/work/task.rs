@@ -6,12 +6,12 @@ use crate::engine::group::records::OffsetRange;
 pub enum Task {
     /// One record, or a bundle.
     Records(OffsetRange),
-    /// What a batch costs beside its records.
+    /// The work that a batch does once, after its records: `batch_service` and the per-batch calls.
     BatchEnd { attempt: u64 },
 }
 
 impl Task {
-    /// How many attempts on it have failed.
+    /// How many attempts on the task have failed.
     pub fn attempt(&self) -> u64 {
         match *self {
             Task::Records(range) => range.attempt,
