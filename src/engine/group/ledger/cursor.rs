@@ -1,4 +1,4 @@
-//! One partition's page of a group's ledger.
+//! The ledger's account of one partition.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use crate::engine::ranges::Ranges;
 pub struct Cursor {
     at: TopicPartition,
     committed: u64,
-    /// In a share group: how many records past that are acknowledged.
+    /// In a share group: how many records past `committed` are acknowledged.
     acknowledged_ahead: u64,
     /// The next offset whose service has yet to begin.
     begun: u64,
@@ -100,7 +100,7 @@ impl Cursor {
         self.given(log) - self.closed
     }
 
-    /// Adds its unfinished messages to those of the group.
+    /// Adds the partition's unfinished messages to the group's `backlog`.
     #[inline]
     pub fn add_to(&self, backlog: &mut Backlog, log: &Log) {
         let count = self.backlog(log);
@@ -124,7 +124,7 @@ impl Cursor {
         again.min(self.open.first().unwrap_or(u64::MAX))
     }
 
-    /// How many of the first of these messages the group has not finished.
+    /// How many consecutive messages at the start of `offsets` the group has not finished.
     #[inline]
     pub fn unfinished_at_start_of(&self, offsets: Range<u64>) -> u64 {
         if self.open.holds(&offsets) {
@@ -165,8 +165,8 @@ impl Cursor {
         count
     }
 
-    /// Makes whatever is unfinished from `offset` on the group's job, and gives up on all before it.
-    /// Returns how many messages that passes over.
+    /// Moves the commit to `offset`, reopens every unfinished message from there on, and passes over the open
+    /// messages before it. Returns how many messages are passed over.
     pub(super) fn seek(&mut self, offset: u64) -> u64 {
         self.committed = offset;
         self.acknowledged_ahead = 0;

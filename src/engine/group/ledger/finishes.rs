@@ -17,7 +17,8 @@ pub struct Finishes {
 }
 
 impl Finishes {
-    /// Of `count` messages, `fresh` ones had not been finished before.
+    /// Adds `count` finishes. `fresh` of those messages had not been finished before, and the rest are
+    /// duplicates.
     #[inline(always)]
     pub fn add(&mut self, end: End, fresh: u64, count: u64) {
         self.by_end[end as usize] += fresh;

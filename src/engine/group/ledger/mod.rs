@@ -27,12 +27,12 @@ use crate::units::{Time, show};
 #[derive(Clone)]
 pub struct Ledger {
     group: String,
-    /// Whether another group may yet finish what this one passes over.
+    /// Whether the group shares its work, so that another group may yet finish what this group passes over.
     is_shared: bool,
     cursors: TiVec<PartitionId, Cursor>,
-    /// By topic and partition.
+    /// The partition ids, indexed by topic and then by partition number.
     by_topic: TiVec<TopicId, Vec<PartitionId>>,
-    /// The partitions that may have lag or backlog. The rest cost nothing.
+    /// The partitions that may have lag or backlog. A reading skips all other partitions.
     behind: Vec<PartitionId>,
     is_behind: TiVec<PartitionId, bool>,
     finishes: Finishes,
@@ -43,13 +43,13 @@ pub struct Ledger {
     gauges: Gauges,
 }
 
-/// As of the last reading.
+/// The group's lag, backlog and losses at the last reading.
 #[derive(Clone, Default)]
 pub struct Gauges {
     pub lag: u64,
     pub backlog: Backlog,
     pub losses: Losses,
-    /// Each partition that has any lag, with that lag.
+    /// The lag of each partition that may be behind. A partition that is not listed has no lag.
     pub lags: Vec<(PartitionId, u64)>,
 }
 
@@ -62,7 +62,7 @@ pub struct Losses {
 
 #[derive(Clone)]
 struct Latencies {
-    /// By [`Source::place`].
+    /// A histogram for each source of messages, indexed by [`Source::place`].
     by_source: Vec<Option<Histogram>>,
     /// Kept only where messages can have spent time on their way to the group's topics.
     end_to_end: Option<Histogram>,
@@ -88,7 +88,7 @@ impl Ledger {
         }
     }
 
-    /// Makes the next partition of a topic the group's job, from `first` to `stop`.
+    /// Adds the next partition of `topic` to the ledger. The group is to read it from `first` to `stop`.
     pub fn add_partition(&mut self, topic: TopicId, first: u64, stop: Option<u64>) {
         let at = TopicPartition { topic, partition: self.by_topic[topic].len() };
         let partition = self.cursors.push_and_get_key(Cursor::new(at, first, stop));
@@ -106,7 +106,7 @@ impl Ledger {
         &self.cursors
     }
 
-    /// By partition.
+    /// The ids of the topic's partitions, indexed by partition number.
     #[inline]
     pub fn partitions_of(&self, topic: TopicId) -> &[PartitionId] {
         &self.by_topic[topic]
@@ -116,7 +116,7 @@ impl Ledger {
         self.by_topic[at.topic].get(at.partition).map(|&partition| &self.cursors[partition])
     }
 
-    /// Messages have been appended to the partition.
+    /// Puts the partition on the list that the next reading looks at, as after an append.
     #[inline]
     pub fn mark_behind(&mut self, partition: PartitionId) {
         if !std::mem::replace(&mut self.is_behind[partition], true) {
@@ -124,7 +124,7 @@ impl Ledger {
         }
     }
 
-    /// Service has begun on all before `up_to`.
+    /// Notes that work has begun on all the partition's records before `up_to`.
     #[inline(always)]
     pub fn begin(&mut self, partition: PartitionId, up_to: u64) {
         self.cursors[partition].begin(up_to);
@@ -135,7 +135,7 @@ impl Ledger {
         self.cursors[partition].commit(offset);
     }
 
-    /// So many records past a share group's start offset are acknowledged, and are no part of its lag.
+    /// Notes that `count` records past a share group's start offset are acknowledged, and so are not lag.
     pub fn acknowledge_ahead(&mut self, partition: PartitionId, count: u64) {
         self.cursors[partition].acknowledge_ahead(count);
     }
@@ -194,7 +194,8 @@ impl Ledger {
         self.cursors[partition].pass_over(offsets)
     }
 
-    /// Moves the group to `offset`. Returns how many messages that passes over, likewise.
+    /// Moves the group to `offset`. Returns how many messages that passes over, which the caller reports to
+    /// [`Ledger::note_passed`].
     pub fn seek(&mut self, partition: PartitionId, offset: u64) -> u64 {
         self.mark_behind(partition);
         self.cursors[partition].seek(offset)
@@ -221,7 +222,7 @@ impl Ledger {
         self.cursors.first().is_some_and(|cursor| cursor.stop().is_some())
     }
 
-    /// The group is to read no further than each log's present end.
+    /// Makes the group stop at the current end of each log.
     pub fn stop_at_the_end(&mut self, cluster: &Cluster) {
         for cursor in &mut self.cursors {
             cursor.stop_at(cluster.log(cursor.at()).end());
@@ -250,10 +251,12 @@ impl Ledger {
         }
     }
 
-    /// In a shared work, only the work can tell these.
+    /// Sets the losses. If groups share their work, only the shared work knows what is lost and what is
+    /// handed over.
     pub fn set_losses(&mut self, losses: Losses, now: Time) {
         self.gauges.losses = losses;
-        // What it handed over earlier is lost only now, if the other group has let it go too.
+        // A message that was handed over earlier is lost only at `now`, when the other group has passed over
+        // it too.
         self.first_pass_at = (losses.lost > 0).then(|| self.first_pass_at.unwrap_or(now));
     }
 

@@ -23,7 +23,7 @@ pub struct Pass {
 }
 
 impl PassCause {
-    /// What befell the messages.
+    /// What happened to the messages, as words that follow "messages are".
     pub fn fate(self) -> &'static str {
         match self {
             PassCause::Reset => "passed over by the reset",

@@ -1,4 +1,4 @@
-//! To its end: into the ledger and any shared work, and on to the group's `output`.
+//! Finishes records: counts them in the ledger and in any shared work, and writes the group's `output`.
 
 use super::forward::{forward, forward_each};
 use crate::engine::group::ledger::End;
@@ -11,7 +11,7 @@ use crate::units::Time;
 /// The most finish times that are gathered before they are recorded.
 pub const MOST_AT_ONCE: u64 = 4_096;
 
-/// One job ends now: a record, or a bundle whose records were served one after another.
+/// Finishes one job at `now`: a record, or a bundle whose records were served one after another.
 #[inline(always)]
 pub fn finish(range: OffsetRange, end: End, now: Time, cx: &mut Context<'_>) {
     let middle_at = match range.len() {
@@ -22,7 +22,7 @@ pub fn finish(range: OffsetRange, end: End, now: Time, cx: &mut Context<'_>) {
     finish_as_one(range, end, latency, now, cx);
 }
 
-/// The records of a batch have been processed, and end together.
+/// Finishes the processed records of a batch, all at `now`.
 pub fn finish_together(mut range: OffsetRange, now: Time, cx: &mut Context<'_>) {
     while range.len() > 0 {
         let size = bundle::sharing_a_latency(&range, now, cx);
@@ -37,7 +37,7 @@ pub fn finish_together(mut range: OffsetRange, now: Time, cx: &mut Context<'_>) 
     }
 }
 
-/// The records have been processed, each at its own time in the group's `finish_times`.
+/// Finishes processed records, each at its own time in the group's `finish_times`.
 #[inline(always)]
 pub fn finish_each(range: OffsetRange, cx: &mut Context<'_>) {
     let cursor = cx.group.ledger.cursor(range.partition);
@@ -72,7 +72,7 @@ fn finish_one_by_one(mut range: OffsetRange, cx: &mut Context<'_>) {
     }
 }
 
-/// The records end `now`, and share one latency.
+/// Finishes the records at `now`, and gives them all the same `latency`.
 #[inline(always)]
 pub fn finish_as_one(range: OffsetRange, end: End, latency: Time, now: Time, cx: &mut Context<'_>) {
     cx.shared.effort += 1;

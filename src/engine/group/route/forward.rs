@@ -1,4 +1,4 @@
-//! To another topic: a group's `output`, its dead letters, or what it defers.
+//! Writes records to another topic: a group's `output`, its `dead_letter`, or a call's `defer_to`.
 
 use crate::engine::excess::{self, Excess};
 use crate::engine::group::records::OffsetRange;
@@ -13,11 +13,12 @@ use crate::engine::topic::Topic;
 use crate::scenario::values::Output;
 use crate::units::Time;
 
-/// A flow sends a partition's records on in this many parts at most, each to the partition of its first key.
+/// A flow forwards a partition's records in about this many parts at most. Each part goes to the partition of
+/// its first record's key.
 const MOST_PARTS: u64 = 64;
 const NO_LOOPS: &str = "no group writes to a topic that it reads";
 
-/// Sends the records on now, with their keys and producers. A flow gives them all one `latency`.
+/// Forwards the records at `now`, with their keys and producers. A flow gives them all one `latency`.
 pub fn forward(
     mut range: OffsetRange,
     to: Output,
@@ -39,7 +40,7 @@ pub fn forward(
     }
 }
 
-/// Likewise, each at its own time in the group's `finish_times`.
+/// Like [`forward`], but writes each record at its own time in the group's `finish_times`.
 pub fn forward_each(range: OffsetRange, to: Output, cx: &mut Context<'_>) {
     let from = cx.group.ledger.cursor(range.partition).at();
     let Some((source, target)) = ends(from.topic, to, range.len(), cx.shared) else { return };
@@ -53,7 +54,8 @@ pub fn forward_each(range: OffsetRange, to: Output, cx: &mut Context<'_>) {
     }
 }
 
-/// The topics that so many `records` go from and to. None if there is no room for them.
+/// The source and target topics. Sets the run's excess and returns `None` if the output of `records` more
+/// records would overfill the target's inbox.
 fn ends(
     from: TopicId,
     to: Output,
@@ -80,7 +82,8 @@ struct Sent<'a> {
 }
 
 impl Sent<'_> {
-    /// How many messages are written for so many. It turns on the message alone, so a repeat gives the same.
+    /// How many messages are written for `count` input messages. The rounding depends only on the message, so
+    /// a redelivery writes the same number.
     #[inline(always)]
     fn copies(&self, count: u64, to: Output) -> u64 {
         if to.each == 1.0 {
@@ -95,7 +98,8 @@ impl Sent<'_> {
     fn write(&self, copy: u64, count: u64, at: Time, target: &mut Topic) {
         let tag = self.source.tag_of(self.partition, self.offset);
         let partitions = target.logs.len();
-        // Without a named key, equal partition counts keep the spread as equal hashes would.
+        // A message with no named key keeps its partition number if both topics have as many partitions, as
+        // its key's hash would.
         let partition = match tag.key {
             Tag::NO_KEY if partitions == self.source.logs.len() => self.partition,
             Tag::NO_KEY => {

@@ -1,4 +1,4 @@
-//! To a durable retry queue, which lets later records pass.
+//! A durable retry queue. Failed records wait in it, so that later records can go ahead.
 
 use crate::engine::excess;
 use crate::engine::group::records::{OffsetRange, RecordQueue};
@@ -14,9 +14,9 @@ pub struct RetryQueue(MinHeap<Retry>);
 /// What a group has requeued.
 #[derive(Clone, Default)]
 pub struct Requeued {
-    /// How many ranges wait, in all its members and here.
+    /// How many ranges wait for a retry, in all the members' queues and in `orphans`.
     count: usize,
-    /// Those whose member has gone. The next member to poll takes them on.
+    /// The requeued records whose member has gone. The next member to poll adopts them.
     orphans: Vec<Retry>,
 }
 
@@ -30,7 +30,7 @@ impl Requeued {
         excess::is_full::<Retry>(self.count)
     }
 
-    /// A member has lost records that it took from the queue.
+    /// Takes back requeued records that a member had polled, and has dropped unfinished.
     pub fn put_back(&mut self, range: OffsetRange, now: Time) {
         self.orphans.push((now, range));
         self.count += 1;
@@ -52,7 +52,7 @@ impl RetryQueue {
         all.count += 1;
     }
 
-    /// Adds those that are due to a poll's `records`, and returns the `room` that is left.
+    /// Adds the records that are due to a poll's `records`, and returns the `room` that is left.
     #[inline(always)]
     pub fn poll(
         &mut self,
