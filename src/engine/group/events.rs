@@ -29,7 +29,8 @@ impl Group {
         self.act_on_news(now, shared);
     }
 
-    /// Fixes a `caught-up` group's end once it is there, and shuts down a group that is done.
+    /// Gives a `stop_at = "caught-up"` group its stop offsets once it has caught up. Shuts down any group
+    /// that has finished all messages before its stop offsets.
     pub fn stop_if_done(&mut self, is_caught_up: bool, now: Time, shared: &mut Shared) {
         if self.rules().stop_at == StopAt::Never || !self.has_started || self.fleet().is_shut_down()
         {
@@ -45,8 +46,8 @@ impl Group {
         }
     }
 
-    /// Puts changed settings in force, for work that began under the old ones too. A pod's spec also rests on
-    /// topics and downstreams, so this is called whether or not the group's own table `has_changed`.
+    /// Puts changed settings in force, also for work that is under way. A pod's spec depends on topics and
+    /// downstreams too, so this is called whether or not the group's own table `has_changed`.
     pub fn apply(
         &mut self,
         settings: &Settings,
@@ -89,13 +90,13 @@ impl Group {
         self.interrupt_all(now);
     }
 
-    /// Something has changed at `now`, so each member that waits in a poll looks again.
+    /// Makes each member that waits in a poll poll again, because something has changed at `now`.
     pub fn interrupt_all(&mut self, now: Time) {
         self.membership.roster_mut().interrupt_all(now);
     }
 
-    /// Counts added partitions as its job. If there are any that it cannot read yet, returns when it
-    /// is to call [`Group::learn_partitions`].
+    /// Adds newly created partitions to the group's ledger. If the coordinator does not know them all yet,
+    /// returns when the caller must call [`Group::learn_partitions`].
     pub fn open_added_partitions(&mut self, now: Time, cluster: &Cluster) -> Option<Time> {
         if !self.has_started {
             return None;
@@ -107,7 +108,7 @@ impl Group {
         has_unknown.then_some(if coordinator.is_classic() { refresh } else { now })
     }
 
-    /// The group's metadata now shows all its partitions, so it rebalances.
+    /// Refreshes the group's metadata. New partitions start a rebalance.
     pub fn learn_partitions(&mut self, now: Time) {
         let partitions = self
             .rules()
@@ -130,7 +131,7 @@ impl Group {
         self.interrupt_all(now);
     }
 
-    /// Retention has shortened these partitions.
+    /// Counts the unfetched messages that retention has deleted from these partitions as passed over.
     pub fn lose_deleted(
         &mut self,
         topic: TopicId,

@@ -1,5 +1,5 @@
-//! A group's pods, as a state machine: scaling, start-up, rolling deploys and restarts. It is told
-//! the time, and answers with the pods to launch and to stop.
+//! A group's pods, as a state machine: scaling, start-up, rolling deploys and restarts. The fleet is told the
+//! time, and answers with the pods to launch and to stop.
 
 use typed_index_collections::TiVec;
 
@@ -7,8 +7,8 @@ use super::rollout::RollingUpdate;
 use crate::engine::ids::{MemberId, PodId};
 use crate::units::Time;
 
-/// Kubernetes restarts a container at once. If it dies again the wait is 10 s, doubling to 5 minutes,
-/// and it is forgotten after 10 minutes of life.
+/// Kubernetes restarts a dead container at once the first time. After that it waits 10 s, doubling to 5
+/// minutes. The back-off is reset once the container has run for 10 minutes.
 const FIRST_BACKOFF: Time = Time::secs(10);
 const LONGEST_BACKOFF: Time = Time::secs(300);
 const LONG_LIFE: Time = Time::secs(600);
@@ -16,20 +16,21 @@ const LONG_LIFE: Time = Time::secs(600);
 #[derive(Clone, Default)]
 pub struct Fleet {
     pods: TiVec<PodId, Pod>,
-    /// By ordinal: the pod that fills it, or is to. An old pod that a rolling update has passed is not here.
+    /// The newest pod of each ordinal, running or not. An old pod drops out of this list when a rolling
+    /// update starts its replacement.
     current: Vec<PodId>,
-    /// Of the last deploy. None if it goes one pod at a time.
+    /// The limits of the last deploy. `None` if that deploy replaces one pod at a time.
     update: Option<RollingUpdate>,
     wanted: u64,
     is_shut_down: bool,
-    /// When the pods next need looking at.
+    /// When [`Fleet::reconcile`] must next run.
     due: Option<Time>,
     running: u64,
-    /// Whether any has been asked to stop, and has yet to.
+    /// Whether any pod has been asked to stop, and has not stopped yet.
     has_stopping: bool,
     /// Whether a deploy waits only for a rebalance to end.
     awaits_settling: bool,
-    /// How many are paid for, since when, and the pod-seconds before that.
+    /// How many pods are paid for, since when that count holds, and the pod-seconds before then.
     paid: u64,
     paid_since: Time,
     paid_before: f64,
@@ -44,9 +45,9 @@ pub enum PodOrder {
 struct Pod {
     ordinal: usize,
     state: State,
-    /// With those that have gone, for as long as they keep their ids.
+    /// The pod's members, including those that have ended but still keep their ids.
     members: Vec<MemberId>,
-    /// How many of them have not gone.
+    /// How many of the pod's members have not ended.
     live: usize,
     is_outdated: bool,
     /// The wait before the pod's next restart, and the end of its last such wait.
@@ -100,7 +101,7 @@ impl Fleet {
         self.wanted
     }
 
-    /// Those that are stopping count too.
+    /// How many pods are running or stopping.
     pub fn running(&self) -> u64 {
         self.running
     }
@@ -135,7 +136,7 @@ impl Fleet {
         self.pods.iter_enumerated().filter(|(_, pod)| pod.is_running()).map(|(id, _)| id)
     }
 
-    /// The number takes effect when the pods are next looked at.
+    /// Sets the wanted number of pods, which takes effect at the next [`Fleet::reconcile`].
     pub fn want(&mut self, wanted: u64) {
         self.wanted = wanted;
     }
@@ -149,7 +150,7 @@ impl Fleet {
         self.look_again(now);
     }
 
-    /// Every running pod is to be replaced, or `only` that of one ordinal.
+    /// Marks every running pod for replacement, or `only` the pod of one ordinal.
     pub fn deploy(&mut self, only: Option<usize>, update: Option<RollingUpdate>, now: Time) {
         self.update = update;
         for pod in &mut self.pods {
@@ -165,7 +166,7 @@ impl Fleet {
         self.look_again(now);
     }
 
-    /// The group has no rebalance under way, which a deploy may have been waiting for.
+    /// Notes that no rebalance is under way, so a deploy that waited for one to end can go on.
     pub fn note_settled(&mut self, now: Time) {
         if self.awaits_settling {
             self.look_again(now);
@@ -211,8 +212,8 @@ impl Fleet {
         orders
     }
 
-    /// Returns the pods that a deploy stops now. One that goes a pod at a time waits until the last is
-    /// back and the group `is_settled`. A rolling update knows nothing of rebalances.
+    /// Returns the pods that a deploy stops now. A deploy of one pod at a time waits until the previous pod
+    /// is back and the group `is_settled`. A rolling update does not wait for rebalances.
     pub fn roll_on(&mut self, is_settled: bool, startup: Time, now: Time) -> Vec<PodId> {
         let outdated = self.pods.rposition(|pod| pod.is_outdated && pod.is_running());
         let next = match (outdated, self.update) {
@@ -237,11 +238,12 @@ impl Fleet {
         next
     }
 
-    /// Starts new pods as far as the surge allows, and returns the old ones that can be spared.
+    /// Starts new pods as far as `max_surge` allows. Returns the old pods that `max_unavailable` lets stop.
     fn update_pods(&mut self, update: RollingUpdate, startup: Time, now: Time) -> Vec<PodId> {
         let mut old: Vec<_> =
             self.running_pods().filter(|&pod| self.pods[pod].is_outdated).collect();
-        // From the last: those that have a successor, and then the highest ordinals.
+        // Pods are stopped from the end of the list: first those that have a replacement, then the highest
+        // ordinals.
         old.sort_by_key(|&pod| (!self.is_current(pod), self.pods[pod].ordinal));
         let running = self.count(Pod::is_running);
         let starting = self.count(|pod| pod.ready_at().is_some());
@@ -277,7 +279,7 @@ impl Fleet {
         if self.is_shut_down { 0 } else { self.wanted }
     }
 
-    /// The pods that are stopping, with when each was asked to.
+    /// The pods that are stopping, each with the time at which it was asked to stop.
     pub fn stopping(&self) -> impl Iterator<Item = (PodId, Time)> {
         let pods = if self.has_stopping { self.pods.len() } else { 0 };
         let pods = self.pods.iter_enumerated().take(pods);
@@ -314,12 +316,12 @@ impl Fleet {
         backoff
     }
 
-    /// The pod has been killed, and is back at `ready_at`.
+    /// Makes a killed pod start again at `ready_at`.
     pub fn restart(&mut self, pod: PodId, ready_at: Time) {
         self.pods[pod].state = State::Starting { until: ready_at };
     }
 
-    /// The killed pod's machine is gone until then.
+    /// Takes a killed pod's machine away until `until`. The pod is not paid for meanwhile.
     pub fn keep_away(&mut self, pod: PodId, until: Time) {
         self.pods[pod].away_until = until;
     }

@@ -22,7 +22,8 @@ impl Group {
             && !(self.spec().idempotent && self.meets_finished_records(shared))
     }
 
-    /// An idempotent group passes over such records more quickly than its mean pace.
+    /// Whether some records ahead of the group are finished already. An idempotent group gets through those
+    /// records faster than its mean pace, which a flow cannot show.
     fn meets_finished_records(&self, shared: &Shared) -> bool {
         let work = self.spec().shared_work.and_then(|main| shared.works[main].as_ref());
         self.ledger().cursors().iter().zip(&self.state.positions).any(|(cursor, position)| {

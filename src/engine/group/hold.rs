@@ -1,4 +1,4 @@
-//! What keeps a partition's unfinished messages waiting, at one moment.
+//! Why a partition's unfinished messages are waiting, at one moment.
 
 use super::client::barrier::Obstacle;
 use super::member::{Activity, Member};
@@ -14,19 +14,20 @@ pub enum Hold {
     NoPods,
     /// The partition has been added, and the group's metadata does not show it yet.
     Unnoticed,
-    /// The coordinator waits for the session of a member that is gone.
+    /// The coordinator waits for a dead member's session to time out.
     DeadMember,
     /// The partition is between owners.
     Rebalance,
-    /// The partition's reader has reached a barrier. A reader that waits for its coordinator counts as one that waits for a broker.
+    /// The partition's reader has reached a barrier. A wait for the coordinator counts as
+    /// [`Obstacle::Broker`].
     Barrier(Obstacle),
     /// The partition's owner is the slow or stuck pod of this ordinal.
     Pod(usize),
-    /// Every thread that could take its messages has a job.
+    /// Every thread that could take the partition's messages is busy.
     Threads,
     /// Workers are free, but not for these keys or this partition.
     Order,
-    /// Workers are free, and the poll thread is paying for a poll or a commit.
+    /// Workers are free, but the poll thread is busy with a poll or a commit.
     PollThread,
     Linger,
     /// All the records that a share group may lock are locked.
@@ -47,11 +48,11 @@ impl Hold {
     }
 }
 
-/// A group at one moment.
+/// Finds the [`Hold`] of each of a group's partitions, at one moment.
 pub struct Holds<'a> {
     group: &'a GroupState,
     roster: &'a Roster,
-    /// What holds all its partitions alike.
+    /// The hold that applies to all the group's partitions, if there is one.
     common: Option<Hold>,
     has_dead_member: bool,
 }
@@ -91,7 +92,8 @@ impl<'a> Holds<'a> {
         }
     }
 
-    /// A shared partition waits for a slow pod if all its readers are slow. Otherwise a member that has nothing to do tells why.
+    /// The hold of a share group's partition: a slow pod if all its readers are slow, and threads if no
+    /// reader waits for records. Otherwise the partition waits for locks or for a fetch.
     fn of_shared(&self, partition: PartitionId) -> Hold {
         let shares = &self.group.shares;
         let is_waiting = |&reader| of_member(self.roster.member(reader)) == Hold::Fetch;

@@ -1,5 +1,5 @@
-//! Members come and go. This passes what the fleet, the coordinator and the members decide on to
-//! each other.
+//! Joins and departures of members. This module carries decisions between the fleet, the coordinator and the
+//! members.
 
 use std::collections::BTreeSet;
 
@@ -23,9 +23,10 @@ use crate::units::{Time, show};
 pub struct Membership {
     roster: Roster,
     fleet: Fleet,
-    /// The ordinals that have had a pod. A process that replaces another has none of a named pod's troubles.
+    /// The ordinals that have had a pod. Only an ordinal's first process gets the named pod's `speed`,
+    /// `service` and `stalled`.
     launched: BTreeSet<usize>,
-    /// How many processes have been started, which numbers the next.
+    /// How many processes have been started. The count gives each process its number.
     processes: u64,
 }
 
@@ -84,7 +85,8 @@ impl Membership {
         }
     }
 
-    /// The member that freed the records may have run ahead of the others, who cannot fetch them earlier.
+    /// Offers a share partition's freed records to its readers. The member that freed the records may have
+    /// run ahead, so the readers' clocks first move up to `now`.
     fn offer_freed(
         &mut self,
         partition: PartitionId,
@@ -115,7 +117,7 @@ impl Membership {
         }
     }
 
-    /// The member has missed its poll deadline.
+    /// Evicts a member that has missed its poll deadline.
     pub fn evict(&mut self, id: MemberId, now: Time, group: &mut GroupState, shared: &mut Shared) {
         self.roster.evict(id);
         let GroupState { rules, coordinator, tally, .. } = group;
@@ -138,7 +140,8 @@ impl Membership {
         self.act_on_news(now, group, shared);
     }
 
-    /// Kills the pods whose grace period is over, and returns the next moment at which one could be.
+    /// Kills the pods whose `termination_grace` is over. Returns the earliest time at which another pod's
+    /// grace period could end.
     pub fn end_grace(&mut self, now: Time, group: &mut GroupState, shared: &mut Shared) -> Time {
         let Some(grace) = group.rules.termination_grace else { return Time::NEVER };
         let mut next = now + grace;
@@ -157,7 +160,7 @@ impl Membership {
         next
     }
 
-    /// Kills the pod that is named, or the first that are running.
+    /// Kills the named pod, or else the `crash.consumers` running pods with the lowest ordinals.
     pub fn crash(&mut self, crash: &Crash, now: Time, group: &mut GroupState, shared: &mut Shared) {
         let only = crash.pod.as_ref().and_then(|pod| group.rules.ordinal_of(pod));
         let mut pods: Vec<_> = self.fleet.running_pods().collect();
@@ -179,7 +182,7 @@ impl Membership {
         let spec = revisions.spec(revisions.for_new_pod(ordinal)).clone();
         group.breakers.reset(pod);
         group.limits.set_for_pod(pod, &spec);
-        // A static member takes its old id. Any other is a stranger to the group.
+        // A static member takes its old id back. Any other member joins as a new one.
         let mut old_ids = self.fleet.take_members(pod);
         old_ids.retain(|&id| {
             spec.static_membership && self.roster.member(id).spec().static_membership
@@ -208,7 +211,7 @@ impl Membership {
         }
     }
 
-    /// The member's process is killed, and Kubernetes restarts it after its back-off.
+    /// Kills the member's whole process. Kubernetes restarts the pod after its back-off.
     fn die(
         &mut self,
         id: MemberId,
@@ -260,7 +263,7 @@ impl Membership {
         self.fleet.restart(pod, now + delay + group.rules.startup);
     }
 
-    /// Returns whether any was still running.
+    /// Kills the pod's members, and returns whether any of them was still running.
     fn kill_members(
         &mut self,
         pod: PodId,
@@ -280,7 +283,8 @@ impl Membership {
         was_running
     }
 
-    /// A member's process has ended, with or without the coordinator's knowing.
+    /// Takes a member whose process has ended out of the group. If the member is static or its end
+    /// `goes_unnoticed`, the coordinator waits for the session to time out.
     fn depart(&mut self, id: MemberId, goes_unnoticed: bool, now: Time, group: &mut GroupState) {
         self.roster.end(id, now, group);
         let coordinator = &mut group.coordinator;
@@ -311,7 +315,8 @@ impl Membership {
         }
     }
 
-    /// The member has just been given the partition, which it may have to restore or may stall on.
+    /// Blocks a partition that the member has just been given, if the member must restore its state first or
+    /// is `stalled` on it.
     fn raise_barriers(
         &self,
         id: MemberId,
@@ -336,7 +341,7 @@ impl Membership {
                     self.raise_barriers(id, partition, now, group);
                     self.start_reading(partition, now, group, shared);
                 }
-                // The Java client sets its timer anew as a rebalance ends (`onJoinComplete`).
+                // The Java client restarts its commit timer when a rebalance ends (`onJoinComplete`).
                 if self.roster.member(id).spec().client == Client::Kafka
                     && group.coordinator.is_classic()
                     && now > Time::ZERO

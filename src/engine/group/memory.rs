@@ -9,7 +9,7 @@ use crate::engine::ids::Rank;
 pub struct PodMemory(BTreeMap<Rank, f64>);
 
 impl PodMemory {
-    /// The member now holds so many `bytes`. Returns what its whole pod holds.
+    /// Records that the member holds `bytes`, and returns the bytes that its whole pod holds.
     pub fn hold(&mut self, member: Rank, bytes: f64) -> f64 {
         self.0.insert(member, bytes);
         let of_pod = Rank { thread: 0, ..member }..=Rank { thread: usize::MAX, ..member };

@@ -60,11 +60,11 @@ pub struct Group {
     membership: Membership,
     has_started: bool,
     flow: Option<Flow>,
-    /// The random draws of the next flow.
+    /// The random stream that the next flow draws from.
     flow_stream: Stream,
 }
 
-/// The pod that has a partition.
+/// The pod that owns a partition.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct OwningPod {
     pub ordinal: usize,
@@ -127,7 +127,7 @@ impl Group {
         self.membership.roster()
     }
 
-    /// The member that owns a partition.
+    /// The pod whose member owns the partition.
     pub fn owner_of(&self, partition: PartitionId) -> Option<OwningPod> {
         let member = self.roster().member(self.state.positions[partition].owner()?);
         Some(OwningPod { ordinal: member.rank().ordinal, speed: member.pace() })
@@ -143,7 +143,7 @@ impl Group {
         })
     }
 
-    /// Whether nobody reads the partition for now, however much time the members have.
+    /// Whether the partition goes unread for now, so that faster members would not help.
     pub fn is_stopped_on(&self, at: TopicPartition, cluster: &Cluster) -> bool {
         let partition = self.ledger().partitions_of(at.topic)[at.partition];
         let is_stuck = |id: MemberId| self.roster().member(id).speed() == 0.0;
@@ -156,7 +156,7 @@ impl Group {
         self.state.coordinator.is_settled()
     }
 
-    /// False before it starts, and once it has an offset to stop at.
+    /// False before the group starts, and once the group has an offset to stop at.
     pub fn reads_new_messages(&self) -> bool {
         self.has_started && !self.ledger().has_fixed_stop()
     }
@@ -200,13 +200,13 @@ impl Group {
 
 /// What the scheduler asks of a group.
 impl Group {
-    /// Whether its members must take turns in time order, in a window that ends at `horizon`.
+    /// Whether the group's members must take turns in time order, in a window that ends at `horizon`.
     pub fn takes_turns(&self, horizon: Time) -> bool {
         self.has_started
             && (self.revisions().in_use().any(PodSpec::is_coupled) || self.is_unsettled(horizon))
     }
 
-    /// Whether its members need a turn only to make a call or to ask for a permit.
+    /// Whether the group's members need a turn only to make a call or to ask for a permit.
     pub fn meets_only_in_queues(&self, horizon: Time) -> bool {
         self.revisions().in_use().all(|spec| spec.meets_only_in_queues)
             && !self.is_unsettled(horizon)
@@ -223,7 +223,7 @@ impl Group {
         self.state.is_deep = is_deep;
     }
 
-    /// Messages have been appended to these partitions.
+    /// Tells the group that messages have been appended to these partitions of `topic`.
     pub fn hear_of(&mut self, topic: TopicId, numbers: &[usize], shared: &mut Shared) {
         for &number in numbers {
             if let Some(&partition) = self.state.ledger.partitions_of(topic).get(number) {
@@ -243,7 +243,7 @@ impl Group {
         }
     }
 
-    /// Returns when the member is next due.
+    /// Runs one member up to `horizon`, and returns when that member is next due.
     #[inline]
     pub fn run_member(&mut self, id: MemberId, horizon: Time, shared: &mut Shared) -> Time {
         if let Some(due) =
@@ -255,16 +255,17 @@ impl Group {
         self.roster().member(id).due(&self.state, &shared.cluster)
     }
 
-    /// Returns the member's next turn, if a shortcut takes it through this one. That wakes nobody else.
+    /// Spends the member's turn in its call shortcut, which wakes no other member. Returns the time of the
+    /// member's next turn, or `None` if the poll loop must take this turn.
     #[inline(always)]
     pub fn run_shortcut(&mut self, id: MemberId, shared: &mut Shared) -> Option<Time> {
         self.state.call_shortcuts.run(id, shared)
     }
 
-    /// Turns begin, so [`Group::next_woken`] is to give every member that is awake. Up to
-    /// `undisturbed_until`, nothing outside the group bears on it or looks at it.
+    /// Begins a window of turns, so that [`Group::next_woken`] returns every member that is awake. Up to
+    /// `undisturbed_until`, nothing outside the group changes the group or reads its state.
     pub fn begin_turns(&mut self, undisturbed_until: Time) {
-        // A rebalance reaches such a member only at its next poll.
+        // A member that serves alone may run ahead, because a rebalance reaches it only at its next poll.
         let is_alone =
             self.revisions().in_use().all(PodSpec::serves_alone) && !self.roster().has_overlap();
         self.state.serves_ahead_until = if is_alone { undisturbed_until } else { Time::ZERO };
@@ -292,7 +293,7 @@ impl Group {
         }
     }
 
-    /// A call that waited for a connection has been given one, or has timed out.
+    /// Tells the `caller` that its queued call has got a connection, or has timed out.
     pub fn answer(&mut self, caller: Caller, answer: CallEnd) {
         self.membership.roster_mut().wake(caller.member).handler().answer(caller.job, answer);
     }
@@ -310,7 +311,8 @@ impl Group {
         self.act_on_news(now, shared);
     }
 
-    /// Kills pods and evicts members that are overdue, and returns the next moment at which one could be.
+    /// Kills the pods and evicts the members that are past their deadlines. Returns the earliest time at
+    /// which another deadline could pass.
     pub fn end_window(&mut self, now: Time, shared: &mut Shared) -> Time {
         let next_kill = self.membership.end_grace(now, &mut self.state, shared);
         let deadlines = self.membership.roster_mut().end_window(now, &self.state, &shared.cluster);

@@ -8,11 +8,12 @@ use crate::units::Time;
 #[derive(Clone)]
 pub enum Notice {
     Left(MemberId),
-    /// A member has rejoined, or has answered a rebalance. It must not run ahead of what that sets off.
+    /// A member has rejoined, or has answered a rebalance. The member must not run on until the group has
+    /// acted on that.
     Answered,
     /// The member's whole process is killed.
     Dies(MemberId, Death),
-    /// A partition of a share group has records for other members, or room for more, from this time on.
+    /// From this time on, a share group's partition has released records, or room for more locks.
     Freed(PartitionId, Time),
 }
 

@@ -1,4 +1,4 @@
-//! Raises and lifts a group's [barriers](super::client::barrier), and tells the members that they bear on.
+//! Raises and lifts a group's [barriers](super::client::barrier), and tells the members that they affect.
 
 use std::collections::BTreeSet;
 
@@ -11,11 +11,12 @@ use crate::engine::shared::Shared;
 use crate::scenario::settings::{self, PartitionName, Settings};
 use crate::units::Time;
 
-/// The offset of the record that a group is stuck on, for each such partition.
+/// Each partition that a group is stuck on, with the offset of the stuck record.
 pub type StuckRecords = Vec<(TopicPartition, u64)>;
 
 impl Group {
-    /// The records of `stuck_on`. A partition that is new to that list is stuck on its next record.
+    /// The offsets of the records that `stuck_on` names. A partition that has just been added to `stuck_on`
+    /// is stuck on its next record.
     pub fn stuck_records(&self) -> StuckRecords {
         let stuck_in = |&name: &PartitionName| {
             let partition = self.partition_named(name)?;
@@ -26,7 +27,8 @@ impl Group {
         self.rules().stuck_on.iter().map(|record| &record.partition).filter_map(stuck_in).collect()
     }
 
-    /// The group cannot get past these records, unless retention has deleted them.
+    /// Raises a barrier at each of these records that retention has not deleted, and lifts all other
+    /// stuck-record barriers.
     pub fn stick_on(&mut self, records: &StuckRecords, now: Time, shared: &mut Shared) {
         let mut barriers: Vec<_> = self.partitions().map(|partition| (partition, None)).collect();
         for &(at, offset) in records {
@@ -39,7 +41,7 @@ impl Group {
         self.set_barriers(Obstacle::StuckRecord, barriers, now, shared);
     }
 
-    /// Takes up the state of the brokers that hold the group's partitions and its coordinator.
+    /// Updates the coordinator's availability and the partitions' barriers from the state of their brokers.
     pub fn follow_brokers(&mut self, now: Time, shared: &mut Shared) {
         let cluster = &shared.cluster;
         let access = cluster
@@ -66,7 +68,8 @@ impl Group {
         self.set_barriers(Obstacle::Broker, barriers, now, shared);
     }
 
-    /// Takes up what an event has changed in the pods' `stalled`, since the `old` settings.
+    /// Updates the barriers of the pods' `stalled`. Notes in the journal each partition that was added to
+    /// `stalled` since the `old` settings, and that its pod does not own.
     pub(super) fn follow_stalls(
         &mut self,
         old: &settings::Group,

@@ -1,4 +1,4 @@
-//! Where a group starts and is moved to, and what retention takes from under it.
+//! A group's offsets: where the group starts, where a reset moves it, and what it loses to retention.
 
 use super::client::barrier::Obstacle;
 use super::client::position::Position;
@@ -13,10 +13,12 @@ use crate::scenario::settings::{OffsetReset, StopAt};
 use crate::scenario::values::Position as Place;
 use crate::units::Time;
 
-/// An offset for each partition of a group's topics, in order. `None` where there is no such place.
+/// An offset for each partition of a group's topics, in order. `None` where the position does not exist, such
+/// as the commit of a group that has not started.
 pub type Offsets = Vec<(TopicPartition, Option<u64>)>;
 
-/// Where `place` is now for a group with these `rules`. `ledger_of` gives the ledger of any group.
+/// The offsets that `place` stands for at `now`, in the topics of the group with these `rules`. `ledger_of`
+/// gives the ledger of any group.
 pub fn locate<'a>(
     place: Place,
     rules: &Rules,
@@ -45,7 +47,7 @@ pub fn locate<'a>(
     rules.topic.iter().flat_map(of_topic).map(|at| (at, offset(at))).collect()
 }
 
-/// Makes each partition the group's job. Where it has no offset, the group's default applies.
+/// Adds each partition to the group's ledger, starting at its offset, or with `None` at [`default_start`].
 pub fn open(offsets: &Offsets, group: &mut GroupState, cluster: &Cluster) {
     for &(at, offset) in offsets {
         let log = cluster.log(at);
@@ -58,7 +60,7 @@ pub fn open(offsets: &Offsets, group: &mut GroupState, cluster: &Cluster) {
     }
 }
 
-/// Where a group starts when it has no `start_from`, or that names no offset.
+/// Where a group starts if it has no `start_from`, or if its `start_from` gives no offset.
 pub fn default_start(rules: &Rules) -> Place {
     if rules.runs_from_the_start() || rules.auto_offset_reset != OffsetReset::Latest {
         Place::Earliest
@@ -67,7 +69,7 @@ pub fn default_start(rules: &Rules) -> Place {
     }
 }
 
-/// Makes the partitions that have been added to its topics the group's job.
+/// Adds the newly created partitions of the group's topics to its ledger.
 pub fn open_added(group: &mut GroupState, cluster: &Cluster) {
     let stop = group.ledger.has_fixed_stop().then_some(0);
     for &topic in &group.rules.topic {
@@ -120,7 +122,8 @@ pub fn seek(offsets: &Offsets, now: Time, group: &mut GroupState, shared: &mut S
     passed
 }
 
-/// Retention has shortened these partitions. What is already fetched is still delivered.
+/// Counts the messages that retention has deleted from these partitions as passed over. Records that are
+/// fetched already are still delivered.
 pub fn lose_deleted(
     topic: TopicId,
     numbers: &[usize],

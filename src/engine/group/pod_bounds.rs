@@ -1,9 +1,10 @@
-//! A pod's limits as the engine applies them: CPU as a limit on attempts, and none that cannot be reached.
+//! A pod's limits as the engine applies them. `cpu_limit` becomes a limit on attempts a second, and a limit
+//! that can never be reached is dropped.
 
 use super::work::limits::CREDIT;
 use crate::scenario::settings::{Client, Group, Queue, Settings};
 
-/// The group's table with its limits so changed, and whether its `limit_per_consumer` now stands for CPU.
+/// Returns the group's table with those changes, and whether its `limit_per_consumer` stands for CPU.
 pub fn in_effect(group: &Group, settings: &Settings) -> (Group, bool) {
     let threads = group.concurrency * group.queue.as_ref().map_or(1, |queue| queue.workers);
     // A thread uses one core at most.
@@ -23,11 +24,12 @@ pub fn in_effect(group: &Group, settings: &Settings) -> (Group, bool) {
     (group, is_bound_by_cpu)
 }
 
-/// Whether the group's threads can reach a `limit`, if only in a burst. If not, they need not take turns at it.
+/// Whether the group's threads can reach `limit`, if only in a burst. If they cannot, members need not take
+/// turns for permits.
 fn can_reach(limit: f64, group: &Group) -> bool {
     let (mean, variance) = group.service.moments();
     let threads = group.most_threads() as f64;
-    // At half of the limit, chance runs further ahead of it than this less than once in 10^10 times.
+    // At a mean rate of half the limit, a random burst is larger than this less than once in 10^10 times.
     let burst = threads + 20.0 * (variance / (mean * mean)).max(1.0);
     let always_serves = !group.idempotent
         && group.errors.slow == 0.0
@@ -36,7 +38,7 @@ fn can_reach(limit: f64, group: &Group) -> bool {
     !(always_serves && is_far_above && burst <= limit * CREDIT.seconds())
 }
 
-/// No pod ever holds more bytes of messages than this.
+/// An upper bound on the bytes of messages that one pod can hold.
 fn most_bytes_in_a_pod(group: &Group, settings: &Settings) -> f64 {
     let size = settings.largest_message(group);
     let partitions: u64 = group.topic.iter().map(|&topic| settings.topic[topic].partitions).sum();

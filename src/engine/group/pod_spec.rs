@@ -42,26 +42,28 @@ pub struct PodSpec {
     pub may_blur: bool,
     pub phases: TimerPhases,
     pub grain: Grain,
-    /// The most records in a bundle that its limits allow.
+    /// The most records that a bundle may hold under the group's rate limits.
     pub most_at_a_limit: u64,
-    /// The time between readings.
+    /// The time between two readings of the gauges or the backlog.
     pub step: Time,
     /// The mean latency of a record that waits for nothing.
     pub least_latency: Time,
-    /// The speed of the group's slowest pod that works at all. Bundles are sized for that pod.
+    /// The lowest `speed` above 0 among the group's pods, and at most 1. Bundles are sized for that speed.
     pub slowest_speed: f64,
-    /// How many unwritten records a fetch may take in a blurred window, over all its partitions.
+    /// How many records a fetch may take before they are written, over all its partitions, in a window that
+    /// `grain` approximates.
     pub most_unwritten: u64,
-    /// The total `service` of many records, without their calls and with them.
+    /// The distribution of many records' total time: `service` alone, and `service` with the per-message
+    /// calls.
     pub service_totals: Totals,
     pub job_totals: Totals,
-    /// The main group, if several groups share this one's work.
+    /// The main group, if this group helps another or is helped.
     pub shared_work: Option<GroupId>,
     /// Whether `limit_per_consumer` stands for the pod's CPU.
     pub is_bound_by_cpu: bool,
     /// Whether a pod can be killed inside a window.
     pub may_die: bool,
-    /// The group's mean `service` over this spec's.
+    /// The group's mean `service` divided by this spec's. Below 1 for a pod whose own `service` is slower.
     pub relative_speed: f64,
     /// By ordinal: the spec of each named pod that has a `service` of its own.
     with_own_service: Vec<Option<Arc<PodSpec>>>,
@@ -178,7 +180,8 @@ impl PodSpec {
         self.queue.as_ref().map_or(1, |queue| queue.workers)
     }
 
-    /// The most messages a second that it can write to its `output`, where its service time says so.
+    /// The most messages a second that the group can write to its `output`, judged by its `service` time. 0
+    /// if `service` takes no time.
     pub fn output_rate(&self) -> f64 {
         let service = self.service.mean_seconds();
         let each: f64 = self.output.0.iter().map(|output| output.each).sum();
@@ -195,7 +198,7 @@ impl PodSpec {
             || self.may_die
     }
 
-    /// Whether a member touches nothing that others do, between one poll and the next.
+    /// Whether a member touches nothing that it shares with other members, between one poll and the next.
     pub fn serves_alone(&self) -> bool {
         !self.is_coupled()
             && self.queue.is_none()
@@ -210,7 +213,7 @@ impl PodSpec {
     }
 }
 
-/// The most records that a member can take without pausing, and without killing its pod.
+/// How many records a member can safely take at once: half of what would pause it or kill its pod.
 fn harmless_queue(group: &settings::Group, settings: &Settings) -> u64 {
     let size = settings.largest_message(group);
     let queue = group.queue.as_ref();
@@ -232,7 +235,7 @@ mod tests {
     use super::*;
     use crate::scenario::Scenario;
 
-    /// The relation that tries a limit which never binds relies on this.
+    /// `tests/suite/relations.rs` relies on this to test a limit that is never reached.
     #[test]
     fn a_limit_out_of_reach_is_left_out_unless_the_group_is_idempotent() {
         let text = "duration = '1m'\ntopic.t = {}\ngroup.g = { topic = 't', service = '1ms', limit = '1G/s' }";

@@ -12,14 +12,15 @@ pub struct OffsetRange {
     pub partition: PartitionId,
     pub from: u64,
     pub to: u64,
-    /// That of the partition when they were fetched. None if they are back from the retry queue,
-    /// and so have no bearing on offsets.
+    /// The partition's epoch when these records were fetched. `None` for records from the retry queue, which
+    /// do not affect commits.
     pub epoch: Option<Epoch>,
-    /// How many attempts on them have failed.
+    /// How many attempts on these records have failed.
     pub attempt: u64,
 }
 
-/// Changes with a partition's owner and at a seek. Work from an earlier epoch commits nothing.
+/// A counter that changes when a partition loses its owner, and at a seek. Records that were fetched in an
+/// earlier epoch commit nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Epoch(NonZeroU32);
 
@@ -53,7 +54,7 @@ impl OffsetRange {
         self.from + (self.len() - 1) / 2
     }
 
-    /// Splits up to `most` records off the front. None if that is no record.
+    /// Splits up to `most` records off the front. Returns `None` in place of an empty range.
     #[inline(always)]
     pub fn take(&mut self, most: u64) -> Option<OffsetRange> {
         let front = OffsetRange { to: self.from + most.min(self.len()), ..*self };
@@ -70,17 +71,18 @@ impl OffsetRange {
     }
 }
 
-/// First in, first out.
+/// A first-in, first-out queue of records, which merges consecutive ranges.
 #[derive(Clone, Default)]
 pub struct RecordQueue {
     records: u64,
-    /// Held in place, since most queues have no other range. It is empty in an empty queue.
+    /// The first range, kept off the heap because most queues have only one. An empty queue has an empty
+    /// range.
     first: OffsetRange,
     rest: VecDeque<OffsetRange>,
 }
 
 impl RecordQueue {
-    /// In records.
+    /// The number of records, not of ranges.
     #[inline(always)]
     pub fn len(&self) -> u64 {
         self.records

@@ -24,8 +24,8 @@ pub enum Disk {
 }
 
 impl Restores {
-    /// The partition has been given to a member with this `disk`, which would have restored it by `ends_at`.
-    /// Returns whether a restore begins.
+    /// Notes that the partition has gone to a member with this `disk`. Returns whether a restore begins,
+    /// which then lasts until `ends_at`.
     pub fn grant(&mut self, partition: PartitionId, disk: Disk, ends_at: Time, now: Time) -> bool {
         self.disks.resize(self.disks.len().max(usize::from(partition) + 1), None);
         let has_moved = self.disks[partition].replace(disk).is_some_and(|old| old != disk);

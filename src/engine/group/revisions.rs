@@ -12,20 +12,20 @@ use super::pod_spec::PodSpec;
 use crate::engine::ids::{EventId, RevisionId};
 use crate::scenario::settings::Settings;
 
-/// The settings in force for each revision that is in use beside the template.
+/// The current settings of each revision that is in use, other than the template.
 pub type PodSettings = Vec<(RevisionId, Arc<Settings>)>;
 
 #[derive(Clone)]
 pub struct Revisions {
     all: TiVec<RevisionId, Revision>,
     template: RevisionId,
-    /// By the ordinal of the pod.
+    /// The revision of each canary, by the ordinal of its pod.
     canaries: BTreeMap<usize, RevisionId>,
 }
 
 #[derive(Clone)]
 struct Revision {
-    /// The events whose `deploy.set` this revision has.
+    /// The events whose `deploy.set` this revision includes.
     deploys: Vec<EventId>,
     spec: Arc<PodSpec>,
     live_members: u64,
@@ -63,14 +63,15 @@ impl Revisions {
         self.all.keys().filter(|&id| self.is_in_use(id)).map(|id| &**self.spec(id))
     }
 
-    /// The other revisions that are in use, each with its deploys.
+    /// The revisions in use other than the template, each with its deploy events.
     pub fn beside_the_template(&self) -> impl Iterator<Item = (RevisionId, &[EventId])> {
         let others = self.all.keys().filter(|&id| id != self.template && self.is_in_use(id));
         others.map(|id| (id, &self.all[id].deploys[..]))
     }
 
-    /// Every pod is to be replaced, or `only` that of one ordinal. `set_by` is the event, if its deploy
-    /// brings settings. The new revision gets them from the next [`Revisions::apply`].
+    /// Chooses the revision for all new pods, or `only` for the pod of one ordinal. `set_by` is the deploy's
+    /// event, if the deploy has a `set`. That adds a revision, which gets its settings from the next
+    /// [`Revisions::apply`].
     pub fn deploy(&mut self, only: Option<usize>, set_by: Option<EventId>) {
         let revision = set_by.map_or(self.template, |event| {
             let Revision { mut deploys, spec, .. } = self.all[self.template].clone();

@@ -1,4 +1,4 @@
-//! How far a rolling update of Kubernetes lets a group stray from the pods that it wants.
+//! The bounds of a Kubernetes rolling update: how many pods above and below the wanted number it allows.
 
 use crate::scenario::settings::{Deploy, Pods};
 
@@ -22,10 +22,11 @@ impl RollingUpdate {
         wanted + self.max_surge.of(wanted).ceil() as u64
     }
 
-    /// The fewest that must be running.
+    /// The fewest pods that must be running.
     pub fn fewest_running(&self, wanted: u64) -> u64 {
         let unavailable = self.max_unavailable.of(wanted).floor() as u64;
-        // Where both round to 0, one may be missing (`ResolveFenceposts`).
+        // If `max_surge` and `max_unavailable` both round to 0, one pod may be unavailable
+        // (`ResolveFenceposts`).
         let least = u64::from(self.most_pods(wanted) == wanted);
         wanted.saturating_sub(unavailable.max(least))
     }

@@ -1,4 +1,5 @@
-//! A group's members, and which of them have something to do. The rest cost nothing.
+//! A group's members, and which of them are awake. A member with nothing to do sleeps, and costs the run no
+//! time.
 
 use typed_index_collections::TiVec;
 
@@ -21,19 +22,19 @@ pub struct Roster {
     members: TiVec<MemberId, Member>,
     awake: Vec<MemberId>,
     is_awake: TiVec<MemberId, bool>,
-    /// The members whose next time may have come nearer, since the scheduler last asked.
+    /// The members that may be due sooner than when the scheduler last asked.
     woken: Vec<MemberId>,
     /// Ids that a new member may take.
     vacant: Vec<MemberId>,
-    /// How many members have ever been made, which names the next one's random stream.
+    /// How many members have ever been made. The count seeds the next member's random stream.
     made: u64,
     live: u64,
     /// How many members hold a partition.
     owners: u64,
     /// The threads of the live members.
     threads: Capacity,
-    /// Whether a member may still hold records of a partition that has moved. Its new owner reads
-    /// them too, so it matters who finishes first.
+    /// Whether a member may still hold records of a partition that has moved. The partition's new owner reads
+    /// those records too, so it matters which member finishes first.
     has_overlap: bool,
     has_dependants: bool,
 }
@@ -41,7 +42,7 @@ pub struct Roster {
 /// The members' poll deadlines, at the end of a window.
 pub struct Deadlines {
     pub overdue: Vec<MemberId>,
-    /// The next moment at which another could be overdue.
+    /// The earliest time at which another member could be overdue.
     pub next: Time,
 }
 
@@ -78,13 +79,13 @@ impl Roster {
         &self.members[id]
     }
 
-    /// The member, for its own turn.
+    /// Returns the member without waking it, as for the member's own turn.
     #[inline(always)]
     pub fn member_mut(&mut self, id: MemberId) -> &mut Member {
         &mut self.members[id]
     }
 
-    /// The member, which is to be given something to do.
+    /// Wakes the member and returns it, so that the caller can give it something to do.
     #[inline]
     pub fn wake(&mut self, id: MemberId) -> &mut Member {
         self.woken.push(id);
@@ -118,14 +119,14 @@ impl Roster {
         }
     }
 
-    /// The coordinator has become available, or has ceased to be.
+    /// Tells every member that the coordinator has become available or unavailable.
     pub fn hear_of_the_coordinator(&mut self, now: Time) {
         for id in self.ids() {
             self.wake(id).hear_of_the_coordinator(now);
         }
     }
 
-    /// Tells a partition's owner, or all who share it, that it may have records to fetch.
+    /// Tells a partition's owner, or in a share group all its readers, that there may be records to fetch.
     #[inline]
     pub fn offer(&mut self, partition: PartitionId, group: &mut GroupState, shared: &mut Shared) {
         if group.is_flowing {
@@ -138,13 +139,13 @@ impl Roster {
             }
             return;
         };
-        // A fetch that the broker holds has to hear of every record.
+        // Any new record may complete the `fetch_min_bytes` of a fetch that the broker holds.
         if !position.is_listed() || self.members[owner].spec().fetch_min_bytes > 1.0 {
             self.wake(owner).offer(partition, group, shared);
         }
     }
 
-    /// Starts a member, under its `old_id` if it is a static one that is back.
+    /// Starts a member. A static member that is back has its `old_id`.
     pub fn add(
         &mut self,
         old_id: Option<MemberId>,
@@ -201,7 +202,7 @@ impl Roster {
         self.members[id].assign(partition, group, shared);
     }
 
-    /// In a share group, the member now reads just these partitions.
+    /// Makes these partitions the only ones that a share group's member reads.
     pub fn share(&mut self, id: MemberId, partitions: &[PartitionId], group: &mut GroupState) {
         self.owners -= u64::from(self.members[id].has_partitions());
         self.members[id].share(partitions.len());
@@ -241,14 +242,14 @@ impl Roster {
         self.threads.set(self.revisions.threads(), now);
     }
 
-    /// Lets members with nothing to do sleep.
+    /// Puts the members with nothing to do to sleep, and returns the poll deadlines.
     pub fn end_window(&mut self, now: Time, group: &GroupState, cluster: &Cluster) -> Deadlines {
         let shortest =
             self.revisions.in_use().map(|spec| spec.max_poll_interval).fold(Time::NEVER, Time::min);
         let mut deadlines = Deadlines { overdue: Vec::new(), next: now + shortest };
         self.woken.clear();
         self.has_dependants = false;
-        // In order, so that the next window goes straight through memory.
+        // Sorted, so that the next window visits the members in memory order.
         self.awake.sort_unstable();
         self.awake.retain(|&id| {
             let member = &self.members[id];
@@ -274,7 +275,8 @@ impl Roster {
         }
     }
 
-    /// A partition's old and new owners may both have failed on one record, and both have requeued it.
+    /// Whether any unfinished record is held twice. A partition's old and new owners may both have failed on
+    /// one record, and both have requeued it.
     fn has_a_record_twice(&self) -> bool {
         let mut ranges: Vec<_> = self.members.iter().flat_map(Member::unfinished).collect();
         ranges.sort_unstable_by_key(|range| (range.partition, range.from));
@@ -312,7 +314,8 @@ impl Roster {
         self.awake_members().map(Member::queued).sum()
     }
 
-    /// What the group's busy time is off by, if its members go no further than `now`.
+    /// The nanoseconds to add to the group's busy time, so that it counts the members' work exactly up to
+    /// `now`.
     pub fn unsettled_time(&self, now: Time) -> i128 {
         self.awake_members().map(|member| member.unsettled_time(now)).sum()
     }

@@ -26,7 +26,7 @@ use crate::units::Time;
 pub struct GroupState {
     pub rules: Rules,
     pub ledger: Ledger,
-    /// Beside the ledger's cursors.
+    /// Each partition's read position, indexed like the ledger's cursors.
     pub positions: Positions,
     pub shares: Shares,
     pub coordinator: Coordinator,
@@ -38,11 +38,12 @@ pub struct GroupState {
     pub requeued: Requeued,
     pub call_shortcuts: CallShortcuts,
     pub tally: Tally,
-    /// Whether it is far behind in every partition. Kept only under a limit.
+    /// Whether the group is far behind in every partition. Updated only for a group with a rate limit.
     pub is_deep: bool,
     /// Whether the group's records move as a flow for now, and its members do not poll.
     pub is_flowing: bool,
-    /// In turns, a thread may work through the rest of its poll up to this time, whoever is next.
+    /// While members take turns, a thread may work through the rest of its poll up to this time, even if
+    /// another member's turn comes first.
     pub serves_ahead_until: Time,
     pub notices: Vec<Notice>,
     /// When each of the records that a member has just served was finished. Kept to save allocations.
@@ -113,7 +114,8 @@ impl GroupState {
         !self.notices.is_empty() || self.coordinator.has_instructions()
     }
 
-    /// Records have vanished from a member's memory. Those already committed will not come again.
+    /// Accounts for records that a member has dropped unfinished. Requeued records go back to the retry
+    /// queue, and committed ones are passed over. The rest will be fetched again.
     pub fn drop_records(&mut self, ranges: Vec<OffsetRange>, now: Time, journal: &mut Journal) {
         let mut count = 0;
         for range in ranges {

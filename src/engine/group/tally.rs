@@ -1,4 +1,4 @@
-//! What a group's members have done, beside the finishes that its ledger records.
+//! A group's counts and busy times. Finished messages are counted in the ledger instead.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +31,7 @@ pub enum Use {
     Backoff,
 }
 
-/// A poll whose records were not done with by the deadline.
+/// A poll whose records were not finished within `max_poll_interval`.
 #[derive(Clone, Copy, Debug)]
 pub struct Overrun {
     pub at: Time,
@@ -82,7 +82,7 @@ impl Tally {
         self.counts[count as usize]
     }
 
-    /// A thread is in use for this long.
+    /// Adds to the time for which threads were in use.
     #[inline(always)]
     pub fn spend(&mut self, time: Time) {
         self.busy_time += i128::from(time.0);
@@ -100,7 +100,7 @@ impl Tally {
         self.spend(time);
     }
 
-    /// Work has been cut short, so the busy time is off by so many nanoseconds.
+    /// Adds `nanos`, which may be negative, to the busy time after work has been cut short.
     pub fn correct_busy_time(&mut self, nanos: i128) {
         self.busy_time += nanos;
     }
@@ -143,7 +143,7 @@ impl Tally {
         *self.fatal_records.entry((at, offset)).or_default() += 1;
     }
 
-    /// The partition of the record that has killed the most processes, and how many those are.
+    /// The partition of the record that has killed the most processes, and the number of its kills.
     pub fn most_fatal_record(&self) -> Option<(TopicPartition, u64)> {
         self.fatal_records
             .iter()
@@ -151,7 +151,7 @@ impl Tally {
             .max_by_key(|record| record.1)
     }
 
-    /// So many attempts on one message have failed.
+    /// Notes that one message has failed `failures` times.
     pub fn note_failures(&mut self, failures: u64) {
         self.most_failures = self.most_failures.max(failures);
     }
