@@ -42,7 +42,12 @@ impl Group {
         }
         if ledger.has_fixed_stop() && ledger.gauges().backlog.unfinished.count == 0 {
             self.membership.fleet_mut().shut_down(now);
-            shared.journal.note(now, EntryKind::Stop, &self.rules().name, "its work is done");
+            shared.journal.note(
+                now,
+                EntryKind::Stop,
+                &self.rules().name,
+                "the group has reached its `stop_at`",
+            );
         }
     }
 

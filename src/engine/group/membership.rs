@@ -124,8 +124,10 @@ impl Membership {
         let member = self.roster.member(id);
         tally.note_eviction(member.overrun(now));
         let deadline = show::time(member.spec().max_poll_interval.seconds());
-        let detail =
-            format!("pod {} has not polled for {deadline}", rules.pod_name(member.rank().ordinal));
+        let detail = format!(
+            "pod {} has not polled for {deadline} (`max_poll_interval`)",
+            rules.pod_name(member.rank().ordinal)
+        );
         shared.journal.note(now, EntryKind::Eviction, &rules.name, detail);
         if member.spec().static_membership {
             coordinator.stop_heartbeats(
@@ -227,11 +229,12 @@ impl Membership {
         let Rank { pod, ordinal, .. } = member.rank();
         let (kind, cause) = match death {
             Death::FullQueue => {
-                (EntryKind::FullQueue, "its queue is over `memory_limit`".to_owned())
+                (EntryKind::FullQueue, "its worker queue is over `queue.memory_limit`".to_owned())
             }
-            Death::FullPod => {
-                (EntryKind::FullPod, "its messages are over `memory_limit`".to_owned())
-            }
+            Death::FullPod => (
+                EntryKind::FullPod,
+                "the messages that it holds are over `memory_limit`".to_owned(),
+            ),
             Death::Failure(Task::BatchEnd { .. }) => {
                 (EntryKind::FatalFailure, "a batch has failed".to_owned())
             }
@@ -376,7 +379,8 @@ impl Membership {
                 let rebalance = Rebalance { began_at: since, length: now - since, slowest };
                 group.tally.note_rebalance(rebalance);
                 let members = show::counted(members as f64, "member");
-                let detail = format!("{members} after {}", show::time((now - since).seconds()));
+                let detail =
+                    format!("ends after {}, with {members}", show::time((now - since).seconds()));
                 shared.journal.note(now, EntryKind::Rebalance, &group.rules.name, detail);
                 for partition in (0..group.positions.len()).map(PartitionId::from) {
                     let position = &mut group.positions[partition];

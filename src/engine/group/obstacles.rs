@@ -92,7 +92,7 @@ impl Group {
                     let partition =
                         settings.partition_name(self.rules().topic_of(name), name.number);
                     let detail = format!(
-                        "pod {} does not hold {partition}, so `stalled` does nothing until it does; list it in the pod's `partitions`",
+                        "pod {} does not own {partition}, so `stalled` has no effect yet; list that partition in the pod's `partitions`",
                         pod.name
                     );
                     shared.journal.note(now, EntryKind::NoEffect, &self.rules().name, detail);

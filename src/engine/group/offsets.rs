@@ -108,7 +108,7 @@ pub fn reset_if_new(
 /// Moves the group's commits and positions. Returns how many messages that passes over.
 pub fn seek(offsets: &Offsets, now: Time, group: &mut GroupState, shared: &mut Shared) -> u64 {
     let mut passed = 0;
-    let mut detail = "nothing is moved: the position does not exist yet";
+    let mut detail = "no offsets are moved: the group or its target has no offsets yet";
     for &(at, offset) in offsets {
         let partition = group.ledger.partitions_of(at.topic).get(at.partition);
         let (Some(&partition), Some(offset)) = (partition, offset) else { continue };

@@ -26,12 +26,12 @@ impl PassCause {
     /// What happened to the messages, as words that follow "messages are".
     pub fn fate(self) -> &'static str {
         match self {
-            PassCause::Reset => "passed over by the reset",
-            PassCause::Deleted => "deleted before they were read",
-            PassCause::DeletedInHand => "deleted before they were finished",
-            PassCause::ResetToLatest => "skipped by the reset to `latest`",
+            PassCause::Reset => "passed over by the offset reset",
+            PassCause::Deleted => "deleted by retention before they were read",
+            PassCause::DeletedInHand => "deleted by retention before they were finished",
+            PassCause::ResetToLatest => "passed over when `auto_offset_reset` jumps to `latest`",
             PassCause::NewPartition => "written to a new partition before the group read it",
-            PassCause::CommittedEarly => "committed, then dropped unfinished",
+            PassCause::CommittedEarly => "committed, then dropped before they were finished",
             PassCause::OutOfDeliveries => "archived unfinished at `delivery_count_limit`",
         }
     }

@@ -67,8 +67,10 @@ impl Calls<'_> {
         if let Some(rules) = &cx.spec.calls[index].1.breaker {
             let breaker = group.breakers.of(self.pod, downstream);
             if breaker.record(rules, reply != Reply::Ok, now - since, now) {
-                let detail =
-                    format!("opens for {} in one pod", cx.shared.downstreams[downstream].name);
+                let detail = format!(
+                    "one pod's breaker for {} opens",
+                    cx.shared.downstreams[downstream].name
+                );
                 cx.shared.journal.note(now, EntryKind::Breaker, &group.rules.name, detail);
             }
         }
