@@ -1,10 +1,12 @@
-//! The sends that a producer holds for partitions that cannot be written, while other partitions can.
+//! The sends that a producer holds for *closed* partitions, which cannot be written, while other partitions
+//! can.
 //!
-//! All partitions share the producer's buffer. Once sends to one offline partition have filled it, sends to healthy
-//! partitions block too, as in the Java client.
+//! All partitions share the producer's buffer. Once sends to one offline partition have filled it, sends to
+//! healthy partitions block too, as in the Java client.
 //!
-//! A held send does not remember its partition. When partitions open, it is dealt out again among those that were
-//! closed, so memory goes with the length of an outage and not with its messages.
+//! A held send does not remember its partition. When partitions open, the held sends are dealt out again
+//! among the partitions that were closed. So memory grows with the length of an outage, and not with its
+//! messages.
 
 use super::line::Sends;
 use super::outage::Held;
@@ -40,7 +42,7 @@ pub struct Routed {
 }
 
 impl Accumulator {
-    /// Takes up what can be done with each of the topic's partitions.
+    /// Works out which partitions are closed, from each partition's `access`.
     pub fn follow(&mut self, access: &[Access], rules: &Producer, message_size: f64, now: Time) {
         self.capacity = ((rules.buffer_memory / message_size) as u64).max(1);
         self.is_closed.resize(access.len(), false);
@@ -117,8 +119,8 @@ impl Accumulator {
         self.blocked.push(now + rules.max_block, sends);
     }
 
-    /// Deals out the sends that can move, and adds the overdue ones to `failed`. With all brokers down there is no `partitioner`.
-    /// Returns how many sends are to be appended.
+    /// Deals out the sends that can move, and adds the overdue sends to `failed`. Returns how many sends are
+    /// to be appended. `partitioner` is none while all brokers are down.
     pub fn route(
         &mut self,
         partitioner: Option<&mut Partitioner>,
@@ -139,7 +141,8 @@ impl Accumulator {
         self.routed.drain(..)
     }
 
-    /// Sends that enter the buffer now fail at `deadline`.
+    /// Gives partitions to the sends that can move. Sends that enter the buffer in this call fail at
+    /// `deadline`.
     fn deal_out(&mut self, partitioner: &mut Partitioner, deadline: Time) {
         // Returns the sends that fall to closed partitions.
         let mut deal = |sends: Sends, among: &[bool]| {

@@ -1,5 +1,5 @@
-//! Draws an index by weight, with Walker's alias method (1977). Unlike that of `rand_distr`, it takes
-//! one random number and no branch, which is far quicker.
+//! Draws an index by weight, with Walker's alias method (1977). Unlike the version in `rand_distr`, a draw
+//! takes one random number and no branch, which is far quicker.
 
 use std::hint::select_unpredictable;
 
@@ -8,7 +8,7 @@ use crate::engine::random;
 #[derive(Clone)]
 pub struct AliasTable(Vec<Column>);
 
-/// It stands for its own index with this chance, in 2^32, and otherwise for its alias.
+/// A column gives its own index with a chance of `own` in 2^32, and otherwise gives its `alias`.
 #[derive(Clone, Copy)]
 struct Column {
     own: u32,
@@ -37,7 +37,8 @@ impl AliasTable {
         AliasTable(columns)
     }
 
-    /// From 64 random bits: the high ones choose the column.
+    /// Draws an index from 64 random bits. The high bits choose the column, and the low bits choose within
+    /// it.
     #[inline(always)]
     pub fn draw(&self, bits: u64) -> usize {
         let index = random::below(bits, self.0.len());

@@ -1,11 +1,11 @@
-//! Open-loop traffic. A stream of unit rate is stretched by the rate curve, so the same draws
-//! serve every shape and every `step`.
+//! Open-loop traffic. Arrivals are drawn at a rate of 1 and then stretched in time by the rate curve, so the
+//! same draws serve every shape of curve and every `step`.
 
 use crate::engine::random::{self, Stream};
 use crate::scenario::values::Curve;
 use crate::units::Time;
 
-/// 26 days, which keeps times within a slice exact as floats.
+/// 26 days. Within a slice of this length, a float holds any time in nanoseconds exactly.
 const LONGEST_SLICE: Time = Time(1 << 51);
 
 #[derive(Clone)]
@@ -13,7 +13,7 @@ pub struct Arrivals {
     curve: Curve,
     scale: f64,
     is_even: bool,
-    /// Nothing is searched for past this: the end of the run.
+    /// The end of the run. No arrival is looked for past it.
     horizon: Time,
     pace: Pace,
 }
@@ -26,7 +26,8 @@ struct Pace {
     slice_start: Time,
     /// The mean nanoseconds between messages in this slice.
     gap: f64,
-    /// The messages expected in the whole slice, and from its start to the next arrival.
+    /// The expected number of messages in the whole slice. `work` is the expected number from the slice's
+    /// start to the next arrival.
     slice_work: f64,
     work: f64,
     slice_end: Time,
@@ -41,7 +42,7 @@ impl Arrivals {
         horizon: Time,
         mut stream: Stream,
     ) -> Arrivals {
-        // Even arrivals fall in the middle of their turns, which makes their count the rounded area.
+        // Even arrivals start half a gap in, so their count is the area under the curve, rounded.
         let work = if is_even { 0.5 } else { random::exponential(&mut stream) };
         let pace = Pace {
             next: now,
@@ -73,7 +74,7 @@ impl Arrivals {
     pub fn take(&mut self, times: &mut [Time], horizon: Time) -> usize {
         let mut count = 0;
         while count < times.len() && self.pace.next <= horizon {
-            // Copies, so that the loop runs in registers.
+            // Local copies, so that the loop runs in registers.
             let Pace { mut next, mut stream, mut work, slice_start, slice_work, gap, .. } =
                 self.pace.clone();
             let is_even = self.is_even;
@@ -96,7 +97,7 @@ impl Arrivals {
         count
     }
 
-    /// Counts the arrivals up to `horizon`, with no draw for each.
+    /// Counts the arrivals up to `horizon`, without drawing a time for each.
     pub fn count(&mut self, horizon: Time) -> u64 {
         let mut count = 0;
         while self.pace.next <= horizon {

@@ -1,4 +1,4 @@
-//! A token bucket one second deep.
+//! A token bucket that holds one second's worth of tokens, and at least one token.
 
 use crate::units::Time;
 
@@ -10,7 +10,8 @@ pub struct Bucket {
 }
 
 impl Bucket {
-    /// The bucket for a limit that may have changed. A new one starts full.
+    /// The bucket for a limit that may have changed. A changed limit keeps the old tokens, and a new limit
+    /// starts full.
     pub fn for_limit(old: Option<Bucket>, limit: Option<f64>, now: Time) -> Option<Bucket> {
         if old.as_ref().map(|old| old.rate) == limit {
             return old;
@@ -27,7 +28,8 @@ impl Bucket {
         (self.tokens + self.rate * (now - self.filled_at).seconds()).min(self.depth())
     }
 
-    /// The tokens that a taker must leave, if it leaves the share `reserve` to higher priorities.
+    /// The tokens that a producer must leave in the bucket, if it leaves the share `reserve` to higher
+    /// priorities.
     fn floor(&self, reserve: f64) -> f64 {
         reserve * (self.depth() - 1.0)
     }
@@ -45,7 +47,8 @@ impl Bucket {
     pub fn ready_at(&self, reserve: f64, now: Time) -> Time {
         let missing = (self.floor(reserve) + 1.0 - self.tokens).max(0.0);
         let filled = self.filled_at + Time((missing / self.rate * 1e9).ceil() as i64);
-        // The answer does not depend on when it is asked for, until it is past.
+        // `filled` does not depend on `now`, so asking earlier or later gives the same moment until it is
+        // past.
         let soonest = if self.available(reserve, now) > 0 { now } else { now + Time::TICK };
         filled.max(soonest)
     }

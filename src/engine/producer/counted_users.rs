@@ -1,4 +1,5 @@
-//! Closed-loop traffic under a numeric `grain`: a count for each stretch of time, in place of users.
+//! Closed-loop traffic under a numeric `grain` or a flow. Messages are counted for each stretch of time, and
+//! single users are not simulated.
 
 use crate::scenario::settings;
 use crate::units::Time;
@@ -6,7 +7,7 @@ use crate::units::Time;
 #[derive(Clone)]
 pub struct CountedUsers {
     counted_to: Time,
-    /// The fraction of a message that it is owed.
+    /// The fraction of a message that is carried over to the next count.
     carry: f64,
 }
 
@@ -15,7 +16,8 @@ impl CountedUsers {
         CountedUsers { counted_to: now, carry: 0.5 }
     }
 
-    /// The messages offered since the last call, while `blocked` users could not send.
+    /// The number of messages offered since the last call, given that `blocked` users could not send
+    /// meanwhile.
     pub fn count(&mut self, rules: &settings::Producer, blocked: u64, now: Time) -> u64 {
         let from = std::mem::replace(&mut self.counted_to, now);
         let (Some(users), Some(request_time)) = (&rules.users, &rules.request_time) else {

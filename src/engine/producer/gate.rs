@@ -1,4 +1,5 @@
-//! What stands between a topic's producers and its log.
+//! What can stop a write to a topic: a broker that is down or sheds load, the backlog, and the topic's
+//! `limit`.
 
 use super::bucket::Bucket;
 

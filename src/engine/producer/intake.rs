@@ -1,4 +1,4 @@
-//! All that writes to one topic, merged in time order.
+//! A topic's intake: the writes of its producers and of groups, merged in time order.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -14,24 +14,27 @@ use crate::engine::topic::Topic;
 use crate::scenario::settings::Settings;
 use crate::units::Time;
 
-/// A bucket must be visited well within its depth of a second, or it would overflow between ticks.
+/// The longest tick under a `limit`, in seconds. A token bucket holds one second's worth, so with long ticks
+/// it would overflow and lose tokens.
 const TICK_UNDER_A_LIMIT: f64 = 0.1;
-/// In turns, what groups send waits for the next tick, so a step has at least this many.
+/// When the intake takes turns, what groups send waits for the next tick. A usual window then has at least
+/// this many ticks.
 const TICKS_IN_TURNS: i64 = 20;
 
 #[derive(Clone)]
 pub struct Intake {
     topic: TopicId,
-    /// Highest priority first, which settles ties.
+    /// The topic's producers, highest priority first. This order settles ties.
     pub producers: Vec<Producer>,
     pub gate: Gate,
-    /// Nothing is appended before this moment any more.
+    /// The intake's time. No later append is dated before this moment.
     pub clock: Time,
-    /// The length of a window that no event cuts short, and of a tick in it.
+    /// The length of a window that no event cuts short.
     usual_window: Time,
+    /// The length of a tick, which is the stretch of time that one count of messages covers.
     tick: Time,
     ticks: Ticks,
-    /// By producer: the sends of the tick under way. Kept to save allocations.
+    /// By producer: the sends accepted in the current tick. Kept between ticks to save allocations.
     accepted: Vec<u64>,
 }
 
@@ -68,7 +71,7 @@ impl Intake {
         self.tick = self.tick_length();
     }
 
-    /// A whole window, unless something may refuse messages.
+    /// A tick lasts a whole window, unless a `limit` or a `max_backlog` may refuse messages.
     fn tick_length(&self) -> Time {
         let window = self.usual_window.seconds();
         let rules = || self.producers.iter().map(|producer| &producer.rules);
@@ -77,11 +80,11 @@ impl Intake {
         if self.gate.bucket.is_some() || rules().any(|rules| rules.limit.is_some()) {
             longest = longest.min(TICK_UNDER_A_LIMIT);
         }
-        // A tick writes no more than there is room for as it begins.
+        // A tick writes no more than `max_backlog` has room for as the tick begins, so ticks must be short.
         for most in rules().filter_map(|rules| rules.max_backlog) {
             longest = longest.min(most as f64 / 2.0 / rate);
         }
-        // Each window cuts a tick short, so a whole number of ticks to it makes the fewest chunks.
+        // A window's end cuts a tick short, so a whole number of ticks in a window makes the fewest chunks.
         let ticks = (window / longest.max(1e-3)).ceil();
         Time((self.usual_window.0 as u64).div_ceil(ticks as u64) as i64)
     }
@@ -95,7 +98,7 @@ impl Intake {
         self.usual_window
     }
 
-    /// The most messages a second that its producers may offer for now.
+    /// The most messages a second that the topic's producers may offer under the settings in force.
     pub fn peak_rate(&self) -> f64 {
         self.producers.iter().map(Producer::peak_rate).fold(0.0, |a, b| a + b)
     }
@@ -104,21 +107,22 @@ impl Intake {
         self.producers.iter().any(|producer| producer.rules.max_backlog.is_some())
     }
 
-    /// Whether a producer's traffic exists only as counts, or it may let go of more than `most` at once.
+    /// Whether the topic must be written as counts: a producer's traffic exists only as counts, or a producer
+    /// has more than `most` waiting sends, which it may release at once.
     pub fn needs_counting(&self, most: u64) -> bool {
         self.producers
             .iter()
             .any(|producer| producer.has_counted_users() || producer.sender.waiting() > most)
     }
 
-    /// Whether counts come to what single sends would: no send depends on the moment of another's.
+    /// Whether counts give the same result as single sends, because no send depends on the timing of another.
     pub fn counts_truly(&self) -> bool {
         let share_a_limit = self.gate.bucket.is_some() && self.producers.len() > 1;
         let have_rates = self.producers.iter().all(|producer| producer.rules.rate.is_some());
         have_rates && !share_a_limit && !self.watches_backlog()
     }
 
-    /// The topic's messages are to be counted from `now` to `end`.
+    /// Prepares to write the topic's messages as counts from `now` to `end`.
     pub fn count_until(&mut self, now: Time, end: Time, takes_turns: bool, topic: &Topic) {
         let in_turns = Time(self.usual_window.0 / TICKS_IN_TURNS);
         let length = match end - now {
@@ -137,7 +141,7 @@ impl Intake {
         self.next_producer().0.min(forwarded.max(self.clock))
     }
 
-    /// When a producer may next write, and its place.
+    /// The earliest moment at which a producer may write, and that producer's index in `producers`.
     fn next_producer(&self) -> (Time, usize) {
         let times =
             self.producers.iter().map(|producer| producer.next_time(&self.gate, self.clock));
@@ -145,11 +149,12 @@ impl Intake {
         (time.max(self.clock), place)
     }
 
-    /// Returns false if it has dropped messages, too many to append at once.
+    /// Appends all that is written up to `horizon`. Returns false if a producer released too many messages to
+    /// append at once. Those messages are dropped, and the run must end.
     pub fn run(&mut self, topic: &mut Topic, horizon: Time) -> bool {
         if topic.is_counted {
             while self.ticks.due() <= horizon {
-                // Sends that were waiting go at once, and not in the course of the tick.
+                // Sends that were waiting are written at the tick's start, and not spread over the tick.
                 if self.producers.iter().any(|producer| producer.sender.waiting() > 0) {
                     self.tick(self.ticks.due(), topic);
                 }
@@ -194,7 +199,7 @@ impl Intake {
         let offers = self.producers.iter().map(Producer::next_offer).zip(0usize..);
         let mut line: BinaryHeap<_> = offers.map(Reverse).collect();
         while let Some(Reverse((now, place))) = line.pop().filter(|first| first.0.0 <= horizon) {
-            // It writes until another has something to write.
+            // This producer writes until another producer has something to write.
             let other = line.peek().map_or(Time::NEVER, |next| next.0.0);
             let until = (other - Time::TICK).clamp(now, horizon);
             self.producers[place].run_freely::<16>(topic, until);
@@ -202,11 +207,11 @@ impl Intake {
         }
     }
 
-    /// Writes what comes from the start of the tick up to `to`.
+    /// Writes the messages from the start of the tick up to `to`.
     fn tick(&mut self, to: Time, topic: &mut Topic) {
         let ticks = &mut self.ticks;
         let from = ticks.due();
-        // A flow's tick is a whole window, in which a limit must still be visited at its usual pace.
+        // A flow's tick is a whole window, so a limit is applied in shorter parts of the usual tick's length.
         let visit = if self.tick < self.usual_window { self.tick } else { Time::NEVER };
         self.accepted.resize(self.producers.len(), 0);
         let mut until = from;
@@ -225,7 +230,8 @@ impl Intake {
         if self.gate.is_up {
             topic.inbox.take_by(to, |partition, records| {
                 for record in records {
-                    // It takes its place in this tick, so only a wait for the broker adds to its time.
+                    // The record is dated within this tick, so only a wait for the broker adds to its
+                    // transit.
                     let transit = record.tag.transit + (from - record.at).max(Time::ZERO);
                     ticks.add(partition, Tag { transit, ..record.tag }, record.count);
                 }

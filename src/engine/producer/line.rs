@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::units::Time;
 
-/// Sends share an entry if their times differ by less than a millisecond, or than this share of the
+/// Sends share an entry if their times differ by less than a millisecond, or by less than this share of the
 /// longest wait. So memory is bounded at any rate and for any length of time.
 const PRECISION: f64 = 0.001;
 

@@ -1,4 +1,4 @@
-//! Producers: what they offer, and what becomes of it.
+//! Producers: the messages that they offer, and whether each is written, refused or made to wait.
 
 mod accumulator;
 mod alias;
@@ -44,7 +44,7 @@ pub struct Producer {
     traffic_stream: Stream,
     partitioner: Partitioner,
     sender: Sender,
-    /// How many messages it would have offered by `expected_until` with no luck either way.
+    /// The expected number of messages offered by `expected_until`, without random noise.
     expected: f64,
     expected_until: Time,
 }
@@ -157,12 +157,12 @@ impl Producer {
         }
     }
 
-    /// How many messages it would have offered so far with no luck either way.
+    /// The expected number of messages offered so far, without random noise.
     pub fn expected(&self) -> f64 {
         self.expected
     }
 
-    /// The rate that the broker and its own `limit` let through, of this `offered` one.
+    /// The part of the `offered` rate that the brokers and the producer's own `limit` let through.
     pub fn let_through(&self, offered: f64, gate: &Gate) -> f64 {
         let is_open = gate.is_up && !gate.is_shedding;
         let writable = if self.sender.routes() {
@@ -173,7 +173,7 @@ impl Producer {
         if is_open { writable * offered.min(self.rules.limit.unwrap_or(f64::MAX)) } else { 0.0 }
     }
 
-    /// Each partition's share of its messages.
+    /// Each partition's share of the producer's messages.
     pub fn shares(&self) -> &[f64] {
         self.partitioner.shares()
     }
@@ -187,7 +187,7 @@ impl Producer {
         self.partitioner.learn(topic.logs.len());
     }
 
-    /// Takes up what can be done with each of the topic's partitions.
+    /// Tells the producer which of the topic's partitions can be written.
     pub fn follow_brokers(&mut self, access: &[Access], message_size: f64, now: Time) {
         self.sender.follow_brokers(access, &self.rules, message_size, now);
     }
@@ -204,15 +204,15 @@ impl Producer {
         }
     }
 
-    /// The most messages a second that it may offer for now.
+    /// The most messages a second that the producer may offer under the settings in force.
     pub fn peak_rate(&self) -> f64 {
         let is_silent =
             matches!(self.traffic, Traffic::NotStarted | Traffic::Stopped) || self.allowance() == 0;
         if is_silent { 0.0 } else { self.peak_rate }
     }
 
-    /// The rate that the producer offers `now`, and until when that rate stays within `tolerance` of it, as a
-    /// share. It looks no further than `horizon`. A producer whose sends can wait is never steady.
+    /// The rate that the producer offers `now`, and the moment until which the rate stays within the share
+    /// `tolerance` of that. Looks no further than `horizon`. A producer whose sends can wait is never steady.
     pub fn steady_rate(&self, now: Time, tolerance: f64, horizon: Time) -> (f64, Time) {
         let may_wait = self.rules.over_limit == settings::OverLimit::Wait
             || self.rules.max_backlog.is_some()
@@ -241,7 +241,7 @@ impl Producer {
         Tag { key, ..Tag::from(Source::producer(self.index)) }
     }
 
-    /// How many more messages it may offer.
+    /// How many more messages the producer may offer before it reaches its `messages` setting.
     fn allowance(&self) -> u64 {
         self.rules
             .messages
@@ -257,7 +257,7 @@ impl Producer {
         }
     }
 
-    /// Whether nothing can refuse or delay its messages, and each comes whatever became of the last.
+    /// Whether the producer is open-loop, and nothing can refuse or delay its sends.
     fn is_free(&self, gate: &Gate) -> bool {
         let is_open = !matches!(self.traffic, Traffic::Closed(_) | Traffic::CountedUsers(_));
         is_open && self.sender.is_free(&self.rules, gate)
@@ -278,7 +278,7 @@ impl Producer {
         self.offer(offered, gate, message_size, now)
     }
 
-    /// Likewise for a whole tick, which ends `now`.
+    /// Offers the messages of a whole tick that ends `now`, and returns how many are to be appended.
     fn tick(&mut self, gate: &mut Gate, message_size: f64, now: Time) -> u64 {
         let offered = match &mut self.traffic {
             Traffic::Open(arrivals) => arrivals.count(now),
@@ -353,7 +353,8 @@ impl Producer {
         for sends in self.sender.take_released() {
             add(sends.count, (now - sends.offered_at).max(Time::ZERO), ticks);
             count -= sends.count;
-            // A chunk keeps only the mean of its messages' waits, so sends that go at once get a chunk for each age.
+            // A chunk keeps only the mean of its messages' waits, so sends that are released together get a
+            // chunk for each age.
             if ticks.due() == now {
                 ticks.write(now, topic);
             }
@@ -361,7 +362,8 @@ impl Producer {
         add(count, Time::ZERO, ticks);
     }
 
-    /// Appends a free producer's arrivals up to `horizon`, `BLOCK` at a time.
+    /// Appends the arrivals up to `horizon`, `BLOCK` at a time. Only for a producer that
+    /// [`Producer::is_free`].
     #[inline(always)]
     fn run_freely<const BLOCK: usize>(&mut self, topic: &mut Topic, horizon: Time) {
         let allowance = self.allowance();

@@ -59,7 +59,7 @@ impl Held {
         }
     }
 
-    /// Takes up to `most` of the oldest sends, if their deadline is `by` or earlier.
+    /// Takes up to `most` sends from the oldest entry, if its deadline is `by` or earlier.
     pub fn take(&mut self, most: u64, by: Time) -> Option<Sends> {
         let (_, first) = self.queue.front_mut().filter(|entry| entry.0 <= by && most > 0)?;
         let taken = Sends { count: first.count.min(most), ..*first };
@@ -92,7 +92,7 @@ impl Outage {
         self.blocked.push(now + rules.max_block, Sends { offered_at: now, count });
     }
 
-    /// Moves what is overdue to `failed`, and blocked sends into the buffer as far as it has room.
+    /// Moves overdue sends to `failed`, and moves blocked sends into the buffer as far as it has room.
     pub fn advance(
         &mut self,
         rules: &Producer,

@@ -13,7 +13,7 @@ use crate::engine::topic::{Tagging, Topic};
 use crate::scenario::values::Keys;
 use crate::units::Time;
 
-/// The Java producer's `batch.size`: how much a keyless producer writes before it moves on.
+/// The Java producer's default `batch.size`: how much a keyless producer writes before it changes partition.
 const STICKY_BYTES: f64 = 16_384.0;
 
 #[derive(Clone)]
@@ -21,9 +21,9 @@ pub struct Partitioner {
     /// How many partitions the producer knows of.
     pub partitions: usize,
     rule: Rule,
-    /// Each partition's share of the messages, and its share of what the partitions before it leave.
-    /// Both are worked out when first needed.
+    /// Each partition's share of the messages. Worked out when first needed.
     shares: OnceCell<Vec<f64>>,
+    /// Each partition's share of the messages that the partitions before it leave. Empty until first needed.
     conditional_shares: Vec<f64>,
     pub stream: Stream,
     pub staging: Staging,
@@ -34,14 +34,15 @@ pub struct Partitioner {
 #[derive(Clone)]
 enum Rule {
     Random,
-    /// Stays on a partition for `length` messages, then takes the next or a random one.
+    /// Stays on a partition for `length` messages, then takes the next partition or a random one.
     Runs {
         length: u64,
         left: u64,
         current: usize,
         is_random: bool,
     },
-    /// Draws a partition, or if there are `hashes`, a key with `salt` hashes to choose from.
+    /// Draws a partition by weight. If there are `hashes`, draws a key by weight, and then one of its `salt`
+    /// hashes.
     Weighted {
         weights: Vec<f64>,
         table: AliasTable,
@@ -96,7 +97,7 @@ impl Partitioner {
         self.conditional_shares.clear();
     }
 
-    /// A partition and a key's hash.
+    /// Draws the next message's partition and key hash.
     #[inline(always)]
     pub fn pick(&mut self) -> (usize, u32) {
         let stream = &mut self.stream;
@@ -126,8 +127,8 @@ impl Partitioner {
         }
     }
 
-    /// Appends messages that arrive at these times, after `dealt` others. The caller flushes
-    /// `staging` after the last.
+    /// Appends a message for each of the `times`. `dealt` is the number appended since `staging` was last
+    /// flushed. The caller flushes `staging` after its last call.
     pub fn deal(&mut self, times: &[Time], dealt: u64, tag: Tag, topic: &mut Topic) {
         if let (Rule::Random, Tagging::Sole(_)) = (&self.rule, topic.tagging) {
             // The commonest case, with the stream in registers.
@@ -191,7 +192,8 @@ impl Partitioner {
         }
     }
 
-    /// The same, with each partition's part shared among a sample of the keys that go there.
+    /// Like [`Partitioner::split`], but shares each partition's messages among a sample of the keys that go
+    /// there.
     pub fn split_by_key(&mut self, count: u64, mut give: impl FnMut(usize, u32, u64)) {
         let is_keyed = matches!(&self.rule, Rule::Weighted { hashes, .. } if !hashes.is_empty());
         let size = if is_keyed { 8 * self.partitions as u64 + 32 } else { 0 };
@@ -212,7 +214,8 @@ impl Partitioner {
         });
     }
 
-    /// Deals `count` messages out to only the partitions that are `allowed`, or to all if hardly any key goes to those.
+    /// Deals `count` messages out to the `allowed` partitions, or to all partitions if hardly any key goes to
+    /// the allowed ones.
     pub fn split_among(
         &mut self,
         mut count: u64,
@@ -244,7 +247,7 @@ impl Partitioner {
         })
     }
 
-    /// By partition.
+    /// Each partition's weight. The weights need not add up to 1.
     fn weights(&self) -> Vec<f64> {
         let mut shares = vec![0.0; self.partitions];
         match &self.rule {
@@ -262,7 +265,7 @@ impl Partitioner {
     }
 }
 
-/// Each weight as a share of itself and those after it.
+/// Divides each weight by the sum of itself and all later weights. `[1, 1, 2]` gives `[1/4, 1/3, 1]`.
 fn conditional(mut weights: Vec<f64>) -> Vec<f64> {
     let mut rest = 0.0;
     for weight in weights.iter_mut().rev() {

@@ -13,18 +13,18 @@ use crate::units::Time;
 #[derive(Clone, Default)]
 pub struct Sender {
     bucket: Option<Bucket>,
-    /// The share of the topic's bucket that it leaves to higher priorities.
+    /// The share of the topic's token bucket that this producer leaves to higher priorities.
     reserve: f64,
     /// Messages that wait for a limit to let them through.
     throttled: Line,
     outage: Outage,
     accumulator: Accumulator,
-    /// Of the last accepted sends, the ones that had waited.
+    /// The sends that had waited, among those last accepted.
     released: Vec<Sends>,
-    /// The sends that have been rejected or have failed, since they were last asked for.
+    /// The sends that have been rejected or have failed since [`Sender::take_refused`] was last called.
     refused: Vec<Sends>,
     counts: Counts,
-    /// For how long at least one send had been blocked by `clock`.
+    /// The total time, up to `clock`, during which at least one send was blocked.
     blocked_time: Time,
     clock: Time,
 }
@@ -74,7 +74,7 @@ impl Sender {
         self.refused.drain(..)
     }
 
-    /// The waiting sends whose callers wait too.
+    /// The number of waiting sends whose callers are blocked. A send in the client's buffer blocks no caller.
     pub fn blocked(&self) -> u64 {
         self.throttled.len() + self.outage.blocked() + self.accumulator.blocked()
     }
@@ -91,7 +91,7 @@ impl Sender {
         gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0 && !self.routes()
     }
 
-    /// Counts sends that were written while it was free.
+    /// Counts sends that were written while [`Sender::is_free`] was true.
     pub fn count_free_sends(&mut self, count: u64) {
         self.counts.offered += count;
         self.counts.accepted += count;
@@ -118,8 +118,8 @@ impl Sender {
         self.accumulator.is_in_use()
     }
 
-    /// Gives partitions to the sends that [`Sender::send`] has just `accepted`, and to those that have waited for one.
-    /// Returns how many are to be appended now.
+    /// Gives partitions to the sends that [`Sender::send`] has just `accepted`, and to the sends that have
+    /// waited for a partition. Returns how many are to be appended now.
     #[cold]
     pub fn route(
         &mut self,
@@ -173,7 +173,7 @@ impl Sender {
         ready(&self.bucket, 0.0).max(ready(&gate.bucket, self.reserve))
     }
 
-    /// Takes so many new sends, and returns how many messages are to be appended now.
+    /// Takes `offered` new sends, and returns how many messages are to be appended now.
     #[inline(always)]
     pub fn send(
         &mut self,
@@ -204,14 +204,15 @@ impl Sender {
         accepted
     }
 
-    /// The broker rejects the new sends, and those that were held for it. It accepts none.
+    /// Rejects the new sends, and the sends that were held through an outage. Returns the number accepted:
+    /// zero.
     fn shed(&mut self, new: Sends) -> u64 {
         self.refused.extend(std::mem::take(&mut self.outage).sends());
         self.refused.extend(Some(new).filter(|new| new.count > 0));
         0
     }
 
-    /// Accepts as many as the limits allow, oldest first. The rest are left in `throttled`.
+    /// Accepts as many sends as the limits allow, oldest first. The rest are left in `throttled`.
     #[inline(always)]
     fn admit(&mut self, new: Sends, rules: &Producer, gate: &mut Gate) -> u64 {
         let now = new.offered_at;

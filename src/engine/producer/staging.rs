@@ -1,5 +1,5 @@
-//! Dealing single messages to hundreds of logs misses the cache each time. So they are gathered in
-//! a small buffer for each partition, and appended when that is full.
+//! Appending single messages to hundreds of logs misses the cache each time. So messages are gathered in a
+//! small buffer for each partition, and appended when that buffer is full.
 
 use crate::engine::topic::Topic;
 use crate::units::Time;
@@ -9,12 +9,13 @@ const BUFFER: usize = 32;
 #[derive(Clone, Default)]
 pub struct Staging {
     times: Vec<[Time; BUFFER]>,
-    /// Empty while the buffers are not in use.
+    /// The number of messages in each partition's buffer. Empty while the buffers are not in use.
     counts: Vec<u8>,
 }
 
 impl Staging {
-    /// Takes the buffers into use, once so many messages have been `dealt` that it pays to flush them all.
+    /// Whether enough messages have been `dealt` for the buffers to repay the cost of flushing them all. If
+    /// so, also takes the buffers into use.
     pub fn is_worthwhile(&mut self, partitions: usize, dealt: u64) -> bool {
         let is_worthwhile = (100..=20_000).contains(&partitions) && dealt >= 2 * partitions as u64;
         if is_worthwhile {

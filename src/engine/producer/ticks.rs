@@ -1,4 +1,5 @@
-//! Messages that are counted. Each tick's become one evenly spaced chunk in each partition.
+//! Writes messages as counts. A tick is a short stretch of time, and its messages become one evenly spaced
+//! chunk in each partition.
 
 use crate::engine::log::Tag;
 use crate::engine::topic::{Tagging, Topic};
@@ -6,14 +7,14 @@ use crate::units::Time;
 
 #[derive(Clone, Default)]
 pub struct Ticks {
-    /// The next tick begins at `from`, and the last ends at `until`.
+    /// The next tick begins at `from`, and the last tick ends at `until`.
     from: Time,
     until: Time,
     length: Time,
-    /// By partition: what this tick brings.
+    /// By partition: the number of messages in the current tick.
     counts: Vec<u64>,
     tags: Vec<Vec<(Tag, u64)>>,
-    /// The partitions that it brings anything.
+    /// The partitions that have any message in the current tick.
     filled: Vec<usize>,
     is_tagged: bool,
 }
@@ -28,7 +29,8 @@ impl Ticks {
         self.is_tagged = !matches!(topic.tagging, Tagging::Sole(_));
     }
 
-    /// A tick is written as it begins, so that its readers are never a tick behind.
+    /// When the next tick is written. A tick is written as it begins, so that readers are never a tick
+    /// behind.
     pub fn due(&self) -> Time {
         if self.from < self.until { self.from } else { Time::NEVER }
     }
@@ -51,7 +53,7 @@ impl Ticks {
         }
     }
 
-    /// Appends what was added, spread up to `to`, and goes on from there.
+    /// Appends the added messages, spread evenly from the tick's start to `to`. The next tick begins at `to`.
     pub fn write(&mut self, to: Time, topic: &mut Topic) {
         let from = self.from;
         for partition in self.filled.drain(..) {

@@ -38,7 +38,7 @@ impl Users {
                 rules.users.as_ref().map_or((Time::NEVER, 0.0), |users| users.0.slice(now));
             self.recount_at = until;
             self.wanted = (level * rules.scale).round() as u64;
-            // New users begin spread over one request, or constant times would keep them in step.
+            // New users start spread over one request time. Otherwise constant times would keep them in step.
             let joining = self.wanted.saturating_sub(self.active);
             for user in 0..joining {
                 let delay = self.request_time(rules).times((user as f64 + 0.5) / joining as f64);
@@ -53,7 +53,7 @@ impl Users {
         is_wanted
     }
 
-    /// Starts the next request of every user that has sent, but for the `blocked` ones.
+    /// Starts the next request of every user that has sent, except the `blocked` users.
     pub fn resume(&mut self, blocked: u64, rules: &settings::Producer, now: Time) {
         for _ in self.sends.len() as u64 + blocked..self.active {
             let at = now + self.request_time(rules);

@@ -19,7 +19,7 @@ use super::timers::TimerPhases;
 use crate::scenario::settings::{Fail, Group, Named, Settings, Topic};
 use crate::units::Time;
 
-/// `leader.imbalance.check.interval.seconds`.
+/// How often the controller elects preferred leaders (`leader.imbalance.check.interval.seconds`).
 const PREFERRED_ELECTION: Time = Time::secs(300);
 /// The partitions and the replicas of `__consumer_offsets`.
 const OFFSETS_PARTITIONS: usize = 50;
@@ -29,7 +29,8 @@ const OFFSETS_REPLICAS: usize = 3;
 pub struct Replication {
     /// Each broker's failure, or none for a broker that is up.
     brokers: Vec<Option<Down>>,
-    /// Partitions whose numbers differ by the number of brokers have the same replicas, and share one set.
+    /// Each topic's replica sets, one for each broker. With three brokers, the partitions 1, 4 and 7 have the
+    /// same replicas, and share one set.
     topics: TiVec<TopicId, Vec<ReplicaSet>>,
     coordinators: TiVec<GroupId, ReplicaSet>,
     phases: TimerPhases,
@@ -89,11 +90,11 @@ impl Replication {
             .fold(Time::NEVER, Time::min)
     }
 
-    /// The caller then calls [`Replication::update`].
+    /// Takes down the brokers that `fail` names. The caller then calls [`Replication::update`].
     pub fn fail(&mut self, fail: &Fail, now: Time, journal: &mut Journal) {
         self.advance(now);
         for broker in fail.brokers.iter().map(|&broker| broker as usize) {
-            // With aligned phases both timers are half-way, which gives the mean time until the broker is fenced.
+            // With aligned phases both timers are half-way through, which gives the mean time until fencing.
             let share = |timer: &str, nth: usize| {
                 self.phases.of(timer, nth, Time::secs(1)).map_or(0.5, Time::seconds)
             };
@@ -107,7 +108,7 @@ impl Replication {
         }
     }
 
-    /// Fences the brokers that are due, takes back those that have returned, and follows the `settings` in force.
+    /// Fences the brokers that are due, takes back the brokers that have returned, and applies `settings`.
     pub fn update(&mut self, settings: &Settings, now: Time, journal: &mut Journal) {
         self.advance(now);
         self.set_minimums(settings);
@@ -136,7 +137,8 @@ impl Replication {
         self.outages.update(present, settings, now, journal);
     }
 
-    /// An election of preferred leaders stalls nothing, so it is made only when the next change needs its result.
+    /// Moves the clock to `now`, and holds any election of preferred leaders that fell due meanwhile. Such an
+    /// election stalls nothing, so it can wait until the next change needs its result.
     fn advance(&mut self, now: Time) {
         let before = std::mem::replace(&mut self.now, now);
         if (before + Time::TICK).next_beat(Time::ZERO, PREFERRED_ELECTION) <= now {
@@ -148,7 +150,8 @@ impl Replication {
         }
     }
 
-    /// `__consumer_offsets` has the brokers' own `min.insync.replicas`. That is taken to be the highest of the group's topics.
+    /// Sets `min.insync.replicas` on each replica set. `__consumer_offsets` has the brokers' default, which
+    /// is taken to be the highest value among the group's topics.
     fn set_minimums(&mut self, settings: &Settings) {
         let minimum = |topic: TopicId| settings.topic[topic].min_insync_replicas as usize;
         for (topic, sets) in self.topics.iter_mut_enumerated() {
@@ -200,7 +203,8 @@ impl Replication {
         outages
     }
 
-    /// The loss of the only broker is in the journal as that of the whole cluster.
+    /// Notes one broker's change in the journal. With only one broker, the journal already has the change as
+    /// the whole cluster's.
     fn note(&self, broker: usize, kind: EntryKind, journal: &mut Journal) {
         if self.brokers.len() > 1 {
             journal.note(self.now, kind, &format!("broker {broker}"), "");

@@ -3,7 +3,8 @@
 use crate::scenario::settings::Failure;
 use crate::units::Time;
 
-/// A broker's heartbeat to the controller, and its session (`broker.heartbeat.interval.ms`, `broker.session.timeout.ms`).
+/// A broker's heartbeat interval and session timeout (`broker.heartbeat.interval.ms`,
+/// `broker.session.timeout.ms`).
 const HEARTBEAT: Time = Time::secs(2);
 const SESSION: Time = Time::secs(9);
 /// The controller looks for lapsed sessions this often, an eighth of the session.
@@ -33,7 +34,8 @@ pub struct Phase {
 }
 
 impl Down {
-    /// A broker fails `now`, and returns after `down_for`. It may be down `already`.
+    /// A broker that fails `now`, and returns after `down_for`. `already` is its earlier failure, if it is
+    /// still down.
     pub fn new(
         how: Failure,
         down_for: Time,

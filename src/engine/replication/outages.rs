@@ -12,7 +12,8 @@ pub enum Place {
     Coordinator(GroupId),
 }
 
-/// A stretch of time in which one trouble has the same partitions of a topic, or a group's coordinator.
+/// A stretch of time in which the same partitions of a topic, or a group's coordinator, have the same
+/// trouble.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outage {
     pub place: Place,
@@ -22,7 +23,7 @@ pub struct Outage {
     /// The brokers that are down as the outage begins, and that hold a replica of these partitions.
     pub brokers: Vec<usize>,
     pub from: Time,
-    /// The end of the run, for an outage that never ends.
+    /// When the outage ends, or the end of the run if it never does.
     pub until: Time,
 }
 

@@ -6,14 +6,16 @@ use crate::units::Time;
 
 #[derive(Clone)]
 pub struct ReplicaSet {
-    /// Brokers, with the preferred leader first.
+    /// The brokers that hold a replica, with the preferred leader first.
     replicas: Vec<usize>,
     in_sync: Vec<usize>,
-    /// With nobody in sync, these replicas may lead again: the last leader, and Kafka's eligible leader replicas.
+    /// The replicas that may lead when the ISR is empty: the last leader, and Kafka's eligible leader
+    /// replicas.
     eligible: Vec<usize>,
     leader: Option<usize>,
-    /// From when clients know the leader.
+    /// The moment from which clients know the leader.
     found_at: Time,
+    /// The value of `min.insync.replicas`.
     pub minimum: usize,
 }
 
@@ -22,7 +24,7 @@ pub struct ReplicaSet {
 pub struct Access {
     /// Why the high watermark stands still, if it does.
     pub trouble: Option<Trouble>,
-    /// Whether a broker that is up leads the partition.
+    /// Whether the partition's leader is up.
     pub has_leader: bool,
     /// Whether clients can reach that leader too, and so can read up to the high watermark.
     pub can_fetch: bool,
@@ -73,7 +75,8 @@ impl ReplicaSet {
         }
     }
 
-    /// Replicas that are back lead if nobody else can, and join the ISR of a leader that is up.
+    /// Elects an eligible replica that is back, if there is no leader. Replicas that are back then join the
+    /// ISR, if the leader is up.
     pub fn recover(&mut self, brokers: &[Option<Down>]) {
         let is_up = |broker: &usize| brokers[*broker].is_none();
         if self.leader.is_none() {
@@ -88,7 +91,7 @@ impl ReplicaSet {
         }
     }
 
-    /// The controller gives the lead back to the first replica, if that is in sync.
+    /// The controller gives leadership back to the preferred replica, if that replica is in sync.
     pub fn prefer_the_first(&mut self, brokers: &[Option<Down>]) {
         let first = self.replicas[0];
         if self.in_sync.contains(&first)
