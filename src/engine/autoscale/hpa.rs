@@ -1,4 +1,5 @@
-//! How Kubernetes's HorizontalPodAutoscaler steadies a wish before acting on it.
+//! How Kubernetes's HorizontalPodAutoscaler (HPA) stabilises a *wish*, its recommended number of pods, before
+//! it acts.
 
 use std::collections::VecDeque;
 
@@ -11,11 +12,12 @@ const DOWN_WINDOW: Time = Time::secs(300);
 pub struct Stabiliser {
     lowest: Extremes,
     highest: Extremes,
-    /// The number of pods at each look.
+    /// The number of pods at each recent sync.
     sizes: VecDeque<(Time, u64)>,
 }
 
-/// Recent wishes, less those that a later one outdoes. So the first in any window is its extreme.
+/// The running minimum or maximum of recent wishes. A wish is dropped once a later wish is as extreme, so the
+/// first wish after any moment is the extreme since that moment.
 #[derive(Clone, Default)]
 struct Extremes {
     wishes: VecDeque<(Time, u64)>,
@@ -42,8 +44,9 @@ fn first_after(history: &VecDeque<(Time, u64)>, moment: Time) -> Option<u64> {
 }
 
 impl Stabiliser {
-    /// Going down follows the highest recent wish. Going up follows the lowest, except in an HPA with
-    /// no `behavior` block, which aims at the highest either way (`stabilizeRecommendation`).
+    /// Returns the number of pods to scale to. Scaling down follows the highest recent wish. Scaling up
+    /// follows the lowest, except in an HPA with no `behavior` block, which aims at the highest either way
+    /// (`stabilizeRecommendation` in Kubernetes).
     pub fn steady(&mut self, rules: &Autoscale, pods: u64, wish: u64, now: Time) -> u64 {
         let up = rules.scale_up_stabilization.unwrap_or_default();
         let down = rules.scale_down_stabilization.unwrap_or(DOWN_WINDOW);
@@ -66,8 +69,8 @@ impl Stabiliser {
         self.highest.add(wish, at, u64::max);
     }
 
-    /// Holds a change to the policies. Without any, the default is KEDA's `max(2R, 4)`, or where a
-    /// `behavior` block exists, `max(2R, R + 4)`.
+    /// Limits a change to what the scaling policies allow. With no scale-up policy, R pods under `keda` may
+    /// grow to `max(2R, 4)`, or to `max(2R, R + 4)` if a `behavior` block exists.
     fn limit(&mut self, rules: &Autoscale, pods: u64, wish: u64, now: Time) -> u64 {
         let up = &rules.scale_up_policies;
         let down = &rules.scale_down_policies;

@@ -12,7 +12,7 @@ pub struct Keda {
     next_sync: Time,
     next_poll: Time,
     last_active: Time,
-    /// Each partition's commit at the last look.
+    /// Each partition's committed offset at the HPA's last sync, for `exclude_persistent_lag`.
     commits: Vec<u64>,
 }
 

@@ -1,4 +1,4 @@
-//! Autoscaling. A policy is told what it sees and returns how many pods it wants.
+//! Autoscaling. A policy is given the group's pods and offsets, and returns how many pods it wants.
 
 mod hpa;
 mod keda;
@@ -20,7 +20,7 @@ use crate::units::Time;
 /// A member that keeps up seldom has more lag than this.
 const SMALL_LAG: u64 = 100;
 
-/// One group's, with the policy that is at work, if any.
+/// One group's autoscaler. It holds the policy in force, if any, and that policy's state.
 #[derive(Clone, Default)]
 pub struct Autoscaler(Option<(Choice, AnyPolicy)>);
 
@@ -32,12 +32,13 @@ enum AnyPolicy {
 }
 
 impl Autoscaler {
-    /// It looks at the first step from this moment on.
+    /// When the policy next wants to look at the lag. The look happens at the first step from this moment on.
     pub fn due(&self) -> Time {
         self.0.as_ref().map_or(Time::NEVER, |(_, policy)| policy.due())
     }
 
-    /// Whether the lag is so far past KEDA's bounds that looking at it cannot change the number of pods.
+    /// Whether a look at the lag cannot change the number of pods: KEDA is at its maximum with a very high
+    /// lag, or at its minimum with no backlog.
     pub fn is_pinned(&self, group: &Group) -> bool {
         let Some(rules) = &group.rules().autoscale else { return true };
         let (pods, gauges) = (group.fleet().wanted(), group.ledger().gauges());
@@ -54,7 +55,7 @@ impl Autoscaler {
                 || is_at_least && asked_for < 0.5 && gauges.backlog.unfinished.count == 0)
     }
 
-    /// How many pods it wants, if it looks at this step.
+    /// The number of pods that the policy wants. None if the policy does not look at this step.
     pub fn decide(&mut self, group: &Group, cluster: &Cluster, now: Time) -> Option<u64> {
         let is_running = group.has_started() && !group.fleet().is_shut_down();
         let (Some(rules), true) = (&group.rules().autoscale, is_running) else {

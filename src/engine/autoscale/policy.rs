@@ -7,7 +7,7 @@ use crate::units::Time;
 
 pub struct Observation<'a> {
     pub now: Time,
-    /// How many are ordered, started or not.
+    /// The number of pods that have been ordered, whether or not they have started.
     pub pods: u64,
     pub concurrency: u64,
     /// Each partition's committed offset and log end.
@@ -16,7 +16,7 @@ pub struct Observation<'a> {
 
 #[enum_dispatch]
 pub trait Policy {
-    /// The next moment at which it wants to look.
+    /// The next moment at which the policy wants to look at the lag.
     fn due(&self) -> Time;
 
     fn decide(&mut self, rules: &Autoscale, seen: &Observation<'_>) -> u64;

@@ -1,4 +1,4 @@
-//! Scaling on the trend: enough pods for the rate in, and to work off the lag in a set time.
+//! The `trend` policy: enough pods to carry the incoming rate, and to drain the lag within `drain_within`.
 
 use std::collections::VecDeque;
 
@@ -11,10 +11,11 @@ use crate::units::Time;
 pub struct Trend {
     stabiliser: Stabiliser,
     next_sync: Time,
-    /// The time, the sum of the commits and the lag, at each look since the number of pods changed.
+    /// The time, the sum of the committed offsets and the lag, at each recent look. Cleared when the number
+    /// of pods changes.
     looks: VecDeque<(Time, u64, u64)>,
     pods: u64,
-    /// The best rate that one pod has shown while the group was behind.
+    /// The most messages a second that one pod has done while the group was behind.
     pod_rate: Option<f64>,
 }
 

@@ -8,7 +8,7 @@ use crate::units::Time;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Backlog {
     pub unfinished: Messages,
-    /// Those that no thread has begun on.
+    /// The unfinished messages that no thread has begun on.
     pub waiting: Messages,
 }
 
@@ -21,19 +21,20 @@ pub struct Messages {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Oldest {
     pub written_at: Time,
-    /// Its partition and offset.
+    /// The message's partition and offset.
     pub place: (TopicPartition, u64),
 }
 
 impl Backlog {
-    /// In seconds. A message that a thread has begun on may spend `at_work` seconds without waiting.
+    /// The longest wait of any message, in seconds. For a message that a thread has begun on, the first
+    /// `at_work` seconds of its age do not count as waiting.
     pub fn longest_wait(&self, at_work: f64, now: Time) -> f64 {
         self.waiting.age(now).seconds().max(self.unfinished.age(now).seconds() - at_work)
     }
 }
 
 impl Messages {
-    /// Adds `count` messages of one partition, of which this is the oldest.
+    /// Adds `count` messages of one partition. `oldest` is the oldest of them.
     #[inline]
     pub fn add(&mut self, count: u64, oldest: Oldest) {
         self.count += count;
@@ -42,7 +43,7 @@ impl Messages {
         }
     }
 
-    /// Adds those of a partition's `offsets` that lie from `from` to the log's end.
+    /// Adds the messages at those of a partition's `offsets` that lie between `from` and the log's end.
     pub fn add_from(&mut self, offsets: &Ranges, from: u64, at: TopicPartition, log: &Log) {
         if let Some(first) = offsets.within(from..log.end()).next() {
             let place = (at, first.start);
@@ -55,7 +56,7 @@ impl Messages {
         self.oldest.map_or(Time::ZERO, |oldest| (now - oldest.written_at).max(Time::ZERO))
     }
 
-    /// Whether any of them was written by `time`.
+    /// Whether any of the messages was written at or before `time`.
     pub fn date_from(&self, time: Time) -> bool {
         self.oldest.is_some_and(|oldest| oldest.written_at <= time)
     }

@@ -6,7 +6,8 @@ use crate::engine::ids::DownstreamId;
 use crate::engine::pipeline::Pipeline;
 use crate::scenario::settings::{Per, Settings};
 
-/// The lowest of its limits, its quota, and its share of each downstream's connections.
+/// The lowest of the group's limits, its quota, and the rate that its share of each downstream's connections
+/// allows. None if the group has no such bound.
 pub fn of(group: &Group, traffic: &Traffic, pipeline: &Pipeline) -> Option<f64> {
     let (rules, settings) = (group.spec(), &*pipeline.settings);
     let pods = group.fleet().running().max(1) as f64;
@@ -18,7 +19,8 @@ pub fn of(group: &Group, traffic: &Traffic, pipeline: &Pipeline) -> Option<f64> 
     limits.chain(rules.calls.iter().filter_map(at_a_downstream)).reduce(f64::min)
 }
 
-/// The least seconds for which a message holds a connection. None if a timeout or a breaker can spare it that.
+/// The least mean time for which a message holds a connection, in seconds. None if a timeout or a breaker can
+/// cut the call short.
 fn call_time(group: &Group, index: DownstreamId, settings: &Settings) -> Option<f64> {
     let (_, call) = group.spec().calls.iter().find(|call| call.0 == index)?;
     let downstream = &settings.downstream[index];
@@ -33,8 +35,8 @@ fn call_time(group: &Group, index: DownstreamId, settings: &Settings) -> Option<
     (call.timeout.is_none() && call.breaker.is_none() && seconds > 0.0).then_some(seconds)
 }
 
-/// How many connections the group gets if all its threads ask. Callers wait in one queue, so groups share
-/// the connections in proportion to their threads, and leave to the others what they do not need.
+/// How many connections the group gets if all its threads ask. Callers wait in one queue, so groups share the
+/// connections in proportion to their threads. A group leaves to the others any part that it does not need.
 fn connections_for(
     group: &Group,
     index: DownstreamId,

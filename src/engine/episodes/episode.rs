@@ -9,15 +9,15 @@ pub struct Episode {
     /// The highest backlog of the episode.
     pub peak: u64,
     pub peak_at: Time,
-    /// The greatest age of an unfinished message in it.
+    /// The greatest age that an unfinished message reached during the episode.
     pub oldest: Time,
-    /// The messages that left the backlog during it without being done.
+    /// The messages that left the backlog during the episode without being processed.
     pub dropped: Dropped,
-    /// None while it lasts.
+    /// When the backlog had drained. None while the episode lasts.
     pub drained_at: Option<Time>,
 }
 
-/// Counts of messages, as the results `lost` and `skipped` have them.
+/// Counts of messages, with the same meaning as the results `lost` and `skipped`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Dropped {
     pub lost: u64,

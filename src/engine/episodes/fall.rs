@@ -1,7 +1,7 @@
-//! A backlog on its way down from a peak, and the moment at which it stops falling.
+//! Follows a backlog down from its peak, to find the moment at which it stops falling.
 //!
-//! The level at which it stops is not known beforehand: lingering, batches and bundles all raise it,
-//! and so does traffic. So each reading is judged by those that follow it.
+//! A drained backlog is seldom zero, and its level is not known beforehand: `linger`, batches, bundles and
+//! traffic all raise it. So each reading is judged by the readings that follow it.
 
 use std::collections::VecDeque;
 
@@ -10,7 +10,7 @@ use crate::units::Time;
 /// A backlog has levelled off if it stays above this share of its size for as long as it would have
 /// taken to empty.
 const LEVEL: f64 = 0.85;
-/// A reading is judged by no more later ones than this.
+/// A reading is judged by at most this many later readings.
 const MOST_READINGS: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,9 +23,9 @@ pub struct Reading {
 pub struct Fall {
     /// The peak, and then each reading at which the backlog had halved again.
     halvings: Vec<Reading>,
-    /// The last two readings at which it was known not to have drained.
+    /// The last two readings at which the backlog was known not to have drained.
     earlier: [Reading; 2],
-    /// The readings since, at which the group was not behind, and which have yet to be judged.
+    /// The readings after `earlier`, at which the group was not behind, and which have yet to be judged.
     calm: VecDeque<Reading>,
 }
 
@@ -40,14 +40,14 @@ impl Fall {
         self.pass(reading);
     }
 
-    /// Takes in a reading at which it may have drained, and returns when it did, once that is
-    /// known. However slowly it fell, a reading is judged within the time that the fall took up to
-    /// it, or within `patience` if that is longer.
+    /// Takes in a reading at which the backlog may have drained. Returns the moment at which it drained, once
+    /// that is known. However slow the fall, the wait to judge a reading is no longer than the time from the
+    /// peak to that reading, or `patience` if that is longer.
     pub fn may_end(&mut self, reading: Reading, patience: Time) -> Option<Time> {
         self.calm.push_back(reading);
         while let Some(&first) = self.calm.front() {
             let empty_at = first.at + time_to_empty(self.twice_as_high_as(first), first);
-            // The end lies between two readings, where the line through the earlier ones meets zero.
+            // The drain ends between two readings, where the line through the `earlier` two reaches zero.
             let between = self.earlier[1].at + time_to_empty(self.earlier[0], self.earlier[1]);
             if first.count == 0 || empty_at <= self.calm.get(1)?.at {
                 return Some(empty_at.min(between));
@@ -73,14 +73,15 @@ impl Fall {
         }
     }
 
-    /// Where the last stretch of the fall began. Its pace may differ from that of the whole.
+    /// The latest halving at which the backlog was at least twice that of `reading`, or else the peak. The
+    /// pace is measured from there, since the end of a fall can be faster or slower than the whole.
     fn twice_as_high_as(&self, reading: Reading) -> Reading {
         let higher = self.halvings.iter().rev().find(|higher| higher.count >= 2 * reading.count);
         *higher.unwrap_or(&self.halvings[0])
     }
 }
 
-/// From the `later` reading, at the pace between the two.
+/// The time from the `later` reading until the backlog is empty, at the pace between the two readings.
 fn time_to_empty(earlier: Reading, later: Reading) -> Time {
     match earlier.count.saturating_sub(later.count) {
         _ if later.count == 0 => Time::ZERO,

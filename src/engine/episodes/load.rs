@@ -9,19 +9,21 @@ use crate::engine::ids::MemberId;
 use crate::engine::pipeline::Pipeline;
 use crate::scenario::settings::Per;
 
-/// The measured time of a message starts from this many messages at the stated time, so that a few slow
-/// draws do not pass for an overload.
+/// The measured time of a message is averaged with this many messages at the time that the settings state, so
+/// that a few slow draws do not pass for an overload.
 const STATED_MESSAGES: f64 = 200.0;
-/// A load that is past 1 by less than this is 1, but for rounding.
+/// A load that exceeds 1 by less than this is a rounding error, and no overload.
 const ROUNDING: f64 = 1e-6;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Load {
-    /// By the measured time of a message, where that is longer than the stated one.
+    /// The load by the measured time of a message, or by the stated time if that is longer.
     pub measured: f64,
-    /// The same without what polls cost. A poll returns more when more waits, so that cost shrinks by itself.
+    /// The `measured` load without the cost of polls. A poll returns more records when more are waiting, so
+    /// its cost for each message shrinks by itself.
     pub of_messages: f64,
-    /// By the stated time and the group's ceiling, which no luck can undercut. None unless it is past 1.
+    /// The overload by the stated times and the group's ceiling, which do not depend on luck. None unless
+    /// that load is above 1.
     pub overload: Option<Overload>,
     /// The most seconds of unfinished work that any member has.
     pub work: f64,
@@ -29,12 +31,12 @@ pub struct Load {
     pub of_one_more: f64,
 }
 
-/// Messages a second.
+/// A rate of traffic that is more than a group or a member can do, in messages a second.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Overload {
     pub offered: f64,
     pub can_do: f64,
-    /// Whether those are the rates of its busiest member, since the group as a whole could do enough.
+    /// Whether the rates are the busiest member's. They are if the group as a whole could do enough.
     pub is_of_one_member: bool,
 }
 
@@ -43,11 +45,12 @@ pub struct Overload {
 pub struct Spending {
     finished: u64,
     retries: u64,
-    /// In calls, back-offs, commits and waits at a limit.
+    /// The time spent in calls, back-offs, commits and waits at a limit.
     seconds: f64,
 }
 
-/// One member's part of the group's job, or the whole group's.
+/// The messages a second and the backlog that one member or the whole group must handle, with its threads and
+/// their speed.
 #[derive(Clone, Copy, Default)]
 struct Duty {
     offered: f64,
@@ -74,7 +77,7 @@ impl Spending {
         }
     }
 
-    /// The seconds that each message has cost since `before`, beside one `service`.
+    /// The mean seconds that a message has cost since `before`, not counting its first `service`.
     pub fn for_each_since(self, before: Spending, stated: &MessageTime) -> f64 {
         let retried = (self.retries - before.retries) as f64 * stated.service;
         let spent = self.seconds - before.seconds + retried + STATED_MESSAGES * stated.calls;
@@ -137,7 +140,8 @@ impl Overload {
     }
 }
 
-/// By member. A partition with several readers is no one member's duty, and a stuck member has none.
+/// Each member's duty. A partition with several readers counts for none of them, and a member with no
+/// partitions or no speed has no threads.
 fn duties(group: &Group, traffic: &Traffic, pipeline: &Pipeline) -> Vec<Duty> {
     let (rules, ledger) = (group.spec(), group.ledger());
     let stated = rules.service.mean_seconds();
@@ -168,8 +172,8 @@ fn duties(group: &Group, traffic: &Traffic, pipeline: &Pipeline) -> Vec<Duty> {
     duties
 }
 
-/// All the group's messages, as if its members could share them evenly. While a partition is between
-/// owners, some members may have none, so the group as a whole is then not judged.
+/// The whole group's duty, as if its members could share the messages evenly. During a rebalance some members
+/// may have no partitions, so the duty then has no threads and is not judged.
 fn whole_duty(members: &[Duty], group: &Group, traffic: &Traffic) -> Duty {
     let at_work = || members.iter().filter(|duty| duty.threads > 0.0 && group.is_settled());
     let topics = group.spec().topic.iter().filter(|_| is_offered_all(group));
@@ -181,7 +185,8 @@ fn whole_duty(members: &[Duty], group: &Group, traffic: &Traffic) -> Duty {
     }
 }
 
-/// An idempotent group that shares a work passes over what the other group has done, so its part is not known.
+/// Whether the group must do all of its topics' traffic. An idempotent group that shares a work passes over
+/// what the other groups have done, so its part is not known.
 fn is_offered_all(group: &Group) -> bool {
     let rules = group.spec();
     group.reads_new_messages() && !(rules.idempotent && rules.shared_work.is_some())

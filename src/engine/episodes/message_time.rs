@@ -7,13 +7,13 @@ use crate::engine::producer::messages_in_a_row;
 use crate::scenario::settings::{Call, Client, Downstream, Group, Order, Per, Retry, Settings};
 use crate::scenario::values::Distribution;
 
-/// Chance explains a wait of this many turns in a member that is nearly idle.
+/// In a nearly idle member, chance explains a wait of this many times `MessageTime::turn`.
 pub const TURNS_BY_CHANCE: f64 = 20.0;
 /// Chance explains a wait behind this many pauses. A pause is a slow message, a back-off, a linger or a held fetch.
 const PAUSES_BY_CHANCE: f64 = 5.0;
 /// More retries than this are as good as endless.
 pub const MANY_RETRIES: u64 = 20;
-/// In seconds.
+/// A wait for a limit's permit counts as long above this many seconds.
 const LONG_WAIT_FOR_A_PERMIT: f64 = 1.0;
 /// A chain of retries that is rarer than this is not expected.
 const RARE: f64 = 1e-4;
@@ -23,14 +23,14 @@ const RARE: f64 = 1e-4;
 pub struct MessageTime {
     /// The mean of a thread's own work on a message, at full speed.
     pub service: f64,
-    /// The mean of the calls and commits that each message is sure to cost beside that.
+    /// The mean time of the calls and commits that each message is sure to cost on top of `service`.
     pub calls: f64,
-    /// The mean that a poll costs, whatever it returns.
+    /// The mean cost of a poll, however many records it returns.
     pub poll: f64,
-    /// How long one message that is ahead in the queue holds up the next. That is a message's time over
-    /// the threads that share the queue, with a poll's cost and a share of its pauses on top.
+    /// How long one message in the queue holds up the next. This is a message's time divided by the threads
+    /// that share the queue, plus a poll's cost and a share of any pauses.
     pub turn: f64,
-    /// How long a message can be at work in one attempt.
+    /// The longest time that one attempt at a message is expected to take.
     pub longest_attempt: f64,
 }
 
@@ -48,7 +48,7 @@ impl MessageTime {
 
         let rows = for_a_poll.iter().map(|(_, downstream)| &downstream.service_per_row);
         let attempt = in_the_way(&message) + in_the_way(&Vec::from_iter(rows));
-        // A message waits for those of its own key, however many workers there are.
+        // Under `queue.order`, a message waits for earlier ones of its key, however many workers there are.
         let workers = group.queue.as_ref().filter(|_| group.order() == Order::Unordered);
         let connections = for_each.iter().map(|(_, downstream)| downstream.connections);
         let at_once = connections.fold(workers.map_or(1, |queue| queue.workers), u64::min);
@@ -65,7 +65,7 @@ impl MessageTime {
         let waits = group.fetch_time.seconds()
             + earlier.iter().map(|stage| batch_time(stage)).sum::<f64>()
             + pauses * PAUSES_BY_CHANCE / TURNS_BY_CHANCE;
-        // The times of a clump's messages even out.
+        // The random times of a clump's messages even out, so all but the first count at their mean.
         let mean: f64 = message.iter().map(|part| part.mean_seconds()).sum();
         let in_the_queue = |seconds: f64| (seconds / at_once as f64).max(gap);
         let of_a_clump =
@@ -94,8 +94,8 @@ impl MessageTime {
     }
 }
 
-/// How many messages come to one of the group's partitions at once: from a producer that sticks to it, or
-/// from a stage that writes several for each that it reads.
+/// How many messages come to one of the group's partitions in a row: from a `sticky` producer, or from an
+/// earlier stage that writes several messages for each that it reads.
 fn clump(group: &Group, settings: &Settings) -> f64 {
     let producers =
         settings.producer.iter().filter(|producer| group.topic.contains(&producer.topic));
@@ -118,8 +118,8 @@ fn batch_time(group: &Group) -> f64 {
     group.batch_service.as_ref().map_or(0.0, Distribution::mean_seconds)
 }
 
-/// How long a slow or failing message holds up its thread. One that outlasts the poll deadline, or that is
-/// retried without end, is a fault and no matter of chance.
+/// How long a slow or failing message holds up its thread. A message that outlasts `max_poll_interval`, or is
+/// retried without end, is left out: that is a fault, and not chance.
 fn hiccup(group: &Group) -> f64 {
     let errors = &group.errors;
     let slow = errors.slow_service.as_ref().filter(|_| errors.slow > 0.0);
@@ -141,7 +141,8 @@ fn hiccup(group: &Group) -> f64 {
         .fold(0.0, f64::max)
 }
 
-/// Whether a message can wait after a thread has begun on it or on a later one: for its key, a permit or a connection.
+/// Whether a message can still have to wait after a thread has begun on it or on a later message: for its
+/// key, a permit or a connection.
 pub fn waits_in_hand(group: &Group, settings: &Settings) -> bool {
     let threads = group.most_threads() as f64;
     group.order() != Order::Unordered
@@ -149,7 +150,8 @@ pub fn waits_in_hand(group: &Group, settings: &Settings) -> bool {
         || calls_of(group, settings).any(|(_, downstream)| !downstream.only_takes_time())
 }
 
-/// Whether only its threads' time and its ceiling can hold a group back, so that its load tells whether it keeps up.
+/// Whether the load alone tells if the group keeps up. It does if only the threads' time and the group's
+/// ceiling can hold the group back.
 pub fn load_tells_all(group: &Group, settings: &Settings) -> bool {
     let has_a_known_ceiling = |(call, downstream): (&Call, &Downstream)| {
         let can_be_cut_short = call.timeout.is_some() || call.breaker.is_some();
@@ -180,9 +182,11 @@ fn sure_time(calls: &[(&Call, &Downstream)], part: fn(&Downstream) -> &Distribut
     sure.map(|(_, downstream)| part(downstream).mean_seconds()).sum()
 }
 
-/// The length of the work that a new message finds under way. Long draws are found more often than
-/// short ones, so that is the mean for a constant time, and twice the mean for an exponential one.
-/// Under a heavy tail it is long enough for chance to explain the wait behind the longest draw.
+/// The mean length, in seconds, of the work that a new message finds under way. Long draws are found more
+/// often than short ones, so this is the mean for a constant time, and twice the mean for an exponential
+/// time.
+///
+/// Under a heavy tail the length is raised, so that chance explains a wait behind the longest draw.
 fn in_the_way(parts: &[&Distribution]) -> f64 {
     let of_part = |time: &&Distribution| {
         let (mean, variance) = time.moments();

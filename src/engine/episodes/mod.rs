@@ -1,7 +1,8 @@
-//! When a group or a work fell behind, and when it had drained. Nothing else decides either.
+//! Decides when a group or a work fell behind, and when it had drained. No other module decides either.
 //!
-//! `docs/model.md` states the rule. [`tolerance`] says how long messages may wait, by the [`load`] that
-//! the [`traffic`] and the [`message_time`] give, and [`fall`] finds the moment at which a backlog has drained.
+//! `docs/model.md` states the rule. [`traffic`] and [`message_time`] give the group's [`load`]. From the
+//! load, [`tolerance`] says how long messages may wait. [`fall`] finds the moment at which a backlog has
+//! drained.
 
 mod backlog;
 mod ceiling;
@@ -23,14 +24,15 @@ use self::fall::{Fall, Reading};
 use self::trend::WaitTrend;
 use crate::units::Time;
 
-/// However short an episode is, the calm after it is watched for up to this many readings.
+/// Even after a very short episode, a level backlog is watched for up to this many readings to see if it
+/// falls further.
 const LEAST_CALM: f64 = 30.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Episodes {
-    /// In order. Only the last can be without an end.
+    /// The episodes in time order. Only the last can be without an end.
     pub all: Vec<Episode>,
-    /// Whether the group is offered more than it can do, at the last reading.
+    /// The group's overload at the last reading, if it was offered more than it can do.
     pub overload: Option<Overload>,
 }
 
@@ -49,7 +51,8 @@ impl Episodes {
         self.ongoing().or(self.largest())
     }
 
-    /// Zero if the group never fell behind, and none if it is behind at the end.
+    /// When the worst episode drained. Zero if the group never fell behind, and none if it is behind at the
+    /// end.
     pub fn drained_at(&self) -> Option<Time> {
         self.worst().map_or(Some(Time::ZERO), |worst| worst.drained_at)
     }
@@ -63,12 +66,12 @@ pub struct Watch {
     duration: Time,
     episodes: Episodes,
     has_read: bool,
-    /// Of the episode under way.
+    /// The fall of the current episode's backlog. None between episodes.
     fall: Option<Fall>,
-    /// The highest reading that is not yet worked off, which a new episode may have begun with.
+    /// The highest reading whose messages are not all finished yet. It becomes the peak of a new episode.
     rise: Reading,
     trend: WaitTrend,
-    /// In the whole run, as of the last reading.
+    /// The messages dropped in the whole run, as of the last reading.
     dropped: Dropped,
 }
 
@@ -90,12 +93,12 @@ impl Watch {
         &self.episodes
     }
 
-    /// Whether it has read the backlog, and found the group not behind.
+    /// Whether the backlog has been read at least once, and the group is not behind.
     pub fn is_caught_up(&self) -> bool {
         self.has_read && self.fall.is_none()
     }
 
-    /// `dropped` counts from the start of the run.
+    /// Takes in one reading of the backlog. `dropped` counts from the start of the run.
     pub fn read(&mut self, backlog: &Backlog, dropped: Dropped, tolerance: &Tolerance, now: Time) {
         self.has_read = true;
         self.episodes.overload = tolerance.overload;

@@ -1,7 +1,7 @@
 //! How long a group's messages may wait before the group is behind.
 //!
-//! They may wait for two readings if the group is stopped, or has been offered more than it can do.
-//! Otherwise they may wait for as long as chance explains.
+//! If the group is stopped, or has been offered more than it can do, a message may wait for the time of two
+//! readings. Otherwise a message may wait for as long as chance explains.
 
 use super::load::{Load, Overload, Spending};
 use super::message_time::{
@@ -17,19 +17,20 @@ use crate::units::Time;
 /// At this load a member has no time to spare, so a queue that chance has built never goes away.
 const FULL: f64 = 0.999;
 
-/// At one reading. All times are in seconds.
+/// The waits that a group is allowed at one reading. All times are in seconds.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tolerance {
     /// A group that keeps up falls behind once a message has waited longer than this for a thread.
     pub wait: f64,
     /// A group that is behind has not drained while a message has waited longer than this.
     pub calm_wait: f64,
-    /// A message that is unfinished for this long past those waits is stuck in its retries, or waits in a thread's hands.
+    /// The time that a message which a thread has begun on is allowed on top of those waits. A message that
+    /// takes longer is stuck in its retries, or is waiting for its key, a permit or a connection.
     pub retrying: f64,
     /// How long one attempt at a message can take.
     pub longest_attempt: f64,
-    /// Waits that grow to this length through the second half of a run are no chance. None where the
-    /// load tells for sure whether the group keeps up.
+    /// If waits grow all through the second half of a run and pass this length, the group is behind. None if
+    /// the load alone tells whether the group keeps up.
     pub growing_wait: Option<f64>,
     pub overload: Option<Overload>,
     pub is_stopped: bool,
@@ -40,21 +41,22 @@ pub struct Tolerance {
 pub struct Strain {
     time: MessageTime,
     load_tells_all: bool,
-    /// As in [`Tolerance`].
+    /// The value for [`Tolerance::retrying`].
     retrying: f64,
-    /// The measured time of a message goes by what has been spent since this.
+    /// The group's spending when the time of a message began to be measured.
     spent_before: Spending,
-    /// The seconds of work that would wait for the busiest member if there were no chance at all.
+    /// The seconds of work that would be waiting for the busiest member if nothing were random.
     excess: f64,
     /// For how long the oldest waiting message has had nobody to read it.
     stopped_for: f64,
-    /// The messages that the group has done again, as of the last reading.
+    /// The number of duplicates that the group had processed by the last reading.
     repeats: u64,
     read_at: Time,
 }
 
 impl Tolerance {
-    /// For a work with helpers. Its backlog does not tell the messages that wait from those in hand.
+    /// Adds the time of one attempt to the allowed waits. This is for a work with helpers, whose backlog does
+    /// not tell the messages that wait from the messages that threads are working on.
     pub fn with_messages_in_hand(self) -> Tolerance {
         Tolerance {
             wait: self.wait + self.longest_attempt,
@@ -63,7 +65,8 @@ impl Tolerance {
         }
     }
 
-    /// For a work, of which either group may do a message. A group that is stopped does none.
+    /// Combines the tolerances of two groups of one work, either of which may do a message. A stopped group
+    /// does no messages, so only the other group's tolerance counts.
     pub fn beside(self, other: Tolerance) -> Tolerance {
         if self.is_stopped || other.is_stopped {
             return if self.is_stopped { other } else { self };
@@ -81,11 +84,11 @@ impl Tolerance {
 }
 
 impl Strain {
-    /// Takes up the settings in force. `before` are the ones that they replace.
+    /// Takes up the settings in force. `before` has the settings that they replace.
     pub fn apply(&mut self, index: GroupId, before: Option<&Settings>, pipeline: &Pipeline) {
         let settings = &*pipeline.settings;
         let rules = &settings.group[index];
-        // The engine's rules leave out a limit that is out of reach.
+        // The group's `spec` leaves out a limit that is too high ever to be reached.
         let group = &pipeline.groups[index];
         self.time = MessageTime::of(group.spec(), settings);
         self.retrying = time_for_retries(group.spec(), settings, &self.time);
@@ -101,12 +104,13 @@ impl Strain {
         }
     }
 
-    /// What a message cost before this says little about what it costs from now on.
+    /// Restarts the measurement of a message's time, when earlier costs say little about the costs to come.
     pub fn measure_anew(&mut self, group: &Group) {
         self.spent_before = Spending::of(group);
     }
 
-    /// `grace` is two readings. The load is worked out only if `is_in_doubt`, or if anything waits for long.
+    /// The group's tolerance at this reading. `grace` is the time of two readings, in seconds. The load is
+    /// worked out only if `is_in_doubt`, or if any message has a long wait.
     pub fn read(
         &mut self,
         group: &Group,
@@ -155,8 +159,9 @@ impl Strain {
     }
 }
 
-/// Retries that come to an end may take as long as they need, unless messages can wait in a thread's hands:
-/// only this bound shows such a wait. A message that fails for ever needs no time for retries.
+/// The value for [`Tolerance::retrying`]. It is infinite if retries come to an end and no message can wait
+/// after a thread has begun on it. Otherwise it is the time of one attempt and its retries, since only this
+/// bound shows such a wait. A message that fails for ever gets no time for its retries.
 fn time_for_retries(group: &GroupSettings, settings: &Settings, time: &MessageTime) -> f64 {
     let errors = &group.errors;
     let is_endless = errors.retries > MANY_RETRIES;

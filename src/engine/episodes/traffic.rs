@@ -1,4 +1,4 @@
-//! The traffic that each topic is offered between two readings, without the luck of the draw.
+//! The expected traffic to each topic between two readings, without random noise.
 
 use typed_index_collections::{TiVec, ti_vec};
 
@@ -11,9 +11,9 @@ use crate::units::Time;
 #[derive(Clone)]
 pub struct Traffic {
     read_at: Time,
-    /// How many messages each producer was expected to offer by then.
+    /// How many messages each producer was expected to offer by `read_at`.
     expected: TiVec<ProducerId, f64>,
-    /// How many sends each producer held for the broker then.
+    /// How many sends each producer was holding for the broker at `read_at`.
     held: TiVec<ProducerId, u64>,
     /// By topic: its producers, each with the rate that its limits let through.
     sent: TiVec<TopicId, Vec<(ProducerId, f64)>>,
@@ -47,7 +47,8 @@ impl Traffic {
             for producer in &intake.producers {
                 let before =
                     std::mem::replace(&mut self.expected[producer.index], producer.expected());
-                // What a producer has held through an outage comes all at once, which is no chance.
+                // Sends that were held through an outage arrive all at once. They count as traffic, not as
+                // noise.
                 let held = producer.sender().waiting_for_the_broker();
                 let released =
                     std::mem::replace(&mut self.held[producer.index], held).saturating_sub(held);
@@ -84,7 +85,8 @@ impl Traffic {
         self.forwarded[topic] + self.sent[topic].iter().map(|producer| producer.1).sum::<f64>()
     }
 
-    /// What producers send to each of a topic's partitions. The spread of forwarded messages is not known.
+    /// The rate that each producer sends to each of a topic's partitions. Messages that groups forward are
+    /// left out, since their spread is not known.
     pub fn by_partition<'a>(
         &'a self,
         topic: TopicId,

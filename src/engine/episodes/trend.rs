@@ -1,16 +1,16 @@
-//! Whether waits grow all through the second half of a run. It shows a slow overload that the load does
-//! not, such as that of a hot key under ordered workers.
+//! Whether waits grow all through the second half of a run. Such growth reveals a slow overload that the load
+//! misses, such as a hot key under ordered workers.
 
 use crate::units::Time;
 
 /// The second half of a run is cut into this many parts.
 const PARTS: usize = 5;
-/// Each part's shortest wait must pass the one before by this share of the last part's.
+/// Each part's shortest wait must exceed the previous part's by this share of the last part's shortest wait.
 const LEAST_RISE: f64 = 0.05;
 
 #[derive(Clone, Default)]
 pub struct WaitTrend {
-    /// By part of the run: the least that the oldest waiting message had waited, in seconds.
+    /// For each part: the lowest reading of the backlog's longest wait, in seconds.
     shortest: [Option<f64>; PARTS],
 }
 
@@ -23,7 +23,7 @@ impl WaitTrend {
         }
     }
 
-    /// Whether they have grown in every part, and to more than so many seconds.
+    /// Whether the waits have grown in every part, and are longer than `seconds` in the last part.
     pub fn has_grown_past(&self, seconds: f64) -> bool {
         let waits = self.shortest.map(|wait| wait.unwrap_or(0.0));
         let last = waits[PARTS - 1];
