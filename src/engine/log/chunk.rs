@@ -1,4 +1,5 @@
-//! A shrunk stretch of a log: its first time, its last time, and counts.
+//! A stretch of a log in shrunk form. Only its first time, its last time and counts are kept, and its
+//! messages are taken to be evenly spaced.
 
 use super::span::Span;
 use super::tag::Tag;
@@ -12,7 +13,7 @@ const PROBES: usize = 16;
 #[derive(Clone, Debug)]
 pub struct Chunk {
     pub span: Span,
-    /// The most that joining has moved any of its times, in nanoseconds.
+    /// The most that joining chunks has moved the time of any message in this chunk, in nanoseconds.
     drift: f64,
     /// How many messages carry each tag, as running totals. Empty in a topic without tags.
     shares: Box<[(Tag, u64)]>,
@@ -39,7 +40,7 @@ impl Chunk {
         shares.collect()
     }
 
-    /// Shrinks exact times into as few chunks as keep them close to the truth.
+    /// Shrinks exact `times` into chunks, halving each stretch until a straight line fits its times.
     pub fn shrink(
         base: u64,
         times: &[Time],
@@ -51,7 +52,7 @@ impl Chunk {
         let first = times[0];
         let last = times[times.len() - 1];
         let line = Span::new(base, count as u64, first, last);
-        // Random arrivals stray from the line by about the root of their number, with no bias.
+        // Random arrivals stray from the line by about the square root of their count, with no bias.
         let noise = if count >= 64 { 1.5 * (count as f64).sqrt() * line.gap } else { 0.0 };
         let allowed = noise.max((now - last).0 as f64 * TOLERANCE);
         let strays = |index: usize| {
@@ -67,17 +68,17 @@ impl Chunk {
         out.extend([Chunk::new(line, &mut tags)]);
     }
 
-    /// This chunk and the next as one, if that moves no time too far.
+    /// Joins this chunk and the `next`. None if that would move any message's time too far.
     pub fn joined(&self, next: &Chunk, now: Time) -> Option<Chunk> {
         let older = self.span;
         let newer = next.span;
         let line = Span::new(older.base, older.count + newer.count, older.first, newer.last);
         let error = |offset: u64, time: Time| (line.time_of(offset) - time).0.abs() as f64;
         let allowed = (now - line.last).0 as f64 * TOLERANCE;
-        // Each old line strays furthest from the new one where the two meet.
+        // Each chunk's own line is furthest from the joined line at the point where the two chunks meet.
         let drift = (self.drift + error(newer.base - 1, older.last))
             .max(next.drift + error(newer.base, newer.first));
-        // Tags are spread over the whole chunk, so where they differ it must be short as well.
+        // Tags are spread over the whole chunk, so a chunk with tags must be short in time as well.
         let is_short = self.shares.is_empty() || (line.last - line.first).0 as f64 <= allowed;
         (drift <= allowed && is_short).then(|| {
             let mut tags: Vec<_> = self.tag_counts().chain(next.tag_counts()).collect();
@@ -91,7 +92,8 @@ impl Chunk {
             .scan(0, |before, &(tag, total)| Some((tag, total - std::mem::replace(before, total))))
     }
 
-    /// Tags are dealt out by a permutation, which spreads them and keeps their counts exact.
+    /// The tag of the message at `offset`. Tags are dealt out by a permutation of the offsets, which spreads
+    /// them and keeps their counts exact.
     pub fn tag_of(&self, offset: u64) -> Option<Tag> {
         let [.., _, _] = self.shares[..] else { return self.shares.first().map(|share| share.0) };
         let coprime = |step: &u64| {

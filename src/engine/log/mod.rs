@@ -30,17 +30,18 @@ pub enum Times<'a> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Log {
-    /// The exact times of the newest messages, the first at `tail_base`.
+    /// The exact times of the newest messages. The first has the offset `tail_base`.
     tail: Vec<Time>,
     /// Whether readers have yet to hear of an append.
     pub is_touched: bool,
     tail_base: u64,
-    /// Beside `tail`, in topics that need them.
+    /// The tag of each message in `tail`. Empty in a topic without tags.
     tags: Vec<Tag>,
     chunks: VecDeque<Chunk>,
-    /// The chunk that the last look-up found. Readers move in order, so it is usually right.
+    /// The index of the chunk that the last look-up found. Readers move in order, so the next is usually near
+    /// it.
     hint: Cell<usize>,
-    /// Copies of the spans that are likeliest to be asked for, each of which saves a trip to memory.
+    /// Copies of the two spans that were last looked up, and of the newest span. Each saves a cache miss.
     found: Cell<Span>,
     found_before: Cell<Span>,
     newest: Span,
@@ -48,10 +49,11 @@ pub struct Log {
     pub start: u64,
     /// How many messages were there before the run.
     pub initial: u64,
-    /// The high watermark, while it stands still.
+    /// The high watermark, while a failed broker keeps it from advancing.
     stalled_at: Option<u64>,
     segments: Segments,
-    /// The lengths at which it is next worth tidying the tail and joining chunks.
+    /// The log is next tidied once `tail` is longer than `long_tail`, or `chunks` is longer than
+    /// `many_chunks`.
     long_tail: usize,
     many_chunks: usize,
 }
@@ -89,7 +91,7 @@ impl Log {
         }
     }
 
-    /// For a topic without tags.
+    /// Appends a message for each of the `times`. Only for a topic without tags.
     #[inline(always)]
     pub fn extend(&mut self, times: &[Time]) {
         self.tail.extend_from_slice(times);
@@ -106,7 +108,8 @@ impl Log {
         self.tail_base += count;
     }
 
-    /// Chunks come before the tail, so a new one can follow only once the tail is shrunk.
+    /// Shrinks the whole tail. Chunks come before the tail, so the tail must be empty before a chunk is
+    /// appended.
     #[cold]
     fn shrink_tail(&mut self, now: Time) {
         for from in (0..self.tail.len()).step_by(CHUNK_MESSAGES) {
@@ -144,7 +147,7 @@ impl Log {
         });
     }
 
-    /// Must follow any change to the chunks but an append.
+    /// Resets the cached spans. Must be called after any change to the chunks other than an append.
     fn forget_spans(&mut self) {
         (self.found, self.found_before) = Default::default();
         self.newest = self.chunks.back().map_or_else(Span::default, |chunk| chunk.span);
@@ -155,7 +158,7 @@ impl Log {
         &self.chunks[self.hint.get()]
     }
 
-    /// The index of the first chunk that is not `before`, which is likely to be near `guess`.
+    /// The index of the first chunk for which `before` is false. The search starts at `guess`.
     #[inline(always)]
     fn search_from(&self, guess: usize, before: impl Fn(&Chunk) -> bool) -> usize {
         let mut index = guess.min(self.chunks.len().saturating_sub(1));
@@ -171,7 +174,7 @@ impl Log {
         self.chunks.partition_point(before)
     }
 
-    /// The times from `offset`, which is below the end, up to the next change of form.
+    /// The times from `offset` to the end of its chunk, or of the tail. `offset` must be below the log's end.
     #[inline(always)]
     pub fn times_from(&self, offset: u64) -> Times<'_> {
         if offset >= self.tail_base || self.chunks.is_empty() {
@@ -211,7 +214,7 @@ impl Log {
         }
     }
 
-    /// The tags from `offset` on, if each message still has its own.
+    /// The tags from `offset` to the log's end. None unless `offset` is in the tail and the topic keeps tags.
     #[inline(always)]
     pub fn tags_from(&self, offset: u64) -> Option<&[Tag]> {
         self.tags
@@ -227,7 +230,7 @@ impl Log {
         }
     }
 
-    /// Where the log ended at `time`, but no lower than `from`, near which the search begins.
+    /// The log end offset at `time`, but no lower than `from`. The search begins at `from`.
     #[inline]
     pub fn end_at(&self, time: Time, from: u64) -> u64 {
         if self.tail.first().is_none_or(|&first| first > time) {
@@ -253,7 +256,7 @@ impl Log {
         self.segments = segments;
     }
 
-    /// How many messages from `offset` on lie in its segment. None in the active one.
+    /// How many messages lie from `offset` to the end of its segment. None in the active segment.
     #[inline]
     pub fn left_in_segment(&mut self, offset: u64, rules: &Topic) -> Option<u64> {
         if self.is_in_the_active_segment(offset, rules) {
@@ -281,8 +284,9 @@ impl Log {
         self.tail.len() > self.long_tail || self.chunks.len() > self.many_chunks
     }
 
-    /// Bounds memory. Nobody will read below `needed` again, and only a rewind below `unread`.
-    /// The newest `exact` messages keep their exact times.
+    /// Bounds the log's memory. Messages below `needed` are forgotten, since nobody will read them again.
+    /// Messages below `unread` are shrunk, since only a rewind can reach them. Of the rest, the newest
+    /// `exact` keep their exact times.
     pub fn tidy(&mut self, needed: u64, unread: u64, exact: usize, rules: &Topic, now: Time) {
         self.roll(rules);
         let has_many_chunks = self.chunks.len() > self.many_chunks;
@@ -308,7 +312,8 @@ impl Log {
                 self.join_chunks(now);
             }
             self.many_chunks = self.chunks.len() * 2 + 6;
-            // A ring that is larger than it needs to be goes round through cold memory.
+            // A ring buffer that is much larger than its contents cycles through memory that is not in the
+            // cache.
             if self.chunks.capacity() > 3 * self.many_chunks {
                 self.chunks.shrink_to(self.many_chunks + 1);
             }

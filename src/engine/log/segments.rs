@@ -31,7 +31,7 @@ impl Segments {
         let capacity = capacity(rules);
         while self.active_base < log.end() {
             let since = *self.active_since.get_or_insert_with(|| log.time_of(self.active_base));
-            // The forgotten part of the log was judged when it was still known.
+            // The forgotten part of the log was rolled before it was forgotten, so no cut can fall there.
             let floor =
                 (self.active_base + 1).max(log.first_known() + u64::from(log.first_known() > 0));
             let cut = (self.active_base + capacity)
@@ -44,7 +44,8 @@ impl Segments {
         }
     }
 
-    /// Whether the active segment, with no need to roll, holds these offsets. The last was written at `newest`.
+    /// Whether `offsets` all lie in the active segment, and that segment need not roll. `newest` is the time
+    /// of the last of these messages.
     #[inline]
     pub fn active_holds(&self, offsets: Range<u64>, newest: Time, rules: &Topic) -> bool {
         offsets.start >= self.active_base

@@ -8,7 +8,7 @@ pub struct Tag {
     pub source: Source,
     /// The key's hash, or [`Tag::NO_KEY`].
     pub key: u32,
-    /// The time since its producer offered it: held by the producer, and in the earlier stages of a pipeline.
+    /// The time from the producer's offer to this append: held by the producer, or spent in earlier stages.
     pub transit: Time,
 }
 
@@ -20,7 +20,8 @@ impl Tag {
     }
 }
 
-/// The initial backlog, or a producer. It takes two bytes, since a log may keep one for each message.
+/// Where a message came from: the initial backlog, or a producer. Two bytes, since a log may keep a source
+/// for each message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Source(u16);
 
@@ -31,7 +32,7 @@ impl Source {
         Source(usize::from(producer) as u16 + 1)
     }
 
-    /// Its place in a list of the backlog and then the producers.
+    /// The source's index in a list that has the backlog first, and then each producer.
     #[inline(always)]
     pub fn place(self) -> usize {
         usize::from(self.0)

@@ -1,4 +1,5 @@
-//! The ages of the messages that a group has not finished when a run ends. A check on a latency counts them.
+//! The ages of the messages that a group has not finished when a run ends. A check on a latency counts these
+//! ages too.
 
 use std::collections::BTreeMap;
 
@@ -11,22 +12,24 @@ use crate::engine::log::{Source, Tag};
 use crate::engine::ranges::Ranges;
 use crate::units::Time;
 
-/// A partition's unfinished messages are cut into about this many pieces. A piece has the age of its oldest.
+/// A partition's unfinished messages are cut into about this many pieces. Each piece takes the age of its
+/// oldest message.
 const PIECES: u64 = 512;
 
-/// Each histogram goes with the latency of the same name. Lost messages and held sends are in all of them.
+/// Each histogram is added to the latency of the same name. All of them include lost messages, and sends that
+/// a producer still holds.
 #[derive(Clone, Debug, Default)]
 pub struct UnfinishedAges {
     pub latency: Histogram,
     by_source: BTreeMap<Source, Histogram>,
-    /// With the messages that earlier stages hold, as many times as they would reach the group. A send that
-    /// is rejected or fails never arrives, and is as old as the run.
+    /// Includes the messages that earlier stages hold, each as many times as it would reach the group. A send
+    /// that is rejected or fails never arrives, and counts as being as old as the run.
     pub end_to_end: Histogram,
-    /// Of the work that the group does, with any helpers.
+    /// The ages of the messages that no group of the work has finished, helpers included.
     pub work: Histogram,
 }
 
-/// Unfinished messages of about one age, which counts from their append.
+/// Unfinished messages of about the same age. The age counts from their append.
 struct Piece {
     age: Time,
     tag: Tag,

@@ -4,7 +4,7 @@ use super::standing::Breach;
 use crate::engine::episodes::episode::Episode;
 use crate::units::Time;
 
-/// From a firing for as long as its condition held.
+/// One period in which an alert was on: from its firing, for as long as its condition held.
 #[derive(Clone, Copy)]
 pub struct Spell {
     pub fired_at: Time,
@@ -21,7 +21,7 @@ pub struct Score {
 impl Score {
     /// `spells` are in order. `episodes` are those of the groups that the objective's messages pass through.
     pub fn of(spells: &[Spell], breaches: &[Breach], episodes: &[Episode]) -> Score {
-        // For each spell that warns of a breach: how much of it lies in trouble.
+        // For each spell that warns of a breach: how much of the spell overlaps the time from `trouble_of`.
         let mut in_trouble: Vec<Option<Time>> = vec![None; spells.len()];
         let mut counted_until = Time(i64::MIN);
         let mut leads = Vec::new();
@@ -39,7 +39,8 @@ impl Score {
                 leads.push(breach.first_late_at - spells[first].fired_at);
             }
         }
-        // One that is nearly always on warns of everything, and tells nothing.
+        // A spell is a false alarm unless at least half of it is in trouble. Otherwise an alert that is
+        // always on would score well.
         let is_false = |(spell, in_trouble): &(&Spell, Option<Time>)| {
             in_trouble.is_none_or(|time| time < (spell.held_until - spell.fired_at).times(0.5))
         };
@@ -51,7 +52,8 @@ impl Score {
     }
 }
 
-/// When an alert is right to be on: while the late messages wait, and in any episode that they wait in.
+/// The period in which an alert is right to be on: while the breach's late messages wait, and throughout any
+/// episode that overlaps that wait.
 fn trouble_of(breach: &Breach, episodes: &[Episode]) -> (Time, Time) {
     let mut from = breach.first_sent_at;
     let mut to = breach.last_late_at;

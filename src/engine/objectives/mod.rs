@@ -1,7 +1,9 @@
-//! Objectives: which messages were on time, by the window in which they were sent.
+//! Objectives (SLOs): which messages were on time, by the window in which they were sent. In this module a
+//! window is the objective's own `window`.
 //!
-//! A message is counted when it is finished. Those that are not, in the objective's group or in any
-//! stage before it, are counted when the objective is judged. Memory goes with windows, not messages.
+//! A message is counted when it is finished. Unfinished messages, in the objective's group or in any stage
+//! before it, are counted when the objective is judged. So memory grows with the windows, and not with the
+//! messages.
 
 mod ages;
 mod alerts;
@@ -37,9 +39,9 @@ pub struct Objectives(TiVec<ObjectiveId, Objective>);
 #[derive(Clone)]
 struct Objective {
     stages: Stages,
-    /// Of the messages that have come to an end.
+    /// The standing of the messages that have been processed or dropped.
     finished: Standing,
-    /// Of all messages, when it was last judged.
+    /// The standing of all messages, unfinished ones included, when the objective was last judged.
     judged: Standing,
     passed: Passed,
     waits: Option<Waits>,
@@ -49,18 +51,18 @@ struct Objective {
 #[derive(Clone, Debug)]
 pub struct ObjectiveOutcome {
     pub standing: Standing,
-    /// The groups that its messages pass through.
+    /// The groups that the objective's messages pass through.
     pub stages: Vec<GroupId>,
-    /// For the messages sent at each time, the seconds within which the objective's share of them were
-    /// finished. NaN where none was sent. Empty in an outline.
+    /// For each stretch of the run: its start, and the seconds within which the objective's share of the
+    /// messages sent in it were finished. NaN where no message was sent. Empty under `Detail::Outline`.
     pub waits: Vec<(f64, f64)>,
 }
 
-/// Messages that a group has brought to an end for the first time.
+/// Messages that a group has processed, dead-lettered or skipped for the first time.
 pub struct Finish {
     pub group: GroupId,
     pub end: End,
-    /// When their producer offered them, and how long they have taken since.
+    /// When the producer offered the messages, and how long they have taken since.
     pub sent_at: Time,
     pub took: Time,
     pub count: u64,
@@ -82,7 +84,7 @@ impl Objectives {
         Objectives(objectives.collect())
     }
 
-    /// An event may have changed where the groups write.
+    /// Works out the stages again, since an event may have changed where the groups write.
     pub fn apply(&mut self, settings: &Settings) {
         for (objective, rules) in self.0.iter_mut().zip(&settings.slo) {
             objective.stages = Stages::up_to(rules.group, settings);
@@ -98,7 +100,8 @@ impl Objectives {
         self.0.iter_mut().for_each(|objective| objective.record(finish));
     }
 
-    /// The messages from `offset` on have been processed for the first time, each at its own time.
+    /// Records that the messages from `offset` on were processed for the first time, each at its time in
+    /// `times`.
     pub fn record_each(
         &mut self,
         group: GroupId,
@@ -126,7 +129,7 @@ impl Objectives {
         }
     }
 
-    /// Notes when the messages that groups have passed over were sent, before the log forgets.
+    /// Notes when the messages that groups have passed over were sent, before the log forgets their times.
     pub fn remember_passed(&mut self, at: TopicPartition, accounts: &Accounts<'_>) {
         for objective in &mut self.0 {
             let census =
@@ -135,7 +138,7 @@ impl Objectives {
         }
     }
 
-    /// Brings each standing up to date: what is unfinished `now`, and too old, is late.
+    /// Brings each standing up to date. A message that is unfinished `now`, and older than `within`, is late.
     pub fn judge(&mut self, accounts: &Accounts<'_>, now: Time) {
         let is_over = now == accounts.settings.duration;
         let precision = if is_over && accounts.settings.grain != Grain::Flow {
@@ -153,14 +156,14 @@ impl Objectives {
         }
     }
 
-    /// Whether one of them is sure to be missed, as it was last judged.
+    /// Whether any objective was sure to be missed when it was last judged.
     pub fn has_failed(&self, scenario: &Scenario) -> bool {
         self.0.iter().any(|objective| {
             objective.judged.is_beyond_saving(objective.stages.most_messages(scenario))
         })
     }
 
-    /// As it was last judged.
+    /// The objective's standing when it was last judged.
     pub fn standing(&self, index: ObjectiveId) -> &Standing {
         &self.0[index].judged
     }

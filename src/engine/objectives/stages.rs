@@ -10,15 +10,15 @@ use crate::scenario::settings::Settings;
 #[derive(Clone)]
 pub struct Stages {
     groups: TiVec<GroupId, Stage>,
-    /// How many of the objective's messages come of each message in a topic.
+    /// For each topic: how many of the objective's messages result from one message in that topic.
     topics: TiVec<TopicId, f64>,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Stage {
-    /// Whether it does the objective's work, as its main group or a helper.
+    /// Whether the group does the objective's work, as the main group or as a helper.
     is_last: bool,
-    /// How many of the objective's messages come of each message that it processes.
+    /// How many of the objective's messages result from each message that the group processes.
     fan_out: f64,
     dead_letter: Option<TopicId>,
 }
@@ -40,7 +40,7 @@ impl Stages {
             groups: settings.group.keys().map(stage).collect(),
             topics: ti_vec![0.0; settings.topic.len()],
         };
-        // Each pass reaches one stage further upstream. Pipelines have no loops, so it ends.
+        // Each pass reaches one stage further upstream. Pipelines have no loops, so the fan-outs settle.
         for _ in 0..=settings.group.len() {
             let before = stages.topics.clone();
             stages.spread(settings);
@@ -77,8 +77,8 @@ impl Stages {
         self.topics[topic]
     }
 
-    /// About the most messages that the objective can judge in a whole run. There is no telling if events
-    /// change the traffic or where it goes.
+    /// About the most messages that the objective can judge in a whole run. `f64::MAX` if events change the
+    /// traffic or where groups write it.
     pub fn most_messages(&self, scenario: &Scenario) -> f64 {
         let settings = &scenario.settings;
         let has_same_traffic = |phase: &Settings| {
@@ -100,7 +100,8 @@ impl Stages {
         sent.chain(waiting).sum()
     }
 
-    /// How many of the objective's messages will never be processed, for each that ends so in `group`.
+    /// How many of the objective's messages will never be processed, for each message that `group` brings to
+    /// this `end`.
     pub fn dropped_by(&self, group: GroupId, end: End) -> f64 {
         let stage = self.groups[group];
         let letters_go_on = stage.dead_letter.is_some_and(|topic| self.topics[topic] > 0.0);

@@ -3,7 +3,8 @@
 use crate::scenario::settings::Objective;
 use crate::units::Time;
 
-/// To tell one incident from the next, a window is cut into slices of about this length, or of `within`.
+/// To tell one incident from the next, a window is cut into slices of about this length, or of `within` if
+/// that is longer.
 const SLICE: Time = Time::secs(60);
 const MOST_SLICES: f64 = 2_000.0;
 
@@ -14,13 +15,14 @@ pub struct Standing {
     /// The length of a window, and how many slices it has.
     length: Time,
     slices_each: usize,
-    /// Messages sent from the one to the other are judged.
+    /// Only messages sent from `first_judged` to `last_judged` are judged.
     first_judged: Time,
     last_judged: Time,
     slices: Vec<Window>,
 }
 
-/// A window or a slice of one. Counts are not whole where an earlier stage passes on a share of its messages.
+/// The counts of a window, or of one slice of a window. A count can be fractional if an earlier stage passes
+/// on only a share of its messages.
 #[derive(Clone, Copy, Debug, Default)]
 struct Window {
     on_time: f64,
@@ -29,12 +31,13 @@ struct Window {
     late_sent: Option<(Time, Time)>,
 }
 
-/// Windows or slices that miss the objective, one after another.
+/// Consecutive windows or slices that miss the objective.
 #[derive(Clone, Copy, Debug)]
 pub struct Breach {
     pub from: Time,
     pub to: Time,
-    /// When its first late message was sent, when that became late, and when its last did.
+    /// When the breach's first late message was sent, when that message became late, and when the last one
+    /// did.
     pub first_sent_at: Time,
     pub first_late_at: Time,
     pub last_late_at: Time,
@@ -58,12 +61,13 @@ impl Standing {
         }
     }
 
-    /// A copy that leaves out any further message that is not yet late `now`.
+    /// A copy that ignores any message added later that is too young to be late at `now`.
     pub(super) fn as_of(&self, now: Time) -> Standing {
         Standing { last_judged: now - self.within, ..self.clone() }
     }
 
-    /// Which slice a message counts in. Those that are not judged come before or after all slices.
+    /// The index of the slice that a message counts in. A message that is not judged gets -1 if it was sent
+    /// too early, and `i64::MAX` if it was sent too late.
     #[inline(always)]
     pub(super) fn place_of(&self, sent_at: Time) -> i64 {
         if sent_at < self.first_judged {
@@ -93,7 +97,7 @@ impl Standing {
         }
     }
 
-    /// They were sent from `first` to `last`, in one slice.
+    /// Counts late messages that were sent from `first` to `last`. Both times must lie in the same slice.
     pub(super) fn add_late(&mut self, (first, last): (Time, Time), count: f64) {
         if let Some(slice) = self.slice_of(first) {
             *slice =
@@ -134,12 +138,13 @@ impl Standing {
         window.share().is_some_and(|share| share < self.target)
     }
 
-    /// Each run of windows that miss the objective.
+    /// Each series of consecutive windows that miss the objective.
     pub fn breaches(&self) -> Vec<Breach> {
         self.runs_among(self.windows(), self.length)
     }
 
-    /// Each run of slices that miss the objective, in windows that miss it. An alert is to warn of each.
+    /// Each series of consecutive slices that miss the objective, within windows that miss it. An alert
+    /// should warn of each incident.
     pub fn incidents(&self) -> Vec<Breach> {
         let slices = self.slices.chunks(self.slices_each).flat_map(|slices| {
             let counts = self.is_breached(Window::of_all(slices));
@@ -173,8 +178,8 @@ impl Standing {
         breaches
     }
 
-    /// Whether a window has missed the objective by more than a rough count can be off. One that is not
-    /// over may yet get up to `most` messages.
+    /// Whether any window has over twice the late messages that the target allows, which is more than a rough
+    /// count can be off by. A window that is not over is taken to end with `most` messages.
     pub fn is_beyond_saving(&self, most: f64) -> bool {
         let over = (self.last_judged.0.max(0) / self.length.0) as usize;
         let is_lost = |(place, window): (usize, Window)| {

@@ -1,4 +1,4 @@
-//! When the messages that are unfinished or lost were sent, as the logs tell.
+//! Finds from the logs when the unfinished and the lost messages were sent.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,7 +16,7 @@ use crate::units::Time;
 /// When the first and the last of some messages were sent.
 type Sent = (Time, Time);
 
-/// A count of the messages in the logs, by the windows of one objective.
+/// Counts the unfinished messages in the logs, by the windows of one objective.
 pub struct Census<'a> {
     pub accounts: &'a Accounts<'a>,
     pub standing: &'a Standing,
@@ -31,8 +31,8 @@ pub enum Precision {
     Fine,
 }
 
-/// Messages that a group has passed over, by partition. A log forgets them, and a reset or a helper
-/// may yet finish them.
+/// The send times of messages that a group has passed over, by partition. They are kept here because the log
+/// forgets them. They cannot be counted as late for good, since a reset or a helper may yet finish them.
 #[derive(Clone, Default)]
 pub struct Passed(BTreeMap<TopicPartition, Remembered>);
 
@@ -81,7 +81,7 @@ pub fn unfinished_in(groups: &[GroupId], at: TopicPartition, accounts: &Accounts
     unfinished
 }
 
-/// The messages of a partition that no group of this main group's work has finished.
+/// The messages of a partition that neither the `main` group nor any of its helpers has finished.
 pub fn unfinished_in_work(main: GroupId, at: TopicPartition, accounts: &Accounts<'_>) -> Ranges {
     let work = accounts.works[main].as_ref();
     let groups = work.map_or(std::slice::from_ref(&main), |work| work.groups());
@@ -155,7 +155,8 @@ impl Census<'_> {
         counts
     }
 
-    /// Halves each range until both ends of each piece were sent in one window.
+    /// Cuts `offsets` into pieces, halving each range until its first and last message were sent in one
+    /// window.
     fn pieces(&self, at: TopicPartition, offsets: &Ranges) -> Vec<Piece> {
         let topic = &self.accounts.cluster.topics[at.topic];
         let longest = self.longest_piece(at, offsets.count());
@@ -175,8 +176,9 @@ impl Census<'_> {
         pieces
     }
 
-    /// Messages that were held or have passed earlier stages come out of the order of sending, so a long piece could hide others
-    /// between its ends.
+    /// The most messages in one piece. Messages that a producer held, or that came through earlier stages,
+    /// are not in the order of sending. A long piece could then hide messages of other windows between its
+    /// ends.
     fn longest_piece(&self, at: TopicPartition, count: u64) -> u64 {
         match self.precision {
             _ if !self.accounts.wiring.has_transit[at.topic] => count,

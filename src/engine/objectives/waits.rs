@@ -1,4 +1,4 @@
-//! End-to-end latency by the time of sending, for the chart of an objective. It is good to 2%.
+//! End-to-end latency by the time of sending, for the chart of an objective. Latencies are accurate to 2%.
 
 use crate::scenario::settings::Settings;
 use crate::units::Time;
@@ -12,7 +12,7 @@ const SHORTEST: f64 = 1e-4;
 pub struct Waits {
     duration: Time,
     stretch: Time,
-    /// By stretch of the run, then by bucket of latency: how many messages.
+    /// The count of messages, by stretch of the run and then by bucket of latency.
     counts: Vec<Vec<f64>>,
 }
 
@@ -38,12 +38,13 @@ impl Waits {
         counts[bucket] += count;
     }
 
-    /// They count with their age at the end of the run.
+    /// Adds unfinished messages, with their age at the end of the run as their latency.
     pub fn add_unfinished(&mut self, sent_at: Time, count: f64) {
         self.add(sent_at, self.duration - sent_at, count);
     }
 
-    /// The start of each stretch, and the latency that this share of its messages are within.
+    /// The start of each stretch, and the latency within which this `share` of the stretch's messages
+    /// finished.
     pub fn quantiles(&self, share: f64) -> Vec<(f64, f64)> {
         let starts = (0..).map(|index| Time(index * self.stretch.0).seconds());
         starts.zip(self.counts.iter().map(|counts| quantile(counts, share))).collect()

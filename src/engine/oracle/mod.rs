@@ -1,4 +1,5 @@
-//! Two referees for the engine, on random scenarios: the [`plain`] design, and the engine with no shortcuts.
+//! Tests the engine on random scenarios against two references: the [`plain`] simulator, and the engine with
+//! its shortcuts switched off.
 
 mod plain;
 

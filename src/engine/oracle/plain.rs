@@ -1,5 +1,5 @@
-//! The plain design: an event in one heap for each arrival, each attempt and each call. It shares only the
-//! random streams with the engine.
+//! A plain simulator to check the engine against, with an event in one heap for each arrival, each attempt
+//! and each call. It shares only the random streams with the engine.
 //!
 //! The producer writes to the first topic. A group's `output` has as many partitions as that topic.
 
@@ -48,7 +48,7 @@ struct Position {
 
 struct Member {
     group: usize,
-    /// In fetch order.
+    /// The member's partitions, in fetch order.
     partitions: Vec<usize>,
     buffer: VecDeque<Job>,
     /// Until when the broker holds the member's fetch open.
@@ -68,7 +68,7 @@ struct Member {
 #[derive(Default)]
 pub struct Results {
     pub latencies: Vec<Time>,
-    /// At each step.
+    /// The group's lag at each step.
     pub lags: Vec<f64>,
     pub retries: u64,
     pub skipped: u64,
