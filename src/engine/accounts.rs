@@ -1,4 +1,4 @@
-//! Where every message of a pipeline is, for those who count the unfinished ones.
+//! A read-only view of every place where a message can be, for the code that counts unfinished messages.
 
 use typed_index_collections::{TiSlice, TiVec};
 

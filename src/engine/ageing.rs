@@ -1,4 +1,4 @@
-//! When retention will reach each partition's backlog, if the last stretch of a run goes on.
+//! Forecasts when retention will reach each partition's backlog, if the rates at the end of the run go on.
 
 use std::collections::BTreeMap;
 
@@ -11,18 +11,20 @@ use super::pipeline::Pipeline;
 use crate::scenario::settings::Topic;
 use crate::units::Time;
 
-/// The last stretch is this share of the run, or at least one step.
+/// The forecast takes its rates from the last stretch of the run: this share of it, and at least one step.
 const LAST_STRETCH: f64 = 0.1;
-/// A backlog's ages are read at the ends of this many equal parts.
+/// A backlog is cut into this many equal parts, and the age of the message at each cut is read.
 const PARTS: u64 = 32;
 
-/// Each partition as the last stretch began.
+/// The state of each group's partitions when the last stretch of the run began.
 #[derive(Clone, Default)]
 pub struct Marks {
     at: Time,
     partitions: TiVec<GroupId, TiVec<PartitionId, Mark>>,
 }
 
+/// One partition at one moment: its oldest unfinished offset, how many messages the group has been given, and
+/// how many of those have left the backlog.
 #[derive(Clone, Copy)]
 struct Mark {
     oldest: Option<u64>,
@@ -30,7 +32,7 @@ struct Mark {
     done: f64,
 }
 
-/// Messages a second, in one partition.
+/// The messages a second that enter and leave one partition's backlog.
 #[derive(Clone, Copy)]
 struct Pace {
     rate_in: f64,
@@ -38,7 +40,7 @@ struct Pace {
 }
 
 impl Marks {
-    /// To be called at each step. It keeps the last one that is not inside the last stretch.
+    /// Called at each step. Marks every partition at the last step that is not inside the last stretch.
     pub fn note(&mut self, pipeline: &Pipeline, now: Time) {
         let settings = &pipeline.settings;
         let begins_at = settings.duration.times(1.0 - LAST_STRETCH);
@@ -68,8 +70,9 @@ impl Marks {
         cursors.map(seconds_left).collect()
     }
 
-    /// What each partition was written in the last stretch. Where chance explains the difference, that is taken
-    /// to be its share of the whole run, or the luckiest of many partitions would set the forecast.
+    /// The number of messages written to each partition in the last stretch. A count within four standard
+    /// deviations of the partition's usual share is replaced by that share. Otherwise the luckiest of many
+    /// partitions would set the forecast.
     fn written(
         &self,
         index: GroupId,
@@ -97,8 +100,9 @@ impl Marks {
         cursors.iter_enumerated().map(steady).collect()
     }
 
-    /// A member reads its partitions in turns, a fetch from each. So what one partition got in the last stretch
-    /// is luck, up to the size of a fetch, and within that the partition is taken to get its fair share.
+    /// Each partition's rates in the last stretch. A member reads its partitions in turn, a fetch from each,
+    /// so how many messages one partition had finished is luck, to within one fetch. Within that margin, each
+    /// partition is taken to get a fair share of its member's work.
     fn paces(&self, index: GroupId, pipeline: &Pipeline, now: Time) -> BTreeMap<PartitionId, Pace> {
         let (group, seconds) = (&pipeline.groups[index], (now - self.at).seconds());
         let after = Mark::of_each(index, pipeline);
@@ -159,7 +163,8 @@ impl Pace {
         (growth > 0.0).then(|| room.max(0.0) / growth)
     }
 
-    /// The first message to be lost is the first that would be older than `retention` when its turn came.
+    /// The seconds until a message is lost to `retention`. The first to be lost is the first that would be
+    /// older than `retention` by the time that the group reached it.
     fn until_too_old(self, cursor: &Cursor, log: &Log, topic: &Topic, now: Time) -> Option<f64> {
         let first = oldest(cursor, log).filter(|_| topic.retention < Time::NEVER)?;
         let (retention, count) = (topic.retention.seconds(), log.end() - first);
@@ -167,7 +172,8 @@ impl Pace {
         if self.rate_out == 0.0 || age(0) >= retention {
             return Some((retention - age(0)).max(0.0));
         }
-        // A message's age now, and its age when its turn comes. The last is written one second from now.
+        // Each sampled message's age now, and its age when the group reaches it. The last two samples are a
+        // message written now and a message written one second from now.
         let written = (0..=PARTS).map(|part| (count - 1) * part / PARTS);
         let ages = written.map(|ahead| (age(ahead), ahead as f64));
         let ages = ages.chain([(0.0, count as f64), (-1.0, count as f64 + self.rate_in)]);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::units::Time;
 
-/// Ties go by the order of insertion.
+/// Items in time order. Items with the same time come out in the order in which they were added.
 #[derive(Clone)]
 pub struct Agenda<T> {
     items: BTreeMap<(Time, u64), T>,

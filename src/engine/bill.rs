@@ -5,7 +5,7 @@ use crate::units::Time;
 
 #[derive(Clone)]
 pub struct Bill {
-    /// Money a second, since when, and the money before that.
+    /// The cost per second that has been in force from `since`. `before` is the total cost up to `since`.
     charge: f64,
     since: Time,
     before: f64,

@@ -12,14 +12,14 @@ pub struct Broker {
     pub memory: f64,
     pub oom_at: Option<Time>,
     pub restarts: u64,
-    /// The part of `memory` that follows writes.
+    /// The part of `memory` that grows with `memory_per_write` and shrinks with `memory_release`.
     cache: f64,
     /// The messages written in all, as of the last step.
     written: u64,
     killed_at: Option<Time>,
 }
 
-/// What the broker is carrying.
+/// The counts that the broker's memory is worked out from.
 pub struct Load {
     pub written: u64,
     pub unread: u64,
@@ -41,7 +41,7 @@ impl Broker {
         self.memory = if self.is_up { rules.memory_base + self.cache + held } else { 0.0 };
     }
 
-    /// Sheds load, or is killed, by the memory last measured.
+    /// Kills the broker, or starts or stops load shedding, according to the memory last measured.
     pub fn judge(&mut self, rules: &settings::Broker, now: Time, journal: &mut Journal) {
         let limit = rules.memory_limit.unwrap_or(f64::INFINITY);
         if self.memory > limit {
@@ -68,8 +68,8 @@ impl Broker {
         self.killed_at.map_or(Time::NEVER, |at| at + rules.restart_after)
     }
 
-    /// Goes down or comes up as the rules now say, and returns whether it did. `has_failed` says that events have
-    /// failed every broker.
+    /// Takes the broker down or brings it up as `rules` say, and returns whether its state changed.
+    /// `has_failed` says that events have failed every broker.
     pub fn settle(
         &mut self,
         rules: &settings::Broker,
@@ -77,7 +77,7 @@ impl Broker {
         now: Time,
         journal: &mut Journal,
     ) -> bool {
-        // Switching it off by hand also clears a kill, so that switching it on restarts it.
+        // Setting `up = false` also clears an out-of-memory kill, so that `up = true` restarts the broker.
         if self.restart_at(rules) <= now && !self.is_up || !rules.up {
             self.killed_at = None;
         }

@@ -1,13 +1,13 @@
-//! How much time a group's threads or a downstream's connections have had to give.
+//! The total time that a group's threads or a downstream's connections have been available, for utilisation.
 
 use crate::units::Time;
 
 #[derive(Clone, Default)]
 pub struct Capacity {
-    /// `u64::MAX` is unlimited.
+    /// The number of threads or connections. `u64::MAX` is unlimited.
     units: u64,
     since: Time,
-    /// Nanoseconds, over all units, up to `since`.
+    /// The available nanoseconds up to `since`, summed over all units.
     before: f64,
 }
 
@@ -22,14 +22,14 @@ impl Capacity {
         }
     }
 
-    /// The share of it that so many `busy` nanoseconds are. None if there were no units, or no limit.
+    /// `busy` nanoseconds as a share of the available time. None if there were no units, or unlimited units.
     pub fn utilisation(&self, busy: i128, now: Time) -> Option<f64> {
         let all = self.until(now);
-        // Units that are taken away first finish what they have.
+        // A unit that is taken away first finishes its work, so `busy` can exceed the available time.
         (all > 0.0 && all.is_finite()).then(|| (busy as f64 / all).min(1.0))
     }
 
-    /// Nanoseconds, over all units.
+    /// The available nanoseconds up to `now`, summed over all units.
     pub fn until(&self, now: Time) -> f64 {
         match (now - self.since).0 {
             0 => self.before,

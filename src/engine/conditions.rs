@@ -1,4 +1,4 @@
-//! The `when` of each event: whether it holds, and for how long it has.
+//! The `when` condition of each event: whether it holds, and for how long it has held.
 
 use std::collections::VecDeque;
 
@@ -11,7 +11,7 @@ use crate::units::Time;
 
 #[derive(Clone)]
 pub struct Conditions {
-    /// By event.
+    /// The state of each event's condition, in the order of the events.
     states: Vec<State>,
     trends: Vec<History>,
     reads_objectives: bool,
@@ -24,7 +24,7 @@ enum State {
     Holding {
         since: Time,
     },
-    /// It has fired its event, and must fail before it can again.
+    /// The condition has fired its event, and must become false before it can fire the event again.
     Spent,
 }
 
@@ -106,7 +106,7 @@ impl Values for Live<'_> {
         self.readings.read(reading.probe)
     }
 
-    /// Unknown until a whole window has passed.
+    /// The reading's change per second over `window`. None until a whole window has passed.
     fn trend(&self, reading: &Reading, window: Time) -> Option<f64> {
         let trend = self
             .trends

@@ -1,6 +1,6 @@
-//! How much of a run's course is kept.
+//! How much of a run's time series is kept.
 
-/// How much of a run's course to keep. Summaries are exact either way.
+/// How much of a run's time series to keep. Summaries are exact either way.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     Full,

@@ -26,13 +26,13 @@ pub struct Downstream {
     connections: Resource<(Call, Time)>,
     /// The nanoseconds for which each group's calls have waited for a connection.
     waited: TiVec<GroupId, i128>,
-    /// The calls that have been given a connection. Each is worked to its end, whatever becomes of
-    /// its caller.
+    /// The number of calls that have been given a connection. Each runs to its end, even if its caller times
+    /// out or dies.
     started: u64,
-    /// The nanoseconds that they take in all.
+    /// The total length of the `started` calls, in nanoseconds.
     busy_time: i128,
     capacity: Capacity,
-    /// The calls that had ended at the last step.
+    /// The number of calls that had ended by the last step.
     pub served: u64,
     pub failed: u64,
     /// How many calls have failed or had to queue, since the last step.
@@ -45,7 +45,7 @@ pub struct Downstream {
 #[derive(Clone, Copy)]
 pub struct Call {
     pub caller: Caller,
-    /// More than one for a bundle, whose calls are made one after another.
+    /// The number of calls. More than one for a bundle, whose calls are made one after another.
     pub count: u64,
     /// How many messages a batch call carries.
     pub rows: u64,
@@ -53,7 +53,7 @@ pub struct Call {
     pub deadline: Time,
 }
 
-/// A job of one of a group's members.
+/// The job that makes a call, and the member and group that the job belongs to.
 #[derive(Clone, Copy)]
 pub struct Caller {
     pub group: GroupId,
@@ -68,7 +68,8 @@ pub struct CallEnd {
     pub reply: Reply,
 }
 
-/// What came of the calls that a shortcut has made, for a poll that it leaves to the poll loop.
+/// The results of calls that a shortcut made before it handed the poll back to the poll loop, which must not
+/// make them again. `None` is a call that is still waiting for a connection.
 pub type MadeCalls = VecDeque<Option<CallEnd>>;
 
 /// How a call ends for its caller.
@@ -76,7 +77,7 @@ pub type MadeCalls = VecDeque<Option<CallEnd>>;
 pub enum Reply {
     Ok,
     Error,
-    /// It timed out, or the downstream is down.
+    /// No answer: the call timed out, or the downstream is down.
     Silence,
 }
 
@@ -109,9 +110,12 @@ impl Downstream {
         self.rules = rules.clone();
     }
 
-    /// Returns none if the call must wait, and then its answer comes from [`Downstream::next`].
-    /// Either way, the caller reports back to [`Downstream::returned`]. Up to `foreseen`, no setting
-    /// changes and the caller cannot die, so a wait that ends by then needs no place in the queue.
+    /// Makes a call, and returns how it ends. Returns none if the call must wait for a connection, and then
+    /// its end comes from [`Downstream::next`]. Either way, the caller reports back to
+    /// [`Downstream::returned`].
+    ///
+    /// Up to `foreseen`, no setting changes and the caller cannot die, so a call that gets its connection by
+    /// then needs no place in the queue.
     #[inline(always)]
     pub fn call(&mut self, call: Call, now: Time, foreseen: Time) -> Option<CallEnd> {
         let begins_at = if self.is_down(now) { now } else { self.connections.free_at(now) };
@@ -156,7 +160,7 @@ impl Downstream {
         &self.rules
     }
 
-    /// A flow has `made` so many calls in this window, which take this `time` in all.
+    /// Counts a flow's calls in this window: how many were `made`, how many `failed`, and their total `time`.
     pub fn count_flow(&mut self, made: u64, failed: u64, time: Time) {
         self.failed += failed;
         if self.down_until.is_none() {
@@ -177,7 +181,7 @@ impl Downstream {
         self.waited.get(group).copied().unwrap_or(0)
     }
 
-    /// The waiting calls of a member that has died never reach the downstream.
+    /// Drops the waiting calls of a member that has died, so that they never reach the downstream.
     pub fn forget(&mut self, group: GroupId, member: MemberId) {
         self.connections
             .forget(|(call, _)| (call.caller.group, call.caller.member) == (group, member));
@@ -216,7 +220,8 @@ impl Downstream {
         self.down_until.is_some_and(|until| now < until)
     }
 
-    /// Whether there is no room to keep track of more calls, with the spare that a growing heap takes.
+    /// Whether the running calls have reached the memory cap. Each counts twice, since a heap grows by
+    /// doubling.
     pub fn is_full(&self) -> bool {
         excess::is_full::<[Time; 2]>(self.connections.releases().len())
     }
@@ -231,7 +236,7 @@ impl Downstream {
         self.troubles > FEW_TROUBLES
     }
 
-    /// Counts the calls that have ended.
+    /// Brings `served` up to date at a step, and restarts the count of `troubles`.
     pub fn settle(&mut self, now: Time) {
         self.troubles = 0;
         self.served = self.started - self.connections.in_use(now);
@@ -242,7 +247,8 @@ impl Downstream {
         self.capacity.utilisation(self.busy_time - to_come.sum::<i128>(), now)
     }
 
-    /// Collapses or recovers, given the rate that it served since `since`.
+    /// Collapses or recovers the downstream. `rate` is the calls a second that it served from `since` to
+    /// `now`.
     pub fn judge(&mut self, rate: f64, since: Time, now: Time, journal: &mut Journal) {
         if let Some(until) = self.down_until.take_if(|until| *until <= now) {
             journal.note(until, EntryKind::Recovery, &self.name, "serves again");

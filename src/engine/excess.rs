@@ -1,5 +1,5 @@
-//! What a run must hold one by one, with no bound that could be known beforehand. Past a cap, the
-//! run ends with an error, so that it does not take the machine's memory.
+//! Caps on the lists whose length cannot be known before the run. When a list reaches its cap, the run ends
+//! with an error, so that it does not take all of the machine's memory.
 
 use super::ids::{DownstreamId, GroupId, TopicId};
 use crate::error::Problem;
@@ -8,26 +8,29 @@ use crate::scenario::settings::Settings;
 
 const MOST_BYTES: usize = 512 << 20;
 
+/// The list that has reached its cap.
 #[derive(Clone, Copy)]
 pub enum Excess {
-    /// By topic: messages from groups in one window, and those that a producer lets go at once.
+    /// Messages that groups have sent to the topic in one window.
     Forwarded(TopicId),
+    /// Waiting sends that a producer releases to the topic at one moment.
     Released(TopicId),
-    /// By group.
+    /// Messages in the group's retry queue.
     Requeued(GroupId),
+    /// Messages that wait for an earlier message with the same key.
     SetAside(GroupId),
-    /// By downstream.
+    /// Calls that have timed out and are still running.
     Abandoned(DownstreamId),
 }
 
-/// Whether there is no room for more than `count` of these.
+/// Whether `count` items of type `T` reach the memory cap.
 #[inline(always)]
 pub fn is_full<T>(count: usize) -> bool {
     count >= MOST_BYTES / size_of::<T>()
 }
 
 impl Excess {
-    /// The table at fault, and what is wrong.
+    /// The path of the scenario's table that is at fault, and the error to show there.
     pub fn problem(self, settings: &Settings) -> (Path, Problem) {
         let topic = |index: TopicId| ["topic", &settings.topic[index].name];
         let (table, what, fix) = match self {

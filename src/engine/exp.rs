@@ -1,5 +1,5 @@
-//! e to a power, from a table. It is good to nine digits, which is all that a time in nanoseconds
-//! needs, and the library's `exp` took a fifth of an ordinary run.
+//! A fast `exp`, from a table. It is good to nine digits, which is all that a time in nanoseconds needs. The
+//! library's `exp` would take a fifth of an ordinary run's time.
 
 use std::f64::consts::LN_2;
 
@@ -9,7 +9,7 @@ const STEP: f64 = LN_2 / STEPS as f64;
 /// Beyond this power, a time is less than a nanosecond or longer than any run.
 const FURTHEST: f64 = 100.0;
 
-/// e to the power of each number of steps, up to a doubling.
+/// `POWERS[n]` is e to the power `n * STEP`. The table covers one doubling, from 1 up to 2.
 static POWERS: [f64; STEPS] = {
     let mut powers = [1.0; STEPS];
     let mut index = 1;
@@ -21,7 +21,7 @@ static POWERS: [f64; STEPS] = {
     powers
 };
 
-/// The first terms of the series.
+/// The first three terms of the Taylor series of `exp`.
 #[inline(always)]
 const fn near_zero(power: f64) -> f64 {
     1.0 + power + 0.5 * power * power
@@ -29,7 +29,7 @@ const fn near_zero(power: f64) -> f64 {
 
 #[inline(always)]
 pub fn exp(power: f64) -> f64 {
-    // Adding this rounds to a whole number, and leaves that in the low bits.
+    // Adding `SHIFT` rounds a float to a whole number, and leaves that number in the low bits.
     const SHIFT: f64 = (3u64 << 51) as f64;
     let power = power.clamp(-FURTHEST, FURTHEST);
     let shifted = power * (1.0 / STEP) + SHIFT;

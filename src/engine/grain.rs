@@ -10,17 +10,19 @@ use crate::units::Time;
 
 /// A window is cut short rather than hold more messages, or bundles, than this.
 const WINDOW_MESSAGES: f64 = 2_000_000.0;
-/// So many messages bring the queue of a member that keeps up to its true length.
+/// The number of messages that brings a caught-up member's queue to its true length, after a blurred window.
 const SETTLING_MESSAGES: u64 = 500;
-/// Bounds the cost of settling a large group.
+/// The most settling messages over all members, which bounds the cost for a large group.
 const MOST_SETTLING: u64 = 20_000;
-/// With fewer messages to a partition in a step, counting them saves nothing.
+/// With fewer messages than this for each partition in a step, writing them as counts saves nothing.
 const WORTH_COUNTING: f64 = 8.0;
-/// Behind so many messages, which have waited for so many steps, exact times no longer show.
+/// A group is deep in a backlog once it is `DEEP_MESSAGES` behind, and its next message has waited for
+/// `DEEP_STEPS` steps. The exact times of new messages then make no visible difference.
 const DEEP_MESSAGES: u64 = 1_000;
 const DEEP_STEPS: f64 = 10.0;
 
-/// Decides what is bundled in the window that begins `now`. These topics' intakes take turns in it.
+/// Decides what is bundled in the window that begins `now`. `in_turns` lists the topics whose intakes take
+/// turns in that window.
 pub fn begin(in_turns: &[TopicId], pipeline: &mut Pipeline, now: Time) {
     if pipeline.settings.grain == Grain::One {
         return;
@@ -50,8 +52,9 @@ pub fn begin(in_turns: &[TopicId], pipeline: &mut Pipeline, now: Time) {
 
 /// The window that begins `now`, and ends at `horizon` or sooner.
 ///
-/// Blurring hides the small lag of a group that keeps up. An autoscaler acts on that lag, and a crash
-/// loses it, so the last stretch before the `next_look` of either is not blurred.
+/// A blurred window hides the small lag of a group that keeps up. An autoscaler acts on that lag, and so can
+/// an event such as a crash. The last stretch before `next_look`, when either next acts, is therefore not
+/// blurred.
 pub fn window(pipeline: &Pipeline, now: Time, horizon: Time, next_look: Time) -> Window {
     let grain = pipeline.settings.grain;
     let mut end = horizon;
@@ -70,9 +73,9 @@ pub fn window(pipeline: &Pipeline, now: Time, horizon: Time, next_look: Time) ->
     Window { end: end.min(now + longest), is_blurred }
 }
 
-/// The least time in which so many messages can be written.
+/// The shortest time in which producers and groups together can write this number of `messages`.
 fn time_to_write(messages: f64, pipeline: &Pipeline) -> Time {
-    // A group with a backlog passes it on as fast as it can.
+    // A group with a large backlog writes its `output` as fast as it can.
     let passed_on = |group: &Group| {
         let backlog = group.ledger().gauges().backlog.unfinished.count;
         if backlog as f64 > messages { group.spec().output_rate() } else { 0.0 }
@@ -101,7 +104,7 @@ fn is_counted(topic: TopicId, takes_turns: bool, pipeline: &Pipeline, now: Time)
             pipeline.groups[group].spec().may_bundle || pipeline.groups[group].is_flowing()
         });
     if pipeline.shared.window.is_blurred && has_use_for_counts {
-        // In turns, what a group sends is read at once, so it cannot wait to be counted.
+        // When the intake takes turns, what a group sends is read at once, so it cannot wait to be counted.
         return is_busy || is_forwarded_to && !takes_turns;
     }
     is_busy

@@ -8,7 +8,7 @@ const BUCKETS: usize = 64 << MANTISSA_BITS;
 #[derive(Clone, Debug)]
 pub struct Histogram {
     counts: Box<[u64; BUCKETS]>,
-    /// Nanoseconds. An integer, so that it does not depend on the order of recording.
+    /// The sum of the latencies, in nanoseconds. An integer, so that the order of recording cannot change it.
     sum: u128,
     max: Time,
 }
@@ -73,7 +73,7 @@ impl Histogram {
         self.counts.iter().sum()
     }
 
-    /// In seconds, like every reading below.
+    /// The mean in seconds. The maximum, the quantiles and the buckets are in seconds too.
     pub fn mean(&self) -> Option<f64> {
         Some(self.count())
             .filter(|&count| count > 0)
@@ -94,7 +94,7 @@ impl Histogram {
         reached.map(|(latency, _)| latency)
     }
 
-    /// Each bucket that is not empty, with its count.
+    /// The latency and the count of each bucket that is not empty.
     pub fn buckets(&self) -> impl Iterator<Item = (f64, u64)> {
         let filled = self.counts.iter().enumerate().filter(|(_, count)| **count > 0);
         filled.map(|(bucket, &count)| (middle(bucket).min(self.max.seconds()), count))

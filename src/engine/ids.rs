@@ -1,14 +1,14 @@
-//! Numbers that name things. Each is a type of its own, so that swapping two fails to compile.
+//! The engine's id types. Each is a type of its own, so that swapping two ids fails to compile.
 
 use crate::scenario::ids::ids;
 pub use crate::scenario::ids::{DownstreamId, EventId, GroupId, ObjectiveId, ProducerId, TopicId};
 
 ids! {
-    /// A partition, numbered among all that one group reads.
+    /// A partition, numbered among all the partitions that one group reads, across its topics.
     PartitionId,
-    /// A member of one group. Once it has gone and its session has ended, another may take its id.
+    /// A member of one group. The id may be reused once the member has gone and its session has ended.
     MemberId,
-    /// A pod of one group. Once it has gone, another may take its id.
+    /// A pod of one group. The id may be reused once the pod has gone.
     PodId,
     /// A job of one member, while it waits for a connection or a permit.
     JobId,
@@ -20,9 +20,9 @@ ids! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank {
     pub pod: PodId,
-    /// Which of the pod's members it is.
+    /// The member's number within its pod.
     pub thread: usize,
-    /// The pod's place among those that the group wants. A pod that replaces it has the same.
+    /// The pod's position among the pods that the group wants. A replacement pod keeps the same ordinal.
     pub ordinal: usize,
 }
 

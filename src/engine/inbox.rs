@@ -1,4 +1,4 @@
-//! What groups have sent to a topic, until its intake appends it.
+//! The records that groups have sent to a topic, held until the topic's intake appends them.
 
 use std::collections::VecDeque;
 
@@ -10,16 +10,18 @@ use crate::units::Time;
 pub struct Record {
     pub at: Time,
     pub tag: Tag,
-    /// More than one in a bundle.
+    /// The number of messages, which is more than one for a bundle.
     pub count: u64,
 }
 
-/// Members that run ahead send out of order. Only the order within a partition matters.
+/// Members that run ahead send their records out of time order, so the inbox sorts them. Only the order
+/// within a partition matters.
 #[derive(Clone, Default)]
 pub struct Inbox {
-    /// By partition.
+    /// One queue for each partition.
     queues: Vec<Queue>,
-    /// Each partition that has records, by the time of its first. An entry with another time is stale.
+    /// Each partition that has records, ordered by the time of its earliest record. An entry whose time
+    /// differs from its queue's `first_at` is stale.
     firsts: MinHeap<(Time, usize)>,
     len: usize,
     sorter: Sorter,
@@ -57,7 +59,7 @@ impl Inbox {
         self.queues.iter().flat_map(|queue| &queue.records)
     }
 
-    /// When the first record was sent.
+    /// When the earliest record in the inbox was sent.
     #[inline]
     pub fn due(&self) -> Time {
         self.firsts.first().map_or(Time::NEVER, |first| first.0)
@@ -92,8 +94,8 @@ impl Inbox {
     }
 }
 
-/// Records are spread about evenly in time, so dealing them into bins all but sorts them. Its lists are
-/// kept to save allocations.
+/// A bucket sort. Records are spread about evenly in time, so dealing them into bins almost sorts them. The
+/// lists are kept between sorts to save allocations.
 #[derive(Clone, Default)]
 struct Sorter {
     unsorted: Vec<Record>,
@@ -102,7 +104,8 @@ struct Sorter {
 }
 
 impl Sorter {
-    /// Ties go by the whole record, so they do not depend on which member happened to run first.
+    /// Sorts by time. Ties are broken by the other fields, so the order does not depend on which member ran
+    /// first.
     fn sort(&mut self, records: &mut [Record]) {
         let times = records.iter().map(|record| record.at.0);
         let first = times.clone().min().unwrap_or(0);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::units::Time;
 
-/// A storm can log without end; past this many entries of one kind, the rest are dropped.
+/// A rebalance storm can add entries without end. Past this many entries of one kind, the rest are dropped.
 const MOST_OF_A_KIND: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,12 +19,12 @@ pub enum EntryKind {
     Crash,
     /// A pod is killed because a member's queue is over `queue.memory_limit`.
     FullQueue,
-    /// A pod is killed because all its messages are over the group's `memory_limit`.
+    /// A pod is killed because the messages that it holds are over the group's `memory_limit`.
     FullPod,
     /// A failure has killed a process, under `errors.retry = "crash"`.
     FatalFailure,
     Reset,
-    /// Messages are passed over in a shared work, where another group may yet finish them.
+    /// A group passes over messages that another group of the same work may still finish.
     Pass,
     Loss,
     OomKill,
@@ -38,7 +38,7 @@ pub enum EntryKind {
     Collapse,
     Recovery,
     Breaker,
-    /// An event has set something that turns out to do nothing.
+    /// An event has changed a setting that turns out to have no effect.
     NoEffect,
 }
 
@@ -46,7 +46,7 @@ pub enum EntryKind {
 pub struct Entry {
     pub at: Time,
     pub kind: EntryKind,
-    /// The name of the event, group or downstream.
+    /// The name of the event, group, topic, downstream or broker.
     pub subject: String,
     pub detail: String,
 }
@@ -58,7 +58,7 @@ pub struct Journal {
 }
 
 impl EntryKind {
-    /// Whether nothing that is done afterwards can take it back.
+    /// Whether the entry records harm that no later action can undo.
     pub fn is_damage(self) -> bool {
         matches!(
             self,
@@ -121,7 +121,7 @@ impl Journal {
         }
     }
 
-    /// Parts that run ahead make their entries out of order.
+    /// The entries, sorted by time. Parts that run ahead add their entries out of order.
     pub fn in_time_order(&self) -> Vec<Entry> {
         let mut entries = self.entries.clone();
         entries.sort_by_key(|entry| entry.at);

@@ -2,7 +2,7 @@
 
 use crate::scenario::values::Keys;
 
-/// The weight of each named key, and its hashes: one for each `salt`.
+/// The weight of each named key, and the hashes of all keys. Each key has `salt` hashes in a row.
 pub fn weights_and_hashes(keys: &Keys, salt: u64) -> (Vec<f64>, Vec<u32>) {
     let (names, weights): (Vec<String>, Vec<f64>) = match keys {
         Keys::Shares(shares) => shares.iter().cloned().unzip(),

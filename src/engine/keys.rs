@@ -1,4 +1,4 @@
-//! The keys of a topic's messages, for workers that keep their order.
+//! The keys of a topic's messages, for workers that keep the order of each key.
 
 use super::ids::TopicId;
 use super::key_hash::named_keys;
@@ -9,7 +9,7 @@ use crate::units::Time;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
-    /// One that no other message has.
+    /// A key that no other message has.
     Unique,
     Null,
     Hash(u32),
@@ -19,10 +19,11 @@ pub enum Key {
 pub struct TopicKeys {
     /// Each time that a producer began or ceased to send messages with no key, in order.
     keyless: Vec<(Source, Time, bool)>,
-    /// The keys of the initial backlog with their shares, as running totals: by partition, and in all.
+    /// The keys of the initial backlog, each with the running total of the keys' shares. `by_partition` has a
+    /// list for each partition, and `in_all` has the named keys of the whole topic.
     by_partition: Vec<Vec<(f64, Key)>>,
     in_all: Vec<(f64, Key)>,
-    /// Whether new messages get their keys by chance too, as a flow keeps none in its logs.
+    /// Whether new messages also draw their keys from those lists, because a flow keeps no keys in its logs.
     pub are_all_drawn: bool,
 }
 
@@ -45,7 +46,8 @@ impl TopicKeys {
                 continue;
             }
             let written = producer.backlog_keys.as_ref().unwrap_or(&producer.keys);
-            // A silent producer still has a say, if it is the only one.
+            // A producer with a rate of zero gets a tiny weight, so that its keys count if it is the only
+            // one.
             let rate = producer.backlog_weight().max(1e-9);
             if written.named().is_none() {
                 let key = if is_keyless(written) { Key::Null } else { Key::Unique };
@@ -65,7 +67,7 @@ impl TopicKeys {
         keys
     }
 
-    /// Takes up the producers' keys for what they write from `now` on.
+    /// Records which producers send messages with no key from `now` on.
     pub fn apply(&mut self, settings: &Settings, now: Time) {
         for (index, producer) in settings.producer.iter_enumerated() {
             let (source, is_keyless) = (Source::producer(index), is_keyless(&producer.keys));
@@ -88,9 +90,9 @@ impl TopicKeys {
         }
     }
 
-    /// The key of a message from before the run, by a `chance` from 0 to 1.
+    /// Draws the key of a message in the initial backlog. `chance` is a random number from 0 to 1.
     pub fn in_backlog(&self, partition: usize, chance: f64) -> Key {
-        // A backlog may lie in a partition that none of the keys goes to.
+        // A partition can have a backlog though no key hashes to it. It then draws from all the topic's keys.
         let own = self.by_partition.get(partition).filter(|totals| !totals.is_empty());
         let totals = own.unwrap_or(&self.in_all);
         let point = chance * totals.last().map_or(0.0, |last| last.0);

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// Gives its least item first. That one is held in place, where it costs no trip to the heap.
+/// Gives its least item first. The least item is held inline, so a queue of one item never allocates.
 #[derive(Clone)]
 pub struct MinHeap<T> {
     first: Option<T>,
@@ -62,7 +62,7 @@ impl<T: Ord + Copy> MinHeap<T> {
         }
     }
 
-    /// In no particular order.
+    /// All the items, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.first.iter().chain(self.rest.iter().map(|item| &item.0))
     }

@@ -1,7 +1,7 @@
 //! The model: a pure function from a scenario to what happened. It does no I/O.
 //!
-//! The agenda holds only what changes the rules. Between two such moments, a window, producers
-//! append their arrivals and each consumer works through its own partitions.
+//! The agenda holds only the moments at which the rules change. The time between two such moments is a
+//! window. In a window, producers append their arrivals and each consumer works through its own partitions.
 
 mod accounts;
 mod ageing;

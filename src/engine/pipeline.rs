@@ -48,7 +48,7 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// With the groups that run from the start already running.
+    /// Builds the pipeline, and starts the groups that run from the start.
     pub fn new(scenario: &Scenario, detail: Detail) -> Pipeline {
         let settings = &scenario.settings;
         let wiring = Wiring::new(scenario);
@@ -101,7 +101,7 @@ impl Pipeline {
             wiring,
         };
         pipeline.broker_changed(Time::ZERO);
-        // Groups that start from another's offsets come after those that do not.
+        // A group that starts from another group's offsets must start after that group.
         let mut first: Vec<_> =
             groups.filter(|&group| settings.group[group].runs_from_the_start()).collect();
         first.sort_by_key(|&group| {
@@ -132,7 +132,7 @@ impl Pipeline {
         producers.for_each(|producer| producer.count_expected(now));
     }
 
-    /// The producer's metadata now shows the partitions that were added.
+    /// Refreshes the producer's metadata, so that it writes to partitions that were added.
     pub fn refresh_producer(&mut self, index: ProducerId) {
         let topic = &self.shared.cluster.topics[self.settings.producer[index].topic];
         producer_of(&mut self.intakes, &self.settings, index).learn_partitions(topic);
@@ -168,7 +168,7 @@ impl Pipeline {
         offsets::locate(position, self.groups[group].rules(), ledger_of, now, &self.shared.cluster)
     }
 
-    /// A group and all its helpers are stuck on the same records.
+    /// Makes the `main` group and all its helpers stuck on the same records.
     fn follow_stuck_records(&mut self, main: GroupId, now: Time) {
         let records = self.groups[main].stuck_records();
         for index in self.groups.keys().filter(|&index| self.settings.main_of(index) == main) {
@@ -183,7 +183,8 @@ impl Pipeline {
         self.follow_brokers(now, agenda);
     }
 
-    /// Brings the brokers up to `now`, and tells logs, producers and groups what can be used. The next change goes on the agenda.
+    /// Brings the brokers up to `now`, and tells logs, producers and groups which partitions and coordinators
+    /// can be used. Puts the brokers' next change on the agenda.
     pub fn follow_brokers(&mut self, now: Time, agenda: &mut Agenda<Control>) {
         let Cluster { replication: Some(replication), topics, .. } = &mut self.shared.cluster
         else {
@@ -210,8 +211,8 @@ impl Pipeline {
         self.groups.iter_mut().for_each(|group| group.follow_brokers(now, &mut self.shared));
     }
 
-    /// Puts changed settings in force. `of_pods` has, for each group, those of the pods that differ from its
-    /// template. Metadata refreshes that the change calls for go on the agenda.
+    /// Puts changed settings in force. For each group, `of_pods` has the settings of the pods that differ
+    /// from the group's template. Metadata refreshes that the change calls for go on the agenda.
     pub fn apply(
         &mut self,
         settings: Arc<Settings>,
@@ -253,7 +254,7 @@ impl Pipeline {
         self.follow_brokers(now, agenda);
     }
 
-    /// Makes ready for a window, and returns the latest moment at which that may end.
+    /// Prepares for the next window, and returns the latest moment at which that window may end.
     pub fn begin_window(&mut self, now: Time) -> Time {
         self.settle_broker(now);
         let deadlines = self.groups.iter_mut().map(|group| group.end_window(now, &mut self.shared));
@@ -314,8 +315,9 @@ impl Pipeline {
         self.shared.cluster.topics[index].touched = touched;
     }
 
-    /// Whether the group's records can move as a flow, from `now` to `horizon`. A flow does not model how
-    /// several groups share a downstream's connections, so those must be enough for all their threads.
+    /// Whether the group's records can move as a flow, from `now` to `horizon`. A flow does not model several
+    /// groups queueing for a downstream, so a shared downstream must have a connection for each of their
+    /// threads.
     pub fn can_flow(&self, index: GroupId, now: Time, horizon: Time) -> bool {
         let has_no_rival = |&(downstream, _): &(DownstreamId, _)| {
             let calls_it = |spec: &PodSpec| spec.calls.iter().any(|call| call.0 == downstream);
@@ -331,7 +333,8 @@ impl Pipeline {
         group.can_flow(now, horizon, &self.shared) && group.spec().calls.iter().all(has_no_rival)
     }
 
-    /// Once its coordinator has acted, a group does the rest of the window as a flow, if it can.
+    /// Runs the rest of the window as a flow, if the group can flow. Called after the group's coordinator has
+    /// acted.
     pub fn flow_if_quiet(&mut self, index: GroupId, now: Time) {
         let Window { end, is_blurred } = self.shared.window;
         let group = &mut self.groups[index];
@@ -413,7 +416,7 @@ impl Pipeline {
         }
     }
 
-    /// What everything that has a price has cost so far.
+    /// The cost of the run so far: pods, partitions and connections.
     pub fn cost(&self, now: Time) -> f64 {
         let groups = self.groups.iter().zip(&self.settings.group);
         let pods =
@@ -440,7 +443,7 @@ impl Pipeline {
         self.shared.objectives = objectives;
     }
 
-    /// Forgets and shrinks the parts of logs that nobody needs exactly.
+    /// Drops the parts of logs that nobody will read again, and shrinks the parts that need no exact times.
     pub fn tidy_logs(&mut self, now: Time) {
         if !self.untidy.is_empty() && !self.shared.objectives.is_empty() {
             let mut objectives = std::mem::take(&mut self.shared.objectives);
@@ -457,7 +460,7 @@ impl Pipeline {
             }
             let readers = self.wiring.readers[at.topic].iter();
             let cursors = readers.filter_map(|&group| self.groups[group].ledger().cursor_at(at));
-            // A message that was passed over may still be in hand, and a check on latency asks for its age.
+            // A member may still hold a message that was passed over, and a check on latency needs its age.
             let passed = cursors.clone().filter_map(|cursor| cursor.passed().first());
             let unread = cursors.map(|cursor| cursor.oldest_needed(log)).chain(passed);
             let unread = unread.fold(log.end(), u64::min);

@@ -12,9 +12,9 @@ use crate::units::Time;
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
     stretches: Vec<Stretch>,
-    /// Of the stretch under way.
+    /// The holds of the current stretch.
     held: Vec<Held>,
-    /// Each partition's backlog, and the step at which that was read.
+    /// Each partition's backlog, and the number of the step at which it was read.
     backlogs: Vec<(u64, u64)>,
     steps: u64,
     barred: BTreeMap<(Obstacle, TopicPartition), Barred>,
@@ -25,9 +25,9 @@ pub struct Profile {
 pub struct Barred {
     pub at: TopicPartition,
     pub seconds: f64,
-    /// The ordinal of the last pod to own the partition meanwhile.
+    /// The ordinal of the last pod to own the partition while it waited.
     pub pod: Option<usize>,
-    /// Whether the partition still waits there at the last reading.
+    /// Whether the partition was still waiting at the barrier at the last reading.
     pub is_lasting: bool,
 }
 
@@ -35,17 +35,17 @@ pub struct Barred {
 struct Stretch {
     ends_at: f64,
     held: Vec<Held>,
-    /// Since the run began.
+    /// The threads' time from the start of the run to the end of this stretch.
     threads: ThreadTime,
 }
 
-/// What one hold has cost, as read at each step.
+/// The cost of one hold, which is a thing that a backlog waits for, summed over the steps.
 #[derive(Clone, Copy, Debug)]
 pub struct Held {
     pub hold: Hold,
-    /// Messages times seconds.
+    /// The backlog times the seconds that it waited, in message-seconds.
     pub waited: f64,
-    /// The change of the backlog.
+    /// The number of messages by which the backlog grew. Negative if it fell.
     pub gained: f64,
 }
 
@@ -66,10 +66,10 @@ pub enum Spent {
     Cpu,
 }
 
-/// Seconds, over all of a group's threads.
+/// How a group's threads spent a stretch of time, in seconds summed over all the threads.
 #[derive(Clone, Debug, Default)]
 pub struct ThreadTime {
-    /// The length of the stretch itself.
+    /// The length of the stretch on the clock, not summed over threads.
     pub seconds: f64,
     pub available: f64,
     pub spent: Vec<(Spent, f64)>,
@@ -78,7 +78,7 @@ pub struct ThreadTime {
 }
 
 impl Profile {
-    /// Reads what each partition with a backlog waits for, and takes that to have held for `elapsed`.
+    /// Reads what each partition's backlog is waiting for, and charges the last `elapsed` to that hold.
     pub fn sample(&mut self, group: &Group, shared: &Shared, elapsed: Time) {
         let ledger = group.ledger();
         let holds = group.holds(&shared.cluster);
@@ -97,7 +97,8 @@ impl Profile {
             if elapsed > Time::ZERO && backlog + before > 0 {
                 let waited = backlog as f64 * elapsed.seconds();
                 let gained = backlog as f64 - before as f64;
-                // Free workers look for records, but messages that other workers hold do not wait for a fetch.
+                // Idle workers make the hold look like a fetch. But if busy workers already hold most of the
+                // backlog, the backlog is waiting for those threads.
                 let not_begun = || cursor.open().count_in(cursor.begun()..log.end());
                 let hold = match holds.of(partition) {
                     Hold::Fetch if 2 * not_begun() < backlog => Hold::Threads,
@@ -130,7 +131,7 @@ impl Profile {
         self.barred.iter().filter(|(key, _)| key.0 == obstacle).map(|(_, &barred)| barred).collect()
     }
 
-    /// The holds and the threads' time in the stretches that touch these seconds.
+    /// The holds and the threads' time, in the stretches that overlap the seconds `from` to `to`.
     pub fn between(&self, from: f64, to: f64) -> (Vec<Held>, ThreadTime) {
         let Some(final_one) = self.stretches.len().checked_sub(1) else {
             return Default::default();
@@ -193,7 +194,7 @@ impl ThreadTime {
     }
 
     fn since(&self, before: &ThreadTime) -> ThreadTime {
-        // Some stages are counted as they begin and others as they end, so a difference can be negative.
+        // Some time is counted as it begins and some as it ends, so a difference can be negative.
         let difference = |&(what, seconds): &(Spent, f64)| (what, seconds - before.on(what));
         ThreadTime {
             seconds: self.seconds - before.seconds,

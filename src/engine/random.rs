@@ -9,7 +9,7 @@ use crate::units::Time;
 
 pub type Stream = rand_xoshiro::Xoshiro256PlusPlus;
 
-/// Above this variance a count is drawn from a normal curve, which is far quicker.
+/// Above this variance a count is drawn from a normal distribution, which is far quicker.
 const NORMAL_FROM: f64 = 50.0;
 /// Below this mean, in nanoseconds, no exponential draw is too large for [`whole`].
 const SHORT_MEAN: f64 = 1e12;
@@ -54,8 +54,8 @@ fn normal(stream: &mut Stream) -> f64 {
     StandardNormal.sample(stream)
 }
 
-/// The nearest whole number to a value from 0 to 2^52. Adding 2^52 leaves it in the low bits, which
-/// is quicker than a checked cast.
+/// Rounds a value from 0 to 2^52 to the nearest whole number. Adding 2^52 leaves that number in the float's
+/// low bits, which is quicker than a checked cast.
 #[inline(always)]
 pub fn whole(value: f64) -> i64 {
     const SHIFT: f64 = (1u64 << 52) as f64;
@@ -73,9 +73,9 @@ pub fn draw(time: &Distribution, stream: &mut Stream) -> Time {
     }
 }
 
-/// Draws each of the `times` in turn, as [`draw`] would.
+/// Fills `times` with the values that repeated calls of [`draw`] would give.
 pub fn fill(times: &mut [Time], time: &Distribution, stream: &mut Stream) {
-    // A copy, so that the loop runs in registers.
+    // A local copy of the stream, so that the loop runs in registers.
     let mut own = stream.clone();
     match *time {
         Distribution::LogNormal { median, sigma } => {
@@ -150,14 +150,15 @@ impl Totals {
         self.variance == 0.0
     }
 
-    /// How many fit in `time` on average.
+    /// The number of draws that fit in `time` on average.
     #[inline]
     pub fn fitting_in(&self, time: Time) -> u64 {
         let time = time.max(Time::ZERO);
         if self.mean > 0.0 { (time.0 as f64 / self.mean) as i64 as u64 } else { u64::MAX }
     }
 
-    /// How many fit with four standard deviations to spare, or half of the average if that is more.
+    /// The number of draws that fit in `time` with four standard deviations to spare, but at least half the
+    /// number that fit on average.
     #[inline]
     pub fn sure_to_fit_in(&self, time: Time) -> u64 {
         let usual = self.fitting_in(time);
@@ -210,7 +211,7 @@ pub fn binomial(trials: u64, share: f64, stream: &mut Stream) -> u64 {
     Binomial::new(trials, share.min(1.0)).map_or(0, |binomial| binomial.sample(stream))
 }
 
-/// One of the two whole numbers beside `value`, with `value` for its mean.
+/// Rounds `value` up or down at random, so that the mean of the results is `value`.
 pub fn rounded(value: f64, stream: &mut Stream) -> u64 {
     (value + stream.random::<f64>()) as u64
 }

@@ -1,9 +1,9 @@
-//! Sets of offsets, kept as runs.
+//! Sets of offsets, kept as ranges of consecutive offsets.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-/// Sorted runs that neither touch nor overlap.
+/// Sorted ranges that neither touch nor overlap.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ranges(VecDeque<Range<u64>>);
 
@@ -49,7 +49,7 @@ impl Ranges {
         self.count_in(0..u64::MAX)
     }
 
-    /// Returns how many offsets were new.
+    /// Adds the offsets in `range`, and returns how many were new.
     pub fn insert(&mut self, range: Range<u64>) -> u64 {
         if range.is_empty() {
             return 0;
@@ -67,7 +67,7 @@ impl Ranges {
         range.end - range.start - known
     }
 
-    /// Returns how many offsets were there.
+    /// Removes the offsets in `range`, and returns how many were in the set.
     #[inline(always)]
     pub fn remove(&mut self, range: Range<u64>) -> u64 {
         match self.0.front_mut() {

@@ -21,7 +21,7 @@ pub struct Readings<'a> {
     pub script: &'a Script,
 }
 
-/// What a work has, whether or not it is shared.
+/// The figures of a work: a main group with its helpers, or the main group alone if it has none.
 struct WorkReading<'a> {
     has_started: bool,
     backlog: &'a Backlog,
@@ -30,8 +30,8 @@ struct WorkReading<'a> {
 }
 
 impl Readings<'_> {
-    /// Gauges are as of the last step. `None` is for what has not started or not happened, and for
-    /// a latency, which [`Readings::histogram`] gives.
+    /// The value of one measure. Gauges are as of the last step. Returns `None` for what has not started or
+    /// not happened, and for a latency, which [`Readings::histogram`] gives.
     pub fn read(&self, Probe { measure, owner }: Probe) -> Option<f64> {
         let cluster = &self.pipeline.shared.cluster;
         let group = || &self.pipeline.groups[owner.group()];

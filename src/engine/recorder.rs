@@ -1,4 +1,4 @@
-//! Readings over time, and what a run leaves behind.
+//! Records the readings at each step, and builds the `Outcome` of a run.
 
 use super::detail::Detail;
 use std::sync::Arc;
@@ -36,7 +36,7 @@ pub struct Outcome {
     /// The time of each row, in seconds.
     pub times: Vec<f64>,
     pub gauges: Vec<Gauge>,
-    /// Every counter and moment.
+    /// The final value of every counter, and of every result that is a moment in time.
     pub totals: Vec<(Probe, Option<f64>)>,
     pub latencies: Vec<(Probe, Histogram)>,
     pub groups: TiVec<GroupId, GroupOutcome>,
@@ -53,7 +53,7 @@ pub struct Outcome {
 #[derive(Clone, Debug)]
 pub struct Gauge {
     pub probe: Probe,
-    /// Each row holds the highest reading since the row before. NaN is none.
+    /// Each row holds the highest reading since the row before, or NaN if there was no reading.
     pub rows: Vec<f64>,
     /// The mean of each row's readings.
     pub means: Vec<f64>,
@@ -62,7 +62,7 @@ pub struct Gauge {
     pub end: Option<f64>,
     /// The area under the readings, and the seconds that it covers.
     area: (f64, f64),
-    /// The highest, the sum and the count of this row's readings.
+    /// The maximum, the sum and the count of the current row's readings.
     row: Option<(f64, f64, f64)>,
 }
 
@@ -70,18 +70,18 @@ pub struct Gauge {
 pub struct GroupOutcome {
     pub partitions: Vec<PartitionOutcome>,
     pub by_producer: TiVec<ProducerId, Option<Histogram>>,
-    /// The time, p50 and p99 of each stretch in which something finished.
+    /// The end time and the p50 and p99 latency of each stretch in which a message was finished.
     pub latency_rows: Vec<(f64, f64, f64)>,
-    /// The group's own, and those of the work that it is the main group of.
+    /// The group's own episodes. `work_episodes` are those of the group and its helpers taken together.
     pub episodes: Episodes,
     pub work_episodes: Episodes,
-    /// Empty in an outline.
+    /// Where the group's time went. Empty under `Detail::Outline`.
     pub profile: Profile,
-    /// Only for a group whose latency a check reads.
+    /// The ages of the messages left unfinished. Kept only for a group whose latency a check reads.
     pub unfinished: Option<Box<UnfinishedAges>>,
     pub passes: Vec<Pass>,
     pub most_failures: u64,
-    /// The partition of the record that has killed the most processes, and how many those are.
+    /// The partition of the record that has killed the most processes, and how many it has killed.
     pub most_fatal_record: Option<(TopicPartition, u64)>,
     pub first_overrun: Option<Overrun>,
     pub longest_rebalance: Option<Rebalance>,
@@ -91,15 +91,17 @@ pub struct GroupOutcome {
 pub struct PartitionOutcome {
     pub topic: TopicId,
     pub partition: usize,
-    /// Rows as in a gauge. Empty in an outline.
+    /// The partition's highest lag in each row. Empty under `Detail::Outline`.
     pub lag: Vec<f64>,
-    /// Its pod when its lag was highest, if it has had one. In an outline, that at the end.
+    /// The pod that owned the partition when its lag was highest, if any. Under `Detail::Outline`, the pod
+    /// that owns it at the end.
     pub owner: Option<OwningPod>,
     pub given: u64,
     /// Whether the group was given any message from before the run.
     pub has_initial_backlog: bool,
     pub backlog: u64,
-    /// From the end of the run until retention reaches an unread message. None if it never would, and in an outline.
+    /// The time from the end of the run until retention reaches an unread message. None if it never would,
+    /// and under `Detail::Outline`.
     pub seconds_to_retention: Option<f64>,
 }
 
@@ -107,12 +109,14 @@ pub struct PartitionOutcome {
 pub struct Recorder {
     outcome: Outcome,
     detail: Detail,
-    /// The steps in a row, in a stretch of latency, and in one of a profile.
+    /// The number of steps in one row of the gauges, in one row of latencies, and in one stretch of a
+    /// profile.
     row_steps: u64,
     latency_steps: u64,
     profile_steps: u64,
-    /// By group: each partition's highest lag in this row, and the latencies before this stretch.
+    /// By group: each partition's highest lag in the current row.
     lags: Vec<Vec<u64>>,
+    /// By group: the latencies recorded before the current row of latencies began.
     latencies: TiVec<GroupId, Histogram>,
     /// By group: each partition's highest lag while it had an owner, and that owner.
     peaks: Vec<Vec<(u64, Option<OwningPod>)>>,
@@ -134,7 +138,7 @@ impl Values for Recorder {
     }
 }
 
-/// Every result of this nature that the scenario has.
+/// The scenario's results that have one of these `natures`.
 fn probes(settings: &Settings, natures: &[Nature]) -> Vec<Probe> {
     settings
         .probes()
@@ -251,7 +255,7 @@ impl Recorder {
         }
     }
 
-    /// The step at which the row that is under way after `now` ends.
+    /// The time of the first step after `now` at which a row ends.
     pub fn row_ends_at(&self, now: Time, step: Time) -> Time {
         (now + Time::TICK).next_beat(Time::ZERO, Time(step.0 * self.row_steps as i64))
     }

@@ -13,18 +13,19 @@ pub struct Resource<W> {
     units: u64,
     /// When each unit that is in use is released.
     releases: BinaryHeap<Reverse<Time>>,
-    /// In order of arrival. One that has left leaves a gap, though never at the front.
+    /// The waiters, in order of arrival. A waiter that has left leaves a `None`, though never at the front.
     queue: VecDeque<Option<W>>,
     /// The ticket of the queue's front. Tickets count up from 0.
     front_ticket: u64,
-    /// When waiters give up, with their tickets. The first is always of one that still waits.
+    /// When each waiter gives up, with its ticket. The earliest entry always belongs to a waiter that still
+    /// waits.
     deadlines: BinaryHeap<Reverse<(Time, u64)>>,
 }
 
 /// How a wait ends.
 #[derive(Debug, PartialEq)]
 pub enum Wait<W> {
-    /// A unit is free for it, to take with [`Resource::hold`].
+    /// A unit is free for the waiter, which takes it with [`Resource::hold`].
     Served(W),
     TimedOut(W),
 }
@@ -40,7 +41,7 @@ impl<W> Resource<W> {
         }
     }
 
-    /// Units that are in use stay so, even if there are now fewer.
+    /// Changes the number of units. Units that are in use stay in use, even if they exceed the new number.
     pub fn resize(&mut self, units: u64) {
         self.units = units;
     }
@@ -62,7 +63,8 @@ impl<W> Resource<W> {
         self.releases.iter().map(|release| release.0)
     }
 
-    /// When a newcomer gets a unit. Never, if that turns on others who wait.
+    /// When a new arrival would get a unit. `Time::NEVER` if it must join the queue: others are waiting, or a
+    /// resize has left too many units in use.
     #[inline(always)]
     pub fn free_at(&mut self, now: Time) -> Time {
         if !self.queue.is_empty() {
@@ -95,7 +97,7 @@ impl<W> Resource<W> {
         self.queue.push_back(Some(waiter));
     }
 
-    /// The earliest moment at which a wait may end. One in the past means now.
+    /// The earliest moment at which a wait may end. A moment in the past means now.
     #[inline]
     pub fn due(&self) -> Time {
         if self.queue.is_empty() {

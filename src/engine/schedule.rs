@@ -1,5 +1,5 @@
-//! One window, between two control events. Parts that cannot affect each other run ahead to its
-//! end, upstream first. The rest take turns in time order, through the same code.
+//! Runs one window, between two control events. Parts that cannot affect each other run ahead to the window's
+//! end, upstream first. The other parts take turns in time order, through the same code.
 
 use typed_index_collections::TiVec;
 
@@ -67,8 +67,8 @@ impl Schedule {
         }
     }
 
-    /// Lists who takes turns: the coupled groups, and every stage between them. Returns the depth
-    /// of the first.
+    /// Lists who takes turns: the groups and intakes that can affect each other, and every stage of the
+    /// pipeline between them. Returns the depth of the earliest such stage, or none if nobody takes turns.
     fn choose_turns(&mut self, pipeline: &Pipeline, horizon: Time) -> Option<usize> {
         let Pipeline { wiring, intakes, groups, .. } = pipeline;
         self.topics.clear();
@@ -136,7 +136,7 @@ impl Schedule {
         self.topics.iter().for_each(|&topic| pipeline.run_intake(topic, horizon));
     }
 
-    /// Returns whether it may have given others something to do.
+    /// Runs one member's turn, and returns whether the turn may have given other actors something to do.
     #[inline(always)]
     fn run_member(
         &mut self,

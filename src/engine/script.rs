@@ -38,7 +38,7 @@ struct Firings {
     count: u64,
     undo_at: Time,
     warns_of: Option<ObjectiveId>,
-    /// Kept only for an alert that warns of an objective.
+    /// The periods for which the event's condition held. Kept only for an alert that warns of an objective.
     spells: Vec<Spell>,
 }
 
@@ -67,14 +67,15 @@ impl Script {
         &self.firings[event].spells
     }
 
-    /// The condition that last fired the event holds `now` as well.
+    /// Notes that the condition which last fired the event still holds `now`.
     pub fn prolong(&mut self, event: EventId, now: Time) {
         if let Some(spell) = self.firings[event].spells.last_mut() {
             spell.held_until = now;
         }
     }
 
-    /// The layers that reach a pod, which has been through only those deploys that `has_deploy` accepts.
+    /// The layers of settings that apply to a pod: every event's `set`, and each deploy that `has_deploy`
+    /// accepts.
     pub fn layers(&self, has_deploy: impl Fn(EventId) -> bool) -> Vec<Layer> {
         let reaches = |layer: &Layer| matches!(layer, Layer::Set(_)) || has_deploy(layer.event());
         self.in_force.iter().copied().filter(reaches).collect()
@@ -105,7 +106,8 @@ impl Script {
         self.in_force.extend(Layer::of(index, settings));
     }
 
-    /// Returns whether the event's `set` is undone. One that fired again in the meantime lasts from then.
+    /// Undoes the event's `set` if its `lasts` is over, and returns whether it did. If the event has fired
+    /// again in the meantime, `lasts` counts from the later firing.
     pub fn undo(&mut self, index: EventId, now: Time) -> bool {
         let is_over =
             self.firings[index].undo_at == now && self.in_force.contains(&Layer::Set(index));
@@ -134,7 +136,7 @@ pub fn schedule_followers(
     for (index, event) in settings.event.iter_enumerated() {
         event.at.iter().for_each(|at| schedule(at, Control::Fire(index)));
     }
-    // After the events, so that a producer draws its first arrival under what they set.
+    // Producers come after the events, so that a producer draws its first arrival under what the events set.
     for (index, producer) in settings.producer.iter_enumerated() {
         schedule(&producer.start, Control::StartProducer(index));
         producer.stop.iter().for_each(|stop| schedule(stop, Control::StopProducer(index)));

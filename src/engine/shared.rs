@@ -1,4 +1,4 @@
-//! What the members of any group can touch.
+//! The state that all groups share, and that any member may change.
 
 use typed_index_collections::TiVec;
 
@@ -17,16 +17,16 @@ use crate::units::Time;
 pub struct Shared {
     pub cluster: Cluster,
     pub downstreams: TiVec<DownstreamId, Downstream>,
-    /// By main group. None for a group that nobody helps.
+    /// Each work, indexed by its main group. None for a group that nobody helps.
     pub works: TiVec<GroupId, Option<Work>>,
     pub objectives: Objectives,
     pub journal: Journal,
     pub window: Window,
-    /// A measure of the work that the run has cost so far, in which a single message counts as 1.
+    /// A measure of the computing that the run has cost so far, in which a single message counts as 1.
     pub effort: u64,
     pub shortcuts: ShortcutLog,
-    /// Up to when the member that is running has the downstreams and the limits to itself.
+    /// The moment up to which the running member has the downstreams and the limits to itself.
     pub turn_end: Time,
-    /// Once set, no member does any more.
+    /// The memory cap that the run has hit, if any. Once this is set, no member does any more work.
     pub excess: Option<Excess>,
 }

@@ -13,7 +13,7 @@ pub enum ShortcutKind {
 #[derive(Clone, Default)]
 pub struct ShortcutLog {
     pub is_switched_off: bool,
-    /// By [`ShortcutKind`].
+    /// The number of times that each shortcut was taken, indexed by [`ShortcutKind`].
     pub taken: [u64; ShortcutKind::LongPoll as usize + 1],
 }
 

@@ -75,9 +75,9 @@ impl Simulation {
         }
     }
 
-    /// Runs whole windows until it is at `time` or past it, so where it pauses changes no result.
+    /// Runs whole windows until the clock is at `time` or past it, so a pause changes no result.
     ///
-    /// It fails only if events that are each valid turn out to contradict one another, or on an
+    /// Fails only if events that are each valid turn out to contradict one another, or on an
     /// [`Excess`](super::excess::Excess).
     pub fn run_until(&mut self, time: Time) -> Result<(), Error> {
         while self.now < time.min(self.scenario.settings.duration) {
@@ -90,7 +90,8 @@ impl Simulation {
         Ok(())
     }
 
-    /// The work that the run has cost so far, in which a single message counts as 1. It is the same on any machine.
+    /// A measure of the computing that the run has cost so far, in which a single message counts as 1. The
+    /// measure is the same on any machine.
     pub fn effort(&self) -> u64 {
         self.pipeline.shared.effort
     }
@@ -140,7 +141,7 @@ impl Simulation {
         Ok(())
     }
 
-    /// Puts the next readings off for as long as a flow needs none.
+    /// Postpones the next step and the next reading of backlogs, for as long as a flow needs neither.
     fn lengthen_step(&mut self) {
         let Simulation { now, ref pipeline, ref autoscalers, .. } = *self;
         let Settings { step, duration, .. } = *pipeline.settings;
@@ -183,7 +184,8 @@ impl Simulation {
         self.watches.read(&self.pipeline, self.now);
     }
 
-    /// Gauges are read, and whatever acts on them acts.
+    /// Reads the gauges, and then runs whatever acts on them: collapses, the broker's memory limit,
+    /// `stop_at`, autoscalers and `when` conditions.
     fn step(&mut self) {
         let Simulation { now, pipeline, watches, meters, script, .. } = self;
         let now = *now;
@@ -262,7 +264,7 @@ impl Simulation {
         if event.changes_settings() {
             self.apply_events()?;
         }
-        // A helper that this event starts takes its place before the event moves anyone's offsets.
+        // A helper that this event starts takes its position before the event resets any group's offsets.
         for (group, rules) in settings.group.iter_enumerated() {
             if rules.start == (Moment { after: Some(index), delay: Time::ZERO }) {
                 self.pipeline.start_group(group, now);
@@ -324,7 +326,8 @@ impl Simulation {
     }
 }
 
-/// A flow leaves out the passes that come before any message can be old enough, since each would end a stride.
+/// The time of the topic's first retention pass. A flow leaves out the passes that come before any message
+/// can have expired, since each pass would end a stride.
 fn first_retention_pass(topic: TopicId, scenario: &Scenario) -> Time {
     let start = &scenario.settings.topic[topic];
     let first_expiry = |settings: &Settings| match &settings.topic[topic] {

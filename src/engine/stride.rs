@@ -23,8 +23,9 @@ const OF_AN_OBJECTIVE: f64 = 0.25;
 pub struct Stride {
     /// The length of the last stride. Zero if something has changed since it began.
     length: Time,
-    /// As the last stride began: each group's backlog and losses, and each producer's rate.
+    /// Each group's backlog and count of passed-over messages, when the last stride began.
     groups: Vec<(u64, u64)>,
+    /// Each producer's rate when the last stride began.
     rates: Vec<f64>,
     began_at: Time,
 }
@@ -34,8 +35,8 @@ impl Stride {
         self.length = Time::ZERO;
     }
 
-    /// The end of the stride that begins at the step `now`. That is a later step, and one at or before
-    /// `latest` if there is any.
+    /// The end of the stride that begins at the step `now`. A stride is a whole number of steps, and at least
+    /// one. A stride of several steps ends by `latest`.
     pub fn next(
         &mut self,
         pipeline: &Pipeline,

@@ -6,7 +6,7 @@ use crate::units::Time;
 
 #[derive(Clone, Copy)]
 pub struct TimerPhases {
-    /// None if they are aligned.
+    /// The seed of the random phases. None if the timers are aligned.
     seed: Option<u64>,
 }
 
@@ -16,7 +16,7 @@ impl TimerPhases {
         TimerPhases { seed: (settings.phases == Phases::Random).then_some(seed) }
     }
 
-    /// How far the nth timer of this kind is into its `period`, if that is left to chance.
+    /// How far the `nth` timer of this kind is into its `period`. None unless `phases = "random"`.
     pub fn of(&self, timer: &str, nth: usize, period: Time) -> Option<Time> {
         let draw = random::label(self.seed?, &[timer, &nth.to_string()]);
         Some(period.times(random::share(draw)))

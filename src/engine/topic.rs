@@ -10,7 +10,8 @@ use super::random;
 use crate::scenario::settings::{self, Settings};
 use crate::units::Time;
 
-/// The exact times that a topic keeps over all its partitions, and the fewest for each.
+/// How many of its newest messages a topic keeps exact times for. The partitions share `EXACT_IN_ALL`, but
+/// each keeps at least `EXACT_IN_EACH`.
 const EXACT_IN_ALL: usize = 1 << 20;
 const EXACT_IN_EACH: usize = 2_048;
 
@@ -23,7 +24,7 @@ pub struct Topic {
     /// Messages from groups, which the topic's intake merges with its producers' by time.
     pub inbox: Inbox,
     pub tagging: Tagging,
-    /// Whether its messages are written as counts in this window.
+    /// Whether the topic's messages are written as counts in this window, and not one by one.
     pub is_counted: bool,
     /// Messages appended during the run.
     pub written: u64,
@@ -36,7 +37,7 @@ pub struct Topic {
 /// How much a topic must remember of each message.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tagging {
-    /// Nothing: all come from this one source, or nobody reads them.
+    /// Nothing: all messages come from this one source, or no group reads the topic.
     Sole(Source),
     Source,
     SourceAndKey,
@@ -89,7 +90,8 @@ impl Topic {
         }
     }
 
-    /// A partition to append to. The caller then reports the messages to [`Topic::count`].
+    /// Returns a partition's log to append to, and lists the partition in `touched`. The caller then reports
+    /// the appended messages to [`Topic::count`].
     #[inline(always)]
     pub fn touch(&mut self, partition: usize) -> &mut Log {
         let log = &mut self.logs[partition];
@@ -111,7 +113,8 @@ impl Topic {
         self.count(1);
     }
 
-    /// Appends what groups sent by `until`. What had to wait for the broker is appended at `earliest`.
+    /// Appends what groups had sent by `until`. A record that had to wait for the broker is appended at
+    /// `earliest`.
     pub fn append_inbox(&mut self, earliest: Time, until: Time) {
         let mut inbox = std::mem::take(&mut self.inbox);
         let tagging = self.tagging;
@@ -153,7 +156,7 @@ impl Topic {
         keys.of(self.tag_of(partition, offset), self.logs[partition].time_of(offset))
     }
 
-    /// The source of all these messages, if they are known to have one.
+    /// The source of the messages at `offsets`, if they are known to all have the same source.
     #[inline(always)]
     pub fn sole_source(&self, partition: usize, offsets: Range<u64>) -> Option<Source> {
         let initial = self.logs[partition].initial;
@@ -164,15 +167,16 @@ impl Topic {
         }
     }
 
-    /// A number from 0 to 1 that decides a message's fault. It depends only on the message's place in
-    /// the log, so every group and every redelivery meets the same fault.
+    /// A number from 0 to 1 that decides whether a message is poison or slow. It depends only on the
+    /// message's partition and offset, so every group and every redelivery meets the same fault.
     #[inline]
     pub fn fault_of(&self, partition: usize, offset: u64) -> f64 {
         let partition = random::scramble(self.fault_seed ^ partition as u64);
         random::share(random::scramble(partition ^ offset))
     }
 
-    /// Another such number, for the nth thing that is left to chance.
+    /// A number from 0 to 1 that is fixed for each message, like [`Topic::fault_of`]. Each value of `nth`
+    /// gives an independent number, for a different random choice.
     #[inline]
     pub fn chance_of(&self, partition: usize, offset: u64, nth: u64) -> f64 {
         let seed = random::scramble(!self.fault_seed ^ nth);

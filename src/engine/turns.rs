@@ -28,7 +28,7 @@ pub struct Turns {
     queue: BinaryHeap<Reverse<Ticket>>,
     /// The latest ticket waits here, since swapping it for the next is quicker than a push and a pop.
     latest: Option<Ticket>,
-    /// The time of each actor's ticket. Any other ticket of that actor is stale.
+    /// The time of each actor's booked turn. A ticket of that actor with any other time is stale.
     intakes: TiVec<TopicId, Time>,
     downstreams: TiVec<DownstreamId, Time>,
     limits: TiVec<GroupId, Time>,
@@ -59,7 +59,8 @@ impl Turns {
         self.horizon = horizon;
     }
 
-    /// Does nothing if the actor has an earlier turn. `depth` is that of its stage.
+    /// Books a turn at `time`, unless the actor has an earlier turn or `time` is past the horizon. `depth` is
+    /// the depth of the actor's stage in the pipeline.
     #[inline(always)]
     pub fn book(&mut self, actor: Actor, depth: usize, time: Time) {
         if time > self.horizon || time >= *self.booking(actor) {
@@ -89,7 +90,7 @@ impl Turns {
         self.queue.peek().map_or(self.horizon, |next| next.0.open().0 - Time::TICK)
     }
 
-    /// Leaves all other tickets in `queue`.
+    /// Takes the earliest ticket. Afterwards `latest` is empty, and all other tickets are in `queue`.
     #[inline(always)]
     fn pop(&mut self) -> Option<Ticket> {
         let Some(latest) = self.latest.take() else { return self.queue.pop().map(|next| next.0) };

@@ -1,5 +1,5 @@
-//! A watch on the backlog of each group and each shared work. They are read on a clock of their
-//! own, so `step` has no bearing on what they find.
+//! Watches the backlog of each group, and of each work with helpers, for episodes. Backlogs are read on a
+//! clock of their own, so `step` does not change the episodes that are found.
 
 use typed_index_collections::{TiVec, ti_vec};
 
@@ -17,10 +17,10 @@ pub struct Watches {
     due: Time,
     traffic: Traffic,
     strains: TiVec<GroupId, Strain>,
-    /// As of the last reading. None for a group that has not started, or has shut down.
+    /// Each group's tolerance at the last reading. None for a group that has not started, or has shut down.
     tolerances: TiVec<GroupId, Option<Tolerance>>,
     groups: TiVec<GroupId, Watch>,
-    /// A work goes by its main group, and has no watch unless it is shared.
+    /// Each work's watch, indexed by its main group. None for a group with no helpers.
     works: TiVec<GroupId, Option<Watch>>,
 }
 
@@ -48,7 +48,7 @@ impl Watches {
         watches
     }
 
-    /// Takes up the pipeline's settings. `before` are the ones that they replace.
+    /// Takes up the pipeline's settings. `before` has the settings that they replace.
     pub fn apply(&mut self, before: Option<&Settings>, pipeline: &Pipeline) {
         for (index, strain) in self.strains.iter_mut_enumerated() {
             strain.apply(index, before, pipeline);
@@ -59,12 +59,12 @@ impl Watches {
         self.due
     }
 
-    /// A flow takes no reading before this moment.
+    /// Puts the next reading off to `until`, for a flow's stride.
     pub fn postpone(&mut self, until: Time) {
         self.due = self.due.max(until);
     }
 
-    /// The backlogs and the producers' expected messages must have been read at this moment.
+    /// Takes a reading. The backlogs and the producers' expected messages must be up to date at `now`.
     pub fn read(&mut self, pipeline: &Pipeline, now: Time) {
         self.traffic.read(pipeline, |group| self.groups[group].is_caught_up(), now);
         for index in pipeline.groups.keys().filter(|&index| pipeline.groups[index].has_started()) {
@@ -81,13 +81,14 @@ impl Watches {
             }
         }
         if now == self.due {
-            // The first readings double in distance, so that they can time a short drain too.
+            // The gap between readings starts small and doubles up to `period`, so a short drain is timed
+            // too.
             let first = Time(self.period.0 / 512);
             self.due = (now + now.clamp(first, self.period)).min(self.duration);
         }
     }
 
-    /// Any message may wait for two readings.
+    /// The seconds that any message may wait without its group being behind: the time of two readings.
     fn grace(&self) -> f64 {
         2.0 * self.period.seconds()
     }
@@ -124,7 +125,8 @@ impl Watches {
     }
 }
 
-/// For a work with helpers. Once all its groups are behind, no wait is a matter of chance.
+/// The combined tolerance of a main group and its helpers. Once all of these groups are behind, chance
+/// excuses no wait, and only `grace` is left.
 fn tolerance_of(
     groups: &[GroupId],
     tolerances: &TiVec<GroupId, Option<Tolerance>>,

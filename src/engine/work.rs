@@ -18,11 +18,11 @@ pub struct Work {
     /// The main group and its helpers.
     groups: Vec<GroupId>,
     topics: Vec<TopicId>,
-    /// What any of them has finished.
+    /// The offsets that any of the groups has finished, by partition.
     finished: BTreeMap<TopicPartition, Ranges>,
     finishes: Finishes,
     latency: Histogram,
-    /// As of the last reading.
+    /// The work's backlog at the last reading.
     backlog: Backlog,
     lost: u64,
 }
@@ -62,7 +62,7 @@ impl Work {
         Some(self.finished.get(&at)?.within(offsets).next()?.start)
     }
 
-    /// Returns how many of the messages no group had finished before.
+    /// Records that a group has finished these messages, and returns how many no group had finished before.
     pub fn finish(
         &mut self,
         at: TopicPartition,
@@ -79,7 +79,7 @@ impl Work {
         fresh
     }
 
-    /// Records messages as processed, each at its own time. No group may have finished any of them.
+    /// Records messages as processed, each at its own time in `times`. None of them may be finished already.
     pub fn finish_each(
         &mut self,
         at: TopicPartition,
