@@ -47,8 +47,11 @@ impl Broker {
         if self.memory > limit {
             self.killed_at = Some(now);
             self.oom_at = self.oom_at.or(Some(now));
-            let detail =
-                format!("{} is over the limit of {}", show::size(self.memory), show::size(limit));
+            let detail = format!(
+                "memory of {} is over the limit of {}",
+                show::size(self.memory),
+                show::size(limit)
+            );
             journal.note(now, EntryKind::OomKill, "broker", detail);
         }
         let is_shedding = rules.shed_above.is_some_and(|share| self.memory > share * limit);
@@ -57,7 +60,10 @@ impl Broker {
                 now,
                 EntryKind::Shedding,
                 "broker",
-                format!("rejects writes at {}", show::size(self.memory)),
+                format!(
+                    "starts to reject writes, with {} of memory in use",
+                    show::size(self.memory)
+                ),
             );
         }
         self.is_shedding = is_shedding;

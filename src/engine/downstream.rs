@@ -251,7 +251,7 @@ impl Downstream {
     /// `now`.
     pub fn judge(&mut self, rate: f64, since: Time, now: Time, journal: &mut Journal) {
         if let Some(until) = self.down_until.take_if(|until| *until <= now) {
-            journal.note(until, EntryKind::Recovery, &self.name, "serves again");
+            journal.note(until, EntryKind::Recovery, &self.name, "serves calls again");
         }
         let strained = self
             .rules
@@ -267,7 +267,7 @@ impl Downstream {
             self.overloaded_since = None;
             self.collapsed_at = self.collapsed_at.or(Some(now));
             let detail = format!(
-                "{} is over the {} that it bears",
+                "calls reach {}, and it can take only {}",
                 show::rate(rate),
                 show::rate(collapse.above)
             );

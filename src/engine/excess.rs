@@ -36,23 +36,23 @@ impl Excess {
         let (table, what, fix) = match self {
             Excess::Forwarded(index) => (
                 topic(index),
-                "messages that groups send to it at once",
+                "messages that groups send to this topic at once",
                 "give those groups a `service` time, or raise `grain`",
             ),
             Excess::Released(index) => (
                 topic(index),
-                "waiting sends that reach it at once",
-                "raise `grain`, or keep a `limit` on them",
+                "waiting sends that a producer releases to this topic at once",
+                "raise `grain`, or keep a `limit` on the producer so that they go gradually",
             ),
             Excess::Requeued(index) => (
                 ["group", &settings.group[index].name],
                 "messages that wait for a retry",
-                "shorten `errors.backoff`, or model a share of the traffic",
+                "shorten `errors.backoff`, or simulate only a share of the traffic",
             ),
             Excess::SetAside(index) => (
                 ["group", &settings.group[index].name],
-                "messages that wait for another of their key",
-                "set `queue.pause_above`",
+                "messages that wait for an earlier message with the same key",
+                "set `queue.pause_above`, so that consumers stop fetching when the queue is long",
             ),
             Excess::Abandoned(index) => (
                 ["downstream", &settings.downstream[index].name],
@@ -60,7 +60,7 @@ impl Excess {
                 "set `connections`, or lengthen the callers' `timeout`",
             ),
         };
-        let what = format!("the {what} need more than {} MiB", MOST_BYTES >> 20);
+        let what = format!("the {what} need more than {} MiB of lagsim's memory", MOST_BYTES >> 20);
         (Path::of(&table), Problem::new(what, fix))
     }
 }

@@ -108,7 +108,7 @@ impl Journal {
         *count += 1;
         if *count <= MOST_OF_A_KIND {
             let last = if *count == MOST_OF_A_KIND {
-                " (later ones of this kind are not listed)"
+                " (later entries of this kind are not listed)"
             } else {
                 ""
             };

@@ -295,7 +295,7 @@ impl Simulation {
                 self.now,
                 EntryKind::Undo,
                 name,
-                "its settings are undone",
+                "the settings that this event changed are undone",
             );
             self.apply_events()?;
         }

@@ -65,9 +65,11 @@ impl Outages {
         });
         for outage in present {
             let cause = match outage.trouble {
-                Trouble::Failover => "a replica that is in sync has failed",
-                Trouble::BelowMinimum => "fewer replicas than `min_insync_replicas` are left",
-                Trouble::Offline => "no replica that is in sync is left",
+                Trouble::Failover => "an in-sync replica has failed, and failover is not complete",
+                Trouble::BelowMinimum => {
+                    "fewer in-sync replicas than `min_insync_replicas` are left"
+                }
+                Trouble::Offline => "no in-sync replica is left",
             };
             journal.note(
                 now,
