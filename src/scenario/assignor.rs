@@ -1,4 +1,4 @@
-//! All that there is to an assignor: its word, its protocol, and who gets which partition.
+//! Partition assignors: each assignor's name in a scenario, its rebalance protocol, and its assignment.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ choice! {
     }
 }
 
-/// Names a partition, by a small number.
+/// A partition's id, which converts to a small index.
 pub trait Partition: Copy + Ord + Into<usize> {}
 
 impl<P: Copy + Ord + Into<usize>> Partition for P {}
@@ -38,8 +38,8 @@ impl Assignor {
     }
 }
 
-/// `topics` lists each topic's partitions, and `previous` has an entry for each member, in order.
-/// `subscribes` tells whether a member reads a topic.
+/// Returns each member's partitions. `topics` lists each topic's partitions, and `previous` lists what each
+/// member owned before. `subscribes(member, topic)` tells whether a member reads a topic.
 pub fn assign<P: Partition>(
     assignor: Assignor,
     topics: &[Vec<P>],
@@ -84,7 +84,8 @@ pub fn assign<P: Partition>(
     next
 }
 
-/// For a share group: each partition goes to as many of its topic's readers as gives all of them one.
+/// Assigns a share group's partitions. Each partition goes to just enough members that every subscriber of
+/// its topic gets a partition.
 pub fn share<P: Partition>(
     topics: &[Vec<P>],
     members: usize,
@@ -102,7 +103,8 @@ pub fn share<P: Partition>(
     next
 }
 
-/// Gives each partition to one of its readers. It stays where it was, unless another has two fewer.
+/// Gives each partition to one of its subscribers. A partition stays with its owner, unless another
+/// subscriber has at least two partitions fewer.
 fn balance<P: Partition>(mut slots: Vec<(P, &[usize])>, previous: &[Vec<P>]) -> BTreeMap<P, usize> {
     let owned = previous
         .iter()
@@ -110,7 +112,7 @@ fn balance<P: Partition>(mut slots: Vec<(P, &[usize])>, previous: &[Vec<P>]) -> 
         .flat_map(|(member, own)| own.iter().map(move |&slot| (slot, member)));
     let mut owners: BTreeMap<P, usize> = owned.collect();
     let mut counts: Vec<_> = previous.iter().map(Vec::len).collect();
-    // Those with the least choice go first.
+    // The partitions with the fewest subscribers go first.
     slots.sort_by_key(|(_, readers)| readers.len());
     let mut has_moved = true;
     while std::mem::take(&mut has_moved) {
@@ -130,7 +132,7 @@ fn balance<P: Partition>(mut slots: Vec<(P, &[usize])>, previous: &[Vec<P>]) -> 
     owners
 }
 
-/// Each topic in consecutive blocks, the larger ones first. RocketMQ allocates the same way.
+/// Splits each topic into consecutive blocks, with the larger blocks first. RocketMQ allocates the same way.
 fn range<P: Partition>(topics: &[Vec<P>], members: usize) -> Vec<Vec<P>> {
     let block = |slots: &[P], member: usize| {
         let edge =
@@ -142,7 +144,7 @@ fn range<P: Partition>(topics: &[Vec<P>], members: usize) -> Vec<Vec<P>> {
         .collect()
 }
 
-/// Owners keep their first partitions up to their quota, and the rest are dealt in turn.
+/// Each owner keeps its lowest partitions, up to an even share. The other partitions are dealt out in turn.
 fn sticky<P: Partition>(topics: &[Vec<P>], previous: &[Vec<P>]) -> Vec<Vec<P>> {
     let all = topics.concat();
     let quota = all.len() / previous.len();

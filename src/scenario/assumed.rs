@@ -9,10 +9,10 @@ use super::tree::{Node, Origin, Value};
 pub const KEY: &str = "assumed";
 /// The key of the guesses that decide the answer.
 pub const UNKNOWN: &str = "unknown";
-/// Release 0.2.0 had no key, and marked each such value with this comment.
+/// Release 0.2.0 had no `assumed` key, and marked each guessed value with this comment.
 pub const OLD_MARK: &str = "# assumed:";
 
-/// Gives a file of release 0.2.0 the key that its comments stand for. `base` is the tree of `text`.
+/// Adds an `assumed` key to a file of release 0.2.0, from the file's comments. `base` is the tree of `text`.
 pub fn migrate(base: &mut Node, text: &str) {
     if base.get(KEY).is_some() || !text.contains(OLD_MARK) {
         return;

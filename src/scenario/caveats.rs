@@ -90,9 +90,9 @@ impl Written<'_> {
         caveats
     }
 
-    /// The settings that are given, but lack the other that would give them an effect.
+    /// The settings that are given but have no effect, because a setting that they depend on is missing.
     fn idle_settings(&self) -> Vec<String> {
-        // In an outline, an event may not have been read.
+        // A scenario with mistakes can lack an event's phase, and that event might give a setting its effect.
         if self.phases.len()
             < self.settings.event.iter().filter(|event| event.changes_settings()).count()
         {

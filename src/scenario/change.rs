@@ -9,7 +9,7 @@ use super::settings::{Group, Named, shape};
 use super::tree::{Node, Value};
 use crate::units::Time;
 
-/// What a helper does not copy from its main group.
+/// The settings that a shadow group does not copy from its main group.
 const NOT_COPIED: [&str; 7] =
     ["autoscale", "kubernetes", "pod", "paused", "stuck_on", "static_membership", "start_from"];
 
@@ -21,7 +21,8 @@ const USUAL_GRACE: Time = Time::secs(30);
 pub enum Change {
     /// A setting that reaches the running pipeline at once, such as a group's `consumers`.
     Set(Path, Node),
-    /// What an event cannot add, such as a topic. It is there from the start, and has no effect until it is used.
+    /// A table that an event cannot add, such as a topic. The table exists from the start of the run, and has
+    /// no effect until it is used.
     Declare(Path, Node),
     /// The group's pods are replaced by pods with these settings.
     Deploy {
@@ -29,7 +30,7 @@ pub enum Change {
         set: Node,
         rollout: Rollout,
     },
-    /// One pod is replaced by a deploy of its own, or else is killed and restarted.
+    /// One pod is replaced by a deploy or, if `is_killed`, is killed and restarted.
     ReplacePod {
         group: String,
         pod: String,
@@ -41,7 +42,8 @@ pub enum Change {
         group: String,
         partitions: Vec<String>,
     },
-    /// A copy of the `main` group, with `set` laid on its settings, takes over that group's backlog. The main group goes on from the end.
+    /// A copy of the `main` group, with `set` applied to its settings, takes over the main group's backlog.
+    /// The main group goes on from the log end.
     AddShadow {
         main: String,
         name: String,
@@ -66,7 +68,8 @@ pub enum Trigger {
     When(String),
 }
 
-/// The overrides of a variant that makes each list of changes at its trigger. The lists are in the order in which they act.
+/// Returns the overrides of a variant that makes each stage's changes at that stage's trigger. `stages` must
+/// be in the order in which they act.
 pub fn overrides(stages: &[(Trigger, Vec<&Change>)], scenario: &Scenario) -> Node {
     let mut variant = Variant { scenario, overrides: Node::default(), changed: Node::default() };
     for (trigger, changes) in stages {
@@ -83,7 +86,7 @@ pub fn overrides(stages: &[(Trigger, Vec<&Change>)], scenario: &Scenario) -> Nod
                 Node::table([("when", condition.as_str().into()), ("for", "1m".into())])
             }
         };
-        // A shadow group copies its main group as all the other changes leave that group.
+        // Shadow groups come last, so that each copies its main group with all the other changes applied.
         for change in changes {
             if let Change::AddShadow { main, name, set } = change {
                 variant.add_shadow(main, name, set, &mut actions);
@@ -117,7 +120,7 @@ struct Actions {
     set: Node,
     /// Each group that is deployed, with its new pods' settings.
     deploys: Vec<(String, Node, Rollout)>,
-    /// Any other key of an event, with its table.
+    /// Every other action, as the event's key (`crash`, `deploy` or `reset`) and its table.
     others: Vec<(&'static str, Node)>,
 }
 
@@ -213,7 +216,7 @@ impl Variant<'_> {
         ("deploy", deploy)
     }
 
-    /// An event has one action of each kind, so a second of that kind takes another event.
+    /// An event holds one action of each kind, so a second action of the same kind needs another event.
     fn add_events(&mut self, Actions { mut set, deploys, others }: Actions, firing: &Node) {
         let replaced = others
             .iter()

@@ -29,7 +29,7 @@ pub fn assumptions(tree: &Node) -> Vec<Assumption> {
     found
 }
 
-/// Every setting, nested by path. Quantities are numbers: seconds, bytes, and so many a second.
+/// Every setting, nested by path. Quantities become plain numbers, in seconds, bytes or units a second.
 pub fn to_json(tree: &Node) -> Json {
     let mut root = Json::Object(Map::new());
     visit(settings::shape(), tree, &Path::default(), &mut |path, shape, node| {
@@ -38,7 +38,7 @@ pub fn to_json(tree: &Node) -> Json {
     root
 }
 
-/// The value of a setting, or of a part of one, whether it is given or a default.
+/// The value of a setting, or of a part of a setting, whether the value is given or a default.
 pub fn in_force(tree: &Node, path: &Path) -> Option<Node> {
     if let Some(given) = tree.at(&path.0) {
         return (!given.is_word("none")).then(|| given.clone());
@@ -87,7 +87,8 @@ pub(super) fn visit(
     }
 }
 
-/// The quantity that `text` is for the setting at `path`. So `500m` is a time, but half a core for `cpu_limit`.
+/// Parses `text` as a quantity of the setting at `path`. For example, `500m` is 500 minutes for most
+/// settings, but half a core for `cpu_limit`.
 pub fn quantity_at(path: &Path, text: &str) -> Option<(f64, Unit)> {
     quantity(settings::shape().at(&path.0), text)
 }
@@ -97,7 +98,7 @@ pub fn range_at(path: &Path, text: &str) -> Result<Range, Problem> {
     Range::parse(text, own_unit(settings::shape().at(&path.0)))
 }
 
-/// The unit of a setting whose values do not show it.
+/// The unit of a setting whose unit cannot be told from the spelling of its values.
 fn own_unit(shape: Option<&Shape>) -> Option<Unit> {
     matches!(shape, Some(Shape::Value(Kind::Quantity(Unit::Cores)))).then_some(Unit::Cores)
 }

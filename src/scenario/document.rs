@@ -21,7 +21,7 @@ const MOST_BYTES: u64 = 1 << 20;
 
 #[derive(Debug)]
 pub struct Document {
-    /// The file's name without its ending.
+    /// The file's name without its extension.
     pub name: String,
     /// The file as the user named it.
     pub file: String,
@@ -33,7 +33,7 @@ pub struct Document {
     pub seeds: Option<u64>,
     /// The paths that `[sweep]` varies, each with its list of values or its range.
     pub vary: Vec<(Path, Node)>,
-    /// Mistakes outside the settings.
+    /// The mistakes in the file's structure, such as a malformed variant or `[sweep]`.
     faults: Vec<Fault>,
 }
 
@@ -68,7 +68,8 @@ impl Document {
         }
     }
 
-    /// Files that it names are looked for in the current folder.
+    /// Reads a scenario from a stream. Data files that the scenario names are looked for in the current
+    /// folder.
     pub fn from_stream(stream: impl std::io::Read, name: &str) -> Result<Arc<Document>, Error> {
         let text = text::read(stream, MOST_BYTES).map_err(|problem| problem.at(name))?;
         if text.trim().is_empty() {
@@ -104,7 +105,8 @@ impl Document {
         let mut reader = Reader::new(&empty, &document.files);
         let mut variants = base.remove("variant").unwrap_or_default();
         let sweep = base.remove("sweep").unwrap_or_default();
-        // Taken out here so that a misspelt `variant` or `sweep` is recognised as one.
+        // A misspelt `variant` or `sweep` is reported here, because the settings' reader does not know those
+        // keys.
         let known = [key_names(settings::shape()), vec!["variant", "sweep"]].concat();
         for (key, _) in base.clone().entries() {
             if matches!(crate::error::closest(key, &known), Some("variant" | "sweep")) {
@@ -140,32 +142,33 @@ impl Document {
             .collect()
     }
 
-    /// The file's name without its folder, so that results do not depend on where it lies.
+    /// The file's name without its folder, so that results do not depend on where the file is.
     pub fn file_name(&self) -> String {
         FilePath::new(&self.file).file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// The files that have been read for it, its own included.
+    /// The scenario file, and the data files that have been read for the scenario.
     pub fn inputs(&self) -> Vec<PathBuf> {
         self.files.paths().into_iter().chain([self.file.clone().into()]).collect()
     }
 
-    /// The full path of a data file that it names, if there is such a file.
+    /// The full path of a data file that the scenario names, if that file exists.
     pub fn locate(&self, file: &str) -> Option<PathBuf> {
         self.files.path_of(file).canonicalize().ok().filter(|path| path.is_file())
     }
 
-    /// A hash of the data files that have been read for it.
+    /// A hash of the data files that have been read for the scenario.
     pub fn data_hash(&self) -> String {
         self.files.hash()
     }
 
-    /// The mistakes outside the settings.
+    /// The mistakes in the file's structure, which no variant or override can repair.
     pub(super) fn faults(&self) -> &[Fault] {
         &self.faults
     }
 
-    /// Lays the variant and the overrides on the baseline. Fails only if nothing can be read.
+    /// Applies the variant and the overrides to the baseline. Fails only if an `extends` is broken; other
+    /// mistakes are returned in the draft.
     pub(super) fn read(&self, variant: &str, overrides: &[Override]) -> Result<Draft, Vec<Fault>> {
         let mut tree = self.base.clone();
         let mut stated = Stated::default();
@@ -189,7 +192,7 @@ impl Document {
         if !overrides.is_empty() {
             tree.remove("expect");
         }
-        // Unnamed events of flags are numbered past any of the file's.
+        // Unnamed events from flags are numbered from 1,001, to keep clear of the file's unnamed events.
         let mut reader = Reader::new(&self.base, &self.files);
         let mut unnamed = 1_000;
         for Override { path, value } in overrides {
@@ -281,7 +284,8 @@ impl Document {
         self.text.lines().any(|line| line.trim_start().starts_with("duration"))
     }
 
-    /// A file that is neither TOML nor meant as a scenario gets one error, and not one for each line.
+    /// A file that is not TOML and has no `duration` is probably no scenario, so only its first error is
+    /// shown.
     fn syntax_error(&self, mut found: Vec<(Origin, Problem)>) -> Error {
         if !self.states_a_duration() {
             found.truncate(1);
@@ -298,8 +302,8 @@ impl Document {
     }
 }
 
-/// A variant or an override that gives a producer other keys cannot re-key the messages that are already
-/// written. So where those keys matter, the keys that the `base` states become `backlog_keys`.
+/// A variant or an override that changes a producer's `keys` cannot re-key the messages that are already
+/// written. So if a group keeps the order of keys, the `keys` in `base` become the producer's `backlog_keys`.
 fn keep_backlog_keys(base: &Node, tree: &mut Node) {
     let order = Path::of(&["queue", "order"]);
     let groups = tree.get("group").map_or(&[][..], Node::entries);

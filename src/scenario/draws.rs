@@ -1,5 +1,5 @@
-//! The runs that are made of each rival: cases spread evenly over what is uncertain, each on a seed of
-//! its own. All rivals meet the same ones.
+//! The runs by which a design is judged: cases that are spread evenly over the uncertain settings' ranges,
+//! each run on its own seed. All designs that are compared get the same cases and seeds.
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -11,19 +11,19 @@ use crate::error::{Error, Problem};
 use crate::units::show;
 
 const USUAL_CASES: usize = 50;
-/// The share of the cases that must pass, unless the user says.
+/// The share of the cases that must pass, unless the user gives another share.
 const USUAL_CONFIDENCE: f64 = 0.9;
-/// Each doubt takes the best of so many orders.
+/// How many shuffles are tried for each uncertain setting. The least correlated shuffle is kept.
 const SHUFFLES: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct Replications {
     pub seeds: usize,
-    /// None if nothing is uncertain.
+    /// The number of cases, or `None` if nothing is uncertain.
     pub cases: Option<usize>,
     /// The share of the runs that must pass.
     pub confidence: f64,
-    /// By a doubt's ordinal, then by case: a quantile in its range, from 0 to 1.
+    /// Quantiles from 0 to 1, indexed by an uncertain setting's ordinal and then by case.
     quantiles: Vec<Vec<f64>>,
 }
 
@@ -60,7 +60,7 @@ impl Replications {
         allowed.min(self.count() - 1)
     }
 
-    /// Where a doubt lies in its range in the nth run, from 0 to 1.
+    /// Where an uncertain setting lies in its range in the nth run, from 0 to 1.
     pub fn quantile(&self, setting: &UncertainSetting, nth: usize) -> f64 {
         self.quantiles[setting.ordinal][nth % self.cases.unwrap_or(1)]
     }
@@ -98,14 +98,15 @@ impl Replications {
         self.out_of(some, self.count())
     }
 
-    /// The same, if only so many runs were `made`.
+    /// Like `out_of_all`, when only `made` of the runs were made.
     pub fn out_of(&self, some: usize, made: usize) -> String {
         format!("{} of {}", show::count(some as f64), show::counted(made as f64, self.noun()))
     }
 }
 
-/// Each doubt takes the middle of each of so many equal parts of its range once (McKay, Beckman and
-/// Conover, 1979), in an order that follows no other doubt's.
+/// Latin hypercube sampling (McKay, Beckman and Conover, 1979). Each uncertain setting's range is cut into
+/// `cases` equal parts, and the middle of each part is used once. The settings' orders are nearly
+/// uncorrelated.
 fn latin_hypercube(cases: usize) -> Vec<Vec<f64>> {
     let mut stream = Xoshiro256PlusPlus::seed_from_u64(1);
     let mut quantiles: Vec<_> = (0..cases).map(|case| (case as f64 + 0.5) / cases as f64).collect();

@@ -7,7 +7,8 @@ use super::settings::{Client, Event, Group, Settings};
 use super::values::{Grain, Moment};
 use crate::units::Time;
 
-/// The gauges of a topic, producer, group or downstream. A partition's cost 1, about as much as a message.
+/// The cost of reading the gauges of one topic, producer, group or downstream. Reading a partition costs 1,
+/// which is about the cost of simulating a message.
 const TABLE_READING: f64 = 10.0;
 /// An event with no fixed time and no `lasts` is taken to be in force for this share of the run.
 const UNKNOWN_SHARE: f64 = 0.01;
@@ -17,12 +18,13 @@ type ByTopic = TiVec<TopicId, f64>;
 #[derive(Clone, Copy, Default)]
 pub struct RunSize {
     pub messages: f64,
-    /// Messages, or bundles where they can be used.
+    /// The number of jobs that the engine handles: single messages, or bundles where the grain allows them.
     pub moves: f64,
 }
 
 impl RunSize {
-    /// The run as written, or if that is more, under any one event for as long as it may be in force.
+    /// The size of the run as written, or of the largest event's phase if that is more. A phase counts only
+    /// for the share of the run in which its event may be in force.
     pub fn of(settings: &Settings, phases: &[Settings]) -> RunSize {
         let setting = settings.event.iter().filter(|event| event.changes_settings());
         let under = |(event, phase): (&Event, &Settings)| {
@@ -92,8 +94,8 @@ pub fn sources(settings: &Settings) -> ByTopic {
     })
 }
 
-/// Adds to each topic's `own` amount what its writers pass on, upstream first. `passed_on` is also told
-/// how many messages the topic gets for each.
+/// Adds to each topic's `own` amount what the groups that write to the topic pass on, upstream first.
+/// `passed_on` gets the group, the messages that it writes for each finished message, and the amounts so far.
 fn along_pipelines(
     own: ByTopic,
     settings: &Settings,
@@ -143,7 +145,7 @@ fn capacity(group: &Group, settings: &Settings) -> f64 {
     thread_seconds(group, settings) / group.service.mean_seconds()
 }
 
-/// The attempts of threads that retry without end.
+/// The number of attempts that the group's threads make if they retry without end.
 fn spins(group: &Group, settings: &Settings) -> f64 {
     let errors = &group.errors;
     if errors.retries <= 1_000 || errors.poison == 0.0 && errors.transient <= 0.99 {
@@ -160,7 +162,7 @@ fn share_in_force(event: &Event, settings: &Settings) -> f64 {
     let lasts = if event.repeat { None } else { event.lasts };
     let lasting = lasts.map(|lasts| of_run(lasts) * event.at.len().max(1) as f64);
     let Some(from) = first(event) else { return lasting.unwrap_or(UNKNOWN_SHARE).min(1.0) };
-    // It ends when a later event sets anew what it says of producers.
+    // The event's effect ends when a later event overwrites all of its producer settings.
     let paths = |event: &Event| {
         let producers = event.set.as_ref().and_then(|patch| patch.0.get("producer"));
         producers

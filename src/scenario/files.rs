@@ -16,7 +16,7 @@ type Cache<T> = Mutex<BTreeMap<String, Result<Arc<[T]>, Problem>>>;
 pub struct Files {
     /// The scenario file's folder.
     folder: PathBuf,
-    /// With a list, no other file is read.
+    /// If this list is given, only the files in it may be read.
     allowed: Option<Vec<PathBuf>>,
     traces: Cache<(Time, f64)>,
     samples: Cache<Time>,
@@ -39,12 +39,12 @@ impl Files {
         Files { folder, ..Files::default() }
     }
 
-    /// None can be read.
+    /// A `Files` that refuses to read any file.
     pub fn none() -> Files {
         Files { allowed: Some(Vec::new()), ..Files::default() }
     }
 
-    /// Those that have been asked for so far can be read again, and no others.
+    /// A `Files` that may read only the files that have been asked for so far.
     pub fn only_these(&self) -> Files {
         Files { folder: self.folder.clone(), allowed: Some(self.paths()), ..Files::default() }
     }
@@ -98,7 +98,7 @@ impl Files {
         })
     }
 
-    /// FNV-1a over all that has been read.
+    /// An FNV-1a hash of all the traces and samples that have been read.
     pub fn hash(&self) -> String {
         let traces = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
         let samples = self.samples.lock().unwrap_or_else(PoisonError::into_inner);
@@ -144,8 +144,8 @@ impl Files {
     }
 }
 
-/// Each value holds from its row's time until the next row, or for one usual step before a gap.
-/// Nothing is sent in a gap or after the end, so the messages add up to the trace's sum.
+/// Turns a trace into the points of a rate curve. Each value holds until the next row, or for one usual step
+/// if a gap follows. Nothing is sent in a gap or after the end, so the messages add up to the trace's sum.
 fn steps(series: &Series, per: Option<Time>) -> Result<Vec<(Time, f64)>, Problem> {
     let seconds = match (series.unit, per) {
         (Unit::Rate, None) => 1.0,

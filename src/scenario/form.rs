@@ -26,7 +26,7 @@ pub trait Form: Sized {
         Field { default: Some(default), is_required: false, ..self.required() }
     }
 
-    /// When absent, the value is empty: no items, or every default of a table.
+    /// An absent key gives an empty value: no items, or every default of a table.
     fn or_empty(self) -> Field<Self> {
         Field { is_required: false, ..self.required() }
     }
@@ -59,7 +59,8 @@ impl<F: Form> Field<F> {
         }
     }
 
-    /// Reads the key `name` of `table`. After a mistake it goes on with a stand-in, to find the rest.
+    /// Reads the key `name` of `table`. After a mistake, returns a stand-in value, so that reading can go on
+    /// and find the other mistakes.
     pub fn take(&self, table: &Node, name: &'static str, reader: &mut Reader<'_>) -> F::Value {
         let is_set = |node: &&Node| !(node.is_word("none") && self.key(name, "").is_unset_by(node));
         let given = table.get(name).filter(is_set);
@@ -113,7 +114,7 @@ macro_rules! table {
     };
 }
 
-/// Declares a setting that is one of a few words. The first is the stand-in after a mistake.
+/// Declares a setting that is one of a few words. The first word is the stand-in value after a mistake.
 macro_rules! choice {
     (pub enum $name:ident { $first:ident = $first_word:literal, $($variant:ident = $word:literal,)* }) => {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -230,7 +231,7 @@ impl<T: Setting> Setting for Vec<Named<T>> {
         if !node.is_table() {
             return reader.fail(node, "this needs a name", format!("write [{kind}.NAME]"));
         }
-        // The rest are still read, since other settings refer to them by their place.
+        // The first `MOST_NAMED` tables are still read, since other settings refer to them by index.
         if node.entries().len() > Node::MOST_NAMED {
             reader.fail::<()>(
                 node,
@@ -284,7 +285,7 @@ pub fn expect_table(node: &Node, reader: &mut Reader<'_>) -> Option<()> {
     reader.fail(node, format!("{node} is not a table"), "write { key = value, ... }")
 }
 
-/// Which of `words` the node is. Letter case, and `_` for `-`, do not matter.
+/// The index of the node's text among `words`. Letter case, and `_` for `-`, do not matter.
 pub fn choose(node: &Node, words: &[&str], reader: &mut Reader<'_>) -> Option<usize> {
     let word = node.plain().trim().to_lowercase().replace('_', "-");
     let index = words.iter().position(|known| *known == word);

@@ -1,5 +1,5 @@
-//! The tables of a scenario, each by its place among those of its kind. Each id is a type of its
-//! own, so that swapping two fails to compile.
+//! Ids of a scenario's topics, groups and other tables. An id is the table's index among the tables of its
+//! kind. Each kind has its own id type, so that mixing two kinds up fails to compile.
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(

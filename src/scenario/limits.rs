@@ -1,4 +1,4 @@
-//! Limits on the size of a run, so that a slip of a unit is refused at once.
+//! Limits on the size of a run, so that a mistyped unit is refused at once.
 
 use super::effort::{self, RunSize};
 use super::path::Path;
@@ -20,10 +20,10 @@ const MOST_HISTOGRAMS: f64 = 2e4;
 const MOST_SEGMENTS: f64 = 1e7;
 const MOST_WORK: f64 = 1e11;
 const MOST_MESSAGES: f64 = 1e15;
-/// Every table is checked under each event of each variant.
+/// The most tables × events × variants, since every table is checked under each event of each variant.
 const MOST_CHECKED: usize = 200_000;
 
-/// Whether the events can be checked quickly, in each of so many variants.
+/// Whether the events are few enough to be checked quickly in all the `variants`. If not, reports a mistake.
 pub fn check_events(settings: &Settings, variants: usize, reader: &mut Reader<'_>) -> bool {
     let events = settings.event.iter().filter(|event| event.changes_settings()).count();
     let tables = settings.tables();
@@ -79,7 +79,7 @@ pub fn check_sizes_and_periods(settings: &Settings, reader: &mut Reader<'_>) {
     check_periods(settings, reader);
 }
 
-/// The error is the first key that passes a limit, that limit, and what it counts.
+/// The error holds the first setting that exceeds a limit, that limit, and the name of what the limit counts.
 fn check_sizes(settings: &Settings) -> Result<(), (Path, f64, &'static str)> {
     let within = |count: f64, most: f64, noun, path: [&str; 3]| {
         if count > most { Err((Path::of(&path), most, noun)) } else { Ok(()) }
@@ -146,7 +146,8 @@ fn check_sizes(settings: &Settings) -> Result<(), (Path, f64, &'static str)> {
     Ok(())
 }
 
-/// Each of these periods cuts the run into parts, each of which costs so much work.
+/// Refuses a period, such as `step` or `retention_check`, that repeats too often in the run. Each repeat
+/// costs the engine work.
 fn check_periods(settings: &Settings, reader: &mut Reader<'_>) {
     let within_work = |cost: f64| MOST_STEPS.min(MOST_WORK / cost);
     let steps = within_work(effort::step_cost(settings));

@@ -20,7 +20,7 @@ impl Node {
         }
     }
 
-    /// Every value below this table that has no values below it.
+    /// Like [`Node::leaves`], but an empty table also counts as a leaf.
     pub fn leaves_and_empty_tables(&self) -> Vec<(Path, &Node)> {
         let mut found = Vec::new();
         for (key, node) in self.entries() {
@@ -39,7 +39,7 @@ impl Node {
     }
 }
 
-/// Two nodes are equal if their values are, wherever those were written.
+/// Two nodes are equal if their values are equal, whatever their origins.
 impl PartialEq for Node {
     fn eq(&self, other: &Node) -> bool {
         self.to_string() == other.to_string()

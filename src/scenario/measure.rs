@@ -178,12 +178,12 @@ impl Measure {
         self.entry().3
     }
 
-    /// Whether only an event with `warns_of` has it.
+    /// Whether this result exists only for an event that has `warns_of`.
     pub fn scores_an_alert(self) -> bool {
         matches!(self, Measure::Lead | Measure::FalseAlarms | Measure::Misses)
     }
 
-    /// Its path for the group, topic or other thing of this name.
+    /// The result's path for the group, topic or other table that is named `owner`.
     pub fn path(self, owner: &str) -> Path {
         match self.scope() {
             scope @ (Scope::Broker | Scope::Cost) => Path::of(&[scope.name(), self.name()]),
@@ -196,7 +196,7 @@ impl Measure {
     }
 }
 
-/// A measure of one thing.
+/// One measure of one owner, such as the lag of the group `billing`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Probe {
     pub measure: Measure,
@@ -205,7 +205,7 @@ pub struct Probe {
 
 macro_rules! owners {
     ($($variant:ident $id:ident $accessor:ident,)*) => {
-        /// What is measured. A work goes by its main group.
+        /// What is measured. The owner of a `work.*` result is the work's main group.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Owner {
             Broker,
@@ -250,7 +250,7 @@ impl Reading {
         self.probe.measure.nature() == Nature::Gauge && self.path.parts().last() == Some(&"peak")
     }
 
-    /// Looks `path` up among the results of a finished run, or if `is_live`, of a running one.
+    /// Looks `path` up among the results of a finished run or, if `is_live`, of a run in progress.
     pub fn resolve(path: Path, is_live: bool, reader: &Reader<'_>) -> Result<Reading, Problem> {
         let parts = path.parts();
         let word = |index: usize| parts.get(index).copied().unwrap_or("");

@@ -58,22 +58,22 @@ use uncertain::UncertainSetting;
 
 /// A pipeline to simulate, known to be valid.
 ///
-/// It is cheap to derive one scenario from another, and the first is left as it was.
+/// Deriving one scenario from another is cheap, and leaves the original unchanged.
 #[derive(Clone, Debug)]
 pub struct Scenario {
     pub(crate) document: Arc<Document>,
     pub(crate) variant: String,
     pub(crate) overrides: Vec<Override>,
-    /// The document's tree with the variant and the overrides laid on.
+    /// The document's tree with the variant and the overrides applied.
     pub(crate) tree: Arc<Node>,
     pub(crate) settings: Arc<Settings>,
-    /// The settings under each event that changes any.
+    /// The settings in force under each event that changes settings, in the order of the events.
     pub(crate) phases: Arc<[Settings]>,
     pub(crate) uncertain: Arc<[UncertainSetting]>,
 }
 
 impl Scenario {
-    /// Reads a scenario from TOML. Files that it names are looked for in the current folder.
+    /// Reads a scenario from TOML. Data files that the scenario names are looked for in the current folder.
     pub fn parse(toml: &str) -> Result<Scenario, Error> {
         let document = Document::parse(toml, "scenario", FilePath::new(""))?;
         Scenario::checked(&document, BASELINE, Vec::new())
@@ -101,7 +101,7 @@ impl Scenario {
         Scenario::of(&self.document, &self.variant, overrides)
     }
 
-    /// The same with these overrides, on the seed that it has now.
+    /// This scenario with `more` overrides, keeping its present seed.
     pub(crate) fn on_the_same_seed(
         &self,
         more: impl IntoIterator<Item = Override>,
@@ -162,7 +162,8 @@ impl Scenario {
         if faults.is_empty() { Ok(scenario) } else { Err(document.error(faults)) }
     }
 
-    /// The scenario as far as it can be read, and its mistakes. With any, it must not be simulated.
+    /// The scenario as far as it can be read, and its mistakes. A scenario with mistakes must not be
+    /// simulated.
     pub(crate) fn outline(
         document: &Arc<Document>,
         variant: &str,
@@ -194,12 +195,13 @@ impl Scenario {
         describe::to_json(&self.tree)
     }
 
-    /// Its settings as the user gave them, without its clients' defaults.
+    /// The scenario's settings as the user gave them, without the defaults of the groups' clients.
     pub(crate) fn as_written(&self) -> Node {
         self.tree.without_defaults()
     }
 
-    /// The keys `assumed` and `unknown`, each with those of its settings whose values are still the file's guesses.
+    /// The keys `assumed` and `unknown`, each with the listed settings that still have the file's guessed
+    /// values.
     pub(crate) fn guesses(&self) -> [(&'static str, Vec<path::Path>); 2] {
         let still = |listed: &[String]| assumed::still(listed, &self.tree, self.document.base());
         [
@@ -231,8 +233,7 @@ impl Scenario {
         )
     }
 
-    /// The settings with these layers laid on, in this order.
-    /// `before` are the settings that they replace.
+    /// The settings with `layers` applied in order. `before` are the settings that were in force until then.
     pub(crate) fn settings_under(
         &self,
         layers: &[Layer],
@@ -266,7 +267,8 @@ impl Scenario {
         expr::parse_number(text, &reader).map_err(|problem| problem.at(format!("{flag} {text}")))
     }
 
-    /// How many of the tables that `path` lies in this scenario has, from the outermost.
+    /// How many of the tables that enclose `path` exist in this scenario, counted from the outermost. For
+    /// `group.g.queue.workers`, a group `g` with no `queue` gives 2.
     pub(crate) fn tables_along(&self, path: &path::Path) -> usize {
         let parents = &path.0[..path.0.len() - 1];
         let filled = self.to_json();
@@ -276,7 +278,8 @@ impl Scenario {
             .count()
     }
 
-    /// With each uncertain setting at a quantile in its range from 0 to 1, or as written. No doubt is left.
+    /// This scenario with each uncertain setting fixed at a quantile of its range, from 0 to 1. A setting for
+    /// which `quantile` returns `None` keeps its written value. The result has no uncertain settings.
     pub(crate) fn at_quantiles(
         &self,
         quantile: impl Fn(&UncertainSetting) -> Option<f64>,
@@ -294,7 +297,7 @@ impl Scenario {
         self.with(overrides)
     }
 
-    /// Refuses a range that leaves the limits of its setting, at either end.
+    /// Refuses an uncertain setting's range if the scenario is invalid at either end of that range.
     pub(crate) fn check_ranges(&self) -> Result<(), Error> {
         let mut errors = Vec::new();
         for setting in self.uncertain.iter() {

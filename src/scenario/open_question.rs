@@ -12,7 +12,7 @@ pub enum OpenQuestion {
 }
 
 impl OpenQuestion {
-    /// What is known and what is not, in place of a run's headline.
+    /// A sentence on what is known and what is missing, which takes the place of a run's headline.
     pub fn verdict(&self, settings: &Settings) -> String {
         let backlog: u64 = settings.topic.iter().map(|topic| Topic::total_backlog(topic)).sum();
         let known = match backlog {

@@ -69,7 +69,7 @@ pub fn independent(settings: &Settings, phases: &[Settings]) -> Vec<Vec<GroupId>
 }
 
 /// The scenario with only the groups of one `part`. The topics that only other groups read are left out too,
-/// with their producers, and so is each goal and each action of an event that is about any of those.
+/// with their producers. So is each goal and each event action that names a table that is left out.
 pub fn alone(part: &[GroupId], scenario: &Scenario) -> Result<Scenario, Error> {
     let settings = &*scenario.settings;
     let is_gone = |group: GroupId| !part.contains(&group);
@@ -136,7 +136,7 @@ pub fn alone(part: &[GroupId], scenario: &Scenario) -> Result<Scenario, Error> {
                 .any(is_gone)
         });
     let checks = Value::List(checks.map(|check| check.text.as_str().into()).collect());
-    // Tables merge, so the events are unset before they are set anew.
+    // An override merges into an existing table, so `event` is unset first and then set again.
     let whole = [
         ("expect", Node::from("none")),
         ("checks", checks.into()),
@@ -165,7 +165,8 @@ fn groups_behind(owner: Owner, settings: &Settings) -> Vec<GroupId> {
     }
 }
 
-/// Whether any group's backlog can reach any other: through the broker's memory, a producer or an event.
+/// Whether any group's backlog can affect any other group: through the broker's memory, a producer's
+/// `max_backlog` or an event's `when`.
 fn links_everything(settings: &Settings) -> bool {
     settings.broker.memory_limit.is_some()
         || settings.producer.iter().any(|producer| producer.max_backlog.is_some())

@@ -1,4 +1,4 @@
-//! From a tree to settings: at the start of a run, and with the `set` of events laid on.
+//! Reads a tree into settings: at the start of a run, and with the `set` of events applied.
 
 use super::files::Files;
 use super::form::Setting;
@@ -9,7 +9,7 @@ use super::settings::{self, CLIENT_DEFAULTS, Settings};
 use super::tree::{Node, Origin, Value};
 use super::{consistency, limits};
 
-/// Settings that an event lays on the scenario's own.
+/// Settings that an event applies on top of the scenario's own settings.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layer {
     /// The event's `set`, which reaches every running pod.
@@ -19,7 +19,7 @@ pub enum Layer {
 }
 
 impl Layer {
-    /// The layers of one event, in the order in which they are laid.
+    /// The layers of one event, in the order in which they are applied.
     pub fn of(event: EventId, settings: &Settings) -> impl Iterator<Item = Layer> + use<> {
         let set = settings.event[event].set.as_ref().map(|_| Layer::Set(event));
         let deploy = settings.event[event].pod_settings().map(|_| Layer::Deploy(event));
@@ -60,8 +60,9 @@ pub fn read(reader: &mut Reader<'_>) -> Settings {
     settings
 }
 
-/// The settings under these `layers` of `start`, which was read from `tree`. They replace `before`.
-/// What describes the whole run is left out, or each event would hold a copy of all the others.
+/// The settings that result when `layers` are applied to `start`, which was read from `tree`. `before` are
+/// the settings in force until then. `event`, `checks` and `expect` are left out, or else each event's
+/// settings would hold a copy of all the events.
 pub fn under(
     layers: &[Layer],
     (tree, start): (&Node, &Settings),
@@ -86,7 +87,7 @@ pub fn under(
     if reader.faults.is_empty() { Ok(settings) } else { Err(reader.faults) }
 }
 
-/// Fills in what each group's `client` brings, where the group does not state it.
+/// Fills in the defaults of each group's `client`, for the settings that the group does not state.
 pub fn apply_client_defaults(tree: &mut Node) {
     let groups = tree.get("group").map_or(&[][..], Node::entries);
     let defaults_of = |(name, group): &(String, Node)| {

@@ -1,4 +1,4 @@
-//! The state of one pass over a scenario's tree: where it is, and the mistakes so far.
+//! The state of one pass over a scenario's tree: the current path, and the mistakes so far.
 
 use super::files::Files;
 use super::ids::TableId;
@@ -12,9 +12,10 @@ pub struct Reader<'a> {
     pub files: &'a Files,
     pub path: Path,
     pub faults: Vec<Fault>,
-    /// The tree at the start of the run, if `root` describes its middle. Only that one has the events.
+    /// The tree at the start of the run, if `root` holds the settings under an event. Such a `root` has no
+    /// events.
     pub start: Option<&'a Node>,
-    /// Settings that are misspelt or wrong. More complaints about them would only be noise.
+    /// Settings that are misspelt or wrong. Further mistakes about these settings are not reported.
     spoilt: Vec<Path>,
 }
 
@@ -118,7 +119,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Which of several `forms` (lists of keys) a table takes, named by the form's first key.
+    /// Finds which of several `forms` a table is written in, and returns that form's first key. Each form is
+    /// a list of keys, such as `["p50", "p99"]`.
     pub fn form_of(
         &mut self,
         table: &Node,
@@ -138,7 +140,8 @@ impl<'a> Reader<'a> {
         self.fail(table, format!("{table} is incomplete"), fix)
     }
 
-    /// Reports a mistake between settings at `path`, unless one of `others` is already at fault.
+    /// Reports a conflict between settings at `path`, unless `path` or one of the `others` already has a
+    /// mistake.
     pub fn conflict(
         &mut self,
         path: &Path,
@@ -181,8 +184,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The same for a time that results are compared with. In a short run from 03:30, `03:20` is a deadline
-    /// that has passed, and reading it as tomorrow's would pass any check.
+    /// Like `on_the_clock`, for a time that results are compared with. In a short run from 03:30, `03:20` is
+    /// a deadline that has passed. Reading it as tomorrow's 03:20 would pass any check, so it is refused.
     pub fn deadline_on_the_clock(&self, text: &str) -> Result<Time, Problem> {
         let ahead = self.on_the_clock(text)?;
         let ago = Time::secs(86_400) - ahead;

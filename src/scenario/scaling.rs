@@ -5,14 +5,14 @@ use super::path::Path;
 use super::tree::{Node, Value};
 use crate::units::{self, Unit, rounded, write};
 
-/// Each quantity becomes `times` itself, `plus` so much.
+/// Turns each quantity `x` into `x * times + plus`.
 #[derive(Clone, Copy)]
 pub struct Scaling {
     pub times: f64,
     pub plus: f64,
 }
 
-/// The unit of the quantities that make up the size of the setting at `path`. None if it has no size.
+/// The unit of the quantities that are scaled in the setting at `path`, or `None` if it cannot be scaled.
 pub fn unit_of(path: &Path, value: &Node) -> Option<Unit> {
     if !value.is_table() && !value.is_list() {
         return quantity_at(path, &value.plain()).map(|quantity| quantity.1);
@@ -43,7 +43,7 @@ impl Scaling {
         quantity * self.times + self.plus
     }
 
-    /// The new value of the setting at `path`. One that has no size stays as it is.
+    /// The scaled value of the setting at `path`. A value that cannot be scaled is returned unchanged.
     pub fn apply(self, path: &Path, value: &Node) -> Node {
         match unit_of(path, value) {
             Some(unit) => self.each(value, unit, unit == Unit::Count && takes_whole_numbers(path)),

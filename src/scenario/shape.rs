@@ -1,4 +1,4 @@
-//! The catalogue of settings as data, and the one rule for laying overrides on a scenario.
+//! The catalogue of settings as data, and the one rule for applying overrides to a scenario.
 
 use super::tree::{Node, Origin, Value};
 use crate::units::Unit;
@@ -13,7 +13,7 @@ pub enum Shape {
     Value(Kind),
 }
 
-/// What a value looks like. Whatever it holds, an override replaces it whole.
+/// What a value looks like. An override replaces a value whole, even if the value is written as a table.
 #[derive(Clone, Copy)]
 pub enum Kind {
     Flag,
@@ -33,14 +33,14 @@ pub struct Key {
     pub name: &'static str,
     pub doc: &'static str,
     pub shape: Shape,
-    /// As it would be typed after `--set`.
+    /// The default value, as it would be typed after `--set PATH=`.
     pub default: Option<&'static str>,
-    /// Why an event cannot change it, if it cannot.
+    /// The reason why an event cannot change this setting, or `None` if an event can.
     pub fixed: Option<&'static str>,
 }
 
 impl Key {
-    /// `"none"` unsets every setting but one that has a choice of that name.
+    /// `"none"` unsets a setting, unless `none` is one of the setting's choices, as for `auto_offset_reset`.
     pub fn is_unset_by(&self, node: &Node) -> bool {
         let has_none = matches!(self.shape, Shape::Value(Kind::Choice(c)) if c.contains(&"none"));
         node.is_word("none") && !has_none
@@ -59,7 +59,8 @@ impl Shape {
         }
     }
 
-    /// `whole` is the shape of the whole scenario, which a patch has too.
+    /// The shape of the key `name`. `whole` is the shape of the whole scenario, in which a patch's keys are
+    /// found.
     pub fn child<'a>(&'a self, name: &str, whole: &'a Shape) -> Option<&'a Shape> {
         match self {
             Shape::Table(keys) => keys.iter().find(|key| key.name == name).map(|key| &key.shape),
@@ -79,8 +80,8 @@ impl Shape {
         path.iter().try_fold(self, |shape, name| shape.child(name, self))
     }
 
-    /// Lays `patch` on `base`: tables merge and values are replaced. A `"none"` stays in the
-    /// tree, where readers take it for an absent key.
+    /// Applies `patch` to `base`: tables merge and values are replaced. A `"none"` stays in the tree, where
+    /// readers treat it as an absent key.
     pub fn merge(&self, base: &mut Node, patch: &Node) {
         self.merge_within(self, base, patch);
     }

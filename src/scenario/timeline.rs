@@ -30,7 +30,7 @@ pub fn name_events(root: &mut Node, unnamed: &mut usize, reader: &mut Reader<'_>
     root.insert("event", table);
 }
 
-/// Checks every event, and returns the settings under each one that changes any.
+/// Checks every event, and returns the settings in force under each event that changes settings.
 pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Settings> {
     let mut phases = Vec::new();
     let can_fire = can_fire(settings);
@@ -60,14 +60,14 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Settings> {
         if reader.faults.len() > before {
             continue;
         }
-        // An event may build on the ones before it, such as by changing a call that they add.
+        // An event may build on earlier events, for example by changing a call that an earlier event adds.
         let read = |events: &[EventId]| {
             let layers = events.iter().flat_map(|&event| Layer::of(event, settings));
             phase::under(&Vec::from_iter(layers), (reader.root, settings), settings, reader.files)
         };
         let so_far = || settings.event.keys().filter(|&other| other <= index).collect::<Vec<_>>();
         match read(&[index]).or_else(|faults| read(&so_far()).map_err(|_| faults)) {
-            // An event that adds a table is a mistake, which may stand behind an earlier one.
+            // Drop a phase that has extra tables. They come from an earlier event, whose mistake is reported.
             Ok(phase) => phases.extend((phase.tables() == settings.tables()).then_some(phase)),
             Err(faults) => {
                 let is_new = |fault: &Fault| {
@@ -117,7 +117,7 @@ fn check_trigger(event: &Event, path: &Path, reader: &mut Reader<'_>) {
     }
 }
 
-/// Whether each event is led to by a fixed time or a condition.
+/// Whether each event can fire: a fixed time or a condition must start its chain of `event.NAME.at`.
 fn can_fire(settings: &Settings) -> TiVec<EventId, bool> {
     let mut can: TiVec<EventId, bool> = ti_vec![false; settings.event.len()];
     let is_led_to = |event: &Event, can: &TiVec<EventId, bool>| {
@@ -180,7 +180,7 @@ fn refuse_fixed(patch: &Node, path: &Path, set: &Path, reader: &mut Reader<'_>) 
     }
 }
 
-/// Refuses the parts of a deploy's `set`, which is at `path`, that a new pod cannot bring.
+/// Refuses the settings in a deploy's `set`, which is at `path`, that cannot differ between old and new pods.
 fn check_pod_settings(
     patch: &Node,
     group: &Named<Group>,

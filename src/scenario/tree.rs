@@ -28,7 +28,7 @@ pub enum Value {
 pub enum Origin {
     /// A byte offset in the scenario's text.
     File(usize),
-    /// A flag such as `--set a=b`, whole.
+    /// The whole text of a flag, such as `--set a=b`.
     Flag(Arc<str>),
     #[default]
     Default,
@@ -50,7 +50,7 @@ impl Node {
             let root = DeValue::Table(table.into_inner());
             return Ok(convert(&root, 0, &Origin::File));
         }
-        // An error with no place only repeats one that has.
+        // An error without a span only repeats an error that has a span.
         let is_placed = errors.iter().any(|error| error.span().is_some());
         let mut found: Vec<_> = errors
             .iter()
@@ -80,7 +80,7 @@ impl Node {
         Err(found.into_iter().take(20).map(located).collect())
     }
 
-    /// A value as typed on a command line: TOML if it is that, and text otherwise.
+    /// Reads a value as typed on a command line: as TOML if it is valid TOML, and otherwise as text.
     pub fn typed(text: &str, origin: &Origin) -> Node {
         match DeValue::parse(text.trim()) {
             Ok(value) => convert(value.get_ref(), 0, &|_| origin.clone()),
@@ -88,7 +88,7 @@ impl Node {
         }
     }
 
-    /// The tables that lead down `path` to this value.
+    /// Wraps this value in nested tables, so that it lies at `path`.
     pub fn nested(self, path: &[String]) -> Node {
         path.iter().rev().fold(self, |inner, key| {
             let origin = inner.origin.clone();
@@ -104,7 +104,7 @@ impl Node {
         }
     }
 
-    /// The entries of a table of topics, groups or the like, as far as they are read.
+    /// The entries of a table of topics, groups or the like: the first `MOST_NAMED` that are not `"none"`.
     pub fn named_tables(&self) -> impl Iterator<Item = &(String, Node)> {
         self.entries().iter().filter(|(_, node)| !node.is_word("none")).take(Node::MOST_NAMED)
     }
@@ -138,7 +138,7 @@ impl Node {
         Some(entries.remove(index).1)
     }
 
-    /// Sets an entry of a table, in its old place if it had one.
+    /// Sets an entry of a table. An existing entry keeps its position.
     pub fn insert(&mut self, key: &str, node: Node) {
         if let Value::Table(entries) = &mut self.value {
             match entries.iter_mut().find(|(name, _)| name == key) {
@@ -167,7 +167,7 @@ impl Node {
         matches!(self.value, Value::List(_))
     }
 
-    /// As it would be typed after `--set PATH=`.
+    /// The value as it would be typed after `--set PATH=`.
     pub fn plain(&self) -> String {
         self.text().map_or_else(|| self.to_string(), str::to_owned)
     }
@@ -180,7 +180,7 @@ impl Node {
         Node { value: Value::Table(given), origin: self.origin.clone() }
     }
 
-    /// Every value below this table that is no table itself.
+    /// Every value below this table that is not itself a table, with its path.
     pub fn leaves(&self) -> Vec<(Path, &Node)> {
         if !self.is_table() {
             return vec![(Path::default(), self)];
@@ -217,7 +217,7 @@ fn convert(value: &DeValue<'_>, at: usize, origin: &dyn Fn(usize) -> Origin) -> 
     Node { value, origin: origin(at) }
 }
 
-/// Inline TOML.
+/// Prints the node as inline TOML.
 impl fmt::Display for Node {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.value {

@@ -23,28 +23,29 @@ const HOW_TO_WRITE: &str = r#"write a share either way, like "±30%", or two end
 #[derive(Clone, Debug)]
 pub struct UncertainSetting {
     pub path: Path,
-    /// Its place in the table, which is the same in every variant.
+    /// The setting's index in `[uncertain]`, which is the same in every variant.
     pub ordinal: usize,
     pub(super) origin: Origin,
     spread: Spread,
-    /// The setting as it stands, and its size if one quantity tells that.
+    /// The setting's current value. `size` is that value as one quantity, which a curve or a list does not
+    /// have.
     value: Node,
     size: Option<(f64, Unit)>,
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Spread {
-    /// This share up or down.
+    /// Up or down by this share of the value, as in `±30%`.
     Around(f64),
-    /// From one end to the other, where the setting had the `stated` size.
+    /// From `low` to `high`. `stated` is the size that the setting had where the range was written.
     Between { low: f64, high: f64, stated: f64, is_whole: bool },
 }
 
-/// The value that each uncertain setting had when its range was laid on.
+/// The value that each uncertain setting had in the layer (baseline, variant or flag) that gave its range.
 #[derive(Default)]
 pub struct Stated(Vec<(Path, Origin, Option<Node>)>);
 
-/// Each path with its range. A path may be one quoted key.
+/// Each path in `[uncertain]` with its range. A whole path may be written as one quoted key.
 fn ranges(tree: &Node) -> Vec<(Path, &Node)> {
     let table = tree.get(KEY).filter(|table| table.is_table());
     let mut ranges = table.map(Node::leaves).unwrap_or_default();
@@ -57,7 +58,8 @@ fn ranges(tree: &Node) -> Vec<(Path, &Node)> {
 }
 
 impl Stated {
-    /// To be called after each layer of overrides.
+    /// Records the value of each setting that has just been given a range. Call this after each layer of
+    /// overrides.
     pub fn note(&mut self, tree: &Node) {
         for (path, range) in ranges(tree).into_iter().take(MOST_UNCERTAIN) {
             if self.value_for(&path, range).is_none() {
@@ -72,7 +74,8 @@ impl Stated {
         own.find_map(|entry| entry.2.as_ref())
     }
 
-    /// The doubts of the reader's tree. One whose setting has since been removed is left out.
+    /// Reads the uncertain settings of the reader's tree. A range whose setting a later layer removed is left
+    /// out.
     pub fn read(&self, reader: &mut Reader<'_>) -> Vec<UncertainSetting> {
         let mut uncertain = Vec::new();
         for (ordinal, (path, range)) in
@@ -151,7 +154,7 @@ fn not_set(path: &Path, tree: &Node) -> Problem {
     Problem::new(format!("the scenario has no `{path}`"), fix)
 }
 
-/// That of a distribution is its mean.
+/// The value as one quantity. The size of a distribution is its mean.
 fn size_of(value: &Node, unit: Unit, reader: &Reader<'_>) -> Option<f64> {
     if value.is_table() && unit == Unit::Time {
         let mut quiet = Reader::new(reader.root, reader.files);
@@ -220,8 +223,8 @@ impl Spread {
 }
 
 impl UncertainSetting {
-    /// What puts the setting at a quantile in its range, from 0 to 1. It reaches the events that set it, and
-    /// the helpers of its group that have the same value.
+    /// The overrides that put the setting at a quantile of its range, from 0 to 1. They also scale the
+    /// setting in each event that sets it, and in each helper of its group that has the same value.
     pub(super) fn overrides(
         &self,
         quantile: f64,
@@ -275,7 +278,7 @@ impl UncertainSetting {
         units::rounded(self.spread.at(quantile).of(self.size.map_or(1.0, |size| size.0)), 4)
     }
 
-    /// The range, about the value that the setting has now.
+    /// The range as a scenario file writes it, moved to fit the setting's current value.
     pub fn restated(&self) -> String {
         match (self.spread, self.size) {
             (Spread::Between { .. }, Some((_, unit))) => {

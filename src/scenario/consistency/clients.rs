@@ -22,7 +22,7 @@ const OWN_KEYS: [(Client, &str, &[&str]); 2] = [
     ),
 ];
 
-/// Kafka's default for `group.share.max.size` is 200, and this is the most that it takes.
+/// The highest `group.share.max.size` that Kafka accepts. The default is 200.
 const MOST_SHARE_MEMBERS: u64 = 1_000;
 
 pub fn check(group: &Group, rules: &mut TableCheck<'_, '_>) {

@@ -357,7 +357,8 @@ pub fn check_pipelines(settings: &Settings, phases: &[Settings], reader: &mut Re
     }
     links.sort();
     links.dedup();
-    // Peel off links that nothing feeds or that feed nothing. Whatever is left lies on a cycle.
+    // Remove each link whose source nothing writes to, or whose target leads nowhere. Only a cycle leaves
+    // links.
     loop {
         let mut feeds = ti_vec![false; settings.topic.len()];
         let mut is_fed = feeds.clone();

@@ -8,7 +8,7 @@ use crate::units::{Time, show};
 
 const MOST_OBJECTIVES: usize = 50;
 const MOST_WINDOWS: f64 = 20_000.0;
-/// A `when` on an objective reads all its windows at each step.
+/// A `when` that names an objective reads all of the objective's windows at each step.
 const MOST_WINDOW_READINGS: f64 = 1e9;
 
 pub fn check(settings: &Settings, rules: &mut TableCheck<'_, '_>) {

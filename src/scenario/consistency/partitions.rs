@@ -4,7 +4,7 @@ use super::table_check::TableCheck;
 use crate::scenario::settings::{Group, PartitionName, Pod, Settings};
 
 /// Refuses each partition under `key` that does not exist, or that the group or its `pod` does not read.
-/// Returns the full names of the others.
+/// Returns the full names of the valid partitions.
 pub fn check(
     key: &str,
     partitions: &[PartitionName],

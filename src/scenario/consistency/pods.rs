@@ -1,4 +1,4 @@
-//! Pods that differ, and the events that name them.
+//! Checks a group's named pods, and the events that crash or deploy pods.
 
 use super::partitions;
 use super::table_check::TableCheck;

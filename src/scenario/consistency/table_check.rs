@@ -17,7 +17,8 @@ impl TableCheck<'_, '_> {
         self.reader.is_given(&self.path(key))
     }
 
-    /// If `is_broken`, reports `keys[0]`. The other keys are the ones that the rule also reads.
+    /// If `is_broken`, reports a mistake at `keys[0]`. The other `keys` are the rest of the rule's inputs:
+    /// nothing is reported if any of the keys already has a mistake.
     pub fn refuse(&mut self, is_broken: bool, keys: &[&str], what: &str, fix: &str) {
         if is_broken {
             let paths: Vec<_> = keys.iter().map(|key| self.path(key)).collect();

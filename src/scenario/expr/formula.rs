@@ -3,12 +3,13 @@
 use crate::scenario::measure::{Nature, Reading};
 use crate::units::Time;
 
-/// Truth is 1 or 0, a moment that never came is infinite, and any other absent value is NaN.
+/// An expression. A condition evaluates to 1 or 0, a moment that never came is infinite, and any other absent
+/// value is NaN.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expr {
     Number(f64),
     Read(Reading),
-    /// The change a second over the window.
+    /// A reading's change per second over the window, written `rate(...)`.
     Trend(Reading, Time),
     Binary(Operator, Box<Expr>, Box<Expr>),
 }
@@ -85,7 +86,8 @@ impl Expr {
         f64::from(u8::from(holds))
     }
 
-    /// Whether a condition fails because a peak is too high, so that nothing later can mend it.
+    /// Whether a condition already fails because a peak is too high. A peak never falls, so the failure is
+    /// final.
     pub fn has_peaked_too_high(&self, so_far: &dyn Values) -> bool {
         match self {
             Expr::Binary(Operator::And, left, right) => {
@@ -103,7 +105,7 @@ impl Expr {
         }
     }
 
-    /// The readings and trends in it, from left to right.
+    /// The expression's readings from left to right, each with its window if it is a trend.
     pub fn inputs(&self) -> Vec<(&Reading, Option<Time>)> {
         match self {
             Expr::Number(_) => Vec::new(),
@@ -123,7 +125,7 @@ impl Expr {
         }
     }
 
-    /// The same expression, with each reading for which `other` gives another replaced by that.
+    /// A copy of the expression in which `other` may replace each plain reading. `None` keeps the reading.
     pub fn with_readings(&self, other: &dyn Fn(&Reading) -> Option<Reading>) -> Expr {
         match self {
             Expr::Read(reading) => Expr::Read(other(reading).unwrap_or_else(|| reading.clone())),
@@ -136,7 +138,8 @@ impl Expr {
         }
     }
 
-    /// The measured side of the comparison that decides a condition: the first that fails, if any.
+    /// The measured side of the comparison that decides a condition. In `a and b`, the first failing
+    /// comparison decides; in `a or b`, the first that holds.
     pub fn subject(&self, values: &dyn Values) -> &Expr {
         match self {
             Expr::Binary(Operator::And | Operator::Or, left, right) => {

@@ -14,7 +14,7 @@ use super::shape::{Kind, Shape};
 use super::tree::Node;
 use crate::units::Unit;
 
-/// Something that holds or does not, with its text as written.
+/// A true-or-false expression, with its text as written.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Condition {
     pub text: String,
@@ -25,7 +25,7 @@ impl Condition {
     pub const ON_RESULTS: ConditionForm = ConditionForm { is_live: false };
     pub const ON_GAUGES: ConditionForm = ConditionForm { is_live: true };
 
-    /// That the result at `path` is `bound` or more. The bound is `written` so.
+    /// The condition that the result at `path` is at least `bound`. `written` is the bound as text.
     pub fn at_least(probe: Probe, path: Path, bound: f64, written: &str) -> Condition {
         let text = format!("{path} >= {written}");
         let result = Expr::Read(Reading { path, probe, unit: probe.measure.unit() });
@@ -37,7 +37,7 @@ impl Condition {
         self.expr.eval(values) == 1.0
     }
 
-    /// The value that it judged, and its unit.
+    /// The measured value that decides the condition, and that value's unit.
     pub fn value(&self, values: &dyn Values) -> (f64, Unit) {
         let subject = self.expr.subject(values);
         (subject.eval(values), parse::unit_of(subject))

@@ -29,7 +29,7 @@ const OPERATORS: [(&str, Operator, u8); 12] = [
 #[derive(Clone, Copy, PartialEq)]
 enum Type {
     Truth,
-    /// The powers of time and of bytes.
+    /// A quantity's dimension, as the exponents of time and of bytes: a rate is `Amount(-1, 0)`.
     Amount(i16, i16),
     /// A bare 0, which suits any unit.
     Zero,
@@ -70,7 +70,7 @@ pub fn parse_condition(text: &str, is_live: bool, reader: &Reader<'_>) -> Result
     }
 }
 
-/// An amount worked out from the results of a finished run, and its unit.
+/// Parses a numeric expression over the results of a finished run. Returns the expression and its unit.
 pub fn parse_number(text: &str, reader: &Reader<'_>) -> Result<(Expr, Unit), Problem> {
     match parse(text, false, reader)? {
         (_, Type::Truth) => {
@@ -196,7 +196,8 @@ impl<'a> Parser<'a> {
         Reading::resolve(path, self.is_live, self.reader)
     }
 
-    /// The longest quantity that the text begins with, so that `100/s` is one and `100/4` is two.
+    /// Takes the longest quantity that the text begins with. So `100/s` is one quantity, and `100/4` is a
+    /// division.
     fn quantity(&mut self) -> Result<(f64, Unit), Problem> {
         let text = self.rest.trim_start();
         let is_edge = |end: &usize| {

@@ -1,4 +1,4 @@
-//! Client libraries, and the defaults that each lays under a group's own settings.
+//! Client libraries, and each library's defaults for a group's settings.
 
 use crate::scenario::assignor::Assignor;
 use crate::scenario::form::choice;
@@ -12,7 +12,7 @@ choice! {
     }
 }
 
-/// What a share group cannot have, and why.
+/// The settings that a share group cannot have, each with the reason.
 const NOT_IN_A_SHARE_GROUP: [(&[&str], &str); 8] = [
     (
         &["stuck_on", "restore_time"],
@@ -45,7 +45,7 @@ const NOT_IN_ROCKETMQ: [(&[&str], &str); 1] = [(
 choice! { pub enum Framework { Spring = "spring", CloudStream = "cloud-stream", Quarkus = "quarkus", Streams = "streams", Connect = "connect", } }
 
 impl Client {
-    /// The keys of a group that it cannot have, each with the reason.
+    /// The group settings that this client does not have, each with the reason.
     pub fn lacks(self) -> impl Iterator<Item = (&'static str, &'static str)> {
         let table: &[(&[&str], &str)] = match self {
             Client::Share => &NOT_IN_A_SHARE_GROUP,
@@ -55,7 +55,7 @@ impl Client {
         table.iter().flat_map(|&(keys, why)| keys.iter().map(move |&key| (key, why)))
     }
 
-    /// Whether its members each own partitions, and have an assignor, a session and a poll deadline.
+    /// Whether this client's members own partitions, and have an assignor, a session and a poll deadline.
     pub fn is_consumer_group(self) -> bool {
         matches!(self, Client::Kafka | Client::Librdkafka)
     }
@@ -81,7 +81,7 @@ impl Assignor {
 pub const CLIENT_DEFAULTS: [(&str, &str); 3] =
     [("rocketmq", ROCKETMQ), ("librdkafka", LIBRDKAFKA), ("share", SHARE)];
 
-/// The 5.3 push consumer's.
+/// The defaults of RocketMQ 5.3's push consumer.
 const ROCKETMQ: &str = r#"{
     max_poll_records = 32, commit = "5s", auto_offset_reset = "earliest", session_timeout = "120s",
     queue = { workers = 20 },
@@ -90,11 +90,11 @@ const ROCKETMQ: &str = r#"{
     ] },
 }"#;
 
-/// Version 2.15's.
+/// The defaults of librdkafka 2.15.
 const LIBRDKAFKA: &str = r#"{
     max_poll_records = 1, commit = "5s", enable_auto_offset_store = true,
     queued_min_messages = 100000, queued_max_messages_kbytes = 65536, fetch_queue_backoff = "1s",
 }"#;
 
-/// Those of a Kafka 4.2 broker for a share group.
+/// A Kafka 4.2 broker's defaults for a share group.
 const SHARE: &str = r#"{ record_lock_duration = "30s", delivery_count_limit = 5, partition_max_record_locks = 2000 }"#;

@@ -79,7 +79,7 @@ table! {
 choice! { pub enum Per { Message = "message", Batch = "batch", } }
 
 impl Downstream {
-    /// Whether every call succeeds, and no call bears on another.
+    /// Whether every call succeeds, and no call affects another call.
     pub fn only_takes_time(&self) -> bool {
         self.connections == u64::MAX
             && self.slowdown == 0.0

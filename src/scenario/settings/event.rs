@@ -90,14 +90,14 @@ table! {
 
 choice! { pub enum Failure { Kill = "kill", Stop = "stop", Hang = "hang", } }
 
-/// A number of pods, or a share of those that a group wants.
+/// A number of pods, or a share of the pods that a group wants.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pods {
     Count(u64),
     Share(f64),
 }
 
-/// That of Kubernetes, for both `maxSurge` and `maxUnavailable`.
+/// Kubernetes's default for both `maxSurge` and `maxUnavailable`.
 impl Default for Pods {
     fn default() -> Pods {
         Pods::Share(0.25)
@@ -138,13 +138,14 @@ impl Event {
 }
 
 impl Deploy {
-    /// Whether it follows Kubernetes's rolling update.
+    /// Whether the deploy follows Kubernetes's rolling update.
     pub fn is_rolling_update(&self) -> bool {
         self.max_surge.is_some() || self.max_unavailable.is_some()
     }
 }
 
-/// Overrides, checked by laying them on the scenario.
+/// A table of overrides. Reading accepts any table; the keys are checked when they are applied to the
+/// scenario.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Patch(pub Node);
 

@@ -48,7 +48,7 @@ pub const GROUP_WIDE: [&str; 22] = [
     "property_prefix",
 ];
 
-/// The highest value that librdkafka takes.
+/// The highest `queued.max.messages.kbytes` that librdkafka accepts.
 pub const MOST_QUEUED_KBYTES: u64 = 2_097_151;
 /// Shorter deadlines would cut a run into too many windows.
 const DEADLINE: Length = Length(Time::millis(100));
@@ -250,15 +250,16 @@ impl Errors {
         self.poison + self.slow + self.transient > 0.0
     }
 
-    /// The wait after a failed attempt, which counts from 0.
+    /// The back-off after a failed attempt. The first attempt is number 0.
     pub fn backoff_after(&self, attempt: u64) -> Time {
         self.backoff.get(attempt as usize).or(self.backoff.last()).copied().unwrap_or_default()
     }
 }
 
 impl Group {
-    /// The `fetch_max_bytes` of a group that does not set it. librdkafka keeps it between its queue's size and
-    /// `message.max.bytes`, and here alone takes a kbyte to be 1,024 bytes (`rd_kafka_conf_finalize`).
+    /// The `fetch_max_bytes` of a group that does not set it. librdkafka lowers the default to its queue's
+    /// size, but not below `message.max.bytes`. Only in this rule does librdkafka count a kbyte as 1,024
+    /// bytes (`rd_kafka_conf_finalize`).
     pub fn default_fetch_max_bytes(&self) -> f64 {
         const MESSAGE_MAX_BYTES: f64 = 1e6;
         let queue =
@@ -275,7 +276,7 @@ impl Group {
         self.batch_service.is_some() || self.calls().any(|call| call.per == super::Per::Batch)
     }
 
-    /// The order that its workers keep.
+    /// The order that the group's workers keep.
     pub fn order(&self) -> Order {
         self.queue.as_ref().map_or(Order::Unordered, |queue| queue.order)
     }
@@ -299,7 +300,7 @@ impl Group {
         self.errors.retry == Retry::Crash && can_fail
     }
 
-    /// The most attempts a second for which one pod has the CPU.
+    /// The most attempts a second that one pod's `cpu_limit` allows.
     pub fn cpu_rate(&self) -> Option<f64> {
         Some(self.cpu_limit? / self.cpu?.seconds())
     }
@@ -317,7 +318,7 @@ impl Group {
         self.stuck_on.iter().find(is_there)?.offset
     }
 
-    /// Whether a commit holds the thread up between one record and the next.
+    /// Whether a commit blocks the thread between one record and the next.
     #[inline]
     pub fn blocks_after_each(&self) -> bool {
         self.commit == Commit::Record
@@ -325,7 +326,7 @@ impl Group {
             && !self.works_in_batches()
     }
 
-    /// Whether no `grain` can make one job of several messages.
+    /// Whether the group's messages cannot be bundled at any `grain`.
     pub fn never_bundles(&self) -> bool {
         self.errors.has_faults()
             || matches!(self.client, Client::Librdkafka | Client::Share)
@@ -333,7 +334,8 @@ impl Group {
             || self.blocks_after_each()
     }
 
-    /// Whether each message has a fate of its own, so that a numeric `grain` blurs none.
+    /// Whether each message has its own outcome, so that a numeric `grain` does not bundle the group's
+    /// messages while the group keeps up.
     pub fn takes_one_by_one(&self) -> bool {
         self.never_bundles() || self.calls().any(|call| call.per == super::Per::Message)
     }
@@ -343,7 +345,7 @@ impl Group {
         self.limit.into_iter().chain(self.limit_per_consumer).reduce(f64::min)
     }
 
-    /// The place of a named pod among the group's.
+    /// The index of a named pod among the group's pods.
     pub fn ordinal_of(&self, pod: &str) -> Option<usize> {
         self.pod.iter().position(|named| named.name == pod)
     }
@@ -369,7 +371,7 @@ impl Group {
         self.call.iter().filter(|call| call.enabled)
     }
 
-    /// Each topic that the group writes to, with the path of the key that says so.
+    /// Each topic that the group writes to, with the path of the setting that names the topic.
     pub fn writes(&self) -> Vec<(Output, Vec<&str>)> {
         let mut writes: Vec<_> =
             self.output.0.iter().map(|&output| (output, vec!["output"])).collect();

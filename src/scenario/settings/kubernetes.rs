@@ -1,4 +1,4 @@
-//! The names under which a group or a topic lives in Kubernetes. They change no result, only the commands that advice prints.
+//! The Kubernetes names of a group or a topic. These names change only the commands that advice prints.
 
 use crate::scenario::form::{Form, of, table};
 use crate::scenario::values::Whole;

@@ -96,8 +96,8 @@ pub fn shape() -> &'static Shape {
 }
 
 impl Settings {
-    /// How often backlogs are read for `episodes` and `drained_at`, whatever the `step`: each
-    /// second, or in a very long or wide run, as many seconds apart as keeps the readings cheap.
+    /// How often backlogs are read for `episodes` and `drained_at`, whatever the `step`. The period is one
+    /// second, or more in a run that is so long or has so many partitions that the readings would be costly.
     pub fn backlog_period(&self) -> Time {
         const MOST_READINGS: u64 = 100_000;
         const MOST_PARTITION_READINGS: u64 = 10_000_000;
@@ -107,8 +107,8 @@ impl Settings {
         Time::secs((self.duration.seconds() / readings as f64).ceil() as i64)
     }
 
-    /// The `step` of a scenario that states none. A blurred run that is too long and wide to read
-    /// each second is read with its backlogs, unless something acts on the gauges in any of its `phases`.
+    /// The `step` of a scenario that states none. Under a numeric or `flow` grain the step is the
+    /// `backlog_period`, unless something acts on the gauges, at the start or in any of the `phases`.
     pub fn default_step(&self, phases: &[Settings]) -> Time {
         let is_only_watched = !phases.iter().chain([self]).any(Settings::acts_at_steps);
         if self.grain.blurs() && is_only_watched { self.backlog_period() } else { self.step }
@@ -161,7 +161,8 @@ impl Settings {
             || group.topic.iter().any(|&topic| self.topic[topic].cold_after.is_some())
     }
 
-    /// The time between two readings of either kind.
+    /// The usual length of an engine window: the time between readings of the gauges or of the backlogs,
+    /// whichever is shorter.
     pub fn usual_window(&self) -> Time {
         self.step.min(self.backlog_period())
     }
@@ -171,7 +172,7 @@ impl Settings {
         self.step > Time::secs(1) && self.step > self.duration.times(0.1)
     }
 
-    /// Every result that a run of these settings has, but for latency by producer.
+    /// Every result that a run of these settings has, except latency by producer.
     pub fn probes(&self) -> Vec<Probe> {
         let mut probes = Vec::new();
         for scope in Scope::ALL {
@@ -193,7 +194,7 @@ impl Settings {
             || self.downstream.iter().any(|downstream| downstream.price.is_some())
     }
 
-    /// What the partitions and the connections cost, a second.
+    /// The cost per second of all partitions and connections.
     pub fn standing_charge(&self) -> f64 {
         let partitions =
             self.topic.iter().map(|topic| Price::of(topic.price, topic.partitions as f64));
@@ -202,11 +203,11 @@ impl Settings {
         partitions.chain(connections).sum()
     }
 
-    /// A moment so many seconds into the run, for people to read.
+    /// Formats the moment `seconds` into the run, as a clock time if the scenario has `starts_at`.
     pub fn moment(&self, seconds: f64) -> String {
         match &self.starts_at {
             Some(clock) => clock.at(seconds),
-            // Three figures of hours would not tell the two ends of a short outage apart.
+            // Hours to three significant figures would not tell the two ends of a short outage apart.
             None if (7_200.0..=self.duration.seconds()).contains(&seconds) => {
                 show::time_in_full((seconds / 60.0).round() * 60.0)
             }
@@ -221,7 +222,7 @@ impl Settings {
         ((seconds + into_the_minute) / 60.0).round() * 60.0 - into_the_minute
     }
 
-    /// A forecast's moment, to the digits that it can stand behind.
+    /// Formats a moment for a forecast, rounded so that it claims no false precision.
     pub fn rough_moment(&self, seconds: f64) -> String {
         match self.starts_at {
             Some(_) => self.moment(self.to_the_minute(seconds).max(0.0)),
@@ -235,7 +236,7 @@ impl Settings {
         show::money(amount, self.currency.as_deref())
     }
 
-    /// The group whose work this one does: the one that it helps, or else itself.
+    /// The main group that `group` helps, or else `group` itself.
     pub fn main_of(&self, group: GroupId) -> GroupId {
         self.group[group].helps.unwrap_or(group)
     }
@@ -251,7 +252,7 @@ impl Settings {
         group.topic.iter().map(|&topic| self.topic[topic].message_size).fold(0.0, f64::max)
     }
 
-    /// The check that each objective amounts to.
+    /// Each objective as a check: its worst window must reach its target.
     pub fn objectives_as_checks(&self) -> Vec<Condition> {
         let check = |(index, objective): (ObjectiveId, &Named<Objective>)| {
             let worst = Measure::WorstWindow.of(index);

@@ -21,12 +21,12 @@ table! {
 }
 
 impl Objective {
-    /// Rounded, so that 999 of 1,000 are exactly 99.9%.
+    /// The share that must be on time. It is rounded, so that 999 of 1,000 messages are exactly 99.9%.
     pub fn target(&self) -> f64 {
         rounded(self.share, 12)
     }
 
-    /// As it is written, with all its decimals.
+    /// The target as a percentage, with all the decimals that the user wrote.
     pub fn percent(&self) -> String {
         format!("{}%", rounded(self.share * 100.0, 12))
     }

@@ -86,17 +86,18 @@ impl Setting for Acks {
 }
 
 impl Producer {
-    /// The most messages a second that it offers.
+    /// The most messages a second that the producer offers.
     pub fn peak_rate(&self) -> f64 {
         self.traffic().map_or(0.0, |(curve, factor)| curve.peak() * factor)
     }
 
-    /// Its weight among the producers that wrote the topic's backlog. `scale` bears only on the run.
+    /// The producer's weight among the producers that wrote the topic's backlog. `scale` is left out, because
+    /// it applies only to traffic during the run.
     pub fn backlog_weight(&self) -> f64 {
         Producer { scale: 1.0, ..self.clone() }.peak_rate()
     }
 
-    /// Roughly how many messages it offers in a run of this length.
+    /// Roughly how many messages the producer offers in a run of this length.
     pub fn expected_messages(&self, duration: Time) -> f64 {
         let fixed = |moment: Moment| moment.after.is_none().then_some(moment.delay.min(duration));
         let start = fixed(self.start).unwrap_or_default();
@@ -107,7 +108,8 @@ impl Producer {
         self.messages.map_or(total, |most| total.min(most as f64))
     }
 
-    /// Its curve, and the messages a second for each unit of that.
+    /// The producer's curve of `rate` or `users`, and the factor that turns the curve's level into messages a
+    /// second.
     pub fn traffic(&self) -> Option<(&Curve, f64)> {
         match (&self.rate, &self.users, &self.request_time) {
             (Some(rate), ..) => Some((&rate.0, self.scale)),

@@ -52,7 +52,7 @@ impl Distribution {
         self.moments().0 / 1e9
     }
 
-    /// Longer than all but about one draw in a thousand million.
+    /// A time that only about one draw in a billion exceeds.
     pub fn longest_seconds(&self) -> f64 {
         /// About one normal draw in a thousand million lies more than this many standard deviations above the mean.
         const DEVIATIONS: f64 = 6.0;
@@ -74,7 +74,8 @@ impl Distribution {
         nanos / 1e9
     }
 
-    /// The mean and the variance, which may be infinite.
+    /// The mean in nanoseconds, and the variance, which may be infinite. For `Normal`, both ignore that
+    /// negative draws count as zero.
     pub fn moments(&self) -> (f64, f64) {
         let mixed = |parts: &mut dyn Iterator<Item = (f64, (f64, f64))>| {
             let (mean, square) = parts.fold((0.0, 0.0), |sum, (share, (mean, variance))| {

@@ -1,4 +1,4 @@
-//! How many messages may move as one.
+//! How many messages the engine may move as one bundle.
 
 use std::fmt;
 
@@ -12,16 +12,16 @@ use crate::scenario::tree::Node;
 pub enum Grain {
     #[default]
     One,
-    /// Bundles only where no result can show them.
+    /// Bundles only deep in a backlog, where bundling does not show in the results.
     Auto,
-    /// Bundles of about this many, which blur short latencies. More than 1.
+    /// Bundles of about this many messages, which hide short latencies. The size is more than 1.
     Bundles(u64),
     /// Messages move as a flow wherever a group's settings allow it, and elsewhere in bundles of 1,000.
     Flow,
 }
 
 impl Grain {
-    /// How many messages move as one in a group that keeps up.
+    /// The size of a bundle in a group that keeps up.
     pub fn bundle(self) -> u64 {
         match self {
             Grain::One | Grain::Auto => 1,

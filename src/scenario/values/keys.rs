@@ -23,7 +23,7 @@ pub enum Keys {
 }
 
 impl Keys {
-    /// How many named keys there are. Only those can be hashed and salted.
+    /// How many named keys there are. Only named keys can be hashed and salted.
     pub fn named(&self) -> Option<u64> {
         match self {
             Keys::Zipf { count, .. } => Some(*count),

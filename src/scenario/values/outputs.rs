@@ -16,7 +16,7 @@ pub struct Outputs(pub Vec<Output>);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Output {
     pub topic: TopicId,
-    /// How many messages it gets for each, on average.
+    /// How many messages the topic gets for each message that the group finishes, on average.
     pub each: f64,
 }
 

@@ -9,7 +9,7 @@ use crate::units::{self, Unit};
 
 const MOST: f64 = 1e9;
 
-/// Money a second.
+/// A cost per second.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Price(pub f64);
 
@@ -17,7 +17,7 @@ impl Price {
     /// Why an event cannot change a price.
     pub const FIXED: &str = "a price holds for the whole run";
 
-    /// Of so many, a second. Without a price they are free.
+    /// The cost per second of `count` pods, partitions or connections. With no `price`, the cost is 0.
     pub fn of(price: Option<Price>, count: f64) -> f64 {
         price.map_or(0.0, |price| price.0 * count)
     }

@@ -69,7 +69,7 @@ impl Form for Whole {
     }
 }
 
-/// A length of time, no shorter than the one given.
+/// A length of time, with its minimum.
 pub struct Length(pub Time);
 
 pub const TIME: Length = Length(Time::ZERO);

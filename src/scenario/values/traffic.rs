@@ -10,10 +10,10 @@ use crate::scenario::reader::Reader;
 use crate::scenario::tree::Node;
 use crate::units::{Time, Unit};
 
-/// A level that follows the run's clock.
+/// A rate or a number of users, as a function of the run's time.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Curve {
-    /// Joined by straight lines. The first holds before it and the last after it.
+    /// Points joined by straight lines. The curve is flat before the first point and after the last.
     Points(Arc<[(Time, f64)]>),
     Wave {
         mean: f64,

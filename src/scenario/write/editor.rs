@@ -35,7 +35,8 @@ impl Editor {
         inner(self.0.as_table_mut(), "variant").insert(name, Item::Table(variant));
     }
 
-    /// Writes a setting in a variant, where it stands already if it does. A table of settings is merged.
+    /// Writes a setting in a variant, in place if the setting is already there. A table of settings is
+    /// merged.
     pub fn set(&mut self, variant: &str, path: &Path, value: &Node) {
         let is_table = !matches!(settings::shape().at(&path.0), None | Some(Shape::Value(_)));
         if is_table && !value.entries().is_empty() {
@@ -66,7 +67,7 @@ impl Editor {
     /// Takes a setting out of a variant, with the tables that held nothing else. A setting that has a comment stays.
     pub fn remove(&mut self, variant: &str, path: &Path) {
         let in_variant = ["variant", variant].into_iter().filter(|_| variant != BASELINE);
-        // A table such as `group.g` names something, so it stays when it is empty.
+        // A table such as `group.g` declares a group, so the table stays even when it is empty.
         let kept = in_variant.clone().count() + 2;
         remove(self.0.as_table_mut(), &Vec::from_iter(in_variant.chain(path.parts())), kept);
     }
@@ -85,7 +86,7 @@ impl Editor {
                 self.set(&scenario.variant, &Path::of(&[key]), &assumed::list(&paths));
             }
         }
-        // A range moves with its setting, so each is written about the setting's new value.
+        // A range moves with its setting, so each range is rewritten to fit the setting's new value.
         for one in scenario.overrides.iter().filter(|one| one.path.0[0] == uncertain::KEY) {
             if one.value.is_word("none") {
                 self.set(&scenario.variant, &one.path, &unset);
@@ -95,7 +96,7 @@ impl Editor {
             let path = uncertain::in_table(&doubt.path);
             self.set(&scenario.variant, &path, &Node::typed(&doubt.restated(), &Origin::Default));
         }
-        // `expect` tells of the scenario with its old values.
+        // `expect` describes the scenario with its old values.
         self.0.remove("expect");
         let variants = self.0.get_mut("variant").and_then(Item::as_table_like_mut);
         for (_, variant) in variants.into_iter().flat_map(TableLike::iter_mut) {
@@ -103,7 +104,7 @@ impl Editor {
         }
     }
 
-    /// Gives each data file its full path, for a text that is to lie in another folder.
+    /// Gives each data file its full path, for a text that will be saved in another folder.
     pub fn locate_files(&mut self, source: &Document) {
         FileLocator(source).visit_document_mut(&mut self.0);
     }
@@ -157,7 +158,8 @@ fn setting_around(path: &Path) -> Path {
     Path(path.0[..(1..path.0.len()).find(is_a_setting).unwrap_or(path.0.len())].to_vec())
 }
 
-/// The tables of the first `kept` keys stay, even if they are left empty.
+/// Removes the setting at `keys`, and the tables that this leaves empty, except those of the first `kept`
+/// keys.
 fn remove(table: &mut dyn TableLike, keys: &[&str], kept: usize) {
     let Some((&key, rest)) = keys.split_first() else { return };
     let Some((name, item)) = table.get_key_value_mut(key) else { return };
@@ -182,7 +184,7 @@ fn remove(table: &mut dyn TableLike, keys: &[&str], kept: usize) {
     }
 }
 
-/// The table under `key`. A new one is written as dotted keys.
+/// The table under `key`, which is added as dotted keys if it is missing.
 fn inner<'a>(table: &'a mut dyn TableLike, key: &str) -> &'a mut dyn TableLike {
     if !table.get(key).is_some_and(Item::is_table_like) {
         let mut dotted = InlineTable::new();
@@ -217,7 +219,7 @@ fn event<'a>(root: &'a mut dyn TableLike, name: &str, before: usize) -> &'a mut 
     list.get_mut(index).and_then(Item::as_table_like_mut).expect("an event is a table")
 }
 
-/// A value with parts is changed part by part, since each may have a comment.
+/// Sets `key`. A list or a table is changed part by part, since each part may have a comment.
 fn put(table: &mut dyn TableLike, key: &str, new: Value) {
     match (table.get_mut(key), new) {
         (Some(Item::Value(old)), new) => replace(old, new),

@@ -15,10 +15,11 @@ const NAMED: [&str; 6] = ["slo", "topic", "producer", "group", "downstream", "ev
 
 const LONG_LINE: usize = 120;
 
-/// Where values come from. A value's comment stands beside it, and a table's comment above it.
+/// Comments by path, which say where values come from. A value's comment is written beside the value, and a
+/// table's comment above the table.
 pub type Comments = BTreeMap<Path, String>;
 
-/// The scenario as a new file, with its variant and its overrides laid on.
+/// The scenario as a new file, with its variant and its overrides applied.
 pub fn baseline(scenario: &Scenario) -> String {
     let mut tree = scenario.as_written();
     // The `expect` lines describe the original file, so they may not hold for this copy.
@@ -78,7 +79,7 @@ pub fn tables(tree: &Node, root: &Path, comments: &Comments) -> String {
     text
 }
 
-/// One key of a `table`. A value that has comments inside it gets a dotted key for each of its parts.
+/// Prints one key of a `table`. A value with comments on its parts gets a dotted key for each part.
 fn lines(table: &Path, key: &Path, value: &Node, comments: &Comments) -> String {
     let path = Path([&table.0[..], &key.0].concat());
     if comments.keys().any(|inner| inner.0.len() > path.0.len() && inner.0.starts_with(&path.0)) {
@@ -89,7 +90,7 @@ fn lines(table: &Path, key: &Path, value: &Node, comments: &Comments) -> String 
             .collect();
     }
     let inline = format!("{key} = {value}");
-    // A long list of points or texts, such as a day's traffic, has a line for each.
+    // A long list of points or texts, such as a day's traffic, gets a line for each item.
     let is_long = inline.len() > LONG_LINE
         && value.is_list()
         && value.items().iter().all(|item| item.is_list() || item.text().is_some());
@@ -105,7 +106,7 @@ fn lines(table: &Path, key: &Path, value: &Node, comments: &Comments) -> String 
     }
 }
 
-/// A range moves with its setting, so in the new file it is written about the setting's new value.
+/// A range moves with its setting, so the new file has each range rewritten to fit the setting's new value.
 fn restate_ranges(tree: &mut Node, scenario: &Scenario) {
     tree.remove(uncertain::KEY);
     for setting in scenario.uncertain.iter() {
@@ -114,7 +115,7 @@ fn restate_ranges(tree: &mut Node, scenario: &Scenario) {
     }
 }
 
-/// The file lies in another folder than the scenario, so it names its data files in full.
+/// The new file is saved in another folder than the scenario, so its data files get full paths.
 fn locate_files(node: &mut Node, scenario: &Scenario) {
     match &mut node.value {
         Value::List(items) => items.iter_mut().for_each(|item| locate_files(item, scenario)),
