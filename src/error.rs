@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::secrets;
 
-/// Everything that is wrong with an input. Printing it gives each mistake's place and fix.
+/// Everything that is wrong with an input. Printing the error gives each mistake's place and fix.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
     pub(crate) mistakes: Vec<Mistake>,
@@ -22,7 +22,7 @@ pub struct Mistake {
     pub problem: Problem,
 }
 
-/// A mistake whose place the caller knows.
+/// What is wrong and how to fix it, without a place. [`Problem::at`] adds the place.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub what: String,
@@ -50,7 +50,7 @@ impl Problem {
     }
 }
 
-/// Every error is made here, so that none repeats a secret from the user's input.
+/// Every error is made here, so that no error repeats a secret from the user's input.
 impl From<Mistake> for Error {
     fn from(mut mistake: Mistake) -> Error {
         let Mistake { place, key, quote, problem, .. } = &mut mistake;
@@ -62,7 +62,7 @@ impl From<Mistake> for Error {
 }
 
 impl Error {
-    /// The different mistakes in these errors, up to a hundred, if there are any.
+    /// Merges errors into one, with up to a hundred distinct mistakes. Returns `None` if there is no mistake.
     pub(crate) fn all_of(errors: impl IntoIterator<Item = Error>) -> Option<Error> {
         let mut mistakes = Vec::new();
         for mistake in errors.into_iter().flat_map(|error| error.mistakes) {

@@ -23,7 +23,7 @@
 //! With `default-features = false` the crate is the model alone, which uses no files or threads and
 //! builds for `wasm32-unknown-unknown`. The feature `files` lets it read scenarios and their data.
 
-// Much of what the model can tell is asked for only by the command.
+// Only the full command uses much of the model's code, so smaller builds would warn of dead code.
 #![cfg_attr(not(feature = "live"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "what-if")]

@@ -19,7 +19,7 @@ const PATTERNS: [&str; 5] = [
     r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)(?s:.*?)(?:-----END [A-Z ]*KEY-----|\z)",
 ];
 
-/// For example, `sasl.password=abc` becomes `sasl.password=(hidden)`.
+/// Returns `text` with its secrets hidden: `sasl.password=abc` becomes `sasl.password=(hidden)`.
 pub fn hidden(text: &str) -> String {
     static SECRETS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
         PATTERNS.map(|pattern| Regex::new(pattern).expect("the pattern is valid"))

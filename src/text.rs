@@ -1,4 +1,4 @@
-//! Users' files as text, and their text in commands.
+//! Reads users' files as text in any encoding, and quotes users' text for shell commands.
 
 use std::io::Read;
 use std::path::Path;
@@ -21,7 +21,7 @@ pub fn read_file(path: &Path, _most_bytes: u64) -> Result<String, Error> {
     Err(Problem::new("this build reads no files", fix).at(path.display()))
 }
 
-/// Lines end in `\n`.
+/// Reads up to `most_bytes` in a detected encoding, and turns every line ending into `\n`.
 pub fn read(source: impl Read, most_bytes: u64) -> Result<String, Problem> {
     let mut bytes = Vec::new();
     source.take(most_bytes + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))?;
@@ -38,7 +38,7 @@ pub fn read(source: impl Read, most_bytes: u64) -> Result<String, Problem> {
     Ok(text.replace('\r', "\n"))
 }
 
-/// `word` as one argument of a POSIX shell.
+/// Quotes `word` as one argument of a POSIX shell.
 pub fn shell_word(word: &str) -> String {
     let is_plain =
         word.chars().all(|letter| letter.is_alphanumeric() || "-_./=,:%+".contains(letter));

@@ -1,4 +1,4 @@
-//! Dates, clocks and epoch numbers to seconds.
+//! Parses dates, times of day and epoch numbers into seconds.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use crate::error::Problem;
 use crate::units::{self, Unit};
 
 const DAY: f64 = 86_400.0;
-/// Those that do not end in DT.
+/// The abbreviations of summer times that do not end in `DT`.
 const SUMMER_TIMES: [&str; 4] = ["BST", "WEST", "CEST", "EEST"];
 
 /// A time as written. What it means may depend on the rest of its column.
@@ -20,14 +20,15 @@ pub enum Stamp {
     Seconds(f64),
     /// Seconds into an unknown day.
     Clock(f64),
-    /// Day and month may be the other way round unless `is_sure`. The clock is in UTC if a zone was given.
+    /// A date, whose day and month may be swapped unless `is_sure`. `clock` is the seconds into the day, in
+    /// UTC if a zone was given.
     Date {
         year: i16,
         month: i8,
         day: i8,
         is_sure: bool,
         clock: Option<f64>,
-        /// How many seconds the clock as written is ahead of that.
+        /// How many seconds the time as written is ahead of `clock`.
         ahead: f64,
         /// Whether the time names its offset from UTC, which is then `ahead`.
         has_offset: bool,
@@ -47,7 +48,8 @@ impl Stamp {
         matches!(self, Stamp::Date { clock: None, .. })
     }
 
-    /// Seconds since 1970, or since the start of whatever it counts from.
+    /// Seconds since 1970 for a date, and otherwise the stamp's own number. `swap` exchanges an unsure day
+    /// and month.
     pub fn seconds(&self, swap: bool) -> Option<f64> {
         match *self {
             Stamp::Number(seconds) | Stamp::Seconds(seconds) | Stamp::Clock(seconds) => {
@@ -65,8 +67,8 @@ impl Stamp {
     }
 }
 
-/// A moment as the wall clock showed it, in a file whose times are written `like` this one. None if
-/// they only count from some start.
+/// Formats a moment as the wall clock showed it, for a file whose times are written like the stamp `like`.
+/// Returns `None` if the file's times are not on a known clock.
 pub fn on_the_wall(seconds: f64, like: Option<Stamp>) -> Option<String> {
     let is_since_1970 = seconds >= 1e9;
     let (ahead, format) = match like {
@@ -203,7 +205,7 @@ fn date(text: &str, clock: Option<f64>, offset: Option<f64>) -> Option<Stamp> {
     })
 }
 
-/// A column of stamps, each with its line, as seconds.
+/// Converts a column of stamps, each with its line number, to seconds.
 pub fn seconds(
     stamps: &[(usize, Stamp)],
     header: &str,
@@ -263,7 +265,8 @@ pub fn seconds(
     Ok(times)
 }
 
-/// The seconds in one of a column's plain numbers: an epoch's unit by its size, else the header's.
+/// The unit of a column of plain numbers, in seconds. The size of an epoch number gives its unit. Other
+/// numbers take the unit that the header names, or else seconds.
 fn unit_of_numbers(times: &[f64], header: &str, hints: &Hints) -> f64 {
     let least = times.iter().copied().fold(f64::INFINITY, f64::min);
     let header = header.to_lowercase();

@@ -2,7 +2,7 @@
 
 use crate::error::{Problem, listed};
 
-/// What the user said about a file, to settle what it leaves open.
+/// The user's answers to what a file leaves ambiguous.
 #[derive(Clone, Debug, Default)]
 pub struct Hints {
     pub column: Option<String>,
@@ -10,14 +10,14 @@ pub struct Hints {
     pub dates: Option<String>,
     /// `.` or `,`.
     pub decimal: Option<String>,
-    /// The seconds that each value is a count per.
+    /// The period in seconds over which each value is counted: 300 for five-minute totals.
     pub per: Option<f64>,
     /// Whether hints are given by flags, and not by keys of a scenario.
     pub are_flags: bool,
 }
 
 impl Hints {
-    /// How the user would give a hint.
+    /// A hint as the user would type it, as a flag or as a key, for use in an error's fix.
     pub fn spelt(&self, name: &str, value: &str) -> String {
         if self.are_flags {
             format!("--{name} '{value}'")
@@ -26,7 +26,7 @@ impl Hints {
         }
     }
 
-    /// The chosen column among `names`, or the only one.
+    /// The index of the column that the user chose among `names`, or of the only column.
     pub fn choose(&self, names: &[&str]) -> Result<usize, Problem> {
         let Some(wanted) = self.column.as_ref().map(|name| name.trim().to_lowercase()) else {
             return match names {

@@ -21,7 +21,7 @@ use crate::error::Problem;
 pub const MOST_BYTES: u64 = 256 << 20;
 
 impl Series {
-    /// The chosen column of a table, or its only one.
+    /// Reads the column of a table that `hints` choose, or the table's only column of values.
     pub fn read(text: &str, hints: &Hints) -> Result<Series, Problem> {
         let sheet = Sheet::timed(text)?;
         sheet.series(sheet.chosen_column(hints)?, hints)

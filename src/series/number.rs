@@ -1,4 +1,4 @@
-//! Cells such as `1.2 K`, `350 req/s` and `1.234,5` to numbers.
+//! Parses cells such as `1.2 K`, `350 req/s` and `1.234,5` into numbers.
 
 use super::hints::Hints;
 use super::problem::on_line;
@@ -15,7 +15,7 @@ pub fn is_number(cell: &str) -> bool {
     read(cell, '.').or_else(|| read(cell, ',')).is_some()
 }
 
-/// A column's cells, each with its line. The decimal mark is the one that suits them all.
+/// Parses a column's cells, each with its line number. One decimal mark is chosen for the whole column.
 pub fn column(
     cells: &[(usize, &str)],
     separator: u8,

@@ -6,7 +6,8 @@ use super::points::Series;
 use crate::units::WallClock;
 
 const DAY: f64 = 86_400.0;
-/// Plain numbers from here on count from 1970, and from the second on, from 1900 as spreadsheets do.
+/// Plain numbers of seconds from `SINCE_1970` up are epoch times. From `SINCE_1900` up, they count from 1900,
+/// as spreadsheets do.
 const SINCE_1970: f64 = 1e9;
 const SINCE_1900: f64 = 3.1e9;
 const FROM_1900_TO_1970: f64 = 25_569.0 * DAY;
@@ -14,16 +15,16 @@ const FROM_1900_TO_1970: f64 = 25_569.0 * DAY;
 /// The start of a run, on the scale of a series' times.
 pub struct Start {
     pub at: f64,
-    /// Whether the rows name their zone and `starts_at` does not, so that it was taken to be theirs.
+    /// Whether `starts_at` was taken to be in the rows' time zone, because only the rows name a zone.
     pub assumes_the_zone: bool,
 }
 
 /// The time of a file's first row.
 struct FirstRow {
-    /// In the series, and as the file's clock shows it.
+    /// The row's time on the series' scale. `on_the_wall` is the same moment as the file's clock shows it.
     time: f64,
     on_the_wall: f64,
-    /// How far that clock is ahead of UTC, if the file says so.
+    /// How many seconds the file's clock is ahead of UTC, if the file says so.
     offset: Option<f64>,
     has_date: bool,
 }
@@ -31,8 +32,9 @@ struct FirstRow {
 impl Start {
     pub const ASSUMED_ZONE: &str = "`starts_at` names no time zone, so it is taken to be in the zone of the measured rows, which is UTC for epoch numbers. If that is wrong, end `starts_at` with its offset, such as +01:00.";
 
-    /// Plain seconds count from the start of the run. Dates, times of day and epoch numbers are placed
-    /// by the run's `clock`, or without one, count from the first row.
+    /// Finds the start of the run in a series. Plain seconds count from the start of the run. Dates, times of
+    /// day and epoch numbers are placed by the run's `clock`. With no `clock`, the run starts at the first
+    /// row.
     pub fn in_series(
         sheet: &Sheet,
         series: &Series,
@@ -46,7 +48,8 @@ impl Start {
         Start::after(first, &series.points, clock, duration)
     }
 
-    /// The same for `points` from any source, whose times were written `like` this one, or else as numbers.
+    /// Like `in_series`, for `points` from any source. `like` shows how their times were written, and `None`
+    /// stands for plain numbers.
     pub fn among(
         points: &[(f64, f64)],
         like: Option<Stamp>,
@@ -78,7 +81,8 @@ impl Start {
 }
 
 impl FirstRow {
-    /// None if the times count from some unknown start. `named` is the offset from UTC of a time of day that gives one.
+    /// Returns `None` if the times count from an unknown start. `named` is the offset from UTC that a bare
+    /// time of day names, if any.
     fn of(stamp: Stamp, named: Option<f64>, time: f64) -> Option<FirstRow> {
         let (ahead, offset, has_date) = match stamp {
             Stamp::Date { ahead, is_sure, has_offset, .. } => {
@@ -104,8 +108,8 @@ impl FirstRow {
     }
 }
 
-/// With no date to go by, the run starts on the day that puts the most rows in it: the last time
-/// before the first row that the clock shows `time_of_day`, or the next.
+/// With no date to go by, the run starts on the day that puts the most rows inside the run. The two
+/// candidates are the last `time_of_day` before the first row, and the same time a day later.
 fn best_day(time_of_day: f64, points: &[(f64, f64)], duration: f64) -> f64 {
     let first = points.first().map_or(0.0, |point| point.0);
     let before = first - (first - time_of_day).rem_euclid(DAY);

@@ -6,19 +6,20 @@ use crate::units::Unit;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     pub name: String,
-    /// Seconds, rising, and values. Gaps are left out.
+    /// Pairs of a time in seconds and a value, in order of time. Gaps are left out.
     pub points: Vec<(f64, f64)>,
     /// `Count` when the values carry no unit.
     pub unit: Unit,
 }
 
 impl Series {
-    /// The value of the last row by this time. A negative value counts as 0.
+    /// The value of the last row at or before `time`. A negative value counts as 0.
     pub fn value_at(&self, time: f64) -> Option<f64> {
         Some(self.points[..self.points.partition_point(|point| point.0 <= time)].last()?.1.max(0.0))
     }
 
-    /// The time of the point after this one, unless a gap of more than the usual `step` comes first.
+    /// The time of the point after `index`, unless that point is at least 1.5 usual steps away, which is a
+    /// gap.
     pub fn next_time(&self, index: usize, step: f64) -> Option<f64> {
         self.points
             .get(index + 1)

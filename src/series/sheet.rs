@@ -12,7 +12,7 @@ pub struct Sheet {
     pub header: Vec<String>,
     pub rows: Vec<Row>,
     separator: u8,
-    /// The column of times, or a date's and a clock's.
+    /// The column of times, or two columns if the date and the time of day are apart.
     time_columns: Vec<usize>,
 }
 
@@ -172,14 +172,14 @@ impl Sheet {
         number::column(&cells, self.separator, hints)
     }
 
-    /// The column of values that `hints` choose, or the only one.
+    /// The column of values that `hints` choose, or the only column of values.
     pub fn chosen_column(&self, hints: &Hints) -> Result<usize, Problem> {
         let columns = self.value_columns();
         let names: Vec<_> = columns.iter().map(|&column| self.header[column].as_str()).collect();
         Ok(columns[hints.choose(&names)?])
     }
 
-    /// The earlier of the times in its first and its last row, as the file has it.
+    /// The earlier of the times in the first and the last row, as the file spells it.
     pub fn earliest_time_as_written(&self) -> Option<String> {
         let seconds = |text: &String| stamp(text).and_then(|stamp| stamp.seconds(false));
         let [first, last] =
@@ -226,7 +226,8 @@ fn split(text: &str, separator: u8, most: usize) -> Vec<Row> {
         let cells =
             record.iter().map(|cell| cell.trim().trim_matches(['"', '\'']).trim().to_owned());
         let cells = cells.filter(|cell| separator != b' ' || !cell.is_empty()).collect();
-        // The reader counts a record from the end of the one before, empty lines included.
+        // The CSV reader places a record at the end of the record before, so the empty lines between are
+        // added.
         let (line, byte) =
             record.position().map_or((0, 0), |at| (at.line() as usize, at.byte() as usize));
         Row {

@@ -9,7 +9,7 @@ use crate::error::Problem;
 pub struct WallClock {
     start: DateTime,
     has_date: bool,
-    /// As it is written, with any zone. Clock times are in that zone, and know nothing of summer time.
+    /// `starts_at` as written, with any zone. Clock times are shown in that zone, and ignore summer time.
     pub text: String,
 }
 
@@ -36,12 +36,12 @@ impl WallClock {
         }
     }
 
-    /// How long after midnight it starts.
+    /// How many seconds after midnight the run starts.
     pub fn seconds_into_the_day(&self) -> f64 {
         self.start.time().duration_since(civil::Time::midnight()).as_secs_f64()
     }
 
-    /// The seconds from 1970 to the start, as its clock shows it. None if it has no date.
+    /// The seconds from 1970 to the start of the run, ignoring the zone. `None` if `starts_at` has no date.
     pub fn seconds_since_1970(&self) -> Option<f64> {
         let epoch = civil::date(1970, 1, 1).at(0, 0, 0, 0);
         self.has_date.then(|| self.start.duration_since(epoch).as_secs_f64())
@@ -55,7 +55,8 @@ impl WallClock {
         Some(time.duration_since(self.start.time()).as_secs_f64().rem_euclid(86_400.0))
     }
 
-    /// The moment so many seconds into the run, with its day if that is not the first.
+    /// Formats the moment `seconds` into the run as a clock time, with its day if that is not the run's first
+    /// day.
     pub fn at(&self, seconds: f64) -> String {
         let moment = self.start.saturating_add(SignedDuration::from_secs(seconds.round() as i64));
         let time = moment.strftime(if moment.second() == 0 { "%H:%M" } else { "%H:%M:%S" });

@@ -14,7 +14,7 @@ pub use parse::{parse, parse_any, split_number};
 pub use range::Range;
 pub use time::Time;
 
-/// `value` to so many significant figures.
+/// Rounds `value` to `figures` significant figures.
 pub fn rounded(value: f64, figures: usize) -> f64 {
     format!("{value:.*e}", figures - 1).parse().unwrap_or(value)
 }

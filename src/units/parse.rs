@@ -1,4 +1,4 @@
-//! Text such as `1h30m`, `1,600/s` or `512MiB` to a number.
+//! Parses text such as `1h30m`, `1,600/s` or `512MiB` into a number.
 
 use super::unit::Unit;
 use crate::error::Problem;
@@ -40,7 +40,8 @@ pub fn parse_any(text: &str) -> Option<(f64, Unit)> {
         .find_map(|unit| Some((read(text.trim(), unit)?, unit)))
 }
 
-/// Takes a number off the front of `text`. A comma or a space must set off three digits.
+/// Takes a number off the front of `text`. A comma or a space is a thousands separator only before exactly
+/// three digits.
 pub fn split_number(text: &str) -> Option<(f64, &str)> {
     let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
     let mut number = String::new();

@@ -15,12 +15,12 @@ pub struct Range {
     pub step: Option<f64>,
     pub unit: Unit,
     suffix: String,
-    /// The size of one `suffix`.
+    /// The size of one `suffix` in the base unit: 60 for minutes.
     pub factor: f64,
 }
 
 impl Range {
-    /// Without a `known` unit, the range has that of its upper end.
+    /// Without a `known` unit, the range takes the unit of its upper end.
     pub fn parse(text: &str, known: Option<Unit>) -> Result<Range, Problem> {
         let problem = |what: &str| {
             Problem::new(

@@ -15,14 +15,14 @@ pub fn quantity(value: f64, unit: Unit) -> String {
     }
 }
 
-/// Rounded down, and to as many decimals as show what it falls short of 100% by.
+/// Formats a share near 100%, rounded down, with enough decimals to show the shortfall: `99.996%`.
 fn nearly_all(share: f64) -> String {
     let decimals = (1.0 - (100.0 - share * 100.0).log10().floor()).clamp(1.0, 9.0);
     let unit = 10f64.powf(decimals);
     format!("{}%", (share * 100.0 * unit + 1e-6).floor() / unit)
 }
 
-/// In full below a million, and rounded from there on.
+/// Formats a count in full below a million, and rounded from there on: `67,071`, `1.2M`.
 pub fn count(value: f64) -> String {
     match value.abs() {
         100.0..999_999.5 => grouped(value),
@@ -30,7 +30,7 @@ pub fn count(value: f64) -> String {
     }
 }
 
-/// `count` of a thing whose plural takes an s.
+/// Formats a count with a noun whose plural takes an s: `1 pod`, `3 pods`.
 pub fn counted(value: f64, noun: &str) -> String {
     format!("{} {noun}{}", count(value), if value == 1.0 { "" } else { "s" })
 }
@@ -54,7 +54,8 @@ pub fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
 }
 
-/// To the cent from 0.1 to 1,000. A sign goes before the amount, and a name after it.
+/// Formats money, to the cent from 0.1 to 1,000. A currency's sign goes before the amount, and a name after
+/// it.
 pub fn money(amount: f64, currency: Option<&str>) -> String {
     let number = match amount.abs() {
         0.1..1_000.0 => format!("{amount:.2}"),
@@ -87,7 +88,7 @@ pub fn time(seconds: f64) -> String {
     format!("{} {name}", figures(seconds / unit))
 }
 
-/// A forecast's time, to the digits that it can stand behind: `90 s`, `7 min`, `5.6 h`.
+/// Formats a forecast's time, rounded so that it claims no false precision: `90 s`, `7 min`, `5.6 h`.
 pub fn rough_time(seconds: f64) -> String {
     let (unit, name) = time_unit(seconds);
     let digits = if seconds / unit < 10.0 && unit >= 3_600.0 { 10.0 } else { 1.0 };
@@ -99,7 +100,7 @@ pub fn rough_count(value: f64) -> String {
     count(super::rounded(value, 3).round())
 }
 
-/// To the second, as in `12h05m` or `2m30s`.
+/// Formats a time to the second, as in `12h05m` or `2m30s`.
 pub fn time_in_full(seconds: f64) -> String {
     let mut left = seconds.round() as u64;
     let mut text = String::new();

@@ -2,8 +2,8 @@ use std::ops::{Add, AddAssign, Sub};
 
 /// Nanoseconds: a length of time, or a moment counted from the start of the run.
 ///
-/// An integer, so equal instants compare equal. Signed, because a backlog predates the run.
-/// Sums saturate, so anything added to [`Time::NEVER`] is still never.
+/// The count is an integer, so equal instants compare equal. It is signed, because a backlog predates the
+/// run. Sums saturate, so anything added to [`Time::NEVER`] is still never.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time(pub i64);
 

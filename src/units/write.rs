@@ -1,4 +1,4 @@
-//! Quantities as a scenario file has them: `2.5ms`, `6m`, `800/s`.
+//! Formats quantities for a scenario file: `2.5ms`, `6m`, `800/s`.
 
 use super::rounded;
 use super::unit::Unit;
