@@ -6,62 +6,73 @@ use crate::units::{Time, Unit};
 
 table! {
     pub struct Autoscale {
-        /// `keda` sizes by lag as KEDA and the HPA do; `trend` by the rates in and out.
+        /// How the number of pods is chosen. `keda` scales by lag, as KEDA and the HPA do. `trend`, which is
+        /// no real product, scales by the rates at which messages come in and are committed.
         policy: Policy = of::<Policy>().or("keda"),
-        /// The fewest pods.
+        /// The fewest pods that the autoscaler asks for.
         min: u64 = PODS.or("0"),
-        /// 0 lets KEDA take an inactive group to no pods, though `min` is higher.
+        /// For `keda`: set this to 0 to let an inactive group scale to zero pods, although `min` is higher.
         idle_replica_count: Option<u64> = PODS.optional(),
-        /// The most pods.
+        /// The most pods that the autoscaler asks for.
         max: u64 = Whole(1, PODS.1).or("100"),
-        /// For `keda`, the lag that asks for one pod. For `trend`, the lag below which it rests.
+        /// For `keda`, the target lag, as KEDA's `lagThreshold`: see `metric_type`. For `trend`, the lag that
+        /// is accepted: only lag above it is worked off.
         lag_threshold: u64 = Whole(1, MESSAGES.1).or("10"),
-        /// For `keda`: `average-value` asks for a pod for each `lag_threshold` of lag. `value` multiplies the present pods by lag over `lag_threshold`.
+        /// For `keda`: `average-value` asks for one pod for each `lag_threshold` of lag. `value` asks for the
+        /// present number of pods × lag ÷ `lag_threshold`.
         metric_type: MetricType = of::<MetricType>().or("average-value"),
-        /// Lag above this wakes a group of no pods.
+        /// For `keda`: the group is active while its lag is above this. An active group with zero pods is
+        /// scaled up.
         activation_lag_threshold: u64 = MESSAGES.or("0"),
-        /// How often KEDA looks whether to wake the group, or take it to no pods.
+        /// For `keda`: how often KEDA checks whether to scale the group up from zero pods, or down to zero.
         polling_interval: Time = PERIOD.or("30s"),
-        /// How long the group must be inactive before it goes to no pods.
+        /// For `keda`: how long the group must be inactive before it is scaled to zero pods.
         cooldown_period: Time = TIME.or("5m"),
-        /// True lets pods outnumber partitions.
+        /// If true, the autoscaler may ask for more pods than there are partitions.
         allow_idle_consumers: bool = of::<bool>().or("false"),
-        /// True ignores the lag of partitions whose commit has not moved since the last look.
+        /// For `keda`: if true, a partition's lag is ignored when its committed offset has not moved since
+        /// the last check.
         exclude_persistent_lag: bool = of::<bool>().or("false"),
-        /// True caps pods at the number of partitions that have lag.
+        /// For `keda`: if true, the autoscaler asks for no more pods than there are partitions with lag.
         limit_to_partitions_with_lag: bool = of::<bool>().or("false"),
-        /// True rounds pods up to a divisor of the partition count.
+        /// If true, the number of pods is rounded up to a divisor of the partition count.
         ensure_even_distribution_of_partitions: bool = of::<bool>().or("false"),
-        /// How often the number of pods is decided.
+        /// How often the autoscaler decides the number of pods.
         sync_period: Time = PERIOD.or("15s"),
-        /// No change is made while the measure is within this of its target.
+        /// The number of pods stays as it is while the metric is within this percentage of its target.
         tolerance: f64 = SHARE.or("10%"),
-        /// Scaling up takes the lowest wish of this long.
+        /// The HPA's stabilization window for scaling up: the lowest recommendation in this window applies.
         scale_up_stabilization: Option<Time> = TIME.optional(),
-        /// Scaling down takes the highest wish of this long: 5 minutes if not given. Giving any of these six also changes how fast the HPA scales up.
+        /// The HPA's stabilization window for scaling down: the highest recommendation in this window
+        /// applies. By default, 5 minutes. Any `scale_up_*` or `scale_down_*` setting gives the HPA a
+        /// `behavior` block, which also changes how fast it scales up.
         scale_down_stabilization: Option<Time> = TIME.optional(),
-        /// Limits on scaling up, such as `{ pods = 4, period = "1m" }`.
+        /// Limits on how fast pods are added, such as `{ pods = 4, period = "1m" }`.
         scale_up_policies: Vec<StepPolicy> = List(of::<StepPolicy>()).or_empty(),
-        /// Limits on scaling down, such as `{ share = "25%", period = "2m" }`.
+        /// Limits on how fast pods are removed, such as `{ share = "25%", period = "2m" }`.
         scale_down_policies: Vec<StepPolicy> = List(of::<StepPolicy>()).or_empty(),
-        /// Which limit on scaling up applies: by default the one that allows the most.
+        /// Which of the `scale_up_policies` applies. By default, the policy that allows the largest change.
+        /// `disabled` turns scaling up off.
         scale_up_select_policy: Option<SelectPolicy> = of::<SelectPolicy>().optional(),
-        /// Likewise for scaling down. `disabled` allows none.
+        /// Which of the `scale_down_policies` applies. By default, the policy that allows the largest change.
+        /// `disabled` turns scaling down off.
         scale_down_select_policy: Option<SelectPolicy> = of::<SelectPolicy>().optional(),
-        /// For `trend`: how far back it looks for the rates.
+        /// For `trend`: the time over which the rates are measured. The autoscaler also waits this long after
+        /// each change.
         window: Time = PERIOD.or("1m"),
-        /// For `trend`: the time in which it aims to work off the lag.
+        /// For `trend`: the time in which the autoscaler aims to work off the lag.
         drain_within: Time = PERIOD.or("5m"),
     }
 }
 
 table! {
     pub struct StepPolicy {
-        /// So many pods in a period.
+        /// The most pods that may be added or removed in one `period`.
         pods: u64 = PODS.or("0"),
-        /// This share of the pods at the start of the period.
+        /// The most pods that may be added or removed in one `period`, as a percentage of the pods at its
+        /// start.
         share: f64 = Amount(Unit::Share, 0.0, 100.0).or("0%"),
-        /// The period.
+        /// The time over which `pods` or `share` is counted.
         period: Time = PERIOD.required(),
     }
 }

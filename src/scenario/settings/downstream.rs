@@ -12,66 +12,69 @@ const THRESHOLD: Amount = Amount(Unit::Share, 0.01, 1.0);
 
 table! {
     pub struct Downstream {
-        /// How many calls it serves at once, or `unlimited`. Further callers wait in order.
+        /// How many calls the downstream serves at once, or `unlimited`. Further calls wait in order.
         connections: u64 = OrWord(CALLS, "unlimited", u64::MAX).or("unlimited"),
-        /// What each connection costs: `"0.01/h"`.
+        /// What each connection costs, such as `"0.01/h"`.
         price: Option<Price> = of::<Price>().optional().fixed(Price::FIXED),
         /// The time to serve one call.
         service: Distribution = of::<Distribution>().required(),
-        /// Added to a batch call for each of its messages.
+        /// The time that each message adds to a call with `per = "batch"`.
         service_per_row: Distribution = of::<Distribution>().or("0s"),
-        /// The share of calls that fail.
+        /// The percentage of calls that fail.
         failures: f64 = SHARE.or("0%"),
-        /// How much each other call in progress lengthens a call.
+        /// How much longer a call takes for each other call in progress. At `2%`, ten other calls make a call
+        /// 20% longer.
         slowdown: f64 = Amount(Unit::Share, 0.0, 100.0).or("0%"),
-        /// When load takes it down.
+        /// Takes the downstream down when it gets too many calls a second.
         collapse: Option<Collapse> = of::<Collapse>().optional(),
     }
 }
 
 table! {
     pub struct Collapse {
-        /// The rate of calls that it cannot bear for long.
+        /// The downstream collapses when the rate of calls stays above this for the time in `after`.
         above: f64 = RATE.required(),
-        /// How long it bears that rate.
+        /// How long the rate of calls must stay over `above` before the downstream collapses.
         after: Time = TIME.or("0s"),
-        /// How long every call then fails, or `forever`.
+        /// How long a collapse lasts, or `forever`. Every call fails during a collapse.
         down_for: Time = OrWord(TIME, "forever", Time::NEVER).required(),
     }
 }
 
 table! {
     pub struct Call {
-        /// One call for each `message`, or for each poll's `batch`.
+        /// Whether the group makes one call for each `message`, or one for each poll's `batch`.
         per: Per = of::<Per>().or("message"),
         /// The call fails after this long, the wait for a connection included.
         timeout: Option<Time> = Length(Time(1_000)).optional(),
-        /// A circuit breaker in each pod.
+        /// A circuit breaker for this call. Each pod has a breaker of its own.
         breaker: Option<Breaker> = of::<Breaker>().optional(),
-        /// True: after a failed call the message goes on without the result.
+        /// If true, a failed call does not fail the message, which goes on without the call's result.
         optional: bool = of::<bool>().or("false"),
-        /// A topic that gets the messages that went on without the result. Implies `optional`.
+        /// A topic that gets each message that went on without the call's result. Implies `optional`.
         defer_to: Option<TopicId> = of::<TopicId>().optional(),
-        /// False leaves the call out.
+        /// If false, the call is not made.
         enabled: bool = of::<bool>().or("true"),
     }
 }
 
 table! {
     pub struct Breaker {
-        /// It opens when this share of the window's calls failed.
+        /// The breaker opens when this percentage of the calls in its sliding window failed.
         failure_rate_threshold: f64 = THRESHOLD.or("50%"),
-        /// It opens when this share of the window's calls were slow.
+        /// The breaker opens when this percentage of the calls in its sliding window were slow.
         slow_call_rate_threshold: f64 = THRESHOLD.or("100%"),
-        /// A call that takes longer than this is slow.
+        /// A call that takes longer than this counts as slow.
         slow_call_duration_threshold: Time = TIME.or("60s"),
-        /// How many of the latest calls are judged.
+        /// How many of the latest calls the breaker judges.
         sliding_window_size: u64 = CALLS.or("100"),
-        /// No verdict is given on fewer calls than this, or than the window holds.
+        /// The breaker stays closed until it has seen this many calls, or a full sliding window if that is
+        /// smaller.
         minimum_number_of_calls: u64 = CALLS.or("100"),
-        /// How long it rejects calls once open.
+        /// How long an open breaker rejects calls.
         wait_duration_in_open_state: Time = PERIOD.or("60s"),
-        /// The trial calls that then close it, or open it again.
+        /// How many trial calls a half-open breaker lets through. Their results close the breaker, or open it
+        /// again.
         permitted_number_of_calls_in_half_open_state: u64 = CALLS.or("10"),
     }
 }

@@ -13,25 +13,30 @@ use crate::units::Time;
 
 table! {
     pub struct Event {
-        /// When it fires: a time, a moment after another event, or a list of these.
+        /// When the event fires: a time such as `"10m"`, a time after another event such as
+        /// `"event.NAME.at + 2m"`, or a list of times.
         at: Vec<Moment> = List(of::<Moment>()).or_empty(),
-        /// A condition on gauges and counters that fires it.
+        /// A condition that fires the event, such as `"group.billing.lag > 100k"`. It can read gauges and
+        /// counters.
         when: Option<Condition> = Condition::ON_GAUGES.optional(),
-        /// How long `when` must hold without a break.
+        /// How long `when` must hold without a break before the event fires.
         r#for: Time = TIME.or("0s"),
-        /// True fires it each time that `when` newly holds.
+        /// If true, the event fires each time that `when` becomes true, and not only the first time.
         repeat: bool = of::<bool>().or("false"),
-        /// The objective that this alert is scored against.
+        /// The name of the `slo` that this event is an alert for. The run then gives the alert's lead time,
+        /// false alarms and misses.
         warns_of: Option<ObjectiveId> = of::<ObjectiveId>().optional(),
-        /// Settings to change, by path.
+        /// The settings that the event changes, by path, as in `set.group.billing.consumers = 8`. A change
+        /// reaches all running pods at once.
         set: Option<Patch> = of::<Patch>().optional(),
-        /// `set` is undone after this long.
+        /// The changes in `set` are undone after this long.
         lasts: Option<Time> = PERIOD.optional(),
-        /// Kills pods without warning. They are restarted.
+        /// Kills pods without warning. The pods then restart.
         crash: Option<Crash> = of::<Crash>().optional(),
-        /// Replaces a group's pods: one at a time, or with `max_surge` or `max_unavailable` as Kubernetes does.
+        /// Replaces a group's pods one at a time. With `max_surge` or `max_unavailable`, the deploy is a
+        /// Kubernetes rolling update.
         deploy: Option<Deploy> = of::<Deploy>().optional(),
-        /// Moves a group's offsets.
+        /// Resets a group's offsets.
         reset: Option<Reset> = of::<Reset>().optional(),
         /// Takes brokers down.
         fail: Option<Fail> = of::<Fail>().optional(),
@@ -44,22 +49,25 @@ table! {
         group: GroupId = of::<GroupId>().required(),
         /// How many pods die.
         consumers: u64 = Whole(1, PODS.1).or("1"),
-        /// The pod that dies, by its name. By default, the first pods do.
+        /// The name of the pod that dies. By default, the group's first pods die.
         pod: Option<String> = of::<String>().optional(),
-        /// The pods stay away for this long, or `forever`, as when a zone is lost. Their `startup` comes on top.
+        /// How long the pods stay down, as when a zone is lost, or `forever`. The group's `startup` time
+        /// comes on top.
         down_for: Time = OrWord(TIME, "forever", Time::NEVER).or("0s"),
     }
 }
 
 table! {
     pub struct Deploy {
-        /// The group to restart.
+        /// The group whose pods are replaced.
         group: GroupId = of::<GroupId>().required(),
-        /// The one pod to replace, by its name.
+        /// The name of a single pod to replace. By default, all pods are replaced.
         pod: Option<String> = of::<String>().optional(),
-        /// How many pods there may be above `consumers`, or a share of that. 25% if only `max_unavailable` is given.
+        /// Kubernetes's `maxSurge`: how many pods may run above `consumers`, as a number or a percentage. 25%
+        /// if only `max_unavailable` is given.
         max_surge: Option<Pods> = of::<Pods>().optional(),
-        /// How many of `consumers` may be missing, or a share. 25% if only `max_surge` is given.
+        /// Kubernetes's `maxUnavailable`: how many of the `consumers` may be missing, as a number or a
+        /// percentage. 25% if only `max_surge` is given.
         max_unavailable: Option<Pods> = of::<Pods>().optional(),
         /// Settings of the group that only the new pods get, such as `{ service = "2ms" }`.
         set: Option<PodPatch> = of::<PodPatch>().optional(),
@@ -68,20 +76,23 @@ table! {
 
 table! {
     pub struct Reset {
-        /// The group to move.
+        /// The group whose offsets are reset.
         group: GroupId = of::<GroupId>().required(),
-        /// Where to: `earliest`, `latest`, `"10m ago"`, `group.NAME`, `group.NAME.stop_at`, or so many records from its commit, as `"+1"` or `"-500"`.
+        /// Where the offsets move to: `earliest`, `latest`, `"10m ago"`, `group.NAME` (that group's commits),
+        /// `group.NAME.stop_at` (where that group stops), or a number of records from the committed offset,
+        /// such as `"+1"` or `"-500"`.
         to: Position = of::<Position>().required(),
-        /// The partitions to move, such as `["orders/7"]`. By default, all.
+        /// The partitions to reset, such as `["orders/7"]`. By default, all of the group's partitions.
         partitions: Vec<PartitionName> = List(of::<PartitionName>()).or_empty(),
     }
 }
 
 table! {
     pub struct Fail {
-        /// The brokers that fail, by their numbers from 0.
+        /// The brokers that fail, such as `[0, 3]`. Brokers are numbered from 0.
         brokers: Vec<u64> = List(Whole(0, MOST_BROKERS)).required(),
-        /// `kill` ends a broker's process, `stop` is a controlled shutdown, and `hang` freezes it with its sockets open.
+        /// How the brokers fail. `kill` ends a broker's process, `stop` is a controlled shutdown, and `hang`
+        /// freezes a broker with its sockets open.
         how: Failure = of::<Failure>().or("kill"),
         /// The time until the brokers serve again and have caught up, or `forever`.
         down_for: Time = OrWord(PERIOD, "forever", Time::NEVER).or("forever"),

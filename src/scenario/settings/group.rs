@@ -55,159 +55,199 @@ const DEADLINE: Length = Length(Time::millis(100));
 
 table! {
     pub struct Group {
-        /// The topic that it reads, or a list of them.
+        /// The topic that the group reads, or a list of topics.
         topic: Vec<TopicId> = List(of::<TopicId>()).required().fixed(IDENTITY),
-        /// How many pods run.
+        /// How many pods the group runs. Each pod has `concurrency` members.
         consumers: u64 = PODS.or("1"),
-        /// What each pod costs, from the time it is ordered: `"0.05/h"`.
+        /// What each pod costs, such as `"0.05/h"`. A pod is also paid for during its `startup`.
         price: Option<Price> = of::<Price>().optional().fixed(Price::FIXED),
-        /// Members in each pod. A change mid-run restarts the pods one by one.
+        /// How many members of the group each pod runs. A change mid-run restarts the pods one by one.
         concurrency: u64 = Whole(1, 1_000).or("1"),
-        /// The time to process one message. Required, unless there is a `batch_service` or a call.
+        /// The time to process one message, such as `"5ms"` or `{ p50 = "4ms", p99 = "20ms" }`. Required,
+        /// unless the group has a `batch_service` or a `call`.
         service: Distribution = of::<Distribution>().or("0s"),
-        /// The part of `service` that a message spends on the CPU.
+        /// The CPU time of one message, which is part of `service`. It matters only with `cpu_limit`.
         cpu: Option<Time> = Length(Time::TICK).optional(),
-        /// The cores of each pod, as `0.5` or `"500m"`. All the threads of a pod share them.
+        /// The CPU cores of each pod, such as `0.5` or `"500m"`. All the threads of a pod share these cores.
         cpu_limit: Option<f64> = CORES.optional(),
-        /// A pod is killed when the messages that its members have fetched ahead or queued are larger than this.
+        /// A pod is killed when the messages that its members have fetched ahead or queued take more bytes
+        /// than this.
         memory_limit: Option<f64> = POSITIVE_SIZE.optional(),
-        /// Time spent once for each poll. The poll's messages then finish together.
+        /// Processing time that is spent once for each poll's batch, as for a bulk insert. The batch's
+        /// messages then finish together.
         batch_service: Option<Distribution> = of::<Distribution>().optional(),
-        /// How long to wait for `max_poll_records` messages before starting on fewer.
+        /// How long a member waits for `max_poll_records` messages before it starts on a smaller batch.
         linger: Time = TIME.or("0s"),
-        /// The cost of a poll that returns messages, paid before work on them starts.
+        /// The time that a poll takes when it returns messages. Work on the messages starts after this time.
         poll_time: Distribution = of::<Distribution>().or("0s"),
         /// The most messages that one poll returns.
         max_poll_records: u64 = Whole(1, 1_000_000_000).or("500"),
-        /// The most that one fetch takes from one partition.
+        /// The most bytes that one fetch takes from one partition.
         max_partition_fetch_bytes: f64 = POSITIVE_SIZE.or("1MiB"),
-        /// The most that one fetch takes in all. Unless it is set, `librdkafka` lowers it to the size of its queue, but not below 1 MB.
+        /// The most bytes that one fetch takes from all partitions. If this is not set, `librdkafka` lowers
+        /// the default to the size of its queue, but not below 1 MB.
         fetch_max_bytes: f64 = POSITIVE_SIZE.or("50MiB"),
-        /// The round trip of a fetch. A member has one fetch under way at a time.
+        /// The round-trip time of a fetch. A member has one fetch in flight at a time.
         fetch_time: Time = TIME.or("0s"),
-        /// The broker holds a fetch until it has this much to send.
+        /// The broker holds a fetch until it has this many bytes to send, or until `fetch_max_wait` has
+        /// passed.
         fetch_min_bytes: f64 = SIZE.or("1B"),
-        /// It holds a fetch for no longer than this.
+        /// The longest time that the broker holds a fetch while it waits for `fetch_min_bytes`.
         fetch_max_wait: Time = TIME.or("500ms"),
         /// The bytes a second that the broker lets the whole group fetch.
         quota: Option<f64> = BYTE_RATE.optional(),
-        /// When offsets are committed: after each `batch`, each `record`, or at an interval.
+        /// When offsets are committed: after each poll's `batch`, after each `record`, or at an interval such
+        /// as `"5s"`.
         commit: Commit = of::<Commit>().or("batch"),
         /// How long each `batch` or `record` commit blocks the poll thread. Timed commits do not block.
         commit_time: Time = TIME.or("0s"),
-        /// Where to go on when the position is deleted or unknown. With `none`, reading stops.
+        /// Where the group reads from when it has no offset, or when retention has deleted its offset. With
+        /// `none`, the group stops reading that partition.
         auto_offset_reset: OffsetReset = of::<OffsetReset>().or("latest"),
-        /// True stops fetching, with no rebalance.
+        /// If true, the group stops fetching. Its members keep their partitions, so there is no rebalance.
         paused: bool = of::<bool>().or("false"),
-        /// Partitions whose next record no pod or helper can get past, such as `["orders/7"]`. Write `"orders/7@40000"` to have the diagnosis and the commands name the record's real offset.
+        /// Partitions whose next record no pod can get past, such as `["orders/7"]`. A group that `helps` is
+        /// stuck there too. Write `"orders/7@40000"` to have the diagnosis and the commands name the record's
+        /// real offset.
         stuck_on: Vec<StuckRecord> = List(of::<StuckRecord>()).or_empty(),
-        /// Attempts a second for the whole group, evenly paced.
+        /// A rate limit for the whole group, such as `"800/s"`. Each attempt at a message counts, retries
+        /// included, and attempts are evenly paced.
         limit: Option<f64> = LIMIT.optional(),
-        /// Attempts a second for each pod, evenly paced.
+        /// A rate limit for each pod. Each attempt at a message counts, retries included, and attempts are
+        /// evenly paced.
         limit_per_consumer: Option<f64> = LIMIT.optional(),
-        /// How partitions are dealt out, which also chooses the rebalance protocol.
+        /// How partitions are assigned to members. The assignor also chooses the rebalance protocol:
+        /// `cooperative-sticky` is cooperative, `uniform` is KIP-848, and the others are eager.
         assignor: Assignor = of::<Assignor>().or("range").fixed(OF_THE_PROCESS),
-        /// A member that does not poll for this long is evicted.
+        /// A member that does not poll for this long is evicted from the group.
         max_poll_interval: Time = DEADLINE.or("5m"),
-        /// A silent member keeps its partitions for this long after its last heartbeat.
+        /// A member that stops sending heartbeats keeps its partitions for this long after its last
+        /// heartbeat.
         session_timeout: Time = DEADLINE.or("45s"),
-        /// A member that is back within `session_timeout` gets its partitions with no rebalance.
+        /// If true, a member that restarts within `session_timeout` gets its partitions back with no
+        /// rebalance, as with `group.instance.id`.
         static_membership: bool = of::<bool>().or("false").fixed(OF_THE_PROCESS),
-        /// The time from ordering a pod to its joining.
+        /// The time from asking for a new pod until that pod joins the group.
         startup: Time = TIME.or("0s"),
         /// A partition that moves to another pod is not read for this long, as when Kafka Streams restores its state.
         restore_time: Time = TIME.or("0s"),
         /// A pod that is asked to stop is killed after this long. Without it, the pod takes as long as it needs.
         termination_grace: Option<Time> = DEADLINE.optional(),
-        /// A classic group notices added partitions at the next multiple of this.
+        /// How often a group on the classic protocol refreshes its metadata. The group notices added
+        /// partitions at the next multiple of this time.
         metadata_max_age: Time = PERIOD.or("5m"),
-        /// Whose rules the consumers follow. `kafka` is the Java client, and the others bring their own defaults.
+        /// The client library that the consumers follow. `kafka` is the Java client, and `share` is Kafka's
+        /// share consumer. Each client other than `kafka` brings its own defaults.
         client: Client = of::<Client>().or("kafka").fixed(OF_THE_PROCESS),
-        /// For `librdkafka`: it fetches ahead until it holds this many messages (100,000).
+        /// For `librdkafka`: the client fetches ahead until its queue holds this many messages. By default,
+        /// 100,000.
         queued_min_messages: Option<u64> = Whole(1, 10_000_000).optional(),
-        /// For `librdkafka`: it also stops fetching ahead once it holds this many kB (65,536).
+        /// For `librdkafka`: the client also stops fetching ahead once its queue holds this many kB. By
+        /// default, 65,536.
         queued_max_messages_kbytes: Option<u64> = Whole(1, MOST_QUEUED_KBYTES).optional(),
-        /// For `librdkafka`: with that much, it waits this long before it looks again (1 s).
+        /// For `librdkafka`: how long the client waits before it checks a full queue again. By default, 1 s.
         fetch_queue_backoff: Option<Time> = PERIOD.optional(),
-        /// For `librdkafka`: true, its default, stores an offset before the work. False stores it afterwards.
+        /// For `librdkafka`: if true, which is the default, a message's offset is stored before the message
+        /// is processed, so a crash can lose that message. If false, the offset is stored afterwards.
         enable_auto_offset_store: Option<bool> = of::<bool>().optional().fixed(OF_THE_PROCESS),
-        /// For `share`: a record that is not acknowledged within this long is delivered again (30 s).
+        /// For `share`: a record that is not acknowledged within this time is delivered again. By default, 30
+        /// s.
         record_lock_duration: Option<Time> = DEADLINE.optional().fixed(IDENTITY),
-        /// For `share`: a record is given up after this many deliveries (5).
+        /// For `share`: the broker archives a record after this many deliveries. By default, 5.
         delivery_count_limit: Option<u64> = Whole(2, 10).optional().fixed(IDENTITY),
-        /// For `share`: how far a partition is handed out past its first unacknowledged record (2,000).
+        /// For `share`: how many records of a partition the broker hands out, counted from the first
+        /// unacknowledged record. By default, 2,000.
         partition_max_record_locks: Option<u64> = Whole(100, 10_000).optional(),
-        /// When the group starts. At `0s` it is already running.
+        /// When the group starts, such as `"10m"` or `"event.NAME.at"`. At `0s`, the group is already running
+        /// when the run begins.
         start: Moment = of::<Moment>().or("0s").fixed(AT_START),
-        /// Where it starts: by default at the backlog's start at `0s`, else by `auto_offset_reset`.
+        /// The offsets at which the group starts: `earliest`, `latest`, `"10m ago"`, `group.NAME` or
+        /// `group.NAME.stop_at`. By default, a group that runs from `0s` starts at the oldest message of the
+        /// backlog, and a later group follows `auto_offset_reset`.
         start_from: Option<Position> = of::<Position>().optional().fixed(AT_START),
-        /// The group whose work this one shares.
+        /// The name of a main group whose messages this group helps to process. A message is done when either
+        /// group finishes it.
         helps: Option<GroupId> = of::<GroupId>().optional().fixed(IDENTITY),
-        /// When it shuts down: at the log's end as of its start, or once it has caught up.
+        /// When the group shuts down. With `snapshot`, the group stops at the log end offsets that it found
+        /// when it started. With `caught-up`, the group stops once it has caught up.
         stop_at: StopAt = of::<StopAt>().or("never").fixed(IDENTITY),
-        /// A topic that gets each finished message, with its key and producer. Or so many for each, by topic: `{ mail = 3, audit = "10%" }`.
+        /// A topic to which the group writes each finished message, keeping its key and its original
+        /// producer. A table gives the number of messages to write for each finished message, by topic:
+        /// `{ mail = 3, audit = "10%" }`.
         output: Outputs = of::<Outputs>().or_empty(),
-        /// True: a message that is already finished is recognised, and has no second effect.
+        /// If true, the group recognises a message that is already finished, so a duplicate has no second
+        /// effect.
         idempotent: bool = of::<bool>().or("false"),
-        /// What an `idempotent` group spends on a message that is already finished.
+        /// The time that an `idempotent` group spends on a message that is already finished.
         duplicate_service: Distribution = of::<Distribution>().or("0s"),
-        /// A worker pool behind the poll loop, in each member.
+        /// Gives each member a pool of worker threads, which the poll thread feeds through a queue.
         queue: Option<Queue> = of::<Queue>().optional(),
         /// Failures, retries and dead letters.
         errors: Errors = of::<Errors>().or("{}"),
-        /// Calls on top of `service`, by the name of the downstream.
+        /// The calls that the group makes on top of its `service` time, by the name of the downstream.
         call: Vec<Named<Call>> = of::<Vec<Named<Call>>>().or_empty(),
-        /// Pods that differ from the rest, by name. They are the group's first pods.
+        /// Pods that differ from the rest of the group, by name. Named pods count among the `consumers`, as
+        /// the group's first pods.
         pod: Vec<Named<Pod>> = of::<Vec<Named<Pod>>>().or_empty(),
-        /// Sets `consumers` by lag.
+        /// An autoscaler, which sets the number of pods from the group's lag.
         autoscale: Option<Autoscale> = of::<Autoscale>().optional(),
-        /// What runs the consumers. Advice then uses that framework's keys, and leaves out what it cannot do.
+        /// The framework that runs the consumers. `lagsim advise` then uses that framework's configuration
+        /// keys, and leaves out remedies that the framework does not support.
         framework: Option<Framework> = of::<Framework>().optional().fixed(FOR_COMMANDS),
-        /// What stands before a Kafka property in the group's configuration, such as `"mp.messaging.incoming.orders."`. By default, the framework's prefix for all consumers.
+        /// The prefix of Kafka properties in the group's configuration, such as
+        /// `"mp.messaging.incoming.orders."`. By default, the framework's prefix for all consumers.
         property_prefix: Option<String> = of::<String>().optional().fixed(FOR_COMMANDS),
-        /// The names that `kubectl` commands use.
+        /// The group's names in Kubernetes, for the `kubectl` commands that `lagsim advise` prints.
         kubernetes: Option<Kubernetes> = of::<Kubernetes>().optional().fixed(FOR_COMMANDS),
     }
 }
 
 table! {
     pub struct Queue {
-        /// Threads that process messages.
+        /// How many worker threads each member has.
         workers: u64 = Whole(1, 100_000).or("1"),
-        /// One message of each `key`, or of each `partition`, is worked on at a time.
+        /// The order that the workers keep. With `key` or `partition`, they process one message at a time for
+        /// each key or partition.
         order: Order = of::<Order>().or("none").fixed(OF_THE_PROCESS),
-        /// Room for waiting messages, or `unbounded`. The poll thread blocks when it is full.
+        /// How many messages can wait in the queue, or `unbounded`. The poll thread blocks while the queue is
+        /// full.
         capacity: u64 = OrWord(Whole(1, MESSAGES.1), "unbounded", u64::MAX).or("unbounded"),
-        /// The member pauses its partitions, and keeps polling, when more than this many wait.
+        /// The member pauses its partitions when more than this many messages wait in the queue. A paused
+        /// member keeps polling.
         pause_above: Option<u64> = MESSAGES.optional(),
-        /// It resumes when fewer than this many wait. By default, half of `pause_above`.
+        /// The member resumes its partitions when fewer than this many messages wait in the queue. By
+        /// default, half of `pause_above`.
         resume_below: Option<u64> = Whole(1, MESSAGES.1).optional(),
-        /// True: a poll takes only what fits in `capacity`.
+        /// If true, a poll takes only as many messages as fit in the queue's `capacity`.
         demand: bool = of::<bool>().or("false"),
-        /// The pod is killed when the waiting messages are larger than this.
+        /// The pod is killed when the messages that wait in the queue take more bytes than this.
         memory_limit: Option<f64> = POSITIVE_SIZE.optional(),
-        /// What is committed: the lowest offset yet to `finish`, or all that a `poll` returned.
+        /// Which offsets are committed. `finish` commits up to the lowest unfinished offset. `poll` commits
+        /// all that the polls have returned, finished or not.
         commit_on: CommitOn = of::<CommitOn>().or("finish"),
     }
 }
 
 table! {
     pub struct Errors {
-        /// The share of messages that always fail.
+        /// The percentage of messages that fail at every attempt.
         poison: f64 = SHARE.or("0%"),
-        /// The share of messages that take `slow_service`.
+        /// The percentage of messages that take `slow_service`.
         slow: f64 = SHARE.or("0%"),
-        /// What a slow message takes in place of `service`.
+        /// The time that a slow message takes, in place of `service`.
         slow_service: Option<Distribution> = of::<Distribution>().optional(),
-        /// The share of attempts that fail by chance.
+        /// The percentage of attempts that fail at random.
         transient: f64 = SHARE.or("0%"),
-        /// Further attempts after the first, or `forever`.
+        /// How many times a failed message is retried, or `forever`.
         retries: u64 = OrWord(Whole(0, 1_000_000), "forever", u64::MAX).or("9"),
-        /// The wait before a retry, or a list by retry whose last value holds.
+        /// The wait before a retry. A list gives the wait before each retry in turn, and its last value
+        /// repeats.
         backoff: Vec<Time> = List(TIME).or("0s"),
-        /// `in-place` holds up the thread, and `requeue` lets later messages pass. With `crash`, a failure kills the process.
+        /// How a failed message is retried. `in-place` blocks the thread, and `requeue` lets later messages
+        /// pass. With `crash`, a failure kills the process.
         retry: Retry = of::<Retry>().or("in-place"),
-        /// The topic for messages that are out of retries. Without one they are skipped.
+        /// The topic that gets a message after its last retry has failed. Without this topic, the message is
+        /// skipped.
         dead_letter: Option<TopicId> = of::<TopicId>().optional(),
     }
 }

@@ -9,13 +9,15 @@ table! {
         workload: Option<String> = of::<String>().optional(),
         /// The name of the group's KEDA ScaledObject. By default, the group's name.
         scaled_object: Option<String> = of::<String>().optional(),
-        /// The namespace of the pods, the workload and the ScaledObject. By default, that of kubectl's context.
+        /// The namespace of the pods, the workload and the ScaledObject. By default, the namespace of
+        /// kubectl's context.
         namespace: Option<String> = of::<String>().optional(),
         /// Which of the ScaledObject's triggers scales by lag, counting from 0.
         trigger: u64 = Whole(0, 1_000).or("0"),
-        /// That trigger's `type`. By default, `kafka`.
+        /// The `type` of the trigger that scales by lag. By default, `kafka`.
         trigger_type: Option<String> = of::<String>().optional(),
-        /// True: KEDA holds the group at the number of pods in the annotation `autoscaling.keda.sh/paused-replicas`.
+        /// Set this to true if KEDA holds the group at the number of pods in the annotation
+        /// `autoscaling.keda.sh/paused-replicas`.
         paused_replicas: bool = of::<bool>().or("false"),
     }
 }
@@ -24,7 +26,7 @@ table! {
     pub struct Strimzi {
         /// The name of the KafkaTopic. By default, the topic's name.
         name: Option<String> = of::<String>().optional(),
-        /// The namespace of the KafkaTopic. By default, that of kubectl's context.
+        /// The namespace of the KafkaTopic. By default, the namespace of kubectl's context.
         namespace: Option<String> = of::<String>().optional(),
     }
 }

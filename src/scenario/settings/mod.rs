@@ -40,37 +40,50 @@ table! {
     pub struct Settings {
         /// The heading of the verdict, the charts and the report.
         title: Option<String> = of::<String>().optional().fixed(WHOLE_RUN),
-        /// What the scenario is about, for the report and `lagsim list`.
+        /// What the scenario is about. The report and the what-if page show this text.
         description: Option<String> = of::<String>().optional().fixed(WHOLE_RUN),
         /// How much time to simulate.
         duration: Time = PERIOD.required().fixed(WHOLE_RUN),
-        /// The time on the wall clock at `0s`, like `"2026-11-27 09:00 UTC"` or `"09:00"`. Texts and charts then give clock times, and a moment may be written as one, like `at = "09:30"`.
+        /// The wall-clock time at which the run starts, such as `"2026-11-27 09:00 UTC"` or `"09:00"`.
+        /// Reports and charts then show clock times, and the scenario may use them, as in `at = "09:30"`.
         starts_at: Option<WallClock> = of::<WallClock>().optional().fixed(WHOLE_RUN),
-        /// Chooses the random draws. The same seed gives the same bytes.
+        /// The seed of the random numbers. The same scenario and seed give exactly the same results.
         seed: u64 = Whole(0, u64::MAX).or("1").fixed(WHOLE_RUN),
-        /// How often gauges are read, and `when`, autoscalers and broker memory act. It can be longer under a numeric `grain`.
+        /// How often gauges such as lag are read. Conditions in `when`, autoscalers and the broker's memory
+        /// limit act only at these readings. If `step` is not set, a very large run with a `grain` of `flow`
+        /// or above 1 can get a longer step.
         step: Time = PERIOD.or("1s").fixed(WHOLE_RUN),
-        /// For large runs: `auto` bundles messages where no result shows it. A number bundles about so many, and hides short latencies. `flow` is the quickest, and hides them too.
+        /// Speeds up a large run by moving messages in bundles. `1` simulates each message. `auto` bundles
+        /// only deep in a backlog, so latencies stay true. A larger number bundles about that many messages,
+        /// which hides short latencies. `flow` computes with rates: it is the quickest, and hides short
+        /// latencies too.
         grain: Grain = OrWord(OrWord(BundleSize, "auto", Grain::Auto), "flow", Grain::Flow).or("1").fixed(WHOLE_RUN),
-        /// `random` draws from the seed where heartbeats, timed commits and KEDA are in their cycles at the start.
+        /// Where heartbeats, timed commits and KEDA's checks are in their cycles when the run starts.
+        /// `aligned` starts the cycles at fixed points, and `random` draws those points from the seed.
         phases: Phases = of::<Phases>().or("aligned").fixed(WHOLE_RUN),
-        /// The name or the sign of the money that prices are in.
+        /// The currency that prices are in, as a name or a sign, such as `"EUR"` or `"$"`.
         currency: Option<String> = of::<String>().optional().fixed(WHOLE_RUN),
-        /// Texts that every verdict repeats, such as what the scenario leaves out.
+        /// Notes that are printed with every verdict, such as what the scenario leaves out.
         caveats: Vec<String> = List(of::<String>()).or_empty().fixed(WHOLE_RUN),
-        /// The paths of the settings whose values are guesses. Every verdict names them, until a variant or a flag replaces them.
+        /// The paths of the settings whose values are guesses. Every verdict names each guess, until a
+        /// variant or `--set` replaces its value.
         assumed: Vec<String> = List(of::<String>()).or_empty().fixed(WHOLE_RUN),
-        /// The paths of guesses that decide the answer. Until a variant or a flag replaces them, the verdict asks for them, and no goal counts as met.
+        /// The paths of the settings whose values are guesses that decide the answer. Until a variant or
+        /// `--set` replaces those values, the verdict asks for them, and no goal counts as met.
         unknown: Vec<String> = List(of::<String>()).or_empty().fixed(WHOLE_RUN),
-        /// What was measured, and the scenario does not reproduce. While this is set, the verdict says so, and no goal counts as met.
+        /// A note on something that was measured and that the scenario does not reproduce. While this is set,
+        /// lagsim gives no forecast, and no goal counts as met.
         unexplained: Option<String> = of::<String>().optional().fixed(WHOLE_RUN),
-        /// Your goals. `run` exits 1 if one fails; ranking and `plan` use them.
+        /// Your goals, as conditions on results, such as `"group.billing.lost == 0"`. `lagsim run` exits with
+        /// status 1 if a check fails. `lagsim plan` and the ranking of variants also use the checks.
         checks: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
-        /// Objectives, by name. Each is a goal, like a line of `checks`.
+        /// Service level objectives, by name. Each objective is a goal, like a line of `checks`.
         slo: Tables<ObjectiveId, Objective> = of::<Tables<ObjectiveId, Objective>>().or_empty().fixed(WHOLE_RUN),
-        /// Settings that are known only as a range, by path: `"±30%"` or `"5ms..9ms"`.
+        /// Settings that are known only as a range, by path, as in `group.billing.service = "±30%"` or
+        /// `"5ms..9ms"`.
         uncertain: Option<Patch> = of::<Patch>().optional().fixed(WHOLE_RUN),
-        /// What the scenario, as written, is known to show. Not inherited by variants.
+        /// Conditions on results that the scenario is known to meet as it is written, like the assertions of
+        /// a test. Variants do not inherit these conditions.
         expect: Vec<Condition> = List(Condition::ON_RESULTS).or_empty().fixed(WHOLE_RUN),
         /// The brokers: their number, availability and memory.
         broker: Broker = of::<Broker>().or("{}"),
@@ -80,9 +93,9 @@ table! {
         producer: Tables<ProducerId, Producer> = of::<Tables<ProducerId, Producer>>().or_empty(),
         /// Consumer groups, by name.
         group: Tables<GroupId, Group> = of::<Tables<GroupId, Group>>().or_empty(),
-        /// Databases and APIs that consumers share, by name.
+        /// Databases and APIs that the groups call, by name.
         downstream: Tables<DownstreamId, Downstream> = of::<Tables<DownstreamId, Downstream>>().or_empty(),
-        /// Changes, faults and alerts.
+        /// Changes, faults and alerts during the run.
         event: Tables<EventId, Event> = of::<Tables<EventId, Event>>().or_empty().fixed(WHOLE_RUN),
     }
 }

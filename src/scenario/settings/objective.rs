@@ -7,15 +7,18 @@ use crate::units::{Time, Unit, rounded};
 
 table! {
     pub struct Objective {
-        /// The group whose work it judges, end to end: from a message's first topic until this group has finished it.
+        /// The group that the objective judges. A message's time is counted end to end: from its first topic
+        /// until this group has finished it.
         group: GroupId = of::<GroupId>().required(),
-        /// A message that takes longer is late. So is one that is lost, skipped or never finished.
+        /// The time in which a message must be finished. A message is late if it takes longer, or is lost,
+        /// skipped or never finished.
         within: Time = PERIOD.required(),
-        /// The share of the messages that must be on time.
+        /// The percentage of the messages that must be on time.
         share: f64 = Amount(Unit::Share, 0.01, 1.0).or("99%"),
-        /// The share must hold in each stretch of this length. Without it, over the whole run.
+        /// The `share` must be met in each window of this length. By default, the whole run is one window.
         window: Option<Time> = PERIOD.optional(),
-        /// Messages sent before this are not judged. At `0s` the initial backlog counts, in the first window.
+        /// Messages sent before this time are not judged. At `0s`, the initial backlog is judged too, in the
+        /// first window.
         from: Time = TIME.or("0s"),
     }
 }

@@ -11,13 +11,15 @@ const AT_START: &str = "it describes the pod as it starts";
 
 table! {
     pub struct Pod {
-        /// How fast the pod does its own work. At `0%` it polls and keeps its partitions, but takes no messages.
+        /// The pod's speed at its own work: at `50%`, `service` takes twice as long. At `0%` the pod polls
+        /// and keeps its partitions, but takes no messages.
         speed: f64 = Amount(Unit::Share, 0.0, 100.0).or("100%"),
         /// The pod's own time for one message, in place of the group's `service`, until its process is replaced.
         service: Option<Distribution> = of::<Distribution>().optional(),
-        /// Partitions that the pod holds and does not read, until its process is replaced: `["orders/7"]`.
+        /// Partitions that the pod owns but does not read, until its process is replaced, such as
+        /// `["orders/7"]`.
         stalled: Vec<PartitionName> = List(of::<PartitionName>()).or_empty(),
-        /// What the pod owns at the start, such as `["orders/4", "orders/5"]`.
+        /// The partitions that the pod owns at the start, such as `["orders/4", "orders/5"]`.
         partitions: Vec<PartitionName> = List(of::<PartitionName>()).or_empty().fixed(AT_START),
         /// The topics that the pod subscribes to. By default, all of its group's topics.
         topic: Vec<TopicId> = List(of::<TopicId>()).or_empty().fixed(AT_START),

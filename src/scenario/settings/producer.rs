@@ -12,50 +12,63 @@ const SCHEDULE: &str = "the schedule is made at the start; write `\"event.NAME.a
 
 table! {
     pub struct Producer {
-        /// The topic that it writes to.
+        /// The topic that the producer writes to.
         topic: TopicId = of::<TopicId>().required()
             .fixed("a producer keeps its topic; stop it, and start a second producer"),
-        /// Open-loop traffic: a rate, points over time, a wave or a trace.
+        /// Messages a second, offered whatever happens to earlier sends (an open loop). Give a rate such as
+        /// `"500/s"`, points over time, a wave, or a trace from a file.
         rate: Option<Rate> = of::<Rate>().optional(),
-        /// Closed-loop traffic: how many users send one request after another, or points over time.
+        /// How many users send messages, each waiting for one request before it makes the next (a closed
+        /// loop). Give a number, or points over time.
         users: Option<Users> = of::<Users>().optional(),
         /// The time that one user's request takes when nothing blocks it.
         request_time: Option<Distribution> = of::<Distribution>().optional(),
-        /// Multiplies `rate` or `users`.
+        /// A factor that multiplies `rate` or `users`.
         scale: f64 = Amount(Unit::Count, 0.0, 1e9).or("1"),
-        /// How the messages of a `rate` are spaced.
+        /// How the messages of a `rate` are spaced in time: at random (`poisson`), or evenly.
         arrivals: Arrivals = of::<Arrivals>().or("poisson"),
-        /// When it starts to send.
+        /// When the producer starts to send.
         start: Moment = of::<Moment>().or("0s").fixed(SCHEDULE),
-        /// When it stops.
+        /// When the producer stops sending.
         stop: Option<Moment> = of::<Moment>().optional().fixed(SCHEDULE),
-        /// It stops after offering this many messages.
+        /// The producer stops after it has offered this many messages.
         messages: Option<u64> = MESSAGES.optional(),
-        /// How messages spread over partitions.
+        /// How messages are spread over partitions: `random`, `round-robin`, `sticky`, `{ weights = [3, 1] }`
+        /// by partition, or named keys as `{ zipf = 1.1, count = 10000 }` or
+        /// `{ shares = { big = 10, small = 1 } }`.
         keys: Keys = of::<Keys>().or("random"),
-        /// The keys of its messages in the topic's `backlog`, for workers that keep the order of keys. By default, the `keys` that the baseline states, whatever a variant or `--set` changes them to.
+        /// The keys of this producer's messages in the topic's `backlog`, which matter only with
+        /// `queue.order = "key"`. By default, the `keys` that the baseline states, even if a variant or
+        /// `--set` changes `keys`.
         backlog_keys: Option<Keys> = of::<Keys>().optional().fixed("the backlog is already written"),
-        /// Splits each key into this many, `KEY-0` and up, before hashing. The topic's `backlog` is already written, and is not salted.
+        /// Splits each named key into this many keys, `KEY-0` and up, to spread a hot key over partitions.
+        /// The topic's `backlog` is already written, and is not salted.
         salt: u64 = Whole(1, 10_000).or("1"),
-        /// The most it may write: a token bucket one second deep.
+        /// A rate limit on the producer's writes, such as `"400/s"`. It is a token bucket that holds one
+        /// second of messages.
         limit: Option<f64> = LIMIT.optional(),
-        /// Under the topic's `limit`, a higher number is served first.
+        /// When the topic's `limit` is reached, producers with a higher priority are served first.
         priority: u64 = Whole(0, 1_000_000).or("0"),
-        /// It writes only while the slowest group's backlog on the topic is below this.
+        /// The producer writes only while the slowest group's backlog on the topic is below this many
+        /// messages.
         max_backlog: Option<u64> = Whole(1, MESSAGES.1).optional(),
-        /// What happens to a message over a limit. One that waits has no deadline.
+        /// What happens to a message that a `limit` or `max_backlog` holds back: it is rejected, or it waits
+        /// with no deadline.
         over_limit: OverLimit = of::<OverLimit>().or("reject"),
-        /// With `all`, a write waits for every replica that is in sync. With `1` or `0`, it needs only the leader.
+        /// With `all`, a write waits for every in-sync replica. With `1` or `0`, a write needs only the
+        /// leader.
         acks: Acks = of::<Acks>().or("all"),
-        /// With all brokers down, sends `block` as in 4.x clients, or `buffer` as in 3.x.
+        /// What a send does while all brokers are down: `block` as in 4.x clients, or `buffer` as in 3.x
+        /// clients.
         on_outage: OnOutage = of::<OnOutage>().or("block"),
-        /// A send blocked by an outage fails after this long.
+        /// A send that an outage blocks fails after this long.
         max_block: Time = TIME.or("60s"),
-        /// The room for messages buffered in an outage.
+        /// The size of the buffer that holds messages during an outage.
         buffer_memory: f64 = SIZE.or("32MiB"),
         /// A buffered message fails after this long.
         delivery_timeout: Time = TIME.or("120s"),
-        /// It notices added partitions at the next multiple of this.
+        /// How often the producer refreshes its metadata. The producer notices added partitions at the next
+        /// multiple of this time.
         metadata_max_age: Time = PERIOD.or("5m"),
     }
 }

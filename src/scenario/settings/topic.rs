@@ -16,65 +16,77 @@ pub const MOST_BROKERS: u64 = 500;
 
 table! {
     pub struct Topic {
-        /// How many partitions. An event may add some, but not remove any.
+        /// How many partitions the topic has. An event may add partitions, but not remove any.
         partitions: u64 = Whole(1, 100_000).or("1"),
-        /// How many brokers hold each partition.
+        /// The replication factor: how many brokers hold each partition.
         replicas: u64 = Whole(1, MOST_BROKERS).or("1").fixed("lagsim does not model the reassignment of replicas"),
-        /// With fewer replicas in sync than this, nothing new can be read, and `acks = "all"` is refused.
+        /// When a partition has fewer in-sync replicas than this, consumers can read nothing new from it, and
+        /// writes with `acks = "all"` are refused.
         min_insync_replicas: u64 = Whole(1, MOST_BROKERS).or("1"),
-        /// What each partition costs: `"0.0015/h"`.
+        /// What each partition costs, such as `"0.0015/h"`.
         price: Option<Price> = of::<Price>().optional().fixed(Price::FIXED),
         /// The stored size of one message.
         message_size: f64 = Amount(Unit::Size, 1.0, 1e9).or("1kB")
             .fixed("messages already written keep their size; use a second topic"),
-        /// Messages waiting at the start: a total, or a list by partition.
+        /// The messages that are waiting when the run starts: a total, or a list with a number for each
+        /// partition.
         backlog: Backlog = of::<Backlog>().or("0").fixed(AT_START),
-        /// The age of the backlog's oldest message. The rest are spread evenly up to the start.
+        /// The age of the backlog's oldest message when the run starts. The other messages are spread evenly
+        /// from then to the start.
         backlog_age: Time = TIME.or("0s").fixed(AT_START),
-        /// A segment is deleted once its newest message is older than this, or `forever`.
+        /// A segment is deleted once its newest message is older than this. `forever` deletes no segment by
+        /// age.
         retention: Time = OrWord(TIME, "forever", Time::NEVER).or("7d"),
-        /// For each partition: old segments are deleted as long as this much remains.
+        /// A size limit for each partition. The oldest segment is deleted if at least this many bytes remain
+        /// without it.
         retention_bytes: Option<f64> = SIZE.optional(),
         /// The size at which a partition starts a new segment.
         segment_bytes: f64 = POSITIVE_SIZE.or("1GiB"),
         /// The age at which a partition starts a new segment.
         segment_time: Time = PERIOD.or("7d"),
-        /// The time between deletion passes. The first is 30 s into the run.
+        /// How often the broker checks for segments to delete. The first check is 30 s into the run.
         retention_check: Time = PERIOD.or("5m"),
-        /// Messages older than this are cold: no longer in the page cache, or in remote storage.
+        /// Messages older than this are cold, and are fetched at `cold_read_rate`. Cold messages have left
+        /// the page cache, or are in remote storage.
         cold_after: Option<Time> = TIME.optional(),
-        /// The bytes a second at which a member gets cold messages.
+        /// The bytes a second at which each member can fetch messages that are older than `cold_after`.
         cold_read_rate: Option<f64> = BYTE_RATE.optional(),
-        /// Given if Strimzi manages the topic, even as `{}`. Advice then changes the KafkaTopic, since the operator undoes any other change.
+        /// Set this, even to `{}`, if Strimzi manages the topic. The commands of `lagsim advise` then change
+        /// the KafkaTopic, because the operator undoes any other change.
         strimzi: Option<Strimzi> = of::<Strimzi>().optional().fixed(FOR_COMMANDS),
-        /// A rate that the topic's producers share, by their `priority`.
+        /// A rate limit on all writes to the topic. The topic's producers share the limit by their
+        /// `priority`.
         limit: Option<f64> = LIMIT.optional(),
     }
 }
 
 table! {
     pub struct Broker {
-        /// How many brokers there are. They are numbered from 0, and an event can `fail` them.
+        /// How many brokers there are. Brokers are numbered from 0, and an event's `fail` takes some of them
+        /// down.
         count: u64 = Whole(1, MOST_BROKERS).or("1").fixed("lagsim does not model new brokers; an event can `fail` some"),
-        /// False takes all the brokers down. Coming back counts as a restart.
+        /// If false, all the brokers are down. Setting this to true again counts as a restart.
         up: bool = of::<bool>().or("true"),
-        /// An empty classic group waits this long for more members before its first rebalance.
+        /// An empty group on the classic protocol waits this long for more members before its first
+        /// rebalance.
         initial_rebalance_delay: Time = TIME.or("3s").fixed("the broker reads it once, as it starts"),
-        /// The broker is killed when its memory passes this.
+        /// The broker is killed when its memory exceeds this. Its memory is the sum of `memory_base` and the
+        /// `memory_per_*` terms.
         memory_limit: Option<f64> = POSITIVE_SIZE.optional(),
-        /// Memory when idle.
+        /// The memory that an idle broker uses.
         memory_base: f64 = SIZE.or("0B"),
-        /// Memory for each message written since the broker started.
+        /// The memory that the broker uses for each message written since the broker started.
         memory_per_write: f64 = SIZE.or("0B"),
-        /// The rate at which `memory_per_write` is given back.
+        /// The bytes a second at which the broker frees the memory of `memory_per_write`.
         memory_release: f64 = Amount(Unit::SizeRate, 0.0, 1e18).or("0B/s"),
-        /// Memory for each message written since it started that some group has yet to process.
+        /// The memory that the broker uses for each message that some group has yet to process. Only messages
+        /// written since the broker started count.
         memory_per_unread: f64 = SIZE.or("0B"),
-        /// Memory for each group member, sending producer and closed-loop user.
+        /// The memory that the broker uses for each group member, sending producer and closed-loop user.
         memory_per_client: f64 = SIZE.or("0B"),
-        /// Writes are rejected while memory is above this share of `memory_limit`.
+        /// The broker rejects writes while its memory is above this percentage of `memory_limit`.
         shed_above: Option<f64> = SHARE.optional(),
-        /// The time from being killed to serving again.
+        /// How long a broker that `memory_limit` has killed stays down, or `never` for no restart.
         restart_after: Time = OrWord(TIME, "never", Time::NEVER).or("never"),
     }
 }
