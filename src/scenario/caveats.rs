@@ -24,7 +24,7 @@ impl Written<'_> {
         let mut caveats: Vec<_> =
             settings.caveats.iter().map(|text| secrets::hidden(text)).collect();
         if settings.grain == super::values::Grain::Flow {
-            caveats.push("Messages move as a flow. The run shows backlogs, but not the short waits and small lags of a group that keeps up.".to_owned());
+            caveats.push("Messages move as a flow, because `grain` is `flow`. The run shows backlogs, but not the short waits and small lags of a group that keeps up.".to_owned());
         } else if settings.grain.blurs() {
             let grain = settings.grain.bundle();
             let bundle = |index: GroupId| {
@@ -38,7 +38,7 @@ impl Written<'_> {
         }
         if settings.has_coarse_step() {
             caveats.push(format!(
-                "Gauges are read only every {}, so their peaks can miss a backlog. Shorten `step`.",
+                "Gauges are read only every {}, so the peaks of lag and other gauges can miss a whole backlog. Shorten `step`.",
                 show::time(settings.step.seconds())
             ));
         }
@@ -64,7 +64,7 @@ impl Written<'_> {
             .collect();
         if !unsafe_writers.is_empty() {
             caveats.push(format!(
-                "Without `acks = \"all\"`, a broker that fails can take the last writes of {} with it. lagsim does not count that loss.",
+                "Without `acks = \"all\"`, a broker that fails can lose the last writes of {}. lagsim does not count that loss.",
                 listed(&unsafe_writers)
             ));
         }
@@ -74,7 +74,7 @@ impl Written<'_> {
             .filter_map(|event| event.fail.as_ref())
             .any(|fail| fail.how == Failure::Hang)
         {
-            caveats.push("A broker that hangs can cost more than is simulated. By chance, a real client sends its next request to that broker too, and waits again.".to_owned());
+            caveats.push("A broker that hangs can cost more than is simulated. A real client may send its next request to the hung broker too, and wait for another request timeout.".to_owned());
         }
         let idle = self.idle_settings();
         if !idle.is_empty() {
@@ -83,7 +83,7 @@ impl Written<'_> {
         let assumed: Vec<_> = self.assumed.iter().map(Path::to_string).collect();
         if !assumed.is_empty() {
             caveats.push(format!(
-                "This verdict rests on assumed values: {}. Measure them, and run it again.",
+                "This verdict rests on assumed values: {}. Measure them, and run the scenario again.",
                 listed(&assumed)
             ));
         }

@@ -290,7 +290,7 @@ impl Document {
         if !self.states_a_duration() {
             found.truncate(1);
             for (_, problem) in &mut found {
-                problem.what += ", and the file has no `duration`, so it may be no scenario";
+                problem.what += ", and the file has no `duration`, so it may not be a scenario";
                 problem.fix = format!(
                     "for the output of Kafka's tools or a client's settings, run `lagsim import` on it first; in a scenario, {}",
                     problem.fix

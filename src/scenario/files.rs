@@ -92,7 +92,10 @@ impl Files {
             };
             let time = |value: f64| match value * seconds {
                 seconds @ 0.0..=1e8 => Ok(Time::from_seconds(seconds)),
-                _ => Err(Problem::new(format!("{value} is not a length of time"), "remove it")),
+                _ => Err(Problem::new(
+                    format!("{value} is not a length of time"),
+                    "remove that value from the file",
+                )),
             };
             values.into_iter().flatten().map(time).collect()
         })
@@ -154,7 +157,7 @@ fn steps(series: &Series, per: Option<Time>) -> Result<Vec<(Time, f64)>, Problem
         }
         (Unit::Count, Some(per)) => per.seconds(),
         _ => {
-            let fix = r#"say what they are a count per: `per = "1s"` for a rate, `per = "5m"` for five-minute totals"#;
+            let fix = r#"say over what time each value is counted: `per = "1s"` for a rate, `per = "5m"` for five-minute totals"#;
             return Err(Problem::new("the values have no unit of rate", fix));
         }
     };
@@ -170,7 +173,7 @@ fn steps(series: &Series, per: Option<Time>) -> Result<Vec<(Time, f64)>, Problem
             let what = format!("the row with the value {value} is out of range");
             return Err(Problem::new(
                 what,
-                "a rate is 0 to 1G/s, and a trace spans under 30 years",
+                "correct the row: a rate must be from 0 to 1G/s, and a trace must span under 30 years",
             ));
         }
         let next = series.next_time(index, step);

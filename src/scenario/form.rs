@@ -229,14 +229,14 @@ impl<T: Setting> Setting for Vec<Named<T>> {
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Self> {
         let kind = reader.path.to_string();
         if !node.is_table() {
-            return reader.fail(node, "this needs a name", format!("write [{kind}.NAME]"));
+            return reader.fail(node, "this table needs a name", format!("write [{kind}.NAME]"));
         }
         // The first `MOST_NAMED` tables are still read, since other settings refer to them by index.
         if node.entries().len() > Node::MOST_NAMED {
             reader.fail::<()>(
                 node,
-                format!("there are more than {}", Node::MOST_NAMED),
-                "model fewer",
+                format!("there are more than {} tables of this kind", Node::MOST_NAMED),
+                "model a smaller part of the system",
             );
         }
         let read_one = |(name, node): &(String, Node)| {

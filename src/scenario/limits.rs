@@ -49,8 +49,8 @@ pub fn check(settings: &Settings, phases: &[Settings], reader: &mut Reader<'_>) 
     }
     let RunSize { messages, moves } = RunSize::of(settings, phases);
     let beyond = [
-        (moves, MOST_WORK, "shorten it, lower the `rate`, or raise `grain`"),
-        (messages, MOST_MESSAGES, "shorten it, or lower the `rate`"),
+        (moves, MOST_WORK, "shorten `duration`, lower the `rate`, or raise `grain`"),
+        (messages, MOST_MESSAGES, "shorten `duration`, or lower the `rate`"),
     ];
     if let Some((count, most, fix)) = beyond.into_iter().find(|(count, most, _)| count > most) {
         let what = format!(
@@ -73,7 +73,7 @@ pub fn check_sizes_and_periods(settings: &Settings, reader: &mut Reader<'_>) {
             &path,
             &[],
             what,
-            "change it, or model a part of the system with its share of the traffic",
+            "change this setting, or model a part of the system with its share of the traffic",
         );
     }
     check_periods(settings, reader);
@@ -179,11 +179,11 @@ fn check_periods(settings: &Settings, reader: &mut Reader<'_>) {
         let count = settings.duration.seconds() / period.seconds();
         if count > most {
             let what = format!(
-                "it comes round more than {} times in a `duration` of {}",
+                "this period repeats more than {} times in a `duration` of {}",
                 show::short(most),
                 show::time(settings.duration.seconds())
             );
-            return reader.conflict(&path, &[], what, "lengthen its period, or shorten `duration`");
+            return reader.conflict(&path, &[], what, "lengthen the period, or shorten `duration`");
         }
     }
 }

@@ -355,6 +355,6 @@ fn has_prices(reader: &Reader<'_>) -> bool {
 pub fn no_prices() -> Problem {
     Problem::new(
         "nothing has a price",
-        r#"add one to a group, a topic or a downstream, like price = "0.05/h""#,
+        r#"add a `price` to a group, a topic or a downstream, like price = "0.05/h""#,
     )
 }

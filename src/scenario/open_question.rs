@@ -63,10 +63,10 @@ fn in_words(path: &Path) -> String {
 fn how_to_supply(path: &Path) -> String {
     match path.parts()[..] {
         ["producer", _, "rate"] => {
-            "For the rate in, import two snapshots or more with `date` before each, or import with a flag such as --rate 1600/s.".to_owned()
+            "For the incoming rate, import two snapshots or more with `date` before each, or import with a flag such as --rate 1600/s.".to_owned()
         }
         ["group", _, "service"] => {
-            "For the time of a message, import snapshots between which the group commits, or import with a flag such as --service 5ms.".to_owned()
+            "For the time that one message takes, import snapshots between which the group commits, or import with a flag such as --service 5ms.".to_owned()
         }
         _ => format!("Give `{path}` with --set."),
     }

@@ -25,7 +25,7 @@ impl Path {
             Some((path, "")) => Ok(path),
             _ => Err(Problem::new(
                 format!("`{text}` is not a path"),
-                r#"join names with dots and quote odd ones: topic."parcel.scans".partitions"#,
+                r#"join names with dots and quote a name that holds dots or spaces: topic."parcel.scans".partitions"#,
             )),
         }
     }

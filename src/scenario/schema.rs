@@ -12,12 +12,11 @@ pub fn schema() -> Json {
     let event = &overrides["properties"]["event"];
     let mut listed = event["additionalProperties"].clone();
     listed["properties"]["name"] =
-        json!({ "type": "string", "description": "Its name in paths and charts." });
+        json!({ "type": "string", "description": "The event's name in paths and charts." });
     overrides["properties"]["event"] =
         json!({ "anyOf": [{ "type": "array", "items": listed }, event] });
     let mut root = overrides.clone();
-    overrides["properties"]["extends"] =
-        json!({ "type": ["string", "array"], "description": "Variants to build on." });
+    overrides["properties"]["extends"] = json!({ "type": ["string", "array"], "description": "The variants whose overrides this variant builds on." });
     root["$schema"] = json!("http://json-schema.org/draft-07/schema#");
     root["title"] = json!("lagsim scenario");
     root["type"] = json!("object");
@@ -32,8 +31,8 @@ pub fn schema() -> Json {
         "type": "object",
         "additionalProperties": false,
         "properties": {
-            "seeds": { "type": "integer", "description": "How many seeds each point is run with." },
-            "vary": { "type": "object", "description": "Paths, each with a list of values or a range." },
+            "seeds": { "type": "integer", "description": "How many seeds each combination of values is run with." },
+            "vary": { "type": "object", "description": "The settings to vary, by path, each with a list of values or a range." },
         },
     });
     root

@@ -41,7 +41,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) -> Vec<Settings> {
             reader.conflict(
                 &path.join("at"),
                 &[],
-                "the event waits for itself, or for one that does",
+                "the event waits for itself, or for another event that waits for itself",
                 "give one of the events in the loop a time",
             );
         }
@@ -94,9 +94,12 @@ fn check_trigger(event: &Event, path: &Path, reader: &mut Reader<'_>) {
             "the event never fires",
             r#"add `at = "10m"`, or a `when`"#,
         ),
-        (false, Some(_)) => {
-            reader.conflict(&when, &[], "the event has both `at` and `when`", "keep one")
-        }
+        (false, Some(_)) => reader.conflict(
+            &when,
+            &[],
+            "the event has both `at` and `when`",
+            "keep one: `at` for a time, or `when` for a condition",
+        ),
         _ => {}
     }
     for (key, needs) in
@@ -150,13 +153,13 @@ fn refuse_fixed(patch: &Node, path: &Path, set: &Path, reader: &mut Reader<'_>) 
                 "a running pod cannot gain or lose its workers; put `queue` in the `set` of a `deploy`".to_owned()
             }
             None if is_lasting && !node.is_table() => {
-                "an event cannot remove it; stop it or pause it instead".to_owned()
+                "an event cannot remove this table; stop the producer or pause the group instead".to_owned()
             }
             None if is_lasting && !exists => {
                 let near = crate::error::closest(name, &reader.names(&path.to_string()))
                     .map(|near| format!("did you mean `{near}`? "));
                 format!(
-                    "{}an event cannot add it; declare [{here}] from the start",
+                    "{}the scenario has no such table, and an event cannot add it; declare [{here}] from the start",
                     near.unwrap_or_default()
                 )
             }
@@ -194,7 +197,8 @@ fn check_pod_settings(
         keys.iter().filter(|key| GROUP_WIDE.contains(&key.name) && patch.get(key.name).is_some())
     {
         let moved = format!("move it to the event's own `set`, as `{}`", table.join(key.name));
-        let what = "this setting belongs to the whole group, so a new pod cannot bring it";
+        let what =
+            "this setting belongs to the whole group, so a new pod cannot bring it in a deploy";
         reader.conflict(&path.join(key.name), &[], what, key.fixed.map_or(moved, str::to_owned));
     }
     let is_consumer = |client: &Node| client.is_word("kafka") || client.is_word("librdkafka");

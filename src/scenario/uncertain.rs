@@ -18,7 +18,8 @@ pub const KEY: &str = "uncertain";
 pub const MOST_UNCERTAIN: usize = 20;
 const ABOUT_THE_PIPELINE: [&str; 6] =
     ["broker", "topic", "producer", "group", "downstream", "event"];
-const HOW_TO_WRITE: &str = r#"write a share either way, like "±30%", or two ends, like "5ms..9ms""#;
+const HOW_TO_WRITE: &str =
+    r#"write a percentage either way, like "±30%", or two ends, like "5ms..9ms""#;
 
 #[derive(Clone, Debug)]
 pub struct UncertainSetting {
@@ -102,21 +103,21 @@ impl Stated {
     ) -> Result<Option<UncertainSetting>, Problem> {
         if ordinal == MOST_UNCERTAIN {
             let what = format!("there are more than {MOST_UNCERTAIN} uncertain settings");
-            return Err(Problem::new(what, "keep those that matter most"));
+            return Err(Problem::new(what, "keep the ranges that matter most"));
         }
         if range.is_word("none") {
             return Ok(None);
         }
         let stated = self.value_for(path, range).ok_or_else(|| not_set(path, reader.root))?;
         if !ABOUT_THE_PIPELINE.contains(&path.parts()[0]) {
-            let fix = "give it one value, and keep [uncertain] for topics, producers, groups and the like";
+            let fix = "give the setting one value, and keep [uncertain] for topics, producers, groups and the like";
             return Err(Problem::new("this setting is about the run, and not the pipeline", fix));
         }
         let Some(unit) = scaling::unit_of(path, stated) else {
             let fix = if stated.get("trace").is_some() {
                 "give the range to the producer's `scale`"
             } else {
-                "compare its choices as variants"
+                "compare the setting's possible values as variants"
             };
             return Err(Problem::new(
                 format!("{stated} is not a quantity, so it has no range"),
@@ -184,7 +185,7 @@ impl Spread {
         let Some(stated) = stated else {
             return Err(Problem::new(
                 "the setting has several values, so it has no two ends",
-                r#"write a share, like "±30%""#,
+                r#"write a percentage, like "±30%""#,
             ));
         };
         if range.unit != unit {

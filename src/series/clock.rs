@@ -218,8 +218,8 @@ pub fn seconds(
     if let Some((line, _)) = telling.find(|(_, stamp)| kind(stamp) != kind(&first)) {
         return Err(on_line(
             *line,
-            "its time is written another way than those above",
-            "keep to one way",
+            "this row's time is written another way than the times above it",
+            "write all times in the same format",
         ));
     }
     let read = |swap: bool| -> Result<Vec<f64>, Problem> {

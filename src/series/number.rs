@@ -37,8 +37,8 @@ pub fn column(
         if own != Unit::Count && ![Unit::Count, own].contains(&std::mem::replace(&mut unit, own)) {
             return Err(on_line(
                 line,
-                format!("`{cell}` is in another kind of unit"),
-                "keep to one kind in a column",
+                format!("`{cell}` is in another kind of unit than the values above it"),
+                "use one kind of unit in a column, such as only rates",
             ));
         }
         Ok(Some(value))

@@ -196,7 +196,7 @@ impl Sheet {
         points.dedup_by(|a, b| (a.0, a.1) == (b.0, b.1));
         if let Some(pair) = points.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             let what = format!(
-                "its time repeats that of line {}, as when clocks go back or series are stacked",
+                "its time repeats that of line {}, as when clocks go back or several series share a column",
                 pair[0].2
             );
             return Err(on_line(

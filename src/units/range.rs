@@ -41,7 +41,7 @@ impl Range {
         let read = |text: &&str| if *text == "0" { Ok(0.0) } else { units::parse(text, unit) };
         let values: Vec<_> = texts.iter().map(read).collect::<Result<_, _>>()?;
         if values[0] > values[1] {
-            return Err(problem("does not go upward"));
+            return Err(problem("does not go upward: its first end is the higher"));
         }
         if values.get(2) == Some(&0.0) {
             return Err(problem("has a step of zero"));

@@ -20,7 +20,7 @@ impl Unit {
             Unit::Time => "a time",
             Unit::Rate => "a rate",
             Unit::Size => "a size",
-            Unit::SizeRate => "a size a second",
+            Unit::SizeRate => "a size per second",
             Unit::Share => "a percentage",
             Unit::Cores => "a number of cores",
         }

@@ -20,7 +20,7 @@ pub fn check_topic(topic: &Topic, settings: &Settings, rules: &mut TableCheck<'_
         );
     }
     let what = format!(
-        "the topic has {}, so {} can never be in sync",
+        "the topic has {}, so {} can never be in sync as `min_insync_replicas` demands",
         show::counted(replicas as f64, "replica"),
         topic.min_insync_replicas
     );
@@ -39,7 +39,12 @@ pub fn check_fail(fail: &Fail, settings: &Settings, rules: &mut TableCheck<'_, '
             .root
             .at(&rules.path("fail.brokers").0)
             .is_some_and(|list| list.items().is_empty());
-    rules.refuse(is_empty, &["fail.brokers"], "the list names no broker", "write [0]");
+    rules.refuse(
+        is_empty,
+        &["fail.brokers"],
+        "the list names no broker",
+        "list the brokers by number, as in [0]",
+    );
     let count = settings.broker.count;
     if let Some(broker) = fail.brokers.iter().find(|&&broker| broker >= count) {
         let what = format!(

@@ -69,7 +69,7 @@ fn check_librdkafka(group: &Group, rules: &mut TableCheck<'_, '_>) {
     rules.excludes(
         "enable_auto_offset_store",
         "queue",
-        "for workers, `queue.commit_on` says what is stored",
+        "with workers, `queue.commit_on` decides which offsets are stored",
     );
 }
 
@@ -83,7 +83,7 @@ fn check_share(group: &Group, rules: &mut TableCheck<'_, '_>) {
     rules.refuse(
         group.auto_offset_reset == OffsetReset::Stop,
         &["auto_offset_reset", "client"],
-        "a share group has no reset to `none`",
+        "a share group has no reset to `none` in `auto_offset_reset`",
         "write \"earliest\" or \"latest\"",
     );
     rules.refuse(

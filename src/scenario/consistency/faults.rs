@@ -12,7 +12,7 @@ pub fn check(group: &Group, settings: &Settings, rules: &mut TableCheck<'_, '_>)
         !group.stuck_on.is_empty() && group.helps.is_some(),
         &["stuck_on", "helps"],
         "a helper is stuck on the same records as the group that it helps",
-        "move `stuck_on` to that group",
+        "move `stuck_on` to the group that this group helps",
     );
     if group.errors.retry == Retry::Crash {
         for key in ["errors.retries", "errors.backoff", "errors.dead_letter"] {
@@ -27,7 +27,7 @@ pub fn check(group: &Group, settings: &Settings, rules: &mut TableCheck<'_, '_>)
         rules.has("cpu_limit") && !rules.has("cpu"),
         &["cpu_limit", "cpu"],
         "`cpu_limit` does nothing without `cpu`, the CPU time of one message",
-        "add `cpu`: the cores that a pod uses, divided by the messages that it does a second",
+        "add `cpu`: the cores that a pod uses, divided by the messages that the pod processes a second",
     );
     let Some(cpu) = group.cpu else { return };
     let mut fits_in = |service: f64, whose: &str, key: &str| {

@@ -33,7 +33,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
         rules.refuse(
             downstream.price.is_some() && downstream.connections == u64::MAX,
             &["price", "connections"],
-            "the price is for each connection, and they are unlimited",
+            "the price is for each connection, and `connections` is unlimited",
             "give `connections` a number",
         );
     }
@@ -63,7 +63,7 @@ pub fn check(settings: &Settings, reader: &mut Reader<'_>) {
             topic.segment_bytes < topic.message_size,
             &["segment_bytes", "message_size"],
             what,
-            "raise it",
+            "raise `segment_bytes`",
         );
     }
     for producer in &settings.producer {
@@ -110,7 +110,11 @@ fn check_producer(producer: &Producer, settings: &Settings, rules: &mut TableChe
         "the producer sends nothing",
         r#"add `rate = "100/s"`, or `users` and `request_time`"#,
     );
-    rules.excludes("rate", "users", "traffic is an open loop or a closed one");
+    rules.excludes(
+        "rate",
+        "users",
+        "a producer sends at a fixed rate (an open loop) or for its users (a closed loop)",
+    );
     rules.excludes("arrivals", "users", "users send when their last request is done");
     rules.needs("users", "request_time");
     rules.needs("request_time", "users");
@@ -118,7 +122,7 @@ fn check_producer(producer: &Producer, settings: &Settings, rules: &mut TableChe
     rules.refuse(
         is_instant,
         &["request_time"],
-        "users would send without end",
+        "`request_time` is so short that users would send without end",
         "make it at least 1us",
     );
     let what = "`salt` splits named keys, and `keys` has none";
@@ -133,7 +137,7 @@ fn check_producer(producer: &Producer, settings: &Settings, rules: &mut TableChe
         is_vast,
         &["salt", "keys"],
         "`keys` and `salt` make more than 10M keys",
-        "lower one, or use `random` keys",
+        "lower `salt` or the number of keys, or use `random` keys",
     );
     let is_backward = producer.stop.is_some_and(|stop| {
         stop.after == producer.start.after && stop.delay < producer.start.delay
@@ -142,7 +146,7 @@ fn check_producer(producer: &Producer, settings: &Settings, rules: &mut TableChe
         is_backward,
         &["stop", "start"],
         "`stop` is before `start`",
-        "both count from the start of the run",
+        "make `stop` later than `start`; both count from the start of the run",
     );
     let Some(topic) = settings.topic.get(producer.topic) else { return };
     if let Keys::Weights(weights) = &producer.keys {
@@ -209,15 +213,20 @@ fn check_group(group: &Group, rules: &mut TableCheck<'_, '_>) {
         errors.poison + errors.slow > 1.0 + 1e-9,
         &["errors.poison", "errors.slow"],
         what,
-        "lower one",
+        "lower `poison` or `slow`",
     );
 }
 
 fn check_queue(group: &Group, rules: &mut TableCheck<'_, '_>) {
     let Some(queue) = &group.queue else { return };
     let what = "workers behind a `queue` take single messages, but `batch_service` and calls `per = \"batch\"` need a whole poll";
-    rules.refuse(group.works_in_batches(), &["queue"], what, "keep one of them");
-    let what = "`demand` fetches what fits, and `capacity` is unbounded";
+    rules.refuse(
+        group.works_in_batches(),
+        &["queue"],
+        what,
+        "remove `queue`, or remove `batch_service` and the calls for each batch",
+    );
+    let what = "`demand` limits a poll to the room in the queue, but `capacity` is unbounded";
     rules.refuse(
         queue.demand && queue.capacity == u64::MAX,
         &["queue.demand", "queue.capacity"],
@@ -225,7 +234,7 @@ fn check_queue(group: &Group, rules: &mut TableCheck<'_, '_>) {
         "set `capacity`",
     );
     let Some(pause) = queue.pause_above else { return };
-    let what = "`pause_above` is not below `capacity`, so it would never pause";
+    let what = "`pause_above` is not below `capacity`, so the member would never pause";
     rules.refuse(
         pause >= queue.capacity,
         &["queue.pause_above", "queue.capacity"],
@@ -300,7 +309,12 @@ fn check_sharing(group: &Named<Group>, settings: &Settings, rules: &mut TableChe
     }
     let Some(main) = group.helps.map(|main| &settings.group[main]) else { return };
     let what = format!("`{}` helps `{}`, which is itself a helper", group.name, main.name);
-    rules.refuse(main.helps.is_some(), &["helps"], &what, "name the group that owns the work");
+    rules.refuse(
+        main.helps.is_some(),
+        &["helps"],
+        &what,
+        "name the main group, which helps no other group",
+    );
     let what = format!("`{}` reads a topic that `{}` does not", group.name, main.name);
     let is_apart =
         !main.topic.is_empty() && group.topic.iter().any(|topic| !main.topic.contains(topic));
@@ -308,7 +322,7 @@ fn check_sharing(group: &Named<Group>, settings: &Settings, rules: &mut TableChe
         is_apart,
         &["helps", "topic"],
         &what,
-        "a helper reads the topics of the group that it helps",
+        "give the helper only topics that the main group reads",
     );
 }
 
@@ -336,7 +350,7 @@ fn check_calls(group: &Named<Group>, rules: &mut TableCheck<'_, '_>) {
         if let Err(problem) = rules.reader.id_of::<DownstreamId>(&call.name) {
             rules.reader.conflict(&rules.table, &[], problem.what, problem.fix);
         }
-        let what = "`defer_to` goes on without the result, which `optional = false` forbids";
+        let what = "with `defer_to`, a message goes on after a failed call, which `optional = false` forbids";
         rules.refuse(
             call.defer_to.is_some() && rules.has("optional") && !call.optional,
             &["optional"],

@@ -18,7 +18,7 @@ pub fn check(settings: &Settings, rules: &mut TableCheck<'_, '_>) {
         settings.slo.len() > MOST_OBJECTIVES,
         &["slo"],
         &what,
-        "keep those that matter most",
+        "keep the objectives that matter most",
     );
     // A missing `duration` has been reported.
     if settings.duration == Time::ZERO {
@@ -42,13 +42,13 @@ pub fn check(settings: &Settings, rules: &mut TableCheck<'_, '_>) {
             window > settings.duration,
             &["window"],
             &format!("the window is longer than the run, which lasts {duration}"),
-            "shorten it, raise `duration`, or leave it out to judge the run as a whole",
+            "shorten `window`, raise `duration`, or leave `window` out to judge the run as a whole",
         );
         rules.refuse(
             settings.duration.seconds() / window.seconds() > most,
             &["window"],
             &format!("a run of {duration} has more than {} such windows", show::count(most)),
-            "lengthen it, or shorten `duration`",
+            "the window is too short: lengthen it, or shorten `duration`",
         );
         rules.refuse(
             objective.within >= settings.duration + oldest && objective.from == Time::ZERO,

@@ -32,7 +32,7 @@ pub fn check_group(group: &Named<Group>, settings: &Settings, rules: &mut TableC
             pod.topic.iter().any(|topic| !group.topic.contains(topic)),
             &["topic"],
             "the pod reads a topic that its group does not",
-            "add it to the group's `topic`",
+            "add that topic to the group's `topic`",
         );
         let is_there = group.runs_from_the_start() && (ordinal as u64) < group.consumers;
         rules.refuse(
@@ -66,7 +66,7 @@ pub fn check_group(group: &Named<Group>, settings: &Settings, rules: &mut TableC
 
 pub fn check_event(event: &Event, settings: &Settings, rules: &mut TableCheck<'_, '_>) {
     if let Some(crash) = &event.crash {
-        rules.excludes("crash.consumers", "crash.pod", "a name is that of one pod");
+        rules.excludes("crash.consumers", "crash.pod", "`crash.pod` names exactly one pod to kill");
         check_name(crash.pod.as_deref(), crash.group, "crash", settings, rules);
     }
     if let Some(deploy) = &event.deploy {
@@ -78,7 +78,7 @@ pub fn check_event(event: &Event, settings: &Settings, rules: &mut TableCheck<'_
         rules.refuse(
             is_static && deploy.is_rolling_update(),
             &[key, "deploy.group"],
-            "a static member keeps its name, so its pod is replaced in place",
+            "a static member keeps its name, so its pod is replaced in place, and not by a rolling update",
             "remove `max_surge` and `max_unavailable`, or `static_membership`",
         );
         let is_zero = |pods: Option<Pods>| pods.is_some_and(|pods| pods.of(100) == 0.0);

@@ -125,8 +125,8 @@ impl<'a> Parser<'a> {
         self.terms += 1;
         if self.terms > MOST_TERMS {
             return Err(Problem::new(
-                format!("it has more than {MOST_TERMS} terms"),
-                "split it up",
+                format!("the expression has more than {MOST_TERMS} terms"),
+                "split it into shorter expressions",
             ));
         }
         if self.eat("(") {
@@ -170,7 +170,7 @@ impl<'a> Parser<'a> {
         if !self.is_live {
             return Err(Problem::new(
                 "`rate(...)` works only in `when`",
-                "make it an event, and check `event.NAME.at`",
+                "put the condition in an event's `when`, and check `event.NAME.at`",
             ));
         }
         self.expect("(")?;
@@ -243,7 +243,7 @@ fn combine(symbol: &str, rank: u8, left: Type, right: Type) -> Result<Type, Prob
     match rank {
         1 | 2 if truths == 2 => Ok(Type::Truth),
         1 | 2 => Err(Problem::new(
-            format!("`{symbol}` joins conditions"),
+            format!("`{symbol}` joins conditions, not numbers"),
             "put a comparison on each side",
         )),
         _ if truths > 0 => Err(Problem::new(

@@ -16,7 +16,7 @@ choice! {
 const NOT_IN_A_SHARE_GROUP: [(&[&str], &str); 8] = [
     (
         &["stuck_on", "restore_time"],
-        "a share group's members own no partitions, and give a record up at `delivery_count_limit`",
+        "a share group's members own no partitions, and the broker archives a record at `delivery_count_limit`",
     ),
     (
         &["commit", "commit_time"],
@@ -24,10 +24,13 @@ const NOT_IN_A_SHARE_GROUP: [(&[&str], &str); 8] = [
     ),
     (&["assignor", "metadata_max_age"], "the broker assigns a share group's partitions"),
     (&["static_membership"], "a share group has no static members"),
-    (&["session_timeout"], "a share consumer's session is the broker's, of 45 s"),
+    (&["session_timeout"], "the broker sets a share consumer's session timeout, which is 45 s"),
     (&["queue", "linger"], "a share consumer must finish a poll's records before it polls again"),
-    (&["max_partition_fetch_bytes"], "a share fetch has one budget for all its partitions"),
-    (&["fetch_min_bytes", "fetch_max_wait", "quota"], "lagsim does not model it for share groups"),
+    (&["max_partition_fetch_bytes"], "a share fetch has one size limit for all its partitions"),
+    (
+        &["fetch_min_bytes", "fetch_max_wait", "quota"],
+        "lagsim does not model this setting for share groups",
+    ),
 ];
 const NOT_IN_ROCKETMQ: [(&[&str], &str); 1] = [(
     &[

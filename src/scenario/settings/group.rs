@@ -17,11 +17,12 @@ use crate::scenario::values::{
 use crate::units::{self, Time, Unit};
 
 const IDENTITY: &str =
-    "a running group cannot change it; start a second group that `helps` this one";
-const OF_THE_PROCESS: &str = "a running pod cannot change it; put it in the `set` of a `deploy`";
-pub(super) const FOR_COMMANDS: &str = "it changes only the commands that advice prints";
-const AT_START: &str =
-    "it is used once, when the group starts; write `start = \"event.NAME.at\"` in the group";
+    "a running group cannot change this setting; start a second group that `helps` this one";
+const OF_THE_PROCESS: &str =
+    "a running pod cannot change this setting; put it in the `set` of a `deploy`";
+pub(super) const FOR_COMMANDS: &str =
+    "set it from the start: this setting changes only the commands that `lagsim advise` prints";
+const AT_START: &str = "this setting is used once, when the group starts; to start the group at an event, write `start = \"event.NAME.at\"` in the group";
 /// The keys that describe a group as a whole, or its side of the broker. All others describe a pod.
 pub const GROUP_WIDE: [&str; 22] = [
     "topic",

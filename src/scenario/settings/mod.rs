@@ -34,7 +34,7 @@ use super::shape::Shape;
 use super::values::{BundleSize, Grain, OrWord, PERIOD, Price, Whole};
 use crate::units::{Time, WallClock, show};
 
-const WHOLE_RUN: &str = "it describes the whole run";
+const WHOLE_RUN: &str = "set it outside the event: this setting describes the whole run";
 
 table! {
     pub struct Settings {

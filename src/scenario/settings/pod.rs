@@ -7,7 +7,7 @@ use crate::scenario::tree::Node;
 use crate::scenario::values::{Amount, Distribution};
 use crate::units::Unit;
 
-const AT_START: &str = "it describes the pod as it starts";
+const AT_START: &str = "set it outside the event: this setting describes the pod as it starts";
 
 table! {
     pub struct Pod {

@@ -8,7 +8,7 @@ use crate::scenario::values::{
 };
 use crate::units::{Time, Unit};
 
-const SCHEDULE: &str = "the schedule is made at the start; write `\"event.NAME.at\"` there instead";
+const SCHEDULE: &str = "a producer's schedule is made at the start; write `\"event.NAME.at\"` as the producer's `start` or `stop` instead";
 
 table! {
     pub struct Producer {

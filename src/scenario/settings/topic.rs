@@ -11,7 +11,8 @@ use crate::scenario::values::{
 };
 use crate::units::{Time, Unit};
 
-const AT_START: &str = "it describes the log at the start of the run";
+const AT_START: &str =
+    "set it outside the event: this setting describes the log at the start of the run";
 pub const MOST_BROKERS: u64 = 500;
 
 table! {
@@ -64,12 +65,12 @@ table! {
     pub struct Broker {
         /// How many brokers there are. Brokers are numbered from 0, and an event's `fail` takes some of them
         /// down.
-        count: u64 = Whole(1, MOST_BROKERS).or("1").fixed("lagsim does not model new brokers; an event can `fail` some"),
+        count: u64 = Whole(1, MOST_BROKERS).or("1").fixed("lagsim does not model new brokers; to take brokers down, use an event's `fail`"),
         /// If false, all the brokers are down. Setting this to true again counts as a restart.
         up: bool = of::<bool>().or("true"),
         /// An empty group on the classic protocol waits this long for more members before its first
         /// rebalance.
-        initial_rebalance_delay: Time = TIME.or("3s").fixed("the broker reads it once, as it starts"),
+        initial_rebalance_delay: Time = TIME.or("3s").fixed("set it outside the event: the broker reads this setting once, as it starts"),
         /// The broker is killed when its memory exceeds this. Its memory is the sum of `memory_base` and the
         /// `memory_per_*` terms.
         memory_limit: Option<f64> = POSITIVE_SIZE.optional(),

@@ -15,7 +15,7 @@ pub struct Price(pub f64);
 
 impl Price {
     /// Why an event cannot change a price.
-    pub const FIXED: &str = "a price holds for the whole run";
+    pub const FIXED: &str = "set it outside the event: a price holds for the whole run";
 
     /// The cost per second of `count` pods, partitions or connections. With no `price`, the cost is 0.
     pub fn of(price: Option<Price>, count: f64) -> f64 {
@@ -31,7 +31,7 @@ impl Setting for Price {
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<Price> {
         let text = node.plain();
         let price = units::parse(&text, Unit::Rate).ok().filter(|&price| price <= MOST);
-        let fix = r#"write an amount for a time, like "0.05/h" or "36/month", and the money's name in `currency`"#;
+        let fix = r#"write an amount for a time, like "0.05/h" or "36/month", and put the currency in `currency`"#;
         reader.check(
             node,
             price.map(Price).ok_or_else(|| Problem::new(format!("`{text}` is not a price"), fix)),

@@ -129,7 +129,8 @@ impl Setting for bool {
 
     fn read(node: &Node, reader: &mut Reader<'_>) -> Option<bool> {
         let flag = node.plain().to_lowercase().parse();
-        let problem = |_| Problem::new(format!("{node} is not a flag"), "write true or false");
+        let problem =
+            |_| Problem::new(format!("{node} is not true or false"), "write true or false");
         reader.check(node, flag.map_err(problem))
     }
 }

@@ -112,7 +112,11 @@ impl Curve {
         let mut points: Vec<(Time, f64)> = Vec::new();
         for point in node.items() {
             let [at, value] = point.items() else {
-                return reader.fail(point, format!("{point} is not a time and a level"), fix);
+                return reader.fail(
+                    point,
+                    format!("{point} is not a pair of a time and a value"),
+                    fix,
+                );
             };
             let at = TIME.read(at, reader);
             let value = level.read(value, reader);
