@@ -10,9 +10,9 @@ use crate::import::infer::stretch::is_behind;
 use crate::import::observed::Observed;
 use crate::import::snapshot::Row;
 
-/// A member, or a partition that has no owner. Rates are a second.
+/// A member, or a partition that has no owner. Rates are in messages a second.
 pub struct Member {
-    /// The member's host or id. Where the snapshots name no owners, its first partition.
+    /// The member's host or id. If the snapshots name no owner, the name of the member's first partition.
     pub name: String,
     pub is_named: bool,
     pub rows: Vec<usize>,
@@ -21,7 +21,7 @@ pub struct Member {
     pub rate_in: Option<f64>,
     pub rate_out: Option<f64>,
     pub pace: Pace,
-    /// Whether the member's lag is no more than polls and timed commits leave.
+    /// Whether the member keeps up: its lag is no more than polls and timed commits explain.
     pub is_calm: bool,
     /// The snapshot since which the rates are measured.
     since: usize,
@@ -63,7 +63,8 @@ impl Member {
         owned.chain(unowned).map(member).collect()
     }
 
-    /// A transaction's marker leaves a lag of 1 in each partition for good.
+    /// Allows one message for each partition,
+    /// since a transaction's marker leaves a lag of 1 that never clears.
     pub fn has_little_lag(&self) -> bool {
         self.lag <= 10.0 + self.rows.len() as f64
     }
@@ -100,13 +101,15 @@ impl Member {
         self.rows.iter().filter_map(|&row| self.age_of(row, history)).reduce(f64::max)
     }
 
-    /// Unless it was measured, a partition's oldest message is as old as its backlog took to write.
+    /// The age in seconds of a partition's oldest unread message. Unless the age was measured, it is the time
+    /// that the backlog took to write at the current rate.
     fn age_of(&self, row: usize, history: &History) -> Option<f64> {
         let rate = || self.rate_of(row, history).filter(|&rate| rate > 0.0);
         history.rows[row].age.or_else(|| Some(history.rows[row].backlog()? / rate()?))
     }
 
-    /// A member that reads 40 of each 100 new messages lets its oldest message age by 0.6 s in each second.
+    /// When retention first deletes a message that the member has not read. For example, if a member reads 40
+    /// of each 100 new messages, its oldest unread message ages by 0.6 s in each second.
     pub fn loss(&self, history: &History, observed: &Observed) -> Option<Loss> {
         let usual_ageing = match (self.rate_out?, self.rate_in?) {
             (0.0, _) => 1.0,

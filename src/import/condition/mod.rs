@@ -27,7 +27,8 @@ pub enum State {
     Unknown,
 }
 
-/// Rates are a second. Times are in seconds from the last snapshot, and go by the worst member.
+/// One group's state and figures. Rates are in messages a second. Times are in seconds from the last
+/// snapshot, and are those of the worst member.
 pub struct Condition {
     /// None if no file names the group.
     pub group: Option<String>,
@@ -42,13 +43,14 @@ pub struct Condition {
     pub drains_in: Option<f64>,
     pub loss: Option<Loss>,
     pub members: Option<u64>,
-    /// The most members that can have a partition, which is the most that Kafka's table shows.
+    /// The partitions of the group's largest topic. This is taken as the most members that Kafka's table can
+    /// show, since the table omits members that have no partition.
     pub partitions: u64,
-    /// The usual pace of the members that are behind.
+    /// The median pace of the members that are behind.
     pub pace: Option<f64>,
-    /// Total lag by the files' time. Empty if the snapshots have no times.
+    /// The group's total lag at each snapshot's time. Empty if the snapshots have no times.
     pub lag_over_time: Vec<(f64, f64)>,
-    /// The time since which `trend` is measured, in the files' time.
+    /// The time of the snapshot since which `trend` is measured.
     pub since: Option<f64>,
 }
 
@@ -56,7 +58,7 @@ pub struct Condition {
 #[derive(Clone, Copy)]
 pub struct Loss {
     pub in_seconds: f64,
-    /// False if no file gives the topic's retention, so that Kafka's default stands in.
+    /// False if no file gives the topic's retention, so that Kafka's default is assumed.
     pub is_retention_known: bool,
 }
 
@@ -131,7 +133,8 @@ impl Condition {
     }
 }
 
-/// The rows of each member, for a group whose snapshots name no owners: as `range` deals them out, or each alone.
+/// Guesses each member's rows, for snapshots that name no owners. The rows are assigned as `range` would, or
+/// one to a member if the number of members is unknown or 0. A share group counts as one member.
 fn guessed_owners(group: &ObservedGroup) -> Vec<Vec<usize>> {
     let history = &group.history;
     if group.settings.get("client") == Some("share") {

@@ -1,4 +1,4 @@
-//! A group's state and the reason for it, from the gravest sign to the mildest.
+//! A group's state and the reason for it. Signs are checked from the most serious to the mildest.
 
 use super::State;
 use super::member::Member;
@@ -10,9 +10,9 @@ use crate::import::infer::upsets::{describe_open_transaction, describe_overshoot
 use crate::report::Kind;
 use crate::units::show;
 
-/// A member that does less than this share of what another does is slow.
+/// A member is slow if its pace is below this share of the other members' median pace.
 const SLOW: f64 = 0.75;
-/// A partition that gets so many times the usual partition's traffic is hot.
+/// A partition is hot if it gets more than this multiple of the other partitions' median traffic.
 const HOT: f64 = 2.0;
 
 pub type Verdict = (State, Option<Kind>, String);
@@ -164,7 +164,7 @@ impl Evidence<'_> {
         let usual_pace = median(others.filter_map(|member| member.rate_out));
         let [load_text, pace_text] = [load, pace].map(show::rate);
         let is_one_of_few = 2 * growing.len() <= self.members.len();
-        // Other pods may keep up with the same load, and have time to spare.
+        // Pods that keep up do only what comes in, and may have time to spare, so a smaller gap also counts.
         let is_slow = |&usual: &f64| {
             has_owners && pace < SLOW * usual || is_one_of_few && pace < usual && load < 1.1 * usual
         };

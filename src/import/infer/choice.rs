@@ -23,7 +23,7 @@ pub fn group(observed: &Observed, given: &Given) -> Result<Option<String>, Probl
     ))
 }
 
-/// The chosen group, or else all groups. There is always one at least.
+/// The chosen group, or else all groups. The list is never empty.
 pub fn every_group(observed: &Observed, given: &Given) -> Result<Vec<Option<String>>, Problem> {
     let names = names(observed);
     match &given.group {

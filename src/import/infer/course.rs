@@ -12,25 +12,26 @@ use crate::import::traffic::Traffic;
 use crate::series::Series;
 use crate::units::{rounded, show};
 
-/// A pace below this share of the usual one is a slowdown, and below this a stop.
+/// A pace below the share `SLOW` of the usual pace is a slowdown, and below `STOPPED` it is a stop.
 const SLOW: f64 = 0.75;
 const STOPPED: f64 = 0.02;
 const MOST_SLOWDOWNS: usize = 50;
 
 pub struct Totals(Vec<Interval>);
 
-/// Rates are a second.
+/// The time between two snapshots or rows. Rates are in messages a second.
 struct Interval {
     at: f64,
     seconds: f64,
-    /// At its start and at its end.
+    /// The lag at the interval's start and at its end.
     lags: Option<(f64, f64)>,
     rate_in: Option<f64>,
     rate_out: Option<f64>,
 }
 
 impl Totals {
-    /// Of the snapshots if there are several, with any columns filling in for what they lack.
+    /// Takes the totals from the snapshots if there are several.
+    /// CSV columns fill in whatever the snapshots lack.
     pub fn of(history: &History, observed: &Observed) -> Totals {
         let rows = history.all_rows();
         let columns = [&observed.lag, &observed.rate_in, &observed.rate_out];
@@ -65,7 +66,7 @@ impl Totals {
         Totals((0..times.len().saturating_sub(1)).map(interval).collect())
     }
 
-    /// Takes the traffic to have been this throughout.
+    /// Sets the rate in of every interval, and derives any missing rate out from the change in lag.
     pub fn set_rate_in(&mut self, rate: f64) {
         for interval in &mut self.0 {
             interval.rate_in = Some(rate);
@@ -74,7 +75,8 @@ impl Totals {
         }
     }
 
-    /// The whole group's pace when it is well: that at which it has worked a backlog off.
+    /// The whole group's pace when healthy, which is the pace at which it has drained a backlog. For a group
+    /// that was never behind, the pace is assumed from the most that the group did.
     pub fn usual_pace(&self) -> Option<Known<f64>> {
         let paces = |is_wanted: fn(&Interval) -> bool| {
             self.0.iter().filter(move |one| is_wanted(one)).filter_map(|one| one.rate_out)
@@ -102,13 +104,15 @@ impl Totals {
         )
     }
 
-    /// The lag a few rows before the end, and how many seconds before.
+    /// The lag two intervals before the end (or one, if there is only one),
+    /// and the seconds from then to the end.
     pub fn recent(&self) -> Option<(f64, f64)> {
         let recent = &self.0[self.0.len().saturating_sub(2)..];
         Some((recent.first()?.lags?.0, recent.iter().map(|one| one.seconds).sum()))
     }
 
-    /// A lag that the group stays well under in its calm hours: three times the highest, and ten seconds of traffic at least.
+    /// A bound on lag that the group stays well under while it keeps up: three times its highest lag then,
+    /// and at least ten seconds of traffic.
     fn most_lag_when_calm(&self) -> Option<f64> {
         let first = self.0.iter().find_map(|one| one.lags)?.0;
         let calm = self.0.iter().filter(|one| !one.is_behind());
@@ -118,7 +122,8 @@ impl Totals {
         Some(rounded(bounds.fold(100.0, f64::max).max(1.2 * first), 2))
     }
 
-    /// Turns a forecast from the last row into a replay from the first. The group's usual `pace` is given.
+    /// Makes the model a replay from the first row, in place of a forecast from the last.
+    /// `pace` is the group's usual pace.
     pub fn replay(&self, pace: f64, model: &mut Model) -> Result<(), Problem> {
         let known = || self.0.iter().filter_map(|one| Some((one, one.rate_in?)));
         let Some(start) = known().next().map(|(first, _)| first.at) else {
@@ -173,7 +178,8 @@ impl Totals {
 }
 
 impl Interval {
-    /// Lag that builds up from nothing counts, since the group has work in hand nearly all that time.
+    /// Only the lag at the end counts: if lag builds up from nothing,
+    /// the group is busy for nearly all the interval.
     fn is_behind(&self) -> bool {
         self.lags.is_some_and(|(_, last)| {
             is_behind(last, self.rate_out.unwrap_or(0.0).max(self.rate_in.unwrap_or(0.0)))

@@ -1,4 +1,5 @@
-//! Kafka's defaults, where they would decide the verdict, and the settings that a client does not have.
+//! Writes Kafka's defaults where they would decide the verdict,
+//! and drops settings that the client does not have.
 
 use crate::error::listed;
 use crate::import::known::Known;
@@ -9,11 +10,13 @@ use crate::units::show;
 
 pub const POLL: f64 = 500.0;
 pub const DEADLINE: f64 = 300.0;
-/// Kafka's default, in seconds.
+/// Kafka's default retention, in seconds.
 pub const USUAL_RETENTION: f64 = 7.0 * 86_400.0;
-/// A backlog older than this, in seconds, could meet a retention that is shorter than Kafka's week.
+/// A backlog older than this many seconds is at risk if the topic's retention is shorter than
+/// Kafka's default.
 const OLD: f64 = 3_600.0;
 
+/// Sets `max_poll_records` and `max_poll_interval` if a poll comes near its deadline and the files omit them.
 /// `least_move` is the fewest messages by which a member's commits were seen to move.
 pub fn size_polls(least_move: Option<f64>, model: &mut Model) {
     let speeds = model
@@ -67,7 +70,7 @@ pub fn size_polls(least_move: Option<f64>, model: &mut Model) {
     }
 }
 
-/// Whether a Java consumer with these settings needs longer for a full poll than it may take.
+/// Whether a Java consumer with these settings takes longer than `max.poll.interval.ms` over a full poll.
 pub fn poll_misses_its_deadline(service: f64, settings: &Settings) -> bool {
     let works_in_its_poll_loop =
         settings.get("client").is_none() && settings.get("queue.pause_above").is_none();
@@ -76,7 +79,8 @@ pub fn poll_misses_its_deadline(service: f64, settings: &Settings) -> bool {
             > settings.amount("max_poll_interval").unwrap_or(DEADLINE)
 }
 
-/// `ages` are those of each topic's backlog.
+/// Writes the retention assumed for each topic whose backlog may expire.
+/// `ages` has each backlog's age in seconds.
 pub fn mark_retention(ages: &[f64], model: &mut Model) {
     let falls_behind = model.falls_behind();
     for (topic, &age) in model.topics.iter_mut().zip(ages) {

@@ -40,7 +40,7 @@ impl ObservedGroup {
             ));
         }
         let history = History::of(snapshots(&name, observed, &mut caveats)?, given);
-        // What the group itself shows outranks what its files ask for.
+        // Settings that the running group shows outrank those in its configuration files.
         let mut settings = observed.settings.clone();
         let facts = [&None, &name].map(|name| observed.groups.get(name));
         facts.iter().flatten().for_each(|facts| settings.extend(facts.settings.clone()));
@@ -69,7 +69,8 @@ impl ObservedGroup {
         Ok(group)
     }
 
-    /// The same, but where there are no snapshots, each row of a dashboard's lag column stands for one.
+    /// As [`ObservedGroup::of`], but if there are no snapshots,
+    /// each row of a CSV lag column becomes a snapshot.
     pub fn with_columns(
         name: Option<String>,
         observed: &Observed,
@@ -113,7 +114,8 @@ impl ObservedGroup {
             .unwrap_or_default()
     }
 
-    /// A client that is given no `client.id` names itself, as in `rdkafka` or `billing-StreamThread-1-consumer`.
+    /// Infers the client or framework from default client ids, such as `rdkafka` or
+    /// `billing-StreamThread-1-consumer`.
     fn recognise_the_client(&mut self) {
         let ids: Vec<_> = self
             .owners()
@@ -160,7 +162,8 @@ impl ObservedGroup {
         }
     }
 
-    /// Holds the members' hosts against the threads that the settings give a pod, and the pods that a manifest `asks_for`.
+    /// Reconciles the members in the snapshots with the `concurrency` setting, and with the number of pods
+    /// that a manifest `asks_for`.
     fn count_pods(&mut self, asks_for: Option<&Known<u64>>) {
         let threads = self.settings.amount("concurrency").map(|count| (count as u64).max(1));
         let by_files =
@@ -192,7 +195,8 @@ impl ObservedGroup {
                     show::counted(most as f64, "member")
                 ));
             }
-            // Without a thread count, a manifest's pods are as many as the hosts.
+            // With no `concurrency` setting,
+            // a manifest agrees with the snapshots if it has one pod for each host.
             (None, Some(pods)) if pods.value == count => {}
             (_, Some(members)) => {
                 self.caveats.add(format!(
@@ -213,7 +217,7 @@ fn snapshots(
     let mut snapshots = observed.metrics.snapshots(group, caveats)?;
     let is_its = |name: &Option<String>| name.is_none() || name == group;
     snapshots.extend(observed.snapshots.iter().filter(|snapshot| is_its(&snapshot.group)).cloned());
-    // Among timed snapshots, one without a time has no place.
+    // A snapshot without a time cannot be ordered among snapshots that have times.
     let timed = snapshots.iter().filter(|snapshot| snapshot.time.is_some()).count();
     if timed >= 2 && timed < snapshots.len() {
         let untimed = show::counted((snapshots.len() - timed) as f64, "snapshot");

@@ -6,16 +6,16 @@ use super::stretch::{self, Stretch};
 use crate::import::given::Given;
 use crate::import::snapshot::{Row, Snapshot};
 
-/// One of a row's figures.
+/// Reads one figure from a row, such as its lag or its committed offset.
 pub type Figure = fn(&Row) -> Option<f64>;
 
-/// Snapshots with no times are taken to be so many seconds apart, where only their order matters.
+/// The seconds assumed between snapshots that have no times, where only their order matters.
 const NOMINAL_INTERVAL: f64 = 60.0;
 
 pub struct History {
-    /// Each one's rows are in the order of their keys.
+    /// The snapshots, oldest first. Each snapshot's rows are sorted by topic and partition.
     pub snapshots: Vec<Snapshot>,
-    /// Their times. Empty if those are not known.
+    /// The snapshots' times, in seconds. Empty if the times are unknown.
     pub times: Vec<f64>,
     /// The latest reading of each partition, by topic and number.
     pub rows: Vec<Row>,
@@ -56,7 +56,8 @@ impl History {
         History::in_order(self.snapshots[..=nth].to_vec())
     }
 
-    /// For snapshots that have no times, a history with made-up ones. It shows what stands still, but no rate.
+    /// If the snapshots have no times, a copy with made-up times.
+    /// The copy shows what stands still, but no true rate.
     pub fn with_nominal_times(&self) -> Option<History> {
         let timed = |(snapshot, nth): (&Snapshot, i32)| Snapshot {
             time: Some(NOMINAL_INTERVAL * f64::from(nth)),
@@ -80,7 +81,7 @@ impl History {
         self.times[self.times.len() - 1] - self.times[nth]
     }
 
-    /// The last snapshot with another number of members than the group has now, and the next one with today's number.
+    /// The indices of the snapshots on either side of the latest change in the number of members.
     pub fn last_scaling(&self) -> Option<(usize, usize)> {
         let mut counts = (0..self.times.len())
             .rev()
@@ -116,12 +117,13 @@ impl History {
         self.snapshots.last().map_or(0, |last| self.rows.len().saturating_sub(last.rows.len()))
     }
 
-    /// Over those of the rows that have the figure.
+    /// The sum of a figure in the nth snapshot, over those of the `rows` that have the figure.
     pub fn total(&self, rows: &[usize], nth: usize, figure: Figure) -> Option<f64> {
         rows.iter().filter_map(|&row| figure(self.at(row, nth)?)).reduce(|a, b| a + b)
     }
 
-    /// How a figure changes in the nth interval, over those of the rows that have it at both ends.
+    /// How much a figure changes in the nth interval,
+    /// summed over those of the `rows` that have it at both ends.
     pub fn change(&self, rows: &[usize], nth: usize, figure: Figure) -> Option<Stretch> {
         let change =
             |&row: &usize| Some(figure(self.at(row, nth + 1)?)? - figure(self.at(row, nth)?)?);
@@ -129,7 +131,8 @@ impl History {
         Some(Stretch { from: nth, seconds: self.times[nth + 1] - self.times[nth], count })
     }
 
-    /// How fast a figure of one row changes, from its first known value since a snapshot to its last.
+    /// The change a second in one row's figure,
+    /// from its first known value since the snapshot `since` to its last.
     pub fn slope(&self, row: usize, since: usize, figure: Figure) -> Option<f64> {
         let mut known = (since..self.times.len())
             .filter_map(|nth| Some((self.times[nth], figure(self.at(row, nth)?)?)));
@@ -151,13 +154,13 @@ impl History {
         stretch::present(&traffic, 0.0).from
     }
 
-    /// Whether the group is said to rebalance at either end of the interval, or a partition changes hands.
+    /// Whether a snapshot at either end of the nth interval shows a rebalance, or a partition changes owner.
     pub fn has_rebalance(&self, nth: usize) -> bool {
         self.snapshots[nth..=nth + 1].iter().any(|snapshot| snapshot.is_rebalancing)
             || self.changes_hands(nth, nth + 1)
     }
 
-    /// Whether some partition has another owner in the one snapshot than in the other.
+    /// Whether some partition has different owners in the two snapshots.
     pub fn changes_hands(&self, first: usize, second: usize) -> bool {
         let owner = |row, nth| Some(self.at(row, nth)?.owner.as_ref().map(|owner| &owner.id));
         let has_moved = |row| {
@@ -176,7 +179,8 @@ fn joined(mut snapshots: Vec<Snapshot>) -> Vec<Snapshot> {
     let all = snapshots.iter().flat_map(|snapshot| &snapshot.rows);
     let split: BTreeSet<_> =
         all.filter(|row| row.partition.is_some()).map(|row| row.topic.clone()).collect();
-    // A total never adds to its parts, and one that names no topic is that of them all.
+    // A topic's total is dropped if its partitions have rows too.
+    // A row that names no topic is the total of all.
     let is_a_total = |row: &Row| {
         row.partition.is_none()
             && (split.contains(&row.topic) || row.topic == "topic" && !split.is_empty())

@@ -11,9 +11,9 @@ use crate::import::known::{Basis, Known};
 use crate::import::model::{Model, Place, Pod, by_range};
 use crate::units::{rounded, show};
 
-/// A member that keeps up is taken to be busy for this share of its time.
+/// A member that keeps up is assumed to be busy for this share of its time.
 const ASSUMED_LOAD: f64 = 0.5;
-/// Members whose paces differ by less than this share are alike. Where owners are guessed, it takes more.
+/// Members whose paces differ by less than this share count as alike. Guessed owners get a wider margin.
 const ALIKE: f64 = 0.03;
 const ALIKE_IF_GUESSED: f64 = 0.3;
 /// A forecast whose drain time could be off by more than this share gets a caveat.
@@ -26,11 +26,11 @@ pub struct Members<'a> {
     /// False if the history's times are made up.
     pub is_timed: bool,
     pub paces: &'a Paces,
-    /// Of each of the history's rows.
+    /// The topic and partition in the model of each of the history's rows.
     pub places: &'a [Place],
 }
 
-/// The pace of a member that is well, in messages a second.
+/// The pace assumed for a member that kept up with `rate`, which is only a lower bound on its true pace.
 pub fn from_bound(rate: f64) -> Known<f64> {
     let reason = format!(
         "since no consumer was behind throughout, and one did {}; --service gives it",
@@ -39,13 +39,15 @@ pub fn from_bound(rate: f64) -> Known<f64> {
     Known { value: rate / ASSUMED_LOAD, basis: Basis::LowerBound, reason }
 }
 
-/// The service times to try, where the one `assumed` rests on a bound: from a tenth of that bound up to it.
+/// The service times to try when only an upper bound is known: from a tenth of that bound up to the bound.
+/// `assumed` is the service time that follows from [`from_bound`].
 pub fn range_of_a_bound(assumed: f64) -> [f64; 2] {
     [0.1, 1.0].map(|share| share * assumed / ASSUMED_LOAD)
 }
 
 impl Members<'_> {
-    /// The pace of the members that are behind and alike. If those that keep up do more, it is unknown.
+    /// The pooled pace of the members that are behind and alike. If there are none, or a member that keeps up
+    /// does more, the pace is assumed from the busiest member that keeps up.
     pub fn usual_pace(&self) -> Option<Known<f64>> {
         let kept_up = self.paces.owners.iter().filter_map(|owner| match owner.pace {
             Pace::AtLeast(rate) => Some(rate),
@@ -67,8 +69,8 @@ impl Members<'_> {
         }
     }
 
-    /// Names the pods that differ from their `peers`' pace, or all if `range` would deal their partitions otherwise.
-    /// A pod of full speed has the `usual` pace.
+    /// Adds a named pod for each member whose pace differs from `peers`, or for every member if `range` would
+    /// assign the partitions differently. `usual` is the pace of a pod at full speed.
     pub fn add_pods(&self, usual: f64, peers: f64, model: &mut Model) {
         let owners = &self.paces.owners;
         if let Some(silence) = standstill::frozen(self.history, self.paces) {
@@ -147,7 +149,8 @@ impl Members<'_> {
         }
     }
 
-    /// Commits move in steps, so a short stretch gives a range for the pace, and a wider one for the drain.
+    /// Adds a range for the service time, and a caveat, if the snapshots are too close together. Commits move
+    /// in steps, so a short period gives the pace only roughly, and the drain time more roughly still.
     pub fn note_doubt(&self, model: &mut Model) {
         let rate_of = |row: &usize| {
             model.topics[self.places[*row].0].rates.value.get(self.places[*row].1).copied()
@@ -173,7 +176,7 @@ impl Members<'_> {
         }
     }
 
-    /// The share by which a pace can be off.
+    /// The relative error of a measured pace, from the steps of commits and the jitter of snapshot times.
     fn error(&self, pace: &Stretch) -> f64 {
         self.paces.step(pace.rate()) / pace.count + JITTER / pace.seconds
     }
@@ -276,12 +279,13 @@ impl Members<'_> {
             by_range(&sizes, model.members.value as usize).into_iter().collect();
         let is_range = matches!(model.settings.get("assignor"), None | Some("range"))
             && model.settings.get("client") != Some("rocketmq");
-        // Another assignor would deal them otherwise, which shows only where partitions differ.
+        // Without owners in the files there is no assignment to keep.
+        // With them, only `range` can reproduce it.
         self.paces.owners[0].member.is_none()
             || is_range && pods.iter().all(|pod| dealt.contains(&pod.places))
     }
 
-    /// Several hosts with the same number of members are pods of so many threads.
+    /// Sets `concurrency` if several hosts each have the same number of members.
     fn group_by_host(&self, model: &mut Model) {
         let mut hosts: BTreeMap<_, u64> = BTreeMap::new();
         for owner in &self.paces.owners {
@@ -302,7 +306,8 @@ impl Members<'_> {
     }
 }
 
-/// If no two pods share only some of their topics, each has its own subscription.
+/// If the pods fall into sets that have no topic in common,
+/// marks each pod as subscribing only to its own topics.
 fn mark_subscriptions(pods: &mut [Pod], topics: usize) {
     let topics_of = |pod: &Pod| pod.places.iter().map(|place| place.0).collect::<BTreeSet<_>>();
     let sets: BTreeSet<_> = pods.iter().map(topics_of).collect();

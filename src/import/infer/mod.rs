@@ -1,4 +1,4 @@
-//! From observations to a model of the pipeline as of the last of them, or from the first on.
+//! Infers a model of the pipeline: a forecast from the last observation, or a replay from the first.
 
 pub mod choice;
 mod course;
@@ -37,7 +37,7 @@ struct Inference<'a> {
     observed: &'a Observed,
     given: &'a Given,
     history: History,
-    /// Of each of the history's rows.
+    /// The topic and partition in the model of each of the history's rows.
     places: Vec<Place>,
     /// The snapshot since which traffic has been as it is now.
     since: usize,
@@ -58,7 +58,8 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
     let found_loop = RebalanceLoop::in_history(timed)
         .or_else(|| RebalanceLoop::behind_an_empty_group(timed, poll_misses, by_manifest));
     let found_loop = found_loop.filter(|_| !given.replays);
-    // In a loop, the snapshots lack the members that are evicted just then.
+    // In a rebalance loop some members are evicted at any moment,
+    // so missing members do not mean missing pods.
     caveats.0.retain(|caveat| found_loop.is_none() || !caveat.starts_with(group::ARE_ALL_PODS_UP));
     if found_loop.is_none()
         && history.snapshots.last().is_some_and(|snapshot| snapshot.is_rebalancing)
@@ -179,7 +180,7 @@ impl Inference<'_> {
         let before_scaling = before_scaling
             .map(|pace| Known::inferred(pace, "the members' pace before the group was scaled"));
         let growth = self.growth();
-        // An owner that is not one member is the whole group.
+        // Without rows by partition, or in a share group, one owner stands for the whole group.
         let members_in_an_owner = if self.is_by_member(model) { 1.0 } else { busy_members(model) };
         let by_commits =
             members.usual_pace().map(|pace| pace.map(|pace| pace / members_in_an_owner));
@@ -194,7 +195,8 @@ impl Inference<'_> {
             self.derive_rate_in(growth, model);
         }
         let usual = threads_of_a_member(&model.settings) / model.service.value;
-        // Members that are all slower than --service says are alike, and the check of the replay tells of that.
+        // Pods are compared with the measured pace and not with `--service`. If all are slower than
+        // `--service` says, the replay in `check` reports that.
         members.add_pods(usual, measured.unwrap_or(usual), model);
         members.note_skew(model);
         if self.course.last_pace() == Some(0.0) && self.history.rows.is_empty() {
@@ -214,7 +216,7 @@ impl Inference<'_> {
         {
             model.trace = self.observed.rate_in.as_ref().map(Traffic::of);
         }
-        // No guess decides that a group which stands still never drains, or when a lag that is seen to fall is gone.
+        // If the group stands still, or its lag is seen to fall, the answer depends on no guess.
         let is_falling = growth.is_some_and(|growth| growth < 0.0);
         if !model.stands_still() && !is_falling {
             let has_rate =
@@ -266,7 +268,7 @@ impl Inference<'_> {
         Ok(())
     }
 
-    /// When the run starts, in the files' time.
+    /// The time at which the run starts, on the same clock as the snapshots.
     fn start(&self, model: &Model) -> Option<f64> {
         let of_lag = || Some(self.observed.lag.as_ref()?.points.last()?.0);
         match &model.trace {
@@ -275,7 +277,7 @@ impl Inference<'_> {
         }
     }
 
-    /// `pace` is that of one member.
+    /// Sets the service time from `--service`, or else from `pace`, which is one member's messages a second.
     fn set_service(&self, pace: Option<Known<f64>>, model: &mut Model) {
         let threads = threads_of_a_member(&model.settings);
         if let Some(seconds) = self.given.service {
@@ -289,7 +291,8 @@ impl Inference<'_> {
         !model.is_shared() && self.history.rows.iter().all(|row| row.partition.is_some())
     }
 
-    /// The rows of each member as `range` deals them out, or all as one where members have none of their own.
+    /// Each member's rows as `range` would assign them.
+    /// For a share group, or for totals by topic, one owner has all.
     fn guessed_owners(&self, model: &Model) -> Vec<Vec<usize>> {
         if self.history.rows.is_empty() || !self.is_by_member(model) {
             return Vec::from_iter(Some(self.history.all_rows()).filter(|rows| !rows.is_empty()));
@@ -307,7 +310,7 @@ impl Inference<'_> {
         owners
     }
 
-    /// How fast lag changes, if the group was behind throughout.
+    /// The change in total lag a second, if the group was behind throughout.
     fn growth(&self) -> Option<f64> {
         let history = &self.history;
         let rows = history.all_rows();
@@ -324,7 +327,7 @@ impl Inference<'_> {
         of_rows.or_else(of_column)
     }
 
-    /// The whole group's pace, where no commits show it.
+    /// The whole group's pace, for files that show no commits.
     fn total_pace(&self, growth: Option<f64>, model: &Model) -> Option<Known<f64>> {
         let while_behind = |pace| Known::inferred(pace, "the group's pace while it was behind");
         let has_rate = model.topics.iter().any(|topic| !topic.rates.is_assumed());
@@ -390,7 +393,7 @@ impl Inference<'_> {
         Some(backlogs)
     }
 
-    /// The last stretch in which neither the traffic nor the group changed.
+    /// What to check a replay against: the last period in which neither the traffic nor the group changed.
     fn evidence(&self, paces: &Paces, model: &Model) -> Evidence {
         let times = &self.history.times;
         let since = self.since.max(paces.steady_since);

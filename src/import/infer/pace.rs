@@ -1,4 +1,4 @@
-//! What each member of a group got through, between the snapshots.
+//! How many messages each member of a group processed between the snapshots.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,14 +9,14 @@ use crate::import::observed::Settings;
 use crate::import::snapshot::{Member, Row};
 use crate::units::show;
 
-/// Kafka's defaults: a poll's messages, and the seconds between automatic commits.
+/// Kafka's defaults for `max.poll.records`, and for `auto.commit.interval.ms` in seconds.
 const POLL: f64 = 500.0;
 const AUTO_COMMIT: f64 = 5.0;
-/// Without a commit for so many seconds a member may be stuck, and a whole group frozen.
+/// After this many seconds without a commit, a member may be stuck, or a whole group frozen.
 pub const LONG_SILENCE: f64 = 12.0;
-/// Commits that move so many times as fast as at other times were moved by a reset.
+/// Commits that move more than this many times as fast as usual were moved by an offset reset.
 const LEAP: f64 = 8.0;
-/// The longest usual time between timed commits, which is Kafka Connect's minute, and a little more.
+/// The longest common commit interval, in seconds: Kafka Connect's minute, plus a margin.
 pub const LONGEST_COMMIT_INTERVAL: f64 = 65.0;
 
 pub struct Owner {
@@ -29,29 +29,30 @@ pub struct Owner {
 #[derive(Clone, Copy)]
 pub enum Pace {
     Unknown,
-    /// The member commits, between snapshots that have no times.
+    /// The member commits, but the snapshots have no times, so its rate is unknown.
     Moves,
     /// The member kept up with this rate, and may have idled.
     AtLeast(f64),
-    /// The member had work in hand throughout.
+    /// The member had a backlog throughout, so this stretch shows its full pace.
     Behind(Stretch),
-    /// The member had work in hand, and committed nothing.
+    /// The member had a backlog, and committed nothing in this stretch.
     Stuck(Stretch),
 }
 
 pub struct Paces {
     pub owners: Vec<Owner>,
-    /// The snapshot since which nothing has disturbed the group.
+    /// The snapshot since which there has been no rebalance, scaling, reset or change of pace.
     pub steady_since: usize,
     /// The fewest messages by which any member's commits moved.
     pub least_move: Option<f64>,
-    /// The most that a poll takes, and the time between timed commits.
+    /// The most messages that a poll is taken to return.
     poll: f64,
+    /// The seconds between timed commits, or 0 if the group commits each batch or record.
     pub commit_interval: f64,
 }
 
 impl Paces {
-    /// `guess` has the rows of each member, for a group whose members are not shown.
+    /// `guess` has each member's rows, and is used only if the snapshots name no owners.
     pub fn of(
         history: &History,
         guess: Vec<Vec<usize>>,
@@ -92,7 +93,8 @@ impl Paces {
         paces
     }
 
-    /// What is left of paces that were measured on made-up times: which members move, and which do not.
+    /// For paces measured on made-up times: drops the rates,
+    /// and keeps only which members commit and which do not.
     pub fn without_rates(mut self) -> Paces {
         let moves = |pace: Pace| matches!(pace, Pace::Behind(_) | Pace::AtLeast(_));
         // If no member moves, the snapshots may be only a moment apart.
@@ -115,7 +117,7 @@ impl Paces {
         }))
     }
 
-    /// Each member by the first of its host, its client's name and its id that tells them all apart.
+    /// A name for each member: its host if all hosts differ, or else its client id, or else its member id.
     pub fn names(&self) -> Vec<String> {
         let kinds: [fn(&Member) -> Option<&String>; 3] =
             [|one| one.host.as_ref(), |one| one.client.as_ref(), |one| Some(&one.id)];
@@ -131,7 +133,7 @@ impl Paces {
         kinds.into_iter().find_map(names_by).unwrap_or_else(numbered)
     }
 
-    /// By how many messages at a time the commits of a member at this pace move.
+    /// The messages by which a member's committed offsets move at a time, if the member works at `rate`.
     pub fn step(&self, rate: f64) -> f64 {
         self.poll.max(self.commit_interval * rate)
     }
@@ -160,7 +162,8 @@ impl Paces {
         let usual =
             -stretch::median(stretches.iter().map(|one| -one.rate()).filter(|&rate| rate < 0.0))
                 .unwrap_or(0.0);
-        // Work cannot outrun the usual pace by far, unless that was held down by what came in.
+        // A leap counts as a reset only if the usual pace was the member's full pace,
+        // and not just its traffic.
         let was_full =
             stretches.iter().any(|one| one.rate() == usual && is_behind(lag(one.from + 1), usual));
         let step = self.step(usual);
@@ -179,7 +182,7 @@ impl Paces {
         }
         let kept_up = stretch::present(&stretches, step).rate();
         let pace = (!behind.is_empty()).then(|| stretch::present(&behind, step));
-        // What a member did in an earlier incident says nothing, if the member has since kept up with more.
+        // A pace from an earlier incident is out of date if the member has since kept up with a higher rate.
         match pace.filter(|pace| {
             pace.count > 0.0
                 && (pace.rate() >= kept_up
@@ -194,7 +197,8 @@ impl Paces {
         }
     }
 
-    /// The time up to the last snapshot in which a member committed nothing, if that is too long to be one poll.
+    /// The stretch up to the last snapshot in which a member committed nothing,
+    /// if one slow poll cannot explain it.
     fn silence(&self, index: usize, history: &History) -> Option<Stretch> {
         let rows = &self.owners[index].rows;
         let silence = silence_of(history, rows)?;
@@ -219,11 +223,11 @@ fn commits(history: &History, rows: &[usize], nth: usize) -> Option<Stretch> {
     history.change(rows, nth, |row| row.committed)
 }
 
-/// The last intervals in which these rows had lag, and no commit.
+/// The stretch up to the last snapshot in which these rows had lag and no commit.
 pub fn silence_of(history: &History, rows: &[usize]) -> Option<Stretch> {
     let is_silent = |moved: &Stretch| {
         let lag = |nth| history.total(rows, nth, Row::backlog).unwrap_or(0.0);
-        // A transaction's marker leaves a lag of 1 for good.
+        // A transaction's marker leaves a lag of 1 in a partition, which never clears.
         moved.count == 0.0
             && lag(moved.from) > 0.0
             && lag(moved.from + 1) > 10.0 + rows.len() as f64
@@ -250,7 +254,7 @@ pub fn is_a_saw_tooth(history: &History, rows: &[usize]) -> bool {
     falls && rises && most >= last / 4.0 && most.max(last) <= LONGEST_COMMIT_INTERVAL * rate
 }
 
-/// Who has each row in the last snapshot. Rows that nobody has are left out.
+/// Groups the rows by their latest owner. Rows that have no owner are left out.
 fn owners(history: &History, guess: Vec<Vec<usize>>) -> Vec<Owner> {
     let owner = |member, rows| Owner { member, rows, pace: Pace::Unknown };
     if history.rows.iter().all(|row| row.owner.is_none()) {
@@ -269,7 +273,7 @@ fn owners(history: &History, guess: Vec<Vec<usize>>) -> Vec<Owner> {
     owners
 }
 
-/// As in `no commit in 2 min`.
+/// Describes a silence, as in `no commit in 2 min`.
 pub fn describe_silence(silence: &Stretch, is_timed: bool) -> String {
     match is_timed {
         true => format!("no commit in {}", show::time(silence.seconds)),

@@ -6,13 +6,15 @@ use super::stretch::{Stretch, is_behind};
 use crate::import::snapshot::Row;
 use crate::units::show;
 
-/// A loop in which commits still land is looked for in so many of the last intervals.
+/// The number of latest intervals that are searched for a rebalance loop in which commits still succeed.
 const LAST_INTERVALS: usize = 6;
-/// Less lag than this for each partition is what any rebalance leaves.
+/// Any rebalance can leave this much lag in each partition, so less lag is no sign of a loop.
 const ONE_POLL: f64 = 500.0;
-/// A member reads one partition at a time, for about a fetch of small messages.
+/// The messages that a member reads from one partition before it turns to the next:
+/// about one fetch of small messages.
 const ONE_TURN: f64 = 10_000.0;
-/// A partition that has stood for fewer seconds may only be waiting for its turn, unless three snapshots show its owner with time to spare.
+/// A partition that has stood still for fewer seconds than this may only be waiting for its turn, unless
+/// three snapshots show its owner with time to spare.
 const LEAST_WAIT: f64 = 30.0;
 
 /// The group rebalances again and again, and gets little or nothing done.
@@ -27,7 +29,7 @@ pub struct RebalanceLoop {
 /// A partition that stands at one offset while its owner commits on others.
 pub struct StuckRecord {
     pub row: usize,
-    /// The owner's place in [`Paces::owners`].
+    /// The owner's index in [`Paces::owners`].
     pub owner: usize,
     pub offset: u64,
     pub silence: Stretch,
@@ -58,8 +60,9 @@ impl RebalanceLoop {
             .then_some(RebalanceLoop { rebalances, has_commits: true, members })
     }
 
-    /// Members that are all evicted in the middle of a poll leave an empty group, which looks stopped. That is a loop if a poll is
-    /// known to miss its deadline, and pods are known to run: the `manifest` asks for some, or an earlier snapshot shows some.
+    /// Finds a rebalance loop in a group that looks stopped, because all its members were evicted in the
+    /// middle of a poll. An empty group is in such a loop if a poll is known to miss its deadline and pods
+    /// are known to run: the `manifest` asks for some, or an earlier snapshot shows some.
     pub fn behind_an_empty_group(
         history: &History,
         poll_misses: bool,
@@ -72,7 +75,7 @@ impl RebalanceLoop {
         Some(RebalanceLoop { rebalances: 0, has_commits: false, members: Some(members) })
     }
 
-    /// As in `the snapshots catch 2 rebalances, and no commit lands`.
+    /// Describes the evidence, as in `the snapshots catch 2 rebalances, and no commit lands`.
     pub fn describe(&self) -> String {
         if self.rebalances == 0 {
             return "its members are evicted in the middle of each poll, and no commit lands"
@@ -96,7 +99,8 @@ fn most_members(history: &History) -> Option<u64> {
         .max()
 }
 
-/// Since a snapshot: how many rebalances show, and how many times the group comes back from one with new members.
+/// Counts from the snapshot `from` on: the rebalances that show, and the times that the group comes back from
+/// a rebalance with other owners.
 fn signs(history: &History, from: usize) -> (usize, usize) {
     let snapshots = from..history.times.len();
     let settled: Vec<_> = snapshots
@@ -105,7 +109,7 @@ fn signs(history: &History, from: usize) -> (usize, usize) {
             !history.snapshots[nth].is_rebalancing && !history.snapshots[nth].owners().is_empty()
         })
         .collect();
-    // A group whose members are all evicted is empty for a while. One that stays empty has stopped.
+    // A group whose members are all evicted is empty for a while. A group that stays empty has stopped.
     let comes_back = |nth: usize| {
         history.snapshots[nth].members == Some(0) && settled.last().is_some_and(|&last| last > nth)
     };
@@ -127,7 +131,8 @@ pub fn frozen(history: &History, paces: &Paces) -> Option<Stretch> {
     silences.min_by(|a, b| a.seconds.total_cmp(&b.seconds)).filter(|_| is_frozen)
 }
 
-/// A partition counts as stuck once its owner has had time to spare, or has given each other partition two turns.
+/// Finds the partitions that stand still while their owners commit on others. Such a partition counts as
+/// stuck once its owner has had time to spare, or has given each other partition two turns.
 pub fn stuck_records(history: &History, paces: &Paces) -> Vec<StuckRecord> {
     let mut stuck = Vec::new();
     for (owner, rows) in paces.owners.iter().map(|owner| &owner.rows).enumerate() {

@@ -1,16 +1,19 @@
-//! So many messages in so many seconds, and the latest such stretches that are alike.
+//! A count of messages over some seconds,
+//! and the pooling of the latest stretches that have about the same rate.
 
-/// The present is at least and at most so many seconds long, as far as the files go back.
+/// The bounds, in seconds, on the period over which a current rate is measured,
+/// if the files go back that far.
 const SHORTEST_PRESENT: f64 = 45.0;
 pub const LONGEST_PRESENT: f64 = 900.0;
-/// A rate that differs by less than this share is the same rate.
+/// Rates that differ by less than this share count as the same.
 const ALIKE: f64 = 0.2;
-/// Kafka's tool reads the offsets a few seconds after `date` has printed the time, give or take so many.
+/// The error in a snapshot's time, in seconds. Kafka's tool reads the offsets a few seconds after `date` has
+/// printed the time, and that delay varies.
 pub const JITTER: f64 = 1.5;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Stretch {
-    /// The snapshot at which it begins.
+    /// The index of the snapshot at which the stretch begins.
     pub from: usize,
     pub seconds: f64,
     pub count: f64,
@@ -30,7 +33,8 @@ impl Stretch {
     }
 }
 
-/// The last of the stretches, with those before it that are like it. Their counts move by `step` at a time.
+/// Pools the last stretch with the stretches before it that have about the same rate. Counts move by `step`
+/// messages at a time, which widens the tolerance.
 pub fn present(stretches: &[Stretch], step: f64) -> Stretch {
     let mut earlier = stretches.iter().rev();
     let mut recent = *earlier.next().expect("there is a stretch");
@@ -48,13 +52,13 @@ pub fn present(stretches: &[Stretch], step: f64) -> Stretch {
     recent
 }
 
-/// Whether a consumer with this lag must have work in hand. Less than a poll, or than the auto-commit
-/// interval explains, proves nothing.
+/// Whether a consumer with this lag must have a backlog.
+/// Lag that one poll or the auto-commit interval explains proves nothing.
 pub fn is_behind(lag: f64, rate: f64) -> bool {
     lag > (30.0 * rate).clamp(10.0, 500.0).max(6.0 * rate)
 }
 
-/// The upper of the two, where there are two.
+/// Of an even number of values, the median is the higher of the middle two.
 pub fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<_> = values.collect();
     values.sort_by(f64::total_cmp);

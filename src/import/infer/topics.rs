@@ -13,16 +13,16 @@ use crate::units::{rounded, show, write};
 const BACKLOG_AGE: &str = "backlog_age";
 const ASSUMED_PARTITIONS: u64 = 6;
 const MOST_PARTITIONS: u64 = 100_000;
-/// A scenario takes no older backlog than a year, in seconds.
+/// The largest `backlog_age` that a scenario accepts: a year, in seconds.
 const OLDEST: f64 = 365.0 * 86_400.0;
 
 pub struct Topics {
     pub all: Vec<Topic>,
-    /// Of each of the history's rows.
+    /// The topic and partition in the model of each of the history's rows.
     pub places: Vec<Place>,
 }
 
-/// Rates are those since the snapshot `since`.
+/// Builds the model's topics. Their rates are measured from the snapshot `since` to the last.
 pub fn of(
     history: &History,
     since: usize,
@@ -109,7 +109,8 @@ fn note_unknown_traffic(topic: &str, slopes: &[Option<f64>], caveats: &mut Cavea
     }
 }
 
-/// A row's place is its partition's number, unless brokers number theirs apart.
+/// Each row's partition in the model: its own number,
+/// or its index if each broker numbers its own, as in RocketMQ.
 fn places(rows: &[Row]) -> Vec<usize> {
     let number = |row: &Row| match &row.partition {
         Some((broker, number)) if broker.is_empty() && *number < MOST_PARTITIONS => {
@@ -187,7 +188,7 @@ fn note_gaps(rows: &[Row], size: usize, caveats: &mut Caveats) {
     }
 }
 
-/// Shares a total rate out as the observed rates are, or else by backlog.
+/// Divides a `total` rate among the topics in proportion to their observed rates, or else to their backlogs.
 pub fn spread(topics: &mut [Topic], total: Known<f64>) {
     if topics.iter().all(|topic| topic.rate() == 0.0) {
         for topic in topics.iter_mut() {
@@ -203,7 +204,8 @@ pub fn spread(topics: &mut [Topic], total: Known<f64>) {
     }
 }
 
-/// A forecast takes today's rate to last, so the user should know if the last day had a much higher one.
+/// Adds a caveat if the last day had a much higher rate,
+/// since a forecast assumes that the current rate lasts.
 pub fn note_busier_hours(observed: &Observed, model: &mut Model) {
     for topic in model.topics.iter().filter(|topic| !topic.rates.is_assumed()) {
         let highest = observed.topics.get(&topic.name).and_then(|facts| facts.highest_hourly_rate);
@@ -214,7 +216,8 @@ pub fn note_busier_hours(observed: &Observed, model: &mut Model) {
     }
 }
 
-/// Unless it was measured, the oldest message is as old as its partition's backlog took to write. Returns that age.
+/// Returns the age in seconds of the topic's oldest unread message. Unless the age was measured, it is the
+/// longest time that a partition's backlog took to write, and is set as `backlog_age`.
 pub fn date_the_backlog(topic: &mut Topic) -> f64 {
     if let Some(measured) = topic.settings.amount(BACKLOG_AGE) {
         return measured;

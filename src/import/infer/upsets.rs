@@ -1,4 +1,5 @@
-//! What the snapshots show beside rates: a rebalance loop, a pace that changed with scaling, and commits past the log's end.
+//! What the snapshots show besides rates: a rebalance loop, a pace that changed with scaling, commits past
+//! the log's end, and an open transaction.
 
 use super::defaults::{DEADLINE, POLL};
 use super::history::History;
@@ -11,12 +12,14 @@ use crate::import::model::{Evidence, Model, Topic};
 use crate::import::snapshot::Row;
 use crate::units::show;
 
-/// Where the service time is unknown, a poll in a loop is taken to last so many times its deadline.
+/// If the service time is unknown,
+/// a poll in a rebalance loop is assumed to last this multiple of its deadline.
 const OVERRUN: f64 = 1.5;
-/// A member whose pace falls below this share has slowed.
+/// A member has slowed if its pace falls below this share of its earlier or expected pace.
 pub const SLOWED: f64 = 0.85;
 
-/// Makes the model's polls miss their deadline, if that can be the loop's cause. If it cannot, the model gives no forecast.
+/// Makes the model's polls miss their deadline, if slow polls can be the loop's cause. Otherwise the model is
+/// marked as unexplained, and gives no forecast.
 pub fn write_loop(found: &RebalanceLoop, model: &mut Model) {
     let seen = format!("The group is in a rebalance loop: {}.", found.describe());
     let deadline = model.settings.amount("max_poll_interval").unwrap_or(DEADLINE);
@@ -25,7 +28,8 @@ pub fn write_loop(found: &RebalanceLoop, model: &mut Model) {
     let records = model.settings.amount("max_poll_records").unwrap_or(POLL).min(waiting);
     let works_between_polls =
         model.settings.get("client").is_none() && model.settings.get("queue.pause_above").is_none();
-    // If no number of members could keep up at that service time, the group never worked, which is unlikely.
+    // If even one member for each partition could not keep up at the guessed service time, the group could
+    // never have worked, so the guess is unlikely.
     let could_keep_up = model.rate_in() * OVERRUN * deadline / records < model.partitions() as f64;
     let is_guessed = works_between_polls && !found.has_commits && model.service.is_assumed();
     let mut caveat = seen.clone();
@@ -84,7 +88,8 @@ pub fn pace_before_scaling(history: &History, now: &Paces, model: &mut Model) ->
     Some(then)
 }
 
-/// As in ``the commits on `refunds/0` lie 27,000 past the log's end``.
+/// Describes commits past the log's end, as in
+/// ``the commits on `refunds/0` lie up to 27,000 past the log's end``.
 pub fn describe_overshoot(rows: &[Row]) -> Option<String> {
     let past: Vec<_> = rows.iter().filter(|row| row.overshoot().is_some()).collect();
     let most = past.iter().filter_map(|row| row.overshoot()).reduce(f64::max)?;
@@ -106,7 +111,8 @@ pub fn note_overshoot(history: &History, model: &mut Model) {
     }
 }
 
-/// As in `an open transaction holds orders/7 at offset 4000`, with the command that shows whose transaction that is.
+/// Describes an open transaction, as in `an open transaction holds orders/7 at offset 4000`,
+/// with the command that shows its producer.
 pub fn describe_open_transaction(rows: &[Row]) -> Option<String> {
     let (row, offset) = rows.iter().find_map(|row| Some((row, row.open_transaction?)))?;
     Some(format!(
@@ -115,7 +121,8 @@ pub fn describe_open_transaction(rows: &[Row]) -> Option<String> {
     ))
 }
 
-/// No remedy on the consumer's side ends a transaction, and passing a record would lose one. So the scenario gives no forecast.
+/// Marks the model as unexplained if an open transaction blocks the group. No remedy on the consumer's side
+/// ends a transaction, and skipping a record would lose it.
 pub fn note_open_transaction(history: &History, model: &mut Model) {
     if let Some(reason) = describe_open_transaction(&history.rows) {
         model.unexplained = Some(format!(
