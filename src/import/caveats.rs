@@ -1,6 +1,6 @@
 //! What an import could not know, or has left out.
 
-/// What bears on the answer, and is not in the scenario. Every later verdict repeats these.
+/// Sentences about what may affect the answer but is not simulated. Every later verdict repeats them.
 #[derive(Clone, Default)]
 pub struct Caveats(pub Vec<String>);
 

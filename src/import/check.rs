@@ -1,4 +1,4 @@
-//! Runs the model over the stretch that the files show, and compares.
+//! Replays the model over the period that the files show, and compares its lag with theirs.
 
 use super::known::Known;
 use super::model::{Evidence, Model, Place};
@@ -11,14 +11,14 @@ use crate::trial::grain::{self, Purpose};
 use crate::trial::runner::{self, unwatched};
 use crate::units::{self, show};
 
-/// A member's lag may be off by a fetch of messages, by what it does between two timed commits, and
-/// by a share of what comes in meanwhile.
+/// A member's simulated lag may be off by the sum of one fetch (in messages), the member's work between two
+/// timed commits (in seconds), and a share of the member's traffic during the replay.
 const FETCH: f64 = 1_100.0;
 const COMMIT_INTERVAL: f64 = 5.0;
 const SHARE_OF_TRAFFIC: f64 = 0.05;
 /// A replay that is off by more than this share of the peak, while the group is behind, gets a caveat.
 const POOR_FIT: f64 = 0.1;
-/// A check is quick: it moves bundles, and is left out if even those are too many.
+/// The check must be quick, so it is skipped if the run would move this many messages or bundles.
 const MOST_MOVES: f64 = 5e7;
 
 pub fn against_the_files(model: &mut Model) {
@@ -70,7 +70,8 @@ fn check_forecast(
         topic if topic.backlog.value.len() > 1 => format!("{}/{place}", topic.name),
         topic => topic.name.clone(),
     };
-    // Which of its partitions a member reads just now is chance, so those are judged together.
+    // Chance decides which of its partitions a member is reading,
+    // so a member's partitions are judged together.
     let rate_of_a_member = model.rate_in() / members.len().max(1) as f64;
     let pace_of_a_member =
         (model.members.value as f64 / members.len().max(1) as f64).max(1.0) / model.service.value;
@@ -126,10 +127,11 @@ fn check_replay(points: Vec<(f64, f64)>, model: &mut Model) {
     }
 }
 
-/// The caveat stays for a user who asks for the forecast all the same.
+/// Records that the replay disagrees with the files. The caveat is for a user who asks for a forecast anyway.
 fn fail(text: String, model: &mut Model) {
     model.caveats.add(&text);
-    // Where a guess decides the answer, the guess is what to ask for. A group that stands still needs no forecast to be in trouble.
+    // If a guess decides the answer, the user is asked for that value instead. A group that stands still is
+    // in trouble whatever the replay shows.
     if !model.needs_the_service && !model.needs_the_rate && !model.stands_still() {
         model.unexplained.get_or_insert(text);
     }

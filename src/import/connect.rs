@@ -20,7 +20,7 @@ pub fn is_a_connector(object: &Json) -> bool {
         || [object, &object["config"]].iter().any(|table| table[CLASS].is_string())
 }
 
-/// The keys of the chosen group's connector, or else of the first sink, as a `.properties` file would have them.
+/// The keys of the chosen group's connector, or else of the first sink, flattened as in a `.properties` file.
 pub fn settings(connectors: &[&Json], given: &Given, caveats: &mut Caveats) -> Option<Pairs> {
     let mut all: Vec<_> = connectors.iter().map(|object| keys_of(object)).collect();
     let name_of =

@@ -12,7 +12,7 @@ use crate::units::Unit;
 
 const LAG: &[&str] = &["lag", "backlog", "behind"];
 const TIMES: &[&str] = &["seconds", "secs", "ms", "millis", "minutes", "mins", "time", "age"];
-/// Words for a figure of lag that is no total.
+/// Words that mark a lag column as a maximum or a mean, and so not the group's total.
 const PARTS: &[&str] = &["max", "maximum", "avg", "average"];
 const IN: &[&str] = &[
     "in",
@@ -131,13 +131,13 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
     Ok(())
 }
 
-/// Words are parted by anything but letters, or as in `SumOffsetLag`.
+/// A heading's words are split at anything but a letter, and at capitals as in `SumOffsetLag`.
 fn has_a_word(heading: &str, words: &[&str]) -> bool {
     let parted = heading.to_snake_case();
     parted.split(|letter: char| !letter.is_alphabetic()).any(|word| words.contains(&word))
 }
 
-/// Whether most of its first lines begin as rows of times do.
+/// Whether most of the text's first lines have a comma or a semicolon, or begin with a time.
 fn is_csv(text: &str) -> bool {
     let lines: Vec<_> =
         text.lines().map(str::trim).filter(|line| !line.is_empty()).take(40).collect();

@@ -57,7 +57,7 @@ pub fn is_a_scenario(name: &str, text: &str) -> bool {
     name.ends_with(".toml") || paste::head(text).lines().map(str::trim_start).any(begins_one)
 }
 
-/// Whether a file is of none of the layouts of a tool, and so is read as columns over time.
+/// Whether a file has no tool's layout, and so is read as a CSV time series.
 pub fn is_a_sheet(text: &str) -> bool {
     matches!(Layout::of(&paste::cleaned(text)), Layout::Sheet)
 }
@@ -86,7 +86,8 @@ pub fn read(name: &str, text: &str, given: &Given, observed: &mut Observed) -> R
     }
 }
 
-/// Settings and manifests may be pasted above, between or under the tables. Each such block is read as a file.
+/// Settings and manifests may be pasted above, between or under the tables.
+/// Each such block is read as a file.
 fn read_tables(
     name: &str,
     text: &str,
@@ -101,7 +102,7 @@ fn read_tables(
             is_in_a_block = !tables::begins_at(&line);
         } else if settings::files::begins_at(&line) || manifests::begins_at(&line) {
             is_in_a_block = true;
-            // The empty lines keep a mistake's line number that of the whole file.
+            // Leading empty lines make an error's line number count from the top of the whole file.
             blocks.push("\n".repeat(number - 1));
         }
         match blocks.last_mut().filter(|_| is_in_a_block) {
@@ -117,7 +118,8 @@ fn read_tables(
     })
 }
 
-/// Lines are named by their numbers alone, since they may hold secrets. A line with a figure could bear on the answer.
+/// Tells the user which lines were not used, by number alone, since a line may hold a secret. A line with a
+/// digit could affect the answer, so it gets a caveat. Other lines get a note.
 fn report(name: &str, unused: &[&(usize, String)], observed: &mut Observed) {
     let (figures, words): (Vec<&(usize, String)>, Vec<_>) =
         unused.iter().partition(|line| line.1.contains(|letter: char| letter.is_ascii_digit()));

@@ -1,4 +1,4 @@
-//! What the user says that the files do not.
+//! What the user states in flags, where the files do not say it.
 
 use crate::error::Problem;
 use crate::series::Hints;
@@ -6,7 +6,7 @@ use crate::units::{self, Unit};
 
 const MOST: u64 = 100_000;
 
-/// Times are in seconds and rates a second.
+/// Times are in seconds, and rates are in messages a second.
 #[derive(Default)]
 pub struct Given {
     pub group: Option<String>,
@@ -17,7 +17,7 @@ pub struct Given {
     pub interval: Option<f64>,
     pub per: Option<f64>,
     pub profile: Option<String>,
-    /// Labels that a series must have, if it has them at all.
+    /// The values of `--label`. A series is left out if it has one of these labels with another value.
     pub labels: Vec<(String, String)>,
     pub replays: bool,
     pub hints: Hints,

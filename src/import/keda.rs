@@ -7,7 +7,7 @@ use super::observed::Observed;
 use super::yaml::scalar;
 use crate::error::Problem;
 
-/// KEDA's name, lagsim's, and the unit.
+/// KEDA's name for a setting, lagsim's name, and the unit.
 const SPEC: [(&str, &str, &str); 5] = [
     ("idleReplicaCount", "idle_replica_count", ""),
     ("minReplicaCount", "min", ""),
@@ -117,7 +117,8 @@ fn annotation(object: &Json, name: &str) -> Option<String> {
     value.filter(|value| !value.eq_ignore_ascii_case("false"))
 }
 
-/// Returns whether the autoscaler is paused. A paused one leaves the pods as they are, or holds them at one number.
+/// Returns whether the autoscaler is paused.
+/// A paused autoscaler leaves the pods as they are, or fixes their number.
 fn read_pause(object: &Json, observed: &mut Observed) -> bool {
     let held = annotation(object, "paused-replicas").and_then(|count| count.parse().ok());
     if let Some(pods) = held {
@@ -214,7 +215,7 @@ fn copy(
     Ok(())
 }
 
-/// As TOML.
+/// The value of the key `name` as TOML text, with its `unit`.
 fn value(table: &Json, name: &str, unit: &str) -> Result<Option<String>, Problem> {
     let Some(text) = scalar(&table[name]).map(|text| text.to_lowercase()) else { return Ok(None) };
     if text.parse::<u64>().is_err() && text.parse::<bool>().is_err() {

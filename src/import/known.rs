@@ -4,7 +4,7 @@
 pub struct Known<T> {
     pub value: T,
     pub basis: Basis,
-    /// Empty where the basis says it all.
+    /// Where the value comes from. Empty if `basis` needs no explanation.
     pub reason: String,
 }
 
@@ -12,7 +12,7 @@ pub struct Known<T> {
 pub enum Basis {
     Read,
     Inferred,
-    /// Assumed, from a pace that the true one is not below.
+    /// Assumed from a lower bound on the pace, which is an upper bound on the service time.
     LowerBound,
     Assumed,
 }
@@ -38,7 +38,7 @@ impl<T> Known<T> {
         matches!(self.basis, Basis::Assumed | Basis::LowerBound)
     }
 
-    /// What is written after the value in the scenario.
+    /// The comment that follows the value in the scenario file.
     pub fn comment(&self) -> String {
         let reason = &self.reason;
         match self.basis {

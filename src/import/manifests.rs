@@ -1,4 +1,5 @@
-//! Kubernetes manifests, as YAML or JSON: workloads, ConfigMaps, KEDA's ScaledObjects, and Strimzi's topics and connectors.
+//! Kubernetes manifests, as YAML or JSON: workloads, ConfigMaps, KEDA's ScaledObjects,
+//! and Strimzi's topics and connectors.
 
 use serde_json::Value as Json;
 
@@ -81,7 +82,7 @@ fn note_unused(mut kinds: Vec<&str>, observed: &mut Observed) {
     }
 }
 
-/// Each scaler is a ScaledObject and its trigger.
+/// The chosen group's scaler, or else the first. A scaler is a ScaledObject and its lag trigger.
 fn chosen_scaler<'a>(
     scalers: &[(&'a Json, &'a Json)],
     given: &Given,

@@ -1,7 +1,8 @@
 //! From what a user already has to a scenario, or to each group's condition.
 //!
-//! Small readers fill one [`observed::Observed`]. For a scenario, `infer` works out what the observations imply, `check`
-//! replays that against the files, and `write` makes the text. `condition` says what the observations show with no run.
+//! Small readers fill one [`observed::Observed`]. For a scenario, `infer` works out what the observations
+//! imply, `check` replays that against the files, and `write` makes the text. `condition` says what the
+//! observations show with no run.
 
 mod caveats;
 mod check;

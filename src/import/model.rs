@@ -6,10 +6,10 @@ use super::observed::Settings;
 use super::traffic::Traffic;
 
 const HOUR: f64 = 3_600.0;
-/// A RocketMQ member's pool.
+/// The threads in a RocketMQ consumer's default pool.
 const ROCKETMQ_THREADS: f64 = 20.0;
 
-/// One of the model's topics, and a place in its backlog and rates.
+/// The index of one of the model's topics, and an index into that topic's `backlog` and `rates`.
 pub type Place = (usize, usize);
 
 #[derive(Clone)]
@@ -17,15 +17,15 @@ pub struct Model {
     pub group: String,
     pub topics: Vec<Topic>,
     pub members: Known<u64>,
-    /// Seconds.
+    /// The service time of one message, in seconds.
     pub service: Known<f64>,
-    /// What the service time lies between, where the files leave it open.
+    /// The lowest and the highest plausible service time, if the files give it only roughly.
     pub service_range: Option<[f64; 2]>,
     /// The wall clock when the run starts.
     pub starts_at: Option<String>,
     pub settings: Settings,
-    /// The members that are written by name.
     pub brokers: Option<u64>,
+    /// The members that are written as named pods.
     pub pods: Vec<Pod>,
     /// The partitions that stand still while their owners read others, each with its offset.
     pub stuck_on: Option<Known<Vec<(Place, u64)>>>,
@@ -35,10 +35,10 @@ pub struct Model {
     pub most_lag: Option<f64>,
     /// The seconds that a run needs to show what is wrong.
     pub shortest_run: f64,
-    /// Whether the rate in is a guess that decides the answer, and whether the service time is.
+    /// Whether the answer depends on a guessed rate in, and whether it depends on a guessed service time.
     pub needs_the_rate: bool,
     pub needs_the_service: bool,
-    /// What the files show, and the model cannot reproduce.
+    /// A description of what the files show and the model cannot reproduce.
     pub unexplained: Option<String>,
     /// When the group was stopped or slower, in a replay.
     pub slowdowns: Vec<Slowdown>,
@@ -54,9 +54,9 @@ pub struct Model {
 pub struct Topic {
     pub name: String,
     pub partitions: Known<u64>,
-    /// By partition, or one total.
+    /// The messages that wait in each partition, or a single total.
     pub backlog: Known<Vec<f64>>,
-    /// A second: by partition, or one total.
+    /// The messages a second into each partition, or a single total.
     pub rates: Known<Vec<f64>>,
     pub settings: Settings,
 }
@@ -70,7 +70,8 @@ pub struct Pod {
     pub has_own_topics: bool,
 }
 
-/// Seconds from the start, and the group's share of its usual pace.
+/// A period of a replay in which the group was slow.
+/// `at` and `lasts` are in seconds, and `speed` is a share of the usual pace.
 #[derive(Clone, Copy)]
 pub struct Slowdown {
     pub at: f64,
@@ -78,12 +79,13 @@ pub struct Slowdown {
     pub speed: f64,
 }
 
-/// What the files show that a run can be held to.
+/// Measured lag that a run of the model can be checked against.
 #[derive(Clone, Default)]
 pub enum Evidence {
     #[default]
     Nothing,
-    /// So many seconds before the forecast starts, each topic had this backlog. Each member has these places.
+    /// Each topic's `backlogs`, as they were `seconds` before the forecast starts,
+    /// and each member's partitions.
     Earlier { seconds: f64, backlogs: Vec<Vec<f64>>, members: Vec<Vec<Place>> },
     /// Total lag over a replay, by seconds from its start.
     Totals(Vec<(f64, f64)>),
@@ -102,7 +104,7 @@ impl Topic {
         self.backlog.value.iter().sum()
     }
 
-    /// One of so many `values`, or an even share of their total if they are not by partition.
+    /// One partition's value in `values`, or an even share of the total if `values` is a single total.
     fn part(&self, values: &[f64], partition: usize) -> f64 {
         match values {
             [total] => total / self.partitions.value as f64,
@@ -128,7 +130,8 @@ impl Model {
         self.topics.iter().map(|topic| topic.partitions.value).max().unwrap_or(1)
     }
 
-    /// Long enough for the slowest member to drain, or if it never will, for the remedies to.
+    /// The run's length in seconds: a replay's whole trace, or else long enough for the slowest member to
+    /// drain. If that member never drains, the run is long enough for a remedy to drain it.
     pub fn duration(&self) -> f64 {
         if let Some(trace) = &self.trace {
             return (trace.seconds() + 60.0).ceil();
@@ -165,7 +168,8 @@ impl Model {
                 .any(|load| load.rate > 0.0 && (is_stopped || load.rate >= usual * load.speed))
     }
 
-    /// What each member has to do: the named ones, and the rest as the `range` assignor deals it out.
+    /// Each member's load: the named pods with their own partitions,
+    /// and the others as `range` would assign them.
     fn loads(&self) -> Vec<Load> {
         let load = |places: &[Place], speed| {
             let sum = |of: fn(&Topic) -> &Vec<f64>| {
@@ -209,7 +213,8 @@ struct Load {
     speed: f64,
 }
 
-/// The places that the `range` assignor gives each member that gets any, for topics of these sizes.
+/// The partitions that the `range` assignor gives each member that gets any.
+/// `sizes` are the topics' partition counts.
 pub fn by_range(sizes: &[usize], members: usize) -> Vec<Vec<Place>> {
     let mut dealt = vec![Vec::new(); members.min(sizes.iter().copied().max().unwrap_or(0))];
     for (topic, &size) in sizes.iter().enumerate() {

@@ -12,17 +12,17 @@ use crate::series::{Series, Stamp};
 #[derive(Default)]
 pub struct Observed {
     pub snapshots: Vec<Snapshot>,
-    /// One of the files' times, as it was written.
+    /// One of the files' timestamps as it was written, which shows what clock the files use.
     pub stamp: Option<Stamp>,
     pub metrics: Metrics,
-    /// By name, where a file gives one.
+    /// Facts by the group's name. Facts of a group that no file names are under `None`.
     pub groups: BTreeMap<Option<String>, GroupFacts>,
     pub topics: BTreeMap<String, TopicFacts>,
-    /// Rates a second, and total lag.
+    /// CSV columns: the messages a second in and out, and total lag.
     pub rate_in: Option<Series>,
     pub rate_out: Option<Series>,
     pub lag: Option<Series>,
-    /// The keys of all configuration files. They are made into `settings` once all are read.
+    /// The keys of all configuration files. They become `settings` once all files are read.
     pub properties: Properties,
     pub settings: Settings,
     /// The group and the topic that a configuration file names.
@@ -30,19 +30,19 @@ pub struct Observed {
     pub topic: Option<String>,
     /// How many pods a manifest asks for.
     pub pods: Option<Known<u64>>,
-    /// The cores of each pod.
+    /// Each pod's CPU limit, in cores.
     pub cpu_limit: Option<f64>,
     pub brokers: Option<u64>,
     /// Whether part of a live cluster did not answer, so that a group in trouble may be missing.
     pub is_partial: bool,
     pub caveats: Caveats,
-    /// What was left out, and cannot bear on the answer.
+    /// Notes on what was left out but cannot affect the answer.
     pub notes: Vec<String>,
 }
 
 #[derive(Default)]
 pub struct GroupFacts {
-    /// The count includes members with no partition.
+    /// The number of members, including those with no partition.
     pub members: Option<u64>,
     pub settings: Settings,
 }
@@ -60,7 +60,8 @@ pub struct TopicFacts {
 pub struct Settings(pub Vec<(String, Known<String>)>);
 
 impl Observed {
-    /// The topic of a group that shows no offsets: the first that its settings name, or the first that is described.
+    /// The topic of a group for which the files have no offsets: the first topic that its settings name, or
+    /// else the first described topic by name.
     pub fn main_topic(&self) -> &str {
         let names = self.topic.as_ref().or(self.topics.keys().next());
         names.and_then(|names| names.split(',').next()).map_or("topic", str::trim)
@@ -68,12 +69,13 @@ impl Observed {
 }
 
 impl Settings {
-    /// A later value takes the place of an earlier one. `source` is the name that the file gave it.
+    /// Sets `key`, replacing any earlier value.
+    /// `source` is the setting's name in the file that it was read from.
     pub fn set(&mut self, key: &str, value: impl ToString, source: &str) {
         self.put(key, Known::read(value.to_string(), source));
     }
 
-    /// The same for a value that is text.
+    /// As [`Settings::set`], but quotes the text as a TOML string.
     pub fn set_text(&mut self, key: &str, text: &str, source: &str) {
         self.set(key, serde_json::Value::from(text), source);
     }

@@ -1,4 +1,4 @@
-//! What terminals, chats and web pages do to a tool's output.
+//! Undoes what terminals, chats and web pages do to a tool's output.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -8,14 +8,15 @@ use regex_lite::Regex;
 use crate::series::{self, Stamp};
 
 const WIDEST_TERMINAL: usize = 1_000;
-/// A file's layout is told from so many of its first bytes.
+/// A file's layout is recognised from this many bytes at its start.
 const HEAD: usize = 1 << 20;
 
 pub fn head(text: &str) -> &str {
     &text[..text.floor_char_boundary(HEAD)]
 }
 
-/// The text without colours, quote marks, fences and hard spaces, and with plain table rules.
+/// The text without ANSI colours, `>` quote marks, code fences and no-break spaces,
+/// and with `|` for table borders.
 pub fn cleaned(text: &str) -> Cow<'_, str> {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)\x1b\[[0-9;]*[A-Za-z]|^(> ?)+|^```\w*").expect("it is a valid pattern")
@@ -45,7 +46,8 @@ pub fn time_in(words: &[&str]) -> Option<Stamp> {
     })
 }
 
-/// Numbered lines, with the rows that a terminal broke joined again, and pastes that ran together parted.
+/// The text's numbered lines.
+/// Rows that a terminal wrapped are joined, and pastes that ran together are split.
 pub fn lines(text: &str) -> Vec<(usize, String)> {
     let mut lines = Vec::new();
     for (number, mut line) in unwrapped(text) {
@@ -63,7 +65,7 @@ fn start_of_next_paste(line: &str) -> Option<usize> {
         Regex::new(&format!(r"({day}|{tool})|[\w-](20\d\d-\d\d-\d\d[T ]\d\d:)"))
             .expect("it is a valid pattern")
     });
-    // The search is slow, and few rows have any of these.
+    // The regex is slow, so it runs only on the few rows that could match.
     if !(line.contains([':', '\'']) || line.contains("TOPIC")) {
         return None;
     }

@@ -6,19 +6,19 @@ use std::collections::BTreeSet;
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub group: Option<String>,
-    /// Seconds.
+    /// The time in seconds, if the file gives one.
     pub time: Option<f64>,
     pub rows: Vec<Row>,
     pub members: Option<u64>,
     pub is_rebalancing: bool,
-    /// Messages a second, where the tool prints it.
+    /// The messages consumed a second, if the tool prints that.
     pub rate_out: Option<f64>,
 }
 
 #[derive(Clone, Default)]
 pub struct Row {
     pub topic: String,
-    /// RocketMQ's broker, and the partition's number. `None` for a whole topic.
+    /// RocketMQ's broker name (empty for Kafka), and the partition's number. `None` for a whole topic.
     pub partition: Option<(String, u64)>,
     pub committed: Option<f64>,
     pub start: Option<f64>,
@@ -50,7 +50,8 @@ impl Snapshot {
 }
 
 impl Row {
-    /// How far the commit lies past the log's end. Kafka's tool reads the two a moment apart, so a few messages mean nothing.
+    /// How far the committed offset lies past the log's end. Kafka's tool reads the two offsets a moment
+    /// apart, so a small excess is ignored.
     pub fn overshoot(&self) -> Option<f64> {
         const BY_TIMING: f64 = 1_000.0;
         let (committed, end) = self.committed.zip(self.end)?;

@@ -1,4 +1,5 @@
-//! All that a user's files say of real groups, and the questions that can be asked of it.
+//! Everything that a user's files say about real groups,
+//! from which a scenario or each group's condition is made.
 
 use super::condition::Condition;
 use super::given::Given;
@@ -23,7 +24,8 @@ pub struct Imported {
     /// How well a replay of the scenario agrees with the files.
     agreement: Option<String>,
     caveats: Vec<String>,
-    /// The notes that the scenario does not hold: the flags for what is assumed, and what was left out.
+    /// The notes that are not in the scenario: the flags that would replace its assumptions,
+    /// and the unused input.
     pub asides: Vec<String>,
 }
 
@@ -34,7 +36,7 @@ impl Imported {
 }
 
 impl Source {
-    /// `files` are names and texts.
+    /// Each of the `files` is a name and a text.
     pub fn read(files: Vec<(String, String)>, given: Given) -> Result<Source, Error> {
         let names: Vec<_> = files.iter().map(|file| file.0.clone()).collect();
         let mut observed = Observed::default();
@@ -49,7 +51,7 @@ impl Source {
         Ok(Source { names, observed, given })
     }
 
-    /// A mistake that lies in no one file.
+    /// Makes an error of a problem that lies in no single file.
     pub fn error(&self, problem: Problem) -> Error {
         problem.at(self.names.join(", "))
     }
@@ -64,7 +66,7 @@ impl Source {
         self.observed.is_partial
     }
 
-    /// One of the files' times, as it was written.
+    /// One of the files' timestamps as it was written, which shows what clock the files use.
     pub fn stamp(&self) -> Option<Stamp> {
         self.observed.stamp
     }

@@ -1,20 +1,20 @@
-//! The few points of a long curve that keep its shape, by Douglas and Peucker's method.
+//! Thins a long curve to the few points that keep its shape, by the Douglas-Peucker method.
 
 use std::collections::BinaryHeap;
 
 pub struct Corners {
-    /// The places of the points to keep, in order. The first and the last are among them.
+    /// The indices of the points to keep, in order. The first and the last point are always kept.
     pub kept: Vec<usize>,
     /// How far the curve strays at most from straight lines between those points.
     pub error: f64,
 }
 
-/// Takes `most` points at most, each time the one that lies furthest from the lines so far.
+/// Keeps at most `most` points, each time adding the point that lies furthest from the lines so far.
 pub fn corners(curve: &[(f64, f64)], most: usize) -> Corners {
     if curve.len() <= most {
         return Corners { kept: (0..curve.len()).collect(), error: 0.0 };
     }
-    // The bits of distances, which are never negative, sort as the distances do.
+    // Distances are never negative, so their bits sort in the same order as their values.
     let furthest = |from: usize, to: usize| {
         let ((x0, y0), (x1, y1)) = (curve[from], curve[to]);
         let distance =

@@ -1,18 +1,19 @@
-//! Recorded traffic, as level steps that follow one another.
+//! Recorded traffic, as consecutive steps that each have a constant rate.
 
 use super::caveats::Caveats;
 use super::thinning;
 use crate::series::Series;
 use crate::units::show;
 
-/// A scenario's topics share so many steps, which take about a quarter of the largest file.
+/// The most steps over all of a scenario's topics.
+/// They fill about a quarter of the largest scenario file allowed.
 const MOST_STEPS: usize = 5_000;
 
 #[derive(Clone)]
 pub struct Traffic {
     /// The column or the offsets that the traffic was read from.
     pub name: String,
-    /// When the first step begins, in the files' time.
+    /// The time at which the first step begins, on the same clock as the files' rows.
     pub start: f64,
     /// Each step's end in seconds from the start, and its messages a second.
     pub steps: Vec<(f64, f64)>,
@@ -41,7 +42,8 @@ impl Traffic {
         self.sent().last().map_or(0.0, |point| point.1)
     }
 
-    /// Joins the steps that are most alike, until a scenario with so many topics can hold the rest. A spike stays.
+    /// Merges steps of similar rate until a scenario with this number of `topics` can hold them.
+    /// Spikes are kept.
     pub fn shorten(&mut self, topics: usize, caveats: &mut Caveats) {
         let sent = self.sent();
         let corners = thinning::corners(&sent, (MOST_STEPS / topics).max(2));

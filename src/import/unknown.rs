@@ -1,4 +1,5 @@
-//! Why a file is of no use, as nearly as can be told. Only headings and a tool's error are repeated.
+//! The error for a file that lagsim cannot read.
+//! Of the file's text, it repeats only headings or a tool's error.
 
 use crate::error::{Problem, listed};
 

@@ -54,7 +54,8 @@ impl Workload {
     }
 }
 
-/// A table takes the replicas and the limits of the table `around` it, unless it has its own.
+/// Collects the workloads in `table` and below it. A table inherits the replicas and the limits of the table
+/// `around` it, unless it has its own.
 fn search(name: &str, table: &Json, around: &Workload, found: &mut Vec<Workload>) {
     let counts = [&table["replicas"], &table["replicaCount"], &table["deploy"]["replicas"]];
     let limits =
@@ -107,7 +108,8 @@ fn consumer_keys(env: &Pairs) -> usize {
     env.iter().filter(|pair| is_a_consumer_key(&pair.0)).count()
 }
 
-/// Takes in the workload that runs the consumers, and returns its variables. `target` is the one that KEDA scales.
+/// Reads the workload that most likely runs the consumers, and returns its environment variables. `target` is
+/// the name of the workload that KEDA scales.
 pub fn read(
     mut workloads: Vec<Workload>,
     target: Option<&str>,

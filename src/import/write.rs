@@ -22,7 +22,7 @@ struct Draft {
     unknown: Vec<Path>,
 }
 
-/// The whole scenario, made from the `files` of these names.
+/// The text of the whole scenario. `files` are the names of the files that it was made from.
 pub fn file(model: &Model, files: &[String]) -> String {
     let names: Vec<_> = files
         .iter()
@@ -36,7 +36,7 @@ pub fn file(model: &Model, files: &[String]) -> String {
     text + &draft.text()
 }
 
-/// The pipeline alone, to replay against the files.
+/// The scenario without its ranges and open questions, to replay against the files.
 pub fn replay(model: &Model) -> String {
     Draft::of(model).text()
 }
@@ -187,7 +187,8 @@ impl Draft {
 
     fn add_pod(&mut self, pod: &Pod, group: &Path, model: &Model) {
         let table = group.join("pod").join(&pod.name);
-        // A share of a guessed service time would move with the guess.
+        // A pod's `speed` is relative to the group's service time, and would change with a guess, so the pod
+        // gets a `service` of its own.
         if model.service.is_assumed() && pod.speed.value > 0.0 && pod.speed.value != 1.0 {
             self.add_known(
                 table.join("service"),
@@ -235,7 +236,8 @@ impl Draft {
         }
     }
 
-    /// What the model leaves open: the guesses that decide the answer, what it cannot explain, and its ranges.
+    /// Writes what the model leaves open: the guesses that decide the answer,
+    /// what it cannot explain, and its ranges.
     fn add_doubts(&mut self, model: &Model) {
         let decides = |path: &mut Path| match path.parts()[..] {
             ["producer", _, "rate"] => model.needs_the_rate,
@@ -257,7 +259,7 @@ impl Draft {
     }
 }
 
-/// A `share` of the traffic as level steps, with nothing sent after the last.
+/// A `share` of the traffic as the points of a stepped rate, which is 0 after the last step.
 fn steps(traffic: &Traffic, share: f64) -> Node {
     let mut levels: Vec<(f64, f64, String)> = Vec::new();
     let mut from = 0.0;

@@ -1,4 +1,4 @@
-//! Burrow's status of a group. It gives each partition's first and last commit in Burrow's window.
+//! Burrow's status of a group, which has each partition's first and last commit in Burrow's window.
 
 use serde::Deserialize;
 
@@ -39,7 +39,7 @@ struct Partition {
 #[derive(Clone, Copy, Deserialize)]
 struct Commit {
     offset: f64,
-    /// Milliseconds.
+    /// Milliseconds since 1970.
     timestamp: f64,
     lag: Option<f64>,
 }
@@ -71,7 +71,8 @@ pub fn read(text: &str, observed: &mut Observed) -> Result<(), Problem> {
                 show::counted(partitions.len() as f64, "partition")
             ));
         }
-        // Partitions commit at times of their own, so each is worked out at two common ones.
+        // Each partition commits at its own times,
+        // so its offsets are interpolated at two times common to all.
         let now = partitions.iter().filter_map(|one| Some(one.end?.timestamp)).fold(0.0, f64::max);
         let mut starts: Vec<_> =
             partitions.iter().filter_map(|one| Some(one.start?.timestamp)).collect();
@@ -100,7 +101,8 @@ pub fn read(text: &str, observed: &mut Observed) -> Result<(), Problem> {
     Ok(())
 }
 
-/// A stopped group's `current_lag` has built up since its last commit, at the rate that Burrow's window shows.
+/// Estimates when Burrow answered, in milliseconds. A stopped group's `current_lag` has built up since its
+/// last commit, at the rate that Burrow's window shows.
 fn time_of_the_answer(partitions: &[Partition], last_commit: f64) -> Option<f64> {
     let (mut written, mut rate) = (0.0, 0.0);
     for one in partitions {
@@ -141,7 +143,8 @@ impl Partition {
     }
 }
 
-/// Between the points around this time. Past the last point it holds, and before the first it is unknown.
+/// Interpolates between the points around `time`. The last value holds after the last point.
+/// None before the first.
 fn value_at(time: f64, points: &[(f64, f64)]) -> Option<f64> {
     let place = points.iter().rposition(|point| point.0 <= time)?;
     let (from, first) = points[place];

@@ -15,17 +15,18 @@ use crate::import::paste::time_in;
 use crate::import::snapshot::Snapshot;
 use crate::series;
 
-/// Scrapes without a time are set this far apart, in seconds, until they are snapshots.
+/// The seconds assumed between scrapes that have no time.
+/// These times are dropped once the scrapes are snapshots.
 const APART: f64 = 100.0;
 
-/// A line: its name with its labels, its value, and its own time if it has one.
+/// One line of a scrape: the metric's name with its labels, the value, and the line's own timestamp, if any.
 struct Sample<'a> {
     series: &'a str,
     value: f64,
     time: Option<f64>,
 }
 
-/// Its own time if it has one, the number of its scrape, and its value.
+/// One point of a series: its own timestamp, if any, the index of its scrape, and its value.
 type Scraped = (Option<f64>, usize, f64);
 
 fn sample(line: &str) -> Option<Sample<'_>> {
@@ -93,7 +94,7 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
     nothing_usable(&readings).map_or(Ok(()), Err)
 }
 
-/// Such scrapes are put in order as untimed tables are.
+/// Adds scrapes that have no times as untimed snapshots, which are later ordered by their offsets.
 fn add_without_times(
     metrics: &Metrics,
     given: &Given,

@@ -18,9 +18,10 @@ use crate::error::{Problem, listed};
 use crate::text::shell_word;
 use crate::units::show;
 
-/// Prometheus takes a series for ended once it has had no sample for so many seconds.
+/// Prometheus treats a series as ended once it has had no sample for this many seconds.
 const STALE: f64 = 300.0;
-/// A long history is thinned to about so many rows, and so many moments, but for its last moments.
+/// A long history is thinned to about `MOST_ROWS` rows and `MOST_MOMENTS` snapshots. The last `LAST_MOMENTS`
+/// snapshots are all kept, or fewer if there are very many partitions.
 const MOST_ROWS: usize = 60_000;
 const MOST_MOMENTS: usize = 1_500;
 const LAST_MOMENTS: usize = 60;
@@ -30,16 +31,16 @@ type Place<'a> = (Option<&'a str>, Option<u64>);
 
 #[derive(Default)]
 pub struct Metrics {
-    /// By group.
+    /// The series by group, apart from those in `logs`. A series that names no group is under `None`.
     tracks: BTreeMap<Option<String>, Vec<Track>>,
-    /// By topic: the offsets of logs, where they belong to no group.
+    /// The series of log start and log end offsets that name no group, by topic.
     logs: BTreeMap<Option<String>, Vec<Track>>,
     has_lag_in_time: bool,
     /// Whether the whole history is to be replayed, so that thinning must keep its spikes.
     is_replayed: bool,
 }
 
-/// The tracks that bear on one group.
+/// The tracks that concern one group, by place and by what they measure.
 struct Selection<'a>(BTreeMap<(Place<'a>, Reading), Vec<&'a Track>>);
 
 impl Metrics {
@@ -88,7 +89,8 @@ impl Metrics {
         let own = current(finest(in_one_spelling(self.of_lag(group, caveats))), caveats);
         let logs = self.logs_beside(&own, group);
         let selection = Selection::of(own.iter().chain(&logs).copied())?;
-        // With log ends alone, those give the places and the moments.
+        // If there is no series of lag or commits,
+        // the logs' series give the partitions and the snapshots' times.
         let leading = if own.is_empty() { finest(logs) } else { own };
         let places: BTreeSet<_> = leading.iter().map(|track| place_of(track)).collect();
         let rows_at = |time: f64| {
@@ -119,7 +121,7 @@ impl Metrics {
         Ok(times.into_iter().map(snapshot).collect())
     }
 
-    /// The offsets of the logs that these tracks are of, or of all logs if there are no tracks.
+    /// The log offset series of the topics in `own`, or of all topics if `own` is empty.
     fn logs_beside(&self, own: &[&Track], group: &Option<String>) -> Vec<&Track> {
         let mut topics: BTreeSet<_> = own.iter().map(|track| &track.topic).collect();
         let of_group = self
@@ -139,7 +141,7 @@ impl Metrics {
         self.tracks.get(group).into_iter().flatten()
     }
 
-    /// The group's lags and commits, or if it has none, those that name no group.
+    /// The group's series of lag and commits, together with those that name no group.
     fn of_lag(&self, group: &Option<String>, caveats: &mut Caveats) -> Vec<&Track> {
         let lags = |group| {
             self.of(group)
@@ -176,7 +178,8 @@ fn place_of(track: &Track) -> Place<'_> {
     (track.topic.as_deref(), track.partition)
 }
 
-/// A Java client reports `depot.parcels` a second time as `depot_parcels`. Kafka lets no two topics differ only so.
+/// Drops duplicates: a Java client reports the topic `depot.parcels` a second time as `depot_parcels`. Kafka
+/// forbids two topics whose names differ only in dots and underscores.
 fn in_one_spelling(mut tracks: Vec<&Track>) -> Vec<&Track> {
     let topics = tracks.iter().filter_map(|track| track.topic.as_ref());
     let copies: BTreeSet<_> =
@@ -185,7 +188,7 @@ fn in_one_spelling(mut tracks: Vec<&Track>) -> Vec<&Track> {
     tracks
 }
 
-/// A total never adds to its parts.
+/// Keeps only the most detailed series, so that a total is never added to its parts.
 fn finest(mut tracks: Vec<&Track>) -> Vec<&Track> {
     let has_topics = tracks.iter().any(|track| track.topic.is_some());
     let split: BTreeSet<_> =
@@ -197,7 +200,7 @@ fn finest(mut tracks: Vec<&Track>) -> Vec<&Track> {
     tracks
 }
 
-/// Leaves out the places of which every series has ended.
+/// Leaves out each partition or topic whose series have all ended.
 fn current<'a>(mut tracks: Vec<&'a Track>, caveats: &mut Caveats) -> Vec<&'a Track> {
     let now = tracks.iter().map(|track| track.ends_at()).fold(f64::NEG_INFINITY, f64::max);
     let is_live = |track: &&&Track| now - track.ends_at() <= STALE;
@@ -214,7 +217,8 @@ fn current<'a>(mut tracks: Vec<&'a Track>, caveats: &mut Caveats) -> Vec<&'a Tra
     tracks
 }
 
-/// The times of the reading that has the most points, so that two queries of one moment give one.
+/// The snapshots' times, taken from the reading that has the most points, so that two queries made at nearly
+/// the same time give one snapshot.
 fn moments(tracks: &[&Track]) -> Vec<f64> {
     let points = |reading| {
         tracks.iter().filter(move |track| track.reading == reading).flat_map(|track| &track.points)
@@ -228,7 +232,7 @@ fn moments(tracks: &[&Track]) -> Vec<f64> {
     times
 }
 
-/// The places of about `most` of the times, and of all the last ones.
+/// The indices of about `most` evenly spaced times, and of all the latest times.
 fn evenly_thinned(times: &[f64], most: usize) -> BTreeSet<usize> {
     let early = times.len().saturating_sub(LAST_MOMENTS.min(most / 2));
     (0..early).step_by(early.div_ceil(most).max(1)).chain(early..times.len()).collect()
@@ -292,7 +296,7 @@ impl<'a> Selection<'a> {
         nearest.map(|(track, point)| (track, point.1))
     }
 
-    /// For a topic whose commits are a total, and whose log ends are by partition.
+    /// A topic's total log end, for a topic whose commits are a total while its log ends are by partition.
     fn sum_of_ends(&self, place: Place<'a>, time: f64) -> Option<f64> {
         let (topic, None) = place else { return None };
         let parts = self
@@ -306,7 +310,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// The refusal of a file that has no series of use, given what those in it measure.
+/// The error for a file that has no usable series. `readings` are what the file's series measure.
 fn nothing_usable(readings: &BTreeSet<Reading>) -> Option<Problem> {
     if readings.iter().any(|reading| !matches!(reading, Reading::LagInTime | Reading::Other)) {
         return None;

@@ -15,7 +15,7 @@ pub enum Reading {
     Other,
 }
 
-/// A name means the first of these that it has all the parts of, with any dots taken for underscores.
+/// A metric's name has the reading of the first entry whose parts it all contains. Dots count as underscores.
 const NAMES: &[(&[&str], Reading)] = &[
     (&["lag", "seconds"], Reading::LagInTime),
     (&["lag", "_ms"], Reading::LagInTime),
@@ -55,10 +55,10 @@ pub const PARTITION: &[&str] = &["partition", "partition_id", "redpanda_partitio
 pub const MEMBER: &[&str] = &["consumer_id", "member_id"];
 pub const HOST: &[&str] = &["member_host", "client_host"];
 pub const CLIENT: &[&str] = &["client_id"];
-/// Series that differ in one of these are of different Kafkas.
+/// Series that differ in one of these labels come from different Kafka clusters.
 pub const CLUSTER: &[&str] =
     &["cluster", "cluster_name", "kafka_id", "kafka_cluster", "env", "environment", "region"];
-/// These tell who measured, and not what.
+/// Labels that identify the scraper or the exporter, and not what is measured.
 pub const SCRAPER: &[&str] = &[
     "instance",
     "job",
@@ -74,7 +74,7 @@ pub const SCRAPER: &[&str] = &[
     "prometheus_replica",
 ];
 
-/// MSK has one metric, with the real name in the label `name`.
+/// What a metric measures. MSK has a single metric, with the real name in the label `name`.
 pub fn reading(metric: &str, name_label: Option<&str>) -> Reading {
     let name =
         if metric.contains("ConsumerLagMetrics") { name_label.unwrap_or(metric) } else { metric };

@@ -1,4 +1,4 @@
-//! The JSON of Prometheus's query API. It is read one series at a time, since it can be very large.
+//! The JSON of Prometheus's query API. An answer can be very large, so it is parsed one series at a time.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use crate::error::Problem;
 use crate::import::given::Given;
 use crate::import::observed::Observed;
 
-/// The whole answer, or as `jq .data` leaves it.
+/// The whole answer, or only its `data`, as `jq .data` prints it.
 #[derive(Deserialize)]
 struct QueryResponse<'a> {
     #[serde(borrow)]
@@ -32,7 +32,7 @@ struct Series {
     value: Option<(Number, Number)>,
 }
 
-/// Values are text, and times are not.
+/// A number, quoted or not: Prometheus writes values as strings, and times as numbers.
 #[derive(Deserialize)]
 #[serde(from = "serde_json::Value")]
 struct Number(f64);

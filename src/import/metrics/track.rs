@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::names::{self, Reading};
 use crate::import::snapshot::Member;
 
-/// Instant queries that were made within so many seconds are of one moment.
+/// Instant queries made within this many seconds of each other belong to one snapshot.
 const ONE_MOMENT: f64 = 60.0;
 
 pub type Labels = BTreeMap<String, String>;
@@ -13,18 +13,18 @@ pub type Labels = BTreeMap<String, String>;
 pub struct Track {
     pub reading: Reading,
     pub is_named: bool,
-    /// Each is `None` in a total.
+    /// None in a total over topics. Likewise, `partition` is None in a total over partitions.
     pub topic: Option<String>,
     pub partition: Option<u64>,
     pub owner: Option<Box<Member>>,
-    /// The labels that say none of the above.
+    /// The remaining labels, such as the cluster's or the scraper's.
     pub others: Vec<(String, String)>,
-    /// Seconds, rising, and values. NaN is a partition with no commit.
+    /// Times in seconds, in rising order, and values. NaN means that the partition has no commit.
     pub points: Vec<(f64, f64)>,
 }
 
 impl Track {
-    /// The track and its group.
+    /// Returns the group that the labels name, and the track.
     pub fn new(mut labels: Labels, mut points: Vec<(f64, f64)>) -> (Option<String>, Track) {
         let mut take = |names: &[&str]| names.iter().find_map(|&name| labels.remove(name));
         let metric = take(&["__name__"]);
@@ -57,13 +57,13 @@ impl Track {
         self.points.last().map_or(f64::NEG_INFINITY, |point| point.0)
     }
 
-    /// The time between its last two points.
+    /// The seconds between the track's last two points.
     pub fn step(&self) -> Option<f64> {
         let [.., before, last] = self.points[..] else { return None };
         Some(last.0 - before.0)
     }
 
-    /// Its point nearest to this time, unless that belongs to another moment.
+    /// The track's point nearest to `time`, unless it is too far away to belong to the same snapshot.
     pub fn near(&self, time: f64) -> Option<(f64, f64)> {
         let next = self.points.partition_point(|point| point.0 < time);
         let around = &self.points[next.saturating_sub(1)..self.points.len().min(next + 1)];
@@ -73,11 +73,12 @@ impl Track {
         Some(*nearest).filter(|point| (point.0 - time).abs() <= reach)
     }
 
-    /// A label that makes two tracks of one reading and place measure different things at the same time.
+    /// For two tracks of the same reading and place: a label that shows that they measure different things at
+    /// the same time. None if the tracks are duplicates, or one follows the other.
     pub fn clash_with<'a>(&'a self, other: &'a Track) -> Option<&'a str> {
         let time = self.ends_at().min(other.ends_at());
         let (own, theirs) = (self.near(time)?.1, other.near(time)?.1);
-        // Two scrapers of one Kafka differ by what changes between their scrapes.
+        // Two scrapers of one cluster differ only by what changes between their scrapes.
         let agree = (own - theirs).abs() <= 0.25 * own.max(theirs) + 1_000.0;
         let names = self.others.iter().chain(&other.others).map(|label| label.0.as_str());
         let mut differing = names.filter(|name| self.label(name) != other.label(name));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::reader::{read, recognises};
 
 const FORMAT: u64 = 1;
-/// A recording keeps about so many commits over all its samples, and from 4 to 120 samples.
+/// A recording keeps about this many committed offsets over all its samples, and from 4 to 120 samples.
 const MOST_POSITIONS: usize = 160_000;
 
 /// By topic, and then by the partition's number.
@@ -17,13 +17,14 @@ pub type ByPartition<T> = BTreeMap<String, BTreeMap<i32, T>>;
 
 #[derive(Deserialize, Serialize)]
 pub struct Recording {
-    /// The format's version. This key comes first, since it tells the file from other JSON.
+    /// The format's version. This key comes first, since it distinguishes a recording from other JSON.
     lagsim_recording: u64,
     pub brokers: usize,
-    /// What the cluster would not give.
+    /// Sentences about what the cluster would not give, as when an ACL is missing.
     pub notes: BTreeSet<String>,
     pub topics: BTreeMap<String, Topic>,
-    /// By group: the seconds for which each partition's oldest unread message had waited, near the last sample.
+    /// By group: the seconds for which each partition's oldest unread message had waited,
+    /// near the last sample.
     pub ages: BTreeMap<String, ByPartition<f64>>,
     pub samples: Vec<Sample>,
 }
@@ -32,7 +33,7 @@ pub struct Recording {
 pub struct Topic {
     pub partitions: usize,
     pub replicas: Option<usize>,
-    /// By Kafka's names.
+    /// The topic's configuration, by Kafka's names.
     pub settings: BTreeMap<String, String>,
     pub message_size: Option<f64>,
     /// The messages of each of the last 24 hours, the earliest first. Empty if they were not read.
@@ -83,7 +84,7 @@ pub struct Position {
     /// The broker's own count of a share group's unfinished records.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lag: Option<i64>,
-    /// A place in the group's `members`.
+    /// The owner's index in the group's `members`.
     pub owner: Option<usize>,
 }
 
@@ -110,7 +111,8 @@ impl Default for Recording {
 }
 
 impl Recording {
-    /// A recording that is full drops the sample whose neighbours are nearest in time.
+    /// Adds a sample. If the recording is then too long,
+    /// drops the sample whose two neighbours are closest in time.
     pub fn add(&mut self, sample: Sample) {
         let most = (MOST_POSITIONS / sample.positions().max(1)).clamp(4, 120);
         self.samples.push(sample);
@@ -150,7 +152,7 @@ impl Group {
         }
     }
 
-    /// Begins the list of members.
+    /// Records the group's state and assignor, and starts an empty list of members.
     pub fn describe(&mut self, state: &str, assignor: &str) {
         (self.state, self.assignor, self.members) =
             (state.to_owned(), assignor.to_owned(), Some(Vec::new()));

@@ -1,4 +1,4 @@
-//! A recording as snapshots and facts.
+//! Reads a recording into snapshots, and facts about its groups and topics.
 
 use super::{FORMAT, Group, Kind, Position, Recording, Sample, Topic};
 use crate::error::Problem;
@@ -10,7 +10,7 @@ use crate::series;
 use crate::units::write;
 
 const FROM: &str = "the cluster";
-/// A transaction that stays open for so many seconds is no ordinary one. Kafka Streams commits each tenth of a second.
+/// A transaction that stays open for this many seconds is unusual. Kafka Streams commits one every 100 ms.
 const LONG_OPEN: f64 = 15.0;
 
 pub fn recognises(head: &str) -> bool {
@@ -146,14 +146,15 @@ fn snapshot(name: &str, group: &Group, sample: &Sample) -> Snapshot {
     }
 }
 
-/// The first offset of a transaction that has long been open, if the group has read up to there and no further.
+/// The first offset of a transaction that has long been open,
+/// if the group has read up to there and no further.
 fn held_at(topic: &str, number: i32, position: &Position, samples: &[Sample]) -> Option<f64> {
     let stable = |sample: &Sample| sample.log(topic, number)?.stable;
     let last = samples.last()?;
     let offset = stable(last)?;
     let first_seen =
         samples.iter().rev().take_while(|sample| stable(sample) == Some(offset)).last()?;
-    // A commit can lie one short, behind the marker of the transaction before.
+    // A commit can be one offset short, because the previous transaction's marker lies in between.
     let has_reached_it = (offset.saturating_sub(1)..=offset).contains(&position.committed?);
     (has_reached_it && last.time - first_seen.time >= LONG_OPEN).then_some(offset as f64)
 }

@@ -3,14 +3,15 @@
 use super::properties::relaxed;
 use crate::scenario::settings::Assignor;
 
-/// A class's name begins with the assignor's word, as `RoundRobinAssignor` does.
+/// lagsim's word for an assignor. A class's name begins with that word, as `RoundRobinAssignor` does.
 pub fn named(name: &str) -> Option<&'static str> {
     let name = relaxed(name.rsplit('.').next().unwrap_or(name));
     let begins_it = |word: &&str| name.trim().starts_with(&relaxed(word));
     Assignor::WORDS.iter().copied().filter(begins_it).max_by_key(|word| word.len())
 }
 
-/// The group uses the first of a list. It is cooperative only if all of the list can be.
+/// The assignor that a group uses, which is the first in `list`. Rebalances are cooperative only if every
+/// assignor in the list is cooperative.
 pub fn of_list(list: &str) -> Option<&'static str> {
     let all: Vec<_> = list.split(',').map(named).collect();
     match all[0] {

@@ -11,7 +11,7 @@ use crate::import::workload::{self, ENV, Workload};
 use crate::import::yaml;
 
 const LOGGED: &str = "ConsumerConfig values";
-/// How the first key of a line starts, in lower case.
+/// The prefixes, in lower case, that mark a line as a consumer's setting.
 const STARTS: &[&str] = &[
     "spring:",
     "spring.",
@@ -40,7 +40,7 @@ const STARTS: &[&str] = &[
     "tasks.max",
     "topic.metadata.refresh",
 ];
-/// How the names of environment variables start. YAML may have them anywhere in a line.
+/// The prefixes of environment variables that hold settings. In YAML they may come anywhere in a line.
 const VARIABLES: [&str; 3] = ["SPRING_KAFKA_", "SPRING_CLOUD_STREAM_", "MP_MESSAGING_"];
 
 pub fn recognises(head: &str) -> bool {
@@ -49,7 +49,8 @@ pub fn recognises(head: &str) -> bool {
         || head.lines().any(has_a_known_key)
 }
 
-/// Whether a line is the first of some settings. A table's row may start with a group's name such as `spring.orders`.
+/// Whether a line starts a block of settings. A known prefix is not enough, since a table's row may start
+/// with a group's name such as `spring.orders`.
 pub fn begins_at(line: &str) -> bool {
     let is_a_pair = line.contains('=') || line.ends_with(':') || line.contains(": ");
     is_a_pair && (line.contains(LOGGED) || has_a_known_key(line))
@@ -112,7 +113,8 @@ pub fn flat(document: &Json) -> Pairs {
     pairs
 }
 
-/// The block ends at the first line that is no `key = value`. A log shipper may put a prefix on each.
+/// Reads the settings that a Java consumer logs, up to the first line that is not `key = value`. A log
+/// shipper may put a prefix on each line.
 fn logged(block: &str) -> Pairs {
     let pair = |line: &str| {
         let (before, value) = line.split_once(" =")?;
@@ -140,7 +142,8 @@ fn flatten(node: &Json, path: &str, pairs: &mut Pairs) {
     }
 }
 
-/// Java refuses a line with a broken escape such as `C:\users`, so no setting that lagsim reads is on such a line.
+/// Parses `.properties` text. A line with a broken escape such as `C:\users` is skipped, as no setting that
+/// lagsim reads has a backslash.
 fn properties(text: &str) -> Pairs {
     let lines = PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8).flatten();
     let pair = |line: Line| match line.consume_content() {

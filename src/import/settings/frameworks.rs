@@ -1,4 +1,4 @@
-//! Where each framework keeps a consumer's settings, and which defaults it lays over Kafka's.
+//! Where each framework keeps a consumer's settings, and which of Kafka's defaults it overrides.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,8 @@ use crate::import::caveats::Caveats;
 use crate::import::given::Given;
 
 const SPRING_CONSUMER: &str = "spring.kafka.consumer.";
-/// The keys that Spring Boot binds under `spring.kafka.consumer`, with Kafka's name where it bears on lag.
+/// The keys that Spring Boot binds under `spring.kafka.consumer`,
+/// each with Kafka's name if the key affects lag.
 const SPRING_KEYS: [(&str, &str); 16] = [
     ("auto-commit-interval", "auto.commit.interval.ms"),
     ("auto-offset-reset", "auto.offset.reset"),
@@ -27,7 +28,7 @@ const SPRING_KEYS: [(&str, &str); 16] = [
     ("security.protocol", ""),
     ("ssl", ""),
 ];
-/// Kafka's keys that only a consumer has, and that bear on lag.
+/// Kafka's keys that only a consumer has, and that affect lag.
 const CONSUMER_KEYS: [&str; 9] = [
     "max.poll.records",
     "max.poll.interval.ms",
@@ -59,21 +60,24 @@ pub struct Framework {
     pub name: &'static str,
     /// The value of a scenario's `framework`.
     pub word: Option<&'static str>,
-    /// What stands before Kafka's name for a setting, the strongest first.
+    /// The prefixes that go before Kafka's name for a setting, in order of precedence.
     prefixes: Vec<String>,
-    /// Its own key for one of Kafka's, and before which prefix that ranks.
+    /// Kafka's name for a setting, the framework's own key for it,
+    /// and the index of the prefix that this key ranks just above.
     own_keys: Vec<(&'static str, String, usize)>,
-    /// By Kafka's names: the values that hold whatever the files say, and the values that hold unless they say otherwise.
+    /// Values that hold whatever the files say, by Kafka's names.
     fixed: Vec<(&'static str, &'static str)>,
+    /// Values that hold unless the files say otherwise, by Kafka's names.
     defaults: Vec<(&'static str, &'static str)>,
     pub concurrency: Vec<String>,
     pub ack_mode: Vec<String>,
     pub topic: Option<String>,
     /// The group's name, if no key gives it.
     pub group: Option<String>,
-    /// The key that gives the number of members.
+    /// The keys that can give the number of members.
     pub members: Vec<String>,
-    /// The framework keeps polling while it works, and pauses its partitions once so many records wait.
+    /// Set if the framework keeps polling while it works:
+    /// the number of waiting records at which it pauses its partitions.
     pub pauses_above: Option<f64>,
     pub is_librdkafka: bool,
 }
@@ -119,7 +123,8 @@ impl Framework {
         framework
     }
 
-    /// Kafka's default holds for a key that does not reach the consumer.
+    /// Adds a caveat for consumer keys under a prefix that the framework does not read.
+    /// Such keys have no effect.
     fn note_unread_keys(&mut self, properties: &Properties, caveats: &mut Caveats) {
         let unset = CONSUMER_KEYS.iter().filter(|name| self.get(name, properties).is_none());
         let unread: Vec<_> = unset
@@ -192,7 +197,8 @@ fn plain(properties: &Properties, caveats: &mut Caveats) -> Framework {
     Framework { name: "the client", prefixes, is_librdkafka, own_keys, ..Framework::default() }
 }
 
-/// An application may keep Kafka's keys under a prefix of its own. None if the files have several.
+/// The prefix under which an application keeps Kafka's keys, such as `app.kafka.`.
+/// None if the files have several.
 fn application_prefix(properties: &Properties) -> Option<String> {
     let mut prefixes = BTreeSet::new();
     for key in properties.keys() {
@@ -263,7 +269,7 @@ fn cloud_stream(properties: &Properties, given: &Given, caveats: &mut Caveats) -
     framework.own_keys.retain(|own| own.0 != "enable.auto.commit");
     framework.own_keys.iter_mut().for_each(|own| own.2 += stronger.len());
     framework.prefixes.splice(..0, stronger);
-    // A later key goes before an earlier one, so a binding's own outranks the default.
+    // A key that is pushed later ranks higher, so a binding's own key outranks the default.
     let usual = format!("{STREAM}.kafka.default.consumer");
     for key in [format!("{STREAM}.default.group"), group_key(&binding)] {
         framework.own_keys.push(("group.id", key, 0));
@@ -315,7 +321,8 @@ fn quarkus(properties: &Properties, given: &Given, caveats: &mut Caveats) -> Fra
     }
 }
 
-/// Only the `consumer.` keys of the worker, and the `consumer.override.` keys of the connector, reach a sink's consumer.
+/// Only the `consumer.` keys of the worker, and the `consumer.override.` keys of the connector,
+/// reach a sink's consumer.
 fn connect(properties: &Properties) -> Framework {
     Framework {
         name: "Kafka Connect",

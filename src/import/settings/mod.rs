@@ -19,7 +19,7 @@ use crate::error::{Problem, listed};
 use crate::secrets;
 use crate::units::{self, Unit, write};
 
-/// Kafka's name, lagsim's, and what it measures.
+/// Kafka's name for a setting, lagsim's name, and the unit.
 type Number = (&'static str, &'static str, Unit);
 
 const NUMBERS: [Number; 6] = [
@@ -30,7 +30,8 @@ const NUMBERS: [Number; 6] = [
     ("max.partition.fetch.bytes", "max_partition_fetch_bytes", Unit::Size),
     ("fetch.max.bytes", "fetch_max_bytes", Unit::Size),
 ];
-/// The wait shows only where a fetch is held for more than a byte.
+/// These settings are written only if `fetch.min.bytes` is above 1,
+/// since otherwise the wait delays no message.
 const HELD_FETCH: [Number; 2] = [
     ("fetch.min.bytes", "fetch_min_bytes", Unit::Size),
     ("fetch.max.wait.ms", "fetch_max_wait", Unit::Time),
@@ -53,7 +54,7 @@ struct Consumer<'a> {
     caveats: &'a mut Caveats,
 }
 
-/// Makes the keys of all the files into settings.
+/// Turns the keys of all configuration files into the group's settings.
 pub fn resolve(given: &Given, observed: &mut Observed) -> Result<(), Problem> {
     let Observed { properties, settings, caveats, .. } = observed;
     if properties.keys().next().is_none() {
@@ -79,8 +80,8 @@ pub fn resolve(given: &Given, observed: &mut Observed) -> Result<(), Problem> {
     Ok(())
 }
 
-/// The name that a key gives, unless it is a placeholder. Where settings are pasted on one line, the
-/// value runs on into the others, passwords included.
+/// The group's or topic's name in `value`, unless it is an unfilled placeholder. More than a name is an
+/// error: if settings are pasted on one line, the value includes the later settings and their passwords.
 fn name_in(key: &str, value: Option<String>) -> Result<Option<String>, Problem> {
     let name = value.filter(|name| !name.is_empty() && !name.contains("${"));
     let runs_on = |name: &String| {
@@ -184,7 +185,8 @@ impl Consumer<'_> {
         }
         if self.flag("enable.auto.commit")?.unwrap_or(true) {
             let seconds = self.amount("auto.commit.interval.ms", Unit::Time)?.unwrap_or(5.0);
-            // At an interval of 0, Java commits at every poll, and librdkafka leaves commits to the application.
+            // At an interval of 0, Java commits at every poll,
+            // and librdkafka leaves commits to the application.
             let commit =
                 if seconds == 0.0 { "\"batch\"".to_owned() } else { as_toml(seconds, Unit::Time) };
             self.settings.set(

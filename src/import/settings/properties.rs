@@ -6,7 +6,8 @@ use crate::import::given::Given;
 
 const SECRETS: [&str; 5] = ["password", "secret", "token", "jaas", "key"];
 
-/// How the keys start that a framework binds. Any other key in a framework's file is the application's own.
+/// The prefixes of the keys that a framework binds.
+/// Any other key in a framework's file is the application's own.
 const BOUND: [&str; 4] = ["spring.", "mp.", "quarkus.", "kafka."];
 
 pub type Pairs = Vec<(String, String)>;
@@ -18,7 +19,7 @@ pub struct Properties {
 }
 
 struct Entry {
-    /// The number of the entry's file. An environment variable outranks every file.
+    /// The entry's precedence, which is the number of its file. An environment variable outranks every file.
     rank: usize,
     key: Key,
     value: String,
@@ -29,9 +30,9 @@ struct Entry {
 #[derive(Clone)]
 pub struct Key {
     pub written: String,
-    /// In Spring's relaxed form: lower case, with no dashes, and with dots for brackets.
+    /// The key in Spring's relaxed form: lower case, with no dashes, and with dots for brackets.
     pub relaxed: String,
-    /// Whether it is an environment variable, whose underscores may stand for dots or for dashes.
+    /// Whether the key is an environment variable, whose underscores may stand for dots or for dashes.
     is_variable: bool,
 }
 
@@ -132,8 +133,8 @@ impl Properties {
         self.keys().any(|key| key.relaxed.starts_with(prefix))
     }
 
-    /// The value under the first of these keys that the last file with any of them has. Its
-    /// `${KEY:default}` placeholders are filled in, as far as they can be.
+    /// The value of any of these `keys`. A later file wins, and within a file the earlier of the `keys` wins.
+    /// Placeholders such as `${KEY:default}` are filled in where possible.
     pub fn get<S: AsRef<str>>(&self, keys: &[S]) -> Option<String> {
         let found = keys.iter().rev().flat_map(|key| self.named(key.as_ref()));
         let strongest = found.filter(|entry| entry.is_bound).max_by_key(|entry| entry.rank)?;

@@ -1,4 +1,4 @@
-//! A table's headings, under the names that any tool or typist gives them.
+//! A table's headings, under the names that tools and people give them.
 
 use crate::units::{self, Unit};
 
@@ -84,18 +84,18 @@ pub enum Layout {
     State,
 }
 
-/// A kind of table, as its columns show it.
+/// A kind of table, which is recognised by its columns.
 struct Kind {
     layout: Layout,
-    /// It has one column of each of these lists, and none of those that it `lacks`.
+    /// The table must have a column from each of these lists, and none of the columns in `lacks`.
     needs: &'static [&'static [Column]],
     lacks: &'static [Column],
-    /// Whether it counts even if most of its headings are unknown.
+    /// Whether the table is recognised even if most of its headings are unknown.
     is_unmistakable: bool,
     client: Option<ImpliedClient>,
 }
 
-/// The group's `client`, and the tool that shows it.
+/// The group's `client`, and the name of the tool whose table implies that client.
 pub type ImpliedClient = (&'static str, &'static str);
 
 const FIGURES: &[Column] = &[Column::Lag, Column::LogEnd];
@@ -141,7 +141,7 @@ const KINDS: &[Kind] = &[
 pub struct Header {
     pub layout: Layout,
     pub client: Option<ImpliedClient>,
-    /// Each with its heading as it was written.
+    /// Each column's meaning, if known, and its heading as it was written.
     columns: Vec<(Option<Column>, String)>,
     separator: Option<char>,
     /// Whether the whole table is in a comment, as in a script or a runbook.
@@ -169,7 +169,7 @@ impl Header {
         }
         let mut columns = Vec::new();
         while !words.is_empty() {
-            // Between spaces, only the names tell where a heading ends.
+            // Where spaces separate the columns, a heading of several words is found only by its known name.
             let most = if separator.is_some() { 1 } else { MOST_WORDS.min(words.len()) };
             let length =
                 (1..=most).rfind(|&length| column_named(&words[..length]).is_some()).unwrap_or(1);
@@ -192,7 +192,7 @@ impl Header {
         self.place(column).is_some()
     }
 
-    /// None for a comment.
+    /// Splits a line under this header into cells. None if the line is a comment.
     pub fn cells_of<'a>(&self, text: &'a str) -> Option<Vec<&'a str>> {
         let text = match text.trim_start().strip_prefix('#') {
             Some(rest) if self.is_commented => rest,

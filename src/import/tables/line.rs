@@ -14,17 +14,18 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    /// None for a comment.
+    /// None if the line is a comment.
     pub fn under(header: &'a Header, text: &'a str, number: usize) -> Option<Line<'a>> {
         Some(Line { header, cells: header.cells_of(text)?, number })
     }
 
-    /// None for a blank, or for a column that is not there.
+    /// The line's cell in `column`. None if the cell is blank, or the table has no such column.
     pub fn cell(&self, column: Column) -> Option<&'a str> {
         self.raw(column).filter(|cell| !BLANKS.contains(&cell.to_lowercase().as_str()))
     }
 
-    /// The row of an offsets table, or none if the line is something else. An idle member's has no topic.
+    /// The line as a row of offsets, or None if the line is something else.
+    /// An idle member's row has no topic.
     pub fn row(&self, usual_topic: &str) -> Result<Option<Row>, Problem> {
         let number = self.cell(Column::Partition).or(self.cell(Column::Queue));
         let partition = number.and_then(|cell| cell.parse::<u64>().ok());
@@ -72,11 +73,13 @@ impl<'a> Line<'a> {
     fn member(&self) -> Option<Member> {
         let id = self.cell(Column::Member)?;
         Some(match id.split_once('/') {
-            // In 0.9 the host is part of the id. Later a long id runs into it, and the next cell moves up.
+            // Kafka 0.9 prints the host as part of the id. In later versions a long id can run into the host,
+            // which moves the client id into the host's column.
             Some((start, host)) if start.ends_with('_') => Member::new(id, Some(host), None),
             Some((id, host)) => Member::new(id, Some(host), self.cell(Column::Host)),
             None => {
-                // A static member's name is a cell that the others lack, so the host is known by its slash.
+                // Only a static member has an instance id, which shifts the cells,
+                // so the host is found by its slash.
                 let host = self.cells.iter().copied().find(|cell| cell.starts_with('/'));
                 Member::new(id, host.or(self.cell(Column::Host)), self.cell(Column::Client))
             }

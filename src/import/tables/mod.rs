@@ -16,7 +16,7 @@ use super::snapshot::{Row, Snapshot};
 use crate::error::Problem;
 use crate::series::{self, Stamp};
 
-/// Goes through the lines, and remembers what those above have said.
+/// Reads a file line by line, and remembers what the earlier lines have said.
 struct Reader<'a> {
     observed: &'a mut Observed,
     drafts: Vec<Draft>,
@@ -24,9 +24,9 @@ struct Reader<'a> {
     /// The group and the topic of rows that name none.
     group: Option<String>,
     topic: Option<String>,
-    /// The groups of which the tool has warned, since their last snapshot.
+    /// The groups that the tool has said are rebalancing, since their last snapshot.
     rebalancing: Vec<Option<String>>,
-    /// The groups whose members the table or list under way has begun to count.
+    /// The groups whose members are being counted in the current table or list.
     counted: BTreeSet<Option<String>>,
     has_facts: bool,
 }
@@ -35,10 +35,10 @@ struct Reader<'a> {
 #[derive(Default)]
 struct Draft {
     snapshot: Snapshot,
-    /// Which of the file's times stands above it.
+    /// The index in `stamps` of the time above the table.
     stamp: Option<usize>,
     seen: BTreeSet<(String, Option<(String, u64)>)>,
-    /// `None` where the table has no column for them.
+    /// The members' ids. `None` if the table has no column for them.
     members: Option<BTreeSet<String>>,
 }
 
@@ -54,7 +54,7 @@ pub fn begins_at(line: &str) -> bool {
     is_a_time || is_a_header || line.contains("onsumer group '") || topics::is_description(line)
 }
 
-/// Returns the lines that say nothing of use.
+/// Reads the tables into `observed`, and returns the lines that it could not use.
 pub fn read<'a>(
     lines: &'a [(usize, String)],
     given: &Given,
@@ -94,7 +94,8 @@ pub fn read<'a>(
     Ok(unused)
 }
 
-/// An empty line, a rule, a comment, a total, the command that was typed, or a tool's standing notice.
+/// Whether a line is empty, a border, a comment, a total, the command that was typed,
+/// or a tool's usual notice.
 fn says_nothing(line: &str) -> bool {
     const STARTS: [&str; 5] = ["#", "note: this will", "total", "sum", "$ "];
     let line = line.trim_start_matches(['|', ' ', '\t']).to_lowercase();
@@ -113,7 +114,7 @@ impl Reader<'_> {
         stamp.is_some()
     }
 
-    /// A line of a summary: a name and its value. Returns whether it is one.
+    /// Reads a summary line with a name and a value, such as `STATE Stable`. Returns whether the line is one.
     fn read_fact(&mut self, text: &str) -> bool {
         if topics::is_description(text) {
             topics::read(text, self.observed);
@@ -150,7 +151,7 @@ impl Reader<'_> {
         true
     }
 
-    /// A line that is neither a row nor a fact may still be a warning, a command or a topic's name. Returns whether it is.
+    /// Reads a tool's warning, a typed command or a topic's name. Returns whether the line is one of those.
     fn read_remark(&mut self, text: &str) -> bool {
         let words: Vec<_> = text.split([' ', '\t', '=']).filter(|word| !word.is_empty()).collect();
         let after = |flags: [&str; 2]| {
@@ -183,7 +184,8 @@ impl Reader<'_> {
         number: usize,
     ) -> Result<bool, Problem> {
         let group = line.cell(Column::Group).map(str::to_owned).or(self.group.clone());
-        // Cells can be empty in these two, so their counts are not looked for by their place.
+        // In a table of members or of state, cells can be empty,
+        // so the count is taken from the last number in the row.
         let count = line.cells.iter().skip(2).rev().find_map(|cell| cell.parse::<u64>().ok());
         match (header.layout, count) {
             (Layout::Members | Layout::State, None) => return Ok(false),
@@ -284,14 +286,15 @@ impl Reader<'_> {
         self.observed.stamp = self.stamps.last().map(|last| last.1).or(self.observed.stamp);
         let mut log_ends = BTreeMap::new();
         for Draft { mut snapshot, stamp, members, .. } in self.drafts {
-            // A table with other offsets than the one before is of a later moment, whose time is missing.
+            // A second table under one time, with other offsets, was taken later,
+            // at a time that the file lacks.
             let first = &snapshot.rows[0];
             let offsets: Vec<_> =
                 snapshot.rows.iter().map(|row| (row.end, row.printed_lag)).collect();
             let key = (stamp, snapshot.group.clone(), first.name());
             let is_later = *log_ends.entry(key).or_insert_with(|| offsets.clone()) != offsets;
             snapshot.time = stamp.filter(|_| !is_later).map(|stamp| times[stamp]);
-            // Standard error may come after the table that it is about.
+            // The warning of a rebalance goes to standard error, so it may come after its table.
             snapshot.is_rebalancing |= members.as_ref().is_some_and(BTreeSet::is_empty)
                 && self.rebalancing.contains(&snapshot.group);
             // A rebalancing group shows no owners, although it has consumers.

@@ -3,7 +3,7 @@
 use crate::import::observed::{Observed, TopicFacts};
 use crate::units::write;
 
-/// Kafka's name, lagsim's, and whether it is a time.
+/// Kafka's name for a setting, lagsim's name, and whether the value is a time.
 const CONFIGS: [(&str, &str, bool); 4] = [
     ("retention.ms", "retention", true),
     ("retention.bytes", "retention_bytes", false),
@@ -11,7 +11,7 @@ const CONFIGS: [(&str, &str, bool); 4] = [
     ("segment.bytes", "segment_bytes", false),
 ];
 
-/// The line of a topic, or of one of its partitions.
+/// Whether a line of `kafka-topics --describe` describes a topic or one of its partitions.
 pub fn is_description(line: &str) -> bool {
     let line = line.trim_start().to_lowercase();
     line.starts_with("topic:") && (line.contains("partitioncount:") || line.contains("leader:"))
@@ -43,7 +43,7 @@ pub fn configure(topic: &str, name: &str, value: &str, observed: &mut Observed) 
     let Some(&(_, key, is_time)) = CONFIGS.iter().find(|config| config.0 == name) else { return };
     let Ok(amount) = value.trim().parse::<f64>() else { return };
     let TopicFacts { settings, .. } = observed.topics.entry(topic.to_owned()).or_default();
-    // Past a century a time is as good as none, and too long for the clock.
+    // A time of about a century or more counts as endless, and would overflow the simulation's clock.
     let is_endless = amount < 0.0 || is_time && amount > 3e12;
     match key {
         "retention" if is_endless => settings.set(key, "\"forever\"", name),
