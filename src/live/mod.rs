@@ -1,6 +1,7 @@
 //! Reads a Kafka cluster or a Prometheus over the network. No other module opens a connection.
 //!
-//! Each reader gives the text of a file that `import` reads, so a live answer and one from the saved file are the same.
+//! Each reader gives the text of a file that `import` reads,
+//! so a live answer and one from the saved file are the same.
 
 pub mod kafka;
 pub mod prometheus;

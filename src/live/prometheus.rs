@@ -1,4 +1,5 @@
-//! A stretch of lag and offsets from Prometheus's query API, as the text of one answer.
+//! Reads lag and offsets over a time range from Prometheus's query API,
+//! and joins them into the text of one answer.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -20,7 +21,8 @@ const MOST_POINTS: u64 = 20 * PAGE;
 /// Prometheus gives a query two minutes.
 const TIMEOUT: Duration = Duration::from_secs(130);
 
-/// An exporter's label for a group, with the metrics that have that label; and likewise for a topic. The first metric shows that the exporter is there.
+/// An exporter's label for a group, with the metrics that have that label, and the same for a topic. The
+/// exporter is detected by its first group metric.
 struct Exporter {
     group: (&'static str, &'static [&'static str]),
     topic: (&'static str, &'static [&'static str]),
@@ -83,7 +85,7 @@ const EXPORTERS: [Exporter; 7] = [
     },
 ];
 
-/// Whole seconds since 1970, and between points.
+/// A time range. `from` and `to` are in seconds since 1970, and `step` is the seconds between points.
 pub struct Range {
     pub from: u64,
     pub to: u64,
@@ -120,7 +122,8 @@ struct Series {
 }
 
 impl Prometheus {
-    /// Credentials come from the environment. The client follows no redirect and uses no proxy, so they reach no other host.
+    /// Credentials come from the environment.
+    /// The client follows no redirect and uses no proxy, so they reach no other host.
     pub fn at(url: &str) -> Result<Prometheus, Problem> {
         if url.contains('@') {
             return Err(Problem::new(

@@ -60,7 +60,8 @@ pub fn client(
     })
 }
 
-/// `server` is as in `the broker at kafka-1:9093`. `how_to_trust` tells where a CA's certificate goes.
+/// Explains a TLS error. `server` is a name like `the broker at kafka-1:9093`, and `how_to_trust` says where
+/// to put a CA's certificate.
 pub fn problem(error: &rustls::Error, server: &str, how_to_trust: &str) -> Problem {
     use CertificateError::{
         BadSignature, Expired, ExpiredContext, NotValidForName, NotValidForNameContext,
@@ -94,7 +95,8 @@ pub fn problem(error: &rustls::Error, server: &str, how_to_trust: &str) -> Probl
     Problem::new(format!("{server} {what}"), fix)
 }
 
-/// Checks a certificate's chain and dates, but not its names, as Kafka's clients do when `ssl.endpoint.identification.algorithm` is empty.
+/// Checks a certificate's chain and dates, but not its names, as Kafka's clients do when
+/// `ssl.endpoint.identification.algorithm` is empty.
 #[derive(Debug)]
 struct AnyName(Arc<WebPkiServerVerifier>);
 

@@ -1,6 +1,7 @@
 //! The age of each partition's oldest unread message, found with no fetch.
 //!
-//! A leader tells the first offset that is stamped at a given time or later. So a bisection over times finds the commit's time.
+//! A leader can give the first offset whose timestamp is at or after a given time. A bisection over times
+//! therefore finds the timestamp of the message at the committed offset.
 
 use std::collections::BTreeMap;
 
@@ -13,16 +14,17 @@ use crate::import::recording::{ByPartition, Sample};
 const RANGE: (f64, f64) = (0.1, 10.0 * 365.0 * 86_400.0);
 /// A search ends once its bounds are within this ratio, which takes 12 rounds.
 const CLOSE_ENOUGH: f64 = 1.01;
-/// Groups that read the same partition take turns, since a request can name a partition only once.
+/// The most rounds in all. Groups that read the same partition take turns,
+/// since a request can name a partition only once.
 const MOST_ROUNDS: usize = 36;
-/// A lag of no more messages than this is not searched.
+/// A partition whose lag is at most this many messages is not searched.
 const LITTLE_LAG: i64 = 10;
 
 struct Search<'a> {
     group: &'a str,
     /// The oldest unread message's offset.
     offset: i64,
-    /// The bounds of that message's age.
+    /// The bounds on that message's age, in seconds.
     youngest: f64,
     oldest: f64,
 }
@@ -110,7 +112,7 @@ impl Search<'_> {
         (self.youngest * self.oldest).sqrt()
     }
 
-    /// `found` is the first record that was at most `age` old at the time `now`.
+    /// Narrows the bounds. `found` is the first record that was at most `age` seconds old at the time `now`.
     fn narrow(&mut self, age: f64, found: Found, now: f64) {
         if found.offset == self.offset {
             let exact = (now - found.millis as f64 / 1e3).max(RANGE.0);

@@ -1,4 +1,5 @@
-//! Which broker a request goes to. lagsim contacts only the bootstrap addresses, and the brokers that the cluster names.
+//! Which broker a request goes to.
+//! lagsim contacts only the bootstrap addresses, and the brokers that the cluster names.
 
 use std::collections::BTreeMap;
 
@@ -12,14 +13,15 @@ use crate::error::Problem;
 pub struct Cluster {
     config: Config,
     bootstrap: Vec<Address>,
-    /// For the requests that any broker can answer.
+    /// The connection for requests that any broker can answer.
     any: Option<Connection>,
     brokers: BTreeMap<i32, Broker>,
 }
 
 struct Broker {
     address: Address,
-    /// None until the broker is first asked. A broker that has failed is not asked again before the next [`Cluster::find_brokers`].
+    /// None until the broker is first asked. A broker that has failed is not asked again before the next
+    /// [`Cluster::find_brokers`].
     connection: Option<Result<Connection, Problem>>,
 }
 
@@ -69,7 +71,8 @@ impl Cluster {
         answer
     }
 
-    /// Tries the open connection, then each bootstrap address, then each of the `brokers`. The error is the first new connection's.
+    /// Tries the open connection, then each bootstrap address, then each of the `brokers`. If all fail,
+    /// returns the error of the first new connection.
     fn ask_any_of<T>(
         &mut self,
         brokers: &BTreeMap<i32, Broker>,
@@ -98,7 +101,8 @@ impl Cluster {
         Err(first_problem.expect("there is a bootstrap address"))
     }
 
-    /// Asks all brokers at once, each with its id. A broker that fails has no answer, and is among the [`Cluster::failures`].
+    /// Calls `ask` for all brokers in parallel, with each broker's id. A broker that fails gives no answer,
+    /// and is listed in [`Cluster::failures`].
     pub fn ask_each<T: Send>(
         &mut self,
         ask: impl Fn(i32, &mut Connection) -> Result<T, Problem> + Sync,

@@ -20,7 +20,7 @@ const PROTOCOLS: [&str; 4] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 pub struct Config {
     pub(super) tls: Option<Arc<rustls::ClientConfig>>,
     pub(super) login: Option<Login>,
-    /// For a connection, and for each answer.
+    /// The time allowed for connecting, and for each answer.
     pub(super) timeout: Duration,
 }
 
@@ -54,7 +54,7 @@ impl Properties {
         Ok(properties)
     }
 
-    /// The value of the first of these keys that has one. Java's key comes before librdkafka's.
+    /// The value of the first of these `keys` that is set. Callers list Java's key before librdkafka's.
     fn get(&self, keys: &[&str]) -> Option<&str> {
         keys.iter()
             .find_map(|&key| self.0.get(key).filter(|value| !value.is_empty()))

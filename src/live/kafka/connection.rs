@@ -19,7 +19,7 @@ use crate::units::show;
 
 /// Kafka's own default for `socket.request.max.bytes`.
 const LARGEST_ANSWER: usize = 100 << 20;
-/// How a TLS alert begins.
+/// The first bytes of a TLS alert.
 const TLS_ALERT: [u8; 2] = [0x15, 0x03];
 
 #[derive(Clone, PartialEq)]
@@ -29,7 +29,7 @@ pub struct Address {
 }
 
 pub struct Connection {
-    /// As in `broker 2 at kafka-2:9092`.
+    /// The broker's name in messages, as in `broker 2 at kafka-2:9092`.
     pub broker: String,
     socket: Socket,
     tls: Option<rustls::ClientConnection>,
@@ -49,7 +49,7 @@ trait Stream: Read + Write {}
 impl<T: Read + Write> Stream for T {}
 
 impl Connection {
-    /// `id` is the broker's, if the cluster named this address.
+    /// Connects and logs in. `id` is the broker's id, or None for a bootstrap address.
     pub fn open(
         address: &Address,
         id: Option<i32>,
@@ -108,7 +108,8 @@ impl Connection {
         Ok(answer)
     }
 
-    /// `decode` is given the answer's body and its version. A version that kafka-protocol lacks is sent as its last one.
+    /// Sends the request, and gives `decode` the answer's body and version. For a version that kafka-protocol
+    /// lacks, the request's body is encoded as in the latest version that it has.
     pub fn ask_and_decode<R: ReadOnly, T>(
         &mut self,
         request: &R,
@@ -188,7 +189,8 @@ impl Connection {
         )
     }
 
-    /// A broker closes the connection on any client that it does not understand, so the moment at which it does tells why.
+    /// Explains an I/O error. A broker just closes the connection on a client that it does not understand, so
+    /// the cause is inferred from how far the conversation got.
     fn failure(&self, error: &io::Error) -> Problem {
         let broker = &self.broker;
         if let Some(error) = error.get_ref().and_then(|inner| inner.downcast_ref()) {
@@ -232,7 +234,8 @@ impl Connection {
 }
 
 impl Address {
-    /// A list as in `kafka-1:9092,[::1]:9092`. Kafka's tools also take a listener's name before an address, as in `SSL://kafka-1:9093`.
+    /// Parses a list such as `kafka-1:9092,[::1]:9092`. As in Kafka's tools, an address may start with a
+    /// listener's name, as in `SSL://kafka-1:9093`.
     pub fn list(text: &str) -> Result<Vec<Address>, Problem> {
         let address = |text: &str| {
             let (host, port) = text.trim().rsplit("://").next()?.rsplit_once(':')?;

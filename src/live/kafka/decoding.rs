@@ -1,13 +1,15 @@
 //! Bytes from the network, with a check on each length that they claim.
 //!
-//! kafka-protocol reserves room for as many items as an answer claims, so a garbled length would abort the process.
+//! kafka-protocol reserves room for as many items as an answer claims,
+//! so a garbled length would abort the process.
 
 use std::ops::Range;
 
 use bytes::{Buf, Bytes, TryGetError};
 use kafka_protocol::protocol::buf::ByteBuf;
 
-/// In an old version of a message, a length looks like any other 32-bit number. No number that lagsim reads there is larger than this.
+/// In a version that is not flexible, a length looks like any other 32-bit number. No 32-bit number that
+/// lagsim reads in such a version is larger than this.
 const LARGEST_NUMBER: i32 = 1 << 20;
 
 pub struct Untrusted {
@@ -41,7 +43,8 @@ impl Buf for Untrusted {
         self.bytes.advance(count);
     }
 
-    /// Only varints and booleans are read byte by byte. A varint of several bytes is a length, which cannot be more than the bytes that are left.
+    /// Only varints and booleans are read byte by byte. A varint of several bytes is a length, which cannot
+    /// be more than the bytes that are left.
     fn try_get_u8(&mut self) -> Result<u8, TryGetError> {
         let byte = self.bytes.try_get_u8()?;
         let (value, bits) = self.varint;

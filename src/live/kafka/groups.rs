@@ -26,7 +26,8 @@ pub struct Coordinated {
     pub omissions: Omissions,
 }
 
-/// Notes a group's assignor and members, and each partition's owner. The answers for KIP-848 and share groups differ in type alone.
+/// Records a group's assignor and members, and each partition's owner. This is a macro because the answers
+/// for KIP-848 groups and share groups have the same fields but different types.
 macro_rules! note_members {
     ($coordinated:expr, $answer:expr) => {
         for found in $answer.groups {
@@ -63,7 +64,8 @@ impl Coordinated {
                     ("share", _) => Kind::Share,
                     ("streams", _) => Kind::Streams,
                     (_, "consumer" | "") => Kind::Classic,
-                    // Kafka Connect's workers and the Schema Registry form groups too, but read nothing through them.
+                    // Kafka Connect's workers and the Schema Registry form groups too,
+                    // but read nothing through them.
                     _ => continue,
                 };
             let name = listed.group_id.to_string();
@@ -131,7 +133,8 @@ impl Coordinated {
         Ok(())
     }
 
-    /// Before Kafka 3.0, a request takes one group.
+    /// Reads the committed offsets of all but share groups.
+    /// Before Kafka 3.0, a request can name only one group.
     fn read_commits(&mut self, connection: &mut Connection) -> Result<(), Problem> {
         let Some(ids) = self.ids(&[Kind::Classic, Kind::Consumer, Kind::Streams]) else {
             return Ok(());
@@ -194,7 +197,8 @@ impl Coordinated {
         Ok(())
     }
 
-    /// Each commit is a topic, a partition, an offset and an error code. An offset of -1 is no commit.
+    /// Each commit is a topic, a partition, an offset and an error code.
+    /// An offset of -1 means that there is no commit.
     fn note_commits<'a>(
         &mut self,
         id: &str,
@@ -210,12 +214,14 @@ impl Coordinated {
     }
 }
 
-/// The preview of share groups in Kafka 4.0 has other requests.
+/// Whether the broker takes the requests that lagsim sends for share groups.
+/// Kafka 4.0's preview has other versions.
 fn knows_share_groups(connection: &Connection) -> bool {
     connection.version::<kafka::ShareGroupDescribeRequest>().is_some()
 }
 
-/// Each version of an assignment begins as version 0 does. A member has none while its group rebalances.
+/// Decodes a classic member's assignment as version 0, which later versions only extend. A member has no
+/// assignment while its group rebalances.
 fn classic_assignment(bytes: Bytes) -> Option<kafka::ConsumerProtocolAssignment> {
     let mut bytes = Untrusted::new(bytes, false);
     bytes.try_get_i16().ok()?;

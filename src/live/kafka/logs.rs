@@ -26,7 +26,8 @@ pub struct Logs {
     pub replicas: BTreeMap<String, usize>,
 }
 
-/// The first record that is stamped at some time or later. Both figures are -1 if there is none.
+/// The first record whose timestamp is at or after a given time.
+/// Both fields are -1 if there is no such record.
 #[derive(Clone, Copy)]
 pub struct Found {
     pub offset: i64,
@@ -104,7 +105,8 @@ impl Logs {
         logs
     }
 
-    /// The first record of each partition from its own time on, in milliseconds since 1970.
+    /// The first record of each partition at or after that partition's time in `times`,
+    /// in milliseconds since 1970.
     pub fn at_times<'a>(
         &self,
         times: &BTreeMap<Partition<'a>, i64>,
@@ -114,7 +116,7 @@ impl Logs {
         self.ask(times, Isolation::ReadUncommitted, cluster, omissions)
     }
 
-    /// Makes one request of each leader.
+    /// Sends one `ListOffsets` request to each leader.
     fn ask<'a>(
         &self,
         times: &BTreeMap<Partition<'a>, i64>,
@@ -141,7 +143,8 @@ impl Logs {
                     .with_name(name(topic))
                     .with_partitions(partitions.clone())
             });
-            // Any other replica id than -1 is a follower's, and gets offsets that no consumer can read yet.
+            // Replica id -1 means a consumer.
+            // A follower's id would get offsets that no consumer can read yet.
             let request = ListOffsetsRequest::default()
                 .with_replica_id((-1).into())
                 .with_isolation_level(isolation as i8)

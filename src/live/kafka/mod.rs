@@ -1,7 +1,8 @@
 //! A client that can only describe a Kafka cluster. `requests` lists all that it can send.
 //!
-//! A [`Recorder`] takes samples through a `cluster`, which keeps a `connection` to each broker. In a sample, `groups` reads
-//! members and commits, and then `logs` reads the partitions' ends. `ages` and `topics` add what is read less often.
+//! A [`Recorder`] takes samples through a `cluster`, which keeps a `connection` to each broker. In a sample,
+//! `groups` reads members and commits, and then `logs` reads the partitions' ends. `ages` and `topics` add
+//! what is read less often.
 
 mod ages;
 mod cluster;

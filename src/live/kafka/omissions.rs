@@ -11,7 +11,8 @@ use crate::error::listed;
 pub struct Omissions(BTreeMap<(&'static str, i16), BTreeSet<String>>);
 
 impl Omissions {
-    /// Returns whether the `code` is that of success. `what` is as in `the members of`.
+    /// Returns whether `code` means success, and records the omission if not.
+    /// `what` is a phrase like `the members of`.
     pub fn is_fine(&mut self, code: i16, what: &'static str, name: &str) -> bool {
         if code != 0 {
             self.0.entry((what, code)).or_default().insert(name.to_owned());

@@ -14,14 +14,15 @@ use crate::error::Problem;
 use crate::import::recording::{Kind, Position, Recording, Sample};
 use crate::live::now;
 
-/// A sample that has a gap is taken once more after this time, since a leader or a coordinator may have been moving.
+/// A sample that has a gap is taken once more after this time,
+/// since a leader or a coordinator may have been moving.
 const BEFORE_A_RETRY: Duration = Duration::from_millis(500);
 
 pub struct Recorder {
     cluster: Cluster,
     /// The only group to read.
     group: Option<String>,
-    /// As of the last sample.
+    /// The partitions' leaders, as of the last sample.
     logs: Logs,
     pub recording: Recording,
 }
@@ -40,7 +41,8 @@ impl Recorder {
         })
     }
 
-    /// Adds a sample, with a gap for each broker that does not answer. It is an error if no group could be read.
+    /// Adds a sample, with a gap for each broker that does not answer.
+    /// It is an error if no group could be read.
     pub fn sample(&mut self) -> Result<(), Problem> {
         let is_first = self.recording.samples.is_empty();
         let sample = match self.attempt() {
@@ -56,7 +58,8 @@ impl Recorder {
         Ok(())
     }
 
-    /// Finds the age of the oldest unread message in each partition of the groups that are `behind`, as of the last sample.
+    /// Finds the age of the oldest unread message in each partition of the groups that are `behind`,
+    /// as of the last sample.
     pub fn measure_ages(&mut self, behind: impl Fn(&str) -> bool) {
         if let Some(sample) = self.recording.samples.last() {
             self.recording.ages = ages::measure(sample, behind, &self.logs, &mut self.cluster);
@@ -73,7 +76,7 @@ impl Recorder {
         notes.extend(omissions.lasting());
     }
 
-    /// Commits are read before the logs' ends, so that lag is never negative.
+    /// Takes one sample. Commits are read before the logs' ends, so that lag is never negative.
     fn attempt(&mut self) -> Result<Sample, Problem> {
         self.cluster.find_brokers()?;
         let wanted = self.group.as_deref();

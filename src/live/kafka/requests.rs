@@ -1,6 +1,8 @@
-//! The closed list of requests. A connection sends no other, so lagsim cannot join a group, commit, fetch or change anything.
+//! The closed list of requests.
+//! A connection sends no other, so lagsim cannot join a group, commit, fetch or change anything.
 //!
-//! `FindCoordinator` is not listed, since it can create `__consumer_offsets`. The broker that lists a group is its coordinator.
+//! `FindCoordinator` is not listed, since it can create `__consumer_offsets`.
+//! The broker that lists a group is its coordinator.
 
 use std::ops::RangeInclusive;
 

@@ -103,7 +103,8 @@ fn choose(mechanism: &str, connection: &mut Connection) -> Result<(), Problem> {
     }
 }
 
-/// None if the broker refuses the message. Its reason is dropped, since that may repeat what was sent.
+/// Sends one SASL message, and returns the reply, or None if the broker refuses. The broker's reason is
+/// dropped, since it may repeat a secret that was sent.
 fn exchange(message: Vec<u8>, connection: &mut Connection) -> Result<Option<Bytes>, Problem> {
     let answer =
         connection.ask(&SaslAuthenticateRequest::default().with_auth_bytes(message.into()))?;

@@ -1,6 +1,7 @@
 //! `DescribeShareGroupOffsets`, whose version 1 kafka-protocol lacks.
 //!
-//! That version came with Kafka 4.2, and adds each partition's lag. The start offset alone stays behind the last batch that was acknowledged.
+//! Version 1 came with Kafka 4.2, and adds each partition's lag. The start offset alone overstates lag, since
+//! later records may already be acknowledged.
 
 use bytes::Buf;
 use kafka_protocol::messages::DescribeShareGroupOffsetsRequest;

@@ -1,4 +1,5 @@
-//! Certificates and keys from a JKS, PKCS12 or PEM store. A store is told by its content, since a `.jks` is often PKCS12.
+//! Certificates and keys from a JKS, PKCS12 or PEM store. The format is recognised by the content, since a
+//! `.jks` file is often PKCS12.
 
 use std::io::Read;
 
@@ -11,7 +12,7 @@ use crate::error::Problem;
 use crate::live::tls::{Certificates, Identity};
 
 const JKS: [u8; 4] = [0xfe, 0xed, 0xfe, 0xed];
-/// How a DER sequence begins.
+/// The first byte of a DER sequence, and so of a PKCS12 store.
 const PKCS12: u8 = 0x30;
 const MOST_BYTES: u64 = 1 << 24;
 
@@ -38,7 +39,7 @@ impl Store {
         Store { name: format!("the value of {key}"), bytes: pem.into() }
     }
 
-    /// Two PEM files as one.
+    /// Joins two PEM files into one store.
     pub fn and(self, other: Store) -> Store {
         Store { bytes: [self.bytes, other.bytes].concat(), ..self }
     }
@@ -124,7 +125,7 @@ impl Store {
         ))
     }
 
-    /// As in Java, a JKS store's password only checks the store, and may be left out.
+    /// As in Java, a JKS store's password only checks the store's integrity, and may be left out.
     fn as_jks(&self, password: Option<&str>) -> Result<jks::KeyStore, Problem> {
         let mut store = jks::KeyStore::new();
         match store.load(&self.bytes[..], password.unwrap_or_default().as_bytes()) {
@@ -142,7 +143,8 @@ impl Store {
             .map_err(|_| self.does_not_open())
     }
 
-    /// A PEM parser would need line ends, and a value in a properties file has lost those.
+    /// The decoded PEM blocks with this `label`.
+    /// A PEM parser would need line ends, which a properties value has lost.
     fn pem_blocks(&self, label: &str) -> Vec<Vec<u8>> {
         let block = Regex::new(&format!("-----BEGIN {label}-----([^-]*)-----END"))
             .expect("the pattern is valid");

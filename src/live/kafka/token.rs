@@ -27,7 +27,7 @@ impl TokenCommand {
         last.get_or_insert_with(|| (Instant::now(), self.run())).1.clone()
     }
 
-    /// Neither the command nor its output is repeated, since either may hold a secret.
+    /// Runs the command. No error repeats the command or its output, since either may hold a secret.
     fn run(&self) -> Result<String, Problem> {
         let problem = |what: &str| {
             Problem::new(

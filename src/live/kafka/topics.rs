@@ -1,4 +1,5 @@
-//! What is read of a topic only once: its settings, the size of its messages, and its traffic over the last day.
+//! What is read of a topic only once: its settings, the size of its messages,
+//! and its traffic over the last day.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +32,7 @@ const HOURS: usize = 24;
 
 pub type Topics = BTreeMap<String, Topic>;
 
-/// Adds those of the logs' topics that are not known yet.
+/// Adds each topic in `logs` that is not yet in `topics`, with its settings.
 pub fn add_new(
     topics: &mut Topics,
     logs: &Logs,
@@ -66,7 +67,8 @@ pub fn add_new(
         .filter(|found| omissions.is_fine(found.error_code, WHAT, &found.resource_name))
     {
         let Some(topic) = topics.get_mut(found.resource_name.as_str()) else { continue };
-        // Where a segment's size is Kafka's default, import forecasts the earliest loss, as it does for `kafka-topics --describe`.
+        // A default `segment.` value is dropped, so that `import` forecasts the earliest loss, as it does for
+        // the output of `kafka-topics --describe`.
         let settings = found.configs.iter().filter(|one| {
             SETTINGS.contains(&one.name.as_str())
                 && !(one.name.starts_with("segment.") && one.config_source == DEFAULT)
@@ -78,7 +80,8 @@ pub fn add_new(
     Ok(())
 }
 
-/// A message's size is its leader's bytes over its offsets. That is wrong for a compacted or a tiered topic, so those get none.
+/// Sets each topic's message size: the bytes on its leaders, divided by its number of offsets. That would be
+/// wrong for a compacted or a tiered topic, so those get no size.
 pub fn add_message_sizes(
     topics: &mut Topics,
     sample: &Sample,
@@ -142,7 +145,7 @@ pub fn add_message_sizes(
     }
 }
 
-/// Asks where each log stood on each of the last 24 hours.
+/// Sets each topic's traffic in each of the last 24 hours, from the offsets at those hours.
 pub fn add_last_day(topics: &mut Topics, sample: &Sample, logs: &Logs, cluster: &mut Cluster) {
     let mut totals: BTreeMap<&str, [f64; HOURS + 1]> = BTreeMap::new();
     for hour in 0..=HOURS {
