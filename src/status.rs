@@ -8,7 +8,7 @@ use crate::report::VERSION;
 use crate::units::{json_number, show};
 
 const DAY: f64 = 86_400.0;
-/// Nothing stays as it is for so many seconds, so the table gives no date for a later loss.
+/// The table shows a loss that is at least this many seconds away as `weeks`, since no trend lasts that long.
 const FAR_OFF: f64 = 14.0 * DAY;
 const HEAD: [&str; 7] = ["group", "state", "lag", "trend", "oldest", "clear in", "loses data in"];
 const GUESS: &str = "* This takes retention as Kafka's default of 7 days. For the real retention, add the output of `kafka-topics.sh --describe`.";
@@ -105,7 +105,8 @@ impl Status {
         text
     }
 
-    /// The groups that the table leaves out, as in `Not shown: 3 draining. 27 other groups keep up.`
+    /// Counts the groups that the table leaves out, as in
+    /// `Less urgent, and not shown: 3 draining. … 27 other groups keep up.`
     fn count_of(&self, rest: &[Condition]) -> Option<String> {
         let count = |state: State| rest.iter().filter(|group| group.state == state).count();
         let states = [
@@ -134,8 +135,9 @@ impl Status {
     }
 }
 
-/// The least comes first: a loss within a day, the soonest first; then trouble, a drain, an unknown state and health,
-/// each by its oldest message, and then by its lag.
+/// The sort key, which is smallest for the most urgent group. Groups that lose data within a day come first,
+/// soonest first. Then come groups in trouble, draining, unknown and healthy, each by oldest message and then
+/// by lag.
 fn urgency(group: &Condition) -> (u8, f64, f64) {
     let rank = match (group.loss, group.state) {
         (Some(loss), _) if loss.in_seconds < DAY => return (0, loss.in_seconds, -group.lag),

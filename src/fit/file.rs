@@ -13,7 +13,7 @@ use crate::units::write;
 /// The file keeps the variants and the comments of its source. A fit of a variant changes that variant.
 pub fn text(fitted: &Fitted) -> Result<String, Error> {
     let mut scenario = with_caveats(with_ranges(fitted), fitted)?;
-    // `unexplained` tells of the values before the fit.
+    // The scenario's `unexplained` describes the values before the fit, so it is dropped.
     if scenario.settings.unexplained.is_some() {
         scenario = scenario.set("unexplained", "none")?;
     }
@@ -29,6 +29,7 @@ pub fn text(fitted: &Fitted) -> Result<String, Error> {
     Ok(format!("{}\n{}", printable(&heading), editor.text()))
 }
 
+/// The fitted scenario, with each value's range under `uncertain`.
 /// A range that the setting cannot take is left out.
 fn with_ranges(fitted: &Fitted) -> Scenario {
     let with_range = |scenario: Scenario, value: &Value| {

@@ -1,4 +1,4 @@
-//! How far a run is from the measured lag, as a function of the unknowns' places.
+//! How far a run is from the measured lag, as a function of each unknown's place (0 to 1) in its range.
 
 use std::sync::Arc;
 
@@ -14,21 +14,22 @@ use crate::trial::grain::{self, Purpose};
 use crate::trial::runner::{self, unwatched};
 use crate::units::write;
 
-/// Simulated less measured lag, at each moment. None where the values do not make a valid scenario.
+/// Simulated lag minus measured lag, at each measured moment. None if the values make no valid scenario.
 pub type Gaps = Option<Arc<[f64]>>;
 
 pub struct Misfit<'a> {
-    /// Cut to the part that is fitted on.
+    /// The scenario, shortened to end where the lag that is fitted on ends.
     scenario: Scenario,
     observed: &'a ObservedLag,
     pub unknowns: &'a [Unknown],
-    /// By the values' bits. Many places have the same values.
+    /// The gaps of earlier runs, keyed by the bits of the unknowns' values.
+    /// Many places round to the same values.
     known: Memory<Vec<u64>, Gaps>,
     progress: &'a (dyn Fn(usize) + Sync),
 }
 
 impl<'a> Misfit<'a> {
-    /// `progress` hears how many runs are done.
+    /// `progress` is called with the number of runs so far.
     pub fn new(
         scenario: &Scenario,
         observed: &'a ObservedLag,
@@ -36,7 +37,8 @@ impl<'a> Misfit<'a> {
         progress: &'a (dyn Fn(usize) + Sync),
     ) -> Result<Misfit<'a>, Error> {
         let until = observed.points.last().map_or(0.0, |point| point.0).max(1.0);
-        // Goals do not bear on lag, and an objective may not fit in the shorter run.
+        // Goals do not affect lag, and an objective may be longer than the shortened run,
+        // so goals are dropped.
         let mut changes = ["slo=none", "checks=none"].map(str::to_owned).to_vec();
         let alerts = scenario.settings.event.iter().filter(|event| event.warns_of.is_some());
         changes.extend(
@@ -44,7 +46,8 @@ impl<'a> Misfit<'a> {
         );
         let shorter = format!("duration={}", write::time(until.ceil()));
         changes.push(shorter);
-        // An event that acts on an objective needs it, and then the run keeps its length.
+        // If an event needs a dropped objective, these changes fail,
+        // and the scenario keeps its goals and its length.
         let scenario =
             scenario.with(Override::parse_all(&changes)?).unwrap_or_else(|_| scenario.clone());
         let scenario = grain::suited_to(Purpose::Replay, &scenario)?;
@@ -72,7 +75,8 @@ impl<'a> Misfit<'a> {
         gaps
     }
 
-    /// About how far the chance of arrivals alone moves lag, in messages.
+    /// Roughly how far random arrivals alone move lag, in messages:
+    /// the square root of the number of messages.
     pub fn chance(&self) -> f64 {
         self.scenario.size_at_grain(Grain::One).messages.sqrt()
     }
@@ -81,7 +85,7 @@ impl<'a> Misfit<'a> {
         self.unknowns.iter().zip(places).map(|(unknown, &place)| unknown.snapped(place)).collect()
     }
 
-    /// The root of the mean square of the gaps, in messages.
+    /// The root mean square of the gaps, in messages.
     pub fn error(&self, places: &[f64]) -> f64 {
         let root_mean_square = |gaps: Arc<[f64]>| {
             (gaps.iter().map(|gap| gap * gap).sum::<f64>() / gaps.len() as f64).sqrt()

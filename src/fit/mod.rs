@@ -16,31 +16,32 @@ use crate::report::{FinishedRun, ObservedLag};
 use crate::scenario::Scenario;
 
 const MOST_UNKNOWNS: usize = 4;
-/// The part that is fitted on holds this share of the area under the measured lag.
+/// The fit uses the first rows of measured lag, up to this share of the area under the curve.
+/// The rest test it.
 const FITTED_SHARE: f64 = 0.7;
-/// A fit is as good as the best if its error is at most so many times that one's, and so much more: a
-/// share of the peak, or what chance moves lag by.
+/// A fit counts as good as the best fit if its error is at most `AS_GOOD` times the best error, plus a
+/// margin. The margin is `SHARE_OF_PEAK` of the peak lag, or the noise of random arrivals if that is larger.
 const AS_GOOD: f64 = 1.25;
 const SHARE_OF_PEAK: f64 = 0.005;
-/// A value whose range is wider than this share of it is not determined.
+/// A value is not determined if its range is wider than this share of its best value.
 const WIDE: f64 = 0.5;
 
 pub struct Fitted {
     pub values: Vec<Value>,
-    /// The whole run, with those values.
+    /// A run of the full duration, with the fitted values.
     pub run: FinishedRun,
     /// The measured lag that was fitted on, and the rest.
     pub first: ObservedLag,
     pub rest: ObservedLag,
 }
 
-/// Quantities are in seconds, bytes, or so many a second.
+/// One fitted setting. Quantities are in seconds, in bytes, or per second.
 pub struct Value {
     pub unknown: Unknown,
     pub best: f64,
     pub low: f64,
     pub high: f64,
-    /// Whether values as good go on to the lower and the upper end of the range that was searched.
+    /// Whether equally good values reach the lower end, and the upper end, of the range that was searched.
     pub is_open: (bool, bool),
     is_confounded: bool,
 }
@@ -53,7 +54,7 @@ impl Value {
     }
 }
 
-/// `vary` has each `PATH=A..B`. `progress` hears how many runs are done.
+/// Each item of `vary` is a `PATH=A..B`. `progress` is called with the number of runs so far.
 pub fn fit(
     scenario: &Scenario,
     observed: &ObservedLag,
@@ -104,7 +105,8 @@ fn unknowns(vary: &[String], scenario: &Scenario) -> Result<Vec<Unknown>, Error>
     Ok(unknowns)
 }
 
-/// By area and not by time, so that quiet hours do not leave the whole incident on one side.
+/// Splits measured lag into the part to fit on and the part to test on. The split goes by the area under the
+/// curve and not by time, so that quiet hours do not leave the whole incident on one side.
 fn split(observed: &ObservedLag) -> (ObservedLag, ObservedLag) {
     let points = &observed.points;
     let mut left = FITTED_SHARE * points.iter().map(|point| point.1.max(0.0)).sum::<f64>();

@@ -4,24 +4,24 @@ use rayon::prelude::*;
 
 use super::misfit::Misfit;
 
-/// The first step along a valley, and the least, as shares of the range that is searched.
+/// The first and the smallest step along a valley, as shares of the range that is searched.
 const FIRST_STEP: f64 = 1.0 / 32.0;
 const LEAST_STEP: f64 = 1.0 / 512.0;
-/// How often the other unknowns are corrected after a step, each time by the slopes where they then are.
+/// The most Gauss-Newton corrections of the other unknowns after a step. Each one measures the slopes again.
 const CORRECTIONS: usize = 3;
 const SWEEPS: usize = 200;
 
-/// The places of one unknown that fit about as well as the best.
+/// The range of places over which one unknown fits about as well as in the best fit.
 pub struct Span {
     pub low: f64,
     pub high: f64,
-    /// Whether another unknown makes up for this one, and the span ends only because that other has
-    /// reached the end of its own range.
+    /// Whether another unknown makes up for this unknown, so that the span ends only because the other
+    /// unknown has reached the end of its own range.
     pub is_confounded: bool,
 }
 
-/// The fits whose error is no more than `allowed`. Where two unknowns make up for each other, they lie
-/// along a valley, which may bend.
+/// The fits whose error is at most `allowed`. Where two unknowns make up for each other, as more pods do for
+/// a longer service time, those fits lie along a valley, which may bend.
 struct Valley<'a> {
     misfit: &'a Misfit<'a>,
     allowed: f64,
@@ -30,12 +30,11 @@ struct Valley<'a> {
 /// Where a valley ends in one direction.
 struct Edge {
     last_fit: Vec<f64>,
-    /// The place of the unknown that was moved, just past that fit. A range had better be too wide
-    /// than too narrow.
+    /// The moved unknown's place just past `last_fit`, since a range had better be too wide than too narrow.
     beyond: f64,
 }
 
-/// By unknown: how each gap changes with that unknown.
+/// For each unknown, the derivative of each gap with respect to that unknown's place.
 struct Slopes(Vec<Vec<f64>>);
 
 pub fn around(best: &[f64], allowed: f64, misfit: &Misfit<'_>) -> Vec<Span> {
@@ -79,8 +78,9 @@ impl Valley<'_> {
         Edge { beyond: last_fit[axis], last_fit }
     }
 
-    /// Whether another unknown is at the end of its range in the `last_fit`, and without help from the
-    /// others this unknown could not have come half as far.
+    /// Whether the valley ends only because another unknown ran out of range. That is so if another unknown
+    /// is at an end of its range in `last_fit`, and the unknown `axis` could not have moved half as far
+    /// alone.
     fn is_cut_short(&self, best: &[f64], axis: usize, last_fit: &[f64]) -> bool {
         let is_at_an_end = |other: usize| {
             let place = last_fit[other];
@@ -91,7 +91,8 @@ impl Valley<'_> {
         (0..best.len()).any(is_at_an_end) && self.misfit.error(&alone) > self.allowed
     }
 
-    /// A good fit with one unknown at this `place`, found by Gauss and Newton's method from a fit nearby.
+    /// Finds a good fit with the unknown `axis` held at `place`,
+    /// by the Gauss-Newton method from the fit `near`.
     fn fit_near(&self, near: &[f64], axis: usize, place: f64) -> Option<Vec<f64>> {
         let misfit = self.misfit;
         let mut places = near.to_vec();
@@ -100,7 +101,8 @@ impl Valley<'_> {
             if misfit.error(&places) <= self.allowed {
                 break;
             }
-            // A whole number moves once, and the other unknowns then make up for its rounding.
+            // An unknown that takes whole numbers moves only once,
+            // and the others then make up for its rounding.
             let is_free =
                 |other: usize| other != axis && (round == 0 || !misfit.unknowns[other].is_whole());
             // Far from the valley, lag may be zero throughout, and then it has no slope.
@@ -131,7 +133,8 @@ impl Slopes {
         Slopes((0..places.len()).map(|axis| if_free(axis).unwrap_or_default()).collect())
     }
 
-    /// Moves the unknowns so as to close these gaps, by least squares in Gauss and Seidel's way.
+    /// Moves the unknowns so as to close the `gaps`.
+    /// The least-squares problem is solved by Gauss-Seidel sweeps.
     fn corrected(&self, places: &[f64], gaps: &[f64]) -> Vec<f64> {
         let with_each =
             |one: &[f64]| self.0.iter().map(|slope| dot(slope, one)).collect::<Vec<_>>();

@@ -13,7 +13,7 @@ use crate::units::{json_number, show};
 
 /// A fit that is off by more than this share of the peak, while the group is behind, explains little.
 const POOR: f64 = 0.1;
-/// Lag that never passes so many messages is that of a group which keeps up.
+/// A group whose lag never exceeds this many messages keeps up.
 const CALM: f64 = 500.0;
 
 /// Mean errors as shares of the measured peak: on the part that was fitted on, and on the rest.
@@ -22,7 +22,7 @@ fn errors(fitted: &Fitted, observed: &ObservedLag) -> [Option<f64>; 2] {
     [&fitted.first, &fitted.rest].map(|part| {
         let simulated = part.simulated(&fitted.run);
         let pairs = part.points.iter().zip(&simulated).map(|(measured, own)| (measured.1, own.1));
-        // Quiet hours would dilute the error, so they count only if there is nothing else.
+        // Quiet hours would dilute the error, so they count only if the group is never behind in this part.
         let behind: Vec<_> =
             pairs.clone().filter(|pair| pair.0.max(pair.1) >= 0.05 * peak).collect();
         let pairs = if behind.is_empty() { pairs.collect() } else { behind };

@@ -1,5 +1,6 @@
-//! The places with the least error: a spread of trials, and then Nelder and Mead's method from the best.
-//! A descent can end in a hollow that is not the deepest, so each whole range is then scanned for a better start.
+//! Finds the places with the least error: trials spread over the ranges, and then the Nelder-Mead method from
+//! the best trials. A descent can end in a local minimum, so each whole range is then scanned for a better
+//! start.
 
 use argmin::core::{CostFunction, Executor, State};
 use argmin::solver::neldermead::NelderMead;
@@ -7,13 +8,13 @@ use rayon::prelude::*;
 
 use super::misfit::Misfit;
 
-/// For each unknown: so many trials are spread over the ranges, and the method takes so many steps.
+/// The number of first trials, and the most Nelder-Mead steps, for each unknown.
 const TRIALS: usize = 16;
 const STEPS: u64 = 18;
 const STARTS: usize = 2;
-/// The method stops once its corners' errors are within about this share of each other.
+/// Nelder-Mead stops once the errors at its simplex's corners are within about this share of each other.
 const ALIKE: f64 = 0.005;
-/// A scan tries so many places along each range.
+/// A scan divides each range into this many steps.
 const SCANNED: u32 = 12;
 /// The bases of Halton's sequence, which spreads any number of points evenly.
 const BASES: [usize; 4] = [2, 3, 5, 7];
@@ -22,7 +23,8 @@ impl CostFunction for &Misfit<'_> {
     type Param = Vec<f64>;
     type Output = f64;
 
-    /// Errors span many orders of size. A place past the end of a range costs more than the end does.
+    /// The cost is the error's logarithm, since errors span many orders of magnitude. A place past the end of
+    /// a range costs more than the end does.
     fn cost(&self, places: &Vec<f64>) -> Result<f64, argmin::core::Error> {
         let outside: f64 = places.iter().map(|place| (place - place.clamp(0.0, 1.0)).abs()).sum();
         Ok(self.error(places).ln_1p() + outside)
@@ -40,7 +42,7 @@ pub fn best(misfit: &Misfit<'_>) -> Vec<f64> {
     if better.is_empty() { first } else { descend_from_the_best(better, misfit) }
 }
 
-/// Places that differ from this one in a single unknown.
+/// The points that differ from `places` in a single unknown, along each unknown's whole range.
 fn scans_through(places: &[f64]) -> Vec<Vec<f64>> {
     let mut scanned = Vec::new();
     for axis in 0..places.len() {
@@ -78,7 +80,7 @@ fn descend(start: &[f64], misfit: &Misfit<'_>) -> Vec<f64> {
     descent.ok().and_then(|done| done.state().get_best_param().cloned()).unwrap_or(start.to_vec())
 }
 
-/// The digits of `nth` in this base, mirrored behind the point.
+/// The nth number of Halton's sequence: the digits of `nth` in `base`, mirrored about the radix point.
 fn halton(mut nth: usize, base: usize) -> f64 {
     let mut place = 0.0;
     let mut weight = 1.0;

@@ -1,4 +1,5 @@
-//! A setting whose value is to be found. The search knows it as a place from 0 to 1 in its range.
+//! A setting whose value is to be fitted. The search works with its *place*, from 0 at the lower end of the
+//! range to 1 at the upper end.
 
 use crate::error::{Error, Problem};
 use crate::scenario::Override;
@@ -40,7 +41,8 @@ impl Unknown {
         self.range.unit == Unit::Count && takes_whole_numbers(&self.path)
     }
 
-    /// In multiples of the unit that the user typed. Places are spaced by ratio, unless the range starts at 0.
+    /// The value at `place`, in the unit that the user typed.
+    /// The scale is logarithmic, unless the range starts at 0.
     pub fn at(&self, place: f64) -> f64 {
         let Range { low, high, .. } = self.range;
         let place = place.clamp(0.0, 1.0);
@@ -48,19 +50,19 @@ impl Unknown {
         if self.is_whole() { value.round() } else { rounded(value, FIGURES) }
     }
 
-    /// The very place of the value that this place has. They differ where values are whole.
+    /// The exact place of the rounded value at `place`. The two places differ most for whole numbers.
     pub fn snapped(&self, place: f64) -> f64 {
         let Range { low, high, .. } = self.range;
         let value = self.at(place);
         if low > 0.0 { (value / low).ln() / (high / low).ln() } else { value / high }
     }
 
-    /// Whether these two places have the values at the lower and at the upper end of the range.
+    /// Whether the place `low` gives the range's lowest value, and whether `high` gives its highest.
     pub fn is_open(&self, low: f64, high: f64) -> (bool, bool) {
         (self.at(low) == self.at(0.0), self.at(high) == self.at(1.0))
     }
 
-    /// In seconds, bytes, or so many a second.
+    /// The value at `place` in seconds, in bytes, or per second.
     pub fn quantity_at(&self, place: f64) -> f64 {
         rounded(self.at(place) * self.range.factor, 12)
     }
@@ -72,8 +74,8 @@ impl Unknown {
         }
     }
 
-    /// A small move from this place, away from the nearer end. It changes the value by enough to show in
-    /// lag, which moves in steps of a whole commit.
+    /// A small move from `place`, away from the nearer end of the range. The move changes the value by enough
+    /// to show in lag, which moves a whole commit at a time.
     pub fn nudge(&self, place: f64) -> f64 {
         const LEAST_CHANGE: f64 = 0.03;
         let direction = if place > 0.5 { -1.0 } else { 1.0 };

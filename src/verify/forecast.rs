@@ -10,14 +10,14 @@ use crate::trial::grain::{self, Purpose};
 use crate::trial::runner::{self, unwatched};
 use crate::units::write;
 
-/// Moments are seconds from the start of the run.
+/// A run, and the group that is verified in it. Moments are in seconds from the start of the run.
 pub struct Forecast {
     pub run: FinishedRun,
     pub group: GroupId,
 }
 
 impl Forecast {
-    /// The run is made longer if it would end before `now`.
+    /// Runs the scenario, for longer than its `duration` if it would end before `now`.
     pub fn of(scenario: &Scenario, group: GroupId, now: f64) -> Result<Forecast, Error> {
         let longer = match now > scenario.settings.duration.seconds() {
             true => scenario.set("duration", &write::time((1.1 * now).ceil()))?,
@@ -48,7 +48,7 @@ impl Forecast {
         (self.lag_at(to) - self.lag_at(from)) / (to - from)
     }
 
-    /// How far lag at this moment is from the furthest that it has been.
+    /// The largest difference between the lag at `moment` and any earlier lag in the run.
     pub fn distance_moved(&self, moment: f64) -> f64 {
         let now = self.lag_at(moment);
         self.lag()

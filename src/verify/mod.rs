@@ -1,4 +1,4 @@
-//! Holds what a real group is doing against a scenario's forecast, on the clock.
+//! Compares what a real group is doing with a scenario's forecast for the same wall-clock time.
 
 mod forecast;
 pub mod render;
@@ -9,9 +9,10 @@ use crate::import::{Condition, SLOWED, Source, State};
 use crate::scenario::{BASELINE, Scenario};
 use crate::series::Start;
 
-/// Lag may be off by this share of how far the forecast has moved it, and its trend by this share of the forecast's.
+/// Real lag may differ from the forecast by this share of the forecast's change in lag so far. The real trend
+/// may differ by this share of the forecast's trend.
 const TOLERANCE: f64 = 0.2;
-/// Snapshots from more than so many seconds after a forecast's start and end are taken for a mistake.
+/// A last snapshot more than this many seconds after the end of the forecast is treated as a mistake.
 const LATEST: f64 = 2.0 * 86_400.0;
 
 pub struct Verification {
@@ -113,7 +114,8 @@ impl Verification {
         self.expected_trend().zip(self.seen.trend).zip(self.since).is_some_and(is_worse)
     }
 
-    /// Whether some pod will not catch up, though the forecast has all of them on their way. A total hides that.
+    /// Whether some real pod will not catch up, though all do in the forecast.
+    /// The group's total lag can hide that.
     pub fn has_a_straggler(&self) -> bool {
         let is_on_its_way = self.expected_trend().is_some_and(|trend| trend < 0.0)
             || self.expected() <= self.noise();
@@ -123,7 +125,7 @@ impl Verification {
             && !self.forecast.has_events_after(self.since.unwrap_or(self.now))
     }
 
-    /// How many members the group had at the start, and how many the forecast has now, if those differ.
+    /// The number of members that the baseline and the variant each have now, if the two numbers differ.
     pub fn scaling(&self) -> Option<(u64, u64)> {
         // Kafka's table leaves out the members that have no partition.
         let shown =
@@ -133,7 +135,8 @@ impl Verification {
         (before != after).then_some((before, after))
     }
 
-    /// None for the baseline, and where the snapshots cannot tell the variant from the baseline.
+    /// Whether the snapshots show that the variant's remedy is applied. None if the baseline is verified, or
+    /// if the snapshots cannot tell the variant from the baseline.
     pub fn is_applied(&self) -> Option<bool> {
         let without = self.without.as_ref()?;
         let nearer =
@@ -168,7 +171,8 @@ impl Verification {
             .is_some_and(|(seen, expected)| seen < SLOWED * expected)
     }
 
-    /// By the measured rates. One snapshot shows none, so a group that is on track then has the forecast's time.
+    /// The seconds until lag is gone, at the measured rates. One snapshot shows no rates, so a group that is
+    /// on track then gets the forecast's time.
     pub fn drains_in(&self) -> Option<f64> {
         let forecast = self.forecast.drained_at().map(|at| (at - self.now).max(0.0));
         self.seen
@@ -180,7 +184,8 @@ impl Verification {
         self.noise() + TOLERANCE * self.forecast.distance_moved(self.now)
     }
 
-    /// Each member's lag is off by up to what the member does between two timed commits. The members' errors partly cancel.
+    /// The noise in measured lag, in messages. Each member's lag is off by up to the member's work between
+    /// two timed commits, and the members' errors partly cancel.
     fn noise(&self) -> f64 {
         let step = (5.0 * self.expected_pace().unwrap_or(0.0)).clamp(50.0, 5_000.0);
         (self.forecast.members_at(self.now).max(1) as f64).sqrt() * step
