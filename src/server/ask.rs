@@ -18,7 +18,7 @@ use crate::units::show;
 use crate::what_if::{self, Host};
 
 const MOST_AT_ONCE: usize = 4;
-/// A run that was cancelled gives up its place within this time, so a newer one waits that long.
+/// How long a request waits for a free slot. A cancelled run frees its slot within this time.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 const LONGEST_WORK: Duration = Duration::from_secs(300);
 
@@ -32,7 +32,7 @@ impl Engine {
         Engine { served, places: Arc::new(Semaphore::new(MOST_AT_ONCE)) }
     }
 
-    /// The work ends early once nobody reads the `lines`.
+    /// Answers one request. The work ends early once nobody reads the `lines`, or after `LONGEST_WORK`.
     fn work(&self, request: &str, lines: &mpsc::UnboundedSender<String>) {
         let began = Instant::now();
         let on_progress = |percent| drop(lines.send(format!("{percent}\n")));

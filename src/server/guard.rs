@@ -1,4 +1,5 @@
-//! Keeps other sites out. A page elsewhere can send requests to 127.0.0.1, or point its own name at it.
+//! Keeps other sites out. A page elsewhere can send requests to 127.0.0.1,
+//! or point its own host name at that address (DNS rebinding).
 
 use axum::extract::{Request, State};
 use axum::http::header::{self, HeaderName};

@@ -47,7 +47,7 @@ impl Server {
         format!("http://127.0.0.1:{}/", self.port)
     }
 
-    /// It returns only if it fails.
+    /// Serves requests, and returns only if the server fails.
     pub fn run(self) -> Result<(), Error> {
         let address = self.address();
         let routes = files::routes()

@@ -13,7 +13,7 @@ use crate::scenario::tree::{Node, Value};
 use crate::scenario::{Scenario, settings, uncertain};
 use crate::units::{self, Unit};
 
-/// What a meeting asks about first: the table, the key and its label.
+/// The settings that users most often change: the table, the key and the control's label.
 const USUAL: [(&str, &str, &str); 9] = [
     ("producer", "rate", "Traffic of"),
     ("producer", "users", "Users of"),
@@ -25,7 +25,7 @@ const USUAL: [(&str, &str, &str); 9] = [
     ("downstream", "connections", "Connections to"),
     ("downstream", "service", "Service time of"),
 ];
-/// The names in Kafka, Kubernetes and KEDA that share no word with lagsim's, and how the path of lagsim's setting ends.
+/// Names in Kafka, Kubernetes and KEDA that a search by words would miss, each with the end of lagsim's path.
 const OTHER_NAMES: [(&str, &str); 11] = [
     ("partition_assignment_strategy", ".assignor"),
     ("group_protocol", ".assignor"),
@@ -42,7 +42,8 @@ const OTHER_NAMES: [(&str, &str); 11] = [
 const MOST_OF_A_KIND: usize = 4;
 const MOST_CONTROLS: usize = 100;
 const MOST_FOUND: usize = 8;
-/// A slider's stops, as multiples of the value. Up to `FEW`, a count has a stop at each number.
+/// A slider's stops, as multiples of the current value.
+/// A count of up to `FEW` has a stop at each number instead.
 const FACTORS: [f64; 19] = [
     0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.5, 2.0, 3.0, 5.0, 10.0,
 ];
@@ -60,7 +61,7 @@ pub struct Control {
     can_change_mid_run: bool,
 }
 
-/// The usual settings, those that the scenario varies or doubts, and `also`.
+/// Controls for the usual settings, for those under `vary` or `uncertain`, and for the paths in `also`.
 pub fn main(scenario: &Scenario, also: &[String]) -> Vec<Control> {
     let tree = &scenario.tree;
     let mut paths = Vec::new();
@@ -80,7 +81,8 @@ pub fn main(scenario: &Scenario, also: &[String]) -> Vec<Control> {
     paths.filter_map(|path| control(&path, tree)).collect()
 }
 
-/// Traffic that is one number throughout is changed as that, and any other through its `scale`.
+/// Whether a usual setting gets a control.
+/// A constant `rate` or `users` does, and any other traffic gets `scale`.
 fn matters(path: &Path, tree: &Node) -> bool {
     let ["producer", name, key] = path.parts()[..] else { return true };
     let is_one_number = |key: &str| {
@@ -96,7 +98,8 @@ fn matters(path: &Path, tree: &Node) -> bool {
     }
 }
 
-/// The settings whose path or meaning has all these words. Kafka's dotted names find theirs.
+/// The settings whose path or description has all these words.
+/// A Kafka name such as `max.poll.records` works too.
 pub fn search(scenario: &Scenario, words: &str) -> Vec<Control> {
     let words = words.to_snake_case();
     let other_name = OTHER_NAMES.iter().find(|names| names.0 == words).map(|names| names.1);
@@ -120,7 +123,7 @@ pub fn search(scenario: &Scenario, words: &str) -> Vec<Control> {
     found.iter().take(MOST_FOUND).filter_map(|(_, path)| control(path, &scenario.tree)).collect()
 }
 
-/// Every setting of the tables that the scenario names, given or not.
+/// Adds to `paths` every setting of the scenario's tables, whether or not the scenario sets it.
 fn list(shape: &Shape, given: Option<&Node>, path: Path, paths: &mut Vec<Path>) {
     match shape {
         Shape::Table(keys) => {
@@ -199,7 +202,8 @@ fn label(path: &Path) -> String {
     usual.map_or_else(|| path.to_string(), |usual| format!("{} {name}", usual.2))
 }
 
-/// What else decides the setting, since the control may then seem to do nothing.
+/// A note that an event or an autoscaler also sets this setting,
+/// since the control may then seem to do nothing.
 fn note(path: &Path, tree: &Node) -> Option<String> {
     if let Some(event) = event_that_sets(path, tree) {
         return Some(format!("The event `{event}` changes this setting."));

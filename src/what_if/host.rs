@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 /// Where a request is answered.
 pub struct Host<'a> {
-    /// The scenario that the page opens on. Only the data files that it has read can be read.
+    /// The scenario that the page opens on.
+    /// A request can read only the data files that this scenario has read.
     pub served: Option<&'a Document>,
     on_progress: &'a (dyn Fn(u32) + Sync),
     pub check_cancelled: &'a (dyn Fn() -> Result<(), Error> + Sync),
@@ -14,7 +15,8 @@ pub struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    /// `on_progress` is told each new percentage of the work. An error of `check_cancelled` ends it, and is the reply.
+    /// `on_progress` is called with each new percentage of the work. An error from `check_cancelled` ends the
+    /// work, and becomes the reply.
     pub fn new(
         served: Option<&'a Document>,
         on_progress: &'a (dyn Fn(u32) + Sync),

@@ -34,7 +34,7 @@ enum Request {
     Summary { source: Source },
 }
 
-/// The reply is one line, with either an `answer` or `mistakes`.
+/// Answers one JSON request. The reply is one line, with either an `answer` or `mistakes`.
 pub fn answer(request: &str, host: &Host<'_>) -> String {
     let request = serde_json::from_str(request).map_err(|error| {
         Problem::new(format!("the request cannot be read: {error}"), "open the page in a new tab")
@@ -47,7 +47,7 @@ pub fn answer(request: &str, host: &Host<'_>) -> String {
     reply.to_string()
 }
 
-/// The same with no server, and so no files. Not part of the library's API.
+/// Answers one JSON request with no server, and so with no data files. Not part of the library's API.
 pub fn answer_alone(request: &str, on_progress: fn(u32)) -> String {
     answer(request, &Host::new(None, &on_progress, &|| Ok(())))
 }

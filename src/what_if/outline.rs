@@ -1,4 +1,5 @@
-//! The text with the controls' changes made, its mistakes, and the controls that it calls for.
+//! Applies the controls' changes to a scenario's text,
+//! and gives the text's mistakes and the controls to show.
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -14,14 +15,14 @@ use crate::scenario::write::editor::Editor;
 
 const MOST_EDITS: usize = 1_000;
 
-/// As by `--set PATH=VALUE`. An empty value unsets it.
+/// One change, like `--set PATH=VALUE`. An empty value unsets the setting.
 #[derive(Deserialize)]
 pub struct Edit {
     path: String,
     value: String,
 }
 
-/// `also` are the paths of further settings to give controls for.
+/// Applies the `edits` and describes the result. `also` has the paths of further settings that need controls.
 pub fn of(
     mut source: Source,
     edits: &[Edit],
@@ -61,7 +62,8 @@ fn edited(source: &Source, edits: &[Edit], host: &Host<'_>) -> Result<String, Er
 
 fn form(scenario: &Scenario, also: &[String]) -> Json {
     let groups = scenario.tree.get("group").into_iter().flat_map(Node::named_tables);
-    // An event of the baseline merges with one of the same name in any variant.
+    // A new event needs a name that no variant uses,
+    // since a baseline's event merges with any event of the same name.
     let is_taken = |name: &str| scenario.document.text.contains(name);
     json!({
         "variants": scenario.document.variants(),

@@ -16,20 +16,20 @@ use crate::scenario::settings::Settings;
 use crate::units::{Unit, show};
 
 const MOST_CHANGES: usize = 10;
-/// More than any run has.
+/// The most points that are drawn of a pinned curve. No real run has this many.
 const MOST_POINTS: usize = 100_000;
-/// No run has more seconds or messages.
+/// A pinned point beyond this many seconds or messages cannot come from a real run, and is dropped.
 const LARGEST: f64 = 1e15;
-/// These do not bear on any result.
+/// Settings that affect no result, and so are not compared.
 const WORDS: [&str; 4] = ["title", "description", "caveats", "expect"];
 
 #[derive(Deserialize, Serialize)]
 pub struct Pin {
-    /// By path: the value, and whether it is a default.
+    /// Each setting's value, and whether that value is a default, by the setting's path.
     settings: BTreeMap<String, (String, bool)>,
-    /// By the metric's name. A run that does not drain has no `drained_at`.
+    /// The run's figures, by the metric's name. A run that does not drain has no `drained_at`.
     figures: BTreeMap<String, f64>,
-    /// By group.
+    /// Each main group's p99 latency, by the group's name.
     p99: BTreeMap<String, f64>,
     /// The lag chart's lines with their labels, the main one first.
     curves: Vec<(String, Vec<(f64, f64)>)>,
@@ -62,7 +62,8 @@ impl Pin {
         }
     }
 
-    /// The lag chart of a later run, with two of this run's lines at most: its main one, and that of the later run's main group.
+    /// Adds up to two of this pinned run's lines to a later run's `lag` chart: the pinned run's main line,
+    /// and its line for the later run's main group.
     pub fn under(&self, mut lag: Chart) -> Chart {
         let is_sound = |&(at, count): &(f64, f64)| {
             [at, count].iter().all(|part| (0.0..=LARGEST).contains(part))
@@ -84,10 +85,10 @@ impl Pin {
         lag
     }
 
-    /// `settings` are this run's.
+    /// Compares this run with the `pinned` run. `settings` are this run's settings.
     pub fn against(&self, pinned: &Pin, settings: &Settings) -> Json {
         let mut figures = Table::new(&["", "pinned", "now", "change"], 1);
-        // The worst p99 of each run can be that of another group, so each group has a row.
+        // The worst p99 may belong to a different group in each run, so each group has a row.
         let rows = Metric::ALL.into_iter().flat_map(|(metric, name, heading, unit)| match metric {
             Metric::P99 if self.p99.len().max(pinned.p99.len()) > 1 => {
                 let row = |group: &String| {
@@ -112,7 +113,7 @@ impl Pin {
                 matches!(metric, Metric::Lost | Metric::Drain | Metric::PeakBacklog);
             if is_always_told || [before, now].into_iter().flatten().any(|figure| figure != 0.0) {
                 let shown = |figure| shown(metric, unit, figure, settings);
-                // A run that keeps up has no moment to compare.
+                // A run that keeps up has no drain time to compare.
                 let has_both =
                     |&(before, now): &(f64, f64)| metric != Metric::Drain || before.min(now) > 0.0;
                 let change =

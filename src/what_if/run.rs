@@ -13,7 +13,7 @@ use crate::report::{self, FinishedRun};
 use crate::trial::runner;
 use crate::units::{show, write};
 
-/// The charts that are shown at once, after `lag`.
+/// The charts that the page shows without a click, after `lag`.
 const FIRST_CHARTS: [&str; 2] = ["pipeline", "objective"];
 const MOMENTS: u32 = 100;
 
@@ -70,7 +70,8 @@ pub fn view(run: &FinishedRun, is_dark: bool, width: u32, pinned: Option<&Pin>) 
     })
 }
 
-/// The light and the dark picture of a chart that is too slow to make again. The page has the chart's title in words.
+/// Draws a chart in the light and the dark theme, for results that are too slow to compute again. The chart's
+/// title is dropped, since the page shows it as text.
 pub fn in_both_themes(chart: Chart, width: u32) -> [Json; 2] {
     let chart = Chart { title: String::new(), ..chart };
     [false, true].map(|is_dark| picture(&chart, &look(is_dark, width)))
@@ -88,7 +89,7 @@ fn picture(chart: &Chart, look: &Look) -> Json {
     })
 }
 
-/// Round times across the chart, as a scenario has them.
+/// Evenly spaced, rounded times across the chart, written as a scenario would write them.
 fn moments(chart: &Chart) -> Vec<String> {
     let apart = chart.x.end.unwrap_or(0.0) / f64::from(MOMENTS);
     let grid =

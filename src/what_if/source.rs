@@ -13,9 +13,9 @@ use crate::scenario::settings::Settings;
 use crate::scenario::{BASELINE, Document, Scenario, builtin, effort};
 use crate::units::show;
 
-/// Messages or bundles, and readings of gauges. So many take about a minute.
+/// The most messages or bundles, plus readings of gauges, in one run. This many take about a minute.
 const MOST_WORK: f64 = 1e9;
-/// Partitions and workers.
+/// The most partitions and workers, added together, in one run.
 const MOST_PARTS: f64 = 2e5;
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -35,14 +35,16 @@ impl Source {
         Document::with_files(&self.text, &self.name, files)
     }
 
-    /// As far as it can be read, mistakes or not. The baseline stands in for a variant that is gone.
+    /// The scenario as far as it can be read, even if it has mistakes.
+    /// If the variant is gone, the baseline is used.
     pub fn outline(&self, host: &Host<'_>) -> Result<Scenario, Error> {
         let document = self.document(host)?;
         let variant = document.variants().into_iter().find(|name| *name == self.variant);
         Ok(Scenario::outline(&document, variant.unwrap_or(BASELINE), Vec::new())?.0)
     }
 
-    /// A changed built-in scenario gets the name of its download, since the bare name stands for the unchanged one.
+    /// Adds `.toml` to the name of a changed built-in scenario,
+    /// since the bare name means the unchanged scenario.
     pub fn named_as_a_file(mut self) -> Source {
         if builtin::find(&self.name).is_some_and(|text| text != self.text) {
             self.name += ".toml";
