@@ -93,11 +93,11 @@ fn check_forecast(
     });
     let span = show::time(seconds);
     model.agreement = Some(format!(
-        "Replayed over the last {span}, lag ends at {total}, and the files have {seen}.{worst}"
+        "Replayed over the last {span}, lag ends at {total} in the simulation, and at {seen} in the files.{worst}"
     ));
     if !off.is_empty() {
         let text = format!(
-            "The scenario does not explain the lag of {}: replayed over the last {span}, all lag ends at {total}, and the files have {seen}.",
+            "The scenario does not explain the lag of {}: replayed over the last {span}, the group's lag ends at {total} in the simulation, and at {seen} in the files.",
             listed(&off)
         );
         fail(text, model);
@@ -121,7 +121,7 @@ fn check_replay(points: Vec<(f64, f64)>, model: &mut Model) {
     ));
     if fit.error_while_behind > POOR_FIT {
         let text = format!(
-            "The scenario does not explain the recorded lag: it is off by {error} of the peak. `lagsim fit` may find better values."
+            "The scenario does not explain the recorded lag: simulated lag is off by {error} of the peak. `lagsim fit` may find better values."
         );
         fail(text, model);
     }

@@ -34,7 +34,7 @@ pub fn settings(connectors: &[&Json], given: &Given, caveats: &mut Caveats) -> O
     if all.len() > 1 && !is_chosen(&all[0]) {
         let names: Vec<_> = all.iter().filter_map(name_of).collect();
         caveats.add(format!(
-            "Of the connectors {}, the first is used; --group connect-NAME chooses another.",
+            "The files have several connectors: {}. The first is used; --group connect-NAME chooses another.",
             listed(&names)
         ));
     }

@@ -92,7 +92,7 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         && says(index, PARTS)
     {
         observed.caveats.add(format!(
-            "`{}` is taken for all of the group's lag, but by its name it may be that of one partition.",
+            "`{}` is read as the group's total lag, but by its name it may be that of one partition.",
             names[index]
         ));
     }
@@ -156,7 +156,7 @@ fn per_second(mut series: Series, given: &Given) -> Result<Series, Problem> {
         (Unit::Rate, _) => 1.0,
         (Unit::Count, Some(per)) => per,
         _ => {
-            let fix = "say what its values are a count per: --per 1s for a rate, --per 5m for five-minute totals";
+            let fix = "say what period each value covers: --per 1s for a rate, --per 5m for five-minute totals";
             return Err(Problem::new(
                 format!("the column `{}` has no unit of rate", series.name),
                 fix,

@@ -70,8 +70,8 @@ pub fn read(name: &str, text: &str, given: &Given, observed: &mut Observed) -> R
         ));
     }
     if is_a_scenario(name, text) {
-        let fix = "give a scenario alone to `lagsim run` or `lagsim advise`, or hold it against new snapshots with `lagsim verify`";
-        return Err(Problem::new("this is a scenario, and no tool's output", fix));
+        let fix = "give a scenario alone to `lagsim run` or `lagsim advise`, or compare it with new snapshots by `lagsim verify`";
+        return Err(Problem::new("this is a scenario, and not a tool's output", fix));
     }
     match Layout::of(text) {
         Layout::Recording => recording::read(text, observed),

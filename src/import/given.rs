@@ -28,7 +28,7 @@ pub fn time(text: &str) -> Result<f64, Problem> {
     if seconds > 0.0 {
         Ok(seconds)
     } else {
-        Err(Problem::new("it takes no time", "make it more than zero"))
+        Err(Problem::new("the time must be more than zero", "give a time such as 10ms or 1m"))
     }
 }
 

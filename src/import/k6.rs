@@ -36,8 +36,8 @@ pub fn read(
         .filter(|(first, last)| *last - *first < 1_000_000);
     let (&first, &last) = span.ok_or_else(|| {
         Problem::new(
-            "there are no `http_reqs` rows of one test",
-            "export it with k6 run --out csv=FILE",
+            "the file has no `http_reqs` rows, or its rows span too long a time for one test",
+            "export one test with k6 run --out csv=FILE",
         )
     })?;
     let points = (first..=last)
@@ -46,7 +46,7 @@ pub fn read(
     observed.rate_in = Some(Series { name: "http_reqs".to_owned(), points, unit: Unit::Rate });
     if refused > 0.0 {
         observed.caveats.add(format!(
-            "{} failed, and never reached the queue.",
+            "{} failed in the k6 test, and lagsim leaves failed requests out of the traffic.",
             show::counted(refused, "request")
         ));
     }

@@ -76,10 +76,10 @@ pub fn read(object: &Json, trigger: &Json, observed: &mut Observed) -> Result<()
         observed.settings.set(
             "autoscale.allow_idle_consumers",
             true,
-            "a query knows of no partitions",
+            "a Prometheus trigger does not cap pods at the number of partitions",
         );
         observed.caveats.add(
-            "The autoscaler's Prometheus query is taken for the group's total lag, with no delay.",
+            "The autoscaler's Prometheus query is assumed to give the group's total lag, with no delay.",
         );
     }
     let behavior = &spec["advanced"]["horizontalPodAutoscalerConfig"]["behavior"];
@@ -161,7 +161,7 @@ fn read_behavior(rules: &Json, direction: &str, observed: &mut Observed) -> Resu
     if let Some(choice) = scalar(&rules["selectPolicy"]).map(|choice| choice.to_lowercase()) {
         if !["max", "min", "disabled"].contains(&choice.as_str()) {
             return Err(Problem::new(
-                "`selectPolicy` is not one of the HPA's",
+                "`selectPolicy` has a value that the HPA does not accept",
                 "write Max, Min or Disabled",
             ));
         }
@@ -186,7 +186,7 @@ fn note_what_is_left_out(object: &Json, used: &Json, observed: &mut Observed) {
     for (is_there, caveat) in [
         (
             !spec["fallback"].is_null(),
-            "The autoscaler's fallback is left out, since its trigger never fails here.",
+            "The autoscaler's fallback is left out, since a simulated trigger never fails.",
         ),
         (
             !spec["advanced"]["scalingModifiers"].is_null(),
@@ -194,7 +194,7 @@ fn note_what_is_left_out(object: &Json, used: &Json, observed: &mut Observed) {
         ),
         (
             !used["metadata"]["partitionLimitation"].is_null(),
-            "The trigger's partitionLimitation is left out, so it sees the lag of all partitions here.",
+            "The trigger's partitionLimitation is left out, so the simulated autoscaler sees the lag of all partitions.",
         ),
     ] {
         if is_there {
@@ -220,7 +220,7 @@ fn value(table: &Json, name: &str, unit: &str) -> Result<Option<String>, Problem
     let Some(text) = scalar(&table[name]).map(|text| text.to_lowercase()) else { return Ok(None) };
     if text.parse::<u64>().is_err() && text.parse::<bool>().is_err() {
         return Err(Problem::new(
-            format!("`{name}` is not a whole number or a flag"),
+            format!("`{name}` is not a whole number, or true or false"),
             "fill in its value",
         ));
     }

@@ -94,7 +94,7 @@ fn chosen_scaler<'a>(
     if scalers.len() > 1 && chosen.is_none() {
         let groups: Vec<_> = scalers.iter().filter_map(|scaler| keda::group_of(scaler.1)).collect();
         observed.caveats.add(format!(
-            "Of the autoscalers of {}, the first is used; --group chooses another.",
+            "The files have autoscalers for several groups: {}. The first is used; --group chooses another.",
             listed(&groups)
         ));
     }

@@ -56,7 +56,7 @@ impl Traffic {
         self.steps = corners.kept.array_windows().map(step).collect();
         if corners.error >= 1.0 {
             caveats.add(format!(
-                "The traffic's {} rows are joined into {} steps. That moves lag by {} at most.",
+                "The traffic's {} rows are joined into {} steps. That changes simulated lag by {} at most.",
                 show::count(sent.len() as f64 - 1.0),
                 show::count(self.steps.len() as f64),
                 show::counted((2.0 * corners.error).ceil(), "message")

@@ -13,7 +13,7 @@ pub fn refusal(head: &str) -> Problem {
         let line: String = line.chars().take(200).collect();
         return Problem::new(
             format!("this is a tool's error: {line}"),
-            "mend the command, and save its output again",
+            "fix the command, and save its output again",
         );
     }
     if head.contains("is rebalancing") || head.contains("has no active members") {
@@ -33,7 +33,7 @@ pub fn refusal(head: &str) -> Problem {
         Some('<') => "this is a web page or XML, such as a login page",
         _ if is_json(head) => "this JSON is no answer of Prometheus, Burrow or Kafka Connect",
         _ if head.contains("apiVersion:") => {
-            "this manifest is no Deployment, StatefulSet, ScaledObject, KafkaTopic or KafkaConnector"
+            "this manifest is not a Deployment, StatefulSet, ScaledObject, KafkaTopic or KafkaConnector"
         }
         _ => "this is none of the layouts that lagsim reads",
     };

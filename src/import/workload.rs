@@ -127,7 +127,7 @@ pub fn read(
     if rivals.len() > 1 {
         let names: Vec<_> = rivals.iter().map(|workload| &workload.name).collect();
         observed.caveats.add(format!(
-            "Of the workloads {}, the first is taken to run the consumers. If another does, give that one alone.",
+            "The files have several workloads: {}. The first is assumed to run the consumers. If another workload runs them, give only that workload.",
             listed(&names)
         ));
     }

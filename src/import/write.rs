@@ -30,7 +30,7 @@ pub fn file(model: &Model, files: &[String]) -> String {
         .collect();
     let mut text = format!("# Made by `lagsim import` from {}.\n", names.join(", "));
     text.extend(model.agreement.iter().map(|agreement| format!("# {}\n", printable(agreement))));
-    text += "# Each value is read, inferred or assumed. Once you have measured an assumed one, take its path out of `assumed` or `unknown`.\n";
+    text += "# Each value is read, inferred or assumed. Once you have measured an assumed value, take its path out of `assumed` or `unknown`.\n";
     let mut draft = Draft::of(model);
     draft.add_doubts(model);
     text + &draft.text()
@@ -144,7 +144,7 @@ impl Draft {
             Some(_) => self.add(
                 Path::of(&["checks"]),
                 checks,
-                "inferred: lag stays well under that bound in the calm hours",
+                "inferred: lag stays well under this bound while the group keeps up",
             ),
             None => self.tree.insert("checks", checks),
         }
@@ -253,7 +253,7 @@ impl Draft {
             self.add(
                 uncertain::in_table(&Path::of(&["group", &model.group, "service"])),
                 range.into(),
-                "inferred: what the files allow",
+                "inferred: the range that fits the files",
             );
         }
     }

@@ -61,7 +61,7 @@ impl Evidence<'_> {
                 format!("a rebalance loop: {}", found.describe()),
             ));
         }
-        let reason = "the last snapshot caught a rebalance; take another to see whether it ends";
+        let reason = "the last snapshot caught a rebalance; take another snapshot to see whether the rebalance ends";
         self.history
             .snapshots
             .last()?
@@ -221,7 +221,7 @@ impl Evidence<'_> {
         let last = self.behind().max_by(|a, b| time(a).total_cmp(&time(b)))?;
         let reason = match (self.is_timed, self.members.len()) {
             (false, _) => "lag falls, but the snapshots have no times; add --interval".to_owned(),
-            (true, 1) => "the group works its lag off".to_owned(),
+            (true, 1) => "the group is catching up".to_owned(),
             (true, _) => format!(
                 "{} will be the last to catch up, with {} to go",
                 who(last),

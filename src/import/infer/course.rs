@@ -169,7 +169,7 @@ impl Totals {
         model.slowdowns.iter_mut().for_each(|one| one.speed = rounded(one.speed, 3));
         if !model.slowdowns.is_empty() {
             model.caveats.add(format!(
-                "The group was stopped or slower than usual in {}, written as events. The files do not show why.",
+                "The group was stopped or slower than usual in {}, which the scenario has as events. The files do not show why.",
                 show::counted(model.slowdowns.len() as f64, "period")
             ));
         }

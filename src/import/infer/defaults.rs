@@ -39,18 +39,21 @@ pub fn size_polls(least_move: Option<f64>, model: &mut Model) {
         && settings.get("commit") != Some("record")
     {
         model.caveats.add(format!(
-            "Are these settings the ones that run? By the settings, a poll takes {records} messages and misses its deadline. \
-             But in the snapshots, commits move by as few as {least}. The scenario follows the settings."
+            "Are these settings the ones that run? By the settings, a poll takes {records} messages and outlasts max.poll.interval.ms. \
+             But in the snapshots, commits move by as few as {least} messages. The scenario follows the settings."
         ));
     }
     if let (None, Some(least)) = (records, least_move) {
         let fitting = (deadline / 4.0 / slowest).min(least).floor().max(1.0);
         settings.put(
             "max_poll_records",
-            Known::assumed(fitting.to_string(), "few enough for the commits that were seen"),
+            Known::assumed(
+                fitting.to_string(),
+                "small enough to explain the commits in the snapshots",
+            ),
         );
         model.caveats.add(format!(
-            "At {} a message, a poll of Kafka's default 500 would miss its deadline, and yet commits move. So \
+            "At {} a message, a poll of Kafka's default 500 would outlast max.poll.interval.ms, and yet commits move. So \
              max.poll.records is taken as {fitting}. Give the consumer's settings too.",
             show::time(slowest)
         ));
@@ -97,8 +100,8 @@ pub fn mark_retention(ages: &[f64], model: &mut Model) {
         }
         if let Some(retention) = retention.filter(|&retention| age > retention) {
             model.caveats.add(format!(
-                "At today's rate, the backlog of `{}` took {} to write, which is longer than its retention of {}. The scenario loses \
-                 the oldest messages at once. If traffic was higher before, they are younger: set the topic's `backlog_age`.",
+                "At the current rate, the backlog of `{}` took {} to write, which is longer than its retention of {}. The scenario loses \
+                 the oldest messages at once. If traffic was higher before, those messages are younger: set the topic's `backlog_age`.",
                 topic.name,
                 show::time(age),
                 show::time(retention)

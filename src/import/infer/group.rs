@@ -157,7 +157,7 @@ impl ObservedGroup {
             .find(|client| !ids.is_empty() && ids.iter().all(|id| id.starts_with(*client)))
         {
             self.caveats.add(format!(
-                "By their ids, the members use {client}. lagsim simulates the Java client in its place, and {client} has other names for its settings."
+                "Judging by their client ids, the members use {client}. lagsim simulates the Java client in its place, and {client} has other names for its settings."
             ));
         }
     }
@@ -188,9 +188,9 @@ impl ObservedGroup {
                 self.members = Some(Known::read(members, "the members' hosts"));
             }
             (Some(threads), _) if count > 1 && most * count == shown && most != threads => {
-                self.settings.put("concurrency", Known::inferred(most.to_string(), "each host has so many members"));
+                self.settings.put("concurrency", Known::inferred(most.to_string(), "the number of members on each host"));
                 self.caveats.add(format!(
-                    "Are these settings the ones that run? They give a pod a concurrency of {threads}, but the snapshots show {} on each of {count} hosts. \
+                    "Are these settings the ones that run? The settings give a pod a concurrency of {threads}, but the snapshots show {} on each of {count} hosts. \
                      The scenario follows the snapshots. If pods share a host's address, set `consumers` and `concurrency` yourself.",
                     show::counted(most as f64, "member")
                 ));
@@ -200,7 +200,7 @@ impl ObservedGroup {
             (None, Some(pods)) if pods.value == count => {}
             (_, Some(members)) => {
                 self.caveats.add(format!(
-                    "{ARE_ALL_PODS_UP}, and is the manifest the one that runs? It asks for {}, but the snapshots show {shown}. The scenario follows the snapshots.",
+                    "{ARE_ALL_PODS_UP}, and is the manifest the one that runs? The manifest asks for {}, but the snapshots show {shown}. The scenario follows the snapshots.",
                     show::counted(members.value as f64, "member")
                 ))
             }
@@ -221,7 +221,7 @@ fn snapshots(
     let timed = snapshots.iter().filter(|snapshot| snapshot.time.is_some()).count();
     if timed >= 2 && timed < snapshots.len() {
         let untimed = show::counted((snapshots.len() - timed) as f64, "snapshot");
-        caveats.add(format!("{untimed} without a time cannot be placed among those that have one, so only those are used. Put `date` before each."));
+        caveats.add(format!("{untimed} without a time cannot be put in order, so only the snapshots with a time are used. Run `date` before each snapshot."));
         snapshots.retain(|snapshot| snapshot.time.is_some());
     }
     Ok(snapshots)

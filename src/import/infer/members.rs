@@ -33,7 +33,7 @@ pub struct Members<'a> {
 /// The pace assumed for a member that kept up with `rate`, which is only a lower bound on its true pace.
 pub fn from_bound(rate: f64) -> Known<f64> {
     let reason = format!(
-        "since no consumer was behind throughout, and one did {}; --service gives it",
+        "since no consumer was behind throughout, and the busiest did {}; --service gives it",
         show::rate(rate)
     );
     Known { value: rate / ASSUMED_LOAD, basis: Basis::LowerBound, reason }
@@ -118,10 +118,10 @@ impl Members<'_> {
             return self.group_by_host(model);
         }
         if owners[0].member.is_none() {
-            model.caveats.add("The files do not say who has which partition, so the pods that differ are guessed by `range`.");
+            model.caveats.add("The files do not say who has which partition. To find the pods that differ in pace, lagsim assumes the `range` assignor.");
         }
         if model.settings.remove("concurrency") {
-            model.caveats.add("The members differ, so each is written as a pod of its own, whatever the concurrency.");
+            model.caveats.add("The members differ in pace or in their partitions, so each member is simulated as a pod of its own, and `concurrency` is left out.");
         }
         model.pods = pods;
     }
@@ -170,7 +170,7 @@ impl Members<'_> {
             let [low, high] = range.map(show::time);
             model.caveats.add(format!(
                 "Commits move in steps, so {} of snapshots give the service time only as {low} to {high}, and the \
-                 time to drain less closely. Snapshots further apart narrow that.",
+                 time to drain is less certain still. Snapshots that are further apart would narrow the range.",
                 show::time(seconds)
             ));
         }
@@ -220,7 +220,7 @@ impl Members<'_> {
         let silence = describe_silence(silence, self.is_timed);
         model.settings.put("paused", Known::inferred("true".to_owned(), &silence));
         model.caveats.add(format!(
-            "The group made {silence}, so it is written as paused. The files do not show why. If one poll takes \
+            "The group made {silence}, so it is simulated as paused. The files do not show why. If one poll can take \
              longer than that, take snapshots further apart."
         ));
         if let [row] = &self.history.rows[..]
@@ -246,7 +246,7 @@ impl Members<'_> {
         let mut holders: Vec<_> = stuck.iter().map(|one| &pods[one.owner].name).collect();
         holders.dedup();
         model.caveats.add(format!(
-            "No commit moved on {}, though {} committed elsewhere. The group is written as stuck on a record there. If the \
+            "No commit moved on {}, though {} committed elsewhere. The group is simulated as stuck on a record there. If the \
              consumer's log shows no record that fails, the pod may have stalled instead.",
             listed(&names),
             listed(&holders)
@@ -300,7 +300,7 @@ impl Members<'_> {
         if each > 1 && is_even && model.settings.get("concurrency").is_none() {
             model.settings.put(
                 "concurrency",
-                Known::inferred(each.to_string(), "so many members have each host"),
+                Known::inferred(each.to_string(), "the number of members on each host"),
             );
         }
     }

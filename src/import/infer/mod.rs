@@ -64,11 +64,11 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
     if found_loop.is_none()
         && history.snapshots.last().is_some_and(|snapshot| snapshot.is_rebalancing)
     {
-        caveats.add("The group is rebalancing in the last snapshot, and is taken to settle at once. If it keeps doing so, lag falls later or never.");
+        caveats.add("The group is rebalancing in the last snapshot, and the forecast assumes that the rebalance ends at once. If the group keeps rebalancing, lag will fall later or never.");
     }
     let missing = history.missing_at_the_end();
     if missing > 0 {
-        caveats.add(format!("The last snapshot lacks {missing} of the partitions, so their lag is that of an earlier one."));
+        caveats.add(format!("The last snapshot lacks {missing} of the partitions, so their lag is taken from an earlier snapshot."));
     }
     let since = if given.replays { 0 } else { history.present() };
     let topics = topics::of(&history, since, observed, given, &mut caveats)?;
@@ -89,7 +89,7 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
         group: name.unwrap_or_else(|| "consumers".to_owned()),
         topics: topics.all,
         members,
-        service: Known::assumed(ASSUMED_SERVICE, "nothing shows it; --service gives it"),
+        service: Known::assumed(ASSUMED_SERVICE, "the files do not show it; --service gives it"),
         service_range: None,
         starts_at: None,
         settings,
@@ -129,7 +129,7 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
     }
     if let Some(cores) = observed.cpu_limit {
         model.caveats.add(format!(
-            "Each pod may use {}. The files do not say how much CPU a message takes, so more threads in a pod may add less than is \
+            "Each pod may use {}. The files do not say how much CPU a message takes, so more threads in a pod may help less than is \
              simulated. To model that, set the group's `cpu` and `cpu_limit`.",
             show::counted(cores, "core")
         ));
@@ -139,12 +139,12 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
     }
     if model.members.is_assumed() && model.service.basis == Basis::Inferred {
         model.caveats.add(format!(
-            "The service time is worked out for {}, which is a guess. With another number, import again with --consumers.",
+            "The service time is worked out for {}, which is a guess. If the group has another number of consumers, import again with --consumers.",
             show::counted(model.members.value as f64, "consumer")
         ));
     }
     if model.slowdowns.iter().any(|slowdown| slowdown.speed > 0.0) {
-        model.caveats.add("Each slowdown has a service time of its own, which a change to the group's `service` leaves as it is.");
+        model.caveats.add("Each slowdown event has a service time of its own, so a change to the group's `service` does not affect the slowdowns.");
     }
     model.starts_at =
         inference.start(&model).and_then(|at| series::on_the_wall(at, observed.stamp));
@@ -204,7 +204,7 @@ impl Inference<'_> {
                 "paused",
                 Known::inferred("true".to_owned(), "nothing goes out in the last rows"),
             );
-            model.caveats.add("The group commits nothing in the last rows, so it is written as paused. The files do not show why.");
+            model.caveats.add("The group commits nothing in the last rows, so it is simulated as paused. The files do not show why.");
         }
         if model.service.basis == Basis::Inferred {
             members.note_doubt(model);
@@ -345,7 +345,7 @@ impl Inference<'_> {
             (None, Some(growth)) if has_rate => Some(while_behind(model.rate_in() - growth)),
             // Lag cannot fall faster than the group works.
             (None, Some(growth)) if -growth * ASSUMED_SERVICE > busy_members(model) => {
-                Some(Known::assumed(-growth, "nothing shows it; --service gives it"))
+                Some(Known::assumed(-growth, "the files do not show it; --service gives it"))
             }
             _ if self.history.rows.is_empty() => self.course.usual_pace(),
             _ => None,
@@ -356,7 +356,7 @@ impl Inference<'_> {
         let pace = busy_members(model) * threads_of_a_member(&model.settings) / model.service.value;
         let basis = if model.service.is_assumed() { Basis::Assumed } else { Basis::Inferred };
         let reason = format!(
-            "what the group does at that service time, and lag's change of {}",
+            "the group's pace at this service time, plus the change in lag of {}",
             show::rate(growth)
         );
         topics::spread(&mut model.topics, Known { value: (pace + growth).max(0.0), basis, reason });
@@ -374,7 +374,7 @@ impl Inference<'_> {
             && self.given.rate.is_none()
         {
             model.caveats.add(format!(
-                "Traffic has been {} for the last {}, and is taken to stay so. Before that it was {}.",
+                "Traffic has been {} for the last {}, and is taken to stay so. Before that, traffic was {}.",
                 show::rate(model.rate_in()),
                 show::time(history.seconds_since(self.since)),
                 show::rate(before.rate())

@@ -77,8 +77,8 @@ impl Paces {
         if let Some(last) = rebalances.last() {
             paces.steady_since = last + 1;
             caveats.add(match calm.is_empty() {
-                true => "The group rebalanced between every two snapshots, so it may be faster than it seems.",
-                false => "The group rebalanced between some snapshots. Its pace is taken from the rest.",
+                true => "The group rebalanced between every two snapshots, so its true pace may be higher than the measured pace.",
+                false => "The group rebalanced between some snapshots. Its pace is measured between the other snapshots.",
             });
         }
         let mut usable = if calm.is_empty() { rebalances } else { calm.clone() };
@@ -172,7 +172,7 @@ impl Paces {
         };
         if let Some(reset) = stretches.extract_if(.., is_reset).last() {
             self.steady_since = self.steady_since.max(reset.from + 1);
-            caveats.add("The group's offsets were reset between some snapshots, which therefore do not show its pace.");
+            caveats.add("The group's offsets were reset between some snapshots, so those snapshots are not used to measure its pace.");
         }
         let was_behind =
             |one: &&Stretch| is_behind(lag(one.from).min(lag(one.from + 1)), one.rate());

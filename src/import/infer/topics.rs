@@ -45,7 +45,7 @@ pub fn of(
         }
         if given.partitions.is_some_and(|count| count != topic.partitions.value) {
             caveats.add(format!(
-                "--partitions is not used: `{}` shows {}.",
+                "--partitions is not used: the files show that `{}` has {}.",
                 topic.name, topic.partitions.value
             ));
         }
@@ -104,7 +104,7 @@ fn note_unknown_traffic(topic: &str, slopes: &[Option<f64>], caveats: &mut Cavea
     let unknown = slopes.iter().filter(|slope| slope.is_none()).count();
     if unknown > 0 {
         caveats.add(format!(
-            "The traffic to {unknown} of the partitions of `{topic}` is unknown, and is taken as 0. It takes two recent snapshots of a partition to show it."
+            "The traffic to {unknown} of the partitions of `{topic}` is unknown, and is taken as 0. A partition's traffic shows only if two recent snapshots list that partition."
         ));
     }
 }
@@ -139,7 +139,7 @@ fn bare(name: &str, observed: &Observed, given: &Given) -> Topic {
         (None, Some(count)) => Known::read(count, "--partitions"),
         (None, None) => {
             let count = given.consumers.unwrap_or(ASSUMED_PARTITIONS).max(1);
-            Known::assumed(count, "nothing shows it; --partitions gives it")
+            Known::assumed(count, "the files do not show it; --partitions gives it")
         }
     };
     Topic {
@@ -158,7 +158,7 @@ fn bare(name: &str, observed: &Observed, given: &Given) -> Topic {
 fn unseen(observed: &Observed, given: &Given, caveats: &mut Caveats) -> Topic {
     let name = observed.main_topic();
     if observed.topic.as_ref().is_some_and(|topics| topics.contains(',')) {
-        caveats.add(format!("The group reads several topics, and only the first is written: `{name}`. Snapshots would show them all."));
+        caveats.add(format!("The group reads several topics, and only the first is simulated: `{name}`. To include them all, add the output of `kafka-consumer-groups.sh --describe`."));
     }
     if observed.topic.is_none() && observed.topics.len() > 1 {
         caveats.add(format!(
@@ -211,7 +211,7 @@ pub fn note_busier_hours(observed: &Observed, model: &mut Model) {
         let highest = observed.topics.get(&topic.name).and_then(|facts| facts.highest_hourly_rate);
         if let Some(highest) = highest.filter(|&highest| highest > 1.2 * topic.rate() + 1.0) {
             let [highest, now] = [highest, topic.rate()].map(show::rate);
-            model.caveats.add(format!("In its busiest hour of the last day, `{}` got {highest}. The forecast takes today's {now} to last.", topic.name));
+            model.caveats.add(format!("In its busiest hour of the last day, `{}` got {highest}. The forecast assumes that the current {now} lasts.", topic.name));
         }
     }
 }

@@ -39,7 +39,7 @@ pub fn write_loop(found: &RebalanceLoop, model: &mut Model) {
             "long enough for a poll to miss its deadline; --service gives it",
         );
         caveat += &format!(
-            " The usual cause is a poll that outlasts max.poll.interval.ms, so a message is taken to need {}. \
+            " The usual cause is a poll that outlasts max.poll.interval.ms, so the scenario assumes that a message takes {}. \
              Check the consumer's log for `poll timeout has expired`. Pods that crash look the same in snapshots.",
             show::time(model.service.value)
         );
@@ -75,7 +75,7 @@ pub fn pace_before_scaling(history: &History, now: &Paces, model: &mut Model) ->
     let [from, to] = [before, after].map(|nth| history.snapshots[nth].members.unwrap_or(0));
     match now.while_behind() {
         Some(pace) if to > from && pace < SLOWED * then => model.caveats.add(format!(
-            "When the group grew from {from} to {to} members, each member's pace fell from {} to {}. That is the mark of a full database \
+            "When the group grew from {from} to {to} members, each member's pace fell from {} to {}. That is a sign of a full database \
              or another shared limit, so more pods may add nothing. The forecast keeps {1} for any number of pods.",
             show::rate(then),
             show::rate(pace)
@@ -103,9 +103,9 @@ pub fn describe_overshoot(rows: &[Row]) -> Option<String> {
 
 pub fn note_overshoot(history: &History, model: &mut Model) {
     if let Some(overshoot) = describe_overshoot(&history.rows) {
-        model.caveats.add(format!("Lag is negative: {overshoot}. The scenario has no lag there, which is no sign of health."));
+        model.caveats.add(format!("Lag is negative: {overshoot}. The scenario shows no lag on those partitions, but that does not mean that they are healthy."));
         model.unexplained = Some(format!(
-            "Lag is negative: {overshoot}, as after a mirror or a recreated topic. A consumer that starts there falls back on \
+            "Lag is negative: {overshoot}, as happens after a topic is mirrored or recreated. A consumer that starts there falls back on \
              auto.offset.reset, and may skip messages. Reset the group's offsets to the place that it should read from."
         ));
     }

@@ -82,7 +82,7 @@ pub fn read(text: &str, observed: &mut Observed) -> Result<(), Problem> {
         let later = if has_stopped { time_of_the_answer(&partitions, now) } else { None };
         if let Some(later) = later {
             observed.caveats.add(format!(
-                "Burrow does not say when it answered. By the lag that has built up, that was {} after the last commit.",
+                "Burrow does not say when it answered. Judging by the lag that has built up, it answered {} after the last commit.",
                 show::time((later - now) / 1e3)
             ));
         }

@@ -160,8 +160,9 @@ impl Metrics {
             } else {
                 ""
             };
-            caveats
-                .add(format!("The series have no name, and are taken for lag in messages.{doubt}"));
+            caveats.add(format!(
+                "The series have no name, and are assumed to be lag in messages.{doubt}"
+            ));
         } else if unnamed > 0 {
             caveats
                 .add("Series that have no name are left out, since they could measure anything.");

@@ -58,7 +58,7 @@ pub fn read(text: &str, given: &Given, observed: &mut Observed) -> Result<(), Pr
         if let Some(error) = answer.error {
             return Err(Problem::new(
                 format!("Prometheus refused the query: {error}"),
-                "mend the query, and save its answer",
+                "fix the query, and save its answer",
             ));
         }
         for warning in &answer.warnings {

@@ -88,7 +88,7 @@ fn add_topic(name: &str, topic: &Topic, brokers: usize, observed: &mut Observed)
         facts.settings.set_text(
             "message_size",
             &write::size(bytes),
-            "the logs' bytes over their messages",
+            "the logs' size divided by their number of messages",
         );
     }
     if let Some(replicas) = topic.replicas.filter(|replicas| (2..=brokers).contains(replicas)) {

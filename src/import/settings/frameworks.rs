@@ -222,12 +222,12 @@ fn spring(properties: &Properties, caveats: &mut Caveats) -> Framework {
     let unbound: Vec<_> = unbound.map(|key| &key.written).collect();
     if !unbound.is_empty() {
         caveats.add(format!(
-            "These keys never reach Kafka, so they are left out: {}. Spring takes others only under `properties`, by Kafka's names.",
+            "These keys never reach Kafka, so they are left out: {}. Spring passes such settings on only under `spring.kafka.consumer.properties`, and by Kafka's dotted names.",
             listed(&unbound)
         ));
     }
     if properties.get(&["spring.kafka.listener.idle-between-polls"]).is_some() {
-        caveats.add("The listener's idle-between-polls is left out, but for what the measured pace shows of it.");
+        caveats.add("The listener's idle-between-polls is not simulated, except as part of the measured pace.");
     }
     Framework {
         name: "Spring",
@@ -348,7 +348,7 @@ fn streams(properties: &Properties, caveats: &mut Caveats) -> Framework {
     if is_exactly_once {
         caveats.add("Transactions under processing.guarantee are not modelled, nor the markers that add to lag.");
     }
-    caveats.add("A rebalance is taken to restore no state. If this Kafka Streams application has state, set the group's `restore_time`.");
+    caveats.add("The scenario assumes that a rebalance restores no state. If this Kafka Streams application has state, set the group's `restore_time`.");
     let mut own_keys = vec![("group.id", "spring.kafka.streams.application-id".to_owned(), 0)];
     own_keys.push(("group.id", "application.id".to_owned(), 0));
     own_keys.extend(keys("commit.interval.ms").map(|key| ("auto.commit.interval.ms", key, 0)));
@@ -398,7 +398,7 @@ fn chosen(
     }
     if names.len() > 1 {
         caveats.add(format!(
-            "Of the inputs {}, the first is used; --group chooses another.",
+            "The settings have several inputs: {}. The first is used; --group chooses another.",
             listed(names)
         ));
     }

@@ -61,7 +61,10 @@ pub fn resolve(given: &Given, observed: &mut Observed) -> Result<(), Problem> {
         return Ok(());
     }
     let framework = Framework::of(properties, given, caveats);
-    framework.word.iter().for_each(|word| settings.set_text("framework", word, "its keys"));
+    framework
+        .word
+        .iter()
+        .for_each(|word| settings.set_text("framework", word, "the keys in the settings"));
     framework
         .own_prefix()
         .iter()
@@ -105,7 +108,7 @@ impl Consumer<'_> {
 
     fn flag(&self, name: &str) -> Result<Option<bool>, Problem> {
         let wrong =
-            |_| Problem::new(format!("`{name}` is neither true nor false"), "write one of those");
+            |_| Problem::new(format!("`{name}` is neither true nor false"), "write true or false");
         self.get(name).map(|text| text.to_lowercase().parse().map_err(wrong)).transpose()
     }
 
@@ -115,7 +118,11 @@ impl Consumer<'_> {
             numbers.extend(HELD_FETCH);
         }
         if self.framework.is_librdkafka {
-            self.settings.set("client", "\"librdkafka\"", "its keys and words");
+            self.settings.set(
+                "client",
+                "\"librdkafka\"",
+                "keys or values that only librdkafka has",
+            );
             numbers.extend(LIBRDKAFKA);
         }
         for (name, key, unit) in numbers {
@@ -168,7 +175,7 @@ impl Consumer<'_> {
                     "auto.offset.reset",
                 ),
                 None if word.starts_with("by_duration") => {
-                    self.caveats.add("auto.offset.reset is by_duration, and `latest` is simulated.")
+                    self.caveats.add("auto.offset.reset is by_duration, which lagsim does not model, so `latest` is simulated.")
                 }
                 None => {
                     return Err(unknown_word("auto.offset.reset", &RESETS.map(|reset| reset.0)));
