@@ -133,7 +133,7 @@ impl Prometheus {
         }
         if !url.starts_with("http://") && !url.starts_with("https://") || url.contains(['?', '#']) {
             return Err(Problem::new(
-                "this is no base URL",
+                "this is not a base URL",
                 "write it like http://prometheus:9090, with any path that comes before /api/v1",
             ));
         }
@@ -171,8 +171,11 @@ impl Prometheus {
     ) -> Result<String, Problem> {
         if (range.to - range.from) / range.step > MOST_POINTS {
             return Err(Problem::new(
-                format!("that is over {} points for each series", show::count(MOST_POINTS as f64)),
-                "choose a shorter stretch, or a longer --interval",
+                format!(
+                    "this time range has over {} points for each series",
+                    show::count(MOST_POINTS as f64)
+                ),
+                "choose a shorter time range, or a longer --interval",
             ));
         }
         let marks = EXPORTERS.map(|exporter| exporter.group.1[0]);
@@ -182,7 +185,7 @@ impl Prometheus {
             EXPORTERS.iter().find(|exporter| names.iter().any(|name| name == exporter.group.1[0]))
         else {
             return Err(Problem::new(
-                "Prometheus has no series of a known Kafka exporter in that stretch",
+                "Prometheus has no series of a known Kafka exporter in that time range",
                 format!(
                     "check --from and --to, and that Prometheus has one of {}",
                     marks.join(", ")
@@ -297,7 +300,7 @@ impl Prometheus {
             )),
             (_, Ok(Answer { error: Some(error), .. })) => Err(Problem::new(
                 format!("Prometheus refused the query: {error}"),
-                "choose a --group, a shorter stretch or a longer --interval",
+                "choose a --group, a shorter time range or a longer --interval",
             )),
             (200, Ok(Answer { data, warnings, is_partial, .. })) => {
                 self.warnings.extend(
@@ -332,7 +335,7 @@ fn headers() -> Result<Vec<(String, String)>, Problem> {
     let header = |line: &str| {
         let (name, value) = line.split_once(':').ok_or_else(|| {
             Problem::new(
-                "a line of PROMETHEUS_HEADER is no header",
+                "a line of PROMETHEUS_HEADER is not a header",
                 "write it like X-Scope-OrgID: shop",
             )
         })?;
@@ -344,8 +347,8 @@ fn headers() -> Result<Vec<(String, String)>, Problem> {
 
 fn too_much() -> Problem {
     Problem::new(
-        "Prometheus has more series in that stretch than lagsim reads at once",
-        "choose a --group, a shorter stretch or a longer --interval",
+        "Prometheus has more series in that time range than lagsim reads at once",
+        "choose a --group, a shorter time range or a longer --interval",
     )
 }
 
@@ -355,10 +358,10 @@ fn failure(error: ureq::Error) -> Problem {
         ureq::Error::BodyExceedsLimit(_) => too_much(),
         ureq::Error::Timeout(_) => Problem::new(
             "the server did not answer in time",
-            "check the URL, or choose a shorter stretch",
+            "check the URL, or choose a shorter time range",
         ),
         ureq::Error::Http(_) => Problem::new(
-            "the URL or a header has a letter that HTTP does not allow",
+            "the URL or a header has a character that HTTP does not allow",
             "check the URL and the PROMETHEUS_ variables",
         ),
         ureq::Error::Rustls(error) => tls::problem(&error, "the server", TRUST),

@@ -47,7 +47,10 @@ impl Properties {
             .read_into(|key, value| drop(properties.0.insert(key, value.trim().to_owned())))
             .map_err(|error| {
                 Problem::new(
-                    format!("line {} is no Java property", error.line_number().unwrap_or(1)),
+                    format!(
+                        "line {} is not a valid Java property",
+                        error.line_number().unwrap_or(1)
+                    ),
                     "write each backslash of a path twice, or use forward slashes",
                 )
             })?;
@@ -88,7 +91,7 @@ impl Properties {
             login: has_sasl.then(|| self.login(token_command)).transpose()?,
             timeout: timeout.ok_or_else(|| {
                 Problem::new(
-                    "request.timeout.ms is no time",
+                    "request.timeout.ms is not a valid time",
                     "give whole milliseconds, up to an hour",
                 )
             })?,

@@ -117,8 +117,8 @@ impl Connection {
     ) -> Result<T, Problem> {
         let too_old = |broker: &str| {
             Problem::new(
-                format!("{broker} takes no {} that lagsim can send", R::NAME),
-                "lagsim reads Kafka 2.8 and later; give it the output of kafka-consumer-groups.sh instead",
+                format!("{broker} supports no version of {} that lagsim can send", R::NAME),
+                "lagsim reads Kafka 2.8 and later; for an older broker, give lagsim the output of kafka-consumer-groups.sh",
             )
         };
         let version = self.version::<R>().ok_or_else(|| too_old(&self.broker))?;
@@ -247,7 +247,10 @@ impl Address {
         };
         let addresses: Option<_> = text.trim_end_matches(',').split(',').map(address).collect();
         addresses.ok_or_else(|| {
-            Problem::new("this is no list of HOST:PORT", "write it like kafka-1:9092,kafka-2:9092")
+            Problem::new(
+                "this is not a list of HOST:PORT",
+                "write it like kafka-1:9092,kafka-2:9092",
+            )
         })
     }
 

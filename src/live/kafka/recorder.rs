@@ -117,7 +117,7 @@ impl Recorder {
             self.recording.notes.insert("Before Kafka 4.2, a broker gives only a share group's start offset. The lag shown includes later records that are already acknowledged.".to_owned());
         }
         let failures = self.cluster.failures().into_iter().map(|Problem { what, fix }| {
-            format!("A broker's groups and partitions are missing: {what}. To mend that: {fix}.")
+            format!("A broker's groups and partitions are missing: {what}. To fix that: {fix}.")
         });
         Ok(Sample { time, groups, logs, gaps: failures.chain(omissions.passing()).collect() })
     }

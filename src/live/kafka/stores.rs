@@ -29,7 +29,7 @@ impl Store {
             .map_err(|error| {
                 Problem::new(
                     format!("cannot read the store {file}: {error}"),
-                    "check the path, which counts from the folder that you are in",
+                    "check the path, which is relative to the current folder",
                 )
             })?;
         Ok(Store { name: format!("the store {file}"), bytes })
