@@ -11,7 +11,7 @@ const DAY: f64 = 86_400.0;
 /// The table shows a loss that is at least this many seconds away as `weeks`, since no trend lasts that long.
 const FAR_OFF: f64 = 14.0 * DAY;
 const HEAD: [&str; 7] = ["group", "state", "lag", "trend", "oldest", "clear in", "loses data in"];
-const GUESS: &str = "* This takes retention as Kafka's default of 7 days. For the real retention, add the output of `kafka-topics.sh --describe`.";
+const GUESS: &str = "* This assumes Kafka's default retention of 7 days. For the real retention, add the output of `kafka-topics.sh --describe`.";
 const MOST_ROWS: usize = 40;
 /// A longer name is cut in the table, so that the figures fit beside it.
 const LONGEST_NAME: usize = 36;

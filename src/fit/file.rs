@@ -47,7 +47,9 @@ fn with_caveats(scenario: Scenario, fitted: &Fitted) -> Result<Scenario, Error> 
     let caveat = |value: &Value| {
         let (low, high) = (shown(value, value.low), shown(value, value.high));
         let path = &value.unknown.path;
-        format!("The measured lag does not determine `{path}`: {low} to {high} fit as well.")
+        format!(
+            "The measured lag does not determine `{path}`: values from {low} to {high} fit about equally well."
+        )
     };
     let new: Vec<_> =
         fitted.values.iter().filter(|value| !value.is_determined()).map(caveat).collect();

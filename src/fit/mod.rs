@@ -86,8 +86,10 @@ pub fn fit(
 
 fn unknowns(vary: &[String], scenario: &Scenario) -> Result<Vec<Unknown>, Error> {
     if vary.len() > MOST_UNKNOWNS {
-        let what = format!("one curve of lag cannot tell more than {MOST_UNKNOWNS} values");
-        return Err(Problem::new(what, "vary fewer, and give the rest with --set").at("--vary"));
+        let what = format!("one curve of lag cannot determine more than {MOST_UNKNOWNS} settings");
+        return Err(
+            Problem::new(what, "vary fewer settings, and give the rest with --set").at("--vary")
+        );
     }
     let unknowns = vary.iter().map(|text| Unknown::parse(text)).collect::<Result<Vec<_>, _>>()?;
     for (nth, unknown) in unknowns.iter().enumerate() {

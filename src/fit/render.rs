@@ -81,7 +81,7 @@ pub fn page(fitted: &Fitted, observed: &ObservedLag, scenario: &Scenario) -> Pag
     page.tables = vec![table];
     let [first, rest] =
         errors(fitted, observed).map(|error| error.map(|error| format!("{:.1}%", error * 100.0)));
-    let rest = rest.map_or(". No rows are left to test it on".to_owned(), |error| {
+    let rest = rest.map_or(". No rows are left to test the fit on".to_owned(), |error| {
         format!(", and by {error} on the rest")
     });
     let first = first.unwrap_or_default();

@@ -30,7 +30,7 @@ impl Unknown {
         }
         if ["duration", "seed", "step", "grain"].iter().any(|key| path.parts() == [*key]) {
             return Err(refuse(Problem::new(
-                "this setting is about the run, and not the pipeline",
+                "this setting is about the run, and not the pipeline, so it cannot be fitted",
                 "give it with --set",
             )));
         }

@@ -35,7 +35,7 @@ impl Server {
                 }
                 _ => format!("cannot listen on port {port}: {error}"),
             };
-            Problem::new(what, "choose another, or take any that is free with --port 0")
+            Problem::new(what, "choose another port, or take any free port with --port 0")
                 .at("--port")
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refusal)?;

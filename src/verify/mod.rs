@@ -42,7 +42,7 @@ impl Verification {
         let Some(clock) = &settings.starts_at else {
             let fix = "give the time at which the forecast begins, as in --set 'starts_at=2026-11-27 09:00 UTC'";
             return Err(Problem::new(
-                "the scenario has no `starts_at`, so the snapshots cannot be placed in it",
+                "the scenario has no `starts_at`, so the snapshots' times cannot be matched to its forecast",
                 fix,
             )
             .at(place));

@@ -48,7 +48,7 @@ impl Verification {
             (Some(true), Some((_, members))) => format!("The remedy is applied: the group has {members}."),
             (Some(false), Some(((_, after), members))) => format!("The remedy is not applied, or not in full: the group has {members}, and should have {after}."),
             (Some(true), None) => "The remedy is applied: lag moves as it would with the remedy.".to_owned(),
-            (Some(false), None) => "The remedy is not applied, or has no effect: lag moves more as it would without the remedy.".to_owned(),
+            (Some(false), None) => "The remedy is not applied, or has no effect: lag is closer to the forecast without the remedy.".to_owned(),
             (None, _) => "The snapshots cannot show whether the remedy is applied, since the forecast without it is the same at this time.".to_owned(),
         })
     }
@@ -77,7 +77,7 @@ impl Verification {
             self.seen.members.is_some_and(|members| members > self.forecast.members_at(0.0));
         Some(match (self.has_slowed(), has_grown) {
             (true, true) => format!(
-                "Since the group was scaled, each member does {seen} in place of {expected}. That is the mark of a full database or \
+                "Since the group was scaled, each member does {seen} in place of {expected}. That is a sign of a full database or \
                  another shared limit, so look there before you add more pods."
             ),
             (true, false) => format!("Each member does {seen}, and the forecast has {expected}."),
@@ -88,7 +88,7 @@ impl Verification {
     fn of_the_drain(&self) -> String {
         let forecast = match self.forecast.drained_at() {
             Some(at) => format!("In the forecast, lag is gone at {}.", self.rough_moment(at)),
-            None => "In the forecast, lag is not gone by the end.".to_owned(),
+            None => "In the forecast, lag is not gone by the end of the run.".to_owned(),
         };
         match (self.seen.state, self.drains_in()) {
             (State::Ok, _) => "The group has caught up.".to_owned(),

@@ -17,7 +17,7 @@ use crate::units::{self, Unit};
 const USUAL: [(&str, &str, &str); 9] = [
     ("producer", "rate", "Traffic of"),
     ("producer", "users", "Users of"),
-    ("producer", "scale", "Times the traffic of"),
+    ("producer", "scale", "Traffic multiplier of"),
     ("group", "consumers", "Pods of"),
     ("topic", "partitions", "Partitions of"),
     ("group", "service", "Service time of"),
@@ -212,7 +212,7 @@ fn note(path: &Path, tree: &Node) -> Option<String> {
     let autoscale = tree.at(&Path::of(&["group", group, "autoscale"]).0);
     autoscale
         .filter(|rules| rules.is_table())
-        .map(|_| "The group starts with so many pods, and then autoscales.".to_owned())
+        .map(|_| "The group starts with this number of pods, and then autoscales.".to_owned())
 }
 
 fn event_that_sets<'a>(path: &Path, tree: &'a Node) -> Option<&'a str> {

@@ -118,6 +118,6 @@ fn unmet_expectations(run: &FinishedRun) -> Option<String> {
 fn broken_variants(run: &FinishedRun) -> impl Iterator<Item = String> {
     run.scenario.document.variants().into_iter().filter_map(|name| {
         let mistake = run.scenario.variant(name).err()?.mistakes.into_iter().next()?;
-        Some(format!("The variant `{name}` has a mistake, so `lagsim run` would refuse this text: {}. Choose that variant to mend it.", mistake.problem.what))
+        Some(format!("The variant `{name}` has a mistake, so `lagsim run` would refuse this text: {}. Choose that variant to fix the mistake.", mistake.problem.what))
     })
 }

@@ -66,7 +66,9 @@ fn check_size(scenario: &Scenario) -> Result<(), Problem> {
     let phases = || scenario.phases.iter().chain([settings]);
     if phases().map(parts).any(|count| count > MOST_PARTS) {
         let most = show::count(MOST_PARTS);
-        let what = format!("the page runs up to {most} partitions and workers, and this has more");
+        let what = format!(
+            "the page runs up to {most} partitions and workers, and this scenario has more"
+        );
         return Err(Problem::new(what, "model a part of the system, or use `lagsim run`"));
     }
     let steps = settings.duration.seconds() / settings.step.seconds();
@@ -78,7 +80,10 @@ fn check_size(scenario: &Scenario) -> Result<(), Problem> {
             show::short(work),
             show::short(MOST_WORK)
         );
-        return Err(Problem::new(what, "shorten it, raise `grain` or `step`, or use `lagsim run`"));
+        return Err(Problem::new(
+            what,
+            "shorten the run, raise `grain` or `step`, or use `lagsim run`",
+        ));
     }
     Ok(())
 }
