@@ -6,15 +6,17 @@ use crate::engine::{Spent, ThreadTime};
 use crate::scenario::ids::DownstreamId;
 use crate::scenario::measure::Owner;
 
-/// A stage's peak is its busiest one of so many parts of the run.
+/// The run is cut into this many equal parts. A stage's peak utilisation is that of its busiest part.
 pub const PARTS: u32 = 50;
-/// A downstream holds a group up if the group's threads wait for its connections for this share of their work.
+/// A downstream is the bottleneck if a group's threads spend this share of their busy time waiting for its
+/// connections.
 const WAITS_MUCH: f64 = 0.2;
 
 /// The group that falls furthest behind, or the downstream that it waits for. None if all keep up.
 pub fn bottleneck(run: &FinishedRun) -> Option<Owner> {
     let behind = run.main_groups().into_iter().filter(|&group| !run.keeps_up(group));
-    // By time, since a later stage can have several messages for each of an earlier one.
+    // Compare the age of the oldest message and not the lag, since a later stage can get several messages for
+    // each message of an earlier stage.
     let group =
         behind.rev().max_by_key(|&group| run.episodes(group).worst().map(|worst| worst.oldest))?;
     let waits_for = |(what, share): (Spent, f64)| match what {
@@ -46,7 +48,8 @@ fn of_threads(threads: &ThreadTime) -> Option<f64> {
     (threads.available > 0.0).then(|| working.map(|part| part.1).sum::<f64>() / threads.available)
 }
 
-/// None if the connections are unlimited, or an event changes their number.
+/// The share of a downstream's connections in use. None if they are unlimited, or an event changes their
+/// number.
 fn of_connections(
     callers: impl Iterator<Item = ThreadTime>,
     index: DownstreamId,

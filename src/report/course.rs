@@ -10,7 +10,7 @@ use crate::scenario::measure::{Measure, Probe};
 pub struct Course {
     pub rate_in: f64,
     pub rate_out: f64,
-    /// The stretch, in seconds.
+    /// The start and the end of the stretch, in seconds.
     pub from: f64,
     pub to: f64,
 }
@@ -22,7 +22,8 @@ impl Course {
         let backlog = run.gauge(Measure::WorkBacklog.of(group));
         let story = Story::worst(run, group);
         let began_at = story.map_or(0.0, |story| story.episode.began_at.seconds());
-        // Up to the first loss or the drain, or else the end; and from the last event before that.
+        // The stretch ends at the first loss, the drain or the end of the run. It starts no earlier than the
+        // last event before that, so that the rates come from one set of settings.
         let lost_at = run.moment(Measure::FirstLossAt.of(group)).filter(|&at| at > began_at);
         let drained_at = story.and_then(|story| story.drained_at);
         let end = lost_at.into_iter().chain(drained_at).fold(settings.duration.seconds(), f64::min);

@@ -1,4 +1,5 @@
-//! Lost, refused, peak lag and drain for a whole pipeline. Headlines, rankings and advice all take them from here.
+//! Lost, refused, peak lag and drain time for a whole pipeline. Headlines, rankings and advice all use these
+//! figures. A *work* is the messages of a main group, whichever of its helpers finishes them.
 
 use crate::scenario::measure::Measure;
 
@@ -40,14 +41,14 @@ pub struct Figures {
     pub drained_at: Option<f64>,
 }
 
-/// Messages that are written and never done, summed over all works and topics.
+/// Messages that are written and never finished, summed over all works and topics.
 #[derive(Clone, Copy, Debug)]
 pub struct Lost {
     /// Deleted by retention, or passed over by a reset or a commit.
     pub passed_over: f64,
     /// Out of retries, with no dead-letter topic.
     pub skipped: f64,
-    /// Before their groups start, or after they stop.
+    /// Written before the topic's groups start reading, or after they stop.
     pub unread: f64,
 }
 
@@ -56,12 +57,12 @@ pub struct Lost {
 pub struct Refused {
     pub rejected: f64,
     pub failed: f64,
-    /// A send that its producer still holds at the end has only moved the backlog upstream.
+    /// Sends that their producer still holds at the end. Holding them has only moved the backlog upstream.
     pub held: f64,
 }
 
 impl Part {
-    /// The last key of its path, if it has one of its own.
+    /// The last key of the result's path, such as `peak`. `Whole` adds no key.
     pub fn key(self) -> Option<&'static str> {
         match self {
             Part::Whole => None,

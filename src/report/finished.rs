@@ -51,7 +51,7 @@ impl FinishedRun {
         WholeResults { settings: self.settings(), outcome: &self.outcome, results: &self.results }
     }
 
-    /// The checks and objectives that it misses.
+    /// The checks and objectives that the run misses.
     pub fn failed_checks(&self) -> impl Iterator<Item = &Condition> {
         let all = self.settings().checks.iter().zip(&self.checks);
         all.filter(|check| !check.1.has_passed).map(|check| check.0)
@@ -113,7 +113,7 @@ impl FinishedRun {
             .expect("every gauge is recorded")
     }
 
-    /// A gauge so many seconds into the run, between the means of the two rows around that moment.
+    /// A gauge's value at `seconds` into the run, interpolated between the means of the two nearest rows.
     pub fn reading_at(&self, probe: Probe, seconds: f64) -> f64 {
         let (times, rows) = (&self.outcome.times, &self.gauge(probe).means);
         let next = times.partition_point(|&time| time < seconds).clamp(1, times.len() - 1);
@@ -154,8 +154,8 @@ impl FinishedRun {
             .fold(0.0, |a, b| a + b)
     }
 
-    /// The groups that own a work. Those that fall behind come first; among equals, those that run
-    /// from the start, and then those with the largest backlog.
+    /// The groups that help no other group. Groups that fall behind come first. Ties go to groups that run
+    /// from the start, and then to the largest backlog.
     pub fn main_groups(&self) -> Vec<GroupId> {
         let groups = &self.settings().group;
         let mut mains: Vec<_> =
@@ -167,12 +167,12 @@ impl FinishedRun {
         mains
     }
 
-    /// The first thing to happen that nothing can take back.
+    /// The first journal entry that records lasting damage, such as a loss.
     pub fn first_damage(&self) -> Option<&Entry> {
         self.outcome.journal.iter().find(|entry| entry.kind.is_damage())
     }
 
-    /// The last event of this sort to have fired `by` then, with its name and time.
+    /// The journal entry of the last event that matches `is_sort` and has fired by the time `by`.
     pub fn last_event(&self, by: Time, is_sort: impl Fn(&Event) -> bool) -> Option<&Entry> {
         let events = &self.settings().event;
         self.outcome.journal.iter().rfind(|entry| {
@@ -186,7 +186,7 @@ impl FinishedRun {
         self.settings().group.iter().any(|other| other.helps == Some(group))
     }
 
-    /// Those of the work whose main group this is.
+    /// The episodes in which this main group and its helpers, taken together, are behind.
     pub fn episodes(&self, group: GroupId) -> &Episodes {
         &self.outcome.groups[group].work_episodes
     }
@@ -201,7 +201,7 @@ impl FinishedRun {
         episodes.ongoing().is_some() && episodes.all.len() > 1
     }
 
-    /// The groups of this one's work, and every group whose messages reach them.
+    /// The groups that share the work of `last`, and every group whose messages reach them.
     pub fn stages_up_to(&self, last: GroupId) -> Vec<GroupId> {
         stages_up_to(last, &self.outcome.last_settings)
     }

@@ -38,7 +38,7 @@ pub fn headline(run: &FinishedRun) -> String {
     parts.join("; ")
 }
 
-/// What becomes of the largest backlog.
+/// Says what becomes of the largest backlog.
 fn lag_story(run: &FinishedRun) -> String {
     let mains = run.main_groups();
     let Some(&group) = mains.first() else {

@@ -8,12 +8,12 @@ use crate::scenario::values::Keys;
 pub struct HotKey {
     pub producer: ProducerId,
     pub name: String,
-    /// Of its producer's messages.
+    /// The key's share of its producer's messages.
     pub share: f64,
 }
 
 impl HotKey {
-    /// Among the keys of one `partition`, or of all.
+    /// Finds the busiest key of one `partition`, or of the whole topic.
     pub fn find(topic: TopicId, partition: Option<usize>, settings: &Settings) -> Option<HotKey> {
         let partitions = settings.topic[topic].partitions as usize;
         let writers = settings.producer.iter_enumerated().filter(|(_, one)| one.topic == topic);

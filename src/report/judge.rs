@@ -1,7 +1,7 @@
 //! Whether a run meets its checks, for `run`, sweeps, `plan` and `advise` alike.
 //!
-//! No goal is met by leaving messages out. A check must hold on the results as they are, and again with
-//! unfinished messages counted in each latency, and with no drain counted that dropped messages.
+//! No goal is met by leaving messages out. A check must hold twice: on the plain results, and on results in
+//! which each latency counts the unfinished messages and a drain that dropped messages does not count.
 
 use super::results::{Judgement, Results, latency_parts};
 use crate::engine::{Dropped, Histogram, Outcome};
@@ -11,7 +11,7 @@ use crate::scenario::measure::{LATENCY_PARTS, Measure, Nature, Owner, Reading};
 use crate::scenario::settings::Settings;
 use crate::units::show;
 
-/// A run's results with nothing left out.
+/// A run's results, with unfinished and dropped messages counted against the run.
 pub struct WholeResults<'a> {
     pub settings: &'a Settings,
     pub outcome: &'a Outcome,
@@ -26,7 +26,7 @@ impl Values for WholeResults<'_> {
         {
             return None;
         }
-        // Young messages that are in flight must not lower a latency.
+        // Take the higher latency, because young messages in flight would pull a percentile down.
         value.into_iter().chain(self.latency_with_unfinished(reading)).reduce(f64::max)
     }
 }
@@ -101,8 +101,8 @@ impl WholeResults<'_> {
         Some((finished.map(|entry| &entry.1), unfinished))
     }
 
-    /// For a reading of `drained_at`: the result that counts messages which left the backlog undone, and
-    /// how many did, unless a check allows that.
+    /// For a reading of `drained_at`: whether the backlog's messages were lost or skipped, and how many. None
+    /// if no message was dropped, or if a check allows that many.
     fn dropped_in_drain(&self, reading: &Reading) -> Option<(Measure, u64)> {
         let Owner::Group(index) = reading.probe.owner else { return None };
         let group = &self.outcome.groups[index];
@@ -124,7 +124,8 @@ impl WholeResults<'_> {
             .find(|&(measure, count)| count > 0 && !self.is_allowed(measure, index))
     }
 
-    /// For a reading of `drained_at`: a topic of the group whose initial backlog every reader starts after.
+    /// For a reading of `drained_at`: a topic of the group whose initial backlog is never read, because every
+    /// group starts after that backlog.
     fn topic_skipped_in_drain(&self, reading: &Reading) -> Option<TopicId> {
         let Owner::Group(index) = reading.probe.owner else { return None };
         let is_a_drain =
@@ -137,7 +138,8 @@ impl WholeResults<'_> {
         self.settings.group[index].topic.iter().copied().filter(|_| is_a_drain).find(is_skipped)
     }
 
-    /// Whether a check puts a bound on this count, for the group or its work, and the run keeps to it.
+    /// Whether a check puts a bound on `count`, for the group or any that shares its work, and the run keeps
+    /// within every such bound.
     fn is_allowed(&self, count: Measure, group: GroupId) -> bool {
         let main = self.settings.main_of(group);
         let is_the_count = |reading: &Reading| {

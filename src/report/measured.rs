@@ -11,14 +11,15 @@ use crate::units::Time;
 pub struct Measured {
     held: Vec<Held>,
     threads: ThreadTime,
-    /// What held the partitions while most of the backlog built up, if that was in this run.
+    /// What the partitions waited for while most of the backlog built up. None if no one cause built up half
+    /// of it, as with an initial backlog.
     pub onset: Option<Hold>,
-    /// In a group that keeps up: a held fetch or a linger that makes most of its latency.
+    /// For a group that keeps up: the fetch wait or the linger, if that accounts for most of the latency.
     gathering: Option<Hold>,
 }
 
 impl Measured {
-    /// Over the episode that needs explaining. If that has not ended, over its last stretch.
+    /// Measures the episode that [`Story::worst`] chooses, or its last stretch if the episode has not ended.
     pub fn of(run: &FinishedRun, group: GroupId) -> Measured {
         let profile = &run.outcome.groups[group].profile;
         let Some(story) = Story::worst(run, group) else {
@@ -46,14 +47,14 @@ impl Measured {
         self.gathering.or(longest.map(|held| held.hold)).unwrap_or(Hold::Threads)
     }
 
-    /// The share of the messages' waiting that was for this.
+    /// The share of the messages' waiting time that was spent on `hold`.
     pub fn share_waiting(&self, hold: Hold) -> f64 {
         let all: f64 = self.held.iter().map(|held| held.waited).sum();
         let own = self.held.iter().find(|held| held.hold == hold);
         own.map_or(0.0, |held| held.waited / all.max(f64::MIN_POSITIVE))
     }
 
-    /// Whether the backlog built up under this hold, or waited long for it.
+    /// Whether `hold` built the backlog up, sets the latency, or accounts for over a tenth of the waiting.
     pub fn shows(&self, hold: Hold) -> bool {
         [self.onset, self.gathering].contains(&Some(hold)) || self.share_waiting(hold) > 0.1
     }
@@ -86,8 +87,9 @@ impl Measured {
     }
 }
 
-/// A held fetch or a linger, if it lasts for half of the p99 latency. Either ends on a timer, which can keep
-/// step with the readings of what messages wait for, so its length is worked out from the traffic.
+/// The longer of the broker's fetch wait and the consumer's linger, if it exceeds half of the p99 latency.
+/// Both end on a timer, which can run in step with the profile's samples and bias them. So the length is
+/// worked out from the traffic.
 fn gathering(run: &FinishedRun, group: GroupId) -> Option<Hold> {
     let settings = &run.outcome.last_settings;
     let rules = &settings.group[group];

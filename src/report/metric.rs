@@ -18,11 +18,11 @@ pub enum Metric {
     DeadLettered,
     ConsumerHours,
     Downstream,
-    /// Money an hour.
+    /// The cost per hour.
     Cost,
     /// The share on time in the worst window of any objective.
     OnTime,
-    /// Over all alerts: the shortest lead, and the sums of the other two.
+    /// `Lead` is the shortest lead of any alert. `FalseAlarms` and `Misses` are sums over all alerts.
     Lead,
     FalseAlarms,
     Misses,
@@ -31,7 +31,7 @@ pub enum Metric {
 }
 
 impl Metric {
-    /// Each with its name in CSV and JSON, its heading, and its unit.
+    /// Each metric but `Chosen`, with its name in CSV and JSON, its heading, and its unit.
     pub const ALL: [(Metric, &str, &str, Unit); 16] = [
         (Metric::Lost, "lost", "lost", Unit::Count),
         (Metric::Refused, "refused", "refused", Unit::Count),

@@ -42,7 +42,8 @@ pub struct Report(FinishedRun);
 impl Scenario {
     /// Runs the scenario. The same scenario and seed always give the same report.
     ///
-    /// It fails only if events contradict one another once both have fired, or if the run would fill memory.
+    /// Returns an error only if events contradict one another once both have fired, or if the run would fill
+    /// memory.
     pub fn simulate(&self) -> Result<Report, Error> {
         FinishedRun::of(self, Detail::Full).map(Report)
     }

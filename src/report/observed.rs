@@ -23,18 +23,20 @@ pub struct ObservedLag {
     assumes_the_zone: bool,
 }
 
-/// Each pair is measured, then simulated at the same moments.
+/// How closely simulated lag follows measured lag. Each pair holds the measured value and then the simulated
+/// one, read at the same moments.
 pub struct Fit {
-    /// As a share of the measured peak.
+    /// The mean absolute error, as a share of the measured peak.
     pub error: f64,
-    /// The same, over the moments at which either lag is more than a drained one.
+    /// The same error, over only the moments at which either lag is at least `DRAINED` of the measured peak.
     pub error_while_behind: f64,
     pub peak: (f64, f64),
     pub drained_at: (Option<f64>, Option<f64>),
 }
 
 impl ObservedLag {
-    /// Takes the column `group.G.lag`, the chosen one, or the only one.
+    /// Reads lag from a CSV file: the column that `hints` names, or else `group.G.lag`, or else the only
+    /// column.
     pub fn read(text: &str, settings: &Settings, hints: &Hints) -> Result<ObservedLag, Problem> {
         let sheet = Sheet::timed(text)?;
         let groups = settings.group.keys();
@@ -60,7 +62,7 @@ impl ObservedLag {
         ObservedLag::placed(group, &series.points, &start, settings)
     }
 
-    /// `measured` is lag by the source's time, in which the run begins at `start`.
+    /// Places `measured` in the run. Its times are on the source's clock, on which the run begins at `start`.
     pub fn placed(
         group: GroupId,
         measured: &[(f64, f64)],

@@ -1,4 +1,4 @@
-//! What is kept of a run that is one of many. It is a line of a sweep's `runs.jsonl`.
+//! The record of one run among many. A sweep stores each record as a line of `runs.jsonl`.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ pub struct Run {
     pub run: usize,
     pub seed: u64,
     pub duration: f64,
-    /// The path of each value. Runs of one variant share it, in memory and in the file.
+    /// The path of each value. Runs of one variant share this list, in memory and in the file.
     #[serde(skip)]
     pub paths: Arc<[String]>,
     pub values: Vec<Option<f64>>,
@@ -25,7 +25,7 @@ pub struct Run {
     pub checks: Vec<bool>,
     /// The messages that no group of their topic was given.
     pub unread: f64,
-    /// The largest backlog of any work, at a few hundred times. The last is at `duration`.
+    /// The largest backlog of any work, every `row_seconds`. The last value is at `duration`.
     pub backlog: Vec<u64>,
     pub row_seconds: f64,
     /// Whether a work that had drained is behind again at the end.
@@ -34,17 +34,17 @@ pub struct Run {
     /// The checks that fail only because of messages that `values` leave out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<LeftOut>,
-    /// Where each uncertain setting lay.
+    /// The value that each uncertain setting had in this run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub case: Vec<DrawnValue>,
 }
 
-/// What a check came to once nothing was left out.
+/// A check's value once unfinished and dropped messages are counted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LeftOut {
     /// The check's index in the scenario's `checks`.
     pub check: usize,
-    /// None for a drain that does not count.
+    /// None for a drain that does not count, because messages were dropped or never read.
     pub value: Option<f64>,
     pub why: String,
 }
@@ -53,13 +53,13 @@ pub struct LeftOut {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DrawnValue {
     pub path: String,
-    /// In its range, from 0 to 1.
+    /// The value's quantile in the setting's range, from 0 to 1.
     pub place: f64,
     pub size: f64,
 }
 
 impl DrawnValue {
-    /// Those of the nth run of a scenario.
+    /// The values that the uncertain settings have in the `nth` run of a scenario.
     pub fn of(scenario: &Scenario, draws: &Replications, nth: usize) -> Vec<DrawnValue> {
         let one = |doubt: &UncertainSetting| {
             let place = draws.quantile(doubt, nth);
@@ -103,7 +103,7 @@ impl Run {
         self.checks.iter().all(|&has_passed| has_passed)
     }
 
-    /// How the check at this `place` was judged.
+    /// The judgement of `check`, whose index in the scenario's checks is `place`.
     pub fn judgement(&self, place: usize, check: &Condition) -> Judgement {
         let plain = Judgement::of(check, self);
         match self.left_out.iter().find(|left_out| left_out.check == place) {
@@ -119,7 +119,8 @@ impl Run {
 
     pub fn figures(&self) -> Figures {
         let figures = Figures::of(self);
-        // Releases up to 0.2.0 gave such a run the drain time of its earlier episode.
+        // Files from releases up to 0.2.0 give a run that fell behind again the drain time of its earlier
+        // episode.
         Figures { drained_at: figures.drained_at.filter(|_| !self.has_relapsed), ..figures }
     }
 

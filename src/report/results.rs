@@ -23,7 +23,8 @@ pub struct Judgement {
     /// Infinite for a moment that never came, and NaN for any other absent value.
     pub value: f64,
     pub unit: Unit,
-    /// A sentence on the messages that make it fail, where the plain result leaves those out.
+    /// A sentence on the unfinished or dropped messages that make the check fail, where the plain result
+    /// would pass.
     pub left_out: Option<String>,
 }
 
@@ -99,7 +100,7 @@ impl Results {
     }
 }
 
-/// In the order of [`LATENCY_PARTS`].
+/// The mean, the percentiles and the maximum, in the order of [`LATENCY_PARTS`].
 pub fn latency_parts(histogram: &Histogram) -> [Option<f64>; 6] {
     let [p50, p95, p99, p999] = [0.5, 0.95, 0.99, 0.999].map(|share| histogram.quantile(share));
     [histogram.mean(), p50, p95, p99, p999, histogram.max()]
@@ -118,7 +119,7 @@ impl Judgement {
         Judgement { text: condition.text.clone(), has_passed, value, unit, left_out: None }
     }
 
-    /// [`Judgement::left_out`], to add to another sentence.
+    /// [`Judgement::left_out`] after a space, to append to another sentence. Empty if there is none.
     pub fn remark(&self) -> String {
         self.left_out.as_ref().map_or(String::new(), |sentence| format!(" {sentence}"))
     }

@@ -1,4 +1,4 @@
-//! The one episode that the headline, the diagnosis and the charts all tell of.
+//! The episode that the headline, the diagnosis and the charts all describe.
 
 use super::finished::FinishedRun;
 use crate::engine::{Entry, EntryKind, Episode};
@@ -6,14 +6,14 @@ use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
 use crate::units::Time;
 
-/// A gauge tells of an episode if it shows at least this share of the backlog.
+/// A gauge can stand for an episode if its peak is at least this share of the episode's peak backlog.
 const SHOWS: f64 = 0.9;
 
-/// Times are in seconds.
+/// An episode and the figures that are reported for it. Times are in seconds.
 #[derive(Clone, Copy)]
 pub struct Story {
     pub episode: Episode,
-    /// The gauge that the figures are of: lag where that shows the episode, and else the backlog.
+    /// The gauge that the figures come from: lag if that shows the episode, and otherwise the backlog.
     pub measure: Measure,
     pub peak: f64,
     pub peak_at: f64,
@@ -23,7 +23,8 @@ pub struct Story {
 }
 
 impl Story {
-    /// The episode that a work ends in, or else its largest. None if it never fell behind.
+    /// The episode that is still open when the run ends, or else the largest. None if the group never fell
+    /// behind.
     pub fn worst(run: &FinishedRun, group: GroupId) -> Option<Story> {
         let worst = run.episodes(group).worst()?;
         let replay = if worst.drained_at.is_some() { replay(run, group) } else { None };
@@ -42,7 +43,8 @@ impl Story {
                 && (drained_at.is_some() || end >= SHOWS * left);
             shows_it.then_some(Story { episode: *episode, measure, peak, peak_at, drained_at, end })
         };
-        // A helper does not lower the main group's lag, so there the work's backlog tells the story.
+        // A helper does not lower the main group's lag, so a group with helpers is reported by their shared
+        // backlog.
         let by_lag = if run.is_helped(group) { None } else { by_gauge(Measure::Lag) };
         by_lag.or_else(|| by_gauge(Measure::WorkBacklog)).unwrap_or(Story {
             episode: *episode,
@@ -54,8 +56,8 @@ impl Story {
         })
     }
 
-    /// The backlog's peak and its time, where that is well above the worst episode's. The group was not
-    /// behind then, since none of those messages waited long.
+    /// The backlog's highest reading and its time, if that is well above this story's peak and lies in no
+    /// episode. The group was not behind then, since none of those messages waited long.
     pub fn brief_peak(&self, run: &FinishedRun, group: GroupId) -> Option<(f64, f64)> {
         let (peak, peak_at) = run.gauge(Measure::WorkBacklog.of(group)).peak?;
         let is_in_an_episode = run
@@ -71,14 +73,14 @@ impl Story {
         if self.measure == Measure::Lag { "lag" } else { "backlog" }
     }
 
-    /// The noun, to begin a sentence with.
+    /// [`Story::noun`] as the start of a sentence.
     pub fn subject(&self) -> &'static str {
         if self.measure == Measure::Lag { "Lag" } else { "The backlog" }
     }
 }
 
-/// The episode in which a reset takes lag to its peak. Its backlog may be small, since messages
-/// that were finished before are no part of that.
+/// The episode in which an offset reset takes lag to its peak. The episode's backlog may be small, since
+/// replayed messages that were finished before count as lag but not as backlog.
 fn replay(run: &FinishedRun, group: GroupId) -> Option<&Episode> {
     let peak_at = Time::from_seconds(run.gauge(Measure::Lag.of(group)).peak?.1);
     let episode = run.episodes(group).all.iter().find(|episode| episode.holds(peak_at))?;

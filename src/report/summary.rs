@@ -14,7 +14,7 @@ use crate::scenario::values::Grain;
 use crate::units::{json_number, show};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// The caveats name so many events that turn out to do nothing. The journal has all of them.
+/// The most events without effect that the caveats name. The journal has all of them.
 const MOST_IDLE_EVENTS: usize = 3;
 
 pub fn summary(run: &FinishedRun) -> Json {
@@ -83,7 +83,7 @@ pub fn caveats(run: &FinishedRun) -> Vec<String> {
     caveats
 }
 
-/// A word, or the number of messages that move as one.
+/// The grain as JSON: `auto`, `flow`, or the number of messages in a bundle.
 pub fn grain_json(grain: Grain) -> serde_json::Value {
     match grain {
         Grain::Auto | Grain::Flow => json!(grain.to_string()),

@@ -4,7 +4,8 @@ use super::finished::FinishedRun;
 use crate::scenario::ids::TopicId;
 use crate::scenario::measure::Measure;
 
-/// Each topic that is fed from outside and has messages that none of its groups was ever given, with their count.
+/// Counts, for each topic with a producer or an initial backlog, the messages that none of its groups was
+/// ever given. Topics with no such messages are left out.
 pub fn unread_by_topic(run: &FinishedRun) -> Vec<(TopicId, f64)> {
     let settings = run.settings();
     let of_topic = |topic: TopicId| {

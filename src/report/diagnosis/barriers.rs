@@ -22,7 +22,8 @@ pub fn explain(case: &Case<'_>, obstacle: Obstacle) -> Stall {
     }
 }
 
-/// The partitions that stand still when the run ends. A larger backlog elsewhere must not hide them.
+/// Findings for the partitions that are still stuck when the run ends. A larger backlog elsewhere must not
+/// hide them.
 pub fn lasting(case: &Case<'_>) -> Vec<Finding> {
     let finding = |obstacle: Obstacle| {
         let stall = barred(case, obstacle)

@@ -1,4 +1,4 @@
-//! Why a group is behind: the course of its backlog, and what that waits for.
+//! Why a group is behind: which way its backlog is heading, and what the backlog waits for.
 
 use super::case::Case;
 use super::finding::{Finding, Kind};
@@ -49,7 +49,7 @@ pub fn why_behind(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding_on(kind, stall.title, evidence, &stall.setting.parts()))
 }
 
-/// A change of settings just before the group falls behind.
+/// A sentence to append, if an event changes settings just before the group falls behind.
 fn trigger(case: &Case<'_>, story: &Story) -> Option<String> {
     const JUST_BEFORE: Time = Time::secs(10);
     let began_at = story.episode.began_at;
@@ -85,7 +85,8 @@ fn imbalance(case: &Case<'_>) -> Outlook {
     }
 }
 
-/// The backlog is not seen to grow, by luck or because other members are still catching up.
+/// For a group that gets more than it can process, although its backlog is not growing: by chance, or because
+/// other members are still catching up.
 fn overloaded(case: &Case<'_>, overload: Overload) -> Outlook {
     let who = if overload.is_of_one_member { "Its busiest member" } else { "The group" };
     let evidence = format!(

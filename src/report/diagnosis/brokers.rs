@@ -40,7 +40,7 @@ pub fn memory(run: &FinishedRun) -> Option<Finding> {
     ))
 }
 
-/// The longest outage of a topic that no failover ends, or else the longest that makes sends fail.
+/// A finding for the longest outage of any topic. A failover counts only if sends failed in the run.
 pub fn unavailable(run: &FinishedRun) -> Option<Finding> {
     let failed = run.total(Measure::Failed);
     let of_topics = run.outcome.outages.iter().filter_map(|outage| match outage.place {
@@ -66,7 +66,7 @@ pub fn unavailable(run: &FinishedRun) -> Option<Finding> {
     Some(Finding::new(Kind::BrokerFailure, title, evidence, &setting(outage, run).parts()))
 }
 
-/// Which brokers are down, and what that stops for how long.
+/// Says which brokers are down, what that stops, and for how long.
 pub fn describe(outage: &Outage, run: &FinishedRun) -> String {
     let settings = &run.outcome.last_settings;
     let what = match outage.place {
@@ -100,7 +100,8 @@ pub fn describe(outage: &Outage, run: &FinishedRun) -> String {
     )
 }
 
-/// More replicas would have ended a lasting outage. Only the event itself bears on a failover.
+/// The setting to name for an outage: `replicas` if too few were left, and otherwise the event that failed
+/// the broker.
 pub fn setting(outage: &Outage, run: &FinishedRun) -> Path {
     match (outage.place, run.last_event(outage.from, |event| event.fail.is_some())) {
         (Place::Topic(topic), _) if outage.trouble != Trouble::Failover => {
@@ -111,7 +112,8 @@ pub fn setting(outage: &Outage, run: &FinishedRun) -> Path {
     }
 }
 
-/// An outage can follow straight on another, as the wait for a hung leader follows the wait for its fencing.
+/// The start of an outage, or of the earlier outages that run straight into it. For example, the wait for a
+/// hung leader follows the wait for that leader to be fenced.
 fn began_at(outage: &Outage, run: &FinishedRun) -> Time {
     let leads_to_it = |earlier: &&Outage| {
         (earlier.place, earlier.until) == (outage.place, outage.from)

@@ -1,4 +1,4 @@
-//! What binds a group whose backlog waits for a free thread.
+//! What limits a group whose backlog waits for a free thread.
 
 use super::case::Case;
 use super::finding::{Finding, Kind};
@@ -10,7 +10,8 @@ use crate::scenario::settings::Client;
 use crate::scenario::values::Keys;
 use crate::units::{Unit, show};
 
-/// A queue that takes this share of the threads' work sets the pace. A little waiting comes from chance.
+/// A limit, a pool or the CPU is the cause if waiting for it takes this share of the threads' busy time. Less
+/// waiting than that comes from chance.
 const QUEUEING: f64 = 0.2;
 
 pub fn finding(case: &Case<'_>, outlook: Outlook) -> Finding {
@@ -34,7 +35,8 @@ pub fn finding(case: &Case<'_>, outlook: Outlook) -> Finding {
         })
 }
 
-/// A sentence to add, if threads idle because the partitions do not go evenly into a fixed number of members.
+/// A sentence to append, if threads are idle because the partitions do not divide evenly among a fixed number
+/// of members.
 fn uneven_shares(case: &Case<'_>) -> String {
     let members = case.members() as usize;
     let partitions = case.partitions().len();
@@ -53,7 +55,8 @@ fn uneven_shares(case: &Case<'_>) -> String {
     }
 }
 
-/// A sentence to add, if all threads are busy, and more members would still leave one partition behind.
+/// A sentence to append, if one partition gets more than a member can process, so that more members would not
+/// be enough.
 fn beyond_one_member(case: &Case<'_>) -> Option<String> {
     let seconds = case.settings.duration.seconds();
     let rate = |one: &PartitionOutcome| {
@@ -77,7 +80,7 @@ fn beyond_one_member(case: &Case<'_>) -> Option<String> {
     })
 }
 
-/// The threads wait for a permit, a connection or the CPU.
+/// A finding, if the threads wait for a rate limit, a connection or the CPU.
 fn queueing(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let evidence = outlook.evidence.clone();
     let at_a_limit =
@@ -147,7 +150,7 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
         && traffic > 2.0 / partitions.len() as f64;
     let is_hot = is_sticky
         || traffic > 1.2 / partitions.len() as f64 && backlog > (1.15 * traffic).clamp(0.3, 0.95);
-    // Of a dozen messages with random keys, one partition often gets half.
+    // Rule out chance: of a dozen messages with random keys, one partition often gets half.
     let even = partitions.iter().map(|one| one.given as f64).sum::<f64>() / partitions.len() as f64;
     if !is_hot || (hot.given as f64) < even + 3.0 * even.sqrt() {
         return None;
@@ -195,8 +198,8 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     Some(case.finding_on(Kind::HotPartition, "has a hot partition", evidence, &path))
 }
 
-/// For a group that keeps up: the setting behind queueing if its threads are busy enough for that, and
-/// else behind what they do most.
+/// The setting to name for a group that keeps up but is slow. Threads that are over half busy make messages
+/// queue, so [`key`] chooses. Otherwise the setting is that of the threads' main activity.
 pub fn key_of_waits<'a>(case: &Case<'a>) -> Vec<&'a str> {
     match case.measured.work().first() {
         _ if case.measured.occupied() > 0.5 => key(case),
@@ -207,8 +210,8 @@ pub fn key_of_waits<'a>(case: &Case<'a>) -> Vec<&'a str> {
     }
 }
 
-/// The setting behind an overhead that takes most of the time, else behind the number of threads if
-/// that can grow, else behind what the threads do most.
+/// The setting to name for a busy group. The first choice is an overhead that takes most of the time, then
+/// the number of threads if that can grow, and then the threads' main activity.
 fn key<'a>(case: &Case<'a>) -> Vec<&'a str> {
     let rules = case.rules;
     let has_room = rules.client == Client::Share || case.members() < case.partitions().len() as f64;

@@ -15,7 +15,7 @@ pub struct Case<'a> {
     pub run: &'a FinishedRun,
     pub index: GroupId,
     pub name: &'a str,
-    /// Both as they stand at the end of the run.
+    /// The settings, and the group's own, as they stand at the end of the run.
     pub settings: &'a Settings,
     pub rules: &'a Group,
     pub course: Course,
@@ -48,7 +48,7 @@ impl<'a> Case<'a> {
         self.run.count(measure.of(self.index))
     }
 
-    /// `key` is one of the group's.
+    /// A finding whose setting is `key` within the group's table.
     pub fn finding(&self, kind: Kind, title: &str, evidence: String, key: &[&str]) -> Finding {
         self.finding_on(kind, title, evidence, &[&["group", self.name], key].concat())
     }

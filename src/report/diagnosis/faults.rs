@@ -33,7 +33,7 @@ pub fn pod_memory(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding(Kind::PodMemory, "runs out of memory", evidence, key))
 }
 
-/// Failures kill the group's processes, under `errors.retry = "crash"`.
+/// A finding, if failures kill the group's pods under `errors.retry = "crash"`.
 pub fn fatal(case: &Case<'_>) -> Option<Finding> {
     let first = case.entries(EntryKind::FatalFailure).next()?;
     let from = case.settings.moment(first.at.seconds());
@@ -60,7 +60,7 @@ pub fn fatal(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding(kind, title, evidence, &["errors", "retry"]))
 }
 
-/// A downstream that the group calls goes down under load.
+/// A finding, if a downstream that the group calls collapses under load.
 pub fn collapse(case: &Case<'_>) -> Option<Finding> {
     let (call, index, at) = case.rules.calls().find_map(|call| {
         let index = case.settings.downstream_named(&call.name)?;
@@ -108,7 +108,7 @@ pub fn storm(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding(kind, title, evidence, key))
 }
 
-/// Most attempts fail, whatever the message.
+/// A finding, if most attempts fail, whatever the message.
 pub fn failing(case: &Case<'_>) -> Option<Finding> {
     let retries = case.count(Measure::Retries);
     let processed = case.count(Measure::Processed);
@@ -135,7 +135,7 @@ pub fn failing(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding(Kind::Failing, "fails most of its attempts", evidence, &key))
 }
 
-/// The group keeps up, but sends over a tenth of its messages to a dead-letter topic.
+/// A finding, if the group sends over a tenth of its messages to a dead-letter topic.
 pub fn dead_letters(case: &Case<'_>) -> Option<Finding> {
     let (parked, given) = (case.count(Measure::DeadLettered), case.count(Measure::Given));
     let evidence = format!(
@@ -153,7 +153,7 @@ pub fn dead_letters(case: &Case<'_>) -> Option<Finding> {
     })
 }
 
-/// The group keeps up only because most of its optional calls fail.
+/// A finding, if most of the group's optional calls fail, so that messages are finished without them.
 pub fn going_without(case: &Case<'_>) -> Option<Finding> {
     let settings = case.run.settings();
     let processed = case.count(Measure::Processed);

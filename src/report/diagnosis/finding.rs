@@ -12,7 +12,7 @@ pub struct Finding {
     pub kind: Kind,
     pub title: String,
     pub evidence: String,
-    /// The path of the setting that bears on the finding.
+    /// The path of the setting that has most to do with the finding.
     pub setting: Option<String>,
     pub advice: Option<&'static str>,
 }

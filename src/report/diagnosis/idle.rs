@@ -8,11 +8,13 @@ use crate::scenario::measure::Measure;
 use crate::scenario::settings::Assignor;
 use crate::units::show;
 
-/// A rebalance is a cause if it takes this share of the episode, and longer than a few heartbeats.
+/// A rebalance is a cause if it takes over `LONG_SHARE` of the episode, and over `LONG_SECONDS`, which is a
+/// few heartbeats.
 const LONG_SHARE: f64 = 0.1;
 const LONG_SECONDS: f64 = 15.0;
 
-/// `range` deals each topic out by itself, so the first members get a partition of every topic.
+/// A finding, if the `range` assignor leaves members idle. It assigns each topic separately, so the first
+/// members get a partition of every topic.
 pub fn by_the_assignor(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let rules = case.rules;
     let (members, partitions) = (case.members(), case.partitions().len() as f64);
@@ -35,7 +37,7 @@ pub fn by_the_assignor(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     ))
 }
 
-/// There are more members than partitions.
+/// A finding, if the group has more members than partitions.
 pub fn past_the_partitions(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let members = case.members();
     let idle = case.run.gauge(Measure::Idle.of(case.index)).end?;
@@ -49,8 +51,8 @@ pub fn past_the_partitions(case: &Case<'_>, outlook: &Outlook) -> Option<Finding
     Some(case.finding_on(Kind::PartitionCap, "is capped by its partitions", evidence, &path))
 }
 
-/// New members get no partition until the old ones have finished their polls. The old members are busy
-/// meanwhile, so the backlog itself is not seen to wait for the rebalance.
+/// A finding, if new members wait long for the old ones to finish their polls and rejoin. The old members are
+/// busy meanwhile, so the profile does not show the backlog as waiting for a rebalance.
 pub fn in_a_rebalance(case: &Case<'_>) -> Option<Finding> {
     let episode = case.story?.episode;
     if case.measured.main_hold() == Hold::Rebalance {

@@ -52,7 +52,8 @@ pub fn finding(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding_on(Kind::Loss, "loses messages", evidence, &path))
 }
 
-/// That of its topics which keeps messages the shortest, by size or else by time.
+/// The path of the retention setting to name: that of a topic with a size limit, or else the shortest
+/// `retention` among the group's topics.
 fn retention<'a>(case: &Case<'a>) -> Vec<&'a str> {
     let topics = case.rules.topic.iter().map(|&topic| &case.settings.topic[topic]);
     let topic = topics

@@ -12,7 +12,8 @@ use crate::scenario::measure::{Measure, Nature, Owner, Probe};
 use crate::scenario::settings::Commit;
 use crate::units::show;
 
-/// The main groups whose waits a check is about: a group that it names, or each stage before an objective.
+/// The main groups whose lag or latency a check is about: a group that the check names, or every stage that
+/// an objective or an end-to-end latency covers.
 pub fn groups_behind(check: &Condition, run: &FinishedRun) -> Vec<GroupId> {
     let groups = |Probe { measure, owner }: Probe| match (measure, owner) {
         (_, Owner::Objective(objective)) => run.outcome.objectives[objective].stages.clone(),
@@ -26,7 +27,7 @@ pub fn groups_behind(check: &Condition, run: &FinishedRun) -> Vec<GroupId> {
     named.map(|group| run.settings().main_of(group)).collect()
 }
 
-/// What the messages of a group that keeps up wait for, when a `check` on those waits fails.
+/// Says what messages wait for in a group that keeps up, but fails a `check` on its lag or latency.
 pub fn by_waits(case: &Case<'_>, check: &Condition) -> Finding {
     if let Some(finding) = late_commits(case, check) {
         return finding;
@@ -65,7 +66,7 @@ pub fn by_waits(case: &Case<'_>, check: &Condition) -> Finding {
     }
 }
 
-/// A check on lag fails, though most of that lag is work that is done and not yet committed.
+/// A finding, if a check on lag fails although most of that lag is finished and only waits for a commit.
 fn late_commits(case: &Case<'_>, check: &Condition) -> Option<Finding> {
     let Commit::Every(interval) = case.rules.commit else { return None };
     let [lag, backlog] =
@@ -82,7 +83,7 @@ fn late_commits(case: &Case<'_>, check: &Condition) -> Option<Finding> {
     })
 }
 
-/// For a goal that is about no wait, such as a cost or a count of duplicates.
+/// The finding for a missed goal that is not about lag or latency, such as a cost or a count of duplicates.
 pub fn without_a_cause(run: &FinishedRun, check: &Condition) -> Finding {
     let evidence = format!(
         "No group falls behind, and no message is lost or refused. The goal that is missed is \"{}\".",

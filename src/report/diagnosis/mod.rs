@@ -1,4 +1,4 @@
-//! Why a run went as it did, from what it measured. A finding names a setting, and no value for it.
+//! Why a run went as it did, from what the run measured. A finding names a setting, but suggests no value.
 
 mod barriers;
 mod behind;
@@ -76,8 +76,8 @@ fn healthy(run: &FinishedRun) -> Finding {
     Finding::without_a_setting(Kind::Healthy, "Healthy", evidence)
 }
 
-/// An autoscaler that flaps, the gravest of the other causes, a long wait for a rebalance, partitions that
-/// stand still, and any loss that those do not explain.
+/// The findings for one group, in order: a flapping autoscaler, the most serious other cause, a long wait for
+/// a rebalance, stuck partitions, and any loss that those findings do not explain.
 fn examine(case: &Case<'_>) -> Vec<Finding> {
     let cause = faults::pod_memory(case)
         .or_else(|| faults::fatal(case))

@@ -2,7 +2,7 @@
 
 use super::finding::Kind;
 
-/// How the backlog goes, whatever the cause.
+/// The part of a finding that says whether the backlog grows or drains, whatever the cause.
 pub struct Outlook {
     pub kind: Kind,
     pub title: &'static str,

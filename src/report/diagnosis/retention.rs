@@ -3,10 +3,11 @@
 use super::case::Case;
 use crate::scenario::measure::Measure;
 
-/// Nothing stays as it is for so many seconds, so a later loss gets no date.
+/// No loss is forecast beyond this many seconds, because traffic does not stay the same for so long.
 const FAR_OFF: f64 = 8.0 * 86_400.0;
 
-/// A sentence to add: when loss began, or when it begins in the partition that retention reaches first.
+/// A sentence to append: when loss began, or when it will begin in the partition that retention reaches
+/// first.
 pub fn outlook(case: &Case<'_>) -> Option<String> {
     if let Some(at) = case.run.moment(Measure::FirstLossAt.of(case.index)) {
         return Some(format!(" Messages are lost from {} on.", case.settings.moment(at)));

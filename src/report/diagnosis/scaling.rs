@@ -6,10 +6,10 @@ use super::outlook::Outlook;
 use crate::scenario::measure::Measure;
 use crate::units::show;
 
-/// Traffic that stays above this share of what it was gives no reason to scale down.
+/// Traffic that stays above this share of its earlier level gives no reason to scale down.
 const LEVEL_TRAFFIC: f64 = 0.8;
 
-/// The group shrinks and then grows again. The places are rows of the run.
+/// A stretch in which the group shrinks and then grows again. Each field is the index of a row of the gauges.
 #[derive(Clone, Copy)]
 struct Dip {
     high_from: usize,
@@ -61,7 +61,7 @@ fn dips(pods: &[f64]) -> Vec<Dip> {
     dips
 }
 
-/// The group catches up, with pods that came only after it had fallen behind.
+/// A finding, if the group catches up with pods that came only after it had fallen behind.
 pub fn late(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     case.rules.autoscale.as_ref()?;
     let episode = case.story?.episode;

@@ -11,7 +11,7 @@ use crate::scenario::settings::{Client, Event, Order};
 use crate::units::{Time, show};
 
 pub struct Stall {
-    /// None where the course of the backlog gives the kind.
+    /// None if the finding takes its kind from the backlog's outlook.
     pub kind: Option<Kind>,
     pub title: &'static str,
     pub why: String,
@@ -77,7 +77,7 @@ pub fn peak_at(case: &Case<'_>) -> Time {
     case.story.map_or(Time::NEVER, |story| story.episode.peak_at)
 }
 
-/// Which event set `path` before the backlog's peak, as the end of a sentence.
+/// A clause that names the event that set `path` before the backlog's peak. Empty if no event did.
 pub fn set_by(case: &Case<'_>, path: &Path) -> String {
     let sets_it = |event: &Event| event.set.as_ref().is_some_and(|set| set.0.at(&path.0).is_some());
     case.run.last_event(peak_at(case) - Time::TICK, sets_it).map_or(String::new(), |entry| {
@@ -119,7 +119,8 @@ fn stopped(case: &Case<'_>, state: &'static str, key: &str) -> Stall {
     Stall { kind: Some(Kind::Stopped), title: "is not reading", why, setting }
 }
 
-/// The pods that the last `crash` before the backlog's peak keeps away, if it has a `down_for`.
+/// Describes the pods that the last `crash` before the backlog's peak keeps down, if that crash has a
+/// `down_for`.
 pub fn pods_away(case: &Case<'_>) -> Option<Stall> {
     let keeps_away = |event: &Event| {
         event
@@ -226,7 +227,7 @@ fn fetches(case: &Case<'_>) -> Stall {
     let oldest = case.story.map_or(Time::ZERO, |story| story.episode.oldest);
     let mut topics = rules.topic.iter().map(|&topic| &case.settings.topic[topic]);
     let cold = topics.find(|topic| topic.cold_after.is_some_and(|age| oldest > age));
-    // With a backlog there is enough to send, unless one fetch may not take that much.
+    // With a backlog the broker has `fetch_min_bytes` to send, unless one fetch may not take that much.
     let is_held = rules.fetch_min_bytes > 1.0
         && cold.is_none()
         && (rules.fetch_time == Time::ZERO
@@ -264,7 +265,8 @@ fn fetches(case: &Case<'_>) -> Stall {
     Stall { kind: Some(kind), title, why, setting: own(case, &[key]) }
 }
 
-/// The back-off in seconds and the queue's size, if a member works off its full queue in less time than the back-off takes.
+/// librdkafka's fetch back-off in seconds and its queue's size in kB, if a member empties a full queue before
+/// the back-off ends.
 fn waits_out_a_full_queue(case: &Case<'_>) -> Option<(f64, u64)> {
     let rules = case.rules;
     let (backoff, kbytes) = rules.fetch_queue_backoff.zip(rules.queued_max_messages_kbytes)?;
