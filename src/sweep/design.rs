@@ -7,10 +7,12 @@ use crate::scenario::draws::Replications;
 use crate::scenario::{Document, Override, Scenario};
 
 pub const MOST_RUNS: usize = 100_000;
-/// Raised whenever a scenario's results change, so that no sweep mixes old runs with new ones.
+/// The version of the model. Raise it whenever a scenario's results change, so that no sweep mixes old runs
+/// with new ones.
 pub const MODEL: u32 = 3;
 
-/// What a sweep is, in full. It heads the file of its runs, so shards can be merged anywhere.
+/// The full description of a sweep. It is the first line of the file of runs, so shards can be merged
+/// anywhere.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Design {
     pub format: u32,
@@ -27,7 +29,7 @@ pub struct Design {
     /// Each variant, and which of the axes apply to it.
     pub variants: Vec<(String, Vec<bool>)>,
     pub seeds: usize,
-    /// None if nothing is uncertain.
+    /// How many cases are drawn from the uncertain settings. None if nothing is uncertain.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cases: Option<usize>,
 }
@@ -54,7 +56,7 @@ impl Design {
         self.seeds.saturating_mul(self.cases.unwrap_or(1))
     }
 
-    /// In the order of the runs, each of which is repeated for every case and seed.
+    /// The points in the order in which they run. Each point is run once for every case and seed.
     pub fn points(&self) -> Vec<Point> {
         let mut points = Vec::new();
         for (variant, applies) in &self.variants {
@@ -75,7 +77,8 @@ impl Design {
         points
     }
 
-    /// Saturates, so that it can be checked before any point is made.
+    /// The number of runs. The count saturates, so that it can be checked against the limit before any point
+    /// is made.
     pub fn runs(&self) -> usize {
         let of_variant = |applies: &Vec<bool>| {
             self.axes
@@ -95,7 +98,7 @@ impl Design {
             .map(|(axis, value)| value.map_or("", |value| &axis.values[value]))
     }
 
-    /// The scenario for titles and names. The data files need not be there.
+    /// Reads the scenario for its titles, names and checks. Its data files need not exist.
     pub fn outline(&self, variant: &str) -> Result<Scenario, Error> {
         let document = Document::parse(&self.text, &self.file, "".as_ref())?;
         let overrides = Override::parse_all(self.sets.as_slice())?;

@@ -1,4 +1,5 @@
-//! Whether a sweep's rows meet different faults. A lost zone and a lost broker are not rivals, so such rows get no rank.
+//! Whether a sweep's rows simulate different faults. A lost zone and a lost broker are not alternatives to
+//! choose between, so such rows get no rank.
 
 use std::collections::BTreeSet;
 
@@ -43,7 +44,8 @@ fn faults_of(design: &Design, variant: &str) -> BTreeSet<(Vec<String>, String)> 
     events.chain(settings).map(|(path, node)| (path.0, node.to_string())).collect()
 }
 
-/// A crash of one named pod is how a remedy replaces that pod.
+/// Whether an event injects a fault. A crash of one named pod does not count, since that is how a remedy
+/// replaces the pod.
 fn is_a_fault(event: &Node) -> bool {
     event.get("fail").is_some_and(Node::is_table)
         || event.get("crash").is_some_and(|crash| crash.is_table() && crash.get("pod").is_none())

@@ -4,7 +4,7 @@ use super::record::{Records, Shard};
 use crate::error::{Error, Problem, listed};
 use crate::units::show;
 
-/// Each shard comes with the name of its folder.
+/// Joins the runs of all shards. Each shard comes with the name of its folder, for errors.
 pub fn merge(
     shards: impl Iterator<Item = Result<(String, Records), Error>>,
 ) -> Result<Records, Error> {

@@ -59,7 +59,8 @@ impl Sweep {
                 *name == BASELINE || request.variants.iter().any(|chosen| chosen == name)
             });
         }
-        // A path applies to the variants that have the most of the tables that it lies in.
+        // An axis applies only to the variants that have the most of the tables along its path. For example,
+        // `event.scale.at` applies only to the variants that have the event `scale`.
         let depths_in = |name: &&str| {
             baseline
                 .variant(name)

@@ -1,4 +1,4 @@
-//! Ranking a sweep's points by what a design review asks.
+//! Ranks a sweep's points: by losses and checks first, then by time to drain, then by cost.
 
 use std::sync::Arc;
 
@@ -15,9 +15,9 @@ use crate::units::Unit;
 pub struct Ranking<'a> {
     pub records: &'a Records,
     pub draws: Replications,
-    /// The baseline's, for its currency and its clock.
+    /// The baseline's settings, for their currency and their clock.
     pub settings: Arc<Settings>,
-    /// The best first, unless the rows meet different faults. Then they stand in the order of their runs.
+    /// The rows, best first. If they simulate different faults, they stay in the order of their runs.
     pub rows: Vec<Row<'a>>,
     pub is_over_faults: bool,
     /// The text and the unit of `--rank-by`.
@@ -28,20 +28,20 @@ pub struct Ranking<'a> {
 
 pub struct Row<'a> {
     pub point: Point,
-    /// By case and seed.
+    /// The row's runs, ordered by case and then by seed.
     pub runs: Vec<&'a Run>,
-    /// By [`Metric`], then by run.
+    /// Each metric's value in each run, indexed by [`Metric`] and then by run.
     values: Vec<Vec<f64>>,
     estimates: Vec<Estimate>,
     /// How many checks pass in enough of the runs, and how many there are.
     pub checks: (usize, usize),
     /// How many of the runs pass every check.
     pub runs_passed: usize,
-    /// How many more runs fail than may.
+    /// How many runs fail beyond the number that may fail.
     shortfall: usize,
-    /// 0 for the rows that lose least. Rows that lose about as much share a number.
+    /// The row's rank by messages lost: 0 if it loses none. Rows that lose about as many share a rank.
     loss_rank: usize,
-    /// Whether the seeds cannot tell the row from the row above.
+    /// Whether the row differs from the row above by no more than the noise between seeds.
     pub is_tied: bool,
     pub versus: Option<(Metric, f64)>,
 }
@@ -51,7 +51,7 @@ impl Row<'_> {
         self.estimates[metric as usize]
     }
 
-    /// What nine in ten of its runs lie between, leaving out those with no value.
+    /// The range that holds a metric in nine of ten runs. Runs with no value are left out.
     pub fn spread(&self, metric: Metric) -> Option<Spread> {
         Spread::of(self.values[metric as usize].iter().copied())
     }
@@ -60,13 +60,13 @@ impl Row<'_> {
         self.runs_passed as f64 / self.runs.len() as f64
     }
 
-    /// Money if anything has a price, and else consumer-hours.
+    /// The cost per hour if anything has a price, and otherwise consumer-hours.
     pub fn price(&self) -> f64 {
         let money = self.get(Metric::Cost).mean;
         if money.is_nan() { self.get(Metric::ConsumerHours).mean } else { money }
     }
 
-    /// How badly its alerts warn. The least is the best.
+    /// A sort key for the row's alerts: misses, false alarms and negated lead. Lower is better.
     pub fn alert_score(&self) -> [f64; 3] {
         let mean = |metric| self.get(metric).mean;
         [mean(Metric::Misses), mean(Metric::FalseAlarms), -mean(Metric::Lead)].map(last_if_absent)
@@ -98,8 +98,8 @@ impl Row<'_> {
         }
     }
 
-    /// What orders the row before any measure does: whether it loses, how many checks it fails and in how
-    /// many cases, whether it refuses, whether it stays behind, and how much it loses.
+    /// The first sort key, where lower is better: whether the row loses messages, how many checks it fails,
+    /// in how many cases too many, whether it refuses sends, whether it stays behind, and its rank by losses.
     pub fn class(&self) -> (bool, usize, usize, bool, bool, usize) {
         let has_cases = !self.runs[0].case.is_empty();
         (
@@ -112,12 +112,14 @@ impl Row<'_> {
         )
     }
 
-    /// What orders the row within its class. Among those that never fall behind, cost does.
+    /// The metric that orders the row within its class. Rows that never fall behind tie on it, and cost
+    /// decides.
     fn deciding(&self) -> Metric {
         if self.get(Metric::Drain).mean.is_finite() { Metric::Drain } else { Metric::Left }
     }
 
-    /// Rivals meet the same traffic for a seed, so their differences are taken seed by seed.
+    /// Whether two rows differ on `metric` by no more than noise. Rows get the same traffic for a seed, so
+    /// differences are taken seed by seed.
     fn is_level_with(&self, other: &Row<'_>, metric: Metric) -> bool {
         let pairs = self.values[metric as usize].iter().zip(&other.values[metric as usize]);
         Estimate::of(pairs.map(|(own, theirs)| if own == theirs { 0.0 } else { own - theirs }))
@@ -126,7 +128,8 @@ impl Row<'_> {
 }
 
 impl<'a> Ranking<'a> {
-    /// Every run must be there. `by` is the text, the expression and the unit of `--rank-by`.
+    /// Ranks `records`, which must hold every run. `by` is the text, the expression and the unit of
+    /// `--rank-by`.
     pub fn new(records: &'a Records, by: Option<(&str, Expr, Unit)>) -> Ranking<'a> {
         let draws = records.design.draws();
         let row = |(point, runs): (Point, &'a [Option<Run>])| {
@@ -148,7 +151,7 @@ impl<'a> Ranking<'a> {
             let shortfall = (runs.len() - runs_passed).saturating_sub(draws.failures_allowed());
             let mut estimates: Vec<_> =
                 values.iter().map(|values| Estimate::of(values.iter().copied())).collect();
-            // A run with no breach has no lead, which says nothing of the others.
+            // A run with no breach has no lead. Leave such runs out, or they would make the mean NaN.
             let leads = values[Metric::Lead as usize].iter().copied();
             estimates[Metric::Lead as usize] = Estimate::of(leads.filter(|lead| !lead.is_nan()));
             Row {
@@ -212,7 +215,7 @@ impl<'a> Ranking<'a> {
         }
     }
 
-    /// A row's figure for people to read, without the sign that only turns the order round.
+    /// A row's figure for display, without the minus sign that `--rank-by` uses to reverse the order.
     pub fn shown(&self, row: &Row<'_>, metric: Metric) -> Estimate {
         let found = row.get(metric);
         if metric == Metric::Chosen && self.is_negated {
@@ -268,8 +271,9 @@ fn last_if_absent(value: f64) -> f64 {
     if value.is_nan() { f64::INFINITY } else { value }
 }
 
-/// Rows whose losses are within a tenth of each other are left to be ordered by their drain. What a row
-/// has left counts too, or the slowest row would win by never reaching the messages that it would skip.
+/// Sets `loss_rank`. Rows whose losses are within a tenth of each other share a rank, so their drain orders
+/// them. The backlog left counts as lost too, or the slowest row would win by never reaching the messages
+/// that it would skip.
 fn rank_losses(rows: &mut [Row<'_>]) {
     let undone = |row: &Row<'_>| row.get(Metric::Lost).mean + row.get(Metric::Left).mean;
     let mut losing: Vec<_> =
@@ -284,7 +288,8 @@ fn rank_losses(rows: &mut [Row<'_>]) {
     }
 }
 
-/// Each row is held against the baseline at the same values, or in a plain grid, against the first row.
+/// Sets `versus`. Each row is compared with the baseline at the same values, or with the first row if the
+/// sweep has no variants.
 fn compare_with_baseline(rows: &mut [Row<'_>], is_chosen: bool) {
     let baselines = rows.iter().take_while(|row| row.point.variant == BASELINE).count();
     let applies: Vec<_> = rows[0].point.values.iter().map(Option::is_some).collect();

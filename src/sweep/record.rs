@@ -33,10 +33,10 @@ struct Head {
 pub struct Records {
     pub design: Design,
     pub shard: Shard,
-    /// By number.
+    /// The runs, indexed by run number. None for a run that has not finished.
     pub runs: Vec<Option<Run>>,
     known_paths: BTreeSet<Arc<[String]>>,
-    /// The paths that the lines made so far leave in force.
+    /// The last list of paths that was written. A run with the same paths does not repeat the list.
     last_paths: Arc<[String]>,
 }
 
@@ -44,11 +44,11 @@ impl Shard {
     pub const WHOLE: Shard = Shard { index: 0, count: 1 };
 }
 
-/// Release 0.2.0 let a check on a latency pass by leaving unfinished messages out, and marked the run so.
+/// Release 0.2.0 let a latency check pass by leaving unfinished messages out, and put this mark on the run.
 const HIDES_UNFINISHED: &str = r#""hides_unfinished":true"#;
 
-/// Judges a run with that mark as it would be judged now. Its file does not say which of its checks on a
-/// latency was at fault, so all of them fail.
+/// Fails every latency check of a run that has the `HIDES_UNFINISHED` mark. The file does not say which check
+/// was at fault.
 fn fail_latency_checks(run: &mut Run, design: &Design) {
     let point = &design.points()[run.run / design.runs_of_a_point()];
     let Ok(scenario) = design.outline(&point.variant) else { return };

@@ -26,7 +26,7 @@ impl Estimate {
     }
 }
 
-/// Nine in ten of some values lie from `low` to `high`.
+/// The median of some values, and the range from `low` to `high` that holds nine in ten of them.
 #[derive(Clone, Copy)]
 pub struct Spread {
     pub low: f64,
@@ -35,7 +35,7 @@ pub struct Spread {
 }
 
 impl Spread {
-    /// Absent values are left out.
+    /// NaN values are left out. None if no value remains.
     pub fn of(values: impl Iterator<Item = f64>) -> Option<Spread> {
         let mut values: Vec<_> = values.filter(|value| !value.is_nan()).collect();
         values.sort_by(f64::total_cmp);

@@ -8,7 +8,8 @@ use crate::scenario::tree::{Node, Origin};
 use crate::scenario::{Document, Override};
 use crate::units::{self, Unit};
 
-/// The file's `[sweep.vary]`, with each `--vary` in place of the same path or after the rest.
+/// The axes of the file's `[sweep.vary]`, followed by each `--vary`. A flag replaces an axis with the same
+/// path.
 pub fn axes(document: &Document, flags: &[String]) -> Result<Vec<(Path, Vec<Node>)>, Error> {
     let mut lists: Vec<_> = document
         .vary
@@ -102,7 +103,8 @@ fn split_list(text: &str) -> Vec<String> {
     items
 }
 
-/// `50,500` is two values, but a bare number cannot stand beside a unit or before a leading zero.
+/// Whether a comma separates thousands. `50,500` is two values, but `1,600/s` and `1,050` are one each: a
+/// bare number cannot be listed with a unit, and no value starts with a zero.
 fn marks_thousands(before: &str, after: &str) -> bool {
     let digits = after.bytes().take_while(u8::is_ascii_digit).count();
     let has_unit = units::parse_any(

@@ -16,7 +16,8 @@ use crate::units::{Range, Unit, rounded};
 
 /// A range of up to this many whole numbers is tried one by one.
 const MOST_ONE_BY_ONE: f64 = 256.0;
-/// A wider one is cut into this many parts, and the part with the answer into ten, again and again.
+/// A wider range is cut into this many parts. The part that holds the answer is then cut into ten,
+/// repeatedly.
 const FIRST_PARTS: usize = 50;
 const FIGURES: usize = 3;
 
@@ -55,7 +56,7 @@ impl<'a> Search<'a> {
         Ok(Search { scenario, path, range, origin: value.origin, is_least, judge })
     }
 
-    /// `progress` hears how many values have been tried.
+    /// Runs the search. `progress` is called with the number of values tried so far.
     pub fn run(&self, progress: &dyn Fn(usize)) -> Result<Bound, Error> {
         let Range { low, high, step, .. } = self.range;
         let step = step.or((self.is_whole() && high - low <= MOST_ONE_BY_ONE).then_some(1.0));
@@ -96,7 +97,8 @@ impl<'a> Search<'a> {
         self.range.unit == Unit::Count && takes_whole_numbers(&self.path)
     }
 
-    /// Round values strictly between two others, spaced by ratio if those are far apart.
+    /// Returns round values strictly between `from` and `to`. They are spaced by ratio if `to` is over 20
+    /// times `from`.
     fn between(&self, from: f64, to: f64, parts: usize) -> Vec<f64> {
         let at = |share: f64| {
             if from > 0.0 && to / from > 20.0 {

@@ -1,7 +1,7 @@
 //! Finding the cheapest point of a grid that passes.
 //!
-//! Points are tried in the order of the least that each can cost, until none is left that could be
-//! cheaper than the runner-up. Nothing is inferred from one point about another.
+//! Points are tried in order of their lowest possible cost, until no point is left that could be cheaper than
+//! the runner-up. Nothing is inferred from one point about another.
 
 use rayon::prelude::*;
 
@@ -21,7 +21,7 @@ use crate::units::rounded;
 pub struct Grid<'a> {
     scenario: &'a Scenario,
     pub axes: Vec<(Path, Vec<Node>)>,
-    /// The cheapest first.
+    /// The grid's points, in order of their lowest possible cost.
     points: Vec<Candidate>,
 }
 
@@ -29,7 +29,7 @@ pub struct Grid<'a> {
 struct Candidate {
     /// For each axis, the index of a value.
     values: Vec<usize>,
-    /// An hour.
+    /// The lowest cost per hour that the point can have.
     least_cost: f64,
 }
 
@@ -43,14 +43,15 @@ pub struct Design {
 pub struct Found {
     pub winner: Option<Design>,
     pub runner_up: Option<Design>,
-    /// The dearest first: what fails just below the winner, or with no winner, the dearest point.
+    /// The failing designs that cost just less than the winner, the most expensive first. With no winner, the
+    /// most expensive point.
     pub failing: Vec<Design>,
     pub headroom: Option<Headroom>,
     pub tried: usize,
 }
 
 impl<'a> Grid<'a> {
-    /// `vary` has the text after each `--vary`. Every point is checked now.
+    /// Builds the grid, and validates every point. `vary` has the text after each `--vary`.
     pub fn new(scenario: &'a Scenario, vary: &[String], judge: &Judge) -> Result<Grid<'a>, Error> {
         let file = &scenario.document.file;
         super::require_goals(scenario)?;
@@ -104,7 +105,7 @@ impl<'a> Grid<'a> {
         self.scenario.with(self.axes.iter().zip(values).map(set))
     }
 
-    /// `progress` hears how many points have been tried.
+    /// Runs the search. `progress` is called with the number of points tried so far.
     pub fn search(&self, judge: &Judge, progress: &dyn Fn(usize)) -> Result<Found, Error> {
         let mut found = Found::default();
         let mut failed = Vec::new();
@@ -145,8 +146,8 @@ impl<'a> Grid<'a> {
         Ok(found)
     }
 
-    /// Of the points that `failed`: the dearest that is cheaper than the winner, and for each setting, the
-    /// nearest that differs from the winner in it alone.
+    /// Picks from the points that `failed` and cost less than the winner: the most expensive, and for each
+    /// setting, the most expensive that differs from the winner in that setting alone.
     fn just_below<'p>(
         &self,
         winner: Option<&Design>,
@@ -178,7 +179,8 @@ impl Found {
         could_be_surer || point.least_cost < cost_of(runner_up)
     }
 
-    /// Among designs of equal cost the surer wins, and then the one that was listed first.
+    /// Updates the winner and the runner-up. At equal cost, the design that passes more runs wins, and then
+    /// the one that was tried first.
     fn consider(&mut self, design: Design) {
         let mut best: Vec<_> = [self.winner.take(), self.runner_up.take(), Some(design)]
             .into_iter()
@@ -199,7 +201,7 @@ fn cost_of(design: &Design) -> f64 {
     rounded(design.record.hourly_cost(), 9)
 }
 
-/// An hour, whatever autoscalers and events do. Without them it is the cost itself.
+/// A lower bound on the cost per hour, whatever autoscalers and events do. Without those, the bound is exact.
 fn least_cost(scenario: &Scenario) -> f64 {
     let least = |part: &dyn Fn(&Settings) -> f64| {
         scenario.phases.iter().map(part).fold(part(&scenario.settings), f64::min)

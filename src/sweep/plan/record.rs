@@ -22,7 +22,7 @@ pub struct Failure<'a> {
 }
 
 impl Record {
-    /// None if the design does not pass.
+    /// Runs the design, and returns None if it does not pass.
     pub fn if_it_passes(scenario: &Scenario, judge: &Judge) -> Result<Option<Record>, Error> {
         Ok(judge
             .runs_if_it_passes(scenario)?
@@ -45,7 +45,7 @@ impl Record {
         self.runs.iter().filter(move |run| !run.checks[check])
     }
 
-    /// Over the runs. NaN if nothing has a price.
+    /// The mean over the runs of the result at `path`. NaN if a run has no such result.
     pub fn mean(&self, path: &str) -> f64 {
         Estimate::of(self.runs.iter().map(|run| run.get(path).unwrap_or(f64::NAN))).mean
     }

@@ -15,7 +15,7 @@ use crate::sweep::Estimate;
 use crate::sweep::rank::{Ranking, Row};
 use crate::units::{Unit, show};
 
-/// More bands than this hide each other.
+/// The most rows to draw with bands over cases. More bands would hide each other.
 const MOST_BANDS: usize = 3;
 
 pub fn charts(ranking: &Ranking<'_>, title: &str) -> Vec<Chart> {

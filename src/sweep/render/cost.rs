@@ -1,4 +1,5 @@
-//! The chart of what each row costs, against its time to drain, its share on time, or the share of cases that it passes in.
+//! The chart of each row's cost, against its time to drain, its share on time, or the share of cases that it
+//! passes.
 
 use super::labels::{Labels, label};
 use super::lines::{MOST_LINES, colour_of, marked};
@@ -8,7 +9,7 @@ use crate::sweep::rank::{Ranking, Row};
 use crate::units::{Unit, show};
 
 const MOST_DOTS: usize = 300;
-/// Rows that do not drain lie on a line this far above the slowest that does.
+/// Rows that do not drain are drawn at this multiple of the slowest drain time.
 const ABOVE: f64 = 1.3;
 
 pub fn cost(ranking: &Ranking<'_>) -> Option<Chart> {
@@ -129,7 +130,8 @@ fn price(row: &Row<'_>, ranking: &Ranking<'_>) -> String {
     }
 }
 
-/// From the cheapest to the quickest. Only the safest rows compete: draining by loss is no bargain.
+/// The rows that no other row beats on both cost and time to drain, the cheapest first. Only rows of the best
+/// class compete, since a row that drains by losing messages is no bargain.
 fn pareto_front<'a>(ranking: &'a Ranking<'_>) -> Vec<&'a Row<'a>> {
     let place = |row: &Row<'_>| (row.price(), row.get(Metric::Drain).mean);
     let safest = ranking.rows.iter().map(Row::class).min();

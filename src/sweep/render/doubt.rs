@@ -1,4 +1,4 @@
-//! What the cases of one design show: how far its backlog can vary, and which doubt matters most.
+//! What the cases of one design show: how far its backlog can vary, and which uncertain setting matters most.
 
 use crate::render::chart::{Axis, Chart, Series, Stroke};
 use crate::report::figures::{ByMeasure, Part};
@@ -8,24 +8,27 @@ use crate::sweep::Spread;
 use crate::units::{Unit, show};
 
 const FIFTHS: [&str; 5] = ["lowest fifth", "2nd", "middle", "4th", "highest fifth"];
-/// With fewer cases in each fifth, chance decides which doubt stands out.
+/// The fewest cases that each fifth of a range needs. With fewer, chance decides which setting stands out.
 const LEAST_IN_A_FIFTH: usize = 3;
-/// A doubt matters if it moves the longest wait by more than this share of its mean.
+/// An uncertain setting matters if it moves the longest wait by more than this share of the mean.
 const NOTICEABLE: f64 = 0.2;
-/// A doubt with this share of the greatest strength cannot be told from that one.
+/// A setting with over this share of the greatest strength is reported as mattering about as much.
 const AS_STRONG: f64 = 0.75;
 const MOST_LINES: usize = 6;
 
-/// The longest wait of any message, as a geometric mean over the cases in each fifth of one doubt's range.
+/// The longest wait of any message, as a geometric mean over the cases in each fifth of one uncertain
+/// setting's range.
 pub struct Influence {
     pub path: String,
     pub waits: [f64; 5],
-    /// How closely the logarithm of the wait follows the doubt, over all cases: their covariance.
+    /// The absolute covariance, over all cases, of the setting's quantile and the logarithm of the longest
+    /// wait.
     strength: f64,
 }
 
 impl Influence {
-    /// The greatest first. Empty if there are too few cases to tell.
+    /// The influence of each uncertain setting, the strongest first. Empty if there are too few cases to
+    /// tell.
     pub fn of_each(runs: &[&Run]) -> Vec<Influence> {
         let of_one = |nth: usize| {
             let mut waits = [const { Vec::new() }; 5];
@@ -50,7 +53,7 @@ impl Influence {
     }
 }
 
-/// What to measure first. `all` has the greatest first.
+/// Says which uncertain setting to measure first. `all` has the strongest influence first.
 pub fn advice(all: &[Influence]) -> Option<String> {
     let (first, others) = all.split_first()?;
     if !first.is_noticeable() {
@@ -66,18 +69,18 @@ pub fn advice(all: &[Influence]) -> Option<String> {
     ))
 }
 
-/// The plain mean would follow one case that is hard for another reason.
+/// An arithmetic mean would be dominated by one case that is slow for another reason.
 fn geometric_mean(seconds: &[f64]) -> f64 {
     let logs = seconds.iter().map(|wait| wait.ln());
     (logs.sum::<f64>() / seconds.len() as f64).exp()
 }
 
-/// A millisecond at least, so that it has a logarithm.
+/// The age of the run's oldest message. It is at least a millisecond, so that it has a logarithm.
 fn longest_wait(run: &Run) -> f64 {
     run.highest(Measure::WorkAge, Part::Peak).max(1e-3)
 }
 
-/// `design` names what the runs are of.
+/// The chart of each uncertain setting's influence. `design` names the design, for the subtitle.
 pub fn chart(runs: &[&Run], design: &str) -> Option<Chart> {
     let all = Influence::of_each(runs);
     let line = |influence: &Influence| {
@@ -98,8 +101,8 @@ pub fn chart(runs: &[&Run], design: &str) -> Option<Chart> {
     })
 }
 
-/// The backlog over time. Over cases it is their median, in a band that holds nine in ten. Over seeds it
-/// is their mean, in a band that holds all.
+/// The backlog over time. Over cases, the line is the median and the band holds nine cases in ten. Over
+/// seeds, the line is the mean and the band holds every seed.
 pub fn backlog(label: String, runs: &[&Run]) -> Series {
     let first = runs[0];
     let at_row = |index: usize| {

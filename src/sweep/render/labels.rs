@@ -2,7 +2,8 @@
 
 use crate::sweep::rank::{Ranking, Row};
 
-/// With more values than this, the labels of a chart leave their names to its key.
+/// With more varied settings than this, a chart's labels show only values, and its subtitle names the
+/// settings.
 const MOST_NAMED: usize = 2;
 
 /// The labels of some rows.
@@ -38,7 +39,7 @@ impl<'a> Labels<'a> {
         self.with_variant(row, named.collect())
     }
 
-    /// For a chart, whose subtitle ends with the [`Labels::key`].
+    /// A label for a chart, whose subtitle must end with [`Labels::key`].
     pub fn short(&self, row: &Row<'_>) -> String {
         if self.axes.len() <= MOST_NAMED {
             return self.full(row);
@@ -80,7 +81,8 @@ pub fn label(row: &Row<'_>, ranking: &Ranking<'_>) -> String {
     Labels::of_all(ranking).full(row)
 }
 
-/// The fewest last keys of a path that no other of the `paths` ends in.
+/// The shortest ending of `path` that no other of the `paths` shares, such as `consumers` for
+/// `group.g.consumers`.
 pub fn short_name<'p>(path: &'p str, paths: &[&str]) -> &'p str {
     let mut endings = path.rmatch_indices('.').map(|(at, _)| &path[at..]);
     let is_own = |ending: &&str| paths.iter().filter(|other| other.ends_with(ending)).count() == 1;

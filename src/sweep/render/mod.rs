@@ -210,7 +210,8 @@ pub fn results_csv(records: &Records) -> Vec<u8> {
     csv.into_bytes()
 }
 
-/// Each row's checks, as judged in the first run that fails them. Failures within the allowance do not count.
+/// Each row's checks, for JUnit. A check fails only if it fails in more runs than are allowed, and then shows
+/// the first failure beyond that allowance.
 pub fn suites(ranking: &Ranking<'_>) -> Result<Vec<(String, Vec<Judgement>)>, Error> {
     let mut suites = Vec::new();
     for (variant, _) in &ranking.records.design.variants {

@@ -8,9 +8,9 @@ use crate::sweep::{Estimate, Spread};
 use crate::units::{Unit, show};
 
 pub const SHOWN_ROWS: usize = 30;
-/// In letters.
+/// The widest table that a page shows, in characters.
 const PAGE_WIDTH: usize = 120;
-/// The columns that a page or a terminal does without if it must, the least useful first.
+/// The columns that are dropped if the table is too wide, the least useful first.
 const SPARE: [&str; 11] = [
     "peak lag",
     "vs baseline",
@@ -26,7 +26,7 @@ const SPARE: [&str; 11] = [
 ];
 const OF_ALERTS: [&str; 3] = ["false alarms", "lead", "misses"];
 
-/// The table, and what it leaves out because every row has the same.
+/// Returns the table, and the columns that it leaves out because every row has the same value.
 pub fn of(ranking: &Ranking<'_>) -> (Table, Vec<String>) {
     let design = &ranking.records.design;
     let labels = Labels::of_all(ranking);
@@ -55,7 +55,7 @@ pub fn of(ranking: &Ranking<'_>) -> (Table, Vec<String>) {
     (table, common.into_iter().map(|(head, cell)| format!("{head} ({cell})")).collect())
 }
 
-/// On a page, a heading breaks between its words.
+/// The table's width on a page, where a heading can wrap between its words.
 fn page_width(table: &Table) -> usize {
     let width = |(column, head): (usize, &String)| {
         let cells = table.rows.iter().map(|row| row[column].as_str());
@@ -83,9 +83,9 @@ fn cells(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<String> {
     cells.extend(Metric::ALL.map(|(metric, .., unit)| match metric {
         Metric::Drain => drain(row, ranking, figure(metric)),
         Metric::Cost if row.spread(metric).is_some() => ranking.settings.money(row.price()),
-        // A margin in percent of a share would read as points.
+        // A margin in percent beside a percentage would be misread as percentage points.
         Metric::OnTime => estimate(Estimate { margin: 0.0, ..figure(metric) }, unit),
-        // What a row that has drained is left with is only in flight.
+        // A row that has drained has only messages in flight left.
         Metric::Left if has_drained(row) => "-".to_owned(),
         _ => estimate(figure(metric), unit),
     }));
@@ -93,7 +93,7 @@ fn cells(ranking: &Ranking<'_>, row: &Row<'_>) -> Vec<String> {
     cells
 }
 
-/// What 19 cases in 20 are no worse than.
+/// The worst-case figure: 19 cases in 20 are no worse.
 fn in_a_hard_case(row: &Row<'_>, metric: Metric) -> Estimate {
     let more_is_better = matches!(metric, Metric::OnTime | Metric::Lead);
     let worst = |spread: Spread| if more_is_better { spread.low } else { spread.high };
