@@ -1,4 +1,4 @@
-//! CSV in which users' text stays text.
+//! A CSV writer that keeps a spreadsheet from running users' text as a formula.
 
 use std::fmt::Write;
 
@@ -23,7 +23,7 @@ impl Csv {
         self.writer.write_field(format!("{guard}{text}")).expect(IN_MEMORY);
     }
 
-    /// An empty cell for what is not finite.
+    /// Writes a number, or an empty cell if the number is not finite.
     pub fn number(&mut self, value: f64) {
         self.number.clear();
         if let Some(whole) = crate::units::as_whole(value) {

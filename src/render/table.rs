@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::error::printable;
 
-/// The columns of a terminal.
+/// The width of a terminal, in characters.
 const WIDTH: usize = 100;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -14,7 +14,7 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
     /// How many columns, from the left, hold words. The rest hold numbers and align right.
     pub words: usize,
-    /// The headings of the columns that give way, in this order, if there is too little room.
+    /// The headings of the columns that are dropped, in this order, if the table is too wide.
     pub spare: Vec<&'static str>,
 }
 
@@ -27,7 +27,7 @@ impl Table {
         }
     }
 
-    /// Drops those of these columns in which no row has anything to say.
+    /// Drops each `optional` column that is zero or `-` in every row.
     pub fn without_empty(mut self, optional: &[&str]) -> Table {
         for column in (0..self.head.len()).rev() {
             if optional.contains(&self.head[column].as_str())
@@ -60,7 +60,7 @@ impl Table {
         self.words -= usize::from(column < self.words);
     }
 
-    /// Spare columns give way until it `fits`.
+    /// Drops spare columns until the table `fits`.
     pub fn narrowed_until(mut self, fits: impl Fn(&Table) -> bool) -> Table {
         for spare in self.spare.clone() {
             if let Some(column) = self.head.iter().rposition(|head| head == spare)
@@ -72,7 +72,7 @@ impl Table {
         self
     }
 
-    /// It fits a terminal: spare columns give way, and then cells wrap.
+    /// The table as text that fits a terminal. Spare columns are dropped first, and then cells wrap.
     pub fn to_text(&self) -> String {
         let fits = |table: &Table| {
             let text = table.laid_out(ContentArrangement::Disabled);
@@ -118,7 +118,7 @@ impl Table {
     }
 }
 
-/// Text that Markdown shows as it is.
+/// Escapes `text`, so that Markdown shows it as it is.
 pub fn markdown(text: &str) -> String {
     let mut escaped = String::new();
     let text = printable(text);
@@ -147,7 +147,7 @@ pub fn wrapped(text: &str, indent: &str) -> String {
     broken(text, WIDTH - 4).iter().map(|line| format!("{indent}{line}\n")).collect()
 }
 
-/// The lines of a paragraph. Only a word that is longer than `width` makes one longer.
+/// Wraps a paragraph at `width`. A line is longer only if a single word is.
 pub fn broken(text: &str, width: usize) -> Vec<String> {
     let options = textwrap::Options::new(width)
         .break_words(false)

@@ -6,13 +6,13 @@ use crate::units::{Unit, WallClock, show};
 #[derive(Clone)]
 pub struct Axis {
     pub unit: Unit,
-    /// Whether it turns logarithmic when its values span more than three decades.
+    /// Whether the axis turns logarithmic when its values span more than three decades.
     pub may_be_log: bool,
-    /// Its least value, unless it is logarithmic.
+    /// The axis's least value, unless the axis is logarithmic.
     pub start: f64,
-    /// With one, its times are clock times.
+    /// With a clock, the axis shows times of day.
     pub clock: Option<WallClock>,
-    /// Its greatest value, if that is not to be rounded up.
+    /// A fixed greatest value. Without one, the axis ends a little above the data.
     pub end: Option<f64>,
     /// Names in place of numbers; the nth stands at n + 0.5.
     pub names: Vec<String>,
@@ -54,7 +54,7 @@ impl Axis {
         Axis { may_be_log: true, ..Axis::of(unit) }
     }
 
-    /// The whole of a run.
+    /// A time axis over the whole of a run.
     pub fn clock(settings: &Settings) -> Axis {
         let end = Some(settings.duration.seconds());
         Axis { end, clock: settings.starts_at.clone(), ..Axis::of(Unit::Time) }
@@ -76,7 +76,8 @@ impl Axis {
         }
     }
 
-    /// A scale that holds `values`, with at most about `most_ticks` ticks. Its range does not depend on that.
+    /// A scale that holds `values`, with at most about `most_ticks` ticks. The range does not depend on
+    /// `most_ticks`.
     pub fn scale(&self, values: impl Iterator<Item = f64>, most_ticks: usize) -> Scale {
         if !self.names.is_empty() {
             let ticks = self

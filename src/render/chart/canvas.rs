@@ -67,7 +67,8 @@ impl Font {
         fitted + "…"
     }
 
-    /// The same for labels that stand together. What all begin with is cut before what tells them apart.
+    /// Shortens a set of labels to `width`. Their shared start is cut first, so that they can still be told
+    /// apart.
     pub fn fit_apart(self, labels: &[&str], width: f64) -> Vec<String> {
         let are_too_wide = labels.iter().any(|label| self.width(label) > width);
         let shared = if are_too_wide && labels.len() > 1 { shared_start(labels) } else { 0 };
@@ -132,7 +133,7 @@ impl<Backend: DrawingBackend> Canvas<Backend> {
         }
     }
 
-    /// `at` is level with the middle of the small letters.
+    /// Draws text. `at` is level with the middle of the lower-case letters.
     pub fn text(&self, text: &str, at: Pixel, font: Font, colour: RGBColor, align: HPos) {
         let weight = if font.is_bold { FontStyle::Bold } else { FontStyle::Normal };
         let style =
@@ -169,7 +170,7 @@ impl<Backend: DrawingBackend> Canvas<Backend> {
         let _ = self.area.draw(&Circle::new(pixel(at), (radius * SCALE) as i32, colour.filled()));
     }
 
-    /// The nth of five shapes, which tell series apart without their colours.
+    /// Draws a cross, or one of five shapes that tell series apart without colour.
     pub fn marker(&self, (x, y): Pixel, marker: Marker, colour: RGBColor) {
         let Marker::Shape(nth) = marker else {
             self.line(&[(x - 4.5, y - 4.5), (x + 4.5, y + 4.5)], 2.0, colour.into());

@@ -7,7 +7,7 @@ use crate::units::Unit;
 
 #[derive(Clone, Default)]
 pub struct Chart {
-    /// The name of its files.
+    /// The name of the chart's files, without an extension.
     pub name: String,
     /// The finding.
     pub title: String,
@@ -18,7 +18,7 @@ pub struct Chart {
     pub y: Axis,
     pub series: Vec<Series>,
     pub heat: Option<Heat>,
-    /// It takes the place of the axes and all that is drawn on them.
+    /// A diagram, which replaces the axes and all that is drawn on them.
     pub diagram: Option<Diagram>,
     /// Labelled points, the most important first.
     pub notes: Vec<(f64, f64, String)>,
@@ -39,11 +39,11 @@ pub struct Series {
     /// A range around the line: x, low, high.
     pub band: Vec<(f64, f64, f64)>,
     pub stroke: Stroke,
-    /// Without one, its place in the chart chooses it.
+    /// Without a style, the series' position in the chart chooses one.
     pub style: Option<Style>,
 }
 
-/// Colours and shapes go by their place in the palette.
+/// A series' colour, as an index into the palette, and its marker.
 #[derive(Clone, Copy)]
 pub struct Style {
     pub colour: usize,

@@ -16,7 +16,7 @@ pub struct Headings {
 }
 
 impl Headings {
-    /// The subtitle gets this `ending`.
+    /// Wraps a chart's headings to `width`. `ending` is appended to the subtitle.
     pub fn new(chart: &Chart, ending: &str, width: f64) -> Headings {
         let is_narrow = width < 600.0;
         let title = Font { size: if is_narrow { 15.0 } else { 19.0 }, is_bold: true };
@@ -31,7 +31,7 @@ impl Headings {
         Headings { lines, footer: chart.footer.clone() }
     }
 
-    /// Where the room below them begins.
+    /// The y at which the room below the headings begins.
     pub fn bottom(&self) -> f64 {
         MARGIN + self.lines.iter().map(|(_, font)| font.size * 1.4).sum::<f64>() + 6.0
     }

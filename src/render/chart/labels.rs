@@ -92,7 +92,7 @@ pub fn flow(widths: impl Iterator<Item = f64>, room: f64) -> Vec<(f64, usize)> {
 pub struct Placer {
     pub plot: Rect,
     pub taken: Vec<Rect>,
-    /// Points along everything that is drawn, which labels would rather not cover.
+    /// Points along everything that is drawn. Labels avoid these points where they can.
     pub ink: Vec<Pixel>,
 }
 

@@ -8,7 +8,7 @@ pub const SCALE: f64 = 2.0;
 #[derive(Clone, Debug)]
 pub struct Look {
     pub is_dark: bool,
-    /// In points. A PNG has twice as many pixels each way.
+    /// The picture's width and height in points. A PNG has twice as many pixels each way.
     pub size: (u32, u32),
 }
 
@@ -21,7 +21,7 @@ pub struct Colours {
     /// Okabe and Ito's set for colour-blind readers, and then some of Paul Tol's.
     /// Marker shapes tell lines apart in grey.
     pub series: [RGBColor; 12],
-    /// From least to most, changing evenly in lightness.
+    /// The heat map's colours from least to most, which change evenly in lightness.
     pub ramp: [RGBColor; 3],
 }
 
@@ -96,7 +96,7 @@ impl Look {
 }
 
 impl Colours {
-    /// The ramp at a share from 0 to 1.
+    /// The heat map's colour at a `share` from 0 to 1.
     pub fn heat(&self, share: f64) -> RGBColor {
         let (from, to, along) = if share < 0.5 {
             (self.ramp[0], self.ramp[1], share * 2.0)

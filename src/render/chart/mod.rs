@@ -40,7 +40,7 @@ pub fn to_svg(chart: &Chart, look: &Look) -> Drawn {
         chart,
         &Canvas::new(SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area(), look),
     );
-    // It is drawn on a finer grid than it is shown, because plotters' coordinates are whole.
+    // The chart is drawn at `SCALE` times the size that is shown, because plotters' coordinates are integers.
     let shown =
         format!("width=\"{}\" height=\"{}\"", f64::from(width) / SCALE, f64::from(height) / SCALE);
     let svg = svg.replacen(
@@ -62,7 +62,7 @@ pub fn to_png(chart: &Chart, look: &Look) -> Vec<u8> {
     })
 }
 
-/// A diagram is as tall as it needs to be.
+/// The look to draw `chart` with. A diagram gets the height that it needs.
 fn fitted(look: &Look, chart: &Chart) -> Look {
     let (width, height) = look.size;
     let needed =
@@ -70,7 +70,7 @@ fn fitted(look: &Look, chart: &Chart) -> Look {
     Look { size: (width, needed.map_or(height, |needed| needed as u32)), ..*look }
 }
 
-/// Returns the plot's place.
+/// Draws the chart, and returns the plot's rectangle.
 fn draw<Backend: DrawingBackend>(chart: &Chart, canvas: &Canvas<Backend>) -> Rect {
     let Some(diagram) = &chart.diagram else { return paint::paint(chart, canvas) };
     diagram::paint(chart, diagram, canvas);

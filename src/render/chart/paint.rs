@@ -21,7 +21,7 @@ struct Painter<'a, Backend: DrawingBackend> {
     y: Scale,
 }
 
-/// Returns the plot's place.
+/// Draws the chart, and returns the plot's rectangle.
 pub fn paint<Backend: DrawingBackend>(chart: &Chart, canvas: &Canvas<Backend>) -> Rect {
     let y = chart
         .y_scale((canvas.height / if chart.y.names.is_empty() { 75.0 } else { 32.0 }) as usize);

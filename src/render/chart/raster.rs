@@ -44,7 +44,8 @@ fn face(is_bold: bool) -> &'static FontRef<'static> {
     &FACES[usize::from(is_bold)]
 }
 
-/// A letter's advance in ems. One that DejaVu lacks is given room for a browser's wide stand-in.
+/// A letter's advance in ems. A letter that DejaVu lacks gets a full em, since a browser's fallback may be
+/// wide.
 fn advance(face: &FontRef<'_>, letter: char) -> f32 {
     let glyph = face.glyph_id(letter);
     if glyph.0 == 0 {

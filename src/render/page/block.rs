@@ -1,4 +1,4 @@
-//! What a page is made of. Each format has one printer, which shows any list of these.
+//! The blocks that a page is made of. Each format has one printer, which shows any list of blocks.
 
 use serde::Serialize;
 
@@ -37,7 +37,7 @@ pub struct Ruling {
     pub text: String,
     pub sureness: String,
     pub goals: Vec<Goal>,
-    /// The designs that it was chosen from.
+    /// The designs that the answer was chosen from.
     pub table: Option<Table>,
 }
 

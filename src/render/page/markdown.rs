@@ -59,7 +59,7 @@ fn block(one: &Block<'_>, charts: &[Chart]) -> String {
     }
 }
 
-/// A terminal's text marks settings with backticks, which would show as they are once they are escaped.
+/// Escapes `text` and drops the backticks around settings, which would otherwise show literally.
 fn prose(text: &str) -> String {
     markdown(&text.replace('`', ""))
 }

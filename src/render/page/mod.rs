@@ -109,7 +109,7 @@ impl Page {
     }
 
     pub fn to_text(&self, has_colour: bool) -> String {
-        // A ruling tells of each check in words.
+        // A ruling already states each check in words, so only the `expect` lines are left to list.
         let checks =
             self.checks.iter().filter(|check| self.answer.is_none() || check.kind != "check");
         let verdict = [Block::Verdict(&self.verdict)]
@@ -139,7 +139,7 @@ impl Page {
         html::page(&self.title, &self.setup, &self.document(charts), charts, look)
     }
 
-    /// A document that is handed on opens with its ruling, where it has one.
+    /// The first blocks of a saved report: the ruling, if there is one, and then the verdict.
     fn opening(&self) -> impl Iterator<Item = Block<'_>> {
         let ruling = self.answer.iter().flat_map(|ruling| {
             [Block::Ruling(ruling)].into_iter().chain(ruling.table.iter().map(Block::Table))

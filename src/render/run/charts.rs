@@ -18,7 +18,7 @@ struct Charts<'a> {
     main: Option<GroupId>,
 }
 
-/// `lag` and `latency` are always among them.
+/// Returns the run's charts, which always include `lag` and `latency`.
 pub fn charts(run: &FinishedRun) -> Vec<Chart> {
     let all = Charts { run, backdrop: backdrop(run), main: run.main_groups().first().copied() };
     let lag = all.lag();
@@ -41,7 +41,7 @@ pub fn charts(run: &FinishedRun) -> Vec<Chart> {
     charts
 }
 
-/// Measured lag over simulated lag.
+/// The chart of measured lag beside simulated lag.
 pub fn overlay(run: &FinishedRun, observed: &ObservedLag, fit: &Fit) -> Chart {
     let simulated = run.over_time(&run.gauge(Measure::Lag.of(observed.group)).rows);
     Chart {
@@ -147,7 +147,7 @@ impl Charts<'_> {
                     .partition_point(|&time| time < at)
                     .min(run.outcome.times.len() - 1)]
             };
-            // A row holds the highest reading since the one before.
+            // A row holds the highest reading since the row before.
             let row_seconds = run.outcome.times[1];
             let lost_at = run.moment(Measure::FirstLossAt.of(main));
             let drained_at =
@@ -193,7 +193,8 @@ impl Charts<'_> {
             });
             Series::line(label, points.collect())
         };
-        // Below the fastest finishes and a second, the age of a message in service is only noise.
+        // Hide ages below both a second and the lowest p99. Such an age is only that of a message being
+        // processed.
         let floor = rows.iter().map(|row| row.2).fold(1.0, f64::min);
         let mut age = Series {
             label: "oldest unfinished message".to_owned(),

@@ -154,7 +154,7 @@ fn producers(run: &FinishedRun) -> Table {
     table.without_empty(&["blocked for", "p99"])
 }
 
-/// The events that wait for a condition, whose times are results.
+/// The table of events that have a `when` condition, with the time at which each fires.
 fn alerts(run: &FinishedRun) -> Table {
     let mut table = Table::new(&["event", "when", "fires at", "lead", "false alarms", "misses"], 2);
     let settings = run.settings();
@@ -176,7 +176,7 @@ fn alerts(run: &FinishedRun) -> Table {
 fn timeline(run: &FinishedRun) -> Table {
     let mut table = Table::new(&["at", "what", "who", "detail"], 4);
     let journal = &run.outcome.journal;
-    // Of a kind that keeps recurring, the first few stand for the rest.
+    // In a long journal, show only the first few entries of each kind and subject.
     let most = if journal.len() > TIMELINE_ROWS { 8 } else { TIMELINE_ROWS };
     let mut seen = std::collections::BTreeMap::new();
     for entry in journal {

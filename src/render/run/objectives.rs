@@ -11,7 +11,7 @@ const SHORT: f64 = 0.125;
 /// With fewer points in view, a closer look shows nothing more.
 const LEAST_POINTS: usize = 8;
 
-/// Those that are missed come first.
+/// The charts of the objectives, with missed objectives first.
 pub fn charts(run: &FinishedRun, backdrop: &Chart) -> Vec<Chart> {
     let mut objectives: Vec<_> = run.settings().slo.keys().collect();
     objectives.sort_by_key(|&index| run.outcome.objectives[index].standing.breached_windows() == 0);
@@ -59,7 +59,8 @@ fn chart(run: &FinishedRun, index: ObjectiveId, backdrop: &Chart) -> Chart {
     }
 }
 
-/// Each reaches to the points on either side of it.
+/// The stretches in which `points` lie above `level`. Each stretch extends to the neighbouring point on
+/// either side.
 fn stretches_above(level: f64, points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let mut stretches: Vec<(f64, f64)> = Vec::new();
     for pair in points.windows(2).filter(|pair| pair.iter().any(|point| point.1 > level)) {
@@ -71,7 +72,7 @@ fn stretches_above(level: f64, points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     stretches
 }
 
-/// The worst episode of the `lag` chart, if it is short.
+/// A zoom of the `lag` chart on its worst episode, if that episode is short.
 pub fn closer_lag(lag: &Chart, run: &FinishedRun) -> Option<Chart> {
     let episode = Story::worst(run, *run.main_groups().first()?)?.episode;
     let ended_at = episode.drained_at.unwrap_or(run.settings().duration);

@@ -1,4 +1,4 @@
-//! The chart of a group's lag by partition, with the pods that have them.
+//! The chart of a group's lag by partition, with each partition's pod.
 
 use crate::engine::PartitionOutcome;
 use crate::render::chart::{Axis, Chart, Heat, Series};

@@ -7,7 +7,7 @@ pub const BAR: f64 = 5.0;
 #[derive(Clone, Default)]
 pub struct Diagram {
     pub stages: Vec<Stage>,
-    /// From one stage to another, with a label. They form no loop.
+    /// Each arrow's source stage, target stage and label. The arrows form no loop.
     pub arrows: Vec<(usize, usize, String)>,
 }
 
@@ -16,7 +16,7 @@ pub struct Stage {
     pub kind: &'static str,
     pub name: String,
     pub lines: Vec<String>,
-    /// The share of a bar to fill.
+    /// The share of the stage's utilisation bar to fill.
     pub busy: Option<f64>,
     /// A word that takes the place of `kind`, and marks the box.
     pub alarm: Option<&'static str>,

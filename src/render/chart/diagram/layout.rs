@@ -3,7 +3,7 @@
 use super::graph::Diagram;
 use crate::render::chart::canvas::{Pixel, Rect};
 
-/// Between layers, and between the boxes of one.
+/// `ARROW` is the space between layers, and `GAP` is the space between the boxes of one layer.
 const ARROW: f64 = 30.0;
 const GAP: f64 = 10.0;
 const NARROWEST: f64 = 120.0;
@@ -18,17 +18,17 @@ pub struct Layout {
     pub bottom: f64,
 }
 
-/// A box, or a passage.
+/// A place in a layer: a box, or a passage for an arrow that crosses the layer.
 struct Slot {
     layer: usize,
     /// None for a passage.
     height: Option<f64>,
-    /// The slots in the layer before that lead to it.
+    /// The slots in the previous layer that lead to this slot.
     sources: Vec<usize>,
 }
 
 impl Layout {
-    /// It keeps between the sides of `room`, and goes down from its top as far as it must.
+    /// Lays the diagram out between the sides of `room`, from its top down as far as is needed.
     pub fn of(diagram: &Diagram, room: Rect) -> Layout {
         let (slots, chains) = slots_of(diagram);
         let layers = in_order(&slots);
@@ -54,7 +54,7 @@ impl Layout {
     }
 }
 
-/// A slot for each stage and then the passages, and the slots that each arrow goes through.
+/// Returns the slots, with stages before passages, and for each arrow the slots that it goes through.
 fn slots_of(diagram: &Diagram) -> (Vec<Slot>, Vec<Vec<usize>>) {
     let stages = diagram.stages.iter();
     let mut slots: Vec<_> = stages
