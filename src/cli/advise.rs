@@ -71,7 +71,8 @@ pub fn advise(mut args: args::Advise) -> Verdict {
     Ok(advice.meets_the_goals())
 }
 
-/// The scenario that is named, or else the one that the files import to. The flag is true for the second.
+/// Returns the scenario that was named, or else one that is imported from the files, and whether it was
+/// imported.
 fn document(args: &args::Advise) -> Result<(Arc<Document>, bool), Error> {
     let as_it_is = |document: Result<Arc<Document>, Error>| {
         let flags = args.files.reading.as_flags(None) + &args.facts.as_flags();

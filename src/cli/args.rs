@@ -397,7 +397,7 @@ impl Advise {
 }
 
 impl Parallel {
-    /// The runs to make of each rival of this scenario. Without `--seeds`, there are `usual_seeds`.
+    /// The runs to make of each design that is compared. Without `--seeds`, there are `usual_seeds` seeds.
     pub fn draws(&self, scenario: &Scenario, usual_seeds: u64) -> Result<Replications, Error> {
         let seeds = self.seeds.unwrap_or(usual_seeds) as usize;
         let cases = Replications::cases_for(!scenario.uncertain.is_empty(), self.cases)?;
@@ -409,7 +409,7 @@ impl Parallel {
 
 impl Jobs {
     pub fn start_threads(&self) {
-        // If the threads cannot be had, rayon's default pool does the same work.
+        // If the pool cannot be built, rayon's default pool does the same work.
         let _ = rayon::ThreadPoolBuilder::new()
             .num_threads(self.jobs.map_or(0, usize::from))
             .build_global();

@@ -52,8 +52,8 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 }
 
 impl Folder {
-    /// Makes the folder, locks it and proves it writable, so that a long run does not find out at
-    /// its end. The command's `inputs` must not be among the files that it may replace.
+    /// Makes the folder, locks it and proves it writable, so that a long run does not fail at its end.
+    /// Refuses a folder in which the command could replace one of its own `inputs`.
     pub fn open(path: PathBuf, inputs: &[PathBuf]) -> Result<Folder, Error> {
         std::fs::create_dir_all(&path).map_err(|error| unwritable(&path, &error))?;
         let Some(lock) = Lock::take(&path).map_err(|error| unwritable(&path, &error))? else {
@@ -108,12 +108,12 @@ impl Folder {
         std::fs::rename(&old, &new).map_err(|error| unwritable(&new, &error))
     }
 
-    /// Writes `files`, and removes what an earlier command wrote, but for the names to `keep` and the
-    /// files that have been edited.
+    /// Writes `files`, and removes what an earlier command wrote. The names in `keep` stay, and so do edited
+    /// files.
     pub fn replace(&mut self, files: &[File], keep: &[&str]) -> Result<(), Error> {
         let names: Vec<_> = files.iter().map(|file| file.0.as_str()).collect();
         self.check_free(&names)?;
-        // A command that is killed from here on leaves files that the next one knows as lagsim's.
+        // List the new files first, so that if this command is killed, the next one knows them as lagsim's.
         files.iter().for_each(|(name, bytes)| self.manifest.add(name, bytes));
         self.save_manifest()?;
         for name in self.manifest.names() {
@@ -163,7 +163,7 @@ impl Folder {
     }
 }
 
-/// A JUnit report may replace an older one, but nothing else.
+/// Refuses a `path` that holds anything but an older JUnit report.
 pub fn check_junit(path: &Path) -> Result<(), Error> {
     let old = if path.is_file() { crate::text::read_file(path, 1 << 26)? } else { String::new() };
     if !old.trim().is_empty() && !old.contains("<testsuite") {

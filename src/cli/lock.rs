@@ -9,14 +9,14 @@ const LOCK_FILE: &str = ".lagsim-lock";
 pub const TEMPORARY_PREFIX: &str = ".lagsim-half-written-";
 pub const TEMPORARY_SUFFIX: &str = ".tmp";
 
-/// The operating system holds it, so it ends with the process, however that ends.
+/// A lock on a folder. The operating system holds the lock, so it is released however the process ends.
 pub struct Lock {
     _file: File,
 }
 
 impl Lock {
-    /// Takes the folder, and clears the half-written files that a killed command left in it.
-    /// Returns none if another command has it.
+    /// Locks the folder, and clears the half-written files that a killed command left in it. Returns None if
+    /// another command holds the lock.
     pub fn take(folder: &Path) -> io::Result<Option<Lock>> {
         // Windows cannot lock a file that is open only to append.
         let mut options = File::options();

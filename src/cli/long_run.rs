@@ -1,4 +1,4 @@
-//! The note that work will take long. It rests on the pace of the work so far.
+//! The note that a command will take long, estimated from its progress so far.
 
 use std::sync::Once;
 use std::time::Instant;
@@ -8,7 +8,8 @@ use crate::scenario::values::Grain;
 use crate::scenario::{Scenario, effort};
 use crate::units::show;
 
-/// The pace is judged after so many seconds, and work of more than `LONG` gets the note.
+/// The estimate is made after `WATCHED_FOR` seconds. A command that needs `LONG` seconds or more gets the
+/// note.
 const WATCHED_FOR: f64 = 1.0;
 const LONG: f64 = 10.0;
 
@@ -23,7 +24,7 @@ impl LongRun {
         LongRun { began: Instant::now(), way_out: way_out(scenario), note: Once::new() }
     }
 
-    /// This share of the work is done.
+    /// Takes the `share` of the work that is done, and prints the note once if the work proves long.
     pub fn hear(&self, share: f64) {
         if let Some(seconds) = length_if_long(self.began.elapsed().as_secs_f64(), share) {
             let length = show::time(seconds);

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use crate::sweep::record;
 
 pub const FILE: &str = ".lagsim-files";
-/// Stands for the checksum of a sweep's runs, which a killed sweep leaves at any length. A sweep reads
+/// Takes the place of a checksum for `runs.jsonl`, which a killed sweep leaves at any length. A sweep reads
 /// that file, and keeps every run in it.
 const GROWING: &str = "growing";
 
@@ -20,7 +20,7 @@ pub struct Manifest {
     entries: BTreeSet<(String, String)>,
 }
 
-/// Whose file has a name.
+/// Who wrote the file of a given name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Author {
     /// There is no such file.
@@ -66,7 +66,7 @@ impl Manifest {
         if is_unchanged { Author::Lagsim } else { Author::Editor }
     }
 
-    /// lagsim is about to write these bytes. The file's present bytes stay known too.
+    /// Records that lagsim is about to write `bytes`. The file's present checksum stays listed too.
     pub fn add(&mut self, name: &str, bytes: &[u8]) {
         let sum = if name == record::FILE { GROWING.to_owned() } else { checksum(bytes) };
         self.entries.insert((name.to_owned(), sum));
@@ -81,8 +81,9 @@ fn checksum(bytes: &[u8]) -> String {
     format!("{:08x}-{}", crc32fast::hash(bytes), bytes.len())
 }
 
-/// Releases up to 0.2.0 listed names alone. Such a file is taken to be unchanged if it is no newer than
-/// the list. A scenario never is, because users edit scenarios and the list may have been saved since.
+/// The checksum for a file that a release up to 0.2.0 listed by name alone. The file counts as unchanged if
+/// it is no newer than the list. A scenario always counts as edited, because users edit scenarios and the
+/// list may have been saved since.
 fn checksum_of_unsummed(folder: &Path, name: &str) -> Option<String> {
     if name == record::FILE {
         return Some(GROWING.to_owned());

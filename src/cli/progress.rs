@@ -12,12 +12,13 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// `count` is how the position is shown, in indicatif's terms.
+    /// A bar of `length` steps. `count` is the indicatif template for the position, such as `{pos}/{len}
+    /// runs`.
     pub fn new(length: u64, count: &str) -> Progress {
         Progress::styled(Some(length), &format!("{{bar:40}} {count}, {{eta}} left"))
     }
 
-    /// For work whose length is not known.
+    /// A counter with no bar, for work whose length is not known.
     pub fn counter(what: &str) -> Progress {
         Progress::styled(None, &format!("{{pos}} {what} in {{elapsed}}"))
     }
@@ -31,7 +32,7 @@ impl Progress {
         }
     }
 
-    /// For work that finds more to do as it goes.
+    /// Sets the position and the length, for work that finds more to do as it goes.
     pub fn set_out_of(&self, position: u64, length: u64) {
         if self.began.elapsed() > QUIET_FOR {
             self.bar.set_length(length);

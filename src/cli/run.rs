@@ -67,7 +67,8 @@ pub fn run(args: &args::Run) -> Verdict {
     if args.json {
         print(summary)?;
     } else {
-        // The report names the file alone, and the terminal as it was typed.
+        // The saved report names the scenario by its file name. The terminal repeats the path as it was
+        // typed.
         let typed = args.choice.scenario.to_string_lossy();
         page.next = page.next.map(|_| render::page::command("advise", &typed, &scenario));
         print(format!(

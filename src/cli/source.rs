@@ -85,13 +85,13 @@ pub struct Facts {
     replay: bool,
 }
 
-/// Names and texts.
+/// Each input file's name and text.
 pub type Texts = Vec<(String, String)>;
 
 impl Files {
     /// Reads the live source, if the flags name one, and adds its saved file to the others.
     pub fn record(&mut self, purpose: &Purpose<'_>) -> Result<(), Error> {
-        // A name that is mistyped should show now, and not after minutes of sampling.
+        // Read the files first, so that a mistyped name fails before minutes of sampling.
         let is_live = self.live_flags().is_some();
         let files: Vec<_> = self
             .paths
@@ -160,7 +160,7 @@ impl Reading {
         }
     }
 
-    /// The flags as they were given, each after a space. `group` takes the place of the one that was given.
+    /// The flags as they were given, each after a space. `group` replaces the value of `--group`.
     pub fn as_flags(&self, group: Option<&str>) -> String {
         let labels =
             self.label.iter().map(|(name, value)| ("label", Some(format!("{name}={value}"))));
@@ -206,7 +206,7 @@ impl Reading {
                 .map_err(|problem| source.error(problem))
         };
         match as_a_sheet {
-            // A dashboard's export has a column for each partition, which only a source adds up.
+            // A dashboard's export has a column for each partition, and only `Source` adds such columns up.
             Some(sheet) => sheet.or_else(|error| as_a_source().map_err(|_| error)),
             None => as_a_source(),
         }

@@ -48,7 +48,8 @@ fn status_of(source: &Source) -> Result<Status, Error> {
     Ok(Status::of(source.conditions()?, source.notes().cloned().collect()))
 }
 
-/// After a live cluster, `advise` reads that cluster again, so that its commands have the address.
+/// The `advise` command for the most urgent group. After a live cluster, the command reads that cluster
+/// again, so that the advice can print the cluster's address.
 fn next_command(status: &Status, args: &args::Status) -> Option<String> {
     let group = status.worst()?.group.as_deref();
     let lead = match args.files.has_stdin() {

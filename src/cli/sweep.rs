@@ -22,7 +22,8 @@ use crate::sweep::{Design, Request, Sweep, render};
 use crate::trial::runner;
 use crate::units::Unit;
 
-/// Short runs report their progress faster than the clock can be read.
+/// How many progress reports pass between readings of the clock. Short runs report too often to read it each
+/// time.
 const PARTS_BETWEEN_LOOKS: u64 = 16;
 
 pub fn sweep(args: &args::Sweep) -> Verdict {
@@ -105,7 +106,7 @@ pub fn merge(args: &args::Merge) -> Verdict {
     conclude(records, &mut folder, &args.ranking)
 }
 
-/// Finds out now what could not be written at the end.
+/// Fails before the runs if an output could not be written after them.
 fn check_outputs(folder: &Folder, args: &args::Ranking) -> Result<(), Error> {
     args.output.junit.as_deref().map(folder::check_junit).transpose()?;
     folder.check_free(&[
@@ -118,7 +119,7 @@ fn check_outputs(folder: &Folder, args: &args::Ranking) -> Result<(), Error> {
     ])
 }
 
-/// The folder's finished runs of this sweep. Those of another sweep are set aside.
+/// Returns the folder's finished runs of this sweep. The runs of another sweep are moved to `PREVIOUS`.
 fn take_over(folder: &mut Folder, wanted: &Records) -> Result<Option<Records>, Error> {
     let path = folder.path.join(FILE);
     let previous = folder.path.join(PREVIOUS);
@@ -155,7 +156,7 @@ fn read(path: &Path) -> Result<Records, Error> {
         .map_err(|problem| problem.at(path.display()))
 }
 
-/// The expression need only make sense in one variant. Where it has no value, a row ranks last.
+/// Parses `--rank-by`, which need only be valid in one variant. A row in which it has no value ranks last.
 fn rank_by<'a>(
     design: &Design,
     args: &'a args::Ranking,

@@ -6,7 +6,8 @@ use std::path::Path;
 use super::folder;
 use crate::error::Error;
 
-/// Whether a command that ran found what the user hoped for.
+/// A command's outcome: `Ok(true)` exits with 0, `Ok(false)` with 1, as for a missed goal, and an error with
+/// 2.
 pub type Verdict = Result<bool, Error>;
 
 /// Writes a result to stdout.

@@ -18,11 +18,11 @@ pub struct Waiting {
 }
 
 struct State {
-    /// Nothing is written before this moment, so advice that comes at once comes alone.
+    /// Nothing is written before this moment, so a quick search prints only its advice.
     next_at: Instant,
     /// The forecast, until it has been shown.
     forecast: Option<String>,
-    /// How many trials are done, and how many are known of.
+    /// How many trials are done, and how many are expected so far.
     trials: (u64, u64),
 }
 

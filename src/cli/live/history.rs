@@ -10,7 +10,8 @@ use crate::live::now;
 use crate::live::prometheus::{Prometheus, Range};
 use crate::series::{self, Stamp};
 
-/// Seconds. A step under the scrape interval would repeat points, and few exporters are scraped less often than this.
+/// The default step, in seconds. A step under the scrape interval would repeat points, and few exporters are
+/// scraped less often than this.
 const STEP: f64 = 60.0;
 
 pub fn record(
@@ -44,7 +45,7 @@ pub fn record(
     write_whole(file, text.map_err(|problem| problem.at("--prometheus"))?.as_bytes())
 }
 
-/// Seconds since 1970, of a date with its zone, or of a time `before` another moment.
+/// Parses a date with its zone, or a length of time back from `before`. Returns seconds since 1970.
 fn moment(text: &str, before: f64) -> Result<f64, Problem> {
     let seconds = match series::stamp(text.trim_end_matches(" ago")) {
         Some(Stamp::Seconds(seconds)) => Some(before - seconds.abs()),

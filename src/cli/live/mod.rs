@@ -1,4 +1,5 @@
-//! The flags of a live source. What is read there is saved, and the command then goes on from that file.
+//! The flags of a live source. What lagsim reads from the source is saved to a file, which the command then
+//! reads.
 
 #[cfg(feature = "live")]
 mod history;
@@ -53,11 +54,11 @@ pub struct History {
 pub enum Purpose<'a> {
     /// The state of every group.
     Status,
-    /// The same, shown after each sample until the user has seen enough.
+    /// The state of every group, shown after each sample until Ctrl-C.
     Watch(&'a dyn Fn(&Source) -> Result<(), Error>),
     /// All that a scenario of one group needs.
     Scenario,
-    /// The course of one group, which is this one unless --group names another.
+    /// One group's lag over time. `--group` overrides the group that is named here.
     Check(Option<&'a str>),
 }
 
@@ -168,7 +169,7 @@ fn read_and_save(
     .at("lagsim"))
 }
 
-/// `0s` takes one sample.
+/// Parses `--for`, where `0s` means a single sample.
 fn span(text: &str) -> Result<f64, String> {
     if ["0", "0s"].contains(&text) { Ok(0.0) } else { time(text) }
 }

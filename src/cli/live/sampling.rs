@@ -17,22 +17,25 @@ use crate::units::show;
 
 /// Seconds between samples. That is twice Kafka's commit interval, so each sample catches a timed commit at the same age.
 const INTERVAL: f64 = 10.0;
-/// Seconds of sampling: for groups that all keep up, in which a lag that grows slowly begins to show; for a group in trouble, which outlasts Kafka Connect's commit interval; and at most.
+/// The least seconds of sampling if every group keeps up: enough for a slowly growing lag to show.
 const IF_ALL_IS_WELL: f64 = 40.0;
+/// The least seconds of sampling if a group is in trouble: longer than Kafka Connect's commit interval.
 const IN_TROUBLE: f64 = 70.0;
+/// The most seconds of sampling, unless `--for` is given.
 const LONGEST: f64 = 180.0;
-/// A pace is known once a new sample moves it by less than this share.
+/// A group's processing rate is known once a new sample moves it by less than this share.
 const SETTLED: f64 = 0.02;
-/// `--watch` keeps the samples of so many seconds, which hold two rounds of a rebalance loop, and measures ages each minute.
+/// The seconds of samples that `--watch` keeps: enough for two rounds of a rebalance loop.
 const WATCHED: f64 = 900.0;
+/// The seconds between measurements of message ages under `--watch`.
 const BETWEEN_AGES: f64 = 60.0;
-/// Sampling ends after so many failed samples in a row, unless the user is watching.
+/// Sampling ends after this many failed samples in a row, except under `--watch`.
 const MOST_FAILURES: u32 = 3;
 
 struct Sampling<'a> {
     recorder: Recorder,
     file: &'a Path,
-    /// As of the last sample.
+    /// Each group's condition as of the last sample.
     conditions: Vec<Condition>,
 }
 
@@ -80,7 +83,8 @@ pub fn record(
 }
 
 impl Sampling<'_> {
-    /// Samples for `limit` seconds, or until Ctrl-C. If it `may_end_early`, sampling ends once the paces are known.
+    /// Samples for `limit` seconds, or until Ctrl-C. With `may_end_early`, stops once the groups' rates are
+    /// known.
     fn go_on(
         &mut self,
         began: Instant,
@@ -127,7 +131,8 @@ impl Sampling<'_> {
         Ok(())
     }
 
-    /// If the cluster does not answer, the last sample gets a gap that says so. Returns whether the cluster answered.
+    /// Takes a sample, and returns whether the cluster answered. If it did not, the last sample gets a note
+    /// in `gaps`.
     fn sample(&mut self) -> bool {
         let Err(Problem { what, fix }) = self.recorder.sample() else { return true };
         let gap = format!(
@@ -160,7 +165,7 @@ impl Sampling<'_> {
         self.recorder.measure_ages(|group| behind.contains(group));
     }
 
-    /// `before` has each group's state and pace as of the sample before.
+    /// Whether sampling can end. `before` has each group's state and rate as of the previous sample.
     fn knows_enough(&self, seconds: f64, before: &[(State, Option<f64>)]) -> bool {
         let is_settled = |(now, &(state, pace)): (&Condition, &(State, Option<f64>))| {
             let [now_pace, pace] = [now.pace, pace].map(|pace| pace.unwrap_or(0.0));
@@ -213,7 +218,8 @@ impl Sampling<'_> {
     }
 }
 
-/// While this lives, a first Ctrl-C only ends the sampling. Any other Ctrl-C ends the process, as usual.
+/// Catches Ctrl-C. While this value lives, the first Ctrl-C only ends the sampling. Any other ends the
+/// process.
 struct Interruption(Arc<AtomicBool>);
 
 impl Interruption {
