@@ -25,7 +25,7 @@ pub fn headline(run: &FinishedRun) -> String {
     let mut parts = vec![lag_story(run)];
     parts.extend(
         run.moment(Measure::OomAt.of(Owner::Broker))
-            .map(|at| format!("the broker is killed at {}", run.settings().moment(at))),
+            .map(|at| format!("the broker runs out of memory at {}", run.settings().moment(at))),
     );
     let undone = undone.iter().filter(|(count, ..)| *count > 0.0);
     parts.extend(
@@ -100,9 +100,9 @@ fn course_of(run: &FinishedRun, story: &Story, group: GroupId) -> String {
     let is_overloaded = run.episodes(group).overload.is_some();
     match story.drained_at {
         None if has_lost && story.end >= story.peak / 2.0 => {
-            format!("{verb} at {peak}, and {end} is left though messages are dropped")
+            format!("{verb} at {peak}, and is still {end} at the end although messages are dropped")
         }
-        _ if has_lost => format!("{verb} at {peak} and falls mostly by loss"),
+        _ if has_lost => format!("{verb} at {peak} and falls mostly because messages are dropped"),
         Some(at) if run.settings().starts_at.is_some() => {
             format!(
                 "{verb} at {peak} and has drained by {}, after {}",
@@ -115,11 +115,11 @@ fn course_of(run: &FinishedRun, story: &Story, group: GroupId) -> String {
             format!("reaches {end} and is still growing")
         }
         None if is_overloaded => {
-            format!("is {end} at the end, and the group is offered more than it can do")
+            format!("is {end} at the end, and the group gets more traffic than it can process")
         }
         None if story.end == story.peak => format!("is stuck at {peak}"),
         None => format!(
-            "{verb} at {peak}, and {end} is left after {}",
+            "{verb} at {peak}, and is still {end} after {}",
             show::time(run.settings().duration.seconds())
         ),
     }

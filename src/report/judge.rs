@@ -48,7 +48,7 @@ impl WholeResults<'_> {
         }
         if let Some((measure, count)) = self.dropped_in_drain(reading) {
             return Some(format!(
-                "The backlog goes, but {} {} on the way. A check on `{}` can say how many may be.",
+                "The backlog goes away, but {} {} on the way. To accept that, add a check that puts a limit on `{}`.",
                 show::counted(count as f64, "message"),
                 if count == 1 {
                     format!("is {}", measure.name())
@@ -66,7 +66,7 @@ impl WholeResults<'_> {
         }
         let (_, unfinished) = self.latencies(reading)?;
         Some(format!(
-            "That includes {} still unfinished when the run ends.",
+            "That latency includes {} still unfinished when the run ends.",
             show::counted(unfinished.count() as f64, "message")
         ))
     }

@@ -53,8 +53,8 @@ impl ObservedLag {
         let group =
             groups.clone().find(|group| is_only_one || is_named(group)).ok_or_else(|| {
                 Problem::new(
-                    format!("`{}` is the lag of no group", series.name),
-                    "head the column group.NAME.lag",
+                    format!("the column `{}` matches no group of the scenario", series.name),
+                    "give the column the heading group.NAME.lag",
                 )
             })?;
         let duration = settings.duration.seconds();
@@ -167,11 +167,11 @@ impl Fit {
 
     pub fn details(&self) -> String {
         let [measured, own] = [self.drained_at.0, self.drained_at.1]
-            .map(|at| at.map_or("not by the last row".to_owned(), show::time));
+            .map(|at| at.map_or("no time up to the last row".to_owned(), show::time));
         let peak = show::count(self.peak.0);
         let own_peak = show::count(self.peak.1);
         format!(
-            "Peak lag at the measured times: {peak} (simulated: {own_peak}). Back under 5% of that: {measured} (simulated: {own})."
+            "Peak lag at the measured times: {peak} (simulated: {own_peak}). Lag is back under 5% of its peak at: {measured} (simulated: {own})."
         )
     }
 

@@ -53,12 +53,12 @@ pub fn caveats(run: &FinishedRun) -> Vec<String> {
         };
         if story.episode != *worst {
             caveats.push(format!(
-                "`{}` belongs to another episode, the one with the largest backlog: messages that are read again count as lag alone.",
+                "`{}` belongs to another episode of falling behind, the one with the largest backlog. Messages that are read again after an offset reset count as lag, but not as backlog.",
                 run.settings().path_of(Measure::DrainedAt.of(group))
             ));
         } else if let Some((peak, at)) = story.brief_peak(run, group) {
             caveats.push(format!(
-                "The backlog of {} is higher at {}, with {}. The group is not behind then, because none of those messages waits long.",
+                "The backlog of {} is higher at {}, with {}. The group does not count as behind then, because none of those messages waits long.",
                 run.settings().group[group].name,
                 run.settings().moment(at),
                 show::counted(peak, "message")

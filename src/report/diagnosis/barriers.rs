@@ -12,7 +12,9 @@ pub fn explain(case: &Case<'_>, obstacle: Obstacle) -> Stall {
         Obstacle::NoOffset => Stall {
             kind: Some(Kind::Stopped),
             title: "is not reading",
-            why: "The group has no valid offset, and may not reset it.".to_owned(),
+            why:
+                "The group has no valid offset, and its `auto_offset_reset` does not allow a reset."
+                    .to_owned(),
             setting: own(case, &["auto_offset_reset"]),
         },
         Obstacle::StuckRecord => stuck_record(case),
@@ -78,7 +80,7 @@ fn stuck_record(case: &Case<'_>) -> Stall {
         offset.map_or(name.clone(), |offset| format!("{name} (offset {offset})"))
     };
     let why = format!(
-        "No pod gets past the next record of {}{}. The messages behind that record wait for {}, and a new owner meets the same record.",
+        "No pod gets past the next record of {}{}. The messages behind that record wait for {}, and any pod that takes the partition over gets stuck on the same record.",
         show::numbered("partition", &barred.iter().map(record).collect::<Vec<_>>()),
         set_by(case, &setting),
         longest_wait(&barred)
@@ -94,7 +96,7 @@ fn stalled_pod(case: &Case<'_>) -> Stall {
     let name = case.rules.pod_name(worst.unwrap_or(0));
     let setting = own(case, &["pod", &name, "stalled"]);
     let why = format!(
-        "For {}, pod {name} holds {} and reads nothing there{}. The pod goes on polling, so Kafka does not move its partitions.",
+        "For {}, pod {name} holds {} but reads nothing there{}. The pod goes on polling, so Kafka does not move its partitions.",
         longest_wait(&barred),
         partitions(case, &barred),
         set_by(case, &setting)
@@ -110,7 +112,7 @@ fn stalled_pod(case: &Case<'_>) -> Stall {
 fn restore(case: &Case<'_>) -> Stall {
     let barred = barred(case, Obstacle::Restore);
     let why = format!(
-        "A partition that moves is not read until its new pod has restored its state. That stops {} for up to {} in all.",
+        "A partition that moves is not read until its new pod has restored its state. Restores stop {} for up to {} in all.",
         partitions(case, &barred),
         longest_wait(&barred)
     );

@@ -68,7 +68,7 @@ fn trigger(case: &Case<'_>, story: &Story) -> Option<String> {
 
 fn rates(case: &Case<'_>) -> String {
     format!(
-        "{} come in and {} go out.",
+        "Messages arrive at {}, and the group finishes {}.",
         show::rate(case.course.rate_in),
         show::rate(case.course.rate_out)
     )
@@ -88,9 +88,9 @@ fn imbalance(case: &Case<'_>) -> Outlook {
 /// For a group that gets more than it can process, although its backlog is not growing: by chance, or because
 /// other members are still catching up.
 fn overloaded(case: &Case<'_>, overload: Overload) -> Outlook {
-    let who = if overload.is_of_one_member { "Its busiest member" } else { "The group" };
+    let who = if overload.is_of_one_member { "The group's busiest member" } else { "The group" };
     let evidence = format!(
-        "{who} is offered {} and can do at most {}, so it cannot catch up.{}",
+        "{who} gets {} but can process at most {}, so it cannot catch up.{}",
         show::rate(overload.offered),
         show::rate(overload.can_do),
         retention::outlook(case).unwrap_or_default()
@@ -116,7 +116,7 @@ fn still_draining(case: &Case<'_>, story: &Story) -> Outlook {
     };
     let spare = case.course.rate_out - case.course.rate_in;
     let more = if spare > 0.0 {
-        format!(", about {} more at this rate", show::time(story.end / spare))
+        format!(", and needs about {} more to drain at this rate", show::time(story.end / spare))
     } else {
         String::new()
     };
@@ -124,9 +124,9 @@ fn still_draining(case: &Case<'_>, story: &Story) -> Outlook {
         kind: Kind::StillDraining,
         title: "has not caught up when the run ends",
         evidence: format!(
-            "{start}; {} {} is left{more}.{}",
+            "{start}. {} The group ends {} behind{more}.{}",
             rates(case),
-            show::count(story.end),
+            show::counted(story.end, "message"),
             retention::outlook(case).unwrap_or_default()
         ),
     }

@@ -15,7 +15,7 @@ pub fn memory(run: &FinishedRun) -> Option<Finding> {
     let rejected = run.total(Measure::Rejected);
     if let Some(at) = run.moment(Measure::OomAt.of(Owner::Broker)) {
         let evidence = format!(
-            "Memory passes its limit of {limit} at {}, and {} then time out.",
+            "The broker's memory passes its limit of {limit} at {}, and {} then time out.",
             run.settings().moment(at),
             show::counted(failed, "send")
         );
@@ -28,7 +28,7 @@ pub fn memory(run: &FinishedRun) -> Option<Finding> {
     }
     let shed = run.outcome.journal.iter().find(|entry| entry.kind == EntryKind::Shedding)?;
     let evidence = format!(
-        "Memory nears its limit of {limit} at {}, and {} are rejected.",
+        "The broker's memory nears its limit of {limit} at {}, and {} are rejected.",
         run.settings().moment(shed.at.seconds()),
         show::counted(rejected, "send")
     );
@@ -83,13 +83,13 @@ pub fn describe(outage: &Outage, run: &FinishedRun) -> String {
     };
     let why = match outage.trouble {
         Trouble::Failover => {
-            "Until the controller fences a failed broker, the high watermark waits for that broker, even as a follower. The partitions that it led also wait until clients turn to the new leaders."
+            "Until the controller fences a failed broker, the high watermark waits for that broker, even as a follower. The partitions that the broker led also wait until clients find the new leaders."
         }
         Trouble::BelowMinimum => {
             "Fewer replicas than `min_insync_replicas` are left, so nothing new can be read until a broker is back."
         }
         Trouble::Offline => {
-            "No replica that is in sync is left, so nothing can be written or read until a broker is back."
+            "No in-sync replica is left, so nothing can be written or read until a broker is back."
         }
     };
     format!(

@@ -47,9 +47,9 @@ fn uneven_shares(case: &Case<'_>) -> String {
         return String::new();
     }
     match partitions / members {
-        0 => format!(" Of its {members} members, only {partitions} can have a partition."),
+        0 => format!(" Of the group's {members} members, only {partitions} can have a partition."),
         least => format!(
-            " Its {partitions} partitions do not divide evenly among {members} members, so at best some have {} and others {least}.",
+            " The group's {partitions} partitions do not divide evenly among {members} members, so at best some members have {} and others {least}.",
             least + 1
         ),
     }
@@ -72,7 +72,7 @@ fn beyond_one_member(case: &Case<'_>) -> Option<String> {
     (has_room && case.is_behind_at_the_end() && rate(hot) > pace).then(|| {
         let topic = &case.settings.topic[hot.topic].name;
         format!(
-            " Partition {} of {topic} alone gets {}, which is more than one member can do ({}).",
+            " Partition {} of {topic} alone gets {}, which is more than one member can process ({}).",
             hot.partition,
             show::rate(rate(hot)),
             show::rate(pace)
@@ -83,8 +83,9 @@ fn beyond_one_member(case: &Case<'_>) -> Option<String> {
 /// A finding, if the threads wait for a rate limit, a connection or the CPU.
 fn queueing(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let evidence = outlook.evidence.clone();
-    let at_a_limit =
-        |key| case.finding(outlook.kind, "is held to its limit", evidence.clone(), &[key]);
+    let at_a_limit = |key| {
+        case.finding(outlook.kind, "is held back by its rate limit", evidence.clone(), &[key])
+    };
     let is_at = |limit: Option<f64>| limit.is_some_and(|limit| case.course.rate_out > 0.95 * limit);
     let pods = case.pods().min(case.partitions().len() as f64);
     let of_all_pods = case.rules.limit_per_consumer.map(|limit| limit * pods);
@@ -99,14 +100,14 @@ fn queueing(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
             let evidence = format!("{evidence} {}", cpu_of_a_pod(case)?);
             Some(case.finding(
                 outlook.kind,
-                "is bound by the CPU of its pods",
+                "is limited by the CPU of its pods",
                 evidence,
                 &["cpu_limit"],
             ))
         }
         Spent::Connection(index) if share > QUEUEING => {
             let name = &case.settings.downstream[index].name;
-            let title = format!("is bound by {name}, whose connections are all in use");
+            let title = format!("is limited by {name}, whose connections are all in use");
             let path = ["downstream", name, "connections"];
             Some(case.finding_on(Kind::Downstream, &title, evidence.clone(), &path))
         }
@@ -126,7 +127,7 @@ fn cpu_of_a_pod(case: &Case<'_>) -> Option<String> {
 fn slow_calls(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let (Spent::Call(index), 0.6..) = *case.measured.work().first()? else { return None };
     let name = &case.settings.downstream[index].name;
-    let title = format!("is bound by its calls to {name}");
+    let title = format!("is limited by its calls to {name}");
     (outlook.kind != Kind::Burst)
         .then(|| case.finding(Kind::Downstream, &title, outlook.evidence.clone(), &["call", name]))
 }
@@ -162,7 +163,7 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let written = |one: &PartitionOutcome| one.given.saturating_sub(initial(one)) as f64;
     if written(hot) <= 1.2 * partitions.iter().map(written).sum::<f64>() / partitions.len() as f64 {
         let evidence = format!(
-            "{} Partition {} of {topic} holds {} of the backlog. It starts with {}, which is more than an even share.",
+            "{} Partition {} of {topic} holds {} of the backlog. That partition starts with {}, which is more than an even share.",
             outlook.evidence,
             hot.partition,
             show::percent(backlog),
@@ -189,7 +190,10 @@ fn hot_partition(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
         (Some(key), _) => {
             let producer = &case.settings.producer[key.producer].name;
             let share = show::percent(key.share);
-            evidence += &format!(" Its key `{}` is {share} of what {producer} sends.", key.name);
+            evidence += &format!(
+                " The partition's key `{}` is {share} of what {producer} sends.",
+                key.name
+            );
             ["producer", producer, "salt"]
         }
         (None, Some(producer)) => ["producer", &producer.name, "keys"],

@@ -97,24 +97,25 @@ impl<'a> Case<'a> {
             .filter(|part| part.1 >= 0.005)
             .map(|(what, share)| format!("{} {what}", show::percent(*share)))
             .collect();
-        let when = if self.story.is_some() { "While it is behind" } else { "Over the run" };
-        format!("{when}, its threads' time is {}.", parts.join(", "))
+        let when =
+            if self.story.is_some() { "While the group is behind" } else { "Over the whole run" };
+        format!("{when}, the consumer threads spend their time as follows: {}.", parts.join(", "))
     }
 
     fn name_of(&self, what: Spent) -> String {
         let downstream = |index| self.settings.name_of(index);
         match what {
-            Spent::Service => "service".to_owned(),
+            Spent::Service => "processing messages".to_owned(),
             Spent::Batches => "ending batches".to_owned(),
-            Spent::Polls => "polls".to_owned(),
-            Spent::Commits => "commits".to_owned(),
-            Spent::Backoff => "back-off".to_owned(),
-            Spent::Call(index) => format!("calls to {}", downstream(index.into())),
+            Spent::Polls => "polling".to_owned(),
+            Spent::Commits => "committing".to_owned(),
+            Spent::Backoff => "waiting to retry".to_owned(),
+            Spent::Call(index) => format!("calling {}", downstream(index.into())),
             Spent::Connection(index) => {
                 format!("waiting for a connection to {}", downstream(index.into()))
             }
-            Spent::GroupLimit => "waiting at the group's limit".to_owned(),
-            Spent::PodLimit => "waiting at their pods' limit".to_owned(),
+            Spent::GroupLimit => "waiting at the group's rate limit".to_owned(),
+            Spent::PodLimit => "waiting at their pods' rate limit".to_owned(),
             Spent::Cpu => "waiting for their pods' CPU".to_owned(),
         }
     }

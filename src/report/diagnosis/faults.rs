@@ -18,7 +18,7 @@ pub fn pod_memory(case: &Case<'_>) -> Option<Finding> {
                 (_, Client::Librdkafka) => &["queued_max_messages_kbytes"],
                 _ => &["fetch_max_bytes"],
             };
-            ("What a pod has fetched ahead or queued", case.rules.memory_limit?, kills, key)
+            ("The data that a pod has prefetched or queued", case.rules.memory_limit?, kills, key)
         }
         None => {
             let limit = case.rules.queue.as_ref()?.memory_limit?;
@@ -26,7 +26,7 @@ pub fn pod_memory(case: &Case<'_>) -> Option<Finding> {
         }
     };
     let evidence = format!(
-        "{what} outgrows {} and the pod is killed, {}.",
+        "{what} outgrows the memory limit of {}, so a pod is killed {}.",
         show::size(limit),
         show::counted(kills, "time")
     );
@@ -52,8 +52,10 @@ pub fn fatal(case: &Case<'_>) -> Option<Finding> {
             let kills = show::counted(case.entries(EntryKind::FatalFailure).count() as f64, "time");
             (
                 Kind::Failing,
-                "crashes on its failures",
-                format!("From {from} on, a failed attempt kills a pod {kills}."),
+                "crashes when a message fails",
+                format!(
+                    "From {from} on, a failed attempt to process a message kills a pod {kills}."
+                ),
             )
         }
     };
@@ -67,7 +69,7 @@ pub fn collapse(case: &Case<'_>) -> Option<Finding> {
         Some((call, index, case.run.moment(Measure::CollapsedAt.of(index))?))
     })?;
     let evidence = format!(
-        "Calls reach {}, and {} collapses at {}.",
+        "The rate of calls reaches {}, and {} collapses at {}.",
         show::rate(case.run.peak(Measure::CallRate.of(index))),
         call.name,
         case.settings.moment(at)
@@ -85,14 +87,14 @@ pub fn storm(case: &Case<'_>) -> Option<Finding> {
     let (why, key): (_, &[&str]) = if case.rules.queue.is_some() {
         ("the poll thread is blocked by a full queue".to_owned(), &["queue", "pause_above"])
     } else if is_one_message {
-        ("one message takes longer than that".to_owned(), &["max_poll_interval"])
+        ("one message takes longer than that deadline".to_owned(), &["max_poll_interval"])
     } else {
         let left = show::count(overrun.left as f64);
         (format!("a poll of {polled} still has {left} unfinished"), &["max_poll_records"])
     };
     let evidence = format!(
-        "Polls outlast the deadline of {}. First, at {}, {why}. That costs {}, {}, and {} done \
-         again. {}",
+        "Members take longer between polls than the deadline of {} (`max_poll_interval`). The first \
+         time, at {}, {why}. The run has {}, {}, and {} processed again. {}",
         show::time(deadline.seconds()),
         case.settings.moment(overrun.at.seconds()),
         show::counted(evictions, "eviction"),
@@ -121,7 +123,7 @@ pub fn failing(case: &Case<'_>) -> Option<Finding> {
             .is_some_and(|index| failed(index) > retries / 2.0 && !is_down(index))
     });
     let evidence = format!(
-        "{} failed and were made again, against {} processed.",
+        "{} failed and were retried. The number of messages processed is {}.",
         show::counted(retries, "attempt"),
         show::count(processed)
     );
@@ -139,14 +141,14 @@ pub fn failing(case: &Case<'_>) -> Option<Finding> {
 pub fn dead_letters(case: &Case<'_>) -> Option<Finding> {
     let (parked, given) = (case.count(Measure::DeadLettered), case.count(Measure::Given));
     let evidence = format!(
-        "{} of its {} run out of retries, and go to the dead-letter topic.",
+        "{} of the group's {} run out of retries, and go to the dead-letter topic.",
         show::count(parked),
         show::counted(given, "message")
     );
     (parked > given.max(10.0) / 10.0).then(|| {
         case.finding(
             Kind::Failing,
-            "sends many messages to dead letters",
+            "sends many messages to its dead-letter topic",
             evidence,
             &["errors", "retries"],
         )
@@ -163,7 +165,7 @@ pub fn going_without(case: &Case<'_>) -> Option<Finding> {
         (failed > processed.max(10.0) / 2.0).then_some((call, failed))
     })?;
     let evidence = format!(
-        "{} to {} failed, for {} processed.",
+        "{} to {} failed, while the group processed {}.",
         show::counted(failed, "optional call"),
         call.name,
         show::counted(processed, "message")
@@ -171,7 +173,7 @@ pub fn going_without(case: &Case<'_>) -> Option<Finding> {
     let key = if call.timeout.is_some() { "timeout" } else { "defer_to" };
     Some(case.finding(
         Kind::Failing,
-        "goes without most of its calls",
+        "finishes most messages without their optional call",
         evidence,
         &["call", &call.name, key],
     ))
@@ -189,9 +191,9 @@ pub fn poison(case: &Case<'_>) -> Option<Finding> {
     }
     let age = case.run.gauge(Measure::Age.of(case.index)).end?;
     let evidence = format!(
-        "One message has failed {} {}; the oldest has waited {}.",
+        "One message has failed {} {}. The oldest unfinished message has waited {}.",
         show::counted(failures as f64, "time"),
-        if is_in_place { "in place" } else { "and is requeued without end" },
+        if is_in_place { "and is retried in place" } else { "and is requeued without end" },
         show::time(age)
     );
     Some(case.finding(

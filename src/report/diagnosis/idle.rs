@@ -26,7 +26,7 @@ pub fn by_the_assignor(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
         return None;
     }
     let evidence = format!(
-        "{} {idle} of its {members} members have no partition, though its topics have {partitions} in all. The `range` assignor deals each topic out by itself, and begins with the same member each time.",
+        "{} {idle} of the group's {members} members have no partition, though its topics have {partitions} in all. The `range` assignor assigns each topic separately, and begins with the same member each time.",
         outlook.evidence
     );
     Some(case.finding(
@@ -45,10 +45,17 @@ pub fn past_the_partitions(case: &Case<'_>, outlook: &Outlook) -> Option<Finding
         return None;
     }
     let topic = &case.settings.topic[case.rules.topic[0]].name;
-    let evidence =
-        format!("{} {idle} of its {members} members have no partition to read.", outlook.evidence);
+    let evidence = format!(
+        "{} {idle} of the group's {members} members have no partition to read.",
+        outlook.evidence
+    );
     let path = ["topic", topic, "partitions"];
-    Some(case.finding_on(Kind::PartitionCap, "is capped by its partitions", evidence, &path))
+    Some(case.finding_on(
+        Kind::PartitionCap,
+        "is limited by its number of partitions",
+        evidence,
+        &path,
+    ))
 }
 
 /// A finding, if new members wait long for the old ones to finish their polls and rejoin. The old members are

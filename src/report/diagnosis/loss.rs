@@ -31,7 +31,7 @@ pub fn finding(case: &Case<'_>) -> Option<Finding> {
     let of_event =
         reset.map_or(String::new(), |entry| format!(" of the event `{}`", entry.subject));
     let evidence = format!(
-        "{} never finished. From {} on, messages are {}{of_event}.",
+        "The group never finishes {}. From {} on, messages are {}{of_event}.",
         show::counted(lost, "message"),
         case.settings.moment(pass.first_at.seconds()),
         pass.cause.fate(),

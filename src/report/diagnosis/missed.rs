@@ -48,7 +48,7 @@ pub fn by_waits(case: &Case<'_>, check: &Condition) -> Finding {
             let evidence = format!("{first} {}", case.time_spent());
             case.finding(
                 Kind::MissedGoal,
-                "takes too long over its messages",
+                "takes too long to process its messages",
                 evidence,
                 &busy::key_of_waits(case),
             )
@@ -73,7 +73,7 @@ fn late_commits(case: &Case<'_>, check: &Condition) -> Option<Finding> {
         [Measure::Lag, Measure::Backlog].map(|gauge| case.run.peak(gauge.of(case.index)));
     let is_on_lag = check.expr.inputs().iter().any(|input| input.0.probe.measure == Measure::Lag);
     let evidence = format!(
-        "Lag peaks at {}, but the most messages that are unfinished at once is {}. The rest are done, and wait for the commit that comes every {}.",
+        "Lag peaks at {}, but the number of unfinished messages peaks at only {}. The other messages are finished, and wait for the commit that comes every {}.",
         show::count(lag),
         show::count(backlog),
         show::time(interval.seconds())

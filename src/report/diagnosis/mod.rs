@@ -70,7 +70,7 @@ pub fn findings(run: &FinishedRun) -> Vec<Finding> {
 fn healthy(run: &FinishedRun) -> Finding {
     let ages = run.main_groups().into_iter().map(|group| run.peak(Measure::WorkAge.of(group)));
     let evidence = format!(
-        "No unfinished message was seen older than {}, and none was lost or refused.",
+        "The oldest unfinished message that lagsim saw had waited {}. No message was lost or refused.",
         show::time(ages.fold(0.0, f64::max))
     );
     Finding::without_a_setting(Kind::Healthy, "Healthy", evidence)
@@ -108,7 +108,7 @@ fn never_given(run: &FinishedRun) -> Option<Finding> {
     let settings = run.settings();
     let group = settings.group.iter().find(|group| group.topic.contains(&topic))?;
     let evidence = format!(
-        "{} lie before its groups start, or after they stop.",
+        "No group reads {}, written before the topic's groups start reading or after they stop.",
         show::counted(count, "message")
     );
     let title = format!("Part of {} is never read", settings.topic[topic].name);
@@ -125,7 +125,7 @@ fn refusals(run: &FinishedRun) -> Option<Finding> {
     let producer = &producers[index];
     let offered = run.count(Measure::Offered.of(index));
     let evidence = format!(
-        "{} of its {} never reach the topic.",
+        "{} of the producer's {} never reach the topic.",
         show::count(held_back(index)),
         show::counted(offered, "send")
     );
@@ -137,7 +137,7 @@ fn refusals(run: &FinishedRun) -> Option<Finding> {
     };
     Some(Finding::new(
         Kind::Refused,
-        format!("{} is held back", producer.name),
+        format!("{} cannot send all its messages", producer.name),
         evidence,
         &["producer", &producer.name, key],
     ))

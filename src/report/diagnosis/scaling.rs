@@ -33,8 +33,8 @@ pub fn flapping(case: &Case<'_>) -> Option<Finding> {
     let sizes = || pods[first.high_from..last.rises_at].iter().copied();
     let times = &case.run.outcome.times;
     let evidence = format!(
-        "From {} to {} it shrinks and grows again {} times, between {} and {}, though traffic has \
-         not fallen. The run has {}.",
+        "From {} to {} the group shrinks and grows again {} times, between {} and {}, though \
+         traffic has not fallen. The run has {}.",
         case.settings.moment(times[first.falls_at]),
         case.settings.moment(times[last.rises_at]),
         needless.len(),
@@ -71,7 +71,7 @@ pub fn late(case: &Case<'_>, outlook: &Outlook) -> Option<Finding> {
     let (_, at_first) = *pods.first()?;
     let (there_at, most) = pods.iter().copied().rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
     let evidence = format!(
-        "{} It has {} when it falls behind at {}, and {most} only at {}.",
+        "{} The group has {} when it falls behind at {}, and reaches {most} only at {}.",
         outlook.evidence,
         show::counted(at_first, "pod"),
         case.settings.moment(*during.start()),

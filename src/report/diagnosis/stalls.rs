@@ -32,7 +32,7 @@ pub fn explain(case: &Case<'_>, hold: Hold) -> Stall {
         Hold::Barrier(obstacle) => barriers::explain(case, obstacle),
         Hold::Unnoticed => stall(
             "is slow to notice new partitions",
-            "The added partitions have no owner until its metadata is refreshed.",
+            "The added partitions have no owner until the group's metadata is refreshed.",
             &["metadata_max_age"],
         ),
         Hold::DeadMember => dead_member(case),
@@ -40,8 +40,11 @@ pub fn explain(case: &Case<'_>, hold: Hold) -> Stall {
         Hold::Pod(ordinal) => slow_pod(case, ordinal),
         Hold::Order => order(case),
         Hold::PollThread => {
-            let why = format!("Its workers wait for polls and commits. {}", case.time_spent());
-            stall("is bound by its poll thread", &why, &["max_poll_records"])
+            let why = format!(
+                "The workers sit idle while the poll thread polls and commits. {}",
+                case.time_spent()
+            );
+            stall("is limited by its poll thread", &why, &["max_poll_records"])
         }
         Hold::Linger => {
             let why = format!(
@@ -53,15 +56,18 @@ pub fn explain(case: &Case<'_>, hold: Hold) -> Stall {
             stall("waits to fill its polls", &why, &["linger"])
         }
         Hold::Locks => {
-            let why = format!("Members find every lockable record locked. {}", case.time_spent());
+            let why = format!(
+                "The members already hold as many record locks as a partition allows, so they can fetch no more. {}",
+                case.time_spent()
+            );
             Stall {
                 kind: Some(Kind::RecordLocks),
-                ..stall("is bound by its record locks", &why, &["partition_max_record_locks"])
+                ..stall("is limited by its record locks", &why, &["partition_max_record_locks"])
             }
         }
         Hold::Requeued => stall(
             "waits to retry",
-            "What is left has failed, and waits for its back-off.",
+            "The remaining messages have failed, and wait out a back-off before their next attempt.",
             &["errors", "backoff"],
         ),
         Hold::Fetch => fetches(case),
@@ -140,7 +146,7 @@ pub fn pods_away(case: &Case<'_>) -> Option<Stall> {
         false => "for the rest of the run".to_owned(),
     };
     let why = format!(
-        "At {}, the event `{}` takes {} away {until}. The other pods get their partitions once the session of {} has ended.",
+        "At {}, the event `{}` takes {} away {until}. The other pods take the partitions over once the session timeout of {} has passed.",
         case.settings.moment(fired.at.seconds()),
         fired.subject,
         show::counted(pods as f64, "pod"),
@@ -154,21 +160,24 @@ fn dead_member(case: &Case<'_>) -> Stall {
     let first = crash.map_or(String::new(), |crash| {
         format!("At {}, {}. ", case.settings.moment(crash.at.seconds()), crash.detail)
     });
-    let why = format!("{first}Partitions wait until the member is back, or its session ends.");
+    let why = format!(
+        "{first}The member's partitions are not read until it is back, or its session times out."
+    );
     let key = if case.rules.static_membership { "startup" } else { "session_timeout" };
     Stall { kind: None, title: "waits for a member that is gone", why, setting: own(case, &[key]) }
 }
 
 fn rebalance(case: &Case<'_>) -> Stall {
     let count = show::counted(case.count(Measure::Rebalances), "rebalance");
-    let mut why = format!("Partitions wait for an owner, in {count}.");
+    let mut why =
+        format!("Partitions are not read while they wait for a new owner. The run has {count}.");
     let longest = case.run.outcome.groups[case.index].longest_rebalance;
     if let Some(longest) = longest.filter(|longest| longest.length > Time::ZERO) {
         let slowest = longest.slowest.map_or(String::new(), |ordinal| {
             format!(", and pod {} is the last to rejoin", case.rules.pod_name(ordinal))
         });
         why += &format!(
-            " The longest takes {} from {} on{slowest}.",
+            " The longest rebalance takes {}, starting at {}{slowest}.",
             show::time(longest.length.seconds()),
             case.settings.moment(longest.began_at.seconds())
         );
@@ -195,7 +204,7 @@ fn slow_pod(case: &Case<'_>, ordinal: usize) -> Stall {
         speed => ("has a slow pod", format!("works at {} of full speed", show::percent(speed))),
     };
     let why = format!(
-        "Pod {name} {pace}{}. Its partitions account for {} of the waiting.",
+        "Pod {name} {pace}{}. That pod's partitions account for {} of the time that messages wait.",
         set_by(case, &setting),
         show::percent(case.measured.share_waiting(Hold::Pod(ordinal)))
     );
@@ -207,16 +216,16 @@ fn order(case: &Case<'_>) -> Stall {
         case.rules.topic.iter().filter_map(|&topic| HotKey::find(topic, None, case.settings));
     let rule = match (case.rules.order(), keys.max_by(|a, b| a.share.total_cmp(&b.share))) {
         (Order::Key, Some(key)) => format!(
-            "A key has one message at work at a time, and `{}` has {} of the messages.",
+            "Only one message of a key is processed at a time, and the key `{}` has {} of the messages.",
             key.name,
             show::percent(key.share)
         ),
-        (Order::Key, None) => "A key has one message at work at a time.".to_owned(),
-        _ => "A partition has one message at work at a time.".to_owned(),
+        (Order::Key, None) => "Only one message of a key is processed at a time.".to_owned(),
+        _ => "Only one message of a partition is processed at a time.".to_owned(),
     };
     Stall {
         kind: Some(Kind::Order),
-        title: "is bound by the order that it keeps",
+        title: "is limited by keeping messages in order",
         why: format!("{rule} {}", case.time_spent()),
         setting: own(case, &["queue", "order"]),
     }
@@ -234,7 +243,7 @@ fn fetches(case: &Case<'_>) -> Stall {
             || case.story.is_none() && rules.fetch_max_wait > rules.fetch_time);
     let (kind, title, why, key) = if case.measured.throttled() > 0 {
         let refused = show::count(case.measured.throttled() as f64);
-        let why = format!("The broker refuses {refused} of its fetches.");
+        let why = format!("The broker throttles {refused} of the group's fetches.");
         (Kind::Quota, "is held back by its quota", why, "quota")
     } else if is_held {
         let why = format!(
@@ -251,15 +260,15 @@ fn fetches(case: &Case<'_>) -> Stall {
         );
         (Kind::Fetch, "waits out librdkafka's back-off", why, "fetch_queue_backoff")
     } else {
-        let why = cold.map_or("Its members wait for records.".to_owned(), |topic| {
-            format!("Its members wait for records, and the oldest of {} are cold.", topic.name)
+        let why = cold.map_or("The members wait for their fetches to return.".to_owned(), |topic| {
+            format!("The members wait for their fetches to return. The oldest records of {} are past `cold_after`, so they are no longer in the page cache.", topic.name)
         });
         let key = match rules.client {
             _ if rules.fetch_time == Time::ZERO && cold.is_some() => "consumers",
             Client::Share | Client::RocketMq => "max_poll_records",
             Client::Kafka | Client::Librdkafka => "max_partition_fetch_bytes",
         };
-        (Kind::Fetch, "is bound by its fetches", why, key)
+        (Kind::Fetch, "is limited by its fetches", why, key)
     };
     let why = format!("{why} {}", case.time_spent());
     Stall { kind: Some(kind), title, why, setting: own(case, &[key]) }
