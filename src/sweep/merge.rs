@@ -34,7 +34,7 @@ pub fn merge(
         if missing > 0 {
             return refuse(
                 format!("shard {index}/{count} lacks {}", show::counted(missing as f64, "run")),
-                "run its command again; it resumes",
+                "run that shard's command again, and it will resume",
             );
         }
         records.runs.into_iter().flatten().for_each(|run| all.add(run));

@@ -60,7 +60,7 @@ fn fail_latency_checks(run: &mut Run, design: &Design) {
             && inputs.iter().any(|input| input.0.probe.measure.nature() == Nature::Latency)
         {
             *has_passed = false;
-            let why = "It held only for the messages that were finished.".to_owned();
+            let why = "The check held only for the messages that were finished.".to_owned();
             run.left_out.push(LeftOut { check, value: None, why });
         }
     }

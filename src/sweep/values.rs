@@ -58,14 +58,14 @@ fn expand(path: &Path, items: &[Node]) -> Result<Vec<Node>, Problem> {
                     "there are more than {} values",
                     crate::units::show::count(MOST_RUNS as f64)
                 ),
-                "try fewer",
+                "use a narrower range or a larger step",
             ));
         }
     }
     let mut seen = std::collections::BTreeSet::new();
     match values.iter().find(|value| !seen.insert(value.plain())) {
         _ if path.parts() == ["seed"] => Err(Problem::new(
-            "seeds are not varied by path",
+            "`seed` cannot be varied like a setting",
             "use --seeds N, or `seeds` in [sweep]",
         )),
         _ if values.is_empty() => {

@@ -58,7 +58,11 @@ impl<'a> Grid<'a> {
         let axes = values::axes(&scenario.document, vary)?;
         if axes.is_empty() {
             let fix = "add a flag for each setting, like --vary group.billing.consumers=1..12";
-            return Err(Problem::new("there is nothing to choose between", fix).at("--cheapest"));
+            return Err(Problem::new(
+                "there is nothing to choose between, because no setting is varied",
+                fix,
+            )
+            .at("--cheapest"));
         }
         let runs =
             axes.iter().fold(judge.draws.count(), |runs, axis| runs.saturating_mul(axis.1.len()));

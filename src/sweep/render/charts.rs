@@ -68,7 +68,7 @@ fn lag(ranking: &Ranking<'_>, title: &str) -> Chart {
     let drained = Some(best.get(Metric::Drain).mean)
         .filter(|at| at.is_finite() && *at > 0.0 && ranking.draws.cases.is_none());
     let bands = match ranking.draws.cases {
-        Some(_) => "; the median case, in a band that holds nine in ten",
+        Some(_) => "; each line is the median case, in a band that holds nine cases in ten",
         None if best.runs.len() > 1 => "; bands span the seeds",
         None => "",
     };
@@ -170,7 +170,11 @@ fn against_one_path(ranking: &Ranking<'_>) -> Option<Chart> {
         subtitle: format!(
             "{name} against {}{}",
             Labels::of_all(ranking).name(0),
-            if has_gaps { "; runs that never get there are left out" } else { "" }
+            if has_gaps {
+                "; rows with no value, such as those that never drain, are left out"
+            } else {
+                ""
+            }
         ),
         x: x.titled(&axis.path),
         y: if unit == Unit::Share { Axis::of(unit) } else { Axis::log(unit) },
@@ -232,7 +236,7 @@ fn heat_map(ranking: &Ranking<'_>) -> Option<Chart> {
     Some(Chart {
         name: "heat-map".to_owned(),
         title: best(ranking, rows)?,
-        subtitle: format!("{name} for {variant}, with {} going up", up.path),
+        subtitle: format!("{name} for {variant}, with {} on the vertical axis", up.path),
         x: Axis::named(across.values.iter().step_by(wide).cloned().collect()).titled(&across.path),
         y: Axis::named(up.values.iter().step_by(tall).cloned().collect()),
         heat: Some(Heat { cells, unit, blank: "never".to_owned() }),

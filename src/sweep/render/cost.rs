@@ -163,7 +163,7 @@ fn title(front: &[&Row<'_>], ranking: &Ranking<'_>) -> String {
             terms(only)
         ),
         [cheapest, .., quickest] => {
-            format!("The cheapest {}, and the quickest {}", terms(cheapest), terms(quickest))
+            format!("The cheapest row {}, and the quickest {}", terms(cheapest), terms(quickest))
         }
     }
 }

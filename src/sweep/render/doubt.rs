@@ -57,7 +57,7 @@ impl Influence {
 pub fn advice(all: &[Influence]) -> Option<String> {
     let (first, others) = all.split_first()?;
     if !first.is_noticeable() {
-        return Some("No one doubt moves the longest wait by much".to_owned());
+        return Some("No single uncertain setting changes the longest wait by much".to_owned());
     }
     let [low, .., high] = first.waits.map(show::time);
     let second = others.first().filter(|second| second.strength > AS_STRONG * first.strength);
@@ -91,7 +91,7 @@ pub fn chart(runs: &[&Run], design: &str) -> Option<Chart> {
         name: "doubt".to_owned(),
         title: advice(&all)?,
         subtitle: format!(
-            "The age of the oldest message, as a geometric mean over the cases of {design}. A steep line matters."
+            "The age of the oldest message, as a geometric mean over the cases of {design}. The steeper a line, the more its setting matters."
         ),
         x: Axis::named(FIFTHS.map(str::to_owned).to_vec())
             .titled("where the setting lies in its range"),

@@ -34,13 +34,15 @@ pub fn headline(ranking: &Ranking<'_>) -> String {
     let outcome = outcome(best, ranking);
     if !best.passes() {
         let which = if ranking.rows.iter().any(Row::passes) { " that loses nothing" } else { "" };
-        return format!("Every row{which} fails a check. The nearest is {name}: it {outcome}");
+        return format!(
+            "Every row{which} fails a check. The row that comes closest is {name}: it {outcome}"
+        );
     }
     let level = match ranking.rows[1..].iter().take_while(|row| row.is_tied).count() {
         0 => String::new(),
-        1 if ranking.records.design.axes.len() > 2 => "; the next does as well".to_owned(),
+        1 if ranking.records.design.axes.len() > 2 => "; the next row does as well".to_owned(),
         1 => format!("; {} does as well", label(&ranking.rows[1], ranking)),
-        ties => format!("; {ties} others do as well"),
+        ties => format!("; {ties} other rows do as well"),
     };
     format!("{name} ranks first: it {outcome}{level}")
 }
@@ -87,7 +89,7 @@ fn by_choice(ranking: &Ranking<'_>) -> String {
     match ranking.rows.iter().find(|row| row.passes()) {
         Some(_) if first.passes() => has_the_best(first),
         Some(best) => format!(
-            "Of the rows that pass every check, {}; {} ranks higher, but fails one",
+            "Of the rows that pass every check, {}; {} ranks higher, but fails a check",
             has_the_best(best),
             label(first, ranking)
         ),
@@ -97,8 +99,8 @@ fn by_choice(ranking: &Ranking<'_>) -> String {
 
 fn warning(row: &Row<'_>) -> String {
     let lead = match row.get(Metric::Lead).mean {
-        lead @ 0.0.. => format!("{} ahead, with ", show::time(lead)),
-        lead @ ..0.0 => format!("{} late, with ", show::time(-lead)),
+        lead @ 0.0.. => format!("{} before the breach, with ", show::time(lead)),
+        lead @ ..0.0 => format!("{} after the breach, with ", show::time(-lead)),
         _ => String::new(),
     };
     let false_alarms = show::counted(row.get(Metric::FalseAlarms).mean, "false alarm");
@@ -106,7 +108,7 @@ fn warning(row: &Row<'_>) -> String {
     format!(
         "{lead}{false_alarms} and {} {}",
         show::count(misses),
-        if misses == 1.0 { "miss" } else { "misses" }
+        if misses == 1.0 { "missed breach" } else { "missed breaches" }
     )
 }
 
@@ -121,7 +123,7 @@ fn outcome(row: &Row<'_>, ranking: &Ranking<'_>) -> String {
             format!("drains in {}", ranking.draws.out_of_all(row.runs_drained()))
         }
         f64::INFINITY => format!(
-            "has {} left after {}",
+            "has a backlog of {} left after {}",
             show::count(row.get(Metric::Left).mean),
             show::time(row.runs[0].duration)
         ),

@@ -5,7 +5,7 @@ use crate::sweep::rank::{Ranking, Row};
 pub const MOST_LINES: usize = 12;
 
 pub fn marked(label: String, row: &Row<'_>) -> String {
-    label + ["", " (refuses)", " (loses)"][usize::from(row.harm())]
+    label + ["", " (refuses sends)", " (loses messages)"][usize::from(row.harm())]
 }
 
 /// A variant has the same colour in every chart.

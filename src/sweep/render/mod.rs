@@ -59,20 +59,19 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
     page.tables = vec![table];
     page.notes.push(match &ranking.chosen {
         Some(_) => format!("Ranked by {}, the {} first.", ranking.main_metric().1, ranking.best_end()),
-        None if ranking.is_over_faults => "The rows meet different faults, so they have no rank. A row survives if it passes the checks, or with no checks, if it keeps every message and drains.".to_owned(),
-        None if ranking.tunes_an_alert() => "Ranked by misses, then false alarms, then lead.".to_owned(),
-        None => "Ranked by losing nothing, then checks passed, then refusing nothing, then losing least, then time to drain or backlog left, then cost.".to_owned(),
+        None if ranking.is_over_faults => "The rows simulate different faults, so they have no rank. A row survives if it passes the checks, or with no checks, if it keeps every message and drains.".to_owned(),
+        None if ranking.tunes_an_alert() => "Ranked by the fewest missed breaches, then the fewest false alarms, then the earliest warning (lead).".to_owned(),
+        None => "Rows that lose no messages rank first. Ties go to the most checks passed, then no refused sends, then the fewest messages lost, then the quickest drain or least backlog left, then the lowest cost.".to_owned(),
     });
     page.notes[0] += if design.cases.is_some() {
-        " A row passes if nine in ten of its cases do, and its figures are those that 19 cases in 20 are no worse than."
+        " A case is one draw of the uncertain settings. A row passes if nine in ten of its cases do. Its figures are near the worst case: 19 cases in 20 do at least as well."
     } else if design.seeds > 1 {
-        " ± is a 95% interval over seeds, shown where it reaches 0.5%, and ~ marks one that reaches 100%."
+        " ± is the 95% confidence interval over seeds, shown if it is 0.5% or more. ~ marks a figure whose interval is 100% or more."
     } else {
-        " With one seed there are no intervals; add --seeds 5."
+        " Each row is one run. To see how much is chance, add --seeds 5."
     };
     if ranking.rows.iter().take(SHOWN_ROWS).any(|row| row.is_tied) {
-        page.notes[0] +=
-            " ≈ marks a row that cannot be told apart from the one above on that measure.";
+        page.notes[0] += " ≈ marks a row that cannot be told apart from the row above on the figure that ranks them.";
     }
     if !common.is_empty() {
         page.notes.insert(0, format!("Every row above has the same {}.", common.join(", ")));
