@@ -218,7 +218,7 @@ impl Charts<'_> {
                 show::time(p99)
             ),
             Some((p99, _)) => format!(
-                "Messages wait up to {}; p99 of those finished is {}",
+                "Messages wait up to {}; the p99 latency of finished messages is {}",
                 show::time(oldest.max(histogram.max().unwrap_or(0.0))),
                 show::time(p99)
             ),
@@ -305,7 +305,7 @@ impl Charts<'_> {
                 format!("Nothing new comes in, and {name} finishes up to {}", show::rate(most_out))
             }
             _ => format!(
-                "Up to {} come in, and {name} finishes up to {}",
+                "Messages arrive at up to {}, and {name} finishes up to {}",
                 show::rate(most_in),
                 show::rate(most_out)
             ),
@@ -365,7 +365,8 @@ impl Charts<'_> {
             ("pause above", queue.pause_above),
             ("resume below", queue.resume_below),
         ];
-        let each = if members > 1.0 { format!(" in each of {members}") } else { String::new() };
+        let each =
+            if members > 1.0 { format!(" in each of {members} members") } else { String::new() };
         let levels = marks.into_iter().filter_map(|(name, mark)| {
             Some((mark? as f64 * members, format!("{name} {}{each}", show::count(mark? as f64))))
         });
@@ -400,7 +401,7 @@ impl Charts<'_> {
             .map(|&limit| (limit, format!("limit {}", show::size(limit))))
             .collect();
         levels.extend(rules.memory_limit.zip(rules.shed_above).map(|(limit, share)| {
-            (limit * share, format!("sheds above {}", show::size(limit * share)))
+            (limit * share, format!("sheds load above {}", show::size(limit * share)))
         }));
         let title = match self.run.moment(Measure::OomAt.of(Owner::Broker)) {
             Some(at) => {
@@ -449,7 +450,7 @@ impl Charts<'_> {
         };
         let bears = downstreams.iter().filter_map(|one| {
             one.collapse.as_ref().map(|collapse| {
-                (collapse.above, format!("{} bears {}", one.name, show::rate(collapse.above)))
+                (collapse.above, format!("{} can take {}", one.name, show::rate(collapse.above)))
             })
         });
         let series = probes.iter().map(|&probe| self.line(probe)).collect();

@@ -69,7 +69,7 @@ pub fn page(run: &FinishedRun) -> Page {
     page.timeline = timeline(run);
     if scenario.open_question().is_some() {
         page.lead = Some(
-            "These figures are of the scenario as it is written. Do not act on them.".to_owned(),
+            "The figures below only show the scenario as it is written, and are not a forecast. Do not act on them.".to_owned(),
         );
         (page.answer, page.next) = (None, None);
         page.checks.clear();
@@ -79,9 +79,9 @@ pub fn page(run: &FinishedRun) -> Page {
 
 fn sureness(scenario: &Scenario) -> String {
     match scenario.uncertain.len() as f64 {
-        0.0 => "That is one run, on one seed.".to_owned(),
+        0.0 => "lagsim simulated one run, with one random seed.".to_owned(),
         doubts => format!(
-            "That is one run, with {} as written. `lagsim sweep` tries the ranges.",
+            "lagsim simulated one run, with {} fixed as written. To try the ranges, use `lagsim sweep`.",
             show::counted(doubts, "uncertain setting")
         ),
     }

@@ -42,13 +42,13 @@ fn chart(run: &FinishedRun, index: ObjectiveId, backdrop: &Chart) -> Chart {
     let shading = match rules.window {
         _ if breaches.is_empty() => "",
         Some(_) => "; breached windows are shaded",
-        None => "; it is above the objective in the shade",
+        None => "; times above the objective are shaded",
     };
     let percentile = format!("p{}", rules.percent().trim_end_matches('%'));
     Chart {
         title: format!("{} {}", rules.name, goals::standing(run, index)),
         subtitle: format!(
-            "End-to-end {percentile} at {}, by the time of sending, with unfinished messages at their age when the run ends{shading}",
+            "End-to-end {percentile} latency at {}, by the time of sending; unfinished messages count at their age when the run ends{shading}",
             run.settings().group[rules.group].name
         ),
         y: Axis::log(Unit::Time),

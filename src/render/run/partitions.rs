@@ -42,7 +42,7 @@ pub fn chart(run: &FinishedRun, main: GroupId, backdrop: &Chart) -> Option<Chart
         && is_the_pod
     {
         format!(
-            "The partitions of {pod} carry the most lag: up to {} on one",
+            "The partitions of {pod} carry the most lag: up to {} on one partition",
             show::count(peaks[worst])
         )
     } else if is_uneven {
@@ -53,7 +53,7 @@ pub fn chart(run: &FinishedRun, main: GroupId, backdrop: &Chart) -> Option<Chart
         )
     } else {
         format!(
-            "Lag is spread over all {} partitions, up to {} on one",
+            "Lag is spread over all {} partitions, with up to {} on one partition",
             show::count(peaks.len() as f64),
             show::count(peaks[worst])
         )
@@ -61,7 +61,7 @@ pub fn chart(run: &FinishedRun, main: GroupId, backdrop: &Chart) -> Option<Chart
     let owners = if has_one_pod || partitions.len() > HEAT_CELLS.1 {
         ""
     } else {
-        ", with the pod that had it at its peak"
+        ", with the pod that owned each partition at its peak"
     };
     let subtitle = format!("Lag of {} by partition, in messages{owners}", group.name);
     let titled = Chart { name: "lag-by-partition".to_owned(), title, ..backdrop.clone() };

@@ -43,7 +43,7 @@ pub fn chart(run: &FinishedRun, backdrop: &Chart) -> Option<Chart> {
         name: "pipeline".to_owned(),
         title: title(bottleneck, &diagram, settings),
         subtitle: format!(
-            "Rates and utilisation are means over the run. A peak, and its bar, is the busiest {part}."
+            "Rates and utilisation are means over the run. Peaks and bars show the busiest {part}."
         ),
         footer: backdrop.footer.clone(),
         diagram: Some(diagram),
