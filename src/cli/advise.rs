@@ -79,7 +79,7 @@ fn document(args: &args::Advise) -> Result<(Arc<Document>, bool), Error> {
         let document = document?;
         match flags.split(' ').nth(1) {
             Some(flag) => Err(Problem::new(
-                "this flag is for a tool's output, and not for a scenario",
+                "this flag applies only to files that lagsim imports, and not to a scenario",
                 "change a scenario with --set PATH=VALUE",
             )
             .at(flag)),

@@ -32,15 +32,15 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// List every consumer group of a cluster, or in some snapshots or metrics, the most urgent first
+    /// List the consumer groups of a cluster, or of saved snapshots or metrics, the most urgent first
     Status(Status),
     /// Run a scenario once, print the verdict, and write charts and a report
     Run(Run),
-    /// Find remedies for a real group or a scenario, and run each before recommending it
+    /// Find remedies for a real group or a scenario, and simulate each remedy before recommending it
     Advise(Box<Advise>),
-    /// Hold new snapshots or metrics against a forecast, to see whether a remedy is working
+    /// Compare new snapshots or metrics with a forecast, to see whether a remedy is working
     Verify(Verify),
-    /// Run every variant, over a grid of values and several seeds, and rank them
+    /// Run a scenario's variants over a grid of values and several seeds, and rank the results
     #[command(visible_alias = "compare")]
     Sweep(Sweep),
     /// Join the shards of a sweep into the result that one machine would have written
@@ -51,7 +51,7 @@ pub enum Command {
     Import(Import),
     /// Find the values of up to four settings that best explain measured lag
     Fit(Fit),
-    /// Serve a page on 127.0.0.1 on which to change a scenario and see what follows
+    /// Serve a page on 127.0.0.1 where you can change a scenario and see the results
     Serve(Serve),
     /// Validate a scenario and all its variants without running them
     Check(Check),
@@ -90,7 +90,7 @@ pub struct Changes {
     /// Use one of the scenario's variants
     #[arg(long, value_name = "NAME", default_value = BASELINE)]
     pub variant: String,
-    /// Use another seed
+    /// Use this random seed in place of the scenario's
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 }
@@ -135,7 +135,7 @@ pub struct Status {
     /// Print every group as JSON
     #[arg(long)]
     pub json: bool,
-    /// Show the table anew after each sample, until Ctrl-C
+    /// Redraw the table after each sample, until Ctrl-C
     #[arg(long, requires = "bootstrap_server")]
     pub watch: bool,
 }
@@ -164,7 +164,7 @@ pub struct Run {
     /// The folder to write to [default: output/NAME]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Draw the lag that this file shows over the simulated lag, and report the error. It may be any file that `import` reads
+    /// Compare the measured lag in this file with the simulated lag, and report the error. The file may be of any kind that `import` reads
     #[arg(long, value_name = "FILE")]
     pub observed: Vec<PathBuf>,
     #[command(flatten)]
@@ -177,8 +177,8 @@ pub struct Run {
 }
 
 #[derive(Args)]
-#[command(mut_arg("seeds", |arg| arg.help("How many seeds each remedy must pass on [default: 3; 2 in a large run; 1 for each case]")))]
-#[command(mut_arg("paths", |arg| arg.help("A scenario file, the name of a built-in scenario, or any files that `import` reads. With none, or -, standard input")))]
+#[command(mut_arg("seeds", |arg| arg.help("How many seeds each remedy must pass on [default: 3; 2 for a large scenario; 1 for each case if a setting is uncertain]")))]
+#[command(mut_arg("paths", |arg| arg.help("A scenario file, the name of a built-in scenario, or any files that `import` reads. With no file, or with -, lagsim reads standard input")))]
 pub struct Advise {
     #[command(flatten)]
     pub files: Files,
@@ -189,10 +189,10 @@ pub struct Advise {
     /// The time by which lag must be gone, as in 45m or 04:10
     #[arg(long, value_name = "TIME")]
     by: Option<String>,
-    /// The most that the group may do: a multiple of today's throughput such as 2x, or a rate
+    /// The highest throughput that a remedy may give the group: a multiple of today's throughput such as 2x, or a rate such as 1500/s
     #[arg(long, value_name = "LOAD", value_parser = |text: &str| MaxLoad::parse(text).map_err(plainly))]
     max_load: Option<MaxLoad>,
-    /// What a playbook may give up
+    /// Allow remedies that break the order of a key's messages, lose messages, or refuse sends
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = PossibleValuesParser::new(GRAVE.map(Risk::word)))]
     allow: Vec<String>,
     /// How long a change of settings takes to reach the pods [default: 15m]
@@ -201,7 +201,7 @@ pub struct Advise {
     /// How long new code takes to reach the pods [default: 4h]
     #[arg(long, value_name = "TIME", value_parser = delay)]
     code_time: Option<Time>,
-    /// Have every change act at this one time [default: each after its own time if the scenario starts with a backlog, else from the start]
+    /// Make every change take effect at this time [default: after the time that each change needs if the scenario starts with a backlog, else from the start]
     #[arg(long, value_name = "TIME", value_parser = delay, conflicts_with_all = ["deploy_time", "code_time"])]
     at: Option<Time>,
     /// The folder to write to [default: output/NAME-advice]
@@ -218,10 +218,10 @@ pub struct Advise {
 
 #[derive(Args)]
 pub struct Parallel {
-    /// How many seeds to run, counting up from the scenario's [default: as in [sweep], or 1]
+    /// How many random seeds to run, counting up from the scenario's seed [default: as in [sweep], or 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100_000))]
     pub seeds: Option<u64>,
-    /// How many cases to spread over what is [uncertain] [default: 50]
+    /// How many sets of values to draw from the ranges in the scenario's [uncertain] table [default: 50]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=10_000))]
     pub cases: Option<u64>,
     #[command(flatten)]
@@ -270,13 +270,13 @@ pub struct Sweep {
     pub variant: Vec<String>,
     #[command(flatten)]
     pub parallel: Parallel,
-    /// Do only part I of N, counting from 0, for `lagsim merge` to join and rank
+    /// Run only shard I of N, counting from 0. `lagsim merge` then joins and ranks the shards
     #[arg(long, value_name = "I/N", value_parser = shard, conflicts_with_all = ["rank_by", "format", "json", "theme", "size", "junit"])]
     pub shard: Option<Shard>,
     /// The folder to write to [default: output/NAME-sweep]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Validate every point and print the number of runs
+    /// Validate every combination of values and print the number of runs, without running them
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]
@@ -301,19 +301,19 @@ pub struct Merge {
 pub struct Plan {
     #[command(flatten)]
     pub choice: Choice,
-    /// Find the least value in a range, as in group.billing.consumers=1..24
+    /// Find the least value in a range that meets the goals, as in group.billing.consumers=1..24
     #[arg(long, value_name = "PATH=A..B", group = "question")]
     pub least: Option<String>,
-    /// Find the greatest value in a range, as in producer.checkout.rate=100/s..5000/s
+    /// Find the greatest value in a range that meets the goals, as in producer.checkout.rate=100/s..5000/s
     #[arg(long, value_name = "PATH=A..B", group = "question")]
     pub most: Option<String>,
-    /// Find the cheapest design among the values of each --vary
+    /// Find the cheapest combination of the --vary values that meets the goals
     #[arg(long, group = "question")]
     pub cheapest: bool,
     /// Try these values of a setting: a list such as 2,4,8 or a range such as 1..12
     #[arg(long, value_name = "PATH=VALUES", conflicts_with_all = ["least", "most"])]
     pub vary: Vec<String>,
-    /// The share of the runs that must pass [default: 90% if something is uncertain, else all]
+    /// The share of the runs that must pass [default: 90% if a setting is uncertain, else all]
     #[arg(long, value_name = "SHARE", value_parser = share)]
     pub confidence: Option<f64>,
     #[command(flatten)]
@@ -335,7 +335,7 @@ pub struct Fit {
     /// A file of measured lag, of any kind that `import` reads
     #[arg(long, value_name = "FILE", required_unless_present = "prometheus")]
     pub observed: Vec<PathBuf>,
-    /// A setting to find, and its range, as in group.billing.service=2ms..20ms
+    /// A setting to fit, and the range to search, as in group.billing.service=2ms..20ms
     #[arg(long, value_name = "PATH=A..B", required = true)]
     pub vary: Vec<String>,
     #[command(flatten)]
@@ -358,7 +358,7 @@ pub struct Fit {
 pub struct Serve {
     /// A scenario file, the name of a built-in scenario, or - for standard input [default: a choice of the built-in ones]
     pub scenario: Option<PathBuf>,
-    /// The port to listen on; 0 takes any that is free
+    /// The port to listen on; 0 takes any free port
     #[arg(long, value_name = "N", default_value = "8092")]
     pub port: u16,
 }
@@ -374,9 +374,9 @@ pub struct Check {
 
 #[derive(Args)]
 pub struct New {
-    /// Write it to this file, which must not exist yet
+    /// Write the scenario to this file, which must not exist yet
     pub file: Option<PathBuf>,
-    /// Copy a built-in scenario in place of the starter
+    /// Copy a built-in scenario in place of the starter scenario
     #[arg(long, value_name = "NAME")]
     pub from: Option<String>,
 }

@@ -59,7 +59,7 @@ impl Folder {
         let Some(lock) = Lock::take(&path).map_err(|error| unwritable(&path, &error))? else {
             return Err(Problem::new(
                 "this folder is in use by another lagsim command",
-                "wait for that one to end, or choose another --out",
+                "wait for that command to end, or choose another --out",
             )
             .at(path.display()));
         };
@@ -168,7 +168,7 @@ pub fn check_junit(path: &Path) -> Result<(), Error> {
     let old = if path.is_file() { crate::text::read_file(path, 1 << 26)? } else { String::new() };
     if !old.trim().is_empty() && !old.contains("<testsuite") {
         return Err(Problem::new(
-            "this file is no JUnit report, and will not be replaced",
+            "this file is not a JUnit report, and will not be replaced",
             "give --junit another name",
         )
         .at(path.display()));

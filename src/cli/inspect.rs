@@ -76,7 +76,7 @@ pub fn new(args: &args::New) -> Verdict {
     std::fs::File::create_new(path)
         .and_then(|mut file| file.write_all(text.as_bytes()))
         .map_err(|error| folder::unwritable(path, &error))?;
-    tell(&format!("Edit it, then: lagsim run {}", shell_word(&path.to_string_lossy())));
+    tell(&format!("Edit the file, then: lagsim run {}", shell_word(&path.to_string_lossy())));
     Ok(true)
 }
 

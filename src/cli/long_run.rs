@@ -30,7 +30,9 @@ impl LongRun {
             let length = show::time(seconds);
             let way_out = self.way_out;
             self.note.call_once(|| {
-                tell(&format!("note: at its pace so far, this takes about {length}; {way_out}"));
+                tell(&format!(
+                    "note: at its pace so far, this command will take about {length}; {way_out}"
+                ));
             });
         }
     }
@@ -50,9 +52,9 @@ fn way_out(scenario: &Scenario) -> &'static str {
         _ if steps * effort::step_cost(settings) > moves => "a longer `step` is quicker",
         Grain::One if bundles_help => {
             "--set grain=auto is quicker deep in a backlog, and --set grain=1000 is quicker \
-             throughout but blurs short latencies"
+             throughout but only approximates short latencies"
         }
-        _ if bundles_help => "--set grain=1000 is quicker, but blurs short latencies",
+        _ if bundles_help => "--set grain=1000 is quicker, but only approximates short latencies",
         _ if settings.group.iter().any(|group| group.takes_one_by_one()) => {
             "messages with `errors` or a call of their own move one by one at any `grain`"
         }

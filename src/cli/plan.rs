@@ -84,7 +84,7 @@ fn conclude(
         text += &format!("\nCharts and report: {}\n", folder.path.join("report.html").display());
         text.extend(
             (!files.is_empty())
-                .then(|| format!("To carry the answer out, the folder has {names}.\n")),
+                .then(|| format!("To apply this design, use {names} in that folder.\n")),
         );
     } else if !files.is_empty() {
         text += &format!("With --out DIR, lagsim also writes {names}.\n");

@@ -13,6 +13,6 @@ pub fn serve(args: &args::Serve) -> Verdict {
     }
     let server = Server::bind(args.port, served)?;
     print(format!("{}\n", server.address()))?;
-    tell("Open that address in a browser. The page changes no file. Ctrl-C stops it.");
+    tell("Open that address in a browser. The page changes no file. Ctrl-C stops the server.");
     server.run().map(|()| true)
 }

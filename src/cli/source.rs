@@ -21,8 +21,8 @@ const STDIN: &str = "-";
 pub struct Files {
     /// Tables of kafka-consumer-groups, kafka-share-groups, kafka-topics, rpk, kaf or RocketMQ's
     /// consumerProgress; Prometheus or Burrow JSON; /metrics text; Grafana, k6 or plain CSV; a
-    /// consumer's or a Connect sink's settings; Kubernetes, Helm or Compose YAML. With none, or -,
-    /// standard input
+    /// consumer's or a Connect sink's settings; Kubernetes, Helm or Compose YAML. With no file, or
+    /// with -, lagsim reads standard input
     #[arg(value_name = "FILE")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -44,10 +44,10 @@ pub struct Reading {
     /// The time between snapshots that carry no times, or between the samples of a live source
     #[arg(long, value_name = "TIME", value_parser = time)]
     pub interval: Option<f64>,
-    /// What traffic with no unit is a count per: 1s for a rate, 5m for five-minute totals
+    /// The period that traffic figures with no unit cover: 1s for a rate per second, 5m for five-minute totals
     #[arg(long, value_name = "TIME", value_parser = time)]
     per: Option<f64>,
-    /// Leave out the series that have another value for this label
+    /// Leave out the metric series in which this label has a different value
     #[arg(long, value_name = "NAME=VALUE", value_parser = |text: &str| given::label(text).map_err(plainly))]
     label: Vec<(String, String)>,
     /// The Spring or Quarkus profile whose settings apply
@@ -80,7 +80,7 @@ pub struct Facts {
     /// How many partitions the topic has, where the files do not show them
     #[arg(long, value_name = "N", value_parser = |text: &str| given::partitions(text).map_err(plainly))]
     partitions: Option<u64>,
-    /// Replay the recorded stretch from its first row, in place of a forecast from its last
+    /// Replay the recording from its first row, in place of a forecast from its last row
     #[arg(long)]
     replay: bool,
 }

@@ -57,7 +57,7 @@ pub fn sweep(args: &args::Sweep) -> Verdict {
     let records = run_missing(&sweep, records, &path)?;
     if args.shard.is_some() {
         tell(&format!(
-            "Shard {}/{} is in {}. Join all with `lagsim merge`.",
+            "Shard {}/{} is in {}. When all shards are done, join them with `lagsim merge`.",
             shard.index,
             shard.count,
             folder.path.display()

@@ -31,7 +31,7 @@ pub fn record(
     let steps = (to as u64).saturating_sub(from as u64) / step;
     if steps == 0 {
         return Err(Problem::new(
-            "the stretch has no room for two points",
+            "the period from --from to --to has no room for two points",
             "make --from earlier than --to by more than the --interval",
         )
         .at("--from"));

@@ -19,7 +19,7 @@ use crate::text::shell_word;
 #[derive(Args)]
 #[command(about = None, long_about = None)]
 pub struct Cluster {
-    /// Read the groups from this Kafka cluster. lagsim only describes, and changes nothing
+    /// Read the groups from this Kafka cluster. lagsim only sends read-only requests, and changes nothing
     #[arg(long, value_name = "HOST:PORT", conflicts_with = "prometheus")]
     bootstrap_server: Option<String>,
     /// The client.properties with TLS and SASL settings, as for Kafka's tools
@@ -28,7 +28,7 @@ pub struct Cluster {
     /// A shell command that prints an OAUTHBEARER token
     #[arg(long, value_name = "COMMAND", requires = "bootstrap_server")]
     token_command: Option<String>,
-    /// How long to take samples [default: until the paces are known, from 40 s to 3 min]
+    /// How long to take samples [default: until the groups' rates are steady, which takes 40 s to 3 min]
     #[arg(long = "for", value_name = "TIME", value_parser = span, requires = "bootstrap_server")]
     lasts: Option<f64>,
 }
@@ -39,13 +39,13 @@ pub struct History {
     /// Read the groups from this Prometheus. A login comes from PROMETHEUS_TOKEN, PROMETHEUS_HEADER, or PROMETHEUS_USER and PROMETHEUS_PASSWORD
     #[arg(long, value_name = "URL")]
     prometheus: Option<String>,
-    /// Where Prometheus's stretch begins: a time before its end such as 6h, or a date such as "2026-12-28 21:00 UTC" [default: 15m]
+    /// The start of the period to read from Prometheus: a time before --to such as 6h, or a date such as "2026-12-28 21:00 UTC" [default: 15m]
     #[arg(long, value_name = "TIME", requires = "prometheus")]
     from: Option<String>,
-    /// Where that stretch ends: a time ago, or a date [default: now]
+    /// The end of the period to read from Prometheus: a time ago such as 1h, or a date [default: now]
     #[arg(long, value_name = "TIME", requires = "prometheus")]
     to: Option<String>,
-    /// The new file in which to save what was read [default: output/recording-TIME.json]
+    /// A new file in which to save the data from the cluster or Prometheus [default: output/recording-TIME.json]
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
 }
@@ -149,7 +149,7 @@ fn read_and_save(
         None => history::record(history, group, reading.interval, &file)?,
     }
     super::terminal::tell(&format!(
-        "What was read is saved as {}, which any command takes as a file.",
+        "The data that lagsim read is saved as {}. You can give that file to other lagsim commands.",
         crate::error::printable(&file.to_string_lossy())
     ));
     Ok(file)
@@ -163,7 +163,7 @@ fn read_and_save(
     _: &Purpose<'_>,
 ) -> Result<PathBuf, Error> {
     Err(Problem::new(
-        "this build opens no connections",
+        "this build of lagsim cannot connect to a cluster or to Prometheus",
         "build lagsim with its `live` feature, or give it files",
     )
     .at("lagsim"))

@@ -136,7 +136,7 @@ impl Sampling<'_> {
     fn sample(&mut self) -> bool {
         let Err(Problem { what, fix }) = self.recorder.sample() else { return true };
         let gap = format!(
-            "The cluster stopped answering, so the figures are those of the last sample before that: {what}. To mend that: {fix}."
+            "The cluster stopped answering, so the figures are those of the last sample before that: {what}. To fix that: {fix}."
         );
         if let Some(last) =
             self.recorder.recording.samples.last_mut().filter(|last| !last.gaps.contains(&gap))
@@ -208,11 +208,11 @@ impl Sampling<'_> {
         });
         let how_long = format!(
             "{}{}",
-            if may_end_early { "until the paces are known, and at most " } else { "" },
+            if may_end_early { "until the groups' rates are steady, and at most " } else { "" },
             show::time(limit)
         );
         format!(
-            "{}{others}Taking samples: {how_long}. Ctrl-C answers with what is known by then.",
+            "{}{others}Taking samples: {how_long}. Press Ctrl-C to stop early and use the samples so far.",
             String::from_iter(groups.iter().take(5).map(line))
         )
     }
