@@ -15,6 +15,7 @@ pub mod metric;
 mod observed;
 pub mod record;
 mod results;
+pub mod setting_words;
 mod story;
 mod summary;
 mod unread;

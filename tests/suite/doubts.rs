@@ -114,7 +114,7 @@ fn a_sweep_ranks_by_the_cases_that_pass_and_names_the_doubt_that_matters() {
 
     let printed = desk.ok("sweep s.toml --set uncertain.topic.t.message_size=±90% --out p");
     assert!(
-        printed.contains("Measure group.g.service first") && desk.has("p/doubt.png"),
+        printed.contains("Measure the service time of g first") && desk.has("p/doubt.png"),
         "{printed}"
     );
 }

@@ -43,7 +43,7 @@ fn the_cheapest_comes_with_its_runner_up_what_fails_below_and_its_headroom() {
     desk.ok(
         "plan s.toml --set downstream.db.connections=9 --least group.g.consumers=3..6 --out least",
     );
-    assert!(desk.read("least/report.md").contains("group.g.consumers = 5 is the least"));
+    assert!(desk.read("least/report.md").contains("Set the number of pods of g to 5, the least"));
 }
 
 /// Two stages under a spike, and at times an autoscaler, an event or doubt.
@@ -139,8 +139,9 @@ fn a_report_begins_with_the_answer_and_shows_no_green_under_a_failed_goal() {
     let desk = Desk::with(&[]);
     desk.lagsim("run black-friday --set slo.fresh.within=50ms --out o");
     let page = desk.read("o/report.html");
-    assert!(page.contains("<h1>It misses 1 of its 2 goals, at $1.71 an hour</h1>"));
+    assert!(page.contains("<h1>This design misses 1 of its 2 goals, at $1.71 an hour</h1>"));
     assert!(!page.contains("finding well") && !page.contains("Healthy"));
+    assert!(page.contains("What the model leaves out") && !page.contains("fetch_min_bytes"));
     assert!(page.find("slo.fresh.worst") > page.find("<h2>Assumptions"));
 
     desk.lagsim("run black-friday --variant small-pool --out o");

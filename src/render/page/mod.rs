@@ -16,6 +16,14 @@ use crate::scenario::{Scenario, uncertain};
 use crate::secrets;
 use crate::text::shell_word;
 
+/// The short form of "Left out" in `docs/model.md`.
+const LEFT_OUT: [&str; 4] = [
+    "Brokers have no limit of disk or network, unless the scenario gives them costs or a quota. Followers' logs, and the writes that acks=1 can lose, are not simulated.",
+    "Whatever the pods call can take any load, unless the scenario describes it as a downstream.",
+    "Pods do not compete for a node's CPU, and a new pod always finds a node.",
+    "Transactions, compaction, compression and the producers' batches are not simulated.",
+];
+
 #[derive(Default)]
 pub struct Page {
     pub title: String,
@@ -36,9 +44,8 @@ pub struct Page {
     pub appendix: Vec<Section>,
     pub notes: Vec<String>,
     pub timeline: Table,
-    /// The settings that were given, and those left at their defaults.
+    /// The settings that the scenario gives. All others have their defaults.
     given: Table,
-    defaults: Table,
     pub command: String,
     file: String,
     source: String,
@@ -78,8 +85,7 @@ impl Page {
 
     pub fn list_settings_of(&mut self, scenario: &Scenario) {
         let mut given = Table::new(&["setting", "value"], 2);
-        let mut defaults = Table::new(&["setting", "default"], 2);
-        for assumption in scenario.assumptions() {
+        for assumption in scenario.assumptions().into_iter().filter(|one| !one.is_default) {
             let key = assumption.path.0.first().map_or("", String::as_str);
             if !matches!(
                 key,
@@ -93,8 +99,7 @@ impl Page {
                     | "expect"
                     | "uncertain"
             ) {
-                let table = if assumption.is_default { &mut defaults } else { &mut given };
-                table.rows.push(vec![
+                given.rows.push(vec![
                     assumption.path.to_string(),
                     assumption.value.chars().take(300).collect(),
                 ]);
@@ -105,7 +110,6 @@ impl Page {
             given.rows.push(vec![uncertain::in_table(&doubt.path).to_string(), range]);
         }
         self.given = given;
-        self.defaults = defaults;
     }
 
     pub fn to_text(&self, has_colour: bool) -> String {
@@ -180,12 +184,13 @@ impl Page {
         if !self.timeline.rows.is_empty() {
             blocks.extend([Block::Heading("Timeline"), Block::Table(&self.timeline)]);
         }
-        let defaults = format!("{} more, left at their defaults", self.defaults.rows.len());
         blocks.extend([
             Block::Heading("Assumptions"),
             Block::Table(&self.given),
-            Block::Folded(defaults, Block::Table(&self.defaults).into()),
+            Block::Note("Every other setting has its default, which is Kafka's own where Kafka has one. `lagsim check --json` lists them all."),
+            Block::Heading("What the model leaves out"),
         ]);
+        blocks.extend(LEFT_OUT.map(Block::Paragraph));
         if !self.checks.is_empty() {
             blocks.extend([
                 Block::Heading("The checks as written"),

@@ -3,7 +3,9 @@
 use crate::render::chart::{Axis, Chart, Series, Stroke};
 use crate::report::figures::{ByMeasure, Part};
 use crate::report::record::Run;
+use crate::report::setting_words;
 use crate::scenario::measure::Measure;
+use crate::scenario::path::Path;
 use crate::sweep::Spread;
 use crate::units::{Unit, show};
 
@@ -48,6 +50,10 @@ impl Influence {
         all
     }
 
+    fn in_words(&self) -> String {
+        Path::parse(&self.path).map_or(self.path.clone(), |path| setting_words::in_words(&path))
+    }
+
     fn is_noticeable(&self) -> bool {
         (self.waits[4] - self.waits[0]).abs() > NOTICEABLE * self.waits.iter().sum::<f64>() / 5.0
     }
@@ -61,11 +67,11 @@ pub fn advice(all: &[Influence]) -> Option<String> {
     }
     let [low, .., high] = first.waits.map(show::time);
     let second = others.first().filter(|second| second.strength > AS_STRONG * first.strength);
-    let close =
-        second.map_or(String::new(), |second| format!("; {} matters about as much", second.path));
+    let close = second
+        .map_or(String::new(), |second| format!("; {} matters about as much", second.in_words()));
     Some(format!(
         "Measure {} first: across its range, the longest wait typically goes from {low} to {high}{close}",
-        first.path
+        first.in_words()
     ))
 }
 

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Shown, cost_json, rivals, terms};
+use crate::report::{goals, setting_words};
 use crate::scenario::draws::Replications;
 use crate::sweep::plan::Record;
 use crate::sweep::plan::bound::{Bound, Search};
@@ -19,7 +20,8 @@ pub fn shown<'a>(
     });
     Some(Shown {
         verdict: verdict(search, answer, draws),
-        choice: None,
+        heading: heading(search, answer, draws),
+        choices: Vec::new(),
         lines: lines(search, answer, draws),
         table: rivals(&[search.path.to_string()], rows.collect(), draws),
         subject: &answer.passing.as_ref().or(answer.nearest.as_ref())?.1,
@@ -72,6 +74,24 @@ fn verdict(search: &Search<'_>, answer: &Bound, draws: &Replications) -> String 
     }
 }
 
+fn heading(search: &Search<'_>, answer: &Bound, draws: &Replications) -> String {
+    let (setting, range) = (setting_words::in_words(&search.path), &search.range);
+    match &answer.passing {
+        Some((value, _)) => {
+            let end = if search.is_least { "least" } else { "most" };
+            format!(
+                "Set {setting} to {}, the {end} that meets every goal {}",
+                range.text(*value),
+                terms(draws)
+            )
+        }
+        None => {
+            let [low, high] = [range.low, range.high].map(|end| range.text(end));
+            format!("Nothing passes, with {setting} anywhere from {low} to {high}")
+        }
+    }
+}
+
 fn lines(search: &Search<'_>, answer: &Bound, draws: &Replications) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some((_, record)) = &answer.passing
@@ -85,22 +105,23 @@ fn lines(search: &Search<'_>, answer: &Bound, draws: &Replications) -> Vec<Strin
         .and_then(|(value, record)| Some((search.range.text(*value), record, record.failure()?)));
     lines.push(match nearest {
         Some((value, record, failure)) if draws.confidence < 1.0 => format!(
-            "At {value}, it passes in only {}, and `{}` fails most often.",
+            "At {value}, the design passes in only {}. The goal that it misses most often is: {}.",
             draws.out_of_all(record.runs_passed()),
-            failure.check.text
+            goals::in_words(failure.check, &record.scenario.settings)
         ),
         Some((value, _, failure)) => format!(
-            "At {value}, `{}` fails with {} (seed {}).{}",
+            "At {value}, the check `{}` fails, with a result of {} on seed {}.{}",
             failure.check.text,
             failure.judgement.shown(),
             failure.seed,
             failure.judgement.remark()
         ),
-        None => "That is the end of the range, so a value beyond it may pass too.".to_owned(),
+        None => "The answer is at the end of the range, so a value beyond the range may pass too."
+            .to_owned(),
     });
     if !answer.is_exhaustive {
         let tried = show::counted(answer.tried as f64, "value");
-        lines.push(format!("{tried} were tried. A narrow band that passes could lie between two; to try each, give a step: A..B:STEP."));
+        lines.push(format!("{tried} were tried. A value between two of those could pass too. To try every value, give a step: A..B:STEP."));
     }
     lines
 }

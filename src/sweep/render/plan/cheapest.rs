@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Shown, cost_json, rivals, terms, with_choice};
-use crate::report::VERSION;
+use super::{Shown, cost_json, rivals, terms};
+use crate::report::{VERSION, setting_words};
 use crate::scenario::describe::json_of;
 use crate::scenario::draws::Replications;
 use crate::scenario::load::Headroom;
@@ -15,24 +15,29 @@ pub fn shown<'a>(grid: &Grid<'_>, found: &'a Found, draws: &Replications) -> Opt
     let paths: Vec<_> = grid.axes.iter().map(|axis| axis.0.to_string()).collect();
     let all: Vec<_> = paths.iter().map(String::as_str).collect();
     let names: Vec<_> = all.iter().map(|path| short_name(path, &all).to_owned()).collect();
-    let failing = if found.winner.is_some() { "cheaper" } else { "dearest" };
+    let failing = if found.winner.is_some() { "cheaper" } else { "costliest" };
     let mut designs = Vec::from_iter(found.winner.iter().map(|design| ("cheapest", design)));
     designs.extend(found.runner_up.iter().map(|design| ("runner-up", design)));
     designs.extend(found.failing.iter().map(|design| (failing, design)));
     let rows = designs.iter().map(|&(role, design)| (role, values(design, grid), &design.record));
-    let verdict = verdict(grid, found, draws);
-    let choice = found.winner.as_ref().map(|winner| {
-        let settings =
-            names.iter().zip(values(winner, grid)).map(|(name, value)| format!("{name} = {value}"));
-        settings.collect::<Vec<_>>().join(", ")
-    });
+    let heading = heading(grid, found, draws);
+    let chosen: Vec<_> = found.winner.iter().flat_map(|winner| values(winner, grid)).collect();
+    let settings = names.iter().zip(&chosen).map(|(name, value)| format!("{name} = {value}"));
+    let verdict = match found.winner {
+        Some(_) => format!("{heading}: {}", Vec::from_iter(settings).join(", ")),
+        None => heading.clone(),
+    };
+    let choices = grid.axes.iter().zip(&chosen);
     Some(Shown {
+        choices: choices
+            .map(|((path, _), value)| format!("Set {} to {value}.", setting_words::in_words(path)))
+            .collect(),
         lines: lines(grid, found, draws),
         table: rivals(&names, rows.collect(), draws),
         subject: &designs.first()?.1.record,
-        json: json(grid, found, &with_choice(&verdict, &choice), draws),
+        json: json(grid, found, &verdict, draws),
         verdict,
-        choice,
+        heading,
     })
 }
 
@@ -40,7 +45,7 @@ fn values(design: &Design, grid: &Grid<'_>) -> Vec<String> {
     grid.axes.iter().zip(&design.values).map(|((_, all), &value)| all[value].plain()).collect()
 }
 
-fn verdict(grid: &Grid<'_>, found: &Found, draws: &Replications) -> String {
+fn heading(grid: &Grid<'_>, found: &Found, draws: &Replications) -> String {
     let Some(winner) = &found.winner else {
         return format!(
             "Nothing passes: none of {} meets every goal, {}",
@@ -58,7 +63,7 @@ fn lines(grid: &Grid<'_>, found: &Found, draws: &Replications) -> Vec<String> {
         return vec!["Widen the values, or ask `lagsim advise` what else would help.".to_owned()];
     };
     let sureness = match draws.count() {
-        1 => "It passes on one seed; add --seeds 5, or [uncertain], to learn how sure that is."
+        1 => "This design was run on one seed only. Add --seeds 5, or [uncertain], to learn how sure that is."
             .to_owned(),
         _ => format!(
             "This design passes in {}, and a design must pass in {}.",
@@ -85,7 +90,7 @@ fn lines(grid: &Grid<'_>, found: &Found, draws: &Replications) -> Vec<String> {
     let chance = (share * (1.0 - share) / draws.count() as f64).sqrt();
     if draws.cases.is_some() && share - chance < draws.confidence {
         lines.push(format!(
-            "That is close: {} tell the share only to about {} points either way. Confirm it with more --cases.",
+            "The margin is thin: with {}, the share that passes is known only to about {} percentage points either way. Confirm the design with more --cases.",
             show::counted(draws.count() as f64, draws.noun()),
             (100.0 * chance).ceil()
         ));
@@ -93,7 +98,7 @@ fn lines(grid: &Grid<'_>, found: &Found, draws: &Replications) -> Vec<String> {
     if found.tried < grid.size() {
         let [tried, all] = [found.tried, grid.size()].map(|count| show::count(count as f64));
         lines.push(format!(
-            "{tried} of {all} designs were run. The rest cannot cost less than the runner-up."
+            "{tried} of {all} designs were run. The other designs cannot cost less than the runner-up."
         ));
     }
     lines

@@ -19,9 +19,12 @@ use crate::units::{json_number, show};
 
 /// The answer of either kind of plan.
 pub struct Shown<'a> {
+    /// The answer for a terminal, with the paths of the settings to change.
     verdict: String,
-    /// The values that the verdict is about, unless it names them itself.
-    choice: Option<String>,
+    /// The same answer for the report, with no paths: a heading, and a sentence for each setting that the
+    /// heading does not name.
+    heading: String,
+    choices: Vec<String>,
     lines: Vec<String>,
     table: Table,
     /// The design that passes, or else the last that was tried.
@@ -31,7 +34,7 @@ pub struct Shown<'a> {
 
 impl Shown<'_> {
     pub fn to_text(&self, has_table: bool) -> String {
-        let mut text = wrapped(&format!("{}.", with_choice(&self.verdict, &self.choice)), "");
+        let mut text = wrapped(&format!("{}.", self.verdict), "");
         if has_table {
             text += &format!("\n{}\n", self.table.to_text());
         }
@@ -62,13 +65,15 @@ impl Shown<'_> {
             Goal {
                 is_met: failures <= draws.failures_allowed(),
                 text: goals::in_words(&settings.checks[index], settings),
-                found: format!("It holds in {}.", draws.out_of_all(draws.count() - failures)),
+                found: format!(
+                    "This goal is met in {}.",
+                    draws.out_of_all(draws.count() - failures)
+                ),
             }
         };
-        let choice = self.choice.iter().map(|choice| format!("It has {choice}."));
-        let sureness: Vec<_> = choice.chain(self.lines.iter().cloned()).collect();
+        let sureness = [&self.choices[..], &self.lines].concat();
         page.answer = Some(Ruling {
-            text: self.verdict.clone(),
+            text: self.heading.clone(),
             sureness: sureness.join(" "),
             goals: goals::in_order(settings).map(goal).collect(),
             table: Some(self.table.clone()),
@@ -104,7 +109,7 @@ impl Shown<'_> {
         let cases = Chart {
             name: "cases".to_owned(),
             title: format!(
-                "The backlog peaks at {usual} in the median case, and at {high} in a hard one"
+                "The backlog peaks at {usual} in the median case, and at {high} in the worst of twenty"
             ),
             subtitle: "The largest backlog of any group, in a band that holds nine cases in ten"
                 .to_owned(),
@@ -122,10 +127,6 @@ impl Shown<'_> {
         charts.splice(0..0, over_cases.map(|chart| Chart { footer: footer.clone(), ..chart }));
         charts
     }
-}
-
-fn with_choice(verdict: &str, choice: &Option<String>) -> String {
-    choice.as_ref().map_or_else(|| verdict.to_owned(), |choice| format!("{verdict}: {choice}"))
 }
 
 /// What passing takes, as in "on 3 seeds".
