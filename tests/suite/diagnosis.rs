@@ -122,28 +122,43 @@ fn the_shipped_incidents_get_their_diagnosis() {
 fn the_threads_time_is_measured() {
     let even = ["group.g.service=10ms", "topic.t.backlog=500k"];
     for (sets, time) in [
-        (&["downstream.db.service=30ms", "group.g.call.db={}"][..], "75% calls to db, 25% service"),
+        (
+            &["downstream.db.service=30ms", "group.g.call.db={}"][..],
+            "75% calling db, 25% processing messages",
+        ),
         // Each of four threads has the one connection for a quarter of its time.
         (
             &[
                 "downstream.db={ service = '20ms', connections = 1 }",
                 "group.g={ service = '8ms', call.db = {} }",
             ],
-            "65% waiting for a connection to db, 25% calls to db, 10% service",
+            "65% waiting for a connection to db, 25% calling db, 10% processing messages",
         ),
-        (&["group.g.limit=100/s"], "75% waiting at the group's limit, 25% service"),
-        (&["group.g.limit_per_consumer=20/s"], "80% waiting at their pods' limit, 20% service"),
-        (&["group.g={ commit = 'record', commit_time = '30ms' }"], "75% commits, 25% service"),
-        (&["group.g={ max_poll_records = 10, poll_time = '400ms' }"], "80% polls, 20% service"),
+        (
+            &["group.g.limit=100/s"],
+            "75% waiting at the group's rate limit, 25% processing messages",
+        ),
+        (
+            &["group.g.limit_per_consumer=20/s"],
+            "80% waiting at their pods' rate limit, 20% processing messages",
+        ),
+        (
+            &["group.g={ commit = 'record', commit_time = '30ms' }"],
+            "75% committing, 25% processing messages",
+        ),
+        (
+            &["group.g={ max_poll_records = 10, poll_time = '400ms' }"],
+            "80% polling, 20% processing messages",
+        ),
         (
             &["group.g={ max_poll_records = 10, batch_service = '25ms' }"],
-            "80% service, 20% ending batches",
+            "80% processing messages, 20% ending batches",
         ),
-        (&["group.g.consumers=8"], "50% service, 50% idle"),
+        (&["group.g.consumers=8"], "50% processing messages, 50% idle"),
     ] {
         let evidence = summary(&run(BASE, &[&even[..], sets].concat()))["diagnosis"][0]["evidence"]
             .to_string();
-        assert!(evidence.contains(&format!("time is {time}.")), "{evidence}");
+        assert!(evidence.contains(&format!("as follows: {time}.")), "{evidence}");
     }
 }
 
