@@ -157,3 +157,53 @@ fn the_incident_pages_output_is_current() {
         );
     }
 }
+
+#[test]
+fn the_readmes_figures_are_those_of_the_docs() {
+    let [readme, validation, performance] =
+        ["README.md", "docs/validation.md", "docs/performance.md"]
+            .map(|page| std::fs::read_to_string(project().join(page)).unwrap());
+    let median = validation.lines().find_map(|line| line.strip_prefix("The median of the "));
+    let (experiments, median) = median.unwrap().split_once(" mean errors is ").unwrap();
+    // The first number in each row of performance.md that starts so.
+    let figures = |start: &'static str| {
+        let rows = performance.lines().filter(move |row| row.starts_with(start));
+        rows.filter_map(|row| row.split('|').find_map(|cell| cell.trim().parse::<f64>().ok()))
+    };
+    let millions = |start| (1e3 / figures(start).next().unwrap()).round();
+    let slowest = figures("| `incident-").reduce(f64::max).unwrap().ceil();
+    for words in [
+        format!("median of {} over {experiments} experiments", median.trim_end_matches('.')),
+        format!("{}M messages a second", millions("| `several-partitions`")),
+        format!("{}M with a database call", millions("| `shared-database`")),
+        format!("real size within {slowest} s"),
+    ] {
+        assert!(readme.contains(&words), "the README should say: {words}");
+    }
+}
+
+#[test]
+fn each_link_between_pages_leads_to_a_page_and_a_heading() {
+    let pages = project().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "")
+    };
+    for page in pages.chain([project().join("README.md")]) {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = || {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            assert!(
+                target.exists() && (heading.is_empty() || has_heading()),
+                "{}: {link}",
+                page.display()
+            );
+        }
+    }
+}
