@@ -50,6 +50,7 @@ pub fn group_of(trigger: &Json) -> Option<String> {
 pub fn read(object: &Json, trigger: &Json, observed: &mut Observed) -> Result<(), Problem> {
     let spec = &object["spec"];
     let metadata = &trigger["metadata"];
+    observed.scaled_group = group_of(trigger);
     observed.group = group_of(trigger).or(observed.group.take());
     observed.topic = scalar(&metadata["topic"]).or(observed.topic.take());
     read_names(object, observed);

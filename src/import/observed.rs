@@ -28,6 +28,8 @@ pub struct Observed {
     /// The group and the topic that a configuration file names.
     pub group: Option<String>,
     pub topic: Option<String>,
+    /// The group whose lag a ScaledObject scales by.
+    pub scaled_group: Option<String>,
     /// How many pods a manifest asks for.
     pub pods: Option<Known<u64>>,
     /// Each pod's CPU limit, in cores.

@@ -156,7 +156,10 @@ fn settings_combine_with_lag_and_keep_their_secrets() {
         of(&settings, "parcel-router", &["consumers", "concurrency", "service"]),
         json!([3, 1, 0.002])
     );
-    let autoscale = &settings["group"]["parcel-router"]["autoscale"];
+    // The ScaledObject is for the group `thumbnailer`.
+    assert!(settings["group"]["parcel-router"]["autoscale"].is_null());
+    let (settings, _) = read("@keda-scaledobject.yaml");
+    let autoscale = &settings["group"]["thumbnailer"]["autoscale"];
     assert_eq!(
         [
             &autoscale["min"],

@@ -175,3 +175,16 @@ fn advise_reads_a_pipe_and_refuses_a_flag_that_would_do_nothing() {
     desk.refuses("advise verify.toml --rate 5/s", "change a scenario with --set");
     desk.refuses("import poison.txt verify.toml", "this is a scenario");
 }
+
+#[test]
+fn the_scaled_object_of_another_group_is_not_used() {
+    let scaler = "kind: ScaledObject\nmetadata: { name: other-scaler }\nspec:\n  scaleTargetRef: { name: other-app }\n  \
+                  triggers: [{ type: kafka, metadata: { consumerGroup: other } }]";
+    let lag = snapshots("g", &[(1, &[(0, 5_000)])]);
+    let desk = Desk::with(&[("lag.txt", &lag), ("k.yaml", scaler), ("g.properties", "group.id=g")]);
+    for files in ["lag.txt", "lag.txt g.properties"] {
+        let with = settings(&desk, &format!("{files} k.yaml"));
+        assert_eq!(with["group"], settings(&desk, files)["group"]);
+        assert!(with["caveats"].to_string().contains("are not used for `g`"), "{with}");
+    }
+}

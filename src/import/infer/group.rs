@@ -32,16 +32,9 @@ impl ObservedGroup {
         given: &Given,
     ) -> Result<ObservedGroup, Problem> {
         let mut caveats = Caveats::default();
-        if let Some((own, other)) =
-            name.as_ref().zip(observed.group.as_ref()).filter(|(own, other)| own != other)
-        {
-            caveats.add(format!(
-                "The settings are those of the group `{other}`, and are used for `{own}`."
-            ));
-        }
+        let mut settings = settings_for(name.as_ref(), observed, &mut caveats);
         let history = History::of(snapshots(&name, observed, &mut caveats)?, given);
         // Settings that the running group shows outrank those in its configuration files.
-        let mut settings = observed.settings.clone();
         let facts = [&None, &name].map(|name| observed.groups.get(name));
         facts.iter().flatten().for_each(|facts| settings.extend(facts.settings.clone()));
         let owning = history
@@ -207,6 +200,30 @@ impl ObservedGroup {
             _ => {}
         }
     }
+}
+
+/// The settings in the configuration files, without what another group's ScaledObject gives.
+/// With that ScaledObject's names, the advice would patch and scale the other group's pods.
+fn settings_for(name: Option<&String>, observed: &Observed, caveats: &mut Caveats) -> Settings {
+    let mut settings = observed.settings.clone();
+    let Some(own) = name else { return settings };
+    if let Some(other) = observed.scaled_group.as_ref().filter(|&other| other != own) {
+        settings
+            .0
+            .retain(|(key, _)| !key.starts_with("autoscale.") && !key.starts_with("kubernetes."));
+        caveats.add(format!(
+            "The ScaledObject scales the group `{other}`, so its autoscaler and the manifests' Kubernetes names are not used for `{own}`."
+        ));
+        if settings.0.is_empty() {
+            return settings;
+        }
+    }
+    if let Some(other) = observed.group.as_ref().filter(|&other| other != own) {
+        caveats.add(format!(
+            "The settings are those of the group `{other}`, and are used for `{own}`."
+        ));
+    }
+    settings
 }
 
 fn snapshots(
