@@ -226,3 +226,13 @@ fn a_wide_run_is_read_less_often_unless_it_has_a_step_or_something_acts_on_it() 
         assert!(blur(&[sets]).contains("about 1 s"), "{}", blur(&[sets]));
     }
 }
+
+#[test]
+fn negative_draws_of_a_normal_time_count_as_zero_at_every_grain() {
+    // The mean is 1 ms × Φ(0.1) + 10 ms × φ(0.1) = 4.509 ms, so 400 s finish 88,700 messages.
+    let text = "duration = '400s'\ntopic.t.backlog = '1M'
+        group.g = { topic = 't', service = { normal = '1ms', sd = '10ms' } }";
+    for grain in ["grain=1", "grain=100", "grain=flow"] {
+        check(text, &[grain], "group.g.processed 88700 2%");
+    }
+}

@@ -1,5 +1,6 @@
 //! How long something takes.
 
+use std::f64::consts::{SQRT_2, TAU};
 use std::sync::Arc;
 
 use super::{Amount, Length, NUMBER, TIME};
@@ -74,8 +75,7 @@ impl Distribution {
         nanos / 1e9
     }
 
-    /// The mean in nanoseconds, and the variance, which may be infinite. For `Normal`, both ignore that
-    /// negative draws count as zero.
+    /// The mean in nanoseconds, and the variance, which may be infinite.
     pub fn moments(&self) -> (f64, f64) {
         let mixed = |parts: &mut dyn Iterator<Item = (f64, (f64, f64))>| {
             let (mean, square) = parts.fold((0.0, 0.0), |sum, (share, (mean, variance))| {
@@ -93,7 +93,7 @@ impl Distribution {
             Distribution::Uniform { low, high } => {
                 ((low + high) / 2.0, (high - low).powi(2) / 12.0)
             }
-            Distribution::Normal { mean, sd } => (mean, sd * sd),
+            Distribution::Normal { mean, sd } => clamped_normal_moments(mean, sd),
             Distribution::Pareto { least, shape } => {
                 let mean = least * shape / (shape - 1.0);
                 (mean, mean * mean / (shape * (shape - 2.0)).max(0.0))
@@ -107,6 +107,19 @@ impl Distribution {
             }
         }
     }
+}
+
+/// The mean and the variance of a normal draw that counts as zero when it is negative.
+fn clamped_normal_moments(mean: f64, sd: f64) -> (f64, f64) {
+    if sd == 0.0 {
+        return (mean, 0.0);
+    }
+    let z = mean / sd;
+    let positive_share = (1.0 + libm::erf(z / SQRT_2)) / 2.0;
+    let density = libm::exp(-z * z / 2.0) / TAU.sqrt();
+    let clamped_mean = mean * positive_share + sd * density;
+    let square = mean * clamped_mean + sd * sd * positive_share;
+    (clamped_mean, (square - clamped_mean * clamped_mean).max(0.0))
 }
 
 impl Setting for Distribution {
