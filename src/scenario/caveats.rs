@@ -3,7 +3,7 @@
 use super::assignor::Protocol;
 use super::ids::GroupId;
 use super::path::Path;
-use super::settings::{Acks, Client, Failure, Group, OnOutage, Settings};
+use super::settings::{Acks, Client, Failure, Group, OnOutage, Policy, Settings};
 use super::tree::{Node, Origin};
 use super::values::Moment;
 use crate::error::listed;
@@ -154,6 +154,17 @@ impl Written<'_> {
                 &["group", &group.name, "cpu"],
                 "cpu_limit",
                 ever(&|all| all.group[index].cpu_limit.is_some()),
+            );
+            let has_keda = |all: &Settings| {
+                all.group[index]
+                    .autoscale
+                    .as_ref()
+                    .is_some_and(|rules| rules.policy == Policy::Keda)
+            };
+            needs(
+                &["group", &group.name, "autoscale", "metric_type"],
+                "policy = \"keda\"",
+                ever(&has_keda),
             );
             let holds = |all: &Settings| all.group[index].fetch_min_bytes > 1.0;
             needs(&["group", &group.name, "fetch_max_wait"], "fetch_min_bytes", ever(&holds));

@@ -1,6 +1,6 @@
 //! Mistakes get their line, their key and the fix.
 
-use crate::help::{refusal, run};
+use crate::help::{refusal, run, summary};
 
 const BASE: &str = r#"duration = "1m"
 topic.t = { partitions = 2 }
@@ -128,4 +128,13 @@ fn a_missing_topic_that_an_event_sets_is_an_error_and_no_panic() {
     let text = "duration = '1m'\ntopic.out = {}\ngroup.g = { topic = 't', service = '1ms', output = 'out' }\n\
         event = [{ at = '5s', set.topic.t.partitions = 6 }]";
     assert!(crate::help::refusal(text).contains("unknown topic `t`"));
+}
+
+#[test]
+fn a_metric_type_gets_a_caveat_unless_the_policy_is_keda() {
+    for (policy, is_idle) in [("trend", true), ("keda", false)] {
+        let set = format!("group.g.autoscale={{ policy = '{policy}', metric_type = 'value' }}");
+        let caveats = summary(&run(BASE, &[&set]))["caveats"].to_string();
+        assert_eq!(caveats.contains("metric_type"), is_idle, "{caveats}");
+    }
 }
