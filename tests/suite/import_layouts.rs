@@ -134,6 +134,7 @@ fn settings_follow_their_frameworks_rules() {
         ("SPRING_KAFKA_CONSUMER_MAX_POLL_RECORDS=7", "max_poll_records", json!(7)),
         ("spring.kafka.consumer.maxPollInterval=PT10M", "max_poll_interval", json!(600)),
         ("spring.kafka.consumer.fetch-min-size=2KB", "fetch_min_bytes", json!(2048)),
+        ("spring.kafka.consumer.fetch-min-size=1GB", "fetch_min_bytes", json!(1 << 30)),
         ("spring.kafka.consumer.properties.max-poll-records=7", "max_poll_records", json!(500)),
         (
             "spring.kafka.properties.max.poll.records=8\nspring.kafka.consumer.max-poll-records=7",

@@ -242,9 +242,11 @@ fn amount(name: &str, text: &str, unit: Unit) -> Result<f64, Problem> {
         (_, Unit::Time) if text.starts_with("pt") => {
             text.parse().ok().map(|time: jiff::SignedDuration| time.as_secs_f64())
         }
-        (_, Unit::Size) => {
-            units::parse(&text.to_uppercase().replace("KB", "KiB").replace("MB", "MiB"), unit).ok()
-        }
+        (_, Unit::Size) => units::parse(
+            &text.to_uppercase().replace("KB", "KiB").replace("MB", "MiB").replace("GB", "GiB"),
+            unit,
+        )
+        .ok(),
         _ => units::parse(&text, unit).ok(),
     };
     let fix = "write its value, or give a default as in ${NAME:500}";
