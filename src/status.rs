@@ -12,6 +12,7 @@ const DAY: f64 = 86_400.0;
 const FAR_OFF: f64 = 14.0 * DAY;
 const HEAD: [&str; 7] = ["group", "state", "lag", "trend", "oldest", "clear in", "loses data in"];
 const GUESS: &str = "* This assumes Kafka's default retention of 7 days. For the real retention, add the output of `kafka-topics.sh --describe`.";
+const SIZE_LIMIT: &str = "A topic sets `retention.bytes`. The time until data is lost does not count that limit, so data may be lost sooner.";
 const MOST_ROWS: usize = 40;
 /// A longer name is cut in the table, so that the figures fit beside it.
 const LONGEST_NAME: usize = 36;
@@ -23,7 +24,9 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn of(mut groups: Vec<Condition>, notes: Vec<String>) -> Status {
+    pub fn of(mut groups: Vec<Condition>, mut notes: Vec<String>) -> Status {
+        notes
+            .extend(groups.iter().any(|group| group.has_size_limit).then(|| SIZE_LIMIT.to_owned()));
         groups.sort_by(|a, b| {
             urgency(a).partial_cmp(&urgency(b)).unwrap_or(std::cmp::Ordering::Equal)
         });

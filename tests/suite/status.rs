@@ -131,3 +131,13 @@ fn an_empty_group_whose_polls_miss_their_deadline_is_in_a_loop_if_its_pods_run()
     assert!(desk.ok("import lag.txt d.yaml --service 100ms").contains("consumers = 0"));
     assert!(desk.ok("import lag.txt --service 700ms").contains("consumers = 0"));
 }
+
+#[test]
+fn a_limit_on_a_topics_size_is_said_not_to_be_counted() {
+    let lag = snapshots("g", &[(1, &[(0, 296_400), (2_400, 302_400)])]);
+    for (bytes, is_set) in [(1_000_000, true), (-1, false)] {
+        let text = format!("{lag}Topic: t\tPartitionCount: 1\tConfigs: retention.bytes={bytes}\n");
+        let out = Desk::with(&[("lag.txt", &text)]).lagsim("status lag.txt").out;
+        assert_eq!(out.contains("`retention.bytes`"), is_set, "{out}");
+    }
+}

@@ -42,6 +42,8 @@ pub struct Condition {
     pub age: Option<f64>,
     pub drains_in: Option<f64>,
     pub loss: Option<Loss>,
+    /// Whether one of the group's topics sets `retention.bytes`, which `loss` does not count.
+    pub has_size_limit: bool,
     pub members: Option<u64>,
     /// The partitions of the group's largest topic. This is taken as the most members that Kafka's table can
     /// show, since the table omits members that have no partition.
@@ -121,6 +123,11 @@ impl Condition {
             loss: losses
                 .min_by(|a, b| a.in_seconds.total_cmp(&b.in_seconds))
                 .filter(|_| is_timed && state != State::Ok),
+            has_size_limit: history
+                .rows
+                .iter()
+                .filter_map(|row| observed.topics.get(&row.topic))
+                .any(|topic| topic.settings.get("retention_bytes").is_some()),
             members: count,
             partitions: history.most_partitions(),
             pace: paces.while_behind().filter(|_| is_by_member),
