@@ -15,14 +15,14 @@ use crate::units::show;
 const OTHER_CLIENTS: [&str; 6] =
     ["sarama", "kafkajs", "kafka-python", "aiokafka", "kgo", "ruby-kafka"];
 
-pub const ARE_ALL_PODS_UP: &str = "Are all pods up";
-
 pub struct ObservedGroup {
     pub name: Option<String>,
     pub history: History,
     pub settings: Settings,
     pub members: Option<Known<u64>>,
     pub caveats: Caveats,
+    /// The caveat for a manifest that asks for another number of members than the snapshots show.
+    pub manifest_mismatch: Option<String>,
 }
 
 impl ObservedGroup {
@@ -53,7 +53,8 @@ impl ObservedGroup {
             .chain(listed)
             .max()
             .map(|count| Known::read(count, "the group's members"));
-        let mut group = ObservedGroup { name, history, settings, members, caveats };
+        let mut group =
+            ObservedGroup { name, history, settings, members, caveats, manifest_mismatch: None };
         group.recognise_the_client();
         group.count_pods(observed.pods.as_ref());
         if let Some(count) = given.consumers {
@@ -175,13 +176,18 @@ impl ObservedGroup {
         let may_hide_members = shown > 0 && shown >= self.history.most_partitions();
         match (threads, by_files) {
             (_, Some(members)) if members.value == shown => {}
-            (_, Some(members)) if may_hide_members && members.value > shown => self.members = Some(members),
+            (_, Some(members)) if may_hide_members && members.value > shown => {
+                self.members = Some(members)
+            }
             (Some(threads), _) if count > 1 && may_hide_members && most <= threads => {
                 let members = shown.max(count * threads);
                 self.members = Some(Known::read(members, "the members' hosts"));
             }
             (Some(threads), _) if count > 1 && most * count == shown && most != threads => {
-                self.settings.put("concurrency", Known::inferred(most.to_string(), "the number of members on each host"));
+                self.settings.put(
+                    "concurrency",
+                    Known::inferred(most.to_string(), "the number of members on each host"),
+                );
                 self.caveats.add(format!(
                     "Are these settings the ones that run? The settings give a pod a concurrency of {threads}, but the snapshots show {} on each of {count} hosts. \
                      The scenario follows the snapshots. If pods share a host's address, set `consumers` and `concurrency` yourself.",
@@ -192,8 +198,8 @@ impl ObservedGroup {
             // a manifest agrees with the snapshots if it has one pod for each host.
             (None, Some(pods)) if pods.value == count => {}
             (_, Some(members)) => {
-                self.caveats.add(format!(
-                    "{ARE_ALL_PODS_UP}, and is the manifest the one that runs? The manifest asks for {}, but the snapshots show {shown}. The scenario follows the snapshots.",
+                self.manifest_mismatch = Some(format!(
+                    "Are all pods up, and is the manifest the one that runs? The manifest asks for {}, but the snapshots show {shown}. The scenario follows the snapshots.",
                     show::counted(members.value as f64, "member")
                 ))
             }

@@ -45,7 +45,7 @@ struct Inference<'a> {
 }
 
 pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result<Model, Problem> {
-    let ObservedGroup { name, history, settings, members, caveats } =
+    let ObservedGroup { name, history, settings, members, caveats, manifest_mismatch } =
         ObservedGroup::of(name, observed, given)?;
     let mut caveats = Caveats([observed.caveats.0.clone(), caveats.0].concat());
     let nominal = history.with_nominal_times();
@@ -60,7 +60,9 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
     let found_loop = found_loop.filter(|_| !given.replays);
     // In a rebalance loop some members are evicted at any moment,
     // so missing members do not mean missing pods.
-    caveats.0.retain(|caveat| found_loop.is_none() || !caveat.starts_with(group::ARE_ALL_PODS_UP));
+    if let (Some(mismatch), None) = (manifest_mismatch, &found_loop) {
+        caveats.add(mismatch);
+    }
     if found_loop.is_none()
         && history.snapshots.last().is_some_and(|snapshot| snapshot.is_rebalancing)
     {
