@@ -14,7 +14,7 @@ use crate::units::{self, show};
 /// A member's simulated lag may be off by the sum of one fetch (in messages), the member's work between two
 /// timed commits (in seconds), and a share of the member's traffic during the replay.
 const FETCH: f64 = 1_100.0;
-const COMMIT_INTERVAL: f64 = 5.0;
+const LEAST_COMMIT_INTERVAL: f64 = 5.0;
 const SHARE_OF_TRAFFIC: f64 = 0.05;
 /// A replay that is off by more than this share of the peak, while the group is behind, gets a caveat.
 const POOR_FIT: f64 = 0.1;
@@ -75,8 +75,9 @@ fn check_forecast(
     let rate_of_a_member = model.rate_in() / members.len().max(1) as f64;
     let pace_of_a_member =
         (model.members.value as f64 / members.len().max(1) as f64).max(1.0) / model.service.value;
+    let commit_interval = model.settings.amount("commit").unwrap_or(0.0).max(LEAST_COMMIT_INTERVAL);
     let allowed = FETCH
-        + COMMIT_INTERVAL * pace_of_a_member.min(4.0 * rate_of_a_member)
+        + commit_interval * pace_of_a_member.min(4.0 * rate_of_a_member)
         + SHARE_OF_TRAFFIC * rate_of_a_member * seconds;
     let is_off = |places: &&Vec<Place>| places.iter().map(gap).sum::<f64>().abs() > allowed;
     let off: Vec<_> = members.iter().filter(is_off).flatten().map(name).collect();

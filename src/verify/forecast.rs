@@ -6,6 +6,7 @@ use crate::report::FinishedRun;
 use crate::scenario::Scenario;
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
+use crate::scenario::settings::Commit;
 use crate::trial::grain::{self, Purpose};
 use crate::trial::runner::{self, unwatched};
 use crate::units::write;
@@ -81,6 +82,14 @@ impl Forecast {
         self.run.outcome.journal.iter().any(|entry| {
             entry.kind == EntryKind::Event && (moment..until).contains(&entry.at.seconds())
         })
+    }
+
+    /// The seconds between the group's timed commits, or 0 if its commits are not timed.
+    pub fn commit_interval(&self) -> f64 {
+        match self.run.settings().group[self.group].commit {
+            Commit::Every(interval) => interval.seconds(),
+            Commit::Batch | Commit::Record => 0.0,
+        }
     }
 
     fn concurrency(&self) -> u64 {

@@ -12,6 +12,8 @@ use crate::series::Start;
 /// Real lag may differ from the forecast by this share of the forecast's change in lag so far. The real trend
 /// may differ by this share of the forecast's trend.
 const TOLERANCE: f64 = 0.2;
+/// The noise in measured lag allows for at least this many seconds between a member's commits.
+const LEAST_COMMIT_INTERVAL: f64 = 5.0;
 /// A last snapshot more than this many seconds after the end of the forecast is treated as a mistake.
 const LATEST: f64 = 2.0 * 86_400.0;
 
@@ -187,7 +189,8 @@ impl Verification {
     /// The noise in measured lag, in messages. Each member's lag is off by up to the member's work between
     /// two timed commits, and the members' errors partly cancel.
     fn noise(&self) -> f64 {
-        let step = (5.0 * self.expected_pace().unwrap_or(0.0)).clamp(50.0, 5_000.0);
+        let step = self.forecast.commit_interval().max(LEAST_COMMIT_INTERVAL)
+            * self.expected_pace().unwrap_or(0.0).clamp(10.0, 1_000.0);
         (self.forecast.members_at(self.now).max(1) as f64).sqrt() * step
     }
 }

@@ -188,3 +188,20 @@ fn the_scaled_object_of_another_group_is_not_used() {
         assert!(with["caveats"].to_string().contains("are not used for `g`"), "{with}");
     }
 }
+
+#[test]
+fn verify_allows_for_the_work_between_two_slow_commits() {
+    // A member that does 200 messages a second does 12,000 between two commits.
+    let scenario = "duration = '20m'\nstarts_at = '2026-12-29 02:50 UTC'\ntopic.t.backlog = '100k'
+        producer.p = { topic = 't', rate = '200/s', arrivals = 'even' }
+        group.g = { topic = 't', service = '5ms', commit = '60s' }";
+    let verified = |lag: u64| {
+        let desk =
+            Desk::with(&[("s.toml", scenario), ("lag.txt", &snapshots("g", &[(1, &[(0, lag)])]))]);
+        let done = desk.lagsim("verify s.toml lag.txt --json");
+        serde_json::from_str::<Value>(&done.out).expect(&done.err)
+    };
+    let expected = verified(100_000)["expected"].as_f64().unwrap() as u64;
+    assert_eq!(verified(expected + 10_000)["on_track"], true);
+    assert_eq!(verified(expected + 20_000)["on_track"], false);
+}
