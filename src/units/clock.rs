@@ -21,8 +21,7 @@ impl WallClock {
         let is_twelve_hour = text.ends_with("AM") || text.ends_with("PM");
         let dated = without_zone.parse::<DateTime>().map(|start| (start, true));
         let undated = || {
-            without_zone
-                .parse::<civil::Time>()
+            parse_time_of_day(without_zone)
                 .map(|time| (civil::date(2000, 1, 1).to_datetime(time), false))
         };
         match dated.or_else(|_| undated()) {
@@ -49,9 +48,7 @@ impl WallClock {
 
     /// The seconds until the clock first shows this time of day, such as `18:00`.
     pub fn seconds_until(&self, time_of_day: &str) -> Option<f64> {
-        let has_one_digit_hour = time_of_day.trim().find(':') == Some(1);
-        let padding = if has_one_digit_hour { "0" } else { "" };
-        let time: civil::Time = format!("{padding}{}", time_of_day.trim()).parse().ok()?;
+        let time = parse_time_of_day(time_of_day.trim()).ok()?;
         Some(time.duration_since(self.start.time()).as_secs_f64().rem_euclid(86_400.0))
     }
 
@@ -66,4 +63,11 @@ impl WallClock {
             days => format!("{time} on day {}", days + 1),
         }
     }
+}
+
+/// Reads `09:00`, and also `9:00`.
+fn parse_time_of_day(text: &str) -> Result<civil::Time, jiff::Error> {
+    let has_one_digit_hour = text.find(':') == Some(1);
+    let padding = if has_one_digit_hour { "0" } else { "" };
+    format!("{padding}{text}").parse()
 }

@@ -75,3 +75,12 @@ fn rows_outside_the_run_and_an_assumed_zone_are_told() {
     desk.refuses("run s.toml --observed late.csv", "the rows go from Dec 30 03:10");
     desk.ok("run s.toml --observed late.csv --set starts_at=none");
 }
+
+#[test]
+fn a_start_may_have_a_one_digit_hour() {
+    let text = DRAINING.replace("2026-12-29 03:00:00", "3:00");
+    for (deadline, is_met) in [("03:17", true), ("03:16", false)] {
+        let check = format!("checks=group.g.drained_at < {deadline}");
+        assert_eq!(run(&text, &[&check]).passed(), is_met, "{deadline}");
+    }
+}
