@@ -238,17 +238,17 @@ impl UncertainSetting {
             paths.iter().map(|path| (path.clone(), self.value.clone())).collect();
         for event in &settings.event {
             for path in &paths {
-                let mut quantiles =
+                let mut in_event =
                     vec![[&["event", &event.name, "set"], &path.parts()[..]].concat()];
                 if let (["group", name, key @ ..], Some((group, _))) =
                     (&path.parts()[..], event.pod_settings())
                     && settings.group[group].name == *name
                 {
-                    quantiles.push([&["event", &event.name, "deploy", "set"], key].concat());
+                    in_event.push([&["event", &event.name, "deploy", "set"], key].concat());
                 }
-                for quantile in quantiles.iter().map(|parts| Path::of(parts)) {
+                for event_path in in_event.iter().map(|parts| Path::of(parts)) {
                     found.extend(
-                        tree.at(&quantile.0).map(|value| (quantile.clone(), value.clone())),
+                        tree.at(&event_path.0).map(|value| (event_path.clone(), value.clone())),
                     );
                 }
             }
