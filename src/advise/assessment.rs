@@ -105,7 +105,7 @@ impl Assessment {
         let mut unmet = goals::misses(run, &record, baseline);
         let kills = late(&[EntryKind::FullQueue, EntryKind::FullPod]);
         unmet.extend((kills > 0.0).then(|| Miss {
-            what: format!("pods still run out of memory, {}", show::counted(kills, "time")),
+            what: format!("pods still run out of memory {}", show::counted(kills, "time")),
             gap: 1.0,
         }));
         let afterwards =

@@ -168,7 +168,7 @@ impl<'a> Baselines<'a> {
         passing.iter().for_each(|case| whole.add_risks_of(case, "in one case"));
         if run - passing.len() > self.draws.failures_allowed() {
             let place = format!(
-                "in one case, and the remedy passes in only {}",
+                "in one case, and the remedy meets the goals in only {}",
                 self.draws.out_of(passing.len(), run)
             );
             // Harm in one case alone does not rule out a stronger size.

@@ -83,7 +83,7 @@ pub fn best(
         name: playbook.name(),
         title: playbook.title(),
         why: format!(
-            "this passed in the search, but on a closer look {}",
+            "this met the goals in the quick search, but in the confirming runs {}",
             trial.why_not().unwrap_or_default()
         ),
         is_warning: trial.harm.is_some() && playbook.weight() == Effort::Command,

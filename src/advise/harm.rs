@@ -55,7 +55,7 @@ impl Comparison<'_> {
             Risk::Duplicates,
             |run| run.total(Measure::WorkDuplicates),
             "message",
-            "done twice",
+            "processed twice",
         );
         risks.extend(
             self.strain()
@@ -79,7 +79,7 @@ impl Comparison<'_> {
             let [peak, peak_before] = both.map(|run| run.peak(Measure::CallRate.of(index)));
             (peak > NOTICEABLE * bears.max(peak_before)).then(|| {
                 format!(
-                    "calls to {name} reach {}, and it bears {}",
+                    "calls to {name} reach {}, and it collapses above {}",
                     show::rate(peak),
                     show::rate(bears)
                 )
@@ -107,7 +107,7 @@ impl Comparison<'_> {
         let load = self.load.filter(|load| load.rises() && !is_modelled)?;
         let [today, rate] = [load.today, load.rate].map(show::rate);
         Some(format!(
-            "the load on whatever the pods call rises {:.1}-fold, from {today} to {rate}",
+            "the load on the services that the pods call rises {:.1}-fold, from {today} to {rate}",
             load.multiple()
         ))
     }
@@ -150,7 +150,7 @@ impl Comparison<'_> {
         };
         let group = self.baseline.main_groups().into_iter().find(suffers)?;
         Some(format!(
-            "{} ends {} behind, against {} if nothing is done",
+            "{} ends {} messages behind, compared with {} if nothing is done",
             self.run.settings().group[group].name,
             show::count(left(self.run, group)),
             show::count(left(self.baseline, group))
@@ -167,7 +167,9 @@ impl Comparison<'_> {
                 [self.run, self.baseline].map(|run| run.count(Measure::FailedCalls.of(index)));
             if peak > NOTICEABLE * peak_before {
                 let (peak, before) = (show::rate(peak), show::rate(peak_before));
-                return Some(format!("calls to {name} reach {peak}, against {before}"));
+                return Some(format!(
+                    "calls to {name} reach {peak}, compared with {before} if nothing is done"
+                ));
             }
             (failed > failed_before)
                 .then(|| format!("{} to {name} fail", show::counted(failed, "call")))
@@ -183,7 +185,10 @@ impl Comparison<'_> {
         };
         let group = self.baseline.main_groups().into_iter().find(suffers)?;
         let peak = show::count(self.run.peak(Measure::WorkBacklog.of(group)));
-        Some(format!("{} falls up to {peak} behind", self.run.settings().group[group].name))
+        Some(format!(
+            "{} falls up to {peak} messages behind",
+            self.run.settings().group[group].name
+        ))
     }
 }
 

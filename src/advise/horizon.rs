@@ -23,8 +23,8 @@ pub fn with_deadline(scenario: &Scenario, by: &str) -> Result<Scenario, Error> {
     let place = format!("--by {by}");
     if by.contains(':') && settings.starts_at.is_none() {
         return Err(Problem::new(
-            "the scenario has no `starts_at`, so it has no clock",
-            "give a time such as 45m",
+            "the scenario has no `starts_at`, so it has no clock to read a time of day from",
+            "give a duration such as 45m, or set `starts_at`",
         )
         .at(place));
     }

@@ -349,7 +349,7 @@ fn rejection(remedy: &Remedy, sizing: &Sizing, loads: &Loads<'_>) -> Option<Reje
     {
         let why = match untried {
             Untried::TooLarge => {
-                "not tried, since lagsim would have to simulate this remedy message by message, and the scenario has too many"
+                "not tried, since lagsim would have to simulate this remedy message by message, and the scenario has too many messages for that"
                     .to_owned()
             }
             Untried::TooLate => return None,
@@ -371,11 +371,14 @@ fn rejection(remedy: &Remedy, sizing: &Sizing, loads: &Loads<'_>) -> Option<Reje
         return None;
     }
     let tried = harmful.or(sizing.tried.iter().rev().min_by(by_distance))?;
-    let mut why =
-        tried.trial.why_not().unwrap_or("only the timing of its restart makes it pass").to_owned();
+    let mut why = tried
+        .trial
+        .why_not()
+        .unwrap_or("it meets the goals only by the lucky timing of its restart")
+        .to_owned();
     let left = show::count(tried.trial.figure(Metric::Left));
     if harmful.is_none() && !tried.trial.drains() && !why.contains(&left) {
-        why += &format!(", with {left} left");
+        why += &format!(", and the backlog at the end is {left}");
     }
     Some(Rejected {
         name,

@@ -147,7 +147,7 @@ impl MaxLoad {
         };
         load.ok_or_else(|| {
             Problem::new(
-                format!("`{text}` is no load"),
+                format!("`{text}` is not a valid load limit"),
                 "write a multiple of today's throughput, 1x or more, or a rate such as 1500/s",
             )
         })
@@ -167,7 +167,7 @@ pub fn time(text: &str) -> Result<Time, Problem> {
     match units::parse(text, Unit::Time)? {
         ..0.0 => Err(Problem::new("that time is before the run starts", "make it 0s or later")),
         seconds if seconds > 30.0 * 86_400.0 => {
-            Err(Problem::new("that time is over 30 days", "choose an earlier one"))
+            Err(Problem::new("that time is over 30 days", "choose a time of 30 days or less"))
         }
         seconds => Ok(Time::from_seconds(seconds)),
     }

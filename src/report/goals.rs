@@ -63,7 +63,7 @@ pub fn goals(run: &FinishedRun) -> Vec<Goal> {
 }
 
 /// What the run did, and then what the goal is. None if the check or its value cannot be put in words.
-fn outcome_and_aim(
+pub fn outcome_and_aim(
     check: &Condition,
     judgement: &Judgement,
     run: &FinishedRun,

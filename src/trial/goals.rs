@@ -1,6 +1,7 @@
 //! What a run must do: pass the scenario's checks, or with none, lose nothing and drain. A send that times out is lost too.
 
 use crate::report::FinishedRun;
+use crate::report::goals::outcome_and_aim;
 use crate::report::metric::Metric;
 use crate::report::record::Run;
 use crate::scenario::expr::{Condition, Expr, Operator, Values};
@@ -79,15 +80,31 @@ fn by_default(run: &FinishedRun, record: &Run) -> Vec<Miss> {
 fn failure(check: &Condition, run: &FinishedRun) -> Option<Miss> {
     let judge = run.judge();
     let judgement = judge.of(check);
-    let counting =
-        if judgement.left_out.is_some() { ", once lost and unfinished messages count" } else { "" };
+    if judgement.has_passed {
+        return None;
+    }
+    let counting = if judgement.left_out.is_some() {
+        " when lost and unfinished messages are counted"
+    } else {
+        ""
+    };
     let what = match judgement.shown().as_str() {
         "never" if check.text.contains("drained_at") => {
             format!("the backlog does not drain{counting}")
         }
-        value => format!("`{}` fails ({value}){counting}", check.text),
+        value => match outcome_and_aim(check, &judgement, run) {
+            Some((outcome, _)) => {
+                let outcome = outcome
+                    .strip_prefix("The ")
+                    .map_or(outcome.clone(), |rest| format!("the {rest}"));
+                format!("{outcome}{counting} (the goal is `{}`)", check.text)
+            }
+            None => {
+                format!("the goal `{}` is missed{counting} (the result is {value})", check.text)
+            }
+        },
     };
-    (!judgement.has_passed).then(|| Miss { what, gap: widest_gap(&check.expr, &judge) })
+    Some(Miss { what, gap: widest_gap(&check.expr, &judge) })
 }
 
 fn widest_gap(condition: &Expr, values: &dyn Values) -> f64 {

@@ -75,8 +75,8 @@ pub fn find_quota() -> [Line; 3] {
     let describe = |kind: &str| {
         command(&["kafka-configs.sh", KAFKA, "--describe", &format!("--entity-type={kind}")])
     };
-    let note = "Find the quota above that the consumers fall under; a user's outranks a client's. Put its flags in QUOTA, as in \
-                QUOTA='--entity-type=users --entity-name=NAME'. The rate holds for each broker.";
+    let note = "In the output above, find the quota that applies to the consumers. A user quota overrides a client quota. Put its flags in QUOTA, as in \
+                QUOTA='--entity-type=users --entity-name=NAME'. The quota applies to each broker separately.";
     [describe("users"), describe("clients"), Line::note(note)]
 }
 

@@ -80,7 +80,11 @@ pub fn slower_scale_down(group: &Situation<'_>) -> Option<Remedy> {
     let old = group.rules.autoscale.as_ref()?;
     let window = old.scale_down_stabilization.map_or(300.0, Time::seconds);
     let after = |seconds: f64| {
-        let title = format!("have {} scale down only after {}", group.name, show::time(seconds));
+        let title = format!(
+            "raise the scale-down stabilization window of {} to {}",
+            group.name,
+            show::time(seconds)
+        );
         changed(
             group,
             title,
@@ -102,7 +106,7 @@ pub fn lower_activation(group: &Situation<'_>) -> Option<Remedy> {
         .autoscale
         .as_ref()
         .filter(|old| old.activation_lag_threshold > 0 && group.measured.shows(Hold::NoPods))?;
-    let title = format!("have any lag wake {}", group.name);
+    let title = format!("lower the activation lag threshold of {} to 0", group.name);
     Remedy::alternatives(
         "lower-activation",
         group,
@@ -115,7 +119,8 @@ fn with_minimum(min: u64, old: &Autoscale) -> Autoscale {
 }
 
 fn at_least(pods: u64, old: &Autoscale, group: &Situation<'_>) -> String {
-    let ending = if pods >= old.max { ", which ends its autoscaling" } else { "" };
+    let ending =
+        if pods >= old.max { ", which leaves the autoscaler no room to scale" } else { "" };
     format!("keep at least {} of {}{ending}", show::counted(pods as f64, "pod"), group.name)
 }
 
@@ -127,7 +132,11 @@ fn lower_thresholds(old: &Autoscale) -> impl Iterator<Item = u64> {
 }
 
 fn for_each(lag: u64, group: &Situation<'_>) -> String {
-    format!("give {} a pod for each {} of lag", group.name, show::count(lag as f64))
+    format!(
+        "lower the lag threshold of {} to {} messages per pod",
+        group.name,
+        show::count(lag as f64)
+    )
 }
 
 /// The settings, the commands and their undo all follow from the difference between the two autoscalers.

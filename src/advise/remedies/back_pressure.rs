@@ -16,7 +16,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     }
     let pause = |mark: u64| {
         let title = format!(
-            "have {} pause its partitions above {} waiting",
+            "have {} pause its partitions when over {} messages are queued",
             group.name,
             show::count(mark as f64)
         );
@@ -35,7 +35,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         }
         proposal
             .set(group.key(&["queue", "capacity"]), room)
-            .note(format!("Give the queue room for {room}."))
+            .note(format!("Raise the queue's capacity to {room} messages."))
     };
     Remedy::alternatives("back-pressure", group, [1_000, 100, 10].map(pause))
 }

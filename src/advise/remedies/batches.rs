@@ -35,9 +35,9 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     }
     let at_cost = |share: f64| {
         let row = rounded(share * downstream.service.mean_seconds(), 2);
-        batched(format!(", if a row adds at most {} to a call", show::time(row)))
+        batched(format!(", if each message adds at most {} to the call", show::time(row)))
             .set(Path::of(&["downstream", &call.name, "service_per_row"]), write::time(row))
-            .note("Measure what a row adds: the scenario does not say.")
+            .note("Measure how much time each message adds to a batched call: the scenario gives no `service_per_row`.")
     };
     Remedy::growing("batches", group, ROW_COSTS.map(at_cost))
 }

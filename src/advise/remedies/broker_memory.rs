@@ -30,10 +30,13 @@ pub fn shed(group: &Situation<'_>) -> Option<Remedy> {
     }
     let above = |share: f64| {
         let share = show::percent(share);
-        Proposal::new(Effort::Deploy, format!("shed writes above {share} of the broker's memory"))
-            .set(Path::of(&["broker", "shed_above"]), share.as_str())
-            .risk(Risk::Refusals)
-            .note(format!("Refuse writes while the broker's memory is above {share} of its limit."))
+        Proposal::new(
+            Effort::Deploy,
+            format!("refuse writes when the broker's memory is over {share} full"),
+        )
+        .set(Path::of(&["broker", "shed_above"]), share.as_str())
+        .risk(Risk::Refusals)
+        .note(format!("Refuse writes while the broker's memory is above {share} of its limit."))
     };
     Remedy::growing("shedding", group, [0.95, 0.9, 0.8, 0.7].map(above))
 }

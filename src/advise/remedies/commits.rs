@@ -23,7 +23,7 @@ pub fn less_often(group: &Situation<'_>) -> Option<Remedy> {
     let by_timer = group
         .deploy(Effort::Code, format!("have {} commit every {IN_THE_BACKGROUND} s", group.name))
         .set(group.key(&["commit"]), write::time(IN_THE_BACKGROUND))
-        .note("Take out the blocking commits.")
+        .note("Remove the synchronous commits from the code.")
         .line(group.property("enable.auto.commit", true))
         .line(group.property("auto.commit.interval.ms", millis(IN_THE_BACKGROUND)));
     let mut options = match group.rules.commit {
@@ -61,7 +61,7 @@ pub fn idempotent(group: &Situation<'_>) -> Option<Remedy> {
     let proposal = group
         .deploy(Effort::Code, format!("make {} idempotent", group.name))
         .set(group.key(&["idempotent"]), true)
-        .note("Record each message's id with its effect, and pass over one that is recorded.");
+        .note("Record each message's id with its effect, and skip any message whose id is already recorded.");
     Remedy::alternatives("idempotent", group, [proposal])
 }
 

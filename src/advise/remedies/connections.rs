@@ -15,7 +15,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
             .set(Path::of(&["downstream", &call.name, "connections"]), connections)
             .risk(Risk::Downstream)
             .note(format!(
-                "Let {} serve {connections} calls at once. Check that each is then as quick as now.",
+                "Let {} serve {connections} calls at once. Check that its calls do not get slower as a result.",
                 call.name
             ))
     };

@@ -43,11 +43,11 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         let proposal = group
             .deploy(
                 Effort::Tuning,
-                format!("cut the work of {} from {from} to {to} a {unit}", group.name),
+                format!("cut the processing time of {} from {from} to {to} per {unit}", group.name),
             )
             .set(path.clone(), new)
             .note(format!(
-                "Make a {unit} of {} take {to} on average, without its calls.",
+                "Make a {unit} of {} take {to} on average, not counting downstream calls.",
                 group.name
             ));
         match &cpu {

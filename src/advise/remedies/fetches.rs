@@ -68,7 +68,7 @@ pub fn shorter_queue_backoff(group: &Situation<'_>) -> Option<Remedy> {
             .deploy(
                 Effort::Deploy,
                 format!(
-                    "have {} fetch again {} after its queue was full",
+                    "shorten the fetch queue back-off of {} to {}",
                     group.name,
                     show::time(seconds)
                 ),
@@ -92,7 +92,7 @@ pub fn larger_queue(group: &Situation<'_>) -> Option<Remedy> {
     let larger = |factor: u64| {
         let mut proposal = group.deploy(
             Effort::Deploy,
-            format!("have {} fetch up to {factor} times as much ahead", group.name),
+            format!("make the prefetch queue of {} up to {factor} times as large", group.name),
         );
         let keys = [("queued_max_messages_kbytes", kbytes), ("queued_min_messages", messages)];
         for ((key, now), usual) in

@@ -24,7 +24,7 @@ pub fn drain_limit(group: &Situation<'_>) -> Option<Remedy> {
         group
             .deploy(effort, format!("limit {} to {}", group.name, show::rate(rate)))
             .set(group.key(&["limit"]), write::rate(rate))
-            .note(format!("Pace the attempts of all pods together at {}.", show::rate(rate)))
+            .note(format!("Limit all pods together to {}, counting retries.", show::rate(rate)))
     };
     let remedy =
         Remedy::alternatives("drain-limit", group, [0.9, 0.8, 0.65, 0.5, 0.25].map(limited))?;

@@ -36,7 +36,7 @@ pub fn assignor(group: &Situation<'_>) -> Option<Remedy> {
         .line(group.property("partition.assignment.strategy", class));
     let mut uniform = switch("uniform", "the consumer protocol of Kafka 4")
         .line(group.property("group.protocol", "consumer"))
-        .note("Take out session.timeout.ms, heartbeat.interval.ms and partition.assignment.strategy, or the client will not start.");
+        .note("Remove session.timeout.ms, heartbeat.interval.ms and partition.assignment.strategy, or the client will not start.");
     if group.rules.session_timeout != BROKERS_SESSION {
         uniform = uniform.set(group.key(&["session_timeout"]), BROKERS_SESSION);
     }
@@ -79,7 +79,7 @@ pub fn shorter_session(group: &Situation<'_>) -> Option<Remedy> {
         group
             .deploy(
                 Effort::Deploy,
-                format!("shorten the sessions of {} to {seconds} s", group.name),
+                format!("shorten the session timeout of {} to {seconds} s", group.name),
             )
             .set(group.key(&["session_timeout"]), write::time(seconds))
             .line(group.property("session.timeout.ms", millis(seconds)))

@@ -21,11 +21,13 @@ pub fn leave_out_reset(group: &Situation<'_>) -> Option<Remedy> {
     if group.count(Measure::WorkLost) == 0.0 || group.at.is_some_and(|at| pass.first_at < at) {
         return None;
     }
-    let proposal =
-        Proposal::new(Effort::Command, format!("leave out the reset of `{}`", event.name))
-            .declare(Path::of(&["event", &event.name, "reset"]), "none")
-            .note(format!("Do not reset the offsets of {}.", group.name))
-            .undone_by([Line::note("The reset can still be made later.")]);
+    let proposal = Proposal::new(
+        Effort::Command,
+        format!("cancel the offset reset in the event `{}`", event.name),
+    )
+    .declare(Path::of(&["event", &event.name, "reset"]), "none")
+    .note(format!("Do not reset the offsets of {}.", group.name))
+    .undone_by([Line::note("The reset can still be made later.")]);
     Remedy::alternatives("keep-offsets", group, [proposal])
 }
 
@@ -36,7 +38,8 @@ pub fn reset_to_earliest(group: &Situation<'_>) -> Option<Remedy> {
     if !has_skipped || group.rules.auto_offset_reset == OffsetReset::Earliest {
         return None;
     }
-    let title = format!("have {} reset to the earliest offset", group.name);
+    let title =
+        format!("have {} start from the earliest offset when it has no valid offset", group.name);
     Remedy::alternatives(
         "reset-to-earliest",
         group,

@@ -43,14 +43,14 @@ fn grown(group: &Situation<'_>, factor: f64) -> Proposal {
         .deploy(Effort::Deploy, title)
         .stopping_all_pods()
         .risk(Risk::Order)
-        .for_good("Kafka cannot take partitions away");
+        .for_good("Kafka cannot reduce a topic's partition count");
     // Otherwise what is written to a new partition before the group reads it is skipped.
     if group.rules.auto_offset_reset != OffsetReset::Earliest {
         proposal = super::offsets::to_earliest(proposal, group);
     }
     let add = |topic, partitions| match group.rules.client {
         Client::RocketMq => Line::note(format!(
-            "With mqadmin updateTopic, give the topic {partitions} queues in all. Its counts are for each master."
+            "With mqadmin updateTopic, give the topic {partitions} queues in all. That command takes the number of queues for each master broker."
         )),
         _ => kafka::add_partitions(topic, partitions),
     };

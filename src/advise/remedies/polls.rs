@@ -50,12 +50,12 @@ pub fn longer_deadline(group: &Situation<'_>) -> Option<Remedy> {
     let longer = |factor: f64| {
         let seconds = factor * group.rules.max_poll_interval.seconds();
         let title =
-            format!("give the polls of {} a deadline of {}", group.name, show::time(seconds));
+            format!("raise the max poll interval of {} to {}", group.name, show::time(seconds));
         group
             .deploy(Effort::Deploy, title)
             .set(group.key(&["max_poll_interval"]), write::time(seconds))
             .line(group.property("max.poll.interval.ms", millis(seconds)))
-            .caution("The deadline is also how long a hung pod keeps its partitions, and how long a rebalance can wait.")
+            .caution("The max poll interval is also how long a hung pod keeps its partitions, and how long a rebalance can wait.")
     };
     Remedy::growing("longer-deadline", group, [2.0, 3.0, 4.0, 6.0, 12.0, 30.0, 100.0].map(longer))
 }
@@ -73,7 +73,7 @@ pub fn shorter_linger(group: &Situation<'_>) -> Option<Remedy> {
                 format!("have {} wait at most {time} to fill a batch", group.name),
             )
             .set(group.key(&["linger"]), write::time(seconds))
-            .note(format!("Start on a batch after {time}, full or not."))
+            .note(format!("Process a batch after {time}, even if it is not full."))
     };
     Remedy::alternatives("shorter-linger", group, [0.5, 0.2, 0.05, 0.0].map(shorter))
 }
@@ -100,7 +100,7 @@ pub fn of_size(proposal: Proposal, group: &Situation<'_>, records: u64) -> Propo
         Client::Share => proposal.line(property).line(group.property("share.acquire.mode", "record_limit")),
         Client::RocketMq if records > 32 => proposal
             .line(Line::plain_property("pullBatchSize", records))
-            .note(format!("A broker gives 32 at most, unless its maxTransferCountOnMessageInMemory and maxTransferCountOnMessageInDisk are {records} too.")),
+            .note(format!("A broker returns at most 32 messages for each pull, unless its maxTransferCountOnMessageInMemory and maxTransferCountOnMessageInDisk are {records} too.")),
         Client::RocketMq => proposal.line(Line::plain_property("pullBatchSize", records)),
         Client::Librdkafka => proposal.note(format!("Take up to {records} messages at a time, as with Python's consume(num_messages={records}).")),
     }

@@ -37,7 +37,7 @@ pub fn smaller_prefetch(group: &Situation<'_>) -> Option<Remedy> {
         let kibibytes = rounded(share * limit / group.rules.concurrency as f64 / 1_024.0, 2).ceil();
         let bytes = kibibytes * 1_024.0;
         let title =
-            format!("have each member of {} fetch at most {} ahead", group.name, show::size(bytes));
+            format!("have each member of {} prefetch at most {}", group.name, show::size(bytes));
         let mut proposal = group.deploy(Effort::Deploy, title);
         if group.rules.client == Client::Librdkafka {
             proposal = proposal

@@ -11,7 +11,7 @@ pub fn unpause(group: &Situation<'_>) -> Option<Remedy> {
         return None;
     }
     let proposal = Proposal::new(Effort::Command, format!("resume {}", group.name))
-        .note(format!("Have the consumers of {} resume their partitions. If nobody paused them, they hang: restart their pods.", group.name))
+        .note(format!("Have the consumers of {} resume their partitions. If nobody paused them, the consumers are hung, so restart their pods.", group.name))
         .undone_by([Line::note("Pause the consumers again.")]);
     Remedy::alternatives("resume", group, [group.mended(proposal, "paused", false)])
 }

@@ -36,7 +36,7 @@ fn longer(group: &Situation<'_>, factor: f64) -> Proposal {
                 .set(path("retention"), write::time(seconds))
                 .line(configure("retention.ms", millis(seconds)))
                 .undone_by([configure("retention.ms", millis(before))]);
-            amounts.push(format!("{} of {}", show::time(seconds), topic.name));
+            amounts.push(format!("{} to {}", topic.name, show::time(seconds)));
         }
         if let Some(before) = topic.retention_bytes {
             let bytes = (factor * before).round();
@@ -44,12 +44,12 @@ fn longer(group: &Situation<'_>, factor: f64) -> Proposal {
                 .set(path("retention_bytes"), write::size(bytes))
                 .line(configure("retention.bytes", bytes))
                 .undone_by([configure("retention.bytes", before)]);
-            amounts.push(format!("{} of each partition of {}", show::size(bytes), topic.name));
+            amounts.push(format!("{} to {} per partition", topic.name, show::size(bytes)));
         }
     }
     proposal
         .undo
         .insert(0, Line::note("Wait until the backlog is gone, or this deletes unread messages."));
-    proposal.title = format!("keep {}", amounts.join(" and "));
-    proposal.note("Check that the brokers have the disk for it.")
+    proposal.title = format!("raise the retention of {}", amounts.join(" and of "));
+    proposal.note("Check that the brokers have enough disk space for the longer retention.")
 }

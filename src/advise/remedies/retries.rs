@@ -83,7 +83,7 @@ pub fn requeue(group: &Situation<'_>) -> Option<Remedy> {
         return None;
     }
     let proposal = group
-        .deploy(Effort::Code, format!("have {} retry through a queue", group.name))
+        .deploy(Effort::Code, format!("have {} retry through a retry topic", group.name))
         .set(group.key(&["errors", "retry"]), "requeue")
         .risk(Risk::Order)
         .note("Write a message that fails to a retry topic, as Spring's @RetryableTopic does.");

@@ -28,7 +28,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     }
     let salted = |factor: u64| {
         let salt = factor * producer.salt;
-        Proposal::new(Effort::Code, format!("split each key of {name} into {salt}"))
+        Proposal::new(Effort::Code, format!("salt each key of {name} with {salt} suffixes"))
             .set(Path::of(&["producer", name, "salt"]), salt)
             .risk(Risk::Order)
             .note(format!("Have {name} add a random suffix to each key, from -0 to -{}.", salt - 1))
@@ -44,10 +44,10 @@ pub fn even_spread(group: &Situation<'_>) -> Option<Remedy> {
         .find(|producer| producer.keys == Keys::Sticky)
         .filter(|_| group.measured.occupied() <= 0.95)?
         .name;
-    let proposal = Proposal::new(Effort::Deploy, format!("have {name} deal its messages out to the partitions in turn"))
+    let proposal = Proposal::new(Effort::Deploy, format!("have {name} send to the partitions round-robin"))
         .set(Path::of(&["producer", name, "keys"]), "round-robin")
         .note("In a Java producer:")
         .line(Line::plain_property("partitioner.class", "org.apache.kafka.clients.producer.RoundRobinPartitioner"))
-        .note("That class needs a client of Kafka 4.0 or later to deal evenly. In librdkafka, set sticky.partitioning.linger.ms to 0.");
+        .note("That class spreads messages evenly only in clients of Kafka 4.0 or later. In librdkafka, set sticky.partitioning.linger.ms to 0.");
     Remedy::alternatives("even-spread", group, [proposal])
 }

@@ -41,7 +41,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         let moves = vec![
             kafka::load_offsets(group.rules, &name),
             Line::note(format!(
-                "Go on only if that printed an offset of {name} for each partition."
+                "Continue only if the last command printed an offset of {name} for each partition."
             )),
             kafka::move_offsets(group.rules, &topics, "--to-latest"),
         ];

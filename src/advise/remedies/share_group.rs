@@ -46,7 +46,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         proposal
             .risk(Risk::Order)
             .note(
-                "Read with KafkaShareConsumer, which needs Kafka 4.2 and a new group id. Take out auto.offset.reset, enable.auto.commit, and the \
+                "Read with KafkaShareConsumer, which needs Kafka 4.2 and a new group id. Remove auto.offset.reset, enable.auto.commit, and the \
                  session and assignor keys. A new share group starts at the log's end, so start it before the old group stops.",
             )
             .line(group.property("max.poll.records", poll))

@@ -22,7 +22,7 @@ pub fn handle(group: &Situation<'_>) -> Option<Remedy> {
     let stuck = stuck(group)?;
     let records = show::numbered("partition", &names(&stuck, group));
     let proposal = group.deploy(Effort::Code, format!("have {} handle the record that it is stuck on", group.name)).note(format!(
-        "Mend the code that fails on the next record of {records}, or have it write such a record to a dead-letter topic."
+        "Fix the code that fails on the next record of {records}, or have it write such a record to a dead-letter topic."
     ));
     let remedy =
         Remedy::alternatives("handle-record", group, [group.mended(proposal, "stuck_on", "none")])?;
@@ -48,9 +48,11 @@ pub fn pass(group: &Situation<'_>) -> Option<Remedy> {
     for one in &stuck {
         // Typed twice, a move to an offset passes no second record.
         let offset = group.rules.stuck_offset(one.at.topic, one.at.partition);
-        moves.extend(offset.is_none().then(|| {
-            Line::note("Run the next command only once: each run passes another record.")
-        }));
+        moves.extend(
+            offset.is_none().then(|| {
+                Line::note("Run the next command only once: each run skips another record.")
+            }),
+        );
         let to = offset
             .map_or("--shift-by 1".to_owned(), |offset| format!("--to-offset {}", offset + 1));
         moves.push(kafka::move_offsets(group.rules, &[target(one)], &to));

@@ -17,9 +17,9 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
     let name = &producer.name;
     let peak = producer.peak_rate().min(producer.limit.unwrap_or(f64::MAX));
     let rest = if producer.over_limit == OverLimit::Wait {
-        "have the rest wait"
+        "make the other sends wait"
     } else {
-        "refuse the rest"
+        "refuse the other sends"
     };
     let limited = |share: f64| {
         let rate = rounded(share * peak, 2);

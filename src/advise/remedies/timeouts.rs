@@ -45,7 +45,7 @@ pub fn breaker(group: &Situation<'_>) -> Option<Remedy> {
     let timeout = call.timeout.map_or(rounded(5.0 * usual, 1), Time::seconds);
     let topic = group.new_topic_name("deferred");
     let key = |key| group.key(&["call", &call.name, key]);
-    let title = format!("have {} go without {} behind a breaker", group.name, call.name);
+    let title = format!("have {} call {} through a circuit breaker", group.name, call.name);
     let proposal = group
         .deploy(Effort::Code, title)
         .declare(Path::of(&["topic", &topic]), Node::table([]))
@@ -57,7 +57,7 @@ pub fn breaker(group: &Situation<'_>) -> Option<Remedy> {
         .line(kafka::create_topic(&topic))
         .note(format!(
             "Call {} with a timeout of {}, behind a Resilience4j breaker at its defaults. Write the \
-             messages that go without it to {topic}, and make up for them later.",
+             messages whose call fails or is skipped to {topic}, and make those calls later.",
             call.name,
             show::time(timeout)
         ));
@@ -69,8 +69,10 @@ fn timed(group: &Situation<'_>, call: &str, seconds: f64) -> Proposal {
     group
         .deploy(
             Effort::Deploy,
-            format!("time the calls of {} to {call} out after {time}", group.name),
+            format!("set the timeout for calls from {} to {call} to {time}", group.name),
         )
         .set(group.key(&["call", call, "timeout"]), write::time(seconds))
-        .note(format!("Give up a call to {call} after {time}, and treat it like any that fails."))
+        .note(format!(
+            "Give up a call to {call} after {time}, and treat it like any other failed call."
+        ))
 }

@@ -59,9 +59,9 @@ pub fn looser_order(group: &Situation<'_>) -> Option<Remedy> {
     let orders: &[_] = match group.rules.order() {
         _ if !group.measured.shows(Hold::Order) => return None,
         Order::Partition => {
-            &[("key", "keep only the order of each key"), ("none", "keep no order")]
+            &[("key", "keep only the order of each key"), ("none", "process messages in any order")]
         }
-        _ => &[("none", "keep no order")],
+        _ => &[("none", "process messages in any order")],
     };
     let loosen = |&(order, what): &(&str, &str)| {
         let proposal =
@@ -93,7 +93,7 @@ fn new_pool(group: &Situation<'_>, order: Order) -> Option<Remedy> {
             .set(group.key(&["queue", "pause_above"]), PAUSE_ABOVE)
             .note(format!(
                 "In {}, hand each poll's records to {workers} threads, {how}. Commit only up to the first \
-                 that is unfinished, and pause the partitions while more than {PAUSE_ABOVE} wait.", group.name
+                 unfinished record, and pause the partitions while more than {PAUSE_ABOVE} records wait.", group.name
             ));
         // A timed commit would pass the messages that wait for a worker, and a crash would lose them.
         proposal = proposal.line(group.property("enable.auto.commit", false));

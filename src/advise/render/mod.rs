@@ -44,9 +44,15 @@ pub fn verdict(advice: &Advice) -> String {
             playbook::outcome(&first.trial, advice)
         ),
         (_, Some(nearest)) => {
-            format!("{}. The nearest is to {}", not_enough(advice), nearest.playbook.title())
+            format!(
+                "{}. The option that comes closest to the goals is to {}",
+                not_enough(advice),
+                nearest.playbook.title()
+            )
         }
-        (_, None) => format!("{}, or comes nearer than doing nothing", not_enough(advice)),
+        (_, None) => {
+            format!("{}, or comes closer to the goals than doing nothing", not_enough(advice))
+        }
     }
 }
 
@@ -59,12 +65,12 @@ fn not_enough(advice: &Advice) -> &'static str {
 
 fn nothing_to_do(Headroom { holds_at, fails_at }: &Headroom, advice: &Advice) -> String {
     if !advice.nothing.drains() {
-        return "The goals are met, but the backlog has not drained by the end of the run, and no check asks for that".to_owned();
+        return "The goals are met, but the backlog has not drained by the end of the run, and no check requires it to drain".to_owned();
     }
     let room = match (*holds_at, fails_at) {
         (1.0, Some(load)) => format!("but not under {} more load", show::percent(load - 1.0)),
         (load, Some(more)) => {
-            format!("also under {load} times the load, though not under {more} times")
+            format!("even under {load} times the load, but not under {more} times")
         }
         (load, None) => format!("even under {load} times the load"),
     };
@@ -81,7 +87,7 @@ fn situation(advice: &Advice) -> String {
         let [lag, growth] = [backlog as f64, course.rate_in - course.rate_out].map(show::rough_count);
         let has_lost = run.figures().lost.total() > 0.0;
         (backlog > 0 && course.is_growing() && course.rate_in - course.rate_out >= 1.0 && !advice.nothing.drains() && !has_lost)
-            .then(|| format!("{} is {lag} messages behind, and falls {growth} further behind each second", rules.name))
+            .then(|| format!("{} is {lag} messages behind, and falls {growth} messages further behind each second", rules.name))
     });
     let seed = if settings.seed == advice.scenario.settings.seed {
         String::new()
@@ -241,7 +247,9 @@ pub(super) fn capitalised(title: &str) -> String {
 /// A headline, for the middle of a sentence. One that starts with a name is left as it is.
 fn continuing(headline: &str) -> String {
     match headline.split_once(' ') {
-        Some((first @ ("Lag" | "The"), rest)) => format!("{} {rest}", first.to_lowercase()),
+        Some((first @ ("Lag" | "The" | "Every"), rest)) => {
+            format!("{} {rest}", first.to_lowercase())
+        }
         _ => headline.to_owned(),
     }
 }

@@ -49,11 +49,11 @@ fn timing(advice: &Advice) -> Option<String> {
         advice.scenario.settings.group.iter().all(|group| group.startup.seconds() == 0.0);
     match advice.terms.timing {
         Timing::FromTheStart => Some(
-            "The changes hold from the start of the run; with --at they act at that time."
+            "The changes are simulated as if they were in place from the start. To apply them during the run, give --at."
                 .to_owned(),
         ),
         Timing::At { .. } => has_no_startup.then(|| {
-            "New pods are taken to be ready at once, since the scenario gives no `startup`."
+            "New pods are assumed to be ready at once, since the scenario gives no `startup`."
                 .to_owned()
         }),
     }
@@ -69,7 +69,7 @@ fn names(advice: &Advice) -> Option<String> {
 }
 
 fn prices(advice: &Advice) -> Option<String> {
-    advice.scenario.settings.has_prices().then(|| "Playbooks rank by effort and time to drain before cost; `lagsim plan --cheapest` looks for the least cost.".to_owned())
+    advice.scenario.settings.has_prices().then(|| "Playbooks are ranked by effort and time to drain, and only then by cost. To find the lowest cost, use `lagsim plan --cheapest`.".to_owned())
 }
 
 fn grain(advice: &Advice) -> Option<String> {
@@ -98,12 +98,12 @@ fn too_late(advice: &Advice) -> Option<String> {
         .map(|effort| timing.of(effort).map_or(0.0, |at| at.seconds()));
     let late = if deploy >= end {
         format!(
-            "A deploy is taken to need {}, and new code {}",
+            "A deploy is assumed to take {}, and new code {}",
             show::time(deploy),
             show::time(code)
         )
     } else {
-        format!("New code is taken to need {}", show::time(code))
+        format!("New code is assumed to take {}", show::time(code))
     };
     (code >= end).then(|| format!("{late}, which is too late for the goals. If you can be quicker, give --deploy-time or --code-time."))
 }

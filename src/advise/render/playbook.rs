@@ -57,8 +57,10 @@ pub fn sections(advised: &Advised, advice: &Advice, file: Option<&str>) -> Vec<S
         }
         Section { title: heading(step, nth, advised, advice), pieces }
     };
-    let whole =
-        Section { title: "In all".to_owned(), pieces: vec![Piece::Text(summary(advised, advice))] };
+    let whole = Section {
+        title: "Summary".to_owned(),
+        pieces: vec![Piece::Text(summary(advised, advice))],
+    };
     advised.steps.iter().enumerate().map(section).chain([whole]).collect()
 }
 
@@ -68,7 +70,7 @@ fn heading(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> Strin
     let settings = &advice.scenario.settings;
     let usual = advice.terms.timing.of(proposal.effort).map(|at| at.seconds());
     if step.part.waits_until.is_some() {
-        return format!("With that step: {}", proposal.title);
+        return format!("Together with the previous step: {}", proposal.title);
     }
     let is_at_once =
         usual == Some(at) && usual == advice.terms.timing.first().map(|at| at.seconds());
@@ -83,10 +85,10 @@ fn heading(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> Strin
         }
         _ if is_at_once => String::new(),
         Effort::Deploy if usual == Some(at) => {
-            format!(", with a deploy (taken to need {})", show::time(at))
+            format!(", with a deploy (assumed to take {})", show::time(at))
         }
         Effort::Code | Effort::Tuning if usual == Some(at) => {
-            format!(", with new code (taken to need {})", show::time(at))
+            format!(", with new code (assumed to take {})", show::time(at))
         }
         _ if step.when == When::Now => {
             return format!("At {}: {}", settings.rough_moment(at), proposal.title);
@@ -96,7 +98,7 @@ fn heading(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> Strin
     format!(
         "{}{}{how}: {}",
         capitalised(step.when.word()),
-        if follows_a_probe { ", if the partition still stands" } else { "" },
+        if follows_a_probe { ", if the partition is still stuck" } else { "" },
         proposal.title
     )
 }
@@ -174,7 +176,9 @@ fn guessed_name(step: &Step, advice: &Advice) -> Option<String> {
     let (_, kind, _) = kind
         .into_iter()
         .find(|(start, _, name)| name.is_none() && uses(start) && step.when != When::Afterwards)?;
-    Some(format!("The command takes the {kind} to have the group's name. Check that it does."))
+    Some(format!(
+        "The command assumes that the {kind} has the same name as the consumer group. Check the name before you run it."
+    ))
 }
 
 fn effect(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> String {
@@ -187,12 +191,12 @@ fn effect(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> String
     ) {
         (Role::WayBack, ..) => {
             return format!(
-                "The group then keeps up, also with {} more traffic.",
+                "The group then keeps up, even with {} more traffic.",
                 show::percent(HEADROOM - 1.0)
             );
         }
         (Role::Probe, ..) => {
-            return "Take new snapshots two minutes later. If the partition moves, the pod had stalled, and you are done. If it stands at the same offset, the record is the cause.".to_owned();
+            return "Take new snapshots two minutes later. If the partition's committed offset has advanced, the pod had stalled, and you are done. If the offset is the same, the record is the cause.".to_owned();
         }
         (_, Some(so_far), Some(next)) => {
             let [with, without] = [so_far, &advice.nothing].map(|trial| trial.lag_at(next));
@@ -210,7 +214,7 @@ fn effect(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> String
             });
             let [with, without] = [with, without].map(show::rough_count);
             format!(
-                "{}At {}, when the next step acts, lag is {with}, against {without} if nothing is done.",
+                "{}At {}, when the next step acts, lag is {with}. If nothing is done, it is {without}.",
                 dip.unwrap_or_default(),
                 settings.rough_moment(next)
             )
@@ -233,8 +237,8 @@ fn in_words(risk: Risk, evidence: &Option<String>) -> Option<String> {
         (Risk::Order, _) => "Messages of one key can then finish out of order".to_owned(),
         (Risk::Loss, _) => "Messages can be lost".to_owned(),
         (Risk::Refusals, _) => "Sends can be refused".to_owned(),
-        (Risk::Duplicates, _) => "More messages can be done twice".to_owned(),
-        (Risk::Downstream, _) => "Whatever the pods call gets more load".to_owned(),
+        (Risk::Duplicates, _) => "More messages can be processed twice".to_owned(),
+        (Risk::Downstream, _) => "The services that the pods call get more load".to_owned(),
         (Risk::Code, _) => return None,
     })
 }
@@ -271,7 +275,7 @@ fn summary(advised: &Advised, advice: &Advice) -> String {
     let mut text = match trial.why_not() {
         Some(why) => format!("This playbook is not enough: {why}."),
         None if *has_headroom => {
-            format!("This playbook meets the goals, also with {more} more traffic.")
+            format!("This playbook meets the goals, even with {more} more traffic.")
         }
         None => format!("This playbook meets the goals, but not with {more} more traffic."),
     };
@@ -279,18 +283,18 @@ fn summary(advised: &Advised, advice: &Advice) -> String {
         let paths: Vec<_> =
             advice.scenario.uncertain.iter().map(|setting| format!("`{}`", setting.path)).collect();
         text += &format!(
-            " That holds in {} across the range of {}; a measured value would narrow the forecast.",
+            " That holds in {} across the uncertain range of {}. A measured value would narrow the forecast.",
             advice.draws.out_of(cases.passed, cases.run),
             paths.join(" and ")
         );
     }
     let adds_pods = advised.playbook.parts.iter().any(|part| part.remedy.way_back.is_some());
     if adds_pods && trial.drains() && trial.taken_back_at.is_none() {
-        text += " Keep the extra pods afterwards: no smaller size was shown to keep up.";
+        text += " Keep the extra pods afterwards: no run showed that fewer pods keep up.";
     }
     if trial.parked > 0.0 {
         text += &format!(
-            " The playbook sets {} aside for later.",
+            " The playbook dead-letters or defers {}, which you must handle later.",
             show::counted(trial.parked, "message")
         );
     }
@@ -330,7 +334,7 @@ pub fn sizes(advice: &Advice) -> Option<Section> {
             None => "never".to_owned(),
         };
         vec![
-            format!("{pods}{}", if *is_chosen { " (above)" } else { "" }),
+            format!("{pods}{}", if *is_chosen { " (chosen)" } else { "" }),
             clear,
             trial.load.map_or("-".to_owned(), |load| format!("{:.1}x", load.multiple())),
             if extra.is_finite() { show::figures(rounded(extra, 2)) } else { "-".to_owned() },
@@ -338,7 +342,7 @@ pub fn sizes(advice: &Advice) -> Option<Section> {
     };
     let table = Table {
         rows: advice.sizes.iter().map(row).collect(),
-        ..Table::new(&["pods", "clear by", "load", "extra pod-hours until then"], 1)
+        ..Table::new(&["pods", "lag gone by", "load", "extra pod-hours until then"], 1)
     };
     (table.rows.len() > 1)
         .then(|| Section { title: "Other sizes".to_owned(), pieces: vec![Piece::Table(table)] })
