@@ -28,7 +28,7 @@ use crate::trial::grain::{self, Purpose};
 const LARGE: f64 = 5e6;
 /// How often the runs may be made longer.
 const MOST_ROUNDS: usize = 4;
-/// The runs are not doubled past so many seconds for the sake of one playbook.
+/// The limit, in seconds, on doubling the runs' length for the sake of one playbook.
 const LONGEST_WAIT: f64 = 6.0 * 3_600.0;
 
 pub struct Advice {
@@ -186,7 +186,7 @@ impl<'a> Adviser<'a> {
         Ok(scenario)
     }
 
-    /// The scenario with as long again after such a change as before it.
+    /// The scenario, lengthened to twice the time at which a change of this `effort` acts.
     fn with_time_for(&self, effort: Effort, scenario: &Scenario) -> Option<Scenario> {
         horizon::lengthened(scenario, 2.0 * self.terms.timing.of(effort)?.seconds())
     }
@@ -329,7 +329,8 @@ impl<'a> Adviser<'a> {
     }
 }
 
-/// Each case has a seed of its own, so cases need no more.
+/// The default number of seeds. An uncertain scenario needs only one, since each of its cases has its own
+/// seed.
 pub fn usual_seeds(scenario: &Scenario) -> u64 {
     match scenario.size_at_grain(scenario.settings.grain).moves {
         _ if !scenario.uncertain.is_empty() => 1,

@@ -19,7 +19,7 @@ use crate::units::{Time, show};
 
 /// A playbook that parks more than this share of the messages has put work off, and not done it.
 const FEW_PARKED: f64 = 0.01;
-/// Old pods may still fail for so many seconds after a playbook's last step.
+/// The seconds after a playbook's last step during which old pods may still fail.
 const SETTLING: f64 = 120.0;
 
 #[derive(Clone)]
@@ -29,7 +29,7 @@ pub struct Assessment {
     pub checks: Vec<Judgement>,
     pub unmet: Vec<Miss>,
     pub harm: Option<Harm>,
-    /// Each with its evidence, if the run shows any.
+    /// The playbook's risks, each with its evidence if the run shows any.
     pub risks: BTreeMap<Risk, Option<String>>,
     /// How many more messages than in the baseline go to a dead-letter topic, or go without a call.
     pub parked: f64,
@@ -45,7 +45,7 @@ pub struct Assessment {
     pub lag: Vec<(f64, f64)>,
     /// When a backlog that is still falling at the end would be gone.
     pub drains_later: Option<f64>,
-    /// When the step that acts afterwards does so.
+    /// When the extra pods are scaled back down, in seconds into the run.
     pub taken_back_at: Option<f64>,
     parks_many: bool,
     pub is_still_evicted: bool,

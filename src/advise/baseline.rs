@@ -1,4 +1,5 @@
-//! Doing nothing, on one seed or in one case, at one grain and under one load. Playbooks are held against it.
+//! The run in which nothing is done, for one seed or case, one grain and one load. Playbooks are compared
+//! with it.
 
 use super::assessment::Assessment;
 use super::playbook::Playbook;
@@ -18,22 +19,23 @@ use crate::trial::grain::{self, Purpose};
 use crate::trial::runner::Stop;
 use crate::units::write;
 
-/// A remedy has headroom if it still meets the goals under so many times the load.
+/// A remedy has headroom if it still meets the goals when the load is multiplied by this factor.
 pub const HEADROOM: f64 = 1.1;
 /// A playbook's run may always cost this many times the baseline's run.
 const MOST_OF_THE_BASELINE: u64 = 20;
 
-/// The nth of some draws.
+/// One case: a set of replications, and an index into it.
 pub type Case<'a> = (&'a Replications, usize);
 
 pub struct Baseline<'a> {
-    /// With its values as written. A playbook is laid on this, and the case on both.
+    /// The scenario with its values as written. A playbook's changes are applied first, and then the case's
+    /// values.
     scenario: Scenario,
     case: Option<Case<'a>>,
     terms: Terms,
     run: FinishedRun,
     pub nothing: Assessment,
-    /// By the playbook's overrides.
+    /// The assessments made so far, keyed by the playbook's overrides.
     tried: Memory<String, Result<Assessment, Untried>>,
     progress: &'a Progress<'a>,
 }
@@ -69,12 +71,12 @@ impl<'a> Baseline<'a> {
         })
     }
 
-    /// The same, with all that a diagnosis needs.
+    /// This baseline, run again with the detail that a diagnosis needs.
     pub fn in_full(&self) -> Result<Baseline<'a>, Error> {
         Baseline::new(self.scenario.clone(), self.case, &self.terms, Detail::Full, self.progress)
     }
 
-    /// The same at the grain of a search, unless that grain hides a goal that is missed.
+    /// This baseline at the grain of a search, unless that grain hides a missed goal.
     pub fn for_search(&self) -> Result<Baseline<'a>, Error> {
         let quick = grain::suited_to(Purpose::Search, &self.scenario)?;
         if quick.settings.grain != self.scenario.settings.grain {
@@ -145,7 +147,7 @@ impl<'a> Baseline<'a> {
             && !passes(playbook, Timing::FromTheStart)
     }
 
-    /// A group's lag so many seconds into a run of the playbook.
+    /// A group's lag at `seconds` into a run of the playbook.
     pub fn lag_at(&self, playbook: &Playbook, group: &str, seconds: f64) -> Option<f64> {
         let until = Override { path: Path::of(&["duration"]), value: write::time(seconds).into() };
         let scenario = self.under(playbook, self.timing()).ok()?.on_the_same_seed([until]).ok()?;

@@ -23,13 +23,13 @@ pub struct Baselines<'a> {
     draws: &'a Replications,
     terms: &'a Terms,
     progress: &'a Progress<'a>,
-    /// With the values as written. A playbook must pass on all of these.
+    /// One baseline for each seed, with the values as written. A playbook must pass on all of them.
     written: Vec<Baseline<'a>>,
     /// The scenario at the grain of a search, and its cases, each run when it is first needed. A playbook must
     /// pass in enough of these.
     quick: Scenario,
     cases: Vec<OnceLock<Result<Baseline<'a>, Error>>>,
-    /// Whether runs are so large that a sample of the cases will do, if the sample is all of one mind.
+    /// Whether runs are so large that a sample of the cases will do, provided that they all pass or all fail.
     takes_samples: bool,
 }
 
@@ -227,7 +227,7 @@ impl<'a> Baselines<'a> {
         self.cases[nth].get_or_init(run).as_ref().map_err(Error::clone)
     }
 
-    /// How many of a sample of so many cases may fail.
+    /// How many cases may fail in a sample of `sample` cases.
     fn failures_allowed_in(&self, sample: usize) -> usize {
         self.draws.failures_allowed() * sample / self.draws.count()
     }

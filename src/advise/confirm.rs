@@ -22,7 +22,8 @@ pub enum Conclusion {
     NothingToDo(Headroom),
     /// The scenario gives no forecast, so no remedy can be tried on it.
     Undecided,
-    /// The safe playbooks that pass, the best first, or else the nearest. Those that need the user's leave come last.
+    /// The safe playbooks that pass, best first, or else the one that comes closest. Playbooks that need
+    /// `--allow` come last.
     Playbooks(Vec<Advised>),
 }
 

@@ -11,7 +11,7 @@ use crate::scenario::ids::GroupId;
 use crate::scenario::measure::{Measure, Owner};
 use crate::units::show;
 
-/// A backlog at the end of no more than so many messages is what is in flight.
+/// A final backlog of up to this many messages counts as messages in flight.
 const IN_FLIGHT: f64 = 20.0;
 
 /// A reason to reject a playbook.
@@ -41,7 +41,7 @@ impl Comparison<'_> {
         lasting.or_else(|| Some(Harm { what: self.group_left_behind()?, is_curable: true }))
     }
 
-    /// The lesser ills that the run shows, each with its evidence.
+    /// The risks that the run shows, each with its evidence. Unlike harm, a risk does not reject a playbook.
     pub fn risks(&self) -> BTreeMap<Risk, String> {
         let mut risks = BTreeMap::new();
         let mut compare = |risk, count: fn(&FinishedRun) -> f64, noun: &str, fate: &str| {
@@ -66,7 +66,8 @@ impl Comparison<'_> {
         risks
     }
 
-    /// A rate that a downstream cannot bear for long counts even if the backlog is gone just in time.
+    /// A downstream that collapses. A call rate above its collapse threshold counts too, even if the backlog
+    /// is gone before the collapse.
     fn collapse(&self) -> Option<String> {
         let both = [self.run, self.baseline];
         self.baseline.settings().downstream.iter_enumerated().find_map(|(index, downstream)| {

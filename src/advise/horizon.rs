@@ -14,7 +14,7 @@ use crate::units::write;
 
 /// A backlog that needs more seconds than this is taken never to drain.
 const LONGEST: f64 = 7.0 * 86_400.0;
-/// A run that is made longer for a drain gets so many times the estimate, since partitions drain unevenly.
+/// A run that is lengthened for a drain lasts this multiple of the estimate, since partitions drain unevenly.
 pub const MARGIN: f64 = 1.4;
 
 /// The scenario with a check that each group has drained `by` then. With no checks, it gets the usual goals as checks too.
@@ -101,7 +101,8 @@ pub fn drains_later(record: &Run) -> Option<f64> {
     (Metric::Drain.of(record).is_infinite() && at < LONGEST).then_some(at)
 }
 
-/// The scenario with a round duration of so many seconds or more. None if it is that long already, or must not or cannot be.
+/// The scenario with a round duration of at least `seconds`. None if it is already that long, if its goals
+/// depend on its length, or if the longer scenario is invalid.
 pub fn lengthened(scenario: &Scenario, seconds: f64) -> Option<Scenario> {
     let unit = if seconds > 7_200.0 { 1_800.0 } else { 300.0 };
     let is_longer = seconds > scenario.settings.duration.seconds() && may_grow(&scenario.settings);

@@ -6,12 +6,12 @@ use crate::report::{Course, FinishedRun};
 use crate::scenario::ids::GroupId;
 use crate::scenario::measure::Measure;
 
-/// Throughput is taken over so many seconds at least, since the messages of a poll can finish together.
+/// The shortest window for measuring throughput, in seconds. The messages of a poll can finish together.
 const WINDOW: f64 = 60.0;
-/// A rate that is less than so many times another may be chance.
+/// The smallest ratio between two rates that is not put down to chance.
 pub const NOTICEABLE: f64 = 1.05;
 
-/// Messages a second, at their highest.
+/// A group's peak throughput, in messages a second.
 #[derive(Clone, Copy)]
 pub struct Load {
     pub rate: f64,

@@ -103,7 +103,7 @@ impl Playbook {
             .collect()
     }
 
-    /// The seconds until its last part acts, but for a part that acts afterwards.
+    /// The seconds until the playbook's last part acts, not counting a part that waits for the backlog to go.
     pub fn last_moment(&self, timing: Timing) -> f64 {
         let seconds = |proposal: &Proposal| {
             if let Trigger::At(at) = proposal.trigger(timing) { at.seconds() } else { 0.0 }

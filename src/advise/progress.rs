@@ -10,10 +10,10 @@ use crate::trial::runner::{self, Stop};
 
 /// Whoever waits for the advice.
 pub trait Listener: Sync {
-    /// Hears how many pieces of work are done, and how many are known of so far.
+    /// Called with the number of pieces of work that are done, and the number known so far.
     fn on_progress(&self, done: u64, expected: u64);
 
-    /// Hears of a run in which nothing is done, long before any remedy is known.
+    /// Called with the run in which nothing is done, long before any remedy is known.
     fn on_forecast(&self, _run: &FinishedRun) {}
 
     /// Is called often during each run. An error ends the search.

@@ -1,4 +1,4 @@
-//! One size of one remedy: what it changes in the scenario, and what that means in life.
+//! One size of one remedy: what it changes in the scenario, and what an operator must do to apply it.
 
 use std::collections::BTreeSet;
 
@@ -13,13 +13,13 @@ use crate::units::Time;
 
 #[derive(Clone)]
 pub struct Proposal {
-    /// An order, in lower case: "scale billing to 8 pods".
+    /// An imperative in lower case: "scale billing to 8 pods".
     pub title: String,
     pub effort: Effort,
     /// The risks that the remedy always has. A run can show more risks.
     pub risks: BTreeSet<Risk>,
     pub changes: Vec<Change>,
-    /// The table of the group that it deploys, if it does.
+    /// The path of the group that the proposal redeploys, if any.
     deployed: Option<Path>,
     pub lines: Vec<Line>,
     /// What to type to take the change back. Empty where it is enough to put the earlier settings or code back.
@@ -31,7 +31,7 @@ pub struct Proposal {
     trigger: Trigger,
 }
 
-/// The safe and quick first.
+/// The work that a change takes, ordered from the safest and quickest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
     Command,
@@ -200,7 +200,7 @@ impl Proposal {
         control
     }
 
-    /// The settings that it changes, each with its new value. The main setting comes first.
+    /// The settings that the proposal changes, each with its new value. The main setting comes first.
     pub fn settings(&self) -> Vec<(Path, &Node)> {
         let of_change = |change| settings_of(change, self.deployed.as_ref());
         self.changes.iter().flat_map(of_change).collect()

@@ -7,7 +7,8 @@ use super::remedies::Role;
 use crate::report::metric::Metric;
 use crate::scenario::change::Trigger;
 
-/// A step is checked so many seconds after it acts, or sooner if lag would be nearly gone by then, but not sooner than the second.
+/// The longest and the shortest wait between a step and its check, in seconds. Within those limits, the check
+/// comes halfway to the drain.
 const CHECK_AFTER: (f64, f64) = (300.0, 60.0);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +24,8 @@ pub struct Step {
     /// Seconds into the run. None if the step holds from the start.
     pub at: Option<f64>,
     pub part: Part,
-    /// For the last of the steps that act together, unless it is the playbook's last cure: a run that goes no further.
+    /// A run of the playbook up to this step. Set only on the last step of a stage, and only if more cures
+    /// follow.
     pub so_far: Option<Assessment>,
     pub check: Option<Check>,
 }

@@ -24,7 +24,7 @@ const ENOUGH_CHOICE: usize = 2;
 const LEAST_HELP: f64 = 0.005;
 /// A command does good now if it cuts the mean backlog under a slower playbook to this share.
 const GOOD_NOW: f64 = 0.8;
-/// A lighter playbook is waited for if it drains within so many seconds.
+/// The runs are lengthened for a playbook of less effort if it would drain within this many seconds.
 const PATIENCE: f64 = 86_400.0;
 
 pub struct Found<'a> {
@@ -161,7 +161,7 @@ impl Search<'_> {
         }
     }
 
-    /// A playbook changes what binds, so the offers come from a run under it.
+    /// A playbook moves the bottleneck, so the next remedies are chosen from a run with the playbook applied.
     fn offers(&self, playbook: &Playbook, catalogue: &[Offer]) -> Vec<Arc<Remedy>> {
         let baseline = self.loads.usual;
         let mut offers = if playbook.parts.is_empty() {
@@ -298,8 +298,9 @@ impl Search<'_> {
         self.short.extend(short.filter(is_curable).min_by(by_distance).cloned());
     }
 
-    /// Of the playbooks with so many parts, those to build on: the nearest of each weight, and the obvious.
-    /// Two limits that bind alike give way only together, and the obvious remedy shows the second.
+    /// The playbooks of `parts` parts to build on: the closest to the goals of each weight, and the obvious
+    /// ones. Two equally tight bottlenecks must be lifted together, and the obvious remedy exposes the
+    /// second.
     fn promising(&self, parts: usize) -> Vec<Playbook> {
         let is_open = |tried: &&Tried| {
             tried.playbook.parts.len() == parts

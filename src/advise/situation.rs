@@ -27,7 +27,7 @@ pub struct Situation<'a> {
     pub scenario: &'a Scenario,
     pub index: GroupId,
     pub name: &'a str,
-    /// Both as they stand at the end of the run.
+    /// `settings` and `rules` are as they stand at the end of the run.
     pub settings: &'a Settings,
     pub rules: &'a Named<Group>,
     pub measured: Measured,
@@ -221,7 +221,7 @@ impl<'a> Situation<'a> {
         })
     }
 
-    /// When someone can mend what `path` says: not before the event that has set it.
+    /// When an operator can fix the setting at `path`: not before the event that set it.
     pub fn time_to_mend(&self, path: &Path) -> Time {
         let at = self.at.unwrap_or(REACTION);
         match self.event_that_set(path) {

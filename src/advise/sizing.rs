@@ -1,4 +1,4 @@
-//! The least of one remedy that is enough, on top of a playbook.
+//! Finds the smallest size of one remedy that is enough, on top of a playbook.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,7 +11,8 @@ use super::playbook::Playbook;
 use super::remedies::{Remedy, SizeSearch};
 use crate::report::metric::Metric;
 
-/// A smaller size will do if it drains within so many times as long as a larger one, or within so many seconds more.
+/// A smaller size will do if its drain time is within this factor of a larger size's, or within this many
+/// seconds of it.
 const NEARLY_AS_SOON: (f64, f64) = (1.25, 300.0);
 /// A smaller size will do if it brings this share of a larger one's relief.
 const NEARLY_AS_GOOD: f64 = 0.95;

@@ -11,7 +11,7 @@ use crate::units::{self, Time, Unit, show, write};
 pub const REACTION: Time = Time::secs(60);
 pub const DEPLOY_TIME: Time = Time::secs(15 * 60);
 pub const CODE_TIME: Time = Time::secs(4 * 3_600);
-/// The risks that need the user's leave.
+/// The risks that the user must accept with `--allow`.
 pub const GRAVE: [Risk; 3] = [Risk::Order, Risk::Loss, Risk::Refusals];
 
 /// The terms as the user gave them.

@@ -8,7 +8,7 @@ use super::remedies::SizeSearch;
 use super::sizing::{Tried, first_of};
 use crate::report::metric::Metric;
 
-/// A run goes on for so many seconds after a drain, to show that the smaller group keeps up.
+/// The seconds for which a run goes on after a drain, to show that the smaller group keeps up.
 const AFTERMATH: f64 = 600.0;
 
 /// The playbook with a last step for each of its parts that can be taken back. None if no part can.

@@ -14,7 +14,7 @@ use crate::units::show;
 #[derive(Clone)]
 pub struct Miss {
     pub what: String,
-    /// By how much, from 0 to 1.
+    /// How far the run is from the goal, from 0 to 1.
     pub gap: f64,
 }
 
@@ -28,7 +28,8 @@ pub fn misses(run: &FinishedRun, record: &Run, baseline: &FinishedRun) -> Vec<Mi
     checks.iter().filter_map(missed).collect()
 }
 
-/// The check, on the results of a work in place of those of a main group that a remedy has given a helper.
+/// Rewrites the check to read `work.*` results (a group plus its helpers) if a remedy gave the group a
+/// helper.
 ///
 /// A group that hands its backlog to a shadow is up to date at once, which says nothing of the backlog.
 fn by_work(check: &Condition, run: &FinishedRun, baseline: &FinishedRun) -> Condition {
@@ -118,7 +119,8 @@ fn widest_gap(condition: &Expr, values: &dyn Values) -> f64 {
     }
 }
 
-/// It grows with the ratio of the two, slowly enough to tell a million from two.
+/// The distance from `value` to `bound`, from 0 to 1. It grows with the log of their ratio, so that even
+/// large misses can be ranked.
 fn gap(value: f64, bound: f64) -> f64 {
     let apart = (value.abs().ln_1p() - bound.abs().ln_1p()).abs();
     if apart.is_finite() { apart / (apart + 5.0) } else { 1.0 }

@@ -12,7 +12,7 @@ use crate::scenario::settings::Settings;
 use crate::scenario::values::Grain;
 use crate::scenario::{Override, Scenario};
 
-/// A flow shows a wait of this many seconds, and a backlog of this many messages.
+/// The shortest wait, in seconds, and the smallest backlog, in messages, that a flow can be trusted to show.
 const LONG_WAIT: f64 = 30.0;
 const LARGE_BACKLOG: f64 = 1_000.0;
 
@@ -52,7 +52,8 @@ pub fn suited_to(purpose: Purpose, scenario: &Scenario) -> Result<Scenario, Erro
     at(grain, scenario)
 }
 
-/// The grain for a scenario file that lagsim writes, if a run of so many messages needs one.
+/// The grain for a scenario file that lagsim writes. None if a run of `messages` messages needs no coarser
+/// grain.
 pub fn for_a_new_file(messages: f64) -> Option<Grain> {
     (messages > 5e7).then_some(Grain::Bundles(200))
 }
@@ -81,7 +82,8 @@ pub fn is_affordable(purpose: Purpose, scenario: &Scenario) -> bool {
 pub fn most_effort(scenario: &Scenario) -> u64 {
     /// A flow whose messages are no more than this may move every one of them singly.
     const FEW_MESSAGES: f64 = 4e6;
-    /// A larger flow needs single messages only for its rebalances, which get this much, and these seconds of traffic.
+    /// A larger flow needs single messages only for its rebalances. Their budget is a fixed effort plus some
+    /// seconds of traffic, in that order.
     const FOR_REBALANCES: (f64, f64) = (5e5, 15.0);
     let settings = &scenario.settings;
     let effort = if settings.grain != Grain::Flow {

@@ -13,7 +13,8 @@ use crate::report::record::{DrawnValue, Run};
 use crate::scenario::Scenario;
 use crate::scenario::draws::Replications;
 
-/// If the ends of every range agree, and this many runs in all, a quick judge makes no more runs.
+/// The smallest sample. With `at_agreement`, judging stops if this many runs, which include the ends of every
+/// uncertain range, all pass or all fail.
 const SAMPLE: usize = 10;
 
 pub struct Judge {
@@ -28,9 +29,9 @@ pub struct Judge {
 /// When a judge has seen enough runs.
 #[derive(Clone, Copy)]
 pub struct Enough {
-    /// Once more runs have failed than may.
+    /// Stop once more runs have failed than are allowed to.
     pub at_failure: bool,
-    /// Once a sample that holds both ends of every uncertain range is all of one mind.
+    /// Stop if the runs of a sample that includes both ends of every uncertain range all pass or all fail.
     pub at_agreement: bool,
 }
 

@@ -7,10 +7,11 @@ use crate::scenario::Scenario;
 
 /// A run reports its progress as each of this many parts ends.
 pub const PROGRESS_PARTS: u32 = 1_000;
-/// Judging the objectives takes time, so a run is looked at for a failed check only after so many parts.
+/// The number of parts between two looks for a failed check. Judging the objectives is too slow to do after
+/// each.
 const PARTS_TO_A_LOOK: u32 = 33;
 
-/// Hears the share of a run that is done. Its error ends the run.
+/// A callback that gets the share of the run that is done. An error from the callback ends the run.
 pub type Watcher<'a> = &'a mut dyn FnMut(f64) -> Result<(), Error>;
 
 /// When a run is given up.

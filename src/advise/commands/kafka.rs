@@ -7,7 +7,7 @@ use super::{Line, command, joined};
 use crate::scenario::settings::{Client, Group, Named, Topic};
 use crate::text::shell_word;
 
-/// The shell refuses such a variable while it is unset.
+/// With `:?`, the shell refuses to run the command while the variable is unset.
 const KAFKA: &str = "--bootstrap-server \"${BROKER:?}\"";
 const ROCKETMQ: &str = "-n \"${NAMESRV:?}\"";
 const SAVED_OFFSETS: &str = "offsets-before.csv";

@@ -32,7 +32,8 @@ pub(super) fn scaled_object(group: &Named<Group>) -> String {
     joined("scaledobject/", name.unwrap_or(&group.name))
 }
 
-/// Holds the group at so many pods. KEDA would undo `kubectl scale`, and Connect's members are tasks.
+/// Holds the group at `pods` pods. KEDA would undo `kubectl scale`, so an autoscaled group gets an
+/// annotation. Kafka Connect is scaled by its number of tasks.
 pub fn scale(group: &Named<Group>, pods: u64) -> Line {
     let is_held = group.kubernetes.as_ref().is_some_and(|names| names.paused_replicas);
     match (group.framework, pods) {

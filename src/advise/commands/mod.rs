@@ -1,4 +1,4 @@
-//! What to type or edit in life. lagsim prints these, and never runs them.
+//! The commands and properties that an operator types. lagsim prints them, and never runs them.
 
 pub mod kafka;
 pub mod keda;

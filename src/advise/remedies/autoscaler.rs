@@ -1,4 +1,4 @@
-//! The bounds and the temper of a group's autoscaler.
+//! Changes to a group's autoscaler: its minimum and maximum, its thresholds and its scale-down window.
 
 use super::{Remedy, counts};
 use crate::advise::commands::keda::Patch;
@@ -8,7 +8,7 @@ use crate::engine::Hold;
 use crate::scenario::settings::{Autoscale, Policy};
 use crate::units::{Time, show, write};
 
-/// The HPA takes no longer a window, in seconds.
+/// The longest stabilization window that the HPA accepts, in seconds.
 const LONGEST_WINDOW: f64 = 3_600.0;
 
 pub fn higher_minimum(group: &Situation<'_>) -> Option<Remedy> {
@@ -59,7 +59,8 @@ pub fn lower_threshold(group: &Situation<'_>) -> Option<Remedy> {
     Remedy::alternatives("lower-threshold", group, lower_thresholds(old).map(lowered))
 }
 
-/// Each alone may need far more than both together: a spike finds too few pods, and then adds them too slowly.
+/// Either change alone may have to be far larger than the two together: a spike finds too few pods, and the
+/// autoscaler then adds pods too slowly.
 pub fn higher_minimum_and_lower_threshold(group: &Situation<'_>) -> Option<Remedy> {
     let old = group.rules.autoscale.as_ref()?;
     // The middle size, or the only one.

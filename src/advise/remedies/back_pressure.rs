@@ -28,7 +28,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
                 "Call pause() when more than {mark} messages wait, go on polling, and call resume() below {}.",
                 mark / 2
             ));
-        // The poll that passes the mark must still fit, or the thread blocks.
+        // The poll that takes the queue past `mark` must still fit in the queue, or the poll thread blocks.
         let room = mark + group.rules.max_poll_records;
         if queue.capacity >= room {
             return proposal;

@@ -33,7 +33,7 @@ pub fn less_often(group: &Situation<'_>) -> Option<Remedy> {
     };
     // A framework has its own way to commit, and may refuse to start with Kafka's timer on.
     options.extend(group.rules.framework.is_none().then(|| stored_after_the_work(by_timer, group)));
-    // More is done again after a crash.
+    // With fewer commits, more messages are processed again after a crash.
     Remedy::alternatives(
         "fewer-commits",
         group,

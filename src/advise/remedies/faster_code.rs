@@ -26,7 +26,7 @@ pub fn offer(group: &Situation<'_>) -> Option<Remedy> {
         return None;
     }
     let written = group.scenario.as_written().at(&path.0)?.clone();
-    // In a case, the run's own time is not the one that is written.
+    // In a case with drawn values, the run's service time differs from the one in the scenario file.
     let as_written = &group.scenario.settings.group[group.index];
     let time = if key == "service" {
         &as_written.service

@@ -9,7 +9,7 @@ use crate::units::{Time, show, write};
 
 /// The most that Kafka 4.3 allows for `group.share.partition.max.record.locks`, unless a second limit is raised.
 const MOST_LOCKS: u64 = 4_000;
-/// A broker cuts any fetch at so many bytes.
+/// The most bytes that a broker returns for one fetch, by default.
 const LARGEST_FETCH: f64 = 55.0 * 1_024.0 * 1_024.0;
 
 pub fn larger(group: &Situation<'_>) -> Option<Remedy> {

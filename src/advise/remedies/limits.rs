@@ -1,4 +1,4 @@
-//! A limit on a group's pace: a new one that spares a downstream or another group that calls it, or a higher one.
+//! Rate limits on a group: a new limit that protects a downstream or its other callers, or a higher limit.
 
 use super::Remedy;
 use crate::advise::proposal::{Effort, Proposal, Risk};

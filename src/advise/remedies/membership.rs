@@ -12,7 +12,7 @@ use crate::units::{Time, write};
 /// Kafka's default for `group.min.session.timeout.ms`, in seconds, and the steps down to it.
 const SESSIONS: [f64; 4] = [30.0, 20.0, 10.0, 6.0];
 
-/// Under `group.protocol=consumer` the session is the broker's, which allows none shorter by default.
+/// Under `group.protocol=consumer` the broker sets the session timeout, and by default allows none shorter.
 const BROKERS_SESSION: Time = Time::secs(45);
 
 pub fn assignor(group: &Situation<'_>) -> Option<Remedy> {

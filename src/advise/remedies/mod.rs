@@ -102,10 +102,10 @@ pub const CATALOGUE: &[Offer] = &[
     broker_memory::more,
 ];
 
-/// Slow to simulate and to bring about, so tried only if they could rank first.
+/// Remedies that are slow to simulate and to carry out. They are tried only if they could rank first.
 pub const REWRITES: &[Offer] = &[share_group::offer];
 
-/// They turn messages away, so they are tried only if there is little else that needs no new code.
+/// Remedies that turn messages away. They are tried only if few other remedies work without new code.
 pub const FALLBACKS: &[Offer] = &[broker_memory::shed, throttle::offer];
 
 /// Tried only if nothing else is enough.
@@ -113,19 +113,20 @@ pub const LAST_RESORTS: &[Offer] = &[skip_to_end::offer];
 
 pub struct Remedy {
     pub name: String,
-    /// The group that it is meant to help.
+    /// The group that the remedy is meant to help.
     pub group: String,
-    /// From the least change to the greatest. There is at least one.
+    /// The remedy's sizes, from the smallest change to the largest. Never empty.
     pub sizes: Vec<Proposal>,
     pub search: SizeSearch,
-    /// Whether people try it first, so that they should be told if it does not help.
+    /// Whether people try this remedy first, and so should be told if it does not help.
     pub is_obvious: bool,
     /// Whether the remedy stays in a playbook even if a later part, by restarting the pods, happens to do the same.
     pub comes_first: bool,
     pub role: Role,
     /// A harmless cure for another cause that looks the same, to be tried before this remedy.
     pub probe: Option<Arc<Remedy>>,
-    /// For a remedy that adds pods: the same with fewer, from today's number on. Its nth size comes before this remedy's nth.
+    /// For a remedy that adds pods: the steps that scale back down, starting with today's number of pods. The
+    /// way back's nth size is one size below this remedy's nth.
     pub way_back: Option<Arc<Remedy>>,
 }
 
@@ -140,7 +141,7 @@ pub enum Role {
 pub enum SizeSearch {
     /// A larger size does at least as much, good and bad, so the sizes can be bisected.
     Growing,
-    /// Each must be tried.
+    /// The sizes have no such order, so each must be tried.
     Alternatives,
 }
 
@@ -161,7 +162,8 @@ impl Remedy {
         }
     }
 
-    /// `fewer` take the group back to each smaller size, the least first. They act once its backlog is gone.
+    /// Adds a way back. `fewer` scales the group down to each smaller size, smallest first, once its backlog
+    /// is gone.
     fn taken_back_by(self, group: &Situation<'_>, fewer: impl Iterator<Item = Proposal>) -> Remedy {
         let way_back = group.backlog_is_gone().map(|condition| {
             let sizes = fewer.map(|proposal| proposal.once(condition.clone())).collect();

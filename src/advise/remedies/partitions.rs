@@ -1,4 +1,4 @@
-//! More partitions, and the pods to read them. They take new messages only.
+//! More partitions, and the pods to read them. The new partitions get only new messages.
 
 use super::Remedy;
 use crate::advise::commands::keda::Patch;
@@ -9,7 +9,7 @@ use crate::scenario::path::Path;
 use crate::scenario::settings::{Autoscale, Client, Framework, OffsetReset};
 use crate::scenario::values::Keys;
 
-/// Weights that differ by less than this are taken for an even spread.
+/// Partition weights that are within this factor of each other count as an even spread.
 const EVEN: f64 = 1.5;
 
 pub fn offer(group: &Situation<'_>) -> Option<Remedy> {

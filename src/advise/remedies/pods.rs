@@ -9,7 +9,8 @@ use crate::units::show;
 
 /// Kafka's default for `group.share.max.size`.
 const MOST_SHARE_MEMBERS: u64 = 200;
-/// No partitions bound a share group, and members with nothing to do are slow to simulate.
+/// The largest factor by which a share group is scaled up. Partitions do not limit its size, and idle members
+/// are slow to simulate.
 const MOST_GROWTH: u64 = 10;
 
 /// Everyone tries this first, so it is run even where it cannot help, to be able to say so.

@@ -27,7 +27,7 @@ pub fn more_cpu(group: &Situation<'_>) -> Option<Remedy> {
     Remedy::growing("more-cpu", group, [1.5, 2.0, 3.0, 4.0, 6.0, 8.0].map(more))
 }
 
-/// Each member gets a share of its pod's `memory_limit` to fetch ahead into.
+/// Limits each member's prefetch to a share of its pod's `memory_limit`.
 pub fn smaller_prefetch(group: &Situation<'_>) -> Option<Remedy> {
     let mut journal = group.run.outcome.journal.iter();
     let is_killed =

@@ -26,7 +26,8 @@ pub fn dead_letters(group: &Situation<'_>) -> Option<Remedy> {
                 format!("have {} dead-letter a message after {tries}", group.name),
             )
             .set(group.key(&["errors", "retries"]), retries);
-        // A message that always fails has no place in the order. One that could have succeeded is overtaken.
+        // Dead-lettering a message that always fails breaks no order. A message that could have succeeded is
+        // overtaken by later ones.
         let has_failed_calls =
             group.calls().iter().any(|call| group.run.count(Measure::FailedCalls.of(call.1)) > 0.0);
         if errors.transient > 0.0 || has_failed_calls {

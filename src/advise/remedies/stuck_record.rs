@@ -46,7 +46,7 @@ pub fn pass(group: &Situation<'_>) -> Option<Remedy> {
         "Check that the saved offset is that of the record that fails in the consumer's log.",
     )];
     for one in &stuck {
-        // Typed twice, a move to an offset passes no second record.
+        // `--to-offset` is safe to run twice, whereas `--shift-by` would skip a second record.
         let offset = group.rules.stuck_offset(one.at.topic, one.at.partition);
         moves.extend(
             offset.is_none().then(|| {
@@ -93,7 +93,7 @@ fn restart_of_the_owners(stuck: &[Barred], group: &Situation<'_>) -> Option<Arc<
     Some(Arc::new(Remedy { comes_first: true, role: Role::Probe, ..remedy }))
 }
 
-/// Restates the checks so that they allow the loss of so many records, and of no more.
+/// Rewrites the checks to allow the loss of `records` records, and no more.
 fn with_loss_allowed(proposal: Proposal, records: usize, group: &Situation<'_>) -> Proposal {
     let lost = ["group", "work"].map(|scope| Path::of(&[scope, group.name, "lost"]));
     let written = group.scenario.as_written();

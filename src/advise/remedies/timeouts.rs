@@ -1,4 +1,4 @@
-//! Giving up on a call sooner or later, and going without it behind a breaker.
+//! Shorter or longer timeouts for a call, and a circuit breaker that skips the call.
 
 use super::Remedy;
 use crate::advise::commands::kafka;

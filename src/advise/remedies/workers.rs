@@ -7,7 +7,7 @@ use crate::advise::situation::Situation;
 use crate::engine::Hold;
 use crate::scenario::settings::{Client, Framework, Order};
 
-/// RocketMQ's client refuses more.
+/// The most consumer threads that RocketMQ's client accepts.
 const MOST_ROCKETMQ_THREADS: u64 = 1_000;
 const WORKERS: [u64; 8] = [2, 3, 4, 6, 8, 16, 32, 64];
 /// A member pauses its partitions when more than this many messages wait.

@@ -178,7 +178,7 @@ fn in_a_line(other: &Advised, advice: &Advice) -> String {
     format!("{}. {}", title(other), playbook::outcome(&other.trial, advice))
 }
 
-/// A playbook's title, after the leave that it needs.
+/// A playbook's title, preceded by any `--allow` flag that the playbook needs.
 pub fn title(other: &Advised) -> String {
     let needs = &other.trial.needs;
     let leave = |risk: &Risk| match risk {
@@ -206,7 +206,8 @@ pub fn chart(advice: &Advice) -> Chart {
     let mut series: Vec<_> =
         advice.remedies().iter().map(|one| line(one.playbook.name(), &one.trial)).collect();
     let mut nothing = line("doing nothing".to_owned(), &advice.nothing).styled(Style::GREY);
-    // Hours of growth would flatten the playbook's own curve, so the other lines end where they leave it far behind.
+    // Hours of growth would flatten the first playbook's curve, so the other lines end once they pass three
+    // times its peak.
     if let Some(first) = advice.answer.first().filter(|first| first.trial.drains()) {
         let top = 3.0 * first.trial.figure(Metric::PeakLag).max(1.0);
         for other in series[1..].iter_mut().chain([&mut nothing]) {

@@ -103,7 +103,7 @@ fn heading(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> Strin
     )
 }
 
-/// The step's lines, with how to bring them in where that takes care.
+/// The step's lines, followed by how to deploy the change if it restarts the pods.
 pub fn to_do(step: &Step, advice: &Advice) -> Vec<Line> {
     let proposal = step.part.proposal();
     let stops_all = proposal
@@ -160,7 +160,7 @@ pub fn verify_command(playbook: &Playbook, step: &Step, advice: &Advice, file: &
     Line::Command(parts)
 }
 
-/// A warning, if the step's commands take a Kubernetes object to have the group's name.
+/// A warning, if the step's commands assume that a Kubernetes object is named after the group.
 fn guessed_name(step: &Step, advice: &Advice) -> Option<String> {
     let rules =
         advice.scenario.settings.group.iter().find(|group| group.name == step.part.remedy.group)?;
