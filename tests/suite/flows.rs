@@ -176,3 +176,14 @@ fn ten_groups_that_share_nothing_all_get_the_remedy_that_each_would_get_alone() 
         assert_eq!(together[&path].as_u64().unwrap(), first_remedy(part(nth))[&path]);
     }
 }
+
+#[test]
+fn poison_that_is_in_hand_when_a_flow_begins_is_not_processed() {
+    // The rebalance at one minute is left to the poll loop, and the flow begins again after it.
+    let text = "duration = '5m'
+        grain = 'flow'
+        topic.t = { partitions = 4, backlog = 100000 }
+        group.g = { topic = 't', consumers = 2, service = '10ms', errors = { poison = '100%', retries = 0 } }
+        event.more = { at = '1m', set.group.g.consumers = 4 }";
+    check(text, &[], "group.g.processed 0; group.g.skipped 100000");
+}

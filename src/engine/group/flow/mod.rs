@@ -17,7 +17,7 @@ use super::client::fetcher::reset_out_of_range;
 use super::ledger::End;
 use super::records::OffsetRange;
 use super::roster::Roster;
-use super::route::finish::finish_as_one;
+use super::route::finish::{finish_as_one, job_latency};
 use super::route::forward::forward;
 use super::state::{Context, GroupState};
 use crate::engine::ids::{MemberId, PartitionId};
@@ -50,7 +50,7 @@ struct Pace {
 impl Flow {
     /// Begins a flow. The members finish the records that they have in hand, and stop polling.
     pub fn begin(
-        stream: Stream,
+        mut stream: Stream,
         now: Time,
         roster: &mut Roster,
         group: &mut GroupState,
@@ -59,7 +59,13 @@ impl Flow {
         let ids = roster.ids();
         let take_over = |id| {
             let member = roster.member_mut(id);
-            let in_hand = member.stop_polling(now, group, shared) as f64;
+            let ranges = member.stop_polling(now, group, shared);
+            let cost = MessageCost::of(member.spec(), &shared.downstreams, now);
+            let cx = &mut Context { spec: member.spec(), group, shared };
+            for &range in &ranges {
+                finish(range, &cost, job_latency(&range, now, cx), now, &mut stream, cx);
+            }
+            let in_hand = ranges.iter().map(OffsetRange::len).sum::<u64>() as f64;
             let into_poll = (-in_hand).rem_euclid(member.spec().max_poll_records as f64);
             Pace { credit: -in_hand, into_poll, commit_timer: member.commit_timer() }
         };

@@ -9,11 +9,9 @@ use std::sync::Arc;
 use self::poll_loop::{PollLoop, PollThread};
 use super::client::seam::Client;
 use super::lanes::seam::Lanes;
-use super::ledger::End;
 use super::pod_spec::PodSpec;
 use super::records::OffsetRange;
 use super::restores::Disk;
-use super::route::finish::finish;
 use super::state::{Context, GroupState};
 use super::tally::Overrun;
 use super::work::draws::Draws;
@@ -399,11 +397,16 @@ impl Member {
         }
     }
 
-    /// Stops the poll loop, so that a flow can take over. Finishes the records in hand, and returns their
-    /// number.
-    pub fn stop_polling(&mut self, now: Time, group: &mut GroupState, shared: &mut Shared) -> u64 {
+    /// Stops the poll loop, so that a flow can take over. Returns the records in hand, which the flow must
+    /// finish.
+    pub fn stop_polling(
+        &mut self,
+        now: Time,
+        group: &mut GroupState,
+        shared: &mut Shared,
+    ) -> Vec<OffsetRange> {
         if self.is_gone() {
-            return 0;
+            return Vec::new();
         }
         group.tally.correct_busy_time(self.unsettled_time(now));
         let in_hand = self.process.records();
@@ -411,8 +414,7 @@ impl Member {
         self.process.processor.abort(cx);
         self.process.consumer.reconnect(&mut cx.link());
         self.process.thread = PollThread::Flowing;
-        in_hand.iter().for_each(|&range| finish(range, End::Processed, now, cx));
-        in_hand.iter().map(OffsetRange::len).sum()
+        in_hand
     }
 
     /// Restarts the poll loop after a flow, in a poll whose first `done` records are finished.

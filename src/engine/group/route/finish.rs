@@ -14,12 +14,17 @@ pub const MOST_AT_ONCE: u64 = 4_096;
 /// Finishes one job at `now`: a record, or a bundle whose records were served one after another.
 #[inline(always)]
 pub fn finish(range: OffsetRange, end: End, now: Time, cx: &mut Context<'_>) {
+    finish_as_one(range, end, job_latency(&range, now, cx), now, cx);
+}
+
+/// The latency that the records of one job share, if the job ends at `now`.
+#[inline(always)]
+pub fn job_latency(range: &OffsetRange, now: Time, cx: &Context<'_>) -> Time {
     let middle_at = match range.len() {
         1 => now,
         count => now - cx.spec.job_totals.mean_of(count / 2),
     };
-    let latency = bundle::latency(&range, middle_at, cx);
-    finish_as_one(range, end, latency, now, cx);
+    bundle::latency(range, middle_at, cx)
 }
 
 /// Finishes the processed records of a batch, all at `now`.
