@@ -150,3 +150,13 @@ fn after_any_two_deploys_every_partition_is_read_and_nothing_was_changed_before_
         }
     });
 }
+
+#[test]
+fn the_client_that_a_deploy_brings_decides_which_assignors_may_join() {
+    let canary = "event.c={ at = '3m', deploy = { group = 'g', pod = 'a', set.assignor = 'cooperative-sticky' } }";
+    let idle = |first: &str| {
+        let deploy = "event.d={ at = '1m', deploy = { group = 'g', set.client = 'librdkafka' } }";
+        value(&run(BUSY, &[&format!("group.g.client={first}"), deploy, canary]), "group.g.idle.end")
+    };
+    assert_eq!([idle("kafka"), idle("librdkafka")], [1.0, 1.0]);
+}

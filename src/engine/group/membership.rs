@@ -201,7 +201,7 @@ impl Membership {
                 self.roster.member_mut(id).become_the_named_pod();
             }
             self.fleet.add_member(pod, id);
-            group.coordinator.join(id, rank, spec.assignor, now);
+            group.coordinator.join(id, rank, spec.assignor, spec.client, now);
         }
     }
 

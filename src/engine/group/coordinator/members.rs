@@ -6,7 +6,7 @@ use typed_index_collections::TiVec;
 
 use super::assignment::Assignment;
 use crate::engine::ids::{MemberId, PartitionId, Rank};
-use crate::scenario::settings::Assignor;
+use crate::scenario::settings::{Assignor, Client};
 use crate::units::Time;
 
 #[derive(Clone)]
@@ -26,6 +26,8 @@ pub struct MemberState {
     pub rank: Rank,
     /// The assignor that the member's pod prefers.
     pub assignor: Assignor,
+    /// The client of the member's pod, which decides what other assignors the member supports.
+    pub client: Client,
     /// The time of any one of the member's heartbeats, which fixes the phase of the others.
     pub beat: Time,
     /// From this moment on, the member's next poll acts on the rebalance.
@@ -78,11 +80,12 @@ pub enum Instruction {
 
 impl MemberState {
     /// A member that is not in the group yet, and whose first heartbeat is `now`.
-    pub fn new(rank: Rank, assignor: Assignor, now: Time) -> MemberState {
+    pub fn new(rank: Rank, assignor: Assignor, client: Client, now: Time) -> MemberState {
         MemberState {
             presence: Presence::Out,
             rank,
             assignor,
+            client,
             beat: now,
             hears_at: Time::NEVER,
             has_rejoined: false,

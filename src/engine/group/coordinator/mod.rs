@@ -31,9 +31,8 @@ pub struct Coordinator {
     members: Members,
     protocol: AnyProtocol,
     initial_delay: Time,
-    client: Client,
     /// Members that share no assignor with the group. They try again at each rebalance.
-    refused: Vec<(MemberId, Rank, Assignor)>,
+    refused: Vec<(MemberId, Rank, Assignor, Client)>,
     availability: Availability,
 }
 
@@ -76,7 +75,6 @@ impl Coordinator {
             members: Members::new(Assignment::new(rules)),
             protocol,
             initial_delay,
-            client: rules.client,
             refused: Vec::new(),
             availability: Availability::Available,
         }
@@ -179,18 +177,26 @@ impl Coordinator {
         }
     }
 
-    /// Adds a member to the group, unless the group refuses it. `assignor` is the choice of the member's pod.
-    pub fn join(&mut self, member: MemberId, rank: Rank, assignor: Assignor, now: Time) {
+    /// Adds a member to the group, unless the group refuses it. `assignor` and `client` are those of the
+    /// member's pod.
+    pub fn join(
+        &mut self,
+        member: MemberId,
+        rank: Rank,
+        assignor: Assignor,
+        client: Client,
+        now: Time,
+    ) {
         let states = &mut self.members.states;
-        let mut state = MemberState::new(rank, assignor, now);
+        let mut state = MemberState::new(rank, assignor, client, now);
         states.resize(states.len().max(usize::from(member) + 1), state.clone());
         if self.refuses(assignor) {
-            self.refused.push((member, rank, assignor));
+            self.refused.push((member, rank, assignor, client));
             return self.members.instructions.push(Instruction::Refused(member));
         }
         let states = &self.members.states;
         if let Presence::Silent { until, .. } = states[member].presence {
-            return self.take_up_place(member, until, assignor, now);
+            return self.take_up_place(member, until, assignor, client, now);
         }
         let is_first = states.iter().all(|state| state.presence == Presence::Out);
         if is_first {
@@ -292,11 +298,11 @@ impl Coordinator {
         if self.members.ids().is_empty() {
             self.drop_round();
         }
-        for (member, rank, assignor) in std::mem::take(&mut self.refused) {
+        for (member, rank, assignor, client) in std::mem::take(&mut self.refused) {
             if self.refuses(assignor) {
-                self.refused.push((member, rank, assignor));
+                self.refused.push((member, rank, assignor, client));
             } else {
-                self.join(member, rank, assignor, now);
+                self.join(member, rank, assignor, client, now);
             }
         }
         if let Some(common) = self.common_assignor() {
@@ -311,7 +317,7 @@ impl Coordinator {
     /// with it.
     fn refuses(&self, assignor: Assignor) -> bool {
         let is_a_rival = |other: &MemberState| {
-            other.presence != Presence::Out && !other.assignor.admits(assignor, self.client)
+            other.presence != Presence::Out && !other.assignor.admits(assignor, other.client)
         };
         self.members.assignment.assignor.is_some_and(|present| present != assignor)
             && self.members.states.iter().any(is_a_rival)
@@ -319,7 +325,14 @@ impl Coordinator {
 
     /// Gives a static member its partitions back with no rebalance. The member has returned before its
     /// session ends at `until`.
-    fn take_up_place(&mut self, member: MemberId, until: Time, assignor: Assignor, now: Time) {
+    fn take_up_place(
+        &mut self,
+        member: MemberId,
+        until: Time,
+        assignor: Assignor,
+        client: Client,
+        now: Time,
+    ) {
         let members = &mut self.members;
         members.timers.remove(&(until, Timer::Expire(member)));
         if matches!(self.protocol, AnyProtocol::Incremental(_)) {
@@ -327,6 +340,7 @@ impl Coordinator {
         }
         members.states[member].presence = Presence::In;
         members.states[member].assignor = assignor;
+        members.states[member].client = client;
         members.instructions.push(Instruction::Grant(member, members.states[member].owned.clone()));
         if members.assignment.assignor != Some(assignor) && self.common_assignor().is_some() {
             self.members.timers.insert((now, Timer::Rebalance));

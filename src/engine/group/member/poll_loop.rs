@@ -299,7 +299,13 @@ impl PollLoop {
             self.thread = PollThread::Gone;
             cx.group.notices.push(Notice::Left(self.id));
         } else if std::mem::take(&mut self.is_evicted) {
-            cx.group.coordinator.join(self.id, self.rank, cx.spec.assignor, self.clock);
+            cx.group.coordinator.join(
+                self.id,
+                self.rank,
+                cx.spec.assignor,
+                cx.spec.client,
+                self.clock,
+            );
             cx.group.notices.push(Notice::Answered);
         } else {
             if commits {
