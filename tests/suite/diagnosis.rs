@@ -329,3 +329,22 @@ fn workers_that_wait_for_connections_are_bound_by_the_downstream_though_others_a
     ];
     assert_eq!(findings(&run(BASE, &sets)), ["downstream downstream.db.connections"]);
 }
+
+#[test]
+fn an_overloaded_group_is_told_of_a_loss_unless_retention_caused_it() {
+    let overloaded = "structural-imbalance group.g.consumers";
+    let reset = "event.e={ at = '2m', reset = { group = 'g', to = 'latest' } }";
+    assert_eq!(
+        findings(&run(BASE, &["group.g.consumers=2", reset])),
+        [overloaded, "loss event.e.reset"]
+    );
+    let deleted = run(
+        BASE,
+        &[
+            "group.g={ consumers = 2, auto_offset_reset = 'earliest' }",
+            "topic.t={ retention = '1m', segment_time = '10s', retention_check = '10s' }",
+        ],
+    );
+    assert!(deleted.value("group.g.lost").unwrap().unwrap() > 0.0);
+    assert_eq!(findings(&deleted), [overloaded]);
+}

@@ -52,6 +52,14 @@ pub fn finding(case: &Case<'_>) -> Option<Finding> {
     Some(case.finding_on(Kind::Loss, "loses messages", evidence, &path))
 }
 
+/// Whether most of what the group leaves unfinished was deleted by retention.
+pub fn is_by_retention(case: &Case<'_>) -> bool {
+    let pass = case.run.outcome.groups[case.index].passes.iter().max_by_key(|pass| pass.count);
+    case.count(Measure::WorkSkipped) <= case.count(Measure::WorkLost)
+        && pass
+            .is_some_and(|pass| matches!(pass.cause, PassCause::Deleted | PassCause::DeletedInHand))
+}
+
 /// The path of the retention setting to name: that of a topic with a size limit, or else the shortest
 /// `retention` among the group's topics.
 fn retention<'a>(case: &Case<'a>) -> Vec<&'a str> {

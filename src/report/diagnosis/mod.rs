@@ -97,7 +97,8 @@ fn examine(case: &Case<'_>) -> Vec<Finding> {
     let mut standing = barriers::lasting(case);
     standing.retain(|one| findings.iter().all(|told| told.setting != one.setting));
     findings.extend(standing);
-    if !findings.iter().any(|cause| cause.kind == Kind::StructuralImbalance) {
+    let is_overloaded = findings.iter().any(|cause| cause.kind == Kind::StructuralImbalance);
+    if !(is_overloaded && loss::is_by_retention(case)) {
         findings.extend(loss::finding(case));
     }
     findings
