@@ -174,3 +174,17 @@ fn brokers_that_make_no_sense_are_refused_with_a_fix() {
         assert!(message.contains(words), "{to}: {message}");
     }
 }
+
+#[test]
+fn hangs_that_overlap_are_fenced_as_one_long_hang_is() {
+    // Broker 1 only follows, so the partition stalls until the broker is fenced or back.
+    let stall = |more: &[&str]| {
+        let sets = ["topic.t.partitions=1", "producer.p.rate=50/s", "event.lost.fail.how=hang"];
+        value(&run(THREE, &[&sets, more].concat()), "group.g.latency.max")
+    };
+    let again =
+        "event.again={ at = '65s', fail = { brokers = [1], how = 'hang', down_for = '6s' } }";
+    let (two, one) =
+        (stall(&["event.lost.fail.down_for=6s", again]), stall(&["event.lost.fail.down_for=11s"]));
+    assert!((two - one).abs() < 0.1, "{two} against {one}");
+}

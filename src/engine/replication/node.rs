@@ -18,6 +18,8 @@ const REQUEST_TIMEOUT: Time = Time::secs(30);
 #[derive(Clone, Copy)]
 pub struct Down {
     pub how: Failure,
+    /// When the broker fell silent. A failure during a hang continues the hang's silence.
+    silent_from: Time,
     /// When the controller takes the broker out of every ISR. Never, if the broker is back before its session ends.
     pub fenced_at: Time,
     pub is_fenced: bool,
@@ -44,16 +46,24 @@ impl Down {
         now: Time,
     ) -> Down {
         let back_at = (now + down_for).max(already.map_or(now, |down| down.back_at));
-        let lapses_at = now - HEARTBEAT.times(phase.heartbeat)
+        let hang = already.filter(|down| down.how == Failure::Hang);
+        let silent_from = hang.map_or(now, |hang| hang.silent_from);
+        let lapses_at = silent_from - HEARTBEAT.times(phase.heartbeat)
             + SESSION
             + SESSION_CHECK.times(1.0 - phase.check);
         let down = match how {
-            Failure::Stop => {
-                Down { how, fenced_at: now, is_fenced: false, noticed_at: now, back_at }
-            }
+            Failure::Stop => Down {
+                how,
+                silent_from,
+                fenced_at: now,
+                is_fenced: false,
+                noticed_at: now,
+                back_at,
+            },
             // A broker that restarts at once cannot register until its old session has ended.
             Failure::Kill => Down {
                 how,
+                silent_from,
                 fenced_at: lapses_at,
                 is_fenced: false,
                 noticed_at: lapses_at + METADATA_DELAY,
@@ -61,13 +71,17 @@ impl Down {
             },
             Failure::Hang => Down {
                 how,
+                silent_from,
                 fenced_at: if back_at < lapses_at { Time::NEVER } else { lapses_at },
                 is_fenced: false,
-                noticed_at: back_at.min(now + REQUEST_TIMEOUT),
+                noticed_at: back_at.min(silent_from + REQUEST_TIMEOUT),
                 back_at,
             },
         };
         match already {
+            Some(earlier) if hang.is_some() && how == Failure::Hang => {
+                Down { is_fenced: earlier.is_fenced, ..down }
+            }
             Some(earlier) if earlier.fenced_at <= down.fenced_at => {
                 Down { back_at: down.back_at, ..earlier }
             }
