@@ -188,3 +188,16 @@ fn hangs_that_overlap_are_fenced_as_one_long_hang_is() {
         (stall(&["event.lost.fail.down_for=6s", again]), stall(&["event.lost.fail.down_for=11s"]));
     assert!((two - one).abs() < 0.1, "{two} against {one}");
 }
+
+#[test]
+fn a_send_keeps_its_deadline_when_only_some_brokers_return() {
+    let text = "duration = '200s'
+        broker.count = 2
+        topic.t = { partitions = 2, replicas = 1 }
+        producer.p = { topic = 't', rate = '10/s', arrivals = 'even', keys = 'round-robin', on_outage = 'buffer' }
+        group.g = { topic = 't', service = '1ms' }
+        event.short = { at = '10s', fail = { brokers = [0], how = 'stop', down_for = '100s' } }
+        event.long = { at = '10s', fail = { brokers = [1], how = 'stop', down_for = '180s' } }";
+    // Broker 1's partition gets 5 a second, and is away for 60 s longer than `delivery_timeout`.
+    check(text, &[], "producer.p.failed 300 2%");
+}

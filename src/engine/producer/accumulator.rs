@@ -9,7 +9,7 @@
 //! messages.
 
 use super::line::Sends;
-use super::outage::Held;
+use super::outage::{Held, Outage};
 use super::partitioner::Partitioner;
 use crate::engine::replication::{Access, Trouble};
 use crate::scenario::settings::{Acks, Producer};
@@ -28,6 +28,8 @@ pub struct Accumulator {
     /// How many messages fit in `buffer_memory`.
     capacity: u64,
     buffered: Held,
+    /// Sends that were buffered while all brokers were down. The next [`Accumulator::route`] deals them out.
+    undealt: Held,
     /// Sends whose callers wait for room in the buffer.
     blocked: Held,
     routed: Vec<Routed>,
@@ -88,7 +90,7 @@ impl Accumulator {
 
     #[inline(always)]
     pub fn held(&self) -> u64 {
-        self.buffered.len() + self.blocked.len()
+        self.buffered.len() + self.undealt.len() + self.blocked.len()
     }
 
     #[inline(always)]
@@ -97,7 +99,7 @@ impl Accumulator {
     }
 
     pub fn sends(&self) -> impl Iterator<Item = Sends> {
-        self.buffered.sends().chain(self.blocked.sends())
+        self.buffered.sends().chain(self.undealt.sends()).chain(self.blocked.sends())
     }
 
     /// When a held send is next written or fails. `is_up` says whether any broker serves.
@@ -119,6 +121,13 @@ impl Accumulator {
         self.blocked.push(now + rules.max_block, sends);
     }
 
+    /// Takes over the sends that were held while all brokers were down. Each send keeps its deadline.
+    pub fn take_over(&mut self, outage: Outage) {
+        let (buffered, blocked) = outage.into_parts();
+        self.undealt = buffered;
+        blocked.into_entries().for_each(|(deadline, sends)| self.blocked.push(deadline, sends));
+    }
+
     /// Deals out the sends that can move, and adds the overdue sends to `failed`. Returns how many sends are
     /// to be appended. `partitioner` is none while all brokers are down.
     pub fn route(
@@ -130,6 +139,7 @@ impl Accumulator {
     ) -> u64 {
         let known = self.routed.len();
         self.buffered.expire(now, failed);
+        self.undealt.expire(now, failed);
         if let Some(partitioner) = partitioner {
             self.deal_out(partitioner, now + rules.delivery_timeout);
         }
@@ -162,6 +172,9 @@ impl Accumulator {
                 self.buffered.push(deadline, deal(sends, &self.buffered_for));
             }
             self.buffered_for.clone_from(&self.is_closed);
+        }
+        for (deadline, sends) in std::mem::take(&mut self.undealt).into_entries() {
+            self.buffered.push(deadline, deal(sends, &self.is_eligible));
         }
         while let Some(sends) =
             self.blocked.take(self.capacity.saturating_sub(self.buffered.len()), Time::NEVER)

@@ -88,6 +88,11 @@ impl Outage {
         self.buffered.sends().chain(self.blocked.sends())
     }
 
+    /// The buffered sends and the blocked sends, with their deadlines.
+    pub fn into_parts(self) -> (Held, Held) {
+        (self.buffered, self.blocked)
+    }
+
     pub fn hold(&mut self, count: u64, rules: &Producer, now: Time) {
         self.blocked.push(now + rules.max_block, Sends { offered_at: now, count });
     }

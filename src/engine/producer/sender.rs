@@ -86,9 +86,15 @@ impl Sender {
 
     /// Whether nothing can refuse or delay a send.
     pub fn is_free(&self, rules: &Producer, gate: &Gate) -> bool {
-        let is_limited =
-            self.bucket.is_some() || gate.bucket.is_some() || rules.max_backlog.is_some();
-        gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0 && !self.routes()
+        gate.is_up
+            && !gate.is_shedding
+            && !self.is_limited(rules, gate)
+            && self.waiting() == 0
+            && !self.routes()
+    }
+
+    fn is_limited(&self, rules: &Producer, gate: &Gate) -> bool {
+        self.bucket.is_some() || gate.bucket.is_some() || rules.max_backlog.is_some()
     }
 
     /// Counts sends that were written while [`Sender::is_free`] was true.
@@ -217,7 +223,14 @@ impl Sender {
     fn admit(&mut self, new: Sends, rules: &Producer, gate: &mut Gate) -> u64 {
         let now = new.offered_at;
         if self.outage.held() > 0 {
-            std::mem::take(&mut self.outage).sends().for_each(|sends| self.throttled.push(sends));
+            let outage = std::mem::take(&mut self.outage);
+            // Held sends have yet to pass any limit, and a send that waits for a limit has no deadline.
+            if self.routes() && !self.is_limited(rules, gate) {
+                gate.backlog += outage.held();
+                self.accumulator.take_over(outage);
+            } else {
+                outage.sends().for_each(|sends| self.throttled.push(sends));
+            }
         }
         let available = |bucket: &Option<Bucket>, reserve| {
             bucket.as_ref().map_or(u64::MAX, |bucket| bucket.available(reserve, now))
