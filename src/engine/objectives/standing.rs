@@ -18,13 +18,13 @@ pub struct Standing {
     /// Only messages sent from `first_judged` to `last_judged` are judged.
     first_judged: Time,
     last_judged: Time,
-    slices: Vec<Window>,
+    slices: Vec<Timeliness>,
 }
 
 /// The counts of a window, or of one slice of a window. A count can be fractional if an earlier stage passes
 /// on only a share of its messages.
 #[derive(Clone, Copy, Debug, Default)]
-struct Window {
+struct Timeliness {
     on_time: f64,
     late: f64,
     /// When the first and the last late message were sent.
@@ -57,7 +57,10 @@ impl Standing {
             slices_each,
             first_judged: if rules.from > Time::ZERO { rules.from } else { Time(i64::MIN) },
             last_judged: duration - rules.within,
-            slices: vec![Window::default(); ((duration.0 / length.0) as usize + 1) * slices_each],
+            slices: vec![
+                Timeliness::default();
+                ((duration.0 / length.0) as usize + 1) * slices_each
+            ],
         }
     }
 
@@ -83,7 +86,7 @@ impl Standing {
     }
 
     #[inline(always)]
-    fn slice_of(&mut self, sent_at: Time) -> Option<&mut Window> {
+    fn slice_of(&mut self, sent_at: Time) -> Option<&mut Timeliness> {
         let place = usize::try_from(self.place_of(sent_at)).ok()?;
         self.slices.get_mut(place)
     }
@@ -100,13 +103,16 @@ impl Standing {
     /// Counts late messages that were sent from `first` to `last`. Both times must lie in the same slice.
     pub(super) fn add_late(&mut self, (first, last): (Time, Time), count: f64) {
         if let Some(slice) = self.slice_of(first) {
-            *slice =
-                slice.plus(Window { on_time: 0.0, late: count, late_sent: Some((first, last)) });
+            *slice = slice.plus(Timeliness {
+                on_time: 0.0,
+                late: count,
+                late_sent: Some((first, last)),
+            });
         }
     }
 
-    fn windows(&self) -> impl Iterator<Item = Window> {
-        self.slices.chunks(self.slices_each).map(Window::of_all)
+    fn windows(&self) -> impl Iterator<Item = Timeliness> {
+        self.slices.chunks(self.slices_each).map(Timeliness::of_all)
     }
 
     pub fn target(&self) -> f64 {
@@ -115,26 +121,26 @@ impl Standing {
 
     /// The share of all messages that were on time. None if no message is judged.
     pub fn share(&self) -> Option<f64> {
-        Window::of_all(&self.slices).share()
+        Timeliness::of_all(&self.slices).share()
     }
 
     pub fn late(&self) -> f64 {
-        Window::of_all(&self.slices).late
+        Timeliness::of_all(&self.slices).late
     }
 
     pub fn worst(&self) -> Option<f64> {
-        self.windows().filter_map(Window::share).reduce(f64::min)
+        self.windows().filter_map(Timeliness::share).reduce(f64::min)
     }
 
     pub fn judged_windows(&self) -> usize {
-        self.windows().filter_map(Window::share).count()
+        self.windows().filter_map(Timeliness::share).count()
     }
 
     pub fn breached_windows(&self) -> usize {
         self.windows().filter(|&window| self.is_breached(window)).count()
     }
 
-    fn is_breached(&self, window: Window) -> bool {
+    fn is_breached(&self, window: Timeliness) -> bool {
         window.share().is_some_and(|share| share < self.target)
     }
 
@@ -147,13 +153,13 @@ impl Standing {
     /// should warn of each incident.
     pub fn incidents(&self) -> Vec<Breach> {
         let slices = self.slices.chunks(self.slices_each).flat_map(|slices| {
-            let counts = self.is_breached(Window::of_all(slices));
-            slices.iter().map(move |&slice| if counts { slice } else { Window::default() })
+            let counts = self.is_breached(Timeliness::of_all(slices));
+            slices.iter().map(move |&slice| if counts { slice } else { Timeliness::default() })
         });
         self.runs_among(slices, Time(self.length.0 / self.slices_each as i64))
     }
 
-    fn runs_among(&self, windows: impl Iterator<Item = Window>, length: Time) -> Vec<Breach> {
+    fn runs_among(&self, windows: impl Iterator<Item = Timeliness>, length: Time) -> Vec<Breach> {
         let mut breaches: Vec<Breach> = Vec::new();
         for (place, window) in (0..).zip(windows) {
             let (true, Some((first, last))) = (self.is_breached(window), window.late_sent) else {
@@ -182,7 +188,7 @@ impl Standing {
     /// count can be off by. A window that is not over is taken to end with `most` messages.
     pub fn is_beyond_saving(&self, most: f64) -> bool {
         let over = (self.last_judged.0.max(0) / self.length.0) as usize;
-        let is_lost = |(place, window): (usize, Window)| {
+        let is_lost = |(place, window): (usize, Timeliness)| {
             let all = if place < over { window.on_time + window.late } else { most };
             window.late > 2.0 * (1.0 - self.target) * all + 1.0
         };
@@ -190,14 +196,14 @@ impl Standing {
     }
 }
 
-impl Window {
-    fn of_all(slices: &[Window]) -> Window {
-        slices.iter().fold(Window::default(), |all, &slice| all.plus(slice))
+impl Timeliness {
+    fn of_all(slices: &[Timeliness]) -> Timeliness {
+        slices.iter().fold(Timeliness::default(), |all, &slice| all.plus(slice))
     }
 
-    fn plus(self, other: Window) -> Window {
+    fn plus(self, other: Timeliness) -> Timeliness {
         let spans = self.late_sent.into_iter().chain(other.late_sent);
-        Window {
+        Timeliness {
             on_time: self.on_time + other.on_time,
             late: self.late + other.late,
             late_sent: spans.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1))),

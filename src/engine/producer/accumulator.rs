@@ -9,7 +9,7 @@
 //! messages.
 
 use super::line::Sends;
-use super::outage::{Held, Outage};
+use super::outage::{ExpiringSends, Outage};
 use super::partitioner::Partitioner;
 use crate::engine::replication::{Access, Trouble};
 use crate::scenario::settings::{Acks, Producer};
@@ -27,11 +27,11 @@ pub struct Accumulator {
     has_changed: bool,
     /// How many messages fit in `buffer_memory`.
     capacity: u64,
-    buffered: Held,
+    buffered: ExpiringSends,
     /// Sends that were buffered while all brokers were down. The next [`Accumulator::route`] deals them out.
-    undealt: Held,
+    undealt: ExpiringSends,
     /// Sends whose callers wait for room in the buffer.
-    blocked: Held,
+    blocked: ExpiringSends,
     routed: Vec<Routed>,
 }
 

@@ -9,19 +9,19 @@ use crate::units::Time;
 #[derive(Clone, Default)]
 pub struct Outage {
     /// Sends that have returned to their callers, and sit in the client's buffer.
-    buffered: Held,
+    buffered: ExpiringSends,
     /// Sends whose callers are blocked.
-    blocked: Held,
+    blocked: ExpiringSends,
 }
 
 /// Sends with their deadlines, oldest first.
 #[derive(Clone, Default)]
-pub struct Held {
+pub struct ExpiringSends {
     queue: VecDeque<(Time, Sends)>,
     count: u64,
 }
 
-impl Held {
+impl ExpiringSends {
     #[inline(always)]
     pub fn len(&self) -> u64 {
         self.count
@@ -89,7 +89,7 @@ impl Outage {
     }
 
     /// The buffered sends and the blocked sends, with their deadlines.
-    pub fn into_parts(self) -> (Held, Held) {
+    pub fn into_parts(self) -> (ExpiringSends, ExpiringSends) {
         (self.buffered, self.blocked)
     }
 
