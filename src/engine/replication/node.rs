@@ -19,7 +19,7 @@ const REQUEST_TIMEOUT: Time = Time::secs(30);
 pub struct Down {
     pub how: Failure,
     /// When the broker fell silent. A failure during a hang continues the hang's silence.
-    silent_from: Time,
+    pub silent_from: Time,
     /// When the controller takes the broker out of every ISR. Never, if the broker is back before its session ends.
     pub fenced_at: Time,
     pub is_fenced: bool,
