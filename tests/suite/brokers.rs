@@ -200,4 +200,5 @@ fn a_send_keeps_its_deadline_when_only_some_brokers_return() {
         event.long = { at = '10s', fail = { brokers = [1], how = 'stop', down_for = '180s' } }";
     // Broker 1's partition gets 5 a second, and is away for 60 s longer than `delivery_timeout`.
     check(text, &[], "producer.p.failed 300 2%");
+    check(text, &["topic.t.limit=1G/s"], "producer.p.failed 300 2%");
 }

@@ -86,15 +86,9 @@ impl Sender {
 
     /// Whether nothing can refuse or delay a send.
     pub fn is_free(&self, rules: &Producer, gate: &Gate) -> bool {
-        gate.is_up
-            && !gate.is_shedding
-            && !self.is_limited(rules, gate)
-            && self.waiting() == 0
-            && !self.routes()
-    }
-
-    fn is_limited(&self, rules: &Producer, gate: &Gate) -> bool {
-        self.bucket.is_some() || gate.bucket.is_some() || rules.max_backlog.is_some()
+        let is_limited =
+            self.bucket.is_some() || gate.bucket.is_some() || rules.max_backlog.is_some();
+        gate.is_up && !gate.is_shedding && !is_limited && self.waiting() == 0 && !self.routes()
     }
 
     /// Counts sends that were written while [`Sender::is_free`] was true.
@@ -223,34 +217,49 @@ impl Sender {
     fn admit(&mut self, new: Sends, rules: &Producer, gate: &mut Gate) -> u64 {
         let now = new.offered_at;
         if self.outage.held() > 0 {
-            let outage = std::mem::take(&mut self.outage);
-            // Held sends have yet to pass any limit, and a send that waits for a limit has no deadline.
-            if self.routes() && !self.is_limited(rules, gate) {
-                gate.backlog += outage.held();
-                self.accumulator.take_over(outage);
-            } else {
-                outage.sends().for_each(|sends| self.throttled.push(sends));
-            }
+            self.end_outage(rules, gate, now);
         }
-        let available = |bucket: &Option<Bucket>, reserve| {
-            bucket.as_ref().map_or(u64::MAX, |bucket| bucket.available(reserve, now))
-        };
-        let room = rules.max_backlog.map_or(u64::MAX, |most| most.saturating_sub(gate.backlog));
         let waiting = self.throttled.len();
-        let accepted = (waiting + new.count)
-            .min(room)
-            .min(available(&self.bucket, 0.0))
-            .min(available(&gate.bucket, self.reserve));
-        for bucket in [&mut self.bucket, &mut gate.bucket].into_iter().flatten() {
-            bucket.take(accepted, now);
-        }
+        let accepted = (waiting + new.count).min(self.allowance(rules, gate, now));
+        self.use_allowance(accepted, gate, now);
         self.throttled.take(accepted, &mut self.released);
         let left_over = new.count - accepted.saturating_sub(waiting);
         if left_over > 0 {
             self.throttled.push(Sends { count: left_over, ..new });
         }
         self.counts.accepted += accepted;
-        gate.backlog += accepted;
         accepted
+    }
+
+    /// Passes on the sends that were held while all brokers were down. Sends that the limits let through at
+    /// once keep their deadlines. A send that waits for a limit has no deadline.
+    #[cold]
+    fn end_outage(&mut self, rules: &Producer, gate: &mut Gate, now: Time) {
+        let outage = std::mem::take(&mut self.outage);
+        let passes = self.throttled.len() == 0 && outage.held() <= self.allowance(rules, gate, now);
+        if self.routes() && passes {
+            self.use_allowance(outage.held(), gate, now);
+            self.accumulator.take_over(outage);
+        } else {
+            outage.sends().for_each(|sends| self.throttled.push(sends));
+        }
+    }
+
+    /// How many sends the producer's limit, the topic's limit and `max_backlog` let through now.
+    #[inline(always)]
+    fn allowance(&self, rules: &Producer, gate: &Gate, now: Time) -> u64 {
+        let available = |bucket: &Option<Bucket>, reserve| {
+            bucket.as_ref().map_or(u64::MAX, |bucket| bucket.available(reserve, now))
+        };
+        let room = rules.max_backlog.map_or(u64::MAX, |most| most.saturating_sub(gate.backlog));
+        room.min(available(&self.bucket, 0.0)).min(available(&gate.bucket, self.reserve))
+    }
+
+    #[inline(always)]
+    fn use_allowance(&mut self, sends: u64, gate: &mut Gate, now: Time) {
+        for bucket in [&mut self.bucket, &mut gate.bucket].into_iter().flatten() {
+            bucket.take(sends, now);
+        }
+        gate.backlog += sends;
     }
 }
