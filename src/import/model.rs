@@ -42,6 +42,8 @@ pub struct Model {
     pub unexplained: Option<String>,
     /// When the group was stopped or slower, in a replay.
     pub slowdowns: Vec<Slowdown>,
+    /// When the group was scaled by hand, in a replay.
+    pub scalings: Vec<Scaling>,
     pub evidence: Evidence,
     /// How well a run agrees with the `evidence`.
     pub agreement: Option<String>,
@@ -77,6 +79,13 @@ pub struct Slowdown {
     pub at: f64,
     pub lasts: f64,
     pub speed: f64,
+}
+
+/// A change of the group's size, `at` seconds into a replay.
+#[derive(Clone, Copy)]
+pub struct Scaling {
+    pub at: f64,
+    pub members: u64,
 }
 
 /// Measured lag that a run of the model can be checked against.

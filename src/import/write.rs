@@ -87,6 +87,7 @@ impl Draft {
         }
         model.pods.iter().for_each(|pod| draft.add_pod(pod, &group, model));
         draft.add_slowdowns(model, &group);
+        draft.add_scalings(model, &group);
         draft
     }
 
@@ -233,6 +234,15 @@ impl Draft {
                 ("set", value.nested(&group.join(key).0)),
             ];
             self.tree.put(&Path::of(&["event", &format!("{kind} {nth}")]), Node::table(event));
+        }
+    }
+
+    fn add_scalings(&mut self, model: &Model, group: &Path) {
+        for (nth, scaling) in (1..).zip(&model.scalings) {
+            let pods = Node::from(scaling.members.div_ceil(model.concurrency()));
+            let event =
+                [("at", time(scaling.at)), ("set", pods.nested(&group.join("consumers").0))];
+            self.tree.put(&Path::of(&["event", &format!("scaling {nth}")]), Node::table(event));
         }
     }
 

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use lagsim::Report;
+use serde_json::json;
 
 use crate::help::{Desk, run, summary, value};
 use crate::random::{Dice, cases, for_each_case};
@@ -160,4 +161,80 @@ fn a_replay_has_the_incident_in_it() {
     for path in ["group.g.lag.peak", "group.g.drained_at"] {
         assert!((value(&replay, path) / value(&real, path) - 1.0).abs() < 0.05, "{path}\n{text}");
     }
+}
+
+/// A day whose noon outruns 8 pods, at 40 messages a second for each pod.
+const SCALED_DAY: &str = "
+    duration = '12h'
+    step = '15s'
+    topic.t.partitions = 24
+    producer.p = { topic = 't', rate = [['0s', '60/s'], ['3h', '130/s'], ['5h', '380/s'], ['7h', '370/s'], ['9h', '110/s'], ['12h', '50/s']] }
+    group.g = { topic = 't', consumers = 2, service = '25ms', commit = '5s' }
+";
+const KEDA: &str = "group.g.autoscale={ policy = 'keda', min = 2, max = 8, lag_threshold = 3000 }";
+const SCALED_OBJECT: &str = "kind: ScaledObject\nmetadata: { name: g }\nspec:\n  scaleTargetRef: { name: g }\n  minReplicaCount: 2\n  \
+    maxReplicaCount: 8\n  triggers:\n  - type: kafka\n    metadata: { consumerGroup: g, topic: t, lagThreshold: '3000' }\n";
+
+/// Imports a replay from Prometheus's samples of a run of `SCALED_DAY`, five minutes apart.
+fn replayed_day(sets: &[&str], has_members: bool, files: &str) -> (String, Report) {
+    let real = run(&format!("{SCALED_DAY}{NEVER_READS}"), sets);
+    let series = |name: &str, partition: Option<usize>, path: String| {
+        let points = real.series(&path).unwrap().into_iter().step_by(20);
+        let values = points.map(|(at, value)| json!([1.8e9 + at, value.to_string()]));
+        let mut metric = json!({ "__name__": name });
+        if name.contains("group") {
+            metric["consumergroup"] = "g".into();
+        }
+        if let Some(partition) = partition {
+            (metric["topic"], metric["partition"]) = ("t".into(), partition.to_string().into());
+        }
+        json!({ "metric": metric, "values": values.collect::<Vec<_>>() })
+    };
+    let mut all = Vec::new();
+    for (name, group) in
+        [("kafka_consumergroup_lag", "g"), ("kafka_topic_partition_current_offset", "end")]
+    {
+        all.extend(
+            (0..24).map(|nth| {
+                series(name, Some(nth), format!("group.{group}.by_partition.t.{nth}.lag"))
+            }),
+        );
+    }
+    if has_members {
+        all.push(series("kafka_consumergroup_members", None, "group.g.consumers".to_owned()));
+    }
+    let answer = json!({ "status": "success", "data": { "resultType": "matrix", "result": all } });
+    let desk = Desk::with(&[("day.json", &answer.to_string()), ("keda.yaml", SCALED_OBJECT)]);
+    (desk.ok(&format!("import {files} --replay")), real)
+}
+
+fn assert_replays(text: &str, real: &Report, slowdowns: bool) {
+    let replay = run(text, &[]);
+    assert_eq!(text.contains("slowdown"), slowdowns, "{text}");
+    assert!(!text.contains("unexplained"), "{text}");
+    for path in ["group.g.lag.peak", "group.g.consumers.mean"] {
+        assert!((value(&replay, path) / value(real, path) - 1.0).abs() < 0.1, "{path}\n{text}");
+    }
+}
+
+#[test]
+fn a_replay_does_not_take_an_autoscalers_few_pods_for_slow_ones() {
+    for has_members in [true, false] {
+        let (text, real) = replayed_day(&[KEDA], has_members, "day.json keda.yaml");
+        assert_replays(&text, &real, false);
+    }
+}
+
+#[test]
+fn a_replay_finds_a_real_slowdown_under_an_autoscaler() {
+    let slow = "event.e={ at = '10h', lasts = '40m', set.group.g.service = '400ms' }";
+    let (text, real) = replayed_day(&[KEDA, slow], true, "day.json keda.yaml");
+    assert_replays(&text, &real, true);
+}
+
+#[test]
+fn a_replay_scales_the_group_when_it_was_scaled_by_hand() {
+    let scaled = "event.e={ at = '272m', set.group.g.consumers = 12 }";
+    let (text, real) = replayed_day(&[scaled], true, "day.json");
+    assert_replays(&text, &real, false);
 }

@@ -2,6 +2,7 @@
 
 use super::history::History;
 use super::members::from_bound;
+use super::scaling::Size;
 use super::stretch::{is_behind, median};
 use crate::error::Problem;
 use crate::import::known::Known;
@@ -27,6 +28,8 @@ struct Interval {
     lags: Option<(f64, f64)>,
     rate_in: Option<f64>,
     rate_out: Option<f64>,
+    /// `None` in a group whose size never changes.
+    size: Option<Size>,
 }
 
 impl Totals {
@@ -57,6 +60,7 @@ impl Totals {
                 at,
                 seconds: end - at,
                 lags,
+                size: None,
                 rate_in: rate_in
                     .or(rate_out.zip(growth).map(|(out, growth)| (out + growth).max(0.0))),
                 rate_out: rate_out
@@ -75,17 +79,21 @@ impl Totals {
         }
     }
 
+    pub fn set_sizes(&mut self, sizes: impl Iterator<Item = Size>) {
+        self.0.iter_mut().zip(sizes).for_each(|(interval, size)| interval.size = Some(size));
+    }
+
     /// The whole group's pace when healthy, which is the pace at which it has drained a backlog. For a group
     /// that was never behind, the pace is assumed from the most that the group did.
     pub fn usual_pace(&self) -> Option<Known<f64>> {
         let paces = |is_wanted: fn(&Interval) -> bool| {
-            self.0.iter().filter(move |one| is_wanted(one)).filter_map(|one| one.rate_out)
+            self.0.iter().filter(move |one| is_wanted(one)).filter_map(Interval::pace)
         };
         let draining =
-            median(paces(|one| one.is_behind() && one.lags.is_some_and(|lags| lags.1 < lags.0)));
-        let behind = draining.or(median(paces(Interval::is_behind))).filter(|&pace| pace > 0.0);
-        let kept_up = paces(|one| !one.is_behind()).reduce(f64::max).filter(|&pace| pace > 0.0);
-        let usually = median(paces(|one| !one.is_behind())).unwrap_or(0.0);
+            median(paces(|one| one.is_busy() && one.lags.is_some_and(|lags| lags.1 < lags.0)));
+        let behind = draining.or(median(paces(Interval::is_busy))).filter(|&pace| pace > 0.0);
+        let kept_up = paces(|one| !one.is_busy()).reduce(f64::max).filter(|&pace| pace > 0.0);
+        let usually = median(paces(|one| !one.is_busy())).unwrap_or(0.0);
         match behind.filter(|&pace| pace >= usually) {
             Some(pace) => Some(Known::inferred(pace, "the group's pace while it was behind")),
             None => kept_up.map(from_bound),
@@ -143,11 +151,8 @@ impl Totals {
             .filter(|one| one.at >= start)
             .filter_map(|one| Some((one.at - start, one.lags?.0)));
         model.evidence = Evidence::Totals(lags.collect());
-        for one in self.0.iter().filter(|one| one.at >= start && one.is_behind()) {
-            let Some(speed) = one.rate_out.map(|rate| rate / pace).filter(|&speed| speed < SLOW)
-            else {
-                continue;
-            };
+        for one in self.0.iter().filter(|one| one.at >= start && one.is_busy()) {
+            let Some(speed) = one.slow_speed(pace) else { continue };
             let speed = if speed < STOPPED { 0.0 } else { speed };
             match model.slowdowns.last_mut() {
                 Some(last)
@@ -178,6 +183,31 @@ impl Totals {
 }
 
 impl Interval {
+    /// The rate out, scaled to the model's number of members.
+    /// If the group's size was changing, this is the least that the pace can have been.
+    fn pace(&self) -> Option<f64> {
+        Some(self.rate_out? / self.size.map_or(1.0, |size| size.most))
+    }
+
+    /// The members' speed as a share of the usual `pace`, if too few members cannot explain the rate out.
+    fn slow_speed(&self, pace: f64) -> Option<f64> {
+        let share = self.rate_out? / pace;
+        let (least, mean) = self
+            .size
+            .map_or((1.0, 1.0), |size| (size.at_the_limit, size.fewest.midpoint(size.most)));
+        (share / least < SLOW).then_some(share / mean)
+    }
+
+    /// Whether the group worked all through the interval. An autoscaler can empty a small backlog and let it
+    /// grow again between two snapshots, so a group that is scaled must have a backlog that outlasts the
+    /// interval, or fall far short of its traffic.
+    fn is_busy(&self) -> bool {
+        let out = self.rate_out.unwrap_or(0.0);
+        let is_deep = self.lags.is_some_and(|(first, _)| first >= out * self.seconds);
+        let falls_short = self.rate_in.is_some_and(|rate_in| out < SLOW * rate_in);
+        self.is_behind() && (self.size.is_none() || is_deep || falls_short)
+    }
+
     /// Only the lag at the end counts: if lag builds up from nothing,
     /// the group is busy for nearly all the interval.
     fn is_behind(&self) -> bool {

@@ -8,6 +8,7 @@ mod hints;
 pub mod history;
 mod members;
 pub mod pace;
+mod scaling;
 pub mod standstill;
 pub mod stretch;
 mod topics;
@@ -18,6 +19,7 @@ pub use self::group::ObservedGroup;
 use self::history::History;
 use self::members::Members;
 use self::pace::Paces;
+use self::scaling::Sizes;
 use self::standstill::RebalanceLoop;
 use super::caveats::Caveats;
 use super::given::Given;
@@ -105,6 +107,7 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
         needs_the_service: false,
         unexplained: None,
         slowdowns: Vec::new(),
+        scalings: Vec::new(),
         evidence: Evidence::Nothing,
         agreement: None,
         caveats,
@@ -116,7 +119,8 @@ pub fn model(name: Option<String>, observed: &Observed, given: &Given) -> Result
         topics::spread(&mut model.topics, Known::read(rate, "--rate"));
         course.set_rate_in(rate);
     }
-    let inference = Inference { observed, given, history, places: topics.places, since, course };
+    let mut inference =
+        Inference { observed, given, history, places: topics.places, since, course };
     if given.replays {
         inference.replay(&mut model)?;
     } else if let Some(found) = &found_loop {
@@ -248,7 +252,11 @@ impl Inference<'_> {
         topics::note_busier_hours(self.observed, model);
     }
 
-    fn replay(&self, model: &mut Model) -> Result<(), Problem> {
+    fn replay(&mut self, model: &mut Model) -> Result<(), Problem> {
+        let sizes = Sizes::of(&self.history, model).filter(|_| self.given.consumers.is_none());
+        if let Some(sizes) = &sizes {
+            self.course.set_sizes(sizes.by_interval(model));
+        }
         let members = busy_members(model);
         self.set_service(
             self.course.usual_pace().map(|pace| pace.map(|pace| pace / members)),
@@ -256,6 +264,9 @@ impl Inference<'_> {
         );
         let pace = members * threads_of_a_member(&model.settings) / model.service.value;
         self.course.replay(pace, model)?;
+        if let Some(sizes) = &sizes {
+            sizes.replay(&self.history, model);
+        }
         let first_lag = self.observed.lag.as_ref().and_then(|lag| lag.points.first());
         let backlogs =
             self.backlogs_at(0, model).or(first_lag.map(|first| vec![vec![first.1.max(0.0)]]));

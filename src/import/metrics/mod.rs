@@ -106,10 +106,13 @@ impl Metrics {
             kept.extend(thinning::corners(&curve, most).kept);
         }
         times = kept.into_iter().map(|nth| times[nth]).collect();
+        let counts =
+            Vec::from_iter(self.of(group).filter(|track| track.reading == Reading::Members));
         let snapshot = |time: f64| {
             let rows = rows_at(time);
             let owners: BTreeSet<_> = rows.iter().filter_map(|row| row.owner.as_ref()).collect();
-            let members = Some(owners.len() as u64).filter(|&count| count > 0);
+            let counted = counts.iter().filter_map(|track| Some(track.near(time)?.1 as u64));
+            let members = counted.chain([owners.len() as u64]).max().filter(|&count| count > 0);
             Snapshot {
                 group: group.clone(),
                 time: Some(time),
