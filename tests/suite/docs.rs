@@ -135,7 +135,7 @@ fn the_readmes_advice_is_current() {
     let sample = project().join("tests/samples/kafka-describe-repeated-with-date.txt");
     let printed = desk.ok(&format!("advise '{}'", sample.display()));
     let paragraphs: Vec<_> =
-        printed.split("\n\n").skip(1).take_while(|part| !part.starts_with("In all")).collect();
+        printed.split("\n\n").skip(1).take_while(|part| !part.starts_with("Summary")).collect();
     keep_section_current(
         "README.md",
         "advice",

@@ -82,7 +82,7 @@ fn run_sweep_plan_and_advise_judge_alike() {
         "checks = ['group.g.latency.p99 < 1s']\nevent = [{ at = '1m', set.group.g.paused = true }]";
     let drain = "checks = ['group.g.drained_at < 5m']\ntopic.t.backlog = '1M'
         event = [{ at = '1m', reset = { group = 'g', to = 'latest' } }]";
-    for (more, why) in [(latency, "unfinished"), (drain, "backlog goes")] {
+    for (more, why) in [(latency, "unfinished"), (drain, "goes away")] {
         let desk = Desk::with(&[("s.toml", &format!("{CALM}{more}").replace("15m", "6m"))]);
         for command in ["run s.toml", "plan s.toml --least group.g.consumers=1..2"] {
             let done = desk.lagsim(command);

@@ -324,7 +324,7 @@ fn no_headline_contradicts_its_summary() {
                 || drained_at.is_none()
                 || keeps_up
                 || is_replay
-                || verdict.contains("loss")
+                || verdict.contains("because messages are dropped")
         );
         let gauge = if verdict.starts_with("Lag") { "group.g.lag" } else { "work.g.backlog" };
         let peak = figure_after(verdict, "peaks at ").or(figure_after(verdict, "starts at "));
