@@ -17,9 +17,9 @@ type Floor = fn(&mut floors::Run);
 
 struct Process {
     seconds: f64,
-    /// Until it wrote anything to stderr, or ended.
+    /// The time until the command wrote anything to stderr, or ended.
     seconds_to_a_word: f64,
-    /// Known only on Linux.
+    /// The peak memory is known only on Linux.
     peak_mebibytes: Option<f64>,
 }
 
@@ -65,7 +65,7 @@ fn peak_memory(process: u32) -> Option<f64> {
     Some(line.split_whitespace().next()?.parse::<f64>().ok()? / 1_024.0)
 }
 
-/// So many groups that share nothing, each behind on a topic of its own.
+/// A scenario of groups that share nothing, each behind on a topic of its own.
 fn independent_groups(count: usize) -> String {
     let part = |nth| {
         format!(

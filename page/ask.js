@@ -1,7 +1,7 @@
 /** @import { Mistake, Requests } from "./types" */
 import { send } from "./engine.js";
 
-/** The engine's word that a request has mistakes. */
+/** The engine's reply that a request has mistakes. */
 export class Refusal extends Error {
   /** @param {Mistake[]} mistakes */
   constructor(mistakes) {
@@ -19,7 +19,7 @@ export class Refusal extends Error {
  * @returns {Promise<Requests[Kind][1]>}
  */
 export async function ask(kind, request, signal = new AbortController().signal, hear = () => {}) {
-  // Half of a surrogate pair is no text to the engine.
+  // The engine cannot read half of a surrogate pair as text.
   const whole = (/** @type {string} */ _, /** @type {unknown} */ value) => (typeof value === "string" ? value.toWellFormed() : value);
   const reply = JSON.parse(await send(JSON.stringify({ ask: kind, ...request }, whole), hear, signal));
   signal.throwIfAborted();

@@ -50,7 +50,7 @@ export function figure(picture, pick = () => {}) {
 }
 
 /**
- * From 0 to 1 across the plot and up it, or null outside it.
+ * The pointer's position, from 0 to 1 across the plot and up the plot, or null outside the plot.
  * @param {MouseEvent} event
  * @param {Picture} picture
  * @param {HTMLImageElement} image

@@ -8,7 +8,7 @@ const MOST_UNDOS = 100;
 const PAUSE_MS = 1500;
 
 /**
- * All that belongs to one scenario, from when it was opened.
+ * The state of one scenario, from when the scenario was opened.
  * @typedef {object} Work
  * @property {string[]} also The paths of the settings that were found by search.
  * @property {Source | null} pinned

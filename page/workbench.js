@@ -95,7 +95,7 @@ async function read() {
 }
 
 /**
- * The chosen variant is gone from the text. If one variant is new, that is its new name.
+ * The chosen variant is gone from the text. If one variant is new, the chosen variant was renamed to it.
  * @param {string} text
  * @param {string[]} variants
  */

@@ -54,7 +54,7 @@ struct Measured {
 struct Row {
     name: String,
     run: Box<dyn Fn() -> Measured>,
-    /// Whether it must give the mean latency of its floor.
+    /// Whether the run must give the mean latency of its floor.
     is_checked: bool,
 }
 

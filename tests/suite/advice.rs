@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::advice_holds::advised;
 use crate::help::{Desk, project};
 
-/// 290 a second come in, and each pod does 100.
+/// 290 messages a second come in, and each pod does 100.
 const SHORT: &str = r#"
     duration = "10m"
     topic.t = { partitions = 12 }
@@ -211,7 +211,7 @@ fn so_do_the_large_ones() {
         ("cold-replay", "--set grain=1000", "more-pods"),
     ]);
     let desk = Desk::with(&[]);
-    // Its database is down before a remedy can act.
+    // The scenario's database is down before a remedy can act.
     let late = desk.lagsim("advise replay-stampede --seeds 1");
     assert!(late.code == 1 && late.out.contains("--at 0s"), "{}", late.out);
 }

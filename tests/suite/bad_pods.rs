@@ -38,7 +38,7 @@ fn a_slow_pod_is_found_with_or_without_the_service_time() {
     let slow = snapshots(5, |partition| if partition / 2 == 2 { 3 } else { 10 });
     for flags in ["", "--service 10ms", "--service 40ms"] {
         let report = run(&imported(&slow, flags), &["duration=1h"]);
-        // It does 6 of its 20 a second, and starts 840 s behind at that pace.
+        // The slow pod does 6 of its 20 messages a second, and starts 840 s behind at that pace.
         let left = value(&report, "group.g.backlog.end") / (14.0 * (840.0 + 3_600.0));
         assert!((left - 1.0).abs() < 0.02, "{left} with {flags}");
     }

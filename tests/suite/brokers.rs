@@ -95,7 +95,7 @@ fn under_the_minimum_sends_time_out_unless_the_leader_alone_acknowledges_them() 
         &[TWO_LOST, roomy, A_POD_EACH, "topic.t.min_insync_replicas=1"],
         "producer.p.failed 0; group.g.latency.max 8.5..9.2",
     );
-    // Such writes are taken, but nobody can read them until the brokers are back.
+    // The leader accepts writes with `acks = 1`, but nobody can read them until the brokers are back.
     check(
         THREE,
         &[TWO_LOST, roomy, "producer.p.acks=1"],

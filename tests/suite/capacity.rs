@@ -57,7 +57,7 @@ fn group_under(low: f64, high: f64, seed: u64) -> String {
     let (settings, of_a_pod) = pod(dice.between(0.001, 60.0), dice);
     let pods = [1, 2, 3, 6, 12, 24][dice.below(6)];
     let partitions = pods * (1 + dice.below(4));
-    // Half are at the edge of the range that is nearest to full load.
+    // Half of the groups have the load in the range that is nearest to full load.
     let edge = if low > 1.0 { low } else { high };
     let load = if dice.below(2) == 0 { edge } else { dice.between(low, high) };
     let rate = load * of_a_pod * pods as f64;
@@ -102,7 +102,7 @@ fn a_group_at_a_steady_80_percent_load_or_less_never_falls_behind() {
     );
 }
 
-/// Each of these lets the group do 2 messages a second, by something other than its threads' service time.
+/// Each of these settings caps the group at 2 messages a second, by something other than its threads' service time.
 #[test]
 fn an_overload_is_seen_whatever_holds_the_group_back() {
     let base = "duration = '1h'

@@ -23,7 +23,7 @@ fn a_raised_limit_does_not_wait_for_turns_booked_under_the_old_one() {
 
 #[test]
 fn a_limit_that_is_out_of_reach_binds_once_the_work_is_quick_enough() {
-    // 100 a second for 10 s, and then the limit for 90 s.
+    // The group does 100 messages a second for 10 s, and then keeps to the limit for 90 s.
     let slow = ["topic.t.backlog=10M", "group.g={ service = '10ms', limit = '50k/s' }"];
     check(BASE, &slow, "group.g.processed 10000");
     let quicker = at_10s("group.g.service = '1us'");
@@ -103,7 +103,7 @@ fn a_waiting_call_gets_the_settings_in_force_when_it_is_served() {
 fn a_crash_frees_its_places_in_the_queues_and_its_calls_in_flight_are_counted() {
     let crash = "event.e={ at = '10500ms', crash.group = 'g' }";
     check(BASE, &[QUEUED[0], QUEUED[1], crash, "group.g.startup=1h"], "downstream.db.calls 11");
-    // The pod is back at once, and waits for none of the turns of its former self.
+    // The pod is back at once, and does not wait for the permits that its dead process had asked for.
     let back = "group.g={ static_membership = true, commit = 'record' }";
     check(BASE, &[QUEUED[0], QUEUED[1], crash, back], "group.g.processed 99");
     for key in ["limit", "limit_per_consumer"] {

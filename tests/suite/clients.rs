@@ -84,7 +84,7 @@ fn members_share_partitions_only_when_there_are_more_of_them() {
 #[test]
 fn one_slow_poll_stalls_a_partition_a_window_later_and_lag_leaves_out_what_is_done() {
     let sets = ["duration=20s", "group.g.pod.a.speed=2%", "group.g.consumers=9"];
-    // Pod `a` has the first 50 for 25 s. The others finish the rest of the window.
+    // Pod `a` holds the first 50 records for 25 s. The other pods finish the rest of the lock window.
     check(SHARE, &sets, "group.g.processed 1990; group.g.lag.end 998050");
     let narrow = [&sets[..], &["group.g.partition_max_record_locks=500"]].concat();
     check(SHARE, &narrow, "group.g.processed 490; group.g.lag.end 999550");
@@ -110,7 +110,7 @@ fn a_lapsed_lock_is_delivered_again_until_the_limit() {
 #[test]
 fn a_released_record_is_archived_at_the_limit() {
     let sets = ["topic.t.backlog=100", "group.g.errors={ poison = '100%', retry = 'requeue' }"];
-    // Five attempts of 10 ms on each, by four threads in 100 s.
+    // Each record gets five attempts of 10 ms, and four threads work for 100 s.
     check(SHARE, &sets, "group.g.skipped 100; group.g.lag.end 0; group.g.utilisation 0.0125 0.1%");
 }
 

@@ -93,7 +93,7 @@ fn a_folder_in_use_is_refused_until_its_command_is_killed() {
     let desk = Desk::with(&[("s.toml", SMALL)]);
     let mut long = desk.command("run s.toml --out o --set duration=1000d");
     let mut first = long.stderr(std::process::Stdio::piped()).spawn().unwrap();
-    // Its note about a long run comes after it has taken the folder.
+    // The command prints its note about a long run after it has taken the folder.
     first.stderr.take().unwrap().read_exact(&mut [0]).unwrap();
     let others = ["run s.toml --out o", "compare s.toml --out o"].map(|line| desk.lagsim(line));
     first.kill().unwrap();

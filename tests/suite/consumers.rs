@@ -119,7 +119,7 @@ fn a_full_queue_blocks_pauses_or_is_never_filled() {
         &[pool[0], pool[1], "group.g.queue.demand=true"],
         "group.g.evictions 0; group.g.queue.peak 100; group.g.pauses 0",
     );
-    // The queue swings between 58 and 9 or so, 25 s each time.
+    // The queue swings between 58 and about 9 messages, every 25 s.
     let marks =
         "group.g={ max_poll_records = 10, queue = { pause_above = 50, resume_below = 10 } }";
     check(BASE, &[pool[0], pool[1], marks], "group.g.evictions 0; group.g.pauses 3");
@@ -127,7 +127,7 @@ fn a_full_queue_blocks_pauses_or_is_never_filled() {
 
 #[test]
 fn a_deep_backlog_keeps_its_times_and_its_producers() {
-    // Message n arrives at n / 20,000 s and finishes at n / 5,000 s, long after it has been shrunk.
+    // Message n arrives at n / 20,000 s and finishes at n / 5,000 s, long after the log has dropped its exact time.
     let text = r#"
         duration = "1000s"
         topic.t = {}

@@ -34,7 +34,7 @@ fn a_canary_outlasts_a_crash_and_a_plain_deploy_takes_it_back() {
 #[test]
 fn a_later_set_reaches_old_pods_and_new_ones_and_is_undone_for_each() {
     let canary = "event.d={ at = '1m', deploy = { group = 'g', pod = 'a', set.service = '5ms' } }";
-    // A minute at 200/s, one at 300/s, one at 100/s, and two at 300/s.
+    // The group does 200/s for a minute, 300/s for one, 100/s for one, and 300/s for two.
     check(
         BUSY,
         &[canary, "event.s={ at = '2m', lasts = '1m', set.group.g.service = '20ms' }"],

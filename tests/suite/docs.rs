@@ -165,7 +165,7 @@ fn the_readmes_figures_are_those_of_the_docs() {
             .map(|page| std::fs::read_to_string(project().join(page)).unwrap());
     let median = validation.lines().find_map(|line| line.strip_prefix("The median of the "));
     let (experiments, median) = median.unwrap().split_once(" mean errors is ").unwrap();
-    // The first number in each row of performance.md that starts so.
+    // The first number in each row of performance.md that begins with `start`.
     let figures = |start: &'static str| {
         let rows = performance.lines().filter(move |row| row.starts_with(start));
         rows.filter_map(|row| row.split('|').find_map(|cell| cell.trim().parse::<f64>().ok()))

@@ -4,14 +4,14 @@ use serde_json::Value;
 
 use crate::help::{Desk, project, refusal};
 
-/// It is always busy, so it does 10 s worth of its service time.
+/// The group is always busy, so it finishes 10 s ÷ its service time.
 const BUSY: &str = r#"
     duration = "10s"
     topic.t.backlog = "1M"
     group.g = { topic = "t", service = "10ms" }
 "#;
 
-/// N pods are enough up to N × 2 ms.
+/// N pods are enough for a service time of up to N × 2 ms.
 const UNSURE: &str = r#"
     duration = "2m"
     checks = ["group.g.backlog.end < 200"]
@@ -162,7 +162,7 @@ fn an_import_writes_its_start_and_the_range_of_what_it_could_not_tell() {
     let imported = desk.ok("import lag.txt");
     assert!(imported.contains(r#"starts_at = "2025-03-09 00:01:51 UTC""#), "{imported}");
 
-    // It keeps up with 100 a second, so a message takes 10 ms at most.
+    // The group keeps up with 100 messages a second, so a message takes 10 ms at most.
     let table = |time: &str, offset: u64| {
         format!(
             "Tue Jul  7 {time} CEST 2026\nGROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG\ng t 0 {offset} {offset} 0\n"

@@ -2,7 +2,7 @@
 
 use crate::help::{check, run, summary};
 
-/// 30,000 wait, and the group gains 600 a second on them.
+/// 30,000 messages wait, and the backlog falls by 600 a second.
 const BASE: &str = r#"
     duration = "10m"
     topic.t = { backlog = "30k" }
@@ -106,7 +106,7 @@ fn a_replay_is_told_with_its_own_peak_and_drain() {
 
 #[test]
 fn a_higher_backlog_that_is_gone_at_once_is_told_beside_the_episode() {
-    // 1,500 wait for 2.5 s. Later 5,000 come at once, and take half a second.
+    // 1,500 messages wait for 2.5 s. Later 5,000 come at once, and take half a second.
     let faster = "event.faster={ at = '1m', set.group.g.service = '100us' }";
     let dump = "producer.dump={ topic = 't', start = '119990ms', rate = '1M/s', messages = 5000 }";
     let caveats = |sets: &[&str]| summary(&run(BASE, sets))["caveats"].to_string();

@@ -113,7 +113,7 @@ fn a_breaker_opens_waits_and_tries_again() {
             claims,
         )
     };
-    // 100 calls open it after a second, and 10 more are tried a minute later.
+    // 100 calls open the breaker after a second, and 10 more calls are tried a minute later.
     with(
         "",
         "downstream.db.calls 110; group.g.deferred 99010 0.01%; topic.dlq.written 99010 0.01%",
@@ -143,7 +143,7 @@ fn a_breaker_opens_waits_and_tries_again() {
 fn rocketmq_caps_its_cache_and_retries_by_levels() {
     let rocket = "group.g={ client = 'rocketmq', consumers = 1, service = '1s' }";
     check(BASE, &[rocket], "group.g.queue.peak 3950..4128; group.g.processed 2000");
-    // 17 deliveries of a second each, and 17,140 s of delays.
+    // The message has 17 deliveries of a second each, and 17,140 s of delays.
     let poison = [
         rocket,
         "topic.t.backlog=1",

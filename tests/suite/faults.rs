@@ -39,7 +39,7 @@ fn a_stuck_record_stops_its_partition_at_every_grain_and_for_a_helper_too() {
 #[test]
 fn a_group_is_stuck_from_the_event_on_and_until_it_is_undone() {
     let event = "event.bad={ at = '1m', lasts = '2m', set.group.g.stuck_on = ['t/3'] }";
-    // 12,000 wait, and their pod has 300 a second to spare.
+    // 12,000 messages wait, and their pod has 300 a second to spare.
     check(
         STEADY,
         &[event],

@@ -30,7 +30,7 @@ fn the_broker_holds_a_fetch_for_its_bytes_or_its_wait() {
 #[test]
 fn a_round_trip_adds_to_latency_and_caps_throughput() {
     check(TRICKLE, &["group.g.fetch_time=4ms"], "group.g.latency.mean 0.004 1%");
-    // A message waits half a round trip for the next fetch, and then for that.
+    // A message waits half a round trip for the next fetch to start, and then for that fetch to return.
     check(TRICKLE, &["group.g.fetch_time=303ms"], "group.g.latency.mean 0.4545 2%");
     for more in [
         "grain=1",
@@ -59,7 +59,7 @@ fn cold_reads_are_capped_for_each_member_and_a_quota_for_the_group() {
     check(BACKLOG, &[cold], "group.g.processed 100000 1%");
     check(BACKLOG, &[cold, "group.g.consumers=4"], "group.g.processed 400000 1%");
     for consumers in ["group.g.consumers=1", "group.g.consumers=4"] {
-        // No more than the quota and its first burst, and refused fetches waste a little.
+        // The group gets no more than the quota and its first burst, and refused fetches waste a little.
         let sets = ["topic.t.partitions=4", "group.g.quota=1MB/s", consumers];
         check(BACKLOG, &sets, "group.g.processed 85000..110000");
         assert_eq!(summary(&run(BACKLOG, &sets))["diagnosis"][0]["kind"], "quota");
@@ -103,7 +103,7 @@ fn librdkafka_fetches_no_more_than_its_queue_holds_unless_it_is_told_to() {
     let sets = ["topic.t.partitions=40", small];
     check(BACKLOG, &sets, "group.g.processed 102400 2%");
     check(BACKLOG, &[sets[0], small, "group.g.fetch_max_bytes=3MB"], "group.g.processed 300000 2%");
-    // It never asks for less than `message.max.bytes`.
+    // librdkafka never asks for less than `message.max.bytes`.
     let tiny = "group.g.queued_max_messages_kbytes=10";
     check(BACKLOG, &[sets[0], small, tiny], "group.g.processed 100000 2%");
 }

@@ -104,7 +104,7 @@ group.g = { topic = 't', consumers = 50, service = '1ms' }";
 
 #[test]
 fn a_flow_of_billions_matches_arithmetic() {
-    // 50,000 a second go out, so 400M take 40,000 s. A limit of 48,000 takes 50,000 s.
+    // 50,000 messages a second go out, so the backlog of 400M takes 40,000 s. Under a limit of 48,000 it takes 50,000 s.
     check(LARGE, &["grain=flow"], "group.g.drained_at 40000 0.5%");
     check(LARGE, &["grain=flow", "group.g.limit=48k/s"], "group.g.drained_at 50000 0.5%");
     // 100 connections of 2 ms serve 50,000 a second, however many pods call.
@@ -121,7 +121,7 @@ fn a_flow_of_billions_matches_arithmetic() {
         &["grain=flow", "producer.p.limit=30k/s"],
         "group.g.drained_at 20000 0.5%; producer.p.rejected 504000000 0.5%",
     );
-    // What is 3 h old is deleted. Each pod then resets to the end, so the whole backlog is lost.
+    // Messages that are 3 h old are deleted. Each pod then resets to the end, so the whole backlog is lost.
     check(
         LARGE,
         &[

@@ -1,5 +1,5 @@
 //! Mangled input for every parser that is ours: quantities, paths, conditions and the importers.
-//! Each must give a result or an error. `LAGSIM_CASES` raises the count.
+//! Each parser must give a result or an error. `LAGSIM_CASES` raises the count.
 
 use lagsim::Scenario;
 use rayon::prelude::*;

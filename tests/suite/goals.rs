@@ -30,7 +30,7 @@ fn an_unfinished_message_counts_in_a_latency_check_at_its_age() {
             );
         }
     }
-    // Three seconds of unfinished messages are under 1% of all.
+    // The unfinished messages of three seconds are under 1% of all messages.
     let late = "event.off={ at = '897s', set.group.g.consumers = 0 }";
     assert!(passes(&[late], "'group.g.latency.p99 < 10ms'"));
     assert!(!passes(&[late], "'group.g.latency.p999 < 10ms'"));

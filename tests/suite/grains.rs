@@ -65,7 +65,7 @@ fn scenario(seed: u64) -> String {
     text
 }
 
-/// A result, and how far from grain 1 it may be: by this share, and by so much more.
+/// A result, and how far it may be from its value at grain 1: a share of that value, plus a fixed amount.
 type Tolerance = (&'static str, f64, f64);
 
 const AT_ANY_GRAIN: [Tolerance; 5] = [
@@ -113,7 +113,7 @@ fn differences(seed: u64, text: &str) -> Vec<Difference> {
     let mut differences = Vec::new();
     for (grain, more) in [("auto", &UNDER_AUTO[..]), ("1000", &[])] {
         let bundled = run("grain", grain);
-        // Blurring hides small backlogs, so it can delay an alert. It must never bring one on.
+        // Bundles hide small backlogs, so they can delay an alert. They must never cause an alert.
         let alert = [("event.alert.at", 0.0, 1.0)];
         let is_early = value(&bundled, alert[0].0) < value(&exact[0], alert[0].0);
         let more = more.iter().chain(alert.iter().filter(|_| is_early));
@@ -198,7 +198,7 @@ fn under_auto_a_group_that_keeps_up_is_untouched_by_one_that_is_far_behind() {
         let path = format!("group.quick.{result}");
         assert_eq!(value(&auto, &path), value(&exact, &path), "{path}");
     }
-    // Bundles draw other numbers, which shows that there were some.
+    // Bundles draw other random numbers, so a different result shows that the run used bundles.
     assert_ne!(value(&auto, "group.slow.processed"), value(&exact, "group.slow.processed"));
 }
 

@@ -55,7 +55,7 @@ pub fn project() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// In the order of their names.
+/// The files in a folder, in the order of their names.
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
@@ -98,7 +98,7 @@ impl Desk {
         command
     }
 
-    /// The command, with so much address space and two minutes of processor time.
+    /// The command, limited to `megabytes` of address space and two minutes of processor time.
     #[cfg(target_os = "linux")]
     pub fn capped(&self, megabytes: u64, line: &str) -> std::process::Command {
         let caps = format!("ulimit -v {} && ulimit -t 120 && exec \"$0\" \"$@\"", megabytes << 10);
@@ -167,7 +167,7 @@ pub fn keep_current(name: &str, text: &str) {
     assert!(is_current, "{name} is stale; run: LAGSIM_UPDATE=1 cargo test");
 }
 
-/// The same for the part of a page between `<!-- MARK -->` and `<!-- end -->`.
+/// As [`keep_current`], for the part of a page between `<!-- MARK -->` and `<!-- end -->`.
 pub fn keep_section_current(name: &str, mark: &str, text: &str) {
     static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();

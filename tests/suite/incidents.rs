@@ -26,7 +26,7 @@ struct Incident {
     text: String,
     each: usize,
     retention: Option<u64>,
-    /// When the snapshots are taken.
+    /// The times at which the snapshots are taken.
     seconds: Vec<usize>,
 }
 

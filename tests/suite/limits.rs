@@ -9,7 +9,7 @@ producer.p = { topic = 't', rate = '10/s' }
 group.g = { topic = 't', service = '1ms' }
 ";
 
-/// `line` so many times, with `#` as the count.
+/// Repeats `line`, with each `#` replaced by the number of the repeat.
 fn many(count: usize, line: &str) -> String {
     (0..count).map(|nth| line.replace('#', &nth.to_string()) + "\n").collect()
 }

@@ -73,7 +73,7 @@ fn under_kip_848_a_busy_owner_frees_a_partition_a_poll_after_it_stops_reading() 
 
 #[test]
 fn a_crashed_member_holds_its_partitions_until_its_session_ends() {
-    // Its last heartbeat was at 9 s, and its last commit just before the crash.
+    // The pod's last heartbeat was at 9 s, and its last commit just before the crash.
     check(LIVE, &[CRASH, "group.g.commit=1h"], "group.g.age.peak 43..44.1");
     check(LIVE, &[CRASH], "group.g.age.peak 44..45.1; group.g.crashes 1; group.g.lost 0");
     check(LIVE, &[CRASH, "group.g.session_timeout=10s"], "group.g.age.peak 9..10.1");
@@ -93,7 +93,7 @@ fn a_crashed_member_holds_its_partitions_until_its_session_ends() {
 fn a_killed_rocketmq_consumers_queues_move_at_once_from_its_last_commit() {
     let rocket = "group.g={ client = 'rocketmq', startup = '20s' }";
     let crash = "event.crash={ at = '12s', crash.group = 'g' }";
-    // Its 300 a second were last committed at 10 s.
+    // The pod does 300 messages a second, and last committed at 10 s.
     check(LIVE, &[rocket, crash], "group.g.latency.max 0..0.01; group.g.duplicates 600 1%");
     let caveats = |sets: &[&str]| summary(&run(LIVE, sets))["caveats"].to_string();
     assert_eq!(caveats(&[rocket]), "[]");
@@ -103,7 +103,7 @@ fn a_killed_rocketmq_consumers_queues_move_at_once_from_its_last_commit() {
 #[test]
 fn a_crash_repeats_what_was_not_committed() {
     let sets = [CRASH, "topic.out={}", "group.g={ commit = '8s', output = 'out' }"];
-    // Two seconds of one member's 300 a second.
+    // The duplicates are two seconds of one member's 300 messages a second.
     check(
         LIVE,
         &sets,
@@ -139,7 +139,7 @@ fn committing_at_the_poll_turns_a_crash_into_loss() {
     "#;
     check(text, &[], "group.g.lost 0; group.g.processed 5000");
     check(text, &["group.g.queue.commit_on=poll"], "group.g.lost 4000; group.g.first_loss_at 10");
-    // Killed at once, and again after each session timeout or back-off: at 0, 45, 90, 135 s.
+    // The pod is killed at once, and again after each session timeout or back-off: at 0, 45, 90, 135 s.
     check(
         text,
         &["event=none", "group.g.queue.memory_limit=1MB"],
@@ -154,7 +154,7 @@ fn a_pod_that_runs_out_of_memory_restarts_at_once_and_then_backs_off() {
         topic.t.backlog = "100k"
         group.g = { topic = "t", service = "10ms", static_membership = true, queue.memory_limit = "1MB" }
     "#;
-    // It dies at 0, 0, 10, 30 and 70 s.
+    // The pod dies at 0, 0, 10, 30 and 70 s.
     for (duration, crashes) in [(9, 2), (11, 3), (29, 3), (31, 4), (69, 4), (71, 5)] {
         check(text, &[&format!("duration={duration}s")], &format!("group.g.crashes {crashes}"));
     }
@@ -222,7 +222,7 @@ fn a_late_group_starts_from_its_position() {
 
 #[test]
 fn a_temporary_group_stops_once_it_has_caught_up() {
-    // It joins after 3 s and gains 400 a second on 13,800.
+    // The group joins after 3 s, and then cuts the backlog of 13,800 by 400 a second.
     let late = "group.late={ topic = 't', service = '1ms', start = '20s', start_from = 'earliest', stop_at = 'caught-up' }";
     check(
         LIVE,

@@ -2,7 +2,7 @@
 
 use crate::help::{Desk, check, claim, refusal, run, summary, value};
 
-/// It does 200 a second, and gets 100.
+/// The group does 200 messages a second, and gets 100.
 const ONE_STAGE: &str = r#"
     duration = "10m"
     slo.s = { group = "g", within = "30s", window = "1m" }
@@ -31,7 +31,7 @@ fn a_message_is_late_in_the_window_in_which_it_was_sent() {
         &[],
         "slo.s.share 1; slo.s.worst 1; slo.s.breaches 0; slo.s.first_breach_at null",
     );
-    // One sent x s into the pause waits 60 - x/2 s, so all of that minute's are late, and none after.
+    // A message sent x s into the pause waits 60 - x/2 s, so all messages of that minute are late, and no later one is.
     check(
         ONE_STAGE,
         &[PAUSE],
@@ -100,7 +100,7 @@ fn what_an_earlier_stage_holds_up_or_drops_is_late_as_often_as_it_would_have_com
         &["group.first.errors={ poison = '20%', retries = 0 }"],
         "slo.s.share 0.85 1%",
     );
-    // Each stage takes 20 s, which is within the objective only for one of them.
+    // Each stage takes 20 s, so one stage is within the objective and two are not.
     let slow = [
         "group.first.linger=20s",
         "group.first.max_poll_records=1M",

@@ -23,7 +23,7 @@ fn random_keys_never_collide_and_messages_without_keys_always_do() {
 
 #[test]
 fn a_hot_key_holds_up_the_others_only_once_it_fills_the_queue() {
-    // 100 a second of the hot key, and all 60 of the others.
+    // The workers do 100 messages a second of the hot key, and all 60 of the other keys.
     check(WORKERS, &[HOT], "group.g.processed 16000 2%");
     assert_eq!(summary(&run(WORKERS, &[HOT]))["diagnosis"][0]["kind"], "order");
     check(WORKERS, &[HOT, "group.g.queue.capacity=50"], "group.g.processed 10638 1%");
@@ -39,7 +39,7 @@ fn a_backlog_has_its_producers_keys() {
 
 #[test]
 fn neither_salt_nor_other_keys_reach_a_backlog_that_is_already_written() {
-    // 4,700 of the 5,000 have the hot key, and go one at a time.
+    // 4,700 of the 5,000 messages have the hot key, and go one at a time.
     let hot = WORKERS.replace("arrivals = \"even\"", "keys.shares = { hot = 94, a = 6 }");
     let written = ["topic.t.backlog=5000", "producer.p.stop=1ms"];
     for change in ["producer.p.salt=16", "producer.p.keys=random"] {

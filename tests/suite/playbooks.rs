@@ -58,7 +58,7 @@ fn a_steps_check_is_what_verify_then_expects() {
 
 #[test]
 fn extra_pods_are_paid_for_only_until_they_are_taken_back() {
-    // 65,000 at 820/s are gone by 140 s, and the pods go a minute later. Six are left for the rest of the run.
+    // 65,000 messages at 820/s are gone by 140 s, and the extra pods go a minute later. Six pods are left.
     let advice = advice("--by 150s");
     let hours = advice["remedies"][0]["results"]["consumer_hours"].as_f64().unwrap();
     let seconds = advice["each"][0]["duration"].as_f64().unwrap();

@@ -103,13 +103,13 @@ fn a_rolling_update_keeps_within_its_surge_and_its_unavailable() {
         let rows = run(ROLLOUT, sets).series("group.g.consumers").unwrap();
         [15, 35, 55, 299].map(|second| rows[second].1)
     };
-    // Two stop at once and five start. Then five stop and five start, and the last three stop.
+    // Two pods stop at once and five start. Then five stop and five start, and the last three stop.
     assert_eq!(running(&[]), [8.0, 8.0, 10.0, 10.0]);
     check(ROLLOUT, &[], "group.g.consumer_seconds 3120 0.01%");
     let no_surge = ["event.deploy.deploy={ max_surge = 0, max_unavailable = 4 }"];
     assert_eq!(running(&no_surge), [6.0, 6.0, 8.0, 10.0]);
     check(ROLLOUT, &no_surge, "group.g.consumer_seconds 3000 0.01%");
-    // Both round to nothing, so one may be missing.
+    // The surge and the unavailable share both round to zero pods, so Kubernetes lets one pod be missing.
     let rounded = ["event.deploy.deploy={ max_surge = 0, max_unavailable = '5%' }"];
     assert_eq!(running(&rounded), [9.0, 9.0, 9.0, 10.0]);
 }

@@ -209,7 +209,7 @@ fn broker_memory_adds_its_terms() {
         &["broker={ memory_per_write = '1kB', memory_release = '400kB/s' }"],
         "broker.memory.end 60000000",
     );
-    // It is killed at 31 s, and again a second after the 20,000 blocked sends and 11,000 more.
+    // The broker is killed at 31 s, and again a second after the 20,000 blocked sends and 11,000 more.
     let sets = [
         "broker={ memory_per_write = '1kB', memory_limit = '30MB', restart_after = '20s' }",
         "duration=70s",

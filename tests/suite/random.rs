@@ -310,7 +310,7 @@ pub fn with_more_of_the_model(seed: u64, is_safe: bool) -> String {
     format!("{}\n{text}", dice.pick(&["", "phases = 'random'"]))
 }
 
-/// Such a scenario on three brokers, with faults. In a safe one, each fault is over in time for the group to drain.
+/// A random scenario on three brokers, with faults. In a safe scenario, each fault is over in time for the group to drain.
 pub fn with_faults(seed: u64, is_safe: bool) -> String {
     let dice = &mut Dice::new(seed.rotate_left(32) ^ 0xfa17);
     let make = if dice.below(2) == 0 { scenario } else { with_more_of_the_model };

@@ -26,7 +26,7 @@ const TOLERANCES: [(&str, f64, f64); 4] = [
     ("producer.p.failed", 0.03, 0.0),
     ("group.g.latency.p99", 0.05, 0.5),
 ];
-/// The results that are known to miss that, and the most that each may be off. `docs/validation.md` has the causes.
+/// The results that are known to miss that tolerance, and the most that each may be off. `docs/validation.md` has the causes.
 const COUNT_MISSES: &[(&str, &str, f64)] = &[
     ("below-min-isr", "producer.p.failed", 140.0),
     ("broker-hang", "group.g.latency.p99", 11.0),
@@ -86,7 +86,7 @@ impl Experiment {
         }
     }
 
-    /// For each real run.
+    /// The mean error against each real run.
     fn errors(&self, lag: &[f64]) -> Vec<f64> {
         self.lags.iter().map(|real| error(real, lag)).collect()
     }
@@ -111,7 +111,7 @@ impl Experiment {
                         .or(Some(0.0))
                 })
                 .collect();
-            // The earlier lab counted no failed sends, and timed no librdkafka consumer.
+            // Some recordings have no count of failed sends, and no latency of a librdkafka consumer.
             if real.contains(&None) {
                 return "- | -".to_owned();
             }

@@ -12,7 +12,7 @@ use crate::random::{Dice, cases, for_each_seed, scenario, with_faults, with_more
 /// Seeds from here on give scenarios with faults.
 const WITH_FAULTS: u64 = 1 << 32;
 
-/// Message by message. Half of the scenarios have safe settings, and half have more of the model.
+/// Scenarios at `grain = 1`. Half of them have safe settings, and half use more of the model.
 fn any_scenario(seed: u64) -> String {
     let make = match seed {
         WITH_FAULTS.. => with_faults,
@@ -82,7 +82,7 @@ fn a_limit_that_is_kept_and_never_binds_changes_nothing() {
 
 #[test]
 fn what_never_binds_or_is_never_read_changes_nothing() {
-    // Each with a word that shows that the scenario has set it already.
+    // Each idle setting comes with a word that shows that the scenario has the setting already.
     const IDLE: [(&str, &[&str]); 12] = [
         ("memory_limit", &["group.g.memory_limit=1000GB"]),
         (
@@ -298,7 +298,7 @@ fn figure_after(text: &str, words: &str) -> Option<f64> {
 
 #[test]
 fn no_headline_contradicts_its_summary() {
-    // With one work, the headline is about that.
+    // The scenario has one work, so the headline is about that work.
     let make = |seed| {
         let text = any_scenario(seed).replace("slo.whole", "# slo.whole");
         let text = text.replace("[group.tail]\ntopic = 'out'\nservice = '1ms'", "");

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::help::Desk;
 
-/// A pod does 100 a second, and a connection 200.
+/// A pod does 100 messages a second, and a connection serves 200.
 const SIZING: &str = r#"
     duration = "2m"
     slo.s = { group = "g", within = "2s", window = "30s" }
@@ -29,7 +29,7 @@ fn the_cheapest_comes_with_its_runner_up_what_fails_below_and_its_headroom() {
     assert_eq!(values(&plan["runner_up"]), [5, 6]);
     let failing: Vec<_> = plan["failing"].as_array().unwrap().iter().map(values).collect();
     assert_eq!(failing, [[4, 6], [5, 2], [4, 5]]);
-    // 460 a second may grow by 8.7%.
+    // Traffic of 460 messages a second may grow by 8.7%.
     assert_eq!(plan["headroom"], 1.05);
     assert!(plan["tried"].as_u64() < plan["points"].as_u64());
     assert!(
@@ -46,7 +46,7 @@ fn the_cheapest_comes_with_its_runner_up_what_fails_below_and_its_headroom() {
     assert!(desk.read("least/report.md").contains("Set the number of pods of g to 5, the least"));
 }
 
-/// Two stages under a spike, and at times an autoscaler, an event or doubt.
+/// Two stages under a spike, sometimes with an autoscaler, an event or an uncertain setting.
 fn random_problem(seed: u64) -> String {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut pick = |low: u32, high: u32| random.random_range(low..=high);

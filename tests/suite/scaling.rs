@@ -2,7 +2,7 @@
 
 use crate::help::{check, run};
 
-/// Paused, so that the lag stays what it is.
+/// The group is paused, so its lag does not change.
 const BASE: &str = r#"
     duration = "20m"
     topic.t = { partitions = 12, backlog = "600k" }

@@ -142,7 +142,7 @@ fn runs_at_once_are_bounded_and_one_that_is_left_gives_up_its_place() {
         assert_eq!(status(&line), "200");
         response
     };
-    // Each round needs every place that the one before it held.
+    // Each round needs every place in the server that the round before it held.
     for ask in ["advise", "summary"] {
         let running: Vec<BufReader<TcpStream>> = (0..4).map(|_| begin(ask)).collect();
         assert!(served.fetch("POST /ask", &served.host(), START).contains("busy with 4 runs"));

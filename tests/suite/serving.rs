@@ -34,12 +34,12 @@ impl Served {
         format!("Host: 127.0.0.1:{}\r\n", self.port)
     }
 
-    /// HTTP/1.0, whose responses come in one piece.
+    /// Speaks HTTP/1.0, whose responses come in one piece.
     pub fn send(&self, line: &str, headers: &str, body: &str) -> TcpStream {
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         let request =
             format!("{line} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len());
-        // A refusal may come before all of it is sent.
+        // A refusal may come before the whole request is sent.
         let _ = stream.write_all(request.as_bytes());
         stream
     }

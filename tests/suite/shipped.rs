@@ -8,7 +8,7 @@ use crate::help::{Desk, files_in, project, summary};
 
 pub fn meets_its_expectations(file: &Path) {
     let text = std::fs::read_to_string(file).unwrap();
-    // Its 144M messages are run one by one in `.ci/run`, on the release build.
+    // The 144M messages of `retention-loss` are run one by one in `.ci/run`, on the release build.
     let grain = if file.ends_with("retention-loss.toml") { "grain = 100\n" } else { "" };
     let scenario = Scenario::parse(&format!("{grain}{text}")).unwrap();
     let variants = text

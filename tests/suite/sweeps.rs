@@ -206,7 +206,7 @@ fn plan_finds_a_narrow_band_that_bisection_would_miss() {
 
 #[test]
 fn plan_narrows_a_quantity_to_three_figures() {
-    // 48,000 in under 130 s takes 369.2 a second.
+    // To finish 48,000 messages in under 130 s, the group must do 369.2 a second.
     let answer = Desk::with(&[("s.toml", PLAN)])
         .json("plan s.toml --set group.g.consumers=6 --least group.g.limit=10/s..2000/s --json");
     assert!(["370/s", "371/s"].contains(&answer["text"].as_str().unwrap()), "{answer}");

@@ -15,7 +15,7 @@ const FORECAST: &str = "
     variant.more.event = [{ at = '1m', set.group.g.consumers = 2 }]
     variant.faster.event = [{ at = '1m', set.group.g.service = '2.5ms' }]
 ";
-/// At 03:00, 540 s of that have left 46,000.
+/// At 03:00, after 540 s at that pace, 46,000 messages are left.
 const FALLS: &[(u64, u64)] = &[(0, 46_000), (12_000, 52_000)];
 const LEVEL: &[(u64, u64)] = &[(0, 100_000), (6_000, 106_000)];
 

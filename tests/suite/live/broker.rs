@@ -29,7 +29,7 @@ pub type Twist = dyn Fn(i32, ApiKey, Vec<u8>) -> Option<Vec<u8>> + Send + Sync;
 #[derive(Default)]
 pub struct World {
     pub is_old: bool,
-    /// How many groups there are besides `g`. Those have read everything.
+    /// How many groups there are besides `g`. Those other groups have read everything.
     pub idle_groups: usize,
     pub has_an_open_transaction: bool,
     pub refuses_configs: bool,

@@ -1,4 +1,4 @@
-//! `--bootstrap-server`.
+//! Tests of `--bootstrap-server` against mock brokers.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -81,7 +81,7 @@ fn a_sample_takes_the_same_few_requests_for_any_number_of_groups() {
         let requests = mock.requests.lock().unwrap();
         requests.iter().filter(|request| request.0 == 0).count()
     };
-    // 11 for the connections and the sample, and at most 12 rounds for the ages.
+    // The connections and the sample take 11 requests, and the ages take at most 12 rounds.
     assert!([count(1), count(500)].iter().all(|&count| count <= 23));
 }
 
