@@ -6,7 +6,7 @@ use super::agenda::Agenda;
 use super::ids::{EventId, GroupId, ObjectiveId, ProducerId, TopicId};
 use super::objectives::Spell;
 use crate::scenario::Layer;
-use crate::scenario::settings::{Event, Failure, Settings};
+use crate::scenario::settings::{Event, Failure, Pods, Settings};
 use crate::scenario::values::Moment;
 use crate::units::{Time, show};
 
@@ -151,7 +151,10 @@ pub fn describe(event: &Event, settings: &Settings) -> String {
     parts.extend(event.lasts.map(|lasts| format!("for {}", show::time(lasts.seconds()))));
     parts.extend(event.reset.iter().map(|reset| format!("resets {}", name(reset.group))));
     if let Some(crash) = &event.crash {
-        let counted = show::counted(crash.consumers as f64, "pod");
+        let counted = match crash.consumers {
+            Pods::Count(count) => show::counted(count as f64, "pod"),
+            Pods::Share(share) => format!("{} of the pods", show::percent(share)),
+        };
         let pods = crash.pod.as_ref().map_or(counted, |pod| format!("pod {pod}"));
         parts.push(format!("crashes {pods} of {}{}", name(crash.group), lasting(crash.down_for)));
     }

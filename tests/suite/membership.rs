@@ -250,3 +250,19 @@ fn the_audit_of_a_hand_over_finds_double_effects() {
         "work.main.double_effects 0; work.main.duplicates 5000",
     );
 }
+
+#[test]
+fn a_crash_of_a_share_follows_the_groups_size_and_rounds_up() {
+    let text = "duration = '1m'
+        topic.t.partitions = 12
+        group.g = { topic = 't', service = '1ms' }
+        event.zone = { at = '10s', crash = { group = 'g', consumers = '33%', down_for = 'forever' } }";
+    for (pods, left) in [(3, 2), (8, 5), (12, 8)] {
+        check(
+            text,
+            &[&format!("group.g.consumers={pods}")],
+            &format!("group.g.consumers.end {left}"),
+        );
+    }
+    assert!(crate::help::refusal(&text.replace("33%", "0%")).contains("would kill no pod"));
+}

@@ -168,7 +168,7 @@ impl Membership {
         let mut pods: Vec<_> = self.fleet.running_pods().collect();
         pods.retain(|&pod| only.is_none_or(|ordinal| ordinal == self.fleet.ordinal(pod)));
         pods.sort_by_key(|&pod| self.fleet.ordinal(pod));
-        pods.truncate(crash.consumers as usize);
+        pods.truncate(crash.consumers.of(pods.len() as u64).ceil() as usize);
         for pod in pods {
             let detail = format!("pod {} crashes", group.rules.pod_name(self.fleet.ordinal(pod)));
             shared.journal.note(now, EntryKind::Crash, &group.rules.name, detail);

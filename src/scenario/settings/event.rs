@@ -47,8 +47,8 @@ table! {
     pub struct Crash {
         /// The group that loses pods.
         group: GroupId = of::<GroupId>().required(),
-        /// How many pods die.
-        consumers: u64 = Whole(1, PODS.1).or("1"),
+        /// How many pods die: a number, or a share of the running pods, rounded up. `"33%"` is one zone of three.
+        consumers: Pods = SomePods.or("1"),
         /// The name of the pod that dies. By default, the group's first pods die.
         pod: Option<String> = of::<String>().optional(),
         /// How long the pods stay down, as when a zone is lost, or `forever`. The group's `startup` time
@@ -101,7 +101,7 @@ table! {
 
 choice! { pub enum Failure { Kill = "kill", Stop = "stop", Hang = "hang", } }
 
-/// A number of pods, or a share of the pods that a group wants.
+/// A number of pods, or a share of a group's pods.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pods {
     Count(u64),
@@ -131,6 +131,28 @@ impl Setting for Pods {
             SHARE.read(node, reader).map(Pods::Share)
         } else {
             PODS.read(node, reader).map(Pods::Count)
+        }
+    }
+}
+
+/// At least one pod, or a share of a group's pods.
+struct SomePods;
+
+impl Form for SomePods {
+    type Value = Pods;
+
+    fn shape(&self) -> Shape {
+        PODS.shape()
+    }
+
+    fn read(&self, node: &Node, reader: &mut Reader<'_>) -> Option<Pods> {
+        match Pods::read(node, reader)? {
+            pods if pods.of(1) > 0.0 => Some(pods),
+            _ => reader.fail(
+                node,
+                "this crash would kill no pod",
+                "write 1 or more, or a share such as \"33%\"",
+            ),
         }
     }
 }

@@ -31,7 +31,7 @@ final class Plan {
       "group\\.g\\.pod\\.[^.]+\\.(speed=(0\\.[0-9]+|[1-9][0-9.]*)|service=[0-9.E-]+|topic=.*)",
       "event\\.[^.]+\\.((at|lasts)=[0-9.]+|for=0|repeat=false|set\\.group\\.g\\.consumers=.*)");
   private static final String CLASSIC = "group\\.g\\.((max_poll_interval|session_timeout|assignor)=.*|auto_offset_reset=\"earliest\")"
-      + "|event\\.[^.]+\\.((crash|fail)\\..*|deploy\\.((group|pod)=.*|(max_surge|max_unavailable)=[0-9]+))";
+      + "|event\\.[^.]+\\.(fail\\..*|crash\\.((group|pod|down_for)=.*|consumers=[0-9]+)|deploy\\.((group|pod)=.*|(max_surge|max_unavailable)=[0-9]+))";
   private static final Map<Client, String> PLAYED_BY_CLIENT = Map.of(
       Client.JAVA, CLASSIC
           + "|group\\.g\\.((paused|static_membership|commit)=.*|(batch_service|linger|quota|fetch_min_bytes|fetch_max_wait)=[0-9.E-]+)"
