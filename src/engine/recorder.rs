@@ -27,6 +27,8 @@ const MOST_ROWS: u64 = 10_000;
 const OUTLINE_ROWS: u64 = 240;
 /// A flow reads its gauges at least once for each row, so more rows would slow it.
 const FLOW_ROWS: u64 = 120;
+/// Under traffic that varies, a long flow has a row for each such period, to show each day's peak.
+const FLOW_ROW_PERIOD: Time = Time::secs(300);
 const MOST_PROFILE_STRETCHES: u64 = 1_000;
 /// Bounds the memory of the rows when there are many partitions or groups.
 const MOST_CELLS: u64 = 2_000_000;
@@ -55,15 +57,16 @@ pub struct Gauge {
     pub probe: Probe,
     /// Each row holds the highest reading since the row before, or NaN if there was no reading.
     pub rows: Vec<f64>,
-    /// The mean of each row's readings.
+    /// The mean and the lowest of each row's readings.
     pub means: Vec<f64>,
+    pub lows: Vec<f64>,
     /// The highest reading, and when it was first made.
     pub peak: Option<(f64, f64)>,
     pub end: Option<f64>,
     /// The area under the readings, and the seconds that it covers.
     area: (f64, f64),
-    /// The maximum, the sum and the count of the current row's readings.
-    row: Option<(f64, f64, f64)>,
+    /// The minimum, the maximum, the sum and the count of the current row's readings.
+    row: Option<(f64, f64, f64, f64)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -147,12 +150,20 @@ fn probes(settings: &Settings, natures: &[Nature]) -> Vec<Probe> {
         .collect()
 }
 
+/// How many rows a flow needs to follow its traffic. Steady traffic needs none.
+fn rows_for_traffic(settings: &Settings) -> u64 {
+    let mut curves = settings.producer.iter().filter_map(|producer| producer.traffic());
+    let varies = curves.any(|(curve, _)| curve.slice(Time::ZERO).0 < settings.duration);
+    if varies { (settings.duration.0 / FLOW_ROW_PERIOD.0) as u64 } else { 0 }
+}
+
 impl Recorder {
     pub fn new(settings: &Settings, detail: Detail) -> Recorder {
         let gauge = |probe| Gauge {
             probe,
             rows: Vec::new(),
             means: Vec::new(),
+            lows: Vec::new(),
             peak: None,
             end: None,
             area: (0.0, 0.0),
@@ -165,9 +176,12 @@ impl Recorder {
             .flat_map(|group| &group.topic)
             .map(|&topic| settings.topic[topic].partitions)
             .sum();
+        let most_rows = (MOST_CELLS / (partitions + gauges.len() as u64)).clamp(10, MOST_ROWS);
         let rows = match detail {
-            _ if settings.grain == Grain::Flow => FLOW_ROWS,
-            Detail::Full => (MOST_CELLS / (partitions + gauges.len() as u64)).clamp(10, MOST_ROWS),
+            _ if settings.grain == Grain::Flow => {
+                rows_for_traffic(settings).min(most_rows).max(FLOW_ROWS)
+            }
+            Detail::Full => most_rows,
             Detail::Outline => OUTLINE_ROWS,
         };
         let steps = (settings.duration.0 as u64).div_ceil(settings.step.0 as u64);
@@ -207,8 +221,8 @@ impl Recorder {
                 gauge.peak = Some((value, now));
             }
             gauge.area = (gauge.area.0 + value * seconds, gauge.area.1 + seconds);
-            let (high, sum, count) = gauge.row.unwrap_or((value, 0.0, 0.0));
-            gauge.row = Some((if high > value { high } else { value }, sum + value, count + 1.0));
+            let (low, high, sum, count) = gauge.row.unwrap_or((value, value, 0.0, 0.0));
+            gauge.row = Some((low.min(value), high.max(value), sum + value, count + 1.0));
         }
         if self.detail == Detail::Full {
             for ((group, lags), peaks) in
@@ -262,7 +276,9 @@ impl Recorder {
 
     fn end_row(&mut self, now: f64) {
         for gauge in &mut self.outcome.gauges {
-            let (high, sum, count) = gauge.row.take().unwrap_or((f64::NAN, 0.0, 0.0));
+            let (low, high, sum, count) =
+                gauge.row.take().unwrap_or((f64::NAN, f64::NAN, 0.0, 0.0));
+            gauge.lows.push(low);
             gauge.rows.push(high);
             gauge.means.push(sum / count);
         }

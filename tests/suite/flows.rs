@@ -187,3 +187,18 @@ fn poison_that_is_in_hand_when_a_flow_begins_is_not_processed() {
         event.more = { at = '1m', set.group.g.consumers = 4 }";
     check(text, &[], "group.g.processed 0; group.g.skipped 100000");
 }
+
+#[test]
+fn a_week_long_flow_shows_each_days_backlog_at_its_time() {
+    let text = "duration = '7d'
+        grain = 'flow'
+        topic.t.partitions = 4
+        producer.p = { topic = 't', rate = { mean = '300/s', swing = '60%', period = '24h' } }
+        group.g = { topic = 't', consumers = 4, service = '10ms' }";
+    let last_hour_behind = |sets: &[&str]| {
+        let lag = run(text, sets).series("group.g.lag").unwrap();
+        lag.iter().rfind(|point| point.1 > 100_000.0).unwrap().0 / 3_600.0
+    };
+    let (flow, bundles) = (last_hour_behind(&[]), last_hour_behind(&["grain=1000", "step=1m"]));
+    assert!((flow - bundles).abs() < 0.25, "{flow} against {bundles}");
+}

@@ -75,11 +75,11 @@ impl<'a> Case<'a> {
         journal.filter(move |entry| entry.kind == kind && entry.subject == self.name)
     }
 
-    /// Whether the group has more pods in the row at this time than in the row before.
+    /// Whether the group has more pods in the row at this time than two rows before.
     pub fn has_grown_just_before(&self, time: f64) -> bool {
         let pods = &self.run.gauge(Measure::Consumers.of(self.index)).rows;
         let row = self.run.outcome.times.partition_point(|&earlier| earlier < time);
-        row > 0 && pods[row] > pods[row - 1]
+        pods[row] > pods[row.saturating_sub(2)]
     }
 
     /// A sentence on where the threads' time went.
@@ -95,11 +95,15 @@ impl<'a> Case<'a> {
         let parts: Vec<_> = parts
             .iter()
             .filter(|part| part.1 >= 0.005)
-            .map(|(what, share)| format!("{} {what}", show::percent(*share)))
+            .enumerate()
+            .map(|(nth, (what, share))| {
+                let of = if nth == 0 { " of their time" } else { "" };
+                format!("{}{of} {what}", show::percent(*share))
+            })
             .collect();
         let when =
             if self.story.is_some() { "While the group is behind" } else { "Over the whole run" };
-        format!("{when}, the consumer threads spend their time as follows: {}.", parts.join(", "))
+        format!("{when}, the consumer threads spend {}.", parts.join(", "))
     }
 
     fn name_of(&self, what: Spent) -> String {

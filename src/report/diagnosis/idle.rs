@@ -67,7 +67,8 @@ pub fn in_a_rebalance(case: &Case<'_>) -> Option<Finding> {
     }
     let end = episode.drained_at.unwrap_or(case.settings.duration).seconds();
     let members = case.run.gauge(Measure::Consumers.of(case.index)).rows.iter();
-    let idle = case.run.gauge(Measure::Idle.of(case.index)).rows.iter();
+    // A row of a long run can hold several short rebalances, so only a wait through the whole row counts.
+    let idle = case.run.gauge(Measure::Idle.of(case.index)).lows.iter();
     // Members past the number of partitions would be idle in any case.
     let waiting = members.zip(idle).map(|(pods, idle)| {
         idle - (pods * case.rules.concurrency as f64 - case.partitions().len() as f64).max(0.0)
