@@ -129,9 +129,10 @@ impl Marks {
                 let topic = &pipeline.settings.topic[group.ledger().cursor(partition).at().topic];
                 let fetch = group.rules().max_partition_fetch_bytes / topic.message_size;
                 let done = after.done - before.done;
-                // Workers may go on past a message that never finishes.
-                let is_stuck =
-                    after.oldest.is_some() && before.oldest == after.oldest && done > 0.0;
+                // A partition behind a barrier gets no turn. Workers may go on past a message that never
+                // finishes.
+                let stands_still = after.oldest.is_some() && before.oldest == after.oldest;
+                let is_stuck = stands_still && (done > 0.0 || group.is_barred(partition));
                 let out = if is_stuck { 0.0 } else { fair.clamp(done - fetch, done + fetch) };
                 let rate_in = written[partition] / seconds;
                 paces.insert(partition, Pace { rate_in, rate_out: out.max(0.0) / seconds });

@@ -13,6 +13,8 @@ pub struct Course {
     /// The start and the end of the stretch, in seconds.
     pub from: f64,
     pub to: f64,
+    /// The measured change of the backlog, in messages a second.
+    growth: f64,
 }
 
 impl Course {
@@ -58,10 +60,16 @@ impl Course {
         } else {
             mean(Measure::Throughput.of(group))
         };
-        Course { rate_in: rate_in.max(0.0), rate_out: rate_out.max(0.0), from, to: end }
+        Course { rate_in: rate_in.max(0.0), rate_out: rate_out.max(0.0), from, to: end, growth }
     }
 
+    /// Whether more messages come in than go out. One stuck partition of 240 is too small a share of the
+    /// traffic to tell by the rates, so a backlog that rises by more than chance explains counts too.
     pub fn is_growing(&self) -> bool {
-        self.rate_in > self.rate_out * 1.005
+        const SHARE_OF_NOISE: f64 = 0.005;
+        const DEVIATIONS: f64 = 3.0;
+        let by_chance = DEVIATIONS * (self.rate_in / (self.to - self.from)).sqrt();
+        let excess = self.rate_in - self.rate_out;
+        excess > SHARE_OF_NOISE * self.rate_out || excess.min(self.growth) > by_chance
     }
 }

@@ -158,7 +158,8 @@ fn the_threads_time_is_measured() {
     ] {
         let evidence = summary(&run(BASE, &[&even[..], sets].concat()))["diagnosis"][0]["evidence"]
             .to_string();
-        assert!(evidence.contains(&format!("as follows: {time}.")), "{evidence}");
+        let time = time.replacen('%', "% of their time", 1);
+        assert!(evidence.contains(&format!("threads spend {time}.")), "{evidence}");
     }
 }
 
@@ -221,7 +222,8 @@ fn an_imbalance_says_when_retention_bites() {
     };
     // A third of each second goes unworked, so the oldest message is 20 minutes old after an hour.
     assert!((forecast(&[]) / 3_600.0 - 1.0).abs() < 0.02, "{}", forecast(&[]));
-    let others: [&[&str]; 5] = [
+    let others: [&[&str]; 6] = [
+        &["group.g.stuck_on=['t/0']", "producer.p.rate=100/s"],
         &["topic.t={ backlog = '150k', backlog_age = '1m' }"],
         &["topic.t={ backlog = '40k', backlog_age = '15m' }"],
         &["producer.p.keys={ weights = [5, 1, 1, 1] }"],
@@ -347,4 +349,33 @@ fn an_overloaded_group_is_told_of_a_loss_unless_retention_caused_it() {
     );
     assert!(deleted.value("group.g.lost").unwrap().unwrap() > 0.0);
     assert_eq!(findings(&deleted), [overloaded]);
+}
+
+#[test]
+fn one_stuck_partition_among_hundreds_is_a_growing_backlog() {
+    let sets = [
+        "topic.t.partitions=240",
+        "producer.p.rate=2400/s",
+        "group.g={ consumers = 30, service = '2ms', stuck_on = ['t/7'] }",
+    ];
+    let summary = summary(&run(BASE, &sets));
+    assert!(summary["verdict"].to_string().contains("still growing"), "{}", summary["verdict"]);
+}
+
+#[test]
+fn many_short_rebalances_in_a_long_run_are_not_one_long_wait() {
+    // A pod joins every 40 s, and a row of this run's gauges spans over a minute.
+    let mut sets = vec![
+        "duration=9d".to_owned(),
+        "step=2s".to_owned(),
+        "topic.t={ partitions = 64, backlog = '40k', retention = '30d' }".to_owned(),
+        "producer.p.rate=0/s".to_owned(),
+        "group.g={ consumers = 1, service = '1s', max_poll_records = 10 }".to_owned(),
+    ];
+    sets.extend((2..40).map(|pods| {
+        format!("event.e{pods}={{ at = '{}s', set.group.g.consumers = {pods} }}", 40 * pods)
+    }));
+    let report = run(BASE, &sets.iter().map(String::as_str).collect::<Vec<_>>());
+    let diagnosis = summary(&report)["diagnosis"].to_string();
+    assert!(!diagnosis.contains("wait for a rebalance"), "{diagnosis}");
 }

@@ -27,6 +27,11 @@ impl Group {
         self.rules().stuck_on.iter().map(|record| &record.partition).filter_map(stuck_in).collect()
     }
 
+    /// Whether an obstacle keeps the group from reading the partition's next record.
+    pub fn is_barred(&self, partition: PartitionId) -> bool {
+        self.state.positions[partition].obstacle().is_some()
+    }
+
     /// Raises a barrier at each of these records that retention has not deleted, and lifts all other
     /// stuck-record barriers.
     pub fn stick_on(&mut self, records: &StuckRecords, now: Time, shared: &mut Shared) {
