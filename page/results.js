@@ -12,7 +12,7 @@ export function showRun(run, importNotes, pick) {
   const draw = (/** @type {Picture} */ picture) => figure(picture, pick);
   document.title = `${run.title} · lagsim`;
   const causes = run.findings.map(({ title, evidence, setting }) =>
-    make("div", { className: "card" }, make("h3", {}, ...prose(title)), paragraph(evidence + (setting ? ` Setting: \`${setting}\`` : ""))));
+    make("div", { className: "card" }, make("h3", {}, ...prose(title)), paragraph(evidence + (setting ? ` The setting to look at: \`${setting}\`` : ""))));
   part("answer").replaceChildren(make("h2", {}, run.verdict), ...goals(run), ...causes.slice(0, 1));
   part("lag").replaceChildren(draw(run.lag));
   part("differences").replaceChildren(...differences(run));

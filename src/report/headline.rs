@@ -112,7 +112,8 @@ fn course_of(run: &FinishedRun, story: &Story, group: GroupId) -> String {
         }
         Some(at) => format!("{verb} at {peak} and has drained by {}", show::time(at)),
         None if Course::of(run, group).is_growing() => {
-            format!("reaches {end} and is still growing")
+            let duration = show::time(run.settings().duration.seconds());
+            format!("reaches {end} and is still growing after {duration}")
         }
         None if is_overloaded => {
             format!("is {end} at the end, and the group gets more traffic than it can process")

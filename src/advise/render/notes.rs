@@ -1,7 +1,6 @@
 //! What a reader of the advice must know about how it was simulated.
 
 use crate::advise::advice::Advice;
-use crate::advise::commands::Line;
 use crate::advise::confirm::Conclusion;
 use crate::advise::horizon;
 use crate::advise::load::LowCeiling;
@@ -60,12 +59,16 @@ fn timing(advice: &Advice) -> Option<String> {
 }
 
 fn names(advice: &Advice) -> Option<String> {
-    let steps = advice.remedies().iter().flat_map(|one| &one.steps);
-    let lines: Vec<_> =
-        steps.flat_map(|step| &step.part.proposal().lines).map(Line::text).collect();
-    let has_brokers = lines.iter().any(|line| line.contains("${BROKER"));
-    (has_brokers && advice.terms.access.for_kafkas_tools.is_none())
-        .then(|| "Set BROKER to your bootstrap server before you type Kafka's commands.".to_owned())
+    let first_with_brokers = advice.remedies().iter().position(|one| {
+        let mut lines = one.steps.iter().flat_map(|step| &step.part.proposal().lines);
+        lines.any(|line| line.text().contains("${BROKER"))
+    });
+    let commands = match first_with_brokers? {
+        0 => "Kafka's commands",
+        _ => "the Kafka commands of the report's other playbooks",
+    };
+    (advice.terms.access.for_kafkas_tools.is_none())
+        .then(|| format!("Set BROKER to your bootstrap server before you type {commands}."))
 }
 
 fn prices(advice: &Advice) -> Option<String> {

@@ -214,7 +214,7 @@ fn effect(step: &Step, nth: usize, advised: &Advised, advice: &Advice) -> String
             });
             let [with, without] = [with, without].map(show::rough_count);
             format!(
-                "{}At {}, when the next step acts, lag is {with}. If nothing is done, it is {without}.",
+                "{}At {}, when the next step acts, lag is {with}. If nothing is done, lag is then {without}.",
                 dip.unwrap_or_default(),
                 settings.rough_moment(next)
             )

@@ -53,8 +53,8 @@ pub fn size_polls(least_move: Option<f64>, model: &mut Model) {
             ),
         );
         model.caveats.add(format!(
-            "At {} a message, a poll of Kafka's default 500 would outlast max.poll.interval.ms, and yet commits move. So \
-             max.poll.records is taken as {fitting}. Give the consumer's settings too.",
+            "At {} a message, a poll of Kafka's default 500 records would outlast max.poll.interval.ms, yet the group makes progress. \
+             lagsim therefore assumes max.poll.records={fitting}. Give the consumer's settings too.",
             show::time(slowest)
         ));
         if slowest < 0.8 * deadline {

@@ -22,8 +22,11 @@ fn block(one: &Block<'_>, charts: &[Chart]) -> String {
         Block::Paragraph(text) | Block::Note(text) => markdown(text) + "\n",
         Block::Table(table) => table.to_markdown(),
         Block::Finding(finding, _) => {
-            let setting: String =
-                finding.setting.iter().map(|setting| format!(" Setting: {setting}.")).collect();
+            let setting: String = finding
+                .setting
+                .iter()
+                .map(|setting| format!(" The setting to look at: {setting}."))
+                .collect();
             format!(
                 "**{}.** {}\n",
                 markdown(&finding.title),

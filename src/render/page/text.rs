@@ -35,7 +35,7 @@ impl Terminal {
                 let setting = finding
                     .setting
                     .iter()
-                    .map(|setting| wrapped(&format!("Setting: {setting}"), "  "));
+                    .map(|setting| wrapped(&format!("The setting to look at: {setting}"), "  "));
                 self.title(&finding.title)
                     + &wrapped(&finding.evidence, "  ")
                     + &setting.collect::<String>()

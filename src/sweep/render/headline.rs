@@ -57,7 +57,7 @@ fn survival(ranking: &Ranking<'_>) -> String {
     let rows = &ranking.rows[usize::from(is_calm)..];
     let name = |row: &Row<'_>| {
         if design.axes.is_empty() && row.point.variant == BASELINE {
-            "the baseline".to_owned()
+            "the scenario's own fault (baseline)".to_owned()
         } else {
             label(row, ranking)
         }

@@ -61,7 +61,7 @@ pub fn page(ranking: &Ranking<'_>) -> Result<Page, Error> {
         Some(_) => format!("Ranked by {}, the {} first.", ranking.main_metric().1, ranking.best_end()),
         None if ranking.is_over_faults => "The rows simulate different faults, so they have no rank. A row survives if it passes the checks, or with no checks, if it keeps every message and drains.".to_owned(),
         None if ranking.tunes_an_alert() => "Ranked by the fewest missed breaches, then the fewest false alarms, then the earliest warning (lead).".to_owned(),
-        None => "Rows that lose no messages rank first. Ties go to the most checks passed, then no refused sends, then the fewest messages lost, then the quickest drain or least backlog left, then the lowest cost.".to_owned(),
+        None => "Rows that lose no messages rank first. Ties go to the most checks passed, then no refused sends, then rows that drain, then the smaller loss, then the quickest drain or least backlog left, then the lowest cost.".to_owned(),
     });
     page.notes[0] += if design.cases.is_some() {
         " A case is one draw of the uncertain settings. A row passes if nine in ten of its cases do. Its figures are near the worst case: 19 cases in 20 do at least as well."

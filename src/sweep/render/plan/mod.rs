@@ -154,8 +154,8 @@ fn rivals(
 ) -> Table {
     let mut head = vec!["design"];
     head.extend(names.iter().map(String::as_str));
-    head.extend(["an hour", "passes in", "fails on"]);
-    let mut table = Table { spare: vec!["fails on"], ..Table::new(&head, head.len()) };
+    head.extend(["an hour", "passes in", "goal that it misses"]);
+    let mut table = Table { spare: vec!["goal that it misses"], ..Table::new(&head, head.len()) };
     for (role, values, record) in rows {
         let settings = &record.scenario.settings;
         let cost = if settings.has_prices() {
@@ -169,5 +169,5 @@ fn rivals(
             .map_or("-".to_owned(), |failure| goals::in_brief(failure.check, settings));
         table.rows.push([vec![role.to_owned()], values, vec![cost, passed, missed]].concat());
     }
-    table.without_empty(&["an hour", "fails on"])
+    table.without_empty(&["an hour", "goal that it misses"])
 }
