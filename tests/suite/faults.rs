@@ -198,7 +198,7 @@ fn an_autoscaled_group_is_not_stopped_by_a_command_that_its_autoscaler_would_und
 }
 
 #[test]
-fn pods_that_stay_away_are_not_paid_for_and_are_named() {
+fn pods_that_stay_away_are_still_paid_for_and_are_named() {
     let away = [
         "group.g.service=4ms",
         "event.zone={ at = '1m', crash = { group = 'g', down_for = 'forever' } }",
@@ -207,7 +207,7 @@ fn pods_that_stay_away_are_not_paid_for_and_are_named() {
     check(
         STEADY,
         &away,
-        "group.g.consumers.end 1; group.g.backlog.end 83250 1%; group.g.consumer_seconds 660 1%",
+        "group.g.consumers.end 1; group.g.backlog.end 83250 1%; group.g.consumer_seconds 1200 1%",
     );
     assert!(
         finding(&away, "group.g.consumers").contains("takes 1 pod away for the rest of the run")

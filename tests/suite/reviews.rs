@@ -173,3 +173,15 @@ fn a_short_spike_gets_a_closer_look_and_times_read_as_clock_times() {
     desk.lagsim("run s.toml --set duration=13h --set event.event-1.at=1h --set event.event-1.lasts=10h --out o");
     assert!(desk.has("o/objective.svg") && !desk.has("o/lag-zoom.svg"));
 }
+
+#[test]
+fn a_lost_zone_does_not_lower_a_designs_price() {
+    let zone = "event.zone = { at = '1m', crash = { group = 'g', consumers = '33%', down_for = 'forever' } }";
+    let desk = Desk::with(&[("s.toml", &format!("{SIZING}{zone}"))]);
+    let sets = "--set downstream.db.connections=10 --set group.g.session_timeout=6s --set slo.s.within=15s";
+    let plan = desk
+        .json(&format!("plan s.toml --cheapest {sets} --vary group.g.consumers=3,4,9,12 --json"));
+    // Of 9 pods, 6 are left to do 600 messages a second. Nine pods and ten connections cost 12 an hour.
+    assert_eq!(plan["cost"]["per_hour"], 12.0);
+    assert_eq!(plan["failing"][0]["values"]["group.g.consumers"], 4);
+}

@@ -53,8 +53,6 @@ struct Pod {
     /// The wait before the pod's next restart, and the end of its last such wait.
     backoff: Time,
     backs_off_until: Time,
-    /// The end of a crash's `down_for`. Before that time the pod has no machine, and costs nothing.
-    away_until: Time,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -191,7 +189,6 @@ impl Fleet {
                         // A new pod has no history of restarts.
                         pod.backoff = Time::ZERO;
                         pod.backs_off_until = now;
-                        pod.away_until = now;
                         State::Starting { until: now + startup }
                     }
                     State::Starting { .. } if !may_start => State::Absent,
@@ -226,15 +223,13 @@ impl Fleet {
         }
         self.paid_before = self.seconds_paid(now);
         self.paid_since = now;
-        let is_paid = |pod: &&Pod| pod.state != State::Absent && pod.away_until <= now;
+        // A pod that is down is paid for too, so that a fault never makes a design look cheaper.
+        let is_paid = |pod: &&Pod| pod.state != State::Absent;
         self.paid = self.pods.iter().filter(is_paid).count() as u64;
         self.running = self.count(|pod| pod.is_running() || pod.stopping_since().is_some());
         self.has_stopping = self.pods.iter().any(|pod| pod.stopping_since().is_some());
         self.awaits_settling = outdated.is_some() && self.update.is_none() && self.is_steady();
-        let next_change = |pod: &Pod| {
-            pod.ready_at().map(|at| if pod.away_until > now { pod.away_until } else { at })
-        };
-        self.due = self.pods.iter().filter_map(next_change).min();
+        self.due = self.pods.iter().filter_map(Pod::ready_at).min();
         next
     }
 
@@ -319,11 +314,6 @@ impl Fleet {
     /// Makes a killed pod start again at `ready_at`.
     pub fn restart(&mut self, pod: PodId, ready_at: Time) {
         self.pods[pod].state = State::Starting { until: ready_at };
-    }
-
-    /// Takes a killed pod's machine away until `until`. The pod is not paid for meanwhile.
-    pub fn keep_away(&mut self, pod: PodId, until: Time) {
-        self.pods[pod].away_until = until;
     }
 
     fn is_steady(&self) -> bool {

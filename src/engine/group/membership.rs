@@ -173,7 +173,6 @@ impl Membership {
             let detail = format!("pod {} crashes", group.rules.pod_name(self.fleet.ordinal(pod)));
             shared.journal.note(now, EntryKind::Crash, &group.rules.name, detail);
             self.kill(pod, crash.down_for, now, group, shared);
-            self.fleet.keep_away(pod, now + crash.down_for);
         }
         self.act_on_news(now, group, shared);
     }
