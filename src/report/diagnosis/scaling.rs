@@ -30,16 +30,18 @@ pub fn flapping(case: &Case<'_>) -> Option<Finding> {
     };
     let needless: Vec<_> = dips(pods).into_iter().filter(is_needless).collect();
     let [first, .., last] = needless[..] else { return None };
-    let sizes = || pods[first.high_from..last.rises_at].iter().copied();
+    let sizes = |dip: &Dip| (pods[dip.high_from], pods[dip.rises_at - 1]);
+    let (high, low) =
+        needless.iter().map(sizes).max_by(|a, b| (a.0 - a.1).total_cmp(&(b.0 - b.1)))?;
     let times = &case.run.outcome.times;
     let evidence = format!(
-        "From {} to {} the group shrinks and grows again {} times, between {} and {}, though \
-         traffic has not fallen. The run has {}.",
+        "From {} to {} the group shrinks and grows again {} times, though traffic has not fallen. \
+         The deepest such fall is from {} to {}. The run has {}.",
         case.settings.moment(times[first.falls_at]),
         case.settings.moment(times[last.rises_at]),
         needless.len(),
-        sizes().fold(f64::INFINITY, f64::min),
-        show::counted(sizes().fold(0.0, f64::max), "pod"),
+        show::counted(high, "pod"),
+        show::count(low),
         show::counted(case.count(Measure::Rebalances), "rebalance"),
     );
     let title = "has an autoscaler that is flapping";
