@@ -159,8 +159,12 @@ class Rig:
         self.producer.flush()
 
     def committed(self, group: str) -> dict[int, int]:
-        found = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group].result()
-        return {one.partition: one.offset for one in found.topic_partitions}
+        def ask() -> Any:
+            return self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group]
+
+        # A new broker's coordinator refuses requests until it has loaded the offsets topic.
+        wait_until(lambda: ask().exception() is None, "the group's coordinator answers")
+        return {one.partition: one.offset for one in ask().result().topic_partitions}
 
 
 def run_all(checks: list[Callable[[Rig], None]], rig: Rig) -> None:
