@@ -109,7 +109,7 @@ impl Shown<'_> {
         let cases = Chart {
             name: "cases".to_owned(),
             title: format!(
-                "The backlog peaks at {usual} in the median case, and at {high} in the worst of twenty"
+                "The backlog peaks at {usual} in the median case, and at {high} at the 95th percentile of the cases"
             ),
             subtitle: "The largest backlog of any group, in a band that holds nine cases in ten"
                 .to_owned(),
