@@ -16,7 +16,7 @@ use crate::import::snapshot::Snapshot;
 use crate::series;
 
 /// The seconds assumed between scrapes that have no time.
-/// These times are dropped once the scrapes are snapshots.
+/// The made-up times only keep the scrapes in order, and the resulting snapshots have no time.
 const APART: f64 = 100.0;
 
 /// One line of a scrape: the metric's name with its labels, the value, and the line's own timestamp, if any.

@@ -124,7 +124,7 @@ impl Framework {
     }
 
     /// Adds a caveat for consumer keys under a prefix that the framework does not read.
-    /// Such keys have no effect.
+    /// A key under the wrong prefix never reaches the consumer.
     fn note_unread_keys(&mut self, properties: &Properties, caveats: &mut Caveats) {
         let unset = CONSUMER_KEYS.iter().filter(|name| self.get(name, properties).is_none());
         let unread: Vec<_> = unset

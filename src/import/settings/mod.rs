@@ -30,8 +30,8 @@ const NUMBERS: [Number; 6] = [
     ("max.partition.fetch.bytes", "max_partition_fetch_bytes", Unit::Size),
     ("fetch.max.bytes", "fetch_max_bytes", Unit::Size),
 ];
-/// These settings are written only if `fetch.min.bytes` is above 1,
-/// since otherwise the wait delays no message.
+/// The settings with which a broker holds a fetch. Import writes them only if `fetch.min.bytes` is above 1,
+/// since otherwise the broker answers as soon as it has a message.
 const HELD_FETCH: [Number; 2] = [
     ("fetch.min.bytes", "fetch_min_bytes", Unit::Size),
     ("fetch.max.wait.ms", "fetch_max_wait", Unit::Time),

@@ -42,7 +42,7 @@ impl Recorder {
     }
 
     /// Adds a sample, with a gap for each broker that does not answer.
-    /// It is an error if no group could be read.
+    /// Returns an error if no consumer group could be read.
     pub fn sample(&mut self) -> Result<(), Problem> {
         let is_first = self.recording.samples.is_empty();
         let sample = match self.attempt() {

@@ -1,7 +1,7 @@
 //! Shortcuts for a Java client that keeps up, and needs nothing but its own threads or one call.
 //!
-//! Such a member polls for every record or two, and nothing reads its state between polls. So a shortcut
-//! works out the finish times first, and updates the ledger and the fetcher once. Each shortcut gives exactly
+//! A member that keeps up polls for every record or two, and nothing reads the member's state between polls.
+//! So a shortcut works out the finish times first, and updates the ledger and the fetcher once. Each shortcut gives exactly
 //! what the poll loop would, and stops where it cannot. The exception is `long_poll`, which runs only in
 //! windows that `grain` approximates.
 
