@@ -65,8 +65,27 @@ pub struct Gauge {
     pub end: Option<f64>,
     /// The area under the readings, and the seconds that it covers.
     area: (f64, f64),
-    /// The minimum, the maximum, the sum and the count of the current row's readings.
-    row: Option<(f64, f64, f64, f64)>,
+    row: OpenRow,
+}
+
+/// The readings so far in a gauge's current row. `low` and `high` are NaN until the first reading.
+#[derive(Clone, Copy, Debug)]
+struct OpenRow {
+    low: f64,
+    high: f64,
+    sum: f64,
+    count: f64,
+}
+
+impl OpenRow {
+    const EMPTY: OpenRow = OpenRow { low: f64::NAN, high: f64::NAN, sum: 0.0, count: 0.0 };
+
+    fn add(&mut self, value: f64) {
+        self.low = self.low.min(value);
+        self.high = self.high.max(value);
+        self.sum += value;
+        self.count += 1.0;
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -167,7 +186,7 @@ impl Recorder {
             peak: None,
             end: None,
             area: (0.0, 0.0),
-            row: None,
+            row: OpenRow::EMPTY,
         };
         let gauges: Vec<_> = probes(settings, &[Nature::Gauge]).into_iter().map(gauge).collect();
         let partitions: u64 = settings
@@ -221,8 +240,7 @@ impl Recorder {
                 gauge.peak = Some((value, now));
             }
             gauge.area = (gauge.area.0 + value * seconds, gauge.area.1 + seconds);
-            let (low, high, sum, count) = gauge.row.unwrap_or((value, value, 0.0, 0.0));
-            gauge.row = Some((low.min(value), high.max(value), sum + value, count + 1.0));
+            gauge.row.add(value);
         }
         if self.detail == Detail::Full {
             for ((group, lags), peaks) in
@@ -276,8 +294,8 @@ impl Recorder {
 
     fn end_row(&mut self, now: f64) {
         for gauge in &mut self.outcome.gauges {
-            let (low, high, sum, count) =
-                gauge.row.take().unwrap_or((f64::NAN, f64::NAN, 0.0, 0.0));
+            let OpenRow { low, high, sum, count } =
+                std::mem::replace(&mut gauge.row, OpenRow::EMPTY);
             gauge.lows.push(low);
             gauge.rows.push(high);
             gauge.means.push(sum / count);
